@@ -1,0 +1,1 @@
+"""Persistent memory for coding agents. Every module here is internal; see docs/reference.md."""
