@@ -1,0 +1,9 @@
+"""PreCompact, PostCompact: close the batch, and keep the client's summary."""
+
+import sys
+
+sys.path.insert(0, __file__.rsplit("/", 2)[0] + "/worker")
+
+from backtrail.edge.hook import run
+
+run()

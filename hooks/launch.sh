@@ -1,0 +1,11 @@
+# Sourced by each command in hooks.json, with $hooks as this folder and $1 as a script's name.
+# It always ends with status 0: status 2 would discard the user's prompt.
+case ${BACKTRAIL_DISABLE:-0} in 0 | false | no | off) ;; *) exit 0 ;; esac
+[ -r "$hooks/python.sh" ] && [ -r "$hooks/$1.py" ] || exit 0
+. "$hooks/python.sh"
+if [ -n "$python" ]; then
+    "$python" -I -S "$hooks/$1.py"
+elif [ "$1" = session_start ]; then
+    echo '{"systemMessage": "Backtrail: nothing is being recorded, because no Python was found. Install Python 3.11 to 3.14."}'
+fi
+exit 0

@@ -1,0 +1,9 @@
+"""SessionStart, SubagentStart: start the worker if needed, and print the context."""
+
+import sys
+
+sys.path.insert(0, __file__.rsplit("/", 2)[0] + "/worker")
+
+from backtrail.edge.hook import run
+
+run()

@@ -1,0 +1,9 @@
+"""PostToolUse, PostToolUseFailure: record the call."""
+
+import sys
+
+sys.path.insert(0, __file__.rsplit("/", 2)[0] + "/worker")
+
+from backtrail.edge.hook import run
+
+run()

@@ -1,0 +1,1 @@
+"""One small adapter per agent, from its hook payloads to events."""

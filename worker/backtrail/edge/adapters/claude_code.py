@@ -1,0 +1,111 @@
+"""Claude Code's hook payloads, as events."""
+
+from __future__ import annotations
+
+from backtrail.edge.adapters.payload import clean, string, strings_in
+from backtrail.edge.adapters.tool_calls import describe_call
+from backtrail.edge.errors import BadInput
+from backtrail.edge.event import Action, Entry, Envelope, Event, Json, stable_uid
+from backtrail.edge.place import locate
+from backtrail.edge.privacy.redact import redact, storable
+from backtrail.edge.privacy.spans import has_private
+from backtrail.edge.text import ends, headline
+
+AGENT = "claude-code"
+MESSAGE_LIMIT = 16_000
+
+_ACTIONS: dict[str, Action] = {
+    "SessionStart": "start",
+    "SubagentStart": "subagent_start",
+    "UserPromptSubmit": "prompt",
+    "PostToolUse": "tool",
+    "PostToolUseFailure": "tool",
+    "PreCompact": "compacting",
+    "PostCompact": "compacted",
+    "Stop": "reply",
+    "StopFailure": "reply",
+    "SubagentStop": "reply",
+    "SessionEnd": "end",
+}
+_HOST_NOTICES = (
+    "<task-notification>",
+    "<local-command-",
+    "<command-name>",
+    "<system-reminder>",
+    "[Request interrupted",
+)
+
+
+def to_event(envelope: Envelope, payload: Json) -> Event:
+    name, session = _id(payload, "hook_event_name"), _id(payload, "session_id")
+    if name not in _ACTIONS:
+        raise BadInput("the hook's input named no event that Backtrail knows")
+    if not session:
+        raise BadInput("the hook's input had no session_id")
+    env = envelope.env
+    cwd = storable(string(payload.get("cwd")))
+    folder = env.get("CLAUDE_PROJECT_DIR") or cwd
+    pid = env.get("CLAUDE_PID", "")
+    event = Event(
+        id=envelope.id,
+        at=envelope.at,
+        action=_ACTIONS[name],
+        agent=AGENT,
+        session=session,
+        place=locate(folder or env.get("PWD", "/")),
+        folder=folder,
+        turn=_id(payload, "prompt_id"),
+        subagent=_id(payload, "agent_id"),
+        cause=_id(payload, "source") or _id(payload, "reason"),
+        client_pid=int(pid) if pid.isdecimal() else None,
+        headless=env.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"),
+        private=any(map(has_private, strings_in(payload))),
+    )
+    if event.action == "prompt" and _is_notice(string(payload.get("prompt"))):
+        event.action = "notice"
+    event.entry = entry = _entry(name, payload, event)
+    if entry:
+        # From the host's own ids, so that a replay or an import finds the record again.
+        call = _id(payload, "tool_use_id")
+        host_id = call or (event.turn if entry.kind != "tool" else None) or event.id
+        content = None if call else entry.text
+        entry.uid = stable_uid(AGENT, session, entry.kind, event.subagent, host_id, content)
+    return event
+
+
+def _entry(name: str, payload: Json, event: Event) -> Entry | None:
+    if event.action == "tool":
+        return describe_call(payload, event.place)
+    if event.action == "prompt":
+        text = _message(payload.get("prompt"))
+        return Entry("prompt", headline(text), text, origin="user") if text else None
+    if name == "PostCompact":
+        text = _message(payload.get("compact_summary"))
+        text = text.rpartition("<summary>")[2].replace("</summary>", "").strip()
+        title = headline(f"Compaction summary: {text}")
+        return Entry("reply", title, text, tool="compaction") if text else None
+    if name == "StopFailure":
+        text = f"The turn was cut short by an API error ({_id(payload, 'error') or 'unknown'})."
+        return Entry("reply", text, text, failed=True)
+    is_compaction = name == "SubagentStop" and payload.get("agent_type") == ""
+    if event.action == "reply" and not is_compaction:
+        text = _message(payload.get("last_assistant_message"))
+        return Entry("reply", headline(text), text) if text else None
+    return None
+
+
+def _is_notice(prompt: str) -> bool:
+    """A reminder may also stand in front of what a person typed."""
+    prompt = prompt.lstrip()
+    if prompt.startswith("<system-reminder>"):
+        prompt = prompt.rpartition("</system-reminder>")[2].lstrip()
+        return not prompt or prompt.startswith(_HOST_NOTICES)
+    return prompt.startswith(_HOST_NOTICES)
+
+
+def _message(value: object) -> str:
+    return ends(clean(value).strip(), MESSAGE_LIMIT)
+
+
+def _id(payload: Json, key: str) -> str | None:
+    return redact(string(payload.get(key)))[:200] or None

@@ -1,0 +1,69 @@
+"""Reading payloads whose fields may be missing or of another type."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from backtrail.edge.event import Json
+from backtrail.edge.privacy.redact import redact
+
+# What we or the host put into the conversation, which nobody in it wrote.
+_INJECTED = re.compile(
+    r"<(backtrail-context|system-reminder|ide_opened_file|ide_selection|task-notification)[ >]"
+)
+_BASE64 = re.compile(
+    r"(?<=;base64,)[A-Za-z0-9+/=]{16,}"
+    r"|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{60}(?:[A-Za-z0-9+/]{60,}"
+    r"|[A-Za-z0-9+/]{0,20}(?:\n[-+ ]?[A-Za-z0-9+/]{60,80}(?=[=\n]|\Z))+"
+    r"(?:\n[-+ ]?[A-Za-z0-9+/]+(?=[=\n]|\Z))?)=*"
+)
+
+
+def string(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def mapping(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    pending = [value]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str):
+            yield value
+        else:
+            pending.extend(mapping(value).values() or items(value))
+
+
+def clean(value: Any) -> str:
+    """A payload's text, redacted, without injected context or base64."""
+    return _BASE64.sub(_drop_base64, _without_injected(redact(string(value)))).strip("\n")
+
+
+def _without_injected(text: str) -> str:
+    kept, position, unclosed = [], 0, set()
+    for opening in _INJECTED.finditer(text):
+        if opening.start() < position or opening[1] in unclosed:
+            continue
+        closing = f"</{opening[1]}>"
+        end = text.find(closing, opening.end())
+        if end < 0:
+            unclosed.add(opening[1])
+        else:
+            kept.append(text[position : opening.start()])
+            position = end + len(closing)
+    return "".join(kept) + text[position:]
+
+
+def _drop_base64(match: re.Match[str]) -> str:
+    """Hashes and rulers use one letter case; encoded data mixes both."""
+    sample = match[0][:1000]
+    return "[base64]" if sample not in (sample.lower(), sample.upper()) else match[0]

@@ -1,0 +1,110 @@
+"""An event: what a hook's payload becomes once it is redacted and cut, and what the spool holds.
+
+A spool can outlive the version that wrote it, so a new field needs a default.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal, TypeVar
+
+from backtrail.edge.errors import BadInput
+from backtrail.edge.place import Place
+
+Json = dict[str, Any]
+Action = Literal[
+    "start",
+    "subagent_start",
+    "prompt",  # typed by a person
+    "notice",  # the host woke the agent by itself
+    "tool",
+    "reply",
+    "compacting",
+    "compacted",
+    "end",
+]
+T = TypeVar("T", "Event", "Entry", "FileUse", Place)
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """What the hook adds to a payload: an id and a time, given once, and the client's variables."""
+
+    id: str
+    at: float
+    env: dict[str, str]
+
+
+@dataclass
+class FileUse:
+    path: str
+    changed: bool = False
+    fingerprint: str | None = None
+
+
+@dataclass
+class Entry:
+    """The part of an event that becomes a verbatim record."""
+
+    kind: Literal["prompt", "reply", "tool"]
+    title: str
+    text: str
+    uid: str = ""
+    origin: Literal["user", "agent", "outside"] = "agent"
+    tool: str | None = None
+    failed: bool = False
+    files: list[FileUse] = field(default_factory=list)
+
+
+@dataclass
+class Event:
+    id: str
+    at: float
+    action: Action
+    agent: str
+    session: str
+    place: Place
+    folder: str = ""  # where the agent was opened; if the host did not say, `place` is a guess
+    turn: str | None = None  # the host's id for the prompt
+    subagent: str | None = None
+    cause: str | None = None  # why the session started or ended
+    client_pid: int | None = None
+    headless: bool = False
+    private: bool = False  # the payload had a private span
+    entry: Entry | None = None
+
+    def dumps(self) -> str:
+        return json.dumps(asdict(self))
+
+    @staticmethod
+    def loads(text: bytes) -> Event:
+        data = json.loads(text)
+        if entry := data.get("entry"):
+            entry["files"] = [_build(FileUse, use) for use in entry["files"]]
+            data["entry"] = _build(Entry, entry)
+        return _build(Event, {**data, "place": _build(Place, data["place"])})
+
+
+def open_envelope(body: bytes) -> tuple[Envelope, Json]:
+    """Split what a hook sends into its envelope and the host's payload."""
+    head, _, data = body.partition(b"\0\0")
+    try:
+        env = dict(os.fsdecode(pair).split("=", 1) for pair in head.split(b"\0"))
+        envelope = Envelope(env.pop("id"), float(env.pop("at")), env)
+        payload = json.loads(data.decode("utf-8-sig", "replace"), strict=False)
+    except (ValueError, KeyError, RecursionError):
+        raise BadInput("the hook's input was not valid JSON") from None
+    if not isinstance(payload, dict):
+        raise BadInput("the hook's input was not a JSON object")
+    return envelope, payload
+
+
+def stable_uid(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+
+
+def _build(cls: type[T], data: Json) -> T:
+    return cls(**{f.name: data[f.name] for f in fields(cls) if f.name in data})

@@ -1,0 +1,48 @@
+"""`<private>` spans: in any letter case, nested, or never closed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+# Attributes must have a value, so that a placeholder such as <private key> hides nothing.
+_TAG = re.compile(r"<[ \t]{0,8}(/?)[ \t]{0,8}private(?:\s+[\w-]+=[^<>]{0,200}|\s{0,8})>", re.I)
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    closed: bool
+
+
+def private_spans(text: str) -> Iterator[Span]:
+    """The outermost spans, tags included."""
+    depth = start = 0
+    for tag in _TAG.finditer(text):
+        if not tag[1]:
+            start = start if depth else tag.start()
+            depth += 1
+        elif depth:
+            depth -= 1
+            if not depth:
+                yield Span(start, tag.end(), closed=True)
+    if depth:
+        yield Span(start, len(text), closed=False)
+
+
+def has_private(text: str) -> bool:
+    return any(private_spans(text))
+
+
+def open_span(text: str) -> str:
+    """The span that is still open where the text ends, if there is one."""
+    return "".join(text[span.start :] for span in private_spans(text) if not span.closed)
+
+
+def without_private(text: str) -> str:
+    kept, position = [], 0
+    for span in private_spans(text):
+        kept.append(text[position : span.start])
+        position = span.end
+    return "".join(kept) + text[position:]

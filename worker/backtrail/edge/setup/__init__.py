@@ -1,0 +1,1 @@
+"""From a plugin folder to a running worker."""

@@ -1,0 +1,118 @@
+"""The Python environment that the worker and the CLI run in: one for each `requirements.lock`."""
+
+from __future__ import annotations
+
+import glob
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from backtrail.edge.errors import BacktrailError
+from backtrail.edge.home import Home, cache_folder, locked
+from backtrail.edge.privacy.redact import redact
+from backtrail.edge.rendezvous import ROOT
+from backtrail.edge.setup.inherited import inherited_environment
+from backtrail.edge.text import headline
+
+OLDEST, NEWEST = 11, 14
+BUILD_TIMEOUT = 1800
+
+_PROBE = f"import sys, sqlite3; sys.exit(not (3, {OLDEST}) <= sys.version_info < (3, {NEWEST + 1}))"
+# Where Pythons live that a hook's PATH may not reach.
+_ELSEWHERE = (
+    "/opt/homebrew/bin/python3.1[0-9]",
+    "/usr/local/bin/python3.1[0-9]",
+    "~/.local/share/uv/python/*/bin/python3",
+)
+
+
+def folder(root: Path = Path(ROOT), cache: Path | None = None) -> Path:
+    digest = hashlib.sha256((root / "requirements.lock").read_bytes()).hexdigest()[:16]
+    return (cache or cache_folder()) / "environments" / digest
+
+
+def is_built(root: Path = Path(ROOT)) -> bool:
+    return (folder(root) / "bin" / "python").exists()
+
+
+def ensure(home: Home, root: Path = Path(ROOT)) -> Path:
+    """The environment's interpreter, after building the environment if need be."""
+    target = folder(root)
+    if not is_built(root):
+        with locked(target.with_suffix(".lock")):
+            if not is_built(root):
+                _build(home, root / "requirements.lock", target)
+    return target / "bin" / "python"
+
+
+def _build(home: Home, requirements: Path, target: Path) -> None:
+    """The environment gets its name last, so that half of one is never used."""
+    draft = target.with_suffix(".building")
+    shutil.rmtree(draft, ignore_errors=True)
+    log = home.create().logs / "setup.log"
+    log.unlink(missing_ok=True)
+    for commands in _recipes(_base_python(), draft, requirements):
+        if all(_run(command, home, log) for command in commands):
+            shutil.rmtree(target, ignore_errors=True)
+            draft.rename(target)
+            return
+        shutil.rmtree(draft, ignore_errors=True)
+    raise BacktrailError(f"Backtrail's packages could not be installed: {_cause(log)} (see {log}).")
+
+
+def _recipes(base: str, draft: Path, requirements: Path) -> Iterator[list[list[str]]]:
+    """uv takes seconds where pip takes a minute; pip follows, as only it reads pip's settings."""
+    python, wanted = str(draft / "bin" / "python"), ["--requirement", str(requirements)]
+    if uv := shutil.which("uv"):
+        yield [
+            [uv, "venv", "--no-project", "--python", base, str(draft)],
+            [uv, "pip", "install", "--compile-bytecode", "--python", python, *wanted],
+        ]
+    yield [
+        [base, "-I", "-m", "venv", str(draft)],
+        [python, "-I", "-m", "pip", "install", "--no-input", "--no-deps", *wanted],
+    ]
+
+
+def _run(command: list[str], home: Home, log: Path) -> bool:
+    try:
+        done = subprocess.run(
+            command,
+            cwd=home.path,
+            env=inherited_environment(home),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=BUILD_TIMEOUT,
+        )
+        output, succeeded = done.stdout.decode(errors="replace"), done.returncode == 0
+    except (OSError, subprocess.TimeoutExpired) as error:
+        output, succeeded = f"{error}\n", False
+    with log.open("a", encoding="utf-8") as file:
+        file.write(redact(output))  # an index's address may hold a password
+    return succeeded
+
+
+def _cause(log: Path) -> str:
+    text = log.read_text(encoding="utf-8")
+    if "ensurepip" in text:
+        return "this Python lacks its venv module; install python3-venv, or uv"
+    if "Retrying" in text or "connect" in text.lower():
+        return "the package index could not be reached; check the network"
+    return headline(text.strip().rpartition("\n")[2], 200)
+
+
+def _base_python() -> str:
+    names = [f"python3.{minor}" for minor in range(NEWEST, OLDEST - 1, -1)]
+    candidates = [sys.executable, *map(shutil.which, ["python3", *names])]
+    candidates += [path for place in _ELSEWHERE for path in glob.glob(os.path.expanduser(place))]
+    for python in filter(None, candidates):
+        if subprocess.run([python, "-I", "-c", _PROBE], capture_output=True).returncode == 0:
+            return python
+    raise BacktrailError(
+        f"Backtrail needs Python 3.{OLDEST} to 3.{NEWEST} and found none; install one."
+    )

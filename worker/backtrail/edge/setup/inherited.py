@@ -1,0 +1,25 @@
+"""The worker serves every session, so it keeps only what running and downloading need."""
+
+from __future__ import annotations
+
+import os
+
+from backtrail.edge.home import Home, cache_folder
+
+_NAMES = {
+    *("HOME", "USER", "LOGNAME", "PATH", "LANG", "LANGUAGE", "TZ", "TMPDIR"),
+    *("DBUS_SESSION_BUS_ADDRESS", "PGPASSFILE"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+    "NODE_EXTRA_CA_CERTS",
+}
+_PREFIXES = ("LC_", "XDG_", "HF_", "PIP_", "UV_", "PGSSL")
+
+
+def inherited_environment(home: Home) -> dict[str, str]:
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if name.upper() in _NAMES or name.startswith(_PREFIXES)
+    }
+    return {**kept, "BACKTRAIL_HOME": str(home.path), "BACKTRAIL_CACHE": str(cache_folder())}
