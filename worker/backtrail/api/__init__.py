@@ -1,0 +1,1 @@
+"""The worker's JSON routes, and who may call them."""

@@ -1,0 +1,129 @@
+"""The way in for events, live from a hook or late from the spool."""
+
+import logging
+import sqlite3
+import threading
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from backtrail.capture.private_words import PrivateWords
+from backtrail.capture.recording import record_event
+from backtrail.edge import spool
+from backtrail.edge.adapters import claude_code
+from backtrail.edge.adapters.payload import strings_in
+from backtrail.edge.event import Envelope, Event, Json
+from backtrail.edge.home import Home
+from backtrail.edge.privacy import turns as private_turns
+from backtrail.edge.switches import Pauses
+from backtrail.model import Project
+from backtrail.repo.identity import Projects
+from backtrail.settings import SettingsFile
+from backtrail.store import sessions
+from backtrail.store.database import Store
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Stored:
+    event: Event
+    project: Project
+    session_id: int
+
+
+@dataclass(frozen=True)
+class Paused:
+    event: Event
+    pause: str
+
+
+class Intake:
+    def __init__(
+        self, home: Home, store: Store, settings: SettingsFile, projects: Projects
+    ) -> None:
+        self._home, self._store, self._settings, self._projects = home, store, settings, projects
+        self._pauses = Pauses(home)
+        self._private: defaultdict[str, PrivateWords] = defaultdict(PrivateWords)
+        self._lock = threading.RLock()
+        self.problem: str | None = None
+
+    def receive(self, envelope: Envelope, payload: Json) -> Stored | Paused | None:
+        """When this returns, the event is on disk, unless a switch says that it must not be."""
+        event = claude_code.to_event(envelope, payload)
+        switches = self._settings.load().switches
+        if switches.excludes(event):
+            return None
+        with self._lock:
+            self._screen(event, payload)
+            if pause := self._pause_for(event):
+                return Paused(event, pause)
+            if switches.skips(event):
+                return None
+            self.drain()  # what happened earlier is stored earlier
+            return self._record(event)
+
+    def drain(self) -> int:
+        """Store what waits in the spool. Gives how many events that was."""
+        with self._lock:
+            paths = spool.waiting(self._home)
+            for path in paths:
+                self._replay(path)
+            return len(paths)
+
+    def mask(self, text: str) -> str:
+        """For text that an agent brings by another way than its hooks."""
+        with self._lock:
+            for words in self._private.values():
+                text = words.mask(text)
+        return text
+
+    def _screen(self, event: Event, payload: Json) -> None:
+        if event.private:
+            words = self._private[event.session]
+            words.learn(strings_in(payload), typed=event.action == "prompt")
+            if event.action == "prompt":
+                words.prompts.add(event.at)
+        known = self._private.get(event.session)
+        private_turns.admit(self._home, event, known.prompts if known else ())
+
+    def _pause_for(self, event: Event) -> str | None:
+        if not self._pauses.names():
+            return None
+        project = self._projects.known_at(event.place)
+        return self._pauses.covering(event.place.root, project.name if project else None)
+
+    def _replay(self, path: Path) -> None:
+        try:
+            event = Event.loads(path.read_bytes())
+            # The hook checked the switches of its day; an exclusion also reaches back.
+            if not self._settings.load().switches.excludes(event):
+                self._record(event)
+        except sqlite3.OperationalError:
+            raise  # the database's fault, not this event's: it stays for the next try
+        except Exception:
+            log.exception("Could not store %s", path.name)
+            path.rename(self._home.logs / f"unreadable-{path.name}")
+            spool.note_missed(self._home, f"a spooled file was damaged; see {self._home.logs}")
+        else:
+            path.unlink()
+
+    def _record(self, event: Event) -> Stored:
+        if event.entry and (words := self._private.get(event.session)):
+            words.mask_entry(event.entry)
+        try:
+            project = self._project_of(event)
+            with self._store.writing() as db:
+                session_id = record_event(db, event, project)
+        except sqlite3.OperationalError as error:
+            self.problem = f"Events wait in the spool, as the database refuses them: {error}."
+            raise
+        self.problem = None
+        return Stored(event, project, session_id)
+
+    def _project_of(self, event: Event) -> Project:
+        if not event.folder:
+            with self._store.reading() as db:
+                if project := sessions.project_of(db, event):
+                    return project
+        return self._projects.at(event.place)

@@ -1,0 +1,1 @@
+"""What people and agents do to memory on purpose."""

@@ -1,0 +1,1 @@
+"""The MCP tools, served by the worker at /mcp."""

@@ -1,0 +1,138 @@
+"""What Backtrail remembers. docs/reference.md describes the public fields."""
+
+import re
+import time
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, timezone
+from typing import Any, Literal
+
+from backtrail.edge.errors import BadInput
+from backtrail.edge.event import FileUse
+
+VERBATIM_KINDS = ("prompt", "reply", "tool")
+KINDS = (*VERBATIM_KINDS, "observation", "summary", "digest", "note")
+TYPES = (
+    *("bugfix", "feature", "refactor", "change", "discovery"),
+    *("decision", "preference", "procedure", "fact"),
+)
+
+Maker = Literal["rules", "model"]
+
+
+@dataclass(frozen=True)
+class Project:
+    id: int
+    name: str
+
+
+@dataclass(kw_only=True)
+class Heading:
+    """A record without its content: enough for a line of an index."""
+
+    kind: str
+    title: str
+    at: float
+    id: int = 0
+    uid: str = ""
+    type: str | None = None
+    project: str | None = None
+    session: str | None = None
+    turn_id: int | None = None
+    utc_offset: int | None = None
+    tokens: int = 0
+    superseded_by: int | None = None
+
+    @property
+    def citation(self) -> str:
+        return f"m{self.id}"
+
+    @property
+    def label(self) -> str:
+        return self.type or self.kind
+
+    @property
+    def created_at(self) -> datetime:
+        """In the time zone where it happened."""
+        offset = local_offset(self.at) if self.utc_offset is None else self.utc_offset
+        return datetime.fromtimestamp(self.at, timezone(timedelta(seconds=offset)))
+
+    def to_json(self) -> dict[str, Any]:
+        names = ("id", "uid", "kind", "type", "project", "session", "title", "tokens")
+        public = {name: getattr(self, name) for name in (*names, "superseded_by")}
+        return {**public, "created_at": self.created_at.isoformat()}
+
+
+@dataclass(kw_only=True)
+class Record(Heading):
+    text: str
+    facts: list[str] = field(default_factory=list)
+    concepts: list[str] = field(default_factory=list)
+    files: list[FileUse] = field(default_factory=list)
+    sources: list[int] = field(default_factory=list)
+    origin: str = "agent"
+    author: str | None = None
+    pinned: bool = False
+    approved: bool = True
+    agent: str | None = None
+    subagent: str | None = None
+    tool: str | None = None
+    failed: bool = False
+    branch: str | None = None
+    commit: str | None = None
+    project_id: int | None = None
+    session_id: int | None = None
+    batch_id: int | None = None
+    made_by: Maker | None = None
+    change: int = 0
+
+    @property
+    def paths(self) -> list[str]:
+        return [use.path for use in self.files]
+
+    def to_json(self) -> dict[str, Any]:
+        names = (
+            *("text", "facts", "concepts", "sources", "origin", "author", "pinned", "approved"),
+            *("agent", "subagent", "tool", "failed", "branch", "commit", "made_by"),
+        )
+        public = {name: getattr(self, name) for name in names}
+        return {**super().to_json(), **public, "files": self.paths, "freshness": "unknown"}
+
+
+@dataclass
+class Summary:
+    """A turn in five answers, stored as one labelled line each."""
+
+    request: str = ""
+    investigated: str = ""
+    learned: str = ""
+    completed: str = ""
+    next_steps: str = ""
+
+    def to_text(self) -> str:
+        answers = ((name, " ".join(answer.split())) for name, answer in vars(self).items())
+        return "\n".join(f"{self.label(name)}: {answer}" for name, answer in answers if answer)
+
+    @classmethod
+    def from_text(cls, text: str) -> "Summary":
+        lines = dict(line.partition(": ")[::2] for line in text.split("\n"))
+        return cls(**{name: lines.get(cls.label(name), "") for name in vars(cls())})
+
+    @staticmethod
+    def label(name: str) -> str:
+        return name.replace("_", " ").capitalize()
+
+
+def parse_id(value: object) -> int:
+    """From `m123`, `123` or `#123`."""
+    if match := re.fullmatch(r"[mM#]?([0-9]{1,18})", str(value).strip()):
+        return int(match[1])
+    raise BadInput(f"{str(value)[:40]!r} is not a record's id; an id looks like m123.")
+
+
+def estimate_tokens(text: str) -> int:
+    """Four bytes to a token, which allows for scripts that cost more than English."""
+    return (len(text.encode(errors="replace")) + 3) // 4
+
+
+def local_offset(at: float) -> int:
+    return time.localtime(at).tm_gmtoff

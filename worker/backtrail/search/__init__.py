@@ -1,0 +1,1 @@
+"""Finding records: by words, by filters and by time."""

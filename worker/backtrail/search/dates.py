@@ -1,0 +1,54 @@
+"""Dates in filters. A day, a month or a year stands for the whole of it, in local time."""
+
+import re
+from datetime import datetime, timedelta
+
+from backtrail.edge.errors import BadInput
+
+_CALENDAR = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
+
+
+def period(name: str, text: str) -> tuple[float, float]:
+    """Its first instant, and the first one after it."""
+    try:
+        start, end = _period(text.strip())
+        return start.timestamp(), end.timestamp()
+    except (ValueError, OverflowError, OSError):
+        example = "2026-03-14, 2026-03-14T09:00 or yesterday"
+        raise BadInput(f"{name} {text[:40]!r} is not a date; write it like {example}.") from None
+
+
+def _period(text: str) -> tuple[datetime, datetime]:
+    if match := _CALENDAR.fullmatch(text):
+        year, month, day = (int(part or 1) for part in match.groups())
+        start = datetime(year, month, day)
+        if match[3]:
+            return start, start + timedelta(days=1)
+        months = year * 12 + month - 1 + (1 if match[2] else 12)
+        return start, datetime(months // 12, months % 12 + 1, 1)
+    if re.fullmatch(r"\d{10}|\d{13}", text):  # since 1970, in seconds or milliseconds
+        instant = datetime.fromtimestamp(int(text) / 10 ** (len(text) - 10))
+    elif re.match(r"\d{4}-\d\d-\d\d[T ]", text):
+        # In a URL, an unescaped + before the offset arrives as a space.
+        instant = datetime.fromisoformat(re.sub(r"(?<=:\d\d) (?=\d\d:\d\d$)", "+", text))
+    elif not re.search("[a-zA-Z]", text):
+        raise ValueError  # 01/02/2026 is ambiguous
+    else:
+        instant = _in_words(text)
+        if not re.search(r":|hour|minute|now|\d ?[ap]m", text):
+            day_start = instant.replace(hour=0, minute=0, second=0, microsecond=0)
+            return day_start, day_start + timedelta(days=1)
+    return instant, instant + timedelta(microseconds=1)
+
+
+def _in_words(text: str) -> datetime:
+    import dateparser  # slow to import, and seldom needed
+
+    parsed = dateparser.parse(
+        text[:100],
+        languages=["en"],
+        settings={"PREFER_DATES_FROM": "past", "PREFER_DAY_OF_MONTH": "first"},
+    )
+    if not parsed:
+        raise ValueError
+    return parsed

@@ -1,0 +1,104 @@
+"""The arguments of the read tools, checked in one place for MCP, HTTP and the CLI."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
+
+from backtrail.edge.errors import BadInput
+from backtrail.edge.privacy.redact import storable
+from backtrail.model import KINDS, TYPES, parse_id
+from backtrail.search.dates import period
+from backtrail.store.finding import Filters
+
+# claude-mem's names, which its users know.
+_PLURALS = {"observations": "observation", "sessions": "summary", "prompts": "prompt"}
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        value = ",".join(value)
+    if isinstance(value, int) and not isinstance(value, bool):
+        value = str(value)
+    return storable(value) if isinstance(value, str) else value
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.strip("[]").replace(",", " ").replace('"', " ").split()
+    return [value] if isinstance(value, int) else value
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Query = Annotated[Text, Field(max_length=20_000), AfterValidator(lambda q: q.strip(" \t\n*"))]
+Id = Annotated[int, BeforeValidator(parse_id)]
+
+
+class Arguments(BaseModel, extra="forbid"):
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """An argument that is null or empty counts as not given."""
+        try:
+            return cls.model_validate({k: v for k, v in given.items() if v not in (None, "")})
+        except ValidationError as error:
+            fault = error.errors()[-1]
+            name = str(fault["loc"][0])[:40]
+            if fault["type"] == "extra_forbidden":
+                known = difflib.get_close_matches(name, cls.model_fields, 1) or cls.model_fields
+                raise BadInput(f"Unknown argument {name!r}; use {', '.join(known)}.") from None
+            reason = "is required" if fault["type"] == "missing" else f"is wrong: {fault['msg']}"
+            raise BadInput(f"The argument {name} {reason}.") from None
+
+
+class SearchRequest(Arguments):
+    query: Query = ""
+    project: Text | None = None
+    type: Text | None = None
+    obs_type: Text | None = None
+    file: Text | None = None
+    concept: Text | None = None
+    dateStart: Text | None = None
+    dateEnd: Text | None = None
+    as_of: Text | None = None
+    orderBy: Literal["relevance", "date_desc", "date_asc"] = "relevance"
+    limit: int = Field(20, ge=1, le=1000)
+    offset: int = Field(0, ge=0, le=10**9)
+
+    def filters(self, project_id: int | None, kinds: str | None = None) -> Filters:
+        """`kinds` is what a route asks for beside the caller's own `type`."""
+        wanted = [labels for labels in (kinds, self.type, self.obs_type) if labels]
+        since = period("dateStart", self.dateStart)[0] if self.dateStart else None
+        before = period("dateEnd", self.dateEnd)[1] if self.dateEnd else None
+        if since and before and since >= before:
+            raise BadInput(f"dateStart {self.dateStart} is after dateEnd {self.dateEnd}.")
+        return Filters(
+            project_id=project_id,
+            labels=tuple(frozenset(map(_label, labels.split(","))) for labels in wanted),
+            file=self.file and self.file.removeprefix("./"),
+            concept=self.concept,
+            since=since,
+            before=before,
+            as_of=period("as_of", self.as_of)[1] if self.as_of else None,
+        )
+
+
+class TimelineRequest(Arguments):
+    anchor: Id | None = None
+    query: Query = ""
+    depth_before: int = Field(5, ge=0, le=200)
+    depth_after: int = Field(5, ge=0, le=200)
+    project: Text | None = None
+
+
+class FetchRequest(Arguments):
+    ids: Annotated[list[Id], BeforeValidator(_as_list), Field(min_length=1, max_length=1000)]
+    max_tokens: int = Field(8000, ge=1)
+
+
+def _label(given: str) -> str:
+    label = given.strip().lower()
+    label = _PLURALS.get(label, label)
+    if label not in (*KINDS, *TYPES):
+        raise BadInput(f"Unknown type {given[:40]!r}; use one of {', '.join(TYPES + KINDS)}.")
+    return label

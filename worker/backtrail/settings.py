@@ -1,0 +1,160 @@
+"""settings.json: checked on every change, reported when wrong, and never overwritten for it."""
+
+import difflib
+import json
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode
+
+from backtrail.edge.errors import BadInput
+from backtrail.edge.home import Home, locked, read_object, write_object
+from backtrail.edge.start_line import DEFAULT_DAILY_TOKEN_BUDGET
+from backtrail.edge.switches import DEFAULT_SKIP_TOOLS, Switches, as_list, read_switches
+
+SECRET_KEYS = ("api_key", "provider_env", "sync_url")
+# A mistake in one of these could send text, or a bill, where the user did not mean it to go.
+_MODEL_KEYS = ("provider", "model", "base_url", "api_key", "provider_env", "daily_token_budget")
+
+
+def _from_json_text(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) and value.startswith(("[", "{")) else value
+
+
+_Word = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Names = Annotated[list[str], NoDecode, BeforeValidator(lambda v: as_list(_from_json_text(v)))]
+
+
+class Settings(BaseModel, extra="forbid", frozen=True):
+    port: int = Field(37777, ge=0, le=65535)
+    provider: Annotated[Literal["auto", "claude-cli", "anthropic", "openai", "none"], _Word] = (
+        "auto"
+    )
+    model: str = ""
+    base_url: str = Field("", pattern=r"^$|^https?://[^\s/\[\]]+(/\S*)?$|^https?://\[[0-9a-f:]+\]")
+    api_key: str = ""
+    provider_env: Annotated[dict[str, str], NoDecode, BeforeValidator(_from_json_text)] = {}
+    daily_token_budget: int = Field(DEFAULT_DAILY_TOKEN_BUDGET, ge=0)
+    language: str = ""
+    context_tokens: int = Field(1500, ge=0)
+    hints: bool = True
+    vectors: bool = True
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    excluded_projects: Names = []
+    skip_tools: Names = DEFAULT_SKIP_TOOLS
+    raw_retention_days: int = Field(90, ge=0)
+    channel: Annotated[Literal["stable", "beta"], _Word] = "stable"
+    key_file: str = ""
+    sync_url: str = ""
+    sync_projects: Names = []
+
+    def for_display(self) -> dict[str, Any]:
+        values = self.model_dump()
+        hidden = {key: "(hidden)" for key in SECRET_KEYS if values[key]}
+        if self.provider_env:
+            return {
+                **values,
+                **hidden,
+                "provider_env": dict.fromkeys(self.provider_env, "(hidden)"),
+            }
+        return {**values, **hidden}
+
+
+@dataclass(frozen=True)
+class Loaded:
+    settings: Settings
+    switches: Switches
+    problems: list[str]
+
+
+class SettingsFile:
+    def __init__(self, home: Home, overrides: dict[str, Any] | None = None) -> None:
+        self._home, self._overrides = home, overrides or {}
+        self._cached: tuple[object, Loaded] | None = None
+
+    @property
+    def current(self) -> Settings:
+        return self.load().settings
+
+    def load(self) -> Loaded:
+        """What holds now. It costs one `stat` unless the file has changed."""
+        try:
+            facts = self._home.settings.stat()
+            stamp: object = (facts.st_ino, facts.st_ctime_ns, facts.st_size)
+        except OSError:
+            stamp = None
+        if not self._cached or self._cached[0] != stamp:
+            self._cached = stamp, self._read()
+        return self._cached[1]
+
+    def change(self, key: str, value: Any) -> None:
+        """Save one key; None restores its default. The rest of the file stays as it is."""
+        with locked(self._home.create().state / "settings.lock"):
+            saved = self._saved()
+            if value is None and key in saved:
+                del saved[key]
+            elif value is None:
+                check_key(key)
+            else:
+                saved[key] = _checked(key, value)
+            write_object(self._home.settings.resolve(), saved)
+
+    def _saved(self) -> dict[str, Any]:
+        try:
+            return read_object(self._home.settings)
+        except (OSError, ValueError) as error:
+            raise BadInput(f"{self._home.settings} cannot be read ({error}); mend it.") from None
+
+    def _read(self) -> Loaded:
+        values: dict[str, Any] = {}
+        problems, model_is_safe = [], True
+        try:
+            saved = self._saved()
+        except BadInput as error:
+            saved, problems, model_is_safe = {}, [str(error)], False
+        for key, value in {**saved, **self._overrides}.items():
+            try:
+                if value is not None:
+                    values[key] = _checked(key, value)
+            except BadInput as error:
+                problems.append(f"In {self._home.settings}: {error}")
+                model_is_safe = model_is_safe and _nearest_key(key) not in _MODEL_KEYS
+        if not model_is_safe:
+            values["provider"] = "none"
+            problems[-1] += " No model is called until then."
+        switches = vars(read_switches(self._home))
+        switches = {k: values.get(k, v) if k in self._overrides else v for k, v in switches.items()}
+        return Loaded(Settings(**{**values, **switches}), Switches(**switches), problems)
+
+
+def environment_overrides() -> dict[str, Any]:
+    """`BACKTRAIL_<KEY>`. Only `backtrail serve` has any: a started worker inherits none."""
+
+    class FromEnvironment(BaseSettings, Settings, frozen=True):
+        pass
+
+    found = EnvSettingsSource(FromEnvironment, env_prefix="BACKTRAIL_")()
+    return {key: _checked(key, value) for key, value in found.items()}
+
+
+def check_key(key: str) -> None:
+    if key not in Settings.model_fields:
+        guess = _nearest_key(key)
+        advice = f"did you mean {guess}?" if guess else "`backtrail config` lists them."
+        raise BadInput(f"There is no setting named {key!r}; {advice}")
+
+
+def _checked(key: str, value: Any) -> Any:
+    check_key(key)
+    try:
+        return getattr(Settings.model_validate({key: value}), key)
+    except ValidationError as error:
+        reason = error.errors()[0]["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        reason = "should start with http:// or https://" if key == "base_url" else reason
+        shown = "" if key in SECRET_KEYS else f", not {value!r}"
+        raise BadInput(f"{key} {reason}{shown}.") from None
+
+
+def _nearest_key(key: str) -> str | None:
+    return next(iter(difflib.get_close_matches(key.lower(), Settings.model_fields, 1)), None)

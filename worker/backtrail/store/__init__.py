@@ -1,0 +1,1 @@
+"""All SQL. SQLite is the only truth, and the work queue."""

@@ -1,0 +1,112 @@
+"""The durable queue of work for the distiller, and the account of what the model was paid."""
+
+import time
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from sqlite_utils import Database
+
+State = Literal[
+    "queued",  # nothing has been made of it yet
+    "retrying",  # the model failed; rules stood in, and it will be asked again
+    "ruled",  # there was no model or budget; rules stood in, and it may be caught up on
+    "failed",  # the model failed too often; what the rules made stays
+    "done",
+]
+CATCH_UP_SECONDS = 7 * 86_400
+
+
+@dataclass(frozen=True)
+class Batch:
+    id: int
+    turn_id: int
+    first_id: int
+    last_id: int
+    at: float
+    state: State
+    attempts: int
+    due_at: float
+    error: str | None
+
+
+def add(db: Database, turn_id: int, first_id: int, last_id: int, at: float) -> None:
+    sql = "insert into batches (turn_id, first_id, last_id, at) values (?, ?, ?, ?)"
+    db.execute(sql, [turn_id, first_id, last_id, at])
+
+
+def first_in(db: Database, state: State, due_by: float = float("inf")) -> Batch | None:
+    """Live work goes in order. Catching up goes back from today, for seven days."""
+    since, order = (_horizon(), "at desc") if state == "ruled" else (0, "at")
+    sql = f"""select * from batches where state = ? and at >= ? and due_at <= ?
+        order by {order} limit 1"""
+    row = db.execute(sql, [state, since, due_by]).fetchone()
+    return Batch(*row) if row else None
+
+
+def update(
+    db: Database, batch: Batch, state: State, due_at: float = 0, error: str | None = None
+) -> None:
+    sql = "update batches set state = ?, attempts = ?, due_at = ?, error = ? where id = ?"
+    db.execute(sql, [state, batch.attempts, due_at, error, batch.id])
+
+
+def hurry(db: Database, failed_too: bool) -> None:
+    """Make every retry due now."""
+    if failed_too:
+        db.execute("update batches set state = 'retrying', attempts = 0 where state = 'failed'")
+    db.execute("update batches set due_at = 0 where state in ('retrying', 'ruled') and due_at")
+
+
+def later_one_is_done(db: Database, batch: Batch) -> bool:
+    sql = "select 1 from batches where turn_id = ? and id > ? and +state = 'done'"
+    return db.execute(sql, [batch.turn_id, batch.id]).fetchone() is not None
+
+
+def pending(db: Database) -> int:
+    sql = """select (select count(*) from batches where state in ('queued', 'retrying'))
+        + (select count(*) from turns where state != 'batched' and state = 'closed')"""
+    return int(db.execute(sql).fetchone()[0])
+
+
+def next_retry(db: Database) -> float | None:
+    sql = "select min(due_at) from batches where state = 'retrying'"
+    due: float | None = db.execute(sql).fetchone()[0]
+    return due
+
+
+def trouble(db: Database, state: State) -> tuple[int, str | None]:
+    """How many of the last seven days' batches are in that state after an error, and the latest."""
+    sql = """select count(*), error, max(at) from batches
+        where state = ? and at >= ? and error is not null"""
+    number, error, _ = db.execute(sql, [state, _horizon()]).fetchone()
+    return number, error
+
+
+def reserve_call(db: Database, provider: str, catching_up: bool, input_tokens: int) -> int:
+    """Booked before the call, so that a crash cannot hide what it cost."""
+    sql = "insert into model_calls values (null, ?, ?, ?, ?, ?, 0)"
+    values = [date.today().isoformat(), time.time(), provider, catching_up, input_tokens]
+    return db.execute(sql, values).lastrowid or 0
+
+
+def settle_call(db: Database, call_id: int, input_tokens: int, output_tokens: int) -> None:
+    sql = "update model_calls set input_tokens = ?, output_tokens = ? where id = ?"
+    db.execute(sql, [input_tokens, output_tokens, call_id])
+
+
+@dataclass(frozen=True)
+class Usage:
+    calls: int
+    tokens: int
+    catching_up_tokens: int
+
+
+def usage_today(db: Database) -> Usage:
+    sql = """select count(*), total(input_tokens + output_tokens),
+        total((input_tokens + output_tokens) * catching_up) from model_calls where day = ?"""
+    return Usage(*map(int, db.execute(sql, [date.today().isoformat()]).fetchone()))
+
+
+def _horizon() -> float:
+    return time.time() - CATCH_UP_SECONDS

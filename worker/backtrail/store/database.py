@@ -1,0 +1,81 @@
+"""One writer and any number of readers, for any thread."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlite_utils import Database
+
+from backtrail.edge.errors import BacktrailError
+from backtrail.store.migrations import migrations
+
+BUSY_TIMEOUT = 2
+IDLE_READERS = 4
+WAL_SIZE_LIMIT = 16 << 20
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        self._readers: list[Database] = []
+        try:
+            self._writer = self._connect()
+            _refuse_newer(self._writer, path)
+            self._writer.execute("pragma auto_vacuum = incremental")  # only a new file takes it
+            self._writer.execute("pragma journal_mode = wal")
+            migrations.apply(self._writer)
+        except sqlite3.DatabaseError as error:
+            raise BacktrailError(f"{path} cannot be opened: {error}.") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[Database]:
+        """One transaction, committed when the block ends. Not reentrant."""
+        with self._lock:
+            # Immediate, because a read that turns into a write does not wait for a busy database.
+            self._writer.conn.execute("begin immediate")
+            try:
+                yield self._writer
+                self._writer.commit()
+            finally:
+                self._writer.rollback()
+
+    @contextmanager
+    def reading(self) -> Iterator[Database]:
+        """One snapshot. It never waits for the writer."""
+        try:
+            db = self._readers.pop()
+        except IndexError:
+            db = self._connect()
+            db.execute("pragma query_only = on")
+        try:
+            db.begin()
+            yield db
+        finally:
+            db.rollback()
+            if len(self._readers) < IDLE_READERS:
+                self._readers.append(db)
+            else:
+                db.close()
+
+    def close(self) -> None:
+        with self._lock:
+            for db in (*self._readers, self._writer):
+                db.close()
+
+    def _connect(self) -> Database:
+        connection = sqlite3.connect(self._path, BUSY_TIMEOUT, check_same_thread=False)
+        db = Database(connection, execute_plugins=False)
+        # With a write-ahead log, a commit then survives any crash of ours without an fsync.
+        db.execute("pragma synchronous = normal")
+        db.execute("pragma foreign_keys = on")
+        db.execute(f"pragma journal_size_limit = {WAL_SIZE_LIMIT}")
+        return db
+
+
+def _refuse_newer(db: Database, path: Path) -> None:
+    known = {migration.name for migration in migrations.pending(Database(memory=True))}
+    if any(migration.name not in known for migration in migrations.applied(db)):
+        raise BacktrailError(f"{path} was written by a newer Backtrail; update the plugin.")

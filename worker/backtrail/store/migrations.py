@@ -1,0 +1,177 @@
+"""The schema's history. A released migration never changes; a later change is one more function."""
+
+from sqlite_utils import Database, Migrations
+
+migrations = Migrations("backtrail")
+
+
+@migrations()
+def m001_projects_and_sessions(db: Database) -> None:
+    db.executescript("""
+        create table projects (
+            id integer primary key autoincrement,
+            key text not null unique,  -- random, and never changed; the name may be
+            name text not null unique
+        );
+        -- Every folder in which a project was seen, with what git said there.
+        create table checkouts (
+            project_id integer not null references projects,
+            root text not null,
+            first_commit text,
+            remotes text not null,  -- JSON list
+            seen_at real not null,
+            primary key (root, project_id)
+        );
+        create table sessions (
+            id integer primary key autoincrement,
+            key text not null,  -- the host's id
+            agent text not null,
+            project_id integer references projects,
+            worktree text,
+            headless integer not null default 0,
+            client_pid integer,
+            started_at real not null,
+            seen_at real not null,
+            ended_at real,
+            end_reason text,
+            unique (key, agent, project_id)
+        );
+        create index sessions_by_worktree on sessions (project_id, worktree, seen_at);
+        create table turns (
+            id integer primary key autoincrement,
+            session_id integer not null references sessions,
+            key text,  -- the host's id for the prompt
+            state text not null default 'open',  -- open, closed, batched
+            seen_at real not null,
+            batched_through integer not null default 0  -- a record's id
+        );
+        create index turns_by_session on turns (session_id);
+        create index unbatched_turns on turns (id) where state != 'batched';
+    """)
+
+
+@migrations()
+def m002_records(db: Database) -> None:
+    db.executescript("""
+        -- Times are seconds since 1970. The long columns come last, so that an index of titles
+        -- does not read them.
+        create table records (
+            id integer primary key autoincrement,
+            uid text not null unique,
+            kind text not null,
+            type text,
+            project_id integer references projects,
+            session_id integer references sessions,
+            turn_id integer references turns,
+            batch_id integer,
+            at real not null,
+            utc_offset integer not null,
+            superseded_by integer references records,
+            superseded_at real,
+            stored_at real not null,
+            change integer not null,
+            tokens integer not null,
+            origin text not null,
+            author text,
+            made_by text,  -- rules or model; null for what is verbatim
+            pinned integer not null,
+            approved integer not null,
+            agent text,
+            subagent text,
+            tool text,
+            failed integer not null,
+            branch text,
+            "commit" text,
+            title text not null,
+            facts text not null,  -- JSON list
+            concepts text not null,  -- JSON list
+            text text not null,
+            terms text not null  -- further words to find it by; see terms.py
+        );
+        create index records_by_time on records (at);
+        create index records_by_project on records (project_id, at);
+        create index records_by_kind on records (kind, project_id, at);
+        create index records_by_turn on records (turn_id);
+        create index records_by_successor on records (superseded_by)
+            where superseded_by is not null;
+        create unique index records_by_change on records (change);
+
+        create table record_files (
+            record_id integer not null references records on delete cascade,
+            path text not null,
+            changed integer not null,
+            fingerprint text,  -- git's blob id, at the time
+            primary key (record_id, path)
+        );
+        create index record_files_by_path on record_files (path);
+        create table record_sources (
+            record_id integer not null references records on delete cascade,
+            source_id integer not null references records on delete cascade,
+            primary key (record_id, source_id)
+        ) without rowid;
+        create index record_sources_by_source on record_sources (source_id);
+
+        -- A record that was forgotten: no content, but no replay or import brings it back.
+        create table tombstones (uid text primary key, at real not null) without rowid;
+        create table counters (name text primary key, value integer not null) without rowid;
+        insert into counters values ('change', 0);
+
+        create virtual table records_fts using fts5 (
+            title, text, terms, content = records, content_rowid = id,
+            tokenize = 'porter unicode61 remove_diacritics 2'
+        );
+        create trigger records_fts_insert after insert on records begin
+            insert into records_fts (rowid, title, text, terms)
+            values (new.id, new.title, new.text, new.terms);
+        end;
+        create trigger records_fts_delete after delete on records begin
+            insert into records_fts (records_fts, rowid, title, text, terms)
+            values ('delete', old.id, old.title, old.text, old.terms);
+        end;
+        create trigger records_fts_update after update of title, text, terms on records begin
+            insert into records_fts (records_fts, rowid, title, text, terms)
+            values ('delete', old.id, old.title, old.text, old.terms);
+            insert into records_fts (rowid, title, text, terms)
+            values (new.id, new.title, new.text, new.terms);
+        end;
+    """)
+
+
+@migrations()
+def m003_work_and_accounts(db: Database) -> None:
+    db.executescript("""
+        -- The queue: a turn's verbatim records from first_id to last_id. See batches.State.
+        create table batches (
+            id integer primary key autoincrement,
+            turn_id integer not null references turns,
+            first_id integer not null,
+            last_id integer not null,
+            at real not null,
+            state text not null default 'queued',
+            attempts integer not null default 0,
+            due_at real not null default 0,
+            error text
+        );
+        create index batches_by_state on batches (state, at);
+        create index batches_by_turn on batches (turn_id);
+        create table model_calls (
+            id integer primary key,
+            day text not null,  -- in local time, which is what the budget goes by
+            at real not null,
+            provider text not null,
+            catching_up integer not null,
+            input_tokens integer not null,
+            output_tokens integer not null
+        );
+        create index model_calls_by_day on model_calls (day);
+        -- What was put into an agent's context unasked.
+        create table injections (
+            id integer primary key,
+            session_id integer not null references sessions,
+            at real not null,
+            reason text not null,
+            tokens integer not null,
+            record_ids text not null  -- JSON list
+        );
+        create index injections_by_session on injections (session_id);
+    """)

@@ -1,0 +1,176 @@
+"""Writing and fetching records."""
+
+import json
+import secrets
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from sqlite_utils import Database
+
+from backtrail.edge.event import FileUse
+from backtrail.edge.privacy.redact import redact
+from backtrail.edge.text import headline
+from backtrail.model import VERBATIM_KINDS, Heading, Record, estimate_tokens, local_offset
+from backtrail.store.terms import extra_terms
+
+LONGEST_TITLE = 300
+# What the first line of a fetched record adds to its reading cost.
+HEADER_TOKENS = 30
+
+_JOINED = {"project": "p.name", "session": "s.key"}
+_LISTS = ("files", "sources")
+_FROM = """records r left join projects p on p.id = r.project_id
+    left join sessions s on s.id = r.session_id"""
+_HEADING_FIELDS = [f.name for f in fields(Heading)]
+_RECORD_FIELDS = [f.name for f in fields(Record) if f.name not in _LISTS]
+
+
+def add(db: Database, record: Record) -> int | None:
+    """Redact and store it. None if its uid is stored already, or was forgotten."""
+    if record.uid and is_known(db, record.uid):
+        return None
+    row = _row(db, record := _redacted(record))
+    row["uid"] = record.uid or secrets.token_hex(12)
+    names = ", ".join(f'"{name}"' for name in row)
+    sql = f"insert into records ({names}) values ({', '.join('?' * len(row))})"
+    record_id = db.conn.execute(sql, list(row.values())).lastrowid
+    assert record_id
+    _link(db, record_id, record)
+    return record_id
+
+
+def rewrite(db: Database, record_id: int, record: Record) -> None:
+    """Give a record new content, under its old id and uid."""
+    row = _row(db, record := _redacted(record))
+    changes = ", ".join(f'"{name}" = ?' for name in row)
+    db.execute(f"update records set {changes} where id = ?", [*row.values(), record_id])
+    for table in ("record_files", "record_sources"):
+        db.execute(f"delete from {table} where record_id = ?", [record_id])
+    _link(db, record_id, record)
+
+
+def supersede(db: Database, record_id: int, successor: int, at: float) -> None:
+    db.execute(
+        "update records set superseded_by = ?, superseded_at = ?, change = ? where id = ?",
+        [successor, at, _next_change(db), record_id],
+    )
+
+
+def is_known(db: Database, uid: str) -> bool:
+    sql = "select 1 from records where uid = ?1 union all select 1 from tombstones where uid = ?1"
+    return db.conn.execute(sql, [uid]).fetchone() is not None
+
+
+def get(db: Database, ids: Iterable[int]) -> list[Record]:
+    """Those that exist, in the order asked for."""
+    wanted = list(dict.fromkeys(ids))
+    rows = select(db, "r.id in (select value from json_each(?))", [json.dumps(wanted)])
+    found = {record.id: record for record in rows}
+    return [found[record_id] for record_id in wanted if record_id in found]
+
+
+def verbatim_of_turn(db: Database, turn_id: int, after_id: int = 0) -> list[Record]:
+    where = f"r.turn_id = ? and r.id > ? and +r.kind in {VERBATIM_KINDS} order by r.at, r.id"
+    return select(db, where, [turn_id, after_id])
+
+
+def last_of_turn(db: Database, turn_id: int, kind: str) -> Record | None:
+    """Its prompt, its summary or the main agent's latest reply."""
+    where = "r.turn_id = ? and +r.kind = ? and r.subagent is null order by r.id desc limit 1"
+    return next(iter(select(db, where, [turn_id, kind])), None)
+
+
+def made_by_rules(db: Database, turn_id: int, batch_id: int) -> list[Record]:
+    where = """r.turn_id = ? and r.batch_id = ? and r.made_by = 'rules'
+        and +r.kind = 'observation' and r.superseded_by is null"""
+    return select(db, where, [turn_id, batch_id])
+
+
+def changed_since(db: Database, change: int, limit: int) -> list[Record]:
+    return select(db, "r.change > ? order by r.change limit ?", [change, limit])
+
+
+def last_change(db: Database) -> int:
+    return int(db.conn.execute("select value from counters where name = 'change'").fetchone()[0])
+
+
+def counts(db: Database) -> dict[str, int]:
+    """Current records, by kind."""
+    stored = dict(db.execute("select kind, count(*) from records group by kind").fetchall())
+    replaced = "select kind, count(*) from records where superseded_by is not null group by +kind"
+    for kind, number in db.execute(replaced):
+        stored[kind] -= number
+    return stored
+
+
+def headings(db: Database, where: str, values: Sequence[Any] = ()) -> list[Heading]:
+    """For this package, like `select`: `where` is SQL about `records r`."""
+    return [Heading(**row) for row in _rows(db, _HEADING_FIELDS, where, values)]
+
+
+def select(db: Database, where: str, values: Sequence[Any] = ()) -> list[Record]:
+    found = {}
+    for row in _rows(db, _RECORD_FIELDS, where, values):
+        row.update({name: json.loads(row[name]) for name in ("facts", "concepts")})
+        row.update({name: bool(row[name]) for name in ("pinned", "approved", "failed")})
+        found[row["id"]] = Record(**row)
+    among, ids = "where record_id in (select value from json_each(?))", [json.dumps(list(found))]
+    files = f"select record_id, path, changed, fingerprint from record_files {among} order by rowid"
+    for record_id, path, changed, fingerprint in db.conn.execute(files, ids):
+        found[record_id].files.append(FileUse(path, bool(changed), fingerprint))
+    for record_id, source in db.conn.execute(f"select * from record_sources {among}", ids):
+        found[record_id].sources.append(source)
+    return list(found.values())
+
+
+def _rows(
+    db: Database, names: list[str], where: str, values: Sequence[Any]
+) -> list[dict[str, Any]]:
+    columns = ", ".join(_JOINED.get(name, f'r."{name}"') for name in names)
+    cursor = db.conn.execute(f"select {columns} from {_FROM} where {where}", values)
+    return [dict(zip(names, row, strict=True)) for row in cursor]
+
+
+def _redacted(record: Record) -> Record:
+    return replace(
+        record,
+        title=headline(redact(record.title), LONGEST_TITLE),
+        text=redact(record.text),
+        branch=record.branch and redact(record.branch),
+        facts=[fact for fact in map(redact, record.facts) if fact.strip()],
+        concepts=[concept for concept in map(redact, record.concepts) if concept.strip()],
+        files=[replace(use, path=path) for use in record.files if (path := redact(use.path))],
+    )
+
+
+def _row(db: Database, record: Record) -> dict[str, Any]:
+    lists = [*record.facts, *record.concepts, *record.paths]
+    content = "\n".join([record.title, record.text, *lists])
+    row = {n: getattr(record, n) for n in _RECORD_FIELDS if n not in ("id", "uid", *_JOINED)}
+    return row | {
+        "facts": json.dumps(record.facts, ensure_ascii=False),
+        "concepts": json.dumps(record.concepts, ensure_ascii=False),
+        "terms": " ".join([*lists, *extra_terms(content)]),
+        "tokens": estimate_tokens(content) + HEADER_TOKENS,
+        "utc_offset": local_offset(record.at) if record.utc_offset is None else record.utc_offset,
+        "stored_at": time.time(),
+        "change": _next_change(db),
+    }
+
+
+def _link(db: Database, record_id: int, record: Record) -> None:
+    db.conn.executemany(
+        "insert or replace into record_files values (?, ?, ?, ?)",
+        [(record_id, use.path, use.changed, use.fingerprint) for use in record.files],
+    )
+    db.conn.executemany(
+        "insert or ignore into record_sources values (?, ?)",
+        [(record_id, source) for source in record.sources],
+    )
+
+
+def _next_change(db: Database) -> int:
+    db.conn.execute("update counters set value = value + 1 where name = 'change'")
+    return last_change(db)

@@ -1,0 +1,76 @@
+"""Sessions, and what each was told."""
+
+import json
+from dataclasses import dataclass
+
+from sqlite_utils import Database
+
+from backtrail.edge.event import Event
+from backtrail.edge.privacy.redact import storable
+from backtrail.model import Project
+
+
+@dataclass(frozen=True)
+class Session:
+    id: int
+    client_pid: int | None
+    seen_at: float
+    ended_at: float | None
+    end_reason: str | None
+
+
+_SELECT = "select id, client_pid, seen_at, ended_at, end_reason from sessions"
+
+
+def see(db: Database, event: Event, project: Project) -> int:
+    """Bring the event's session up to date. An event that arrives late changes nothing."""
+    identity = [event.session, event.agent, project.id]
+    ending = [event.at, event.cause] if event.action == "end" else [None, None]
+    db.conn.execute(
+        """insert into sessions (key, agent, project_id, worktree, headless, client_pid,
+            started_at, seen_at, ended_at, end_reason) values (?, ?, ?, ?, ?, ?, ?7, ?7, ?, ?)
+        on conflict (key, agent, project_id) do update set
+            headless = headless and excluded.headless,
+            client_pid = coalesce(excluded.client_pid, client_pid),
+            seen_at = excluded.seen_at, ended_at = excluded.ended_at,
+            end_reason = excluded.end_reason
+        where excluded.seen_at >= seen_at""",
+        [
+            *identity,
+            *(storable(event.place.worktree), event.headless, event.client_pid, event.at),
+            *ending,
+        ],
+    )
+    sql = "select id from sessions where key = ? and agent = ? and project_id = ?"
+    return int(db.conn.execute(sql, identity).fetchone()[0])
+
+
+def project_of(db: Database, event: Event) -> Project | None:
+    sql = """select p.id, p.name from sessions s join projects p on p.id = s.project_id
+        where s.key = ? and agent = ? order by seen_at desc"""
+    row = db.execute(sql, [event.session, event.agent]).fetchone()
+    return Project(*row) if row else None
+
+
+def recent(db: Database, project_id: int, worktree: str | None, limit: int) -> list[Session]:
+    """Those in which a person did some work, latest first. Without a worktree, in any."""
+    where = "project_id = ?1" + (" and worktree = ?2" if worktree else "")
+    sql = f"""{_SELECT} where {where} and not headless
+        and exists (select 1 from turns where session_id = sessions.id)
+        order by seen_at desc limit ?3"""
+    return [Session(*row) for row in db.execute(sql, [project_id, storable(worktree or ""), limit])]
+
+
+def unended(db: Database) -> list[Session]:
+    sql = f"{_SELECT} where ended_at is null and client_pid is not null order by id desc limit 200"
+    return [Session(*row) for row in db.execute(sql)]
+
+
+def log_injection(
+    db: Database, session_id: int, at: float, reason: str, tokens: int, record_ids: list[int]
+) -> None:
+    db.execute(
+        """insert into injections (session_id, at, reason, tokens, record_ids)
+        values (?, ?, ?, ?, ?)""",
+        [session_id, at, reason, tokens, json.dumps(record_ids)],
+    )

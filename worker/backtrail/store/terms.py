@@ -1,0 +1,32 @@
+"""Words that FTS5's tokenizer cannot see by itself: parts of identifiers, and CJK text."""
+
+import re
+
+_CJK = "\u1100-\u11ff\u3040-\u30ff\u3130-\u318f\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+CJK_RUN = re.compile(f"[{_CJK}]+")
+WORD = re.compile(rf"[^\W{_CJK}]+")
+_COMPOUND = re.compile(r"\b(?=\w{0,60}?(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]|[^\W_]_[^\W_]))\w{1,80}\b")
+_PART = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Z]?[^\WA-Z_]+")
+
+
+def extra_terms(text: str) -> list[str]:
+    terms = []
+    if not text.isascii() and (runs := CJK_RUN.findall(text)):
+        # These scripts put no spaces between words, so pairs of characters stand in for them.
+        terms += [pair for run in runs for pair in pairs(run)]
+        terms += dict.fromkeys("".join(runs))
+        text = " ".join(WORD.findall(text))
+        terms.append(text)  # words that touch CJK text, and would be one token with it
+    for identifier in dict.fromkeys(_COMPOUND.findall(text)):
+        parts = identifier_parts(identifier)
+        terms.append("".join(parts) if "_" in identifier else " ".join(parts))
+    return terms
+
+
+def identifier_parts(identifier: str) -> list[str]:
+    """`getUserById` and `get_user_by_id` both give get, user, by, id."""
+    return [part.lower() for part in _PART.findall(identifier)]
+
+
+def pairs(run: str) -> list[str]:
+    return [run[start : start + 2] for start in range(len(run) - 1)]

@@ -1,0 +1,61 @@
+"""Turns. One is open while records join it, closed when it ends, and then cut into batches."""
+
+from sqlite_utils import Database
+
+
+def begin(db: Database, session_id: int, key: str | None, at: float) -> int:
+    sql = "insert into turns (session_id, key, seen_at) values (?, ?, ?)"
+    return db.conn.execute(sql, [session_id, key, at]).lastrowid or 0
+
+
+def latest(db: Database, session_id: int, key: str | None = None) -> int | None:
+    """With a key, the latest turn that has it."""
+    sql = """select id from turns where session_id = ?1 and (?2 is null or key = ?2)
+        order by id desc limit 1"""
+    row = db.conn.execute(sql, [session_id, key]).fetchone()
+    return row[0] if row else None
+
+
+def previous(db: Database, turn_id: int) -> int | None:
+    sql = """select max(id) from turns where id < ?1
+        and session_id = (select session_id from turns where id = ?1)"""
+    earlier: int | None = db.execute(sql, [turn_id]).fetchone()[0]
+    return earlier
+
+
+def latest_with_tools(db: Database, session_id: int) -> int | None:
+    sql = """select id from turns where session_id = ? and exists
+        (select 1 from records where turn_id = turns.id and +kind = 'tool')
+        order by id desc limit 1"""
+    row = db.execute(sql, [session_id]).fetchone()
+    return row[0] if row else None
+
+
+def reopen(db: Database, turn_id: int, at: float) -> None:
+    sql = "update turns set state = 'open', seen_at = max(seen_at, ?) where id = ?"
+    db.conn.execute(sql, [at, turn_id])
+
+
+def rekey(db: Database, turn_id: int, key: str | None) -> None:
+    db.execute("update turns set key = ? where id = ?", [key, turn_id])
+
+
+def close_in_session(db: Database, session_id: int, seen_by: float) -> None:
+    db.conn.execute(
+        """update turns set state = 'closed'
+        where session_id = ? and state = 'open' and seen_at <= ?""",
+        [session_id, seen_by],
+    )
+
+
+def ready(db: Database, idle_since: float, most_records: int) -> list[tuple[int, int]]:
+    """Turns that ended, went idle or grew long, each with the last id that is in a batch."""
+    sql = """select id, batched_through from turns where state != 'batched' and (
+        state = 'closed' or seen_at < ? or ? <= (select count(*) from records
+            where turn_id = turns.id and id > batched_through))"""
+    return db.execute(sql, [idle_since, most_records]).fetchall()
+
+
+def mark_batched(db: Database, turn_id: int, through: int) -> None:
+    sql = "update turns set state = 'batched', batched_through = ? where id = ?"
+    db.execute(sql, [through, turn_id])
