@@ -49,6 +49,9 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     sync_url: str = ""
     sync_projects: Names = []
 
+    def same_model_as(self, other: "Settings") -> bool:
+        return all(getattr(self, key) == getattr(other, key) for key in _MODEL_KEYS)
+
     def for_display(self) -> dict[str, Any]:
         values = self.model_dump()
         hidden = {key: "(hidden)" for key in SECRET_KEYS if values[key]}

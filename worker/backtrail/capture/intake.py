@@ -15,7 +15,7 @@ from backtrail.edge.adapters.payload import strings_in
 from backtrail.edge.event import Envelope, Event, Json
 from backtrail.edge.home import Home
 from backtrail.edge.privacy import turns as private_turns
-from backtrail.edge.switches import Pauses
+from backtrail.edge.switches import Pauses, was_uninstalled
 from backtrail.model import Project
 from backtrail.repo.identity import Projects
 from backtrail.settings import SettingsFile
@@ -52,7 +52,7 @@ class Intake:
         """When this returns, the event is on disk, unless a switch says that it must not be."""
         event = claude_code.to_event(envelope, payload)
         switches = self._settings.load().switches
-        if switches.excludes(event):
+        if switches.excludes(event) or was_uninstalled(self._home, event):
             return None
         with self._lock:
             self._screen(event, payload)

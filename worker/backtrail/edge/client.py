@@ -75,7 +75,7 @@ def stop_worker(home: Home) -> bool:
         deadline = time.monotonic() + STOP_TIMEOUT
         while time.monotonic() < deadline:
             successor = home.worker()
-            if not is_locked(home.state / "worker.lock") or (successor or worker).pid != worker.pid:
+            if not is_locked(home.election) or (successor or worker).pid != worker.pid:
                 return True
             time.sleep(0.02)
     raise BacktrailError(f"The worker (pid {worker.pid}) would not stop.")

@@ -29,6 +29,8 @@ class Home:
         self.address = path / ADDRESS_FILE
         self.state = path / "state"
         self.uninstalled = self.state / "uninstalled"
+        self.election = self.state / "worker.lock"
+        self.starting = self.state / "start.lock"
         self.relays = self.state / "relays.lock"
 
     def create(self) -> Home:

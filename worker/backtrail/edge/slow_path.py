@@ -18,7 +18,7 @@ from backtrail.edge.start_line import (
     paused_notice,
     start_answer,
 )
-from backtrail.edge.switches import Pauses, read_switches
+from backtrail.edge.switches import Pauses, read_switches, was_uninstalled
 
 
 def handle(raw_envelope: bytes, payload: bytes, deadline: float) -> bytes:
@@ -30,7 +30,7 @@ def handle(raw_envelope: bytes, payload: bytes, deadline: float) -> bytes:
         envelope, fields = open_envelope(raw_envelope + payload)
         event = claude_code.to_event(envelope, fields)
         switches = read_switches(home)
-        if switches.excludes(event) or _was_uninstalled(home, event):
+        if switches.excludes(event) or was_uninstalled(home, event):
             return b""
         turns.admit(home, event)
         if pause := Pauses(home).covering(event.place.root):
@@ -54,13 +54,6 @@ def handle(raw_envelope: bytes, payload: bytes, deadline: float) -> bytes:
 
 def replace_worker() -> None:
     starter.start_in_background(Home())
-
-
-def _was_uninstalled(home: Home, event: Event) -> bool:
-    """Open sessions keep their hooks after `uninstall`. A new one has them only if we are back."""
-    if event.action == "start" and event.cause == "startup":
-        home.uninstalled.unlink(missing_ok=True)
-    return home.uninstalled.exists()
 
 
 def _ask_starting_worker(

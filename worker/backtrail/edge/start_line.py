@@ -59,18 +59,22 @@ def payer(settings: Mapping[str, Any]) -> str | None:
     return f"the server at {server}" if server else None
 
 
+def cost_notice(home: Home, settings: Mapping[str, Any]) -> str:
+    if not (account := payer(settings)):
+        return "memories are written by rules, with no model and no cost"
+    budget = settings.get("daily_token_budget", DEFAULT_DAILY_TOKEN_BUDGET)
+    cap = f"{budget:,}" if isinstance(budget, int) else budget
+    return (
+        f"summaries are charged to {account}, capped at {cap} tokens a day; "
+        f"{home.command('config provider none')} turns that off"
+    )
+
+
 def first_time_notices(
     home: Home, event: Event, env: Mapping[str, str], settings: Mapping[str, Any]
 ) -> list[str]:
     """What the user is told once, and again only when it changes."""
-    notices = {"model": "memories are written by rules, with no model and no cost"}
-    if account := payer(settings):
-        budget = settings.get("daily_token_budget", DEFAULT_DAILY_TOKEN_BUDGET)
-        cap = f"{budget:,}" if isinstance(budget, int) else budget
-        notices["model"] = (
-            f"summaries are charged to {account}, capped at {cap} tokens a day; "
-            f"{home.command('config provider none')} turns that off"
-        )
+    notices = {"model": cost_notice(home, settings)}
     if missing_rules(env):
         notices["rules"] = f"{home.command('install')} lets Claude search memory without asking"
 

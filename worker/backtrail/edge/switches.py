@@ -21,10 +21,13 @@ class Switches:
     skip_tools: list[str]
 
     def excludes(self, event: Event) -> bool:
+        return self.excludes_folders(event.folder, event.place.worktree, event.place.root)
+
+    def excludes_folders(self, *given: str) -> bool:
         """A glob excludes the folders that it matches, and everything below them."""
         if not self.excluded_projects:
             return False
-        paths = [Path(p) for p in (event.folder, event.place.worktree, event.place.root) if p]
+        paths = [Path(folder) for folder in given if folder]
         folders = {str(folder) for path in paths for folder in (path, *path.parents)}
         globs = [spelling for glob in self.excluded_projects for spelling in _spellings(glob)]
         return any(fnmatchcase(folder, glob) for folder in folders for glob in globs)
@@ -46,6 +49,13 @@ def read_switches(home: Home) -> Switches:
         if values != read_state(last_good):
             write_object(last_good, values)
     return Switches(values.get(_KEYS[0], []), values.get(_KEYS[1], DEFAULT_SKIP_TOOLS))
+
+
+def was_uninstalled(home: Home, event: Event) -> bool:
+    """Open sessions keep their hooks after `uninstall`. A new one has them only if we are back."""
+    if event.action == "start" and event.cause == "startup":
+        home.uninstalled.unlink(missing_ok=True)
+    return home.uninstalled.exists()
 
 
 def as_list(value: Any) -> list[str]:

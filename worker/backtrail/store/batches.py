@@ -1,8 +1,8 @@
-"""The durable queue of work for the distiller, and the account of what the model was paid."""
+"""The durable queue of work for the distiller."""
 
 import time
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from typing import Literal
 
 from sqlite_utils import Database
@@ -15,6 +15,7 @@ State = Literal[
     "done",
 ]
 CATCH_UP_SECONDS = 7 * 86_400
+OVER_BUDGET = "over budget"
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,12 @@ def update(
 def hurry(db: Database, failed_too: bool) -> None:
     """Make every retry due now."""
     if failed_too:
-        db.execute("update batches set state = 'retrying', attempts = 0 where state = 'failed'")
-    db.execute("update batches set due_at = 0 where state in ('retrying', 'ruled') and due_at")
+        sql = (
+            "update batches set state = 'retrying', attempts = 0 where state = 'failed' and at >= ?"
+        )
+        db.execute(sql, [_horizon()])
+    sql = "update batches set due_at = 0 where state = 'retrying' or (state = 'ruled' and at >= ?)"
+    db.execute(sql, [_horizon()])
 
 
 def later_one_is_done(db: Database, batch: Batch) -> bool:
@@ -78,34 +83,15 @@ def next_retry(db: Database) -> float | None:
 def trouble(db: Database, state: State) -> tuple[int, str | None]:
     """How many of the last seven days' batches are in that state after an error, and the latest."""
     sql = """select count(*), error, max(at) from batches
-        where state = ? and at >= ? and error is not null"""
-    number, error, _ = db.execute(sql, [state, _horizon()]).fetchone()
+        where state = ? and at >= ? and error != ?"""
+    number, error, _ = db.execute(sql, [state, _horizon(), OVER_BUDGET]).fetchone()
     return number, error
 
 
-def reserve_call(db: Database, provider: str, catching_up: bool, input_tokens: int) -> int:
-    """Booked before the call, so that a crash cannot hide what it cost."""
-    sql = "insert into model_calls values (null, ?, ?, ?, ?, ?, 0)"
-    values = [date.today().isoformat(), time.time(), provider, catching_up, input_tokens]
-    return db.execute(sql, values).lastrowid or 0
-
-
-def settle_call(db: Database, call_id: int, input_tokens: int, output_tokens: int) -> None:
-    sql = "update model_calls set input_tokens = ?, output_tokens = ? where id = ?"
-    db.execute(sql, [input_tokens, output_tokens, call_id])
-
-
-@dataclass(frozen=True)
-class Usage:
-    calls: int
-    tokens: int
-    catching_up_tokens: int
-
-
-def usage_today(db: Database) -> Usage:
-    sql = """select count(*), total(input_tokens + output_tokens),
-        total((input_tokens + output_tokens) * catching_up) from model_calls where day = ?"""
-    return Usage(*map(int, db.execute(sql, [date.today().isoformat()]).fetchone()))
+def ran_out_of_budget_today(db: Database) -> bool:
+    midnight = datetime.combine(date.today(), datetime.min.time()).timestamp()
+    sql = "select 1 from batches where state = 'ruled' and at >= ? and error = ?"
+    return db.execute(sql, [midnight, OVER_BUDGET]).fetchone() is not None
 
 
 def _horizon() -> float:

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sqlite_utils import Database
@@ -59,6 +59,11 @@ class Store:
                 self._readers.append(db)
             else:
                 db.close()
+
+    def checkpoint(self) -> None:
+        """Empty the write-ahead log, so that the database is one file that can be copied."""
+        with self._lock, suppress(sqlite3.OperationalError):
+            self._writer.execute("pragma wal_checkpoint(truncate)")
 
     def close(self) -> None:
         with self._lock:

@@ -52,6 +52,11 @@ def project_of(db: Database, event: Event) -> Project | None:
     return Project(*row) if row else None
 
 
+def worktree_of_turn(db: Database, turn_id: int) -> str:
+    sql = "select worktree from sessions where id = (select session_id from turns where id = ?)"
+    return db.execute(sql, [turn_id]).fetchone()[0] or ""
+
+
 def recent(db: Database, project_id: int, worktree: str | None, limit: int) -> list[Session]:
     """Those in which a person did some work, latest first. Without a worktree, in any."""
     where = "project_id = ?1" + (" and worktree = ?2" if worktree else "")

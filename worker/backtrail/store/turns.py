@@ -48,12 +48,18 @@ def close_in_session(db: Database, session_id: int, seen_by: float) -> None:
     )
 
 
-def ready(db: Database, idle_since: float, most_records: int) -> list[tuple[int, int]]:
-    """Turns that ended, went idle or grew long, each with the last id that is in a batch."""
-    sql = """select id, batched_through from turns where state != 'batched' and (
+def ready(db: Database, idle_since: float, most_records: int) -> list[int]:
+    """Turns that ended, went idle or grew long."""
+    sql = """select id from turns where state != 'batched' and (
         state = 'closed' or seen_at < ? or ? <= (select count(*) from records
             where turn_id = turns.id and id > batched_through))"""
-    return db.execute(sql, [idle_since, most_records]).fetchall()
+    return [row[0] for row in db.execute(sql, [idle_since, most_records])]
+
+
+def batched_through(db: Database, turn_id: int) -> int:
+    """The id of its last record that is in a batch."""
+    sql = "select batched_through from turns where id = ?"
+    return int(db.execute(sql, [turn_id]).fetchone()[0])
 
 
 def mark_batched(db: Database, turn_id: int, through: int) -> None:

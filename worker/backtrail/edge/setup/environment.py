@@ -53,7 +53,7 @@ def _build(home: Home, requirements: Path, target: Path) -> None:
     """The environment gets its name last, so that half of one is never used."""
     draft = target.with_suffix(".building")
     shutil.rmtree(draft, ignore_errors=True)
-    log = home.create().logs / "setup.log"
+    log = target.with_suffix(".log")
     log.unlink(missing_ok=True)
     for commands in _recipes(_base_python(), draft, requirements):
         if all(_run(command, home, log) for command in commands):
@@ -82,7 +82,7 @@ def _run(command: list[str], home: Home, log: Path) -> bool:
     try:
         done = subprocess.run(
             command,
-            cwd=home.path,
+            cwd=log.parent,
             env=inherited_environment(home),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -21,7 +21,7 @@ REST_AFTER_FAILURE = 60
 
 def start_in_background(home: Home) -> None:
     worker = home.worker()
-    if _is_current(worker) or failed_lately(home) or is_locked(home.state / "start.lock"):
+    if _is_current(worker) or failed_lately(home) or is_locked(home.starting):
         return
     # The shell exits at once, which orphans the starter: a cancelled hook takes its descendants
     # with it, even those in a session of their own.
@@ -40,7 +40,7 @@ def ensure_worker(home: Home, wait: bool = True) -> Address | None:
     """A worker no older than this code. None if another starter is at work and not `wait`."""
     if _is_current(worker := home.worker()):
         return worker
-    with locked(home.create().state / "start.lock", wait) as won:
+    with locked(home.create().starting, wait) as won:
         if not won:
             return None
         try:

@@ -1,0 +1,94 @@
+"""What the shell commands of a turn say about faults: which failed, and which were then fixed."""
+
+import re
+from dataclasses import dataclass, field
+
+from backtrail.edge.adapters.tool_calls import RESULT_MARK
+from backtrail.edge.text import ERROR_LINE, headline
+from backtrail.model import Record
+
+# Their failing says that a guess was wrong, and nothing about the project.
+_LOOKING = re.compile(
+    r"(?:cd|ls|cat|head|tail|grep|rg|find|which|type|command|test|\[|diff|echo|wc|sed|awk|stat"
+    r"|pwd|sleep|export|source|\.|true|kill|pkill|pgrep|ps"
+    r"|git (?:diff|status|log|show|grep))(?: |$)"
+)
+_RUNNER = re.compile(
+    r"(?:\w+=\S* +|(?:sudo|time|env|npx|bunx|timeout \S+|(?:uv|poetry|pipenv) run|python3? -m) +)*"
+)
+# How test runners and compilers sum up, which a pipe into `tail` keeps though it hides the status.
+_VERDICT = re.compile(
+    r"(?m)^(?:=+ )?[1-9]\d* (?:failed|failing)\b|^FAILED\b|^FAIL\b|^Tests?:? +[1-9]\d* failed"
+    r"|^Traceback \(most recent|^error(?:\[\w+\])?: |^npm (?:ERR!|error) |^Found [1-9]\d* error"
+)
+_NAMED_ERROR = re.compile(r"\w(?:Error|Exception)\b:|\berror(?:\[\w+\]| TS\d+)?:|\bfatal:")
+
+
+@dataclass(frozen=True)
+class Run:
+    record: Record
+    command: str  # from its first step that does more than look around
+    output: str
+
+    @property
+    def failed(self) -> bool:
+        return self.record.failed or ("|" in self.command and bool(_VERDICT.search(self.output)))
+
+    @property
+    def program(self) -> str:
+        """`uv run pytest -x` and `pytest tests` are the same kind of command."""
+        words = _RUNNER.sub("", self.command, count=1).split() or [""]
+        name = words[0].rpartition("/")[2]
+        if name in ("pytest", "mypy", "tsc", "jest", "vitest", "gcc", "rustc"):
+            return name
+        operands = [word for word in words[1:] if word[0].isalnum() and word != "run"]
+        return " ".join([name, *operands[:1]])
+
+    @property
+    def shown(self) -> str:
+        plain = re.split(r" 2>| \| |\n", self.command, maxsplit=1)[0]
+        return f"`{headline(plain, 50)}`"
+
+    @property
+    def error(self) -> str:
+        lines = [line.strip() for line in self.output.split("\n") if line.strip()]
+        lines = [line for line in lines if not line.startswith("Exit code")] or lines or [""]
+        telling = [*filter(_NAMED_ERROR.search, lines), *filter(ERROR_LINE.search, lines)]
+        return headline((telling or lines[-1:])[0].removeprefix("E "), 160)
+
+
+@dataclass
+class Fault:
+    failure: Run
+    latest: Run
+    changes: list[Record] = field(default_factory=list)
+    passed: Run | None = None
+
+
+def run_of(record: Record) -> Run | None:
+    asked, _, output = record.text.partition(RESULT_MARK)
+    if record.kind != "tool" or not asked.startswith("$ "):
+        return None
+    steps = [step.strip() for step in re.split(r"&&|;", asked[2:])]
+    doing = [index for index, step in enumerate(steps) if step and not _LOOKING.match(step)]
+    return Run(record, " && ".join(steps[doing[0] :]), output) if doing else None
+
+
+def faults(turn: list[Record]) -> list[Fault]:
+    """Each command that failed, followed until the same kind of command passes."""
+    found: list[Fault] = []
+    still_open: dict[str, Fault] = {}
+    for record in turn:
+        if any(use.changed for use in record.files):
+            for fault in still_open.values():
+                fault.changes.append(record)
+        if not (run := run_of(record)):
+            continue
+        if run.program not in still_open and run.failed:
+            found.append(Fault(run, run))
+            still_open[run.program] = found[-1]
+        elif run.failed:
+            still_open[run.program].latest = run
+        elif run.program in still_open:
+            still_open.pop(run.program).passed = run
+    return found

@@ -1,0 +1,160 @@
+"""Works through the queue: asks the model where it may, and lets the rules stand in where not."""
+
+import logging
+import time
+from dataclasses import replace
+
+from backtrail.distill import providers
+from backtrail.distill.prompt import Request, build_request
+from backtrail.distill.providers.base import ProviderError
+from backtrail.distill.reply import UnreadableReply, read_reply
+from backtrail.distill.result import Distilled
+from backtrail.distill.rules import distill_by_rules
+from backtrail.distill.saving import save
+from backtrail.distill.work import Work, cut_batches, load_work
+from backtrail.edge.home import Home
+from backtrail.edge.start_line import chosen_provider
+from backtrail.edge.switches import Pauses
+from backtrail.loop import Loop
+from backtrail.model import estimate_tokens
+from backtrail.settings import Settings, SettingsFile
+from backtrail.store import batches, spending
+from backtrail.store.batches import State
+from backtrail.store.database import Store
+
+log = logging.getLogger(__name__)
+
+# Seconds before each retry. An unreadable answer was paid for, so it gets fewer.
+BACKOFF = (2, 15, 120, 900)
+UNREADABLE_RETRIES = 2
+LONGEST_RETRY_AFTER = 3600
+CATCH_UP_SHARE = 0.25
+# How long a batch that may not go to the model is left alone, unless the settings change.
+RECHECK_SECONDS = 3600
+
+
+class Distiller(Loop):
+    def __init__(self, home: Home, store: Store, settings: SettingsFile) -> None:
+        super().__init__("distiller")
+        self._store, self._settings_file, self._pauses = store, settings, Pauses(home)
+        self._settings: Settings | None = None
+        self._provider = "none"
+        # While the provider is down, one batch finds that out for all.
+        self._failures, self._rest_until, self._last_error = 0, 0.0, ""
+
+    def hurry(self, failed_too: bool = False) -> None:
+        """Close every open turn, and make every retry due."""
+        cut_batches(self._store, open_turns_too=True)
+        self._retry_now(failed_too)
+        self.wake()
+
+    def step(self) -> bool:
+        settings = self._current_settings()
+        cut_batches(self._store)
+        if not (work := self._next_work()):
+            return False
+        try:
+            self._distill(work, settings)
+        except Exception as error:
+            # A fault of ours in one batch must not hold up the rest. If the database is at
+            # fault, this write fails too, and the batch stays in the queue.
+            log.exception("Could not distill batch %s", work.batch.id)
+            with self._store.writing() as db:
+                batches.update(
+                    db, work.batch, "failed", error=f"{type(error).__name__} in Backtrail"
+                )
+        return True
+
+    def _current_settings(self) -> Settings:
+        settings = self._settings_file.current
+        if settings is not self._settings:
+            # The user may just have mended what the failures were about.
+            known = self._settings
+            self._retry_now(failed_too=known is not None and not settings.same_model_as(known))
+            self._settings, self._provider = settings, chosen_provider(vars(settings))
+        return settings
+
+    def _retry_now(self, failed_too: bool) -> None:
+        self._rest_until = 0
+        with self._store.writing() as db:
+            batches.hurry(db, failed_too)
+
+    def _next_work(self) -> Work | None:
+        now = time.time()
+        is_resting = now < self._rest_until
+        states: list[State] = ["queued"] if is_resting else ["queued", "retrying"]
+        if self._provider != "none" and not is_resting:
+            states.append("ruled")
+        with self._store.reading() as db:
+            batch = next(filter(None, (batches.first_in(db, state, now) for state in states)), None)
+            return load_work(db, batch) if batch else None
+
+    def _distill(self, work: Work, settings: Settings) -> None:
+        if self._provider == "none" or self._is_switched_off(work):
+            return self._put_off(work, "ruled", RECHECK_SECONDS)
+        request = build_request(work, settings.language)
+        if not self._fits_budget(work, request, settings):
+            why = work.batch.error if work.batch.state == "ruled" else batches.OVER_BUDGET
+            return self._put_off(work, "ruled", RECHECK_SECONDS, why)
+        if (rest := self._rest_until - time.time()) > 0:
+            return self._put_off(work, "retrying", rest, self._last_error)
+        try:
+            distilled = self._ask(work, request, settings)
+        except UnreadableReply as error:
+            return self._retry(work, str(error), UNREADABLE_RETRIES)
+        except ProviderError as error:
+            rest = BACKOFF[min(self._failures, len(BACKOFF) - 1)]
+            self._rest_until = time.time() + max(rest, min(error.retry_after, LONGEST_RETRY_AFTER))
+            self._failures, self._last_error = self._failures + 1, str(error)
+            return self._retry(work, str(error), len(BACKOFF))
+        with self._store.writing() as db:
+            save(db, work, distilled, "model")
+            batches.update(db, work.batch, "done")
+        return None
+
+    def _is_switched_off(self, work: Work) -> bool:
+        """A switch that was set after the capture still keeps the text from a model."""
+        paused = self._pauses.covering(work.worktree, work.turn[0].project)
+        return bool(paused) or self._settings_file.load().switches.excludes_folders(work.worktree)
+
+    def _fits_budget(self, work: Work, request: Request, settings: Settings) -> bool:
+        with self._store.reading() as db:
+            used = spending.today(db)
+        left: float = settings.daily_token_budget - used.tokens
+        if work.batch.state == "ruled":
+            left = min(left, settings.daily_token_budget * CATCH_UP_SHARE - used.catching_up_tokens)
+        return request.tokens <= left
+
+    def _ask(self, work: Work, request: Request, settings: Settings) -> Distilled:
+        with self._store.writing() as db:
+            call = spending.reserve(db, self._provider, work.batch.state == "ruled", request.tokens)
+        try:
+            answer = providers.complete(self._provider, request, settings)
+        except ProviderError as error:
+            if error.was_refused:
+                with self._store.writing() as db:
+                    spending.settle(db, call, 0, 0)
+            raise
+        self._failures = 0
+        written = answer.output_tokens or estimate_tokens(answer.text)
+        with self._store.writing() as db:
+            spending.settle(db, call, answer.input_tokens or request.tokens, written)
+        return read_reply(answer.text)
+
+    def _retry(self, work: Work, error: str, retries: int) -> None:
+        log.warning("Batch %s: %s", work.batch.id, error)
+        batch = work.batch
+        work = replace(work, batch=replace(batch, attempts=batch.attempts + 1))
+        if batch.attempts >= retries:
+            self._put_off(work, "failed", 0, error)
+        else:
+            wait = max(BACKOFF[batch.attempts], self._rest_until - time.time())
+            # Catching up stays catching up, and so within its share of the budget.
+            self._put_off(work, "ruled" if batch.state == "ruled" else "retrying", wait, error)
+
+    def _put_off(self, work: Work, state: State, seconds: float, error: str | None = None) -> None:
+        stand_in = distill_by_rules(work) if work.batch.state == "queued" else None
+        with self._store.writing() as db:
+            if stand_in:
+                save(db, work, stand_in, "rules")
+            batches.update(db, work.batch, state, time.time() + seconds, error)
