@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
 from backtrail.edge.errors import BadInput
+from backtrail.edge.place import Place
 from backtrail.edge.privacy.redact import storable
 from backtrail.model import KINDS, TYPES, parse_id
 from backtrail.search.dates import period
@@ -65,8 +66,9 @@ class SearchRequest(Arguments):
     limit: int = Field(20, ge=1, le=1000)
     offset: int = Field(0, ge=0, le=10**9)
 
-    def filters(self, project_id: int | None, kinds: str | None = None) -> Filters:
+    def filters(self, project_id: int | None, kinds: str | None, place: Place | None) -> Filters:
         """`kinds` is what a route asks for beside the caller's own `type`."""
+        file = place.relative(self.file) if self.file and place else self.file
         wanted = [labels for labels in (kinds, self.type, self.obs_type) if labels]
         since = period("dateStart", self.dateStart)[0] if self.dateStart else None
         before = period("dateEnd", self.dateEnd)[1] if self.dateEnd else None
@@ -75,7 +77,7 @@ class SearchRequest(Arguments):
         return Filters(
             project_id=project_id,
             labels=tuple(frozenset(map(_label, labels.split(","))) for labels in wanted),
-            file=self.file and self.file.removeprefix("./"),
+            file=file and file.removeprefix("./"),
             concept=self.concept,
             since=since,
             before=before,

@@ -1,0 +1,45 @@
+"""Text for an agent's context, filled entry by entry until its budget is spent."""
+
+from collections.abc import Iterable
+
+from backtrail.model import estimate_tokens
+
+# Past 10,000, Claude Code swaps a hook's context for a short preview, and does not tell the hook.
+MOST_UTF16_UNITS = 9_400
+
+
+class Page:
+    """Sections keep the order in which they were named, whatever the order of filling."""
+
+    def __init__(self, most_tokens: int, opening: str, closing: str, sections: list[str]) -> None:
+        self._most_tokens, self._opening, self._closing = most_tokens, opening, closing
+        self._sections: dict[str, list[str]] = {section: [] for section in sections}
+        self._spent = self._cost(f"{opening}\n\n{closing}")
+        self.ids: list[int] = []
+
+    def add(self, section: str, entry: str, ids: Iterable[int] = (), up_to: float = 1) -> bool:
+        """False if the entry would fill more of the page than the share `up_to`."""
+        entries = self._sections[section]
+        cost = self._cost(f"{entry}\n" if entries else f"\n{section}\n{entry}\n")
+        if self._spent + cost > up_to:
+            return False
+        entries.append(entry)
+        self._spent += cost
+        self.ids += [record_id for record_id in ids if record_id not in self.ids]
+        return True
+
+    @property
+    def share_spent(self) -> float:
+        return self._spent
+
+    @property
+    def text(self) -> str:
+        filled = [
+            "\n".join([name, *entries]) for name, entries in self._sections.items() if entries
+        ]
+        return "\n\n".join([self._opening, *filled, self._closing]) if filled else ""
+
+    def _cost(self, text: str) -> float:
+        """As a share of the page, by whichever limit it strains more."""
+        units = len(text.encode("utf-16-le")) // 2
+        return max(estimate_tokens(text) / self._most_tokens, units / MOST_UTF16_UNITS)

@@ -1,0 +1,115 @@
+"""The three steps of reading memory, the same for MCP, HTTP and the CLI."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from backtrail.edge.errors import NotFound
+from backtrail.model import Record, estimate_tokens
+from backtrail.recall.rendering import index_line, one_line, whole_record
+from backtrail.repo.scope import Caller, Scope, Scopes
+from backtrail.search import engine
+from backtrail.search.engine import Answer
+from backtrail.search.requests import FetchRequest, SearchRequest, TimelineRequest
+from backtrail.store import records
+from backtrail.store.database import Store
+
+
+@dataclass(frozen=True)
+class Listing:
+    answer: Answer
+    scope: Scope
+    in_time_order: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        return self.answer.to_json()
+
+    def to_text(self) -> str:
+        answer, project = self.answer, self.scope.project
+        where = f"project {one_line(project.name, 80)}" if project else "all projects"
+        where += " (no project is known here)" if self.scope.is_fallback else ""
+        remarks = [answer.degraded] if answer.degraded else []
+        if not answer.results:
+            wider = ' Other words, fewer filters or project "*" may find more.' if project else ""
+            return "\n".join([f"Evidence: none. Nothing matches in {where}.{wider}", *remarks])
+        if self.in_time_order:
+            return "\n".join([f"Timeline of {where}, oldest first:", *remarks, *self._by_day()])
+        missing = f" No result has: {one_line(', '.join(answer.missing), 200)}." * bool(
+            answer.missing
+        )
+        lines = [index_line(heading, with_project=not project) for heading in answer.results]
+        return "\n".join(
+            [f"Evidence: {answer.evidence}.{missing} Records of {where}:", *remarks, *lines]
+        )
+
+    def _by_day(self) -> list[str]:
+        lines = []
+        for day, headings in groupby(self.answer.results, lambda h: h.created_at.date()):
+            lines.append(day.isoformat())
+            for heading in headings:
+                mark = " ← anchor" if heading.id == self.answer.anchor else ""
+                lines.append(index_line(heading, "%H:%M", not self.scope.project) + mark)
+        return lines
+
+
+@dataclass(frozen=True)
+class Fetched:
+    found: list[Record]
+    missing: list[int]
+    max_tokens: int
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [record.to_json() for record in self.found]
+
+    def to_text(self) -> str:
+        parts, left_out, room = [], [], self.max_tokens
+        for record in self.found:
+            text = whole_record(record)
+            cost = estimate_tokens(text)
+            if cost <= room:
+                parts.append(text)
+            elif not parts:  # rather the start of one record than nothing
+                shown = whole_record(record, max(len(text) * room // cost - 200, 100))
+                parts.append(f"{shown}\n(Cut to fit max_tokens; the whole costs ~{cost}.)")
+            else:
+                left_out.append(record.citation)
+                continue
+            room -= cost
+        if left_out:
+            parts.append(f"Left out to fit max_tokens; fetch again: {', '.join(left_out)}")
+        return "\n\n".join([*parts, _no_such(self.missing)] if self.missing else parts)
+
+
+class Reader:
+    def __init__(self, store: Store, scopes: Scopes) -> None:
+        self._store, self._scopes = store, scopes
+
+    def search(self, caller: Caller, request: SearchRequest, kinds: str | None = None) -> Listing:
+        scope = self._scopes.of(caller, request.project)
+        filters = request.filters(scope.project_id, kinds, caller.place)
+        with self._store.reading() as db:
+            return Listing(engine.search(db, request, filters), scope)
+
+    def timeline(self, caller: Caller, request: TimelineRequest) -> Listing:
+        scope = self._scopes.of(caller, request.project)
+        with self._store.reading() as db:
+            answer = engine.timeline(db, request, scope.project_id)
+        # An anchor brings its own project.
+        if anchor := next((h for h in answer.results if h.id == answer.anchor), None):
+            scope = self._scopes.of(caller, anchor.project or "*")
+        return Listing(answer, scope, in_time_order=True)
+
+    def fetch(self, request: FetchRequest) -> Fetched:
+        with self._store.reading() as db:
+            found = records.get(db, request.ids)
+        missing = sorted(set(request.ids) - {record.id for record in found})
+        return Fetched(found, missing, request.max_tokens)
+
+    def record(self, record_id: int) -> Record:
+        if not (found := self.fetch(FetchRequest(ids=[record_id])).found):
+            raise NotFound(_no_such([record_id]))
+        return found[0]
+
+
+def _no_such(ids: list[int]) -> str:
+    return f"There is no record {', '.join(f'm{record_id}' for record_id in ids)}."

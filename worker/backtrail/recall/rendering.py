@@ -1,0 +1,72 @@
+"""Records as text for a model. Stored text is escaped, so that it cannot pass for its frame."""
+
+import re
+
+from backtrail.edge.text import head, headline
+from backtrail.model import Heading, Record
+
+# Bytes, which follow a title's cost in tokens more closely than characters do.
+TITLE_BYTES = 100
+
+_ANY_TAG = re.compile(r"<(?=\s*/|[A-Za-z|])")
+_FRAME_TAG = re.compile(r"<(?=\s*/?\s*(?:backtrail-|system-reminder))", re.I)
+_HEADER = re.compile(r"(?m)^(?=## m\d)")
+
+
+def index_line(heading: Heading, when: str = "%Y-%m-%d", with_project: bool = False) -> str:
+    project = f"[{one_line(heading.project or 'all', 30)}]" if with_project else ""
+    title = one_line(heading.title, TITLE_BYTES - len(project.encode()))
+    date = heading.created_at.strftime(when)
+    parts = [heading.citation, date, project, f"{heading.label}:", title, f"~{heading.tokens}"]
+    return " ".join(filter(None, parts))
+
+
+def one_line(text: str, most_bytes: int) -> str:
+    line = _ANY_TAG.sub("&lt;", headline(text, most_bytes))
+    while len(line.encode()) > most_bytes + len("…".encode()):
+        line = head(line, min(len(line) - 1, len(line) * most_bytes // len(line.encode()) + 1))
+    return line
+
+
+def whole_record(record: Record, most_characters: int | None = None) -> str:
+    about = [
+        record.label,
+        record.created_at.strftime("%Y-%m-%d %H:%M"),
+        one_line(record.project or "all projects", 80),
+        record.branch and f"branch {one_line(record.branch, 80)}",
+        {"user": "from the user", "outside": "holds text from outside"}.get(record.origin),
+        record.subagent and "by a subagent",
+        record.superseded_by and f"replaced by m{record.superseded_by}",
+    ]
+    is_repeated = record.kind in ("tool", "summary") or " ".join(record.text.split()).startswith(
+        record.title.removesuffix("…")
+    )
+    lines = [
+        "" if is_repeated else record.title,
+        "(failed)" if record.failed else "",
+        record.text,
+        *(f"- {fact}" for fact in record.facts),
+        _listed("Concepts", record.concepts),
+        _listed("Files", record.paths if record.kind != "tool" else []),
+        _listed("Sources", _ranges(record.sources)),
+    ]
+    body = "\n".join(filter(None, lines))
+    body = _HEADER.sub(r"\\", _FRAME_TAG.sub("&lt;", head(body, most_characters or len(body))))
+    return f"## {record.citation} · {' · '.join(map(str, filter(None, about)))}\n{body}"
+
+
+def _listed(label: str, names: list[str]) -> str:
+    return f"{label}: {', '.join(names)}" if names else ""
+
+
+def _ranges(ids: list[int]) -> list[str]:
+    """A record may cite a whole batch; long runs of ids are given by their ends."""
+    runs: list[list[int]] = []
+    for record_id in sorted(ids):
+        if not runs or runs[-1][-1] != record_id - 1:
+            runs.append([])
+        runs[-1].append(record_id)
+    spelled = (
+        [f"m{run[0]} to m{run[-1]}"] if len(run) > 8 else [f"m{n}" for n in run] for run in runs
+    )
+    return [name for names in spelled for name in names]

@@ -1,0 +1,66 @@
+"""Which project a request is about."""
+
+import difflib
+import os
+from dataclasses import dataclass
+
+from backtrail.edge.errors import NotFound
+from backtrail.edge.place import Place, locate
+from backtrail.model import Project
+from backtrail.repo.identity import Projects
+from backtrail.store import projects
+from backtrail.store.database import Store
+
+EVERY_PROJECT = "*"
+# No project has this id, so a repository without memories sees only the notes for all.
+_UNSEEN = 0
+
+
+@dataclass(frozen=True)
+class Caller:
+    folder: str | None = None
+    is_agent: bool = True
+
+    @property
+    def place(self) -> Place | None:
+        return locate(self.folder) if self.folder else None
+
+
+@dataclass(frozen=True)
+class Scope:
+    project: Project | None
+    is_fallback: bool = False  # all projects, because none was named or known
+
+    @property
+    def project_id(self) -> int | None:
+        return self.project.id if self.project else None
+
+
+class Scopes:
+    def __init__(self, store: Store, known: Projects) -> None:
+        self._store, self._projects = store, known
+
+    def of(self, caller: Caller, name: str | None) -> Scope:
+        if name == EVERY_PROJECT:
+            return Scope(None)
+        if name:
+            return Scope(self.named(name))
+        if not (place := caller.place):
+            return Scope(None, is_fallback=True)
+        if project := self._projects.known_at(place):
+            return Scope(project)
+        if place.in_git:
+            return Scope(Project(_UNSEEN, os.path.basename(place.root)))
+        return Scope(None, is_fallback=True)
+
+    def named(self, name: str) -> Project:
+        """By its name, or by the whole path of one of its folders."""
+        with self._store.reading() as db:
+            project, names = projects.named(db, name), projects.names(db)
+        if not project and name.startswith("/"):
+            project = self._projects.known_at(locate(name))
+        if project:
+            return project
+        nearest = difflib.get_close_matches(name, names, 8, cutoff=0)
+        known = f"there are {', '.join(nearest)}" if nearest else "nothing is recorded yet"
+        raise NotFound(f"There is no project named {name[:80]!r}; {known}.")
