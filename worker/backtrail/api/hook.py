@@ -1,0 +1,91 @@
+"""The route that hooks post to. Any status but 200 sends the hook to the spool."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from backtrail.api.access import Access
+from backtrail.capture.intake import Paused, Stored
+from backtrail.capture.recording import ends_turn
+from backtrail.edge import spool
+from backtrail.edge.errors import BadInput
+from backtrail.edge.event import Envelope, open_envelope
+from backtrail.edge.start_line import (
+    first_time_notices,
+    missed_notices,
+    paused_notice,
+    start_answer,
+)
+from backtrail.edge.text import count
+from backtrail.model import estimate_tokens
+from backtrail.recall.start_context import Arrival, start_context
+from backtrail.services import Services
+from backtrail.status import problems
+from backtrail.store import sessions
+
+# Their own threads, so that no number of searches keeps a hook waiting.
+_THREADS = ThreadPoolExecutor(4, "hook")
+# These conversations still hold what they were told when they began.
+_CARRIED_OVER = ("resume", "fork")
+
+
+async def hook(request: Request) -> Response:
+    state, body = request.app.state, await request.body()
+    loop = asyncio.get_running_loop()
+    return Response(
+        await loop.run_in_executor(_THREADS, _answer, state.services, state.access, body)
+    )
+
+
+def _answer(services: Services, access: Access, body: bytes) -> bytes:
+    try:
+        envelope, payload = open_envelope(body)
+        outcome = services.intake.receive(envelope, payload)
+    except BadInput as error:
+        spool.note_missed(services.home, str(error))
+        return b""
+    if outcome and ends_turn(outcome.event):
+        services.distiller.wake()
+    if not outcome or outcome.event.action != "start":
+        return b""
+    if isinstance(outcome, Paused):
+        return start_answer([paused_notice(services.home, outcome.pause)])
+    return _welcome(services, access, envelope, outcome)
+
+
+def _welcome(services: Services, access: Access, envelope: Envelope, stored: Stored) -> bytes:
+    home, event = services.home, stored.event
+    recalled, context = _recall(services, stored)
+    parts = [
+        recalled,
+        access.viewer_address(services.port),
+        *problems(services),
+        *missed_notices(home, event),
+        *first_time_notices(home, event, envelope.env, vars(services.settings.current)),
+    ]
+    return start_answer(parts, context)
+
+
+def _recall(services: Services, stored: Stored) -> tuple[str, str]:
+    """What to tell the user, and the model."""
+    event, name = stored.event, stored.project.name
+    budget = services.settings.current.context_tokens
+    if event.cause in _CARRIED_OVER or not budget:
+        return f"recording {name}", ""
+    arrival = Arrival(
+        stored.project, event.place.worktree, stored.session_id, event.client_pid, event.cause
+    )
+    with services.store.reading() as db:
+        page = start_context(db, arrival, budget)
+    if not (context := page.text):
+        return f"recording {name}, with nothing to recall yet", ""
+    tokens = estimate_tokens(context)
+    with services.store.writing() as db:
+        sessions.log_injection(db, stored.session_id, event.at, "start", tokens, page.ids)
+    return f"recalled {count(len(page.ids), 'record')} of {name} (~{tokens:,} tokens)", context
+
+
+ROUTES = [Route("/hook", hook, methods=["POST"])]

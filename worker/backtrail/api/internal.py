@@ -1,0 +1,54 @@
+"""Routes for our own CLI. They may change with any release."""
+
+import time
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from backtrail import status
+from backtrail.api.endpoint import Call, endpoint
+from backtrail.curate.notes import NoteRequest
+from backtrail.model import Record
+from backtrail.store import batches, projects
+
+
+def flush(call: Call) -> dict[str, Any]:
+    """Returns when the work is done, or as soon as it is plain that it will not be in time."""
+    services, deadline = call.services, time.time() + float(call.arguments["timeout"])
+    services.intake.drain()
+    services.distiller.hurry(failed_too=bool(call.arguments.get("retry")))
+    while time.time() < deadline:
+        if services.distiller.is_idle:
+            with services.store.reading() as db:
+                next_try = batches.next_retry(db)
+            if not status.pending(services) or (next_try or 0) > deadline:
+                break
+        time.sleep(0.02)
+    return status.status(services)
+
+
+def remember(call: Call) -> Record:
+    return call.services.notes.remember(call.caller, NoteRequest.parse(call.arguments))
+
+
+def project(call: Call) -> dict[str, Any]:
+    found = call.services.scopes.named(call.arguments["name"])
+    with call.services.store.reading() as db:
+        roots = [checkout.root for checkout in projects.checkouts(db) if checkout.project == found]
+    return {"name": found.name, "roots": roots}
+
+
+async def viewer_link(request: Request) -> Response:
+    state = request.app.state
+    return JSONResponse({"url": state.access.one_time_link(state.services.port)})
+
+
+ROUTES = [
+    Route("/internal/status", endpoint(lambda call: status.status(call.services))),
+    Route("/internal/flush", endpoint(flush), methods=["POST"]),
+    Route("/internal/remember", endpoint(remember), methods=["POST"]),
+    Route("/internal/project", endpoint(project), methods=["POST"]),
+    Route("/internal/viewer-link", viewer_link, methods=["POST"]),
+]

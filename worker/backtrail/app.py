@@ -1,0 +1,114 @@
+"""Wires the worker together, and runs it."""
+
+import logging
+import os
+import socket
+import sqlite3
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from backtrail import mcp_server, web
+from backtrail.api import hook, internal, public
+from backtrail.api.access import Access
+from backtrail.api.endpoint import explain
+from backtrail.api.guard import Guard
+from backtrail.daemon import presence
+from backtrail.daemon.housekeeper import Housekeeper
+from backtrail.daemon.logs import start_logging
+from backtrail.edge.errors import BacktrailError
+from backtrail.edge.home import Home
+from backtrail.edge.setup.inherited import inherited_environment
+from backtrail.services import Services
+from backtrail.settings import SettingsFile, environment_overrides
+
+log = logging.getLogger("backtrail")
+
+
+def create_app(services: Services, access: Access) -> Guard:
+    def failure(request: Request, error: Exception) -> Response:
+        status, message = explain(services, error)
+        if "text/html" in request.headers.get("accept", ""):
+            return web.error_page(request, status, message)
+        return JSONResponse({"error": message}, status)
+
+    app = Starlette(
+        routes=[*hook.ROUTES, *public.ROUTES, *internal.ROUTES, *mcp_server.ROUTES, *web.ROUTES],
+        exception_handlers=dict.fromkeys((HTTPException, BacktrailError, Exception), failure),
+    )
+    app.state.services, app.state.access = services, access
+    return Guard(app, services, access)
+
+
+class Worker(uvicorn.Server):
+    def __init__(self, services: Services, on_ready: Callable[[int], None], stays: bool) -> None:
+        self._services, self._on_ready, self._stays = services, on_ready, stays
+        self._access, self._notice = Access(services.home), presence.Notice(services.home)
+        self.starts_again = False
+        config = uvicorn.Config(
+            create_app(services, self._access),
+            http="httptools",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,  # the viewer goes by who owns the connecting socket
+            server_header=False,
+            timeout_graceful_shutdown=2,
+        )
+        super().__init__(config)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        services = self._services
+        self._notice.post(services.port, services.version)
+        services.distiller.start()
+        Housekeeper(services, self._access.token, self._stays, self._leave).start()
+        log.info("Version %s is serving on port %s", services.version, services.port)
+        self._on_ready(services.port)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._notice.withdraw()  # before the port is free for a stranger to take
+        await super().shutdown(sockets)
+        self._services.store.checkpoint()
+
+    def _leave(self, start_again: bool) -> None:
+        if not self.should_exit:
+            self.starts_again, self.should_exit = start_again, True
+
+
+def serve(on_ready: Callable[[int], None] = lambda port: None, stays: bool = False) -> None:
+    """A worker that `stays` does not exit when it is idle."""
+    os.umask(0o077)
+    home, launched_with, launched_in = Home().create(), dict(os.environ), os.getcwd()
+    settings = SettingsFile(home, environment_overrides())
+    # `backtrail serve` may be run from any shell, whose keys are not ours to use.
+    kept = inherited_environment(home)
+    os.environ.clear()
+    os.environ.update(kept)
+    os.chdir(home.path)
+    with presence.elected(home):
+        start_logging(home)
+        services = Services(home, settings)
+        with suppress(sqlite3.OperationalError):  # the intake reports it as its problem
+            services.intake.drain()
+        listener = presence.listen(settings.current.port)
+        services.port = listener.getsockname()[1]
+        worker = Worker(services, on_ready, stays)
+        worker.run([listener])
+    if worker.starts_again:
+        os.chdir(launched_in)
+        os.execve(sys.executable, sys.orig_argv, launched_with)
+
+
+def main() -> None:
+    try:
+        serve()
+    except (BacktrailError, OSError) as error:
+        sys.exit(str(error))

@@ -1,0 +1,76 @@
+"""How the worker is doing, and what is wrong, each with the command that mends it."""
+
+import os
+from typing import Any
+
+from backtrail.edge import spool
+from backtrail.edge.start_line import chosen_provider, payer
+from backtrail.edge.switches import Pauses
+from backtrail.edge.text import count
+from backtrail.model import KINDS
+from backtrail.services import Services
+from backtrail.store import batches, records, spending
+
+
+def status(services: Services) -> dict[str, Any]:
+    home, settings = services.home, services.settings.current
+    with services.store.reading() as db:
+        counts, used = records.counts(db), spending.today(db)
+        failed, _ = batches.trouble(db, "failed")
+    return {
+        "url": f"http://127.0.0.1:{services.port}",
+        "pid": os.getpid(),
+        "version": services.version,
+        "home": str(home.path),
+        "counts": {kind: counts.get(kind, 0) for kind in KINDS},
+        "pending": pending(services),
+        "failed": failed,
+        "paused": Pauses(home).names(),
+        "model": {
+            "provider": chosen_provider(vars(settings)),
+            "payer": payer(vars(settings)),
+            "calls_today": used.calls,
+            "tokens_today": used.tokens,
+            "daily_token_budget": settings.daily_token_budget,
+        },
+        "problems": [*problems(services), *spool.missed(home)],
+    }
+
+
+def pending(services: Services) -> int:
+    """Events in the spool, and batches that wait for their first or next try."""
+    with services.store.reading() as db:
+        return len(spool.waiting(services.home)) + batches.pending(db)
+
+
+def problems(services: Services) -> list[str]:
+    loaded = services.settings.load()
+    found = [*loaded.problems, services.intake.problem, services.distiller.problem]
+    if loaded.settings.port not in (0, services.port):
+        found.append(
+            f"Port {loaded.settings.port} is taken, so the worker is on {services.port}; "
+            f"{services.home.command('config port NUMBER')} picks another."
+        )
+    if loaded.settings.provider != "none":
+        found += _model_problems(services)
+    return list(filter(None, found))
+
+
+def _model_problems(services: Services) -> list[str]:
+    command, found = services.home.command, []
+    with services.store.reading() as db:
+        retrying, error = batches.trouble(db, "retrying")
+        failed, last_error = batches.trouble(db, "failed")
+        is_over_budget = batches.ran_out_of_budget_today(db)
+    if retrying or failed:
+        found.append(
+            f"The model failed on {count(retrying + failed, 'batch', 'batches')} "
+            f"({error or last_error}), so rules stood in; check {command('config')}, "
+            f"then run {command('flush --retry')}."
+        )
+    if is_over_budget:
+        found.append(
+            "Today's token budget is spent, so rules stand in until tomorrow; "
+            f"{command('config daily_token_budget NUMBER')} raises it."
+        )
+    return found
