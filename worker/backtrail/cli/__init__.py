@@ -1,0 +1,36 @@
+"""The command line. Commands that touch memory ask the worker, and start it if need be."""
+
+import os
+import sys
+
+import typer
+
+from backtrail.cli import demo, installing, memory, running, switches
+from backtrail.edge.errors import BacktrailError
+
+app = typer.Typer(
+    name="backtrail",
+    help="Persistent memory for coding agents.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for module in (demo, installing, memory, switches, running):
+    app.add_typer(module.commands)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="backtrail", standalone_mode=False))
+    except typer.Abort:
+        sys.exit("Nothing was changed.")
+    except typer.TyperException as error:
+        print(error.format_message(), file=sys.stderr)
+        sys.exit(2)
+    except BrokenPipeError:
+        os._exit(0)
+    except (BacktrailError, OSError) as error:
+        sys.exit(str(error))

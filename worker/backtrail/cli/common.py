@@ -1,0 +1,55 @@
+"""What the commands share: their common options, and the way to the worker."""
+
+import json
+import os
+import sys
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+import typer
+
+from backtrail.edge import client
+from backtrail.edge.errors import BacktrailError
+from backtrail.edge.home import Home
+from backtrail.edge.rendezvous import Address
+from backtrail.edge.setup import starter
+
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+ProjectName = Annotated[
+    str | None, typer.Option("--project", "-p", help='Default: the one you are in. "*" is all.')
+]
+
+_AGENT_MARKS = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "CURSOR_AGENT", "GEMINI_CLI")
+
+
+def worker(home: Home | None = None) -> Address:
+    address = starter.ensure_worker(home or Home())
+    assert address
+    return address
+
+
+def get(path: str, as_json: bool = True, **arguments: Any) -> Any:
+    given = {name: value for name, value in arguments.items() if value is not None}
+    query = urlencode(given, errors="replace")
+    return client.request(worker(), f"{path}?{query}", headers=_headers(as_json))
+
+
+def post(path: str, body: dict[str, Any], as_json: bool = True, timeout: float = 60) -> Any:
+    return client.request(worker(), path, body, _headers(as_json), timeout)
+
+
+def emit(result: Any) -> None:
+    print(result if isinstance(result, str) else json.dumps(result, indent=2, ensure_ascii=False))
+
+
+def agreed(question: str, yes: bool, default: bool = False) -> bool:
+    if not yes and not sys.stdin.isatty():
+        raise BacktrailError(f"There is no terminal to ask on, so add --yes to agree: {question}")
+    return yes or typer.confirm(question, default)
+
+
+def _headers(as_json: bool) -> dict[str, str]:
+    is_agent = any(os.environ.get(name) for name in _AGENT_MARKS)
+    headers = client.caller_headers(os.getcwd(), is_agent)
+    return headers if as_json else {**headers, "Accept": "text/plain"}

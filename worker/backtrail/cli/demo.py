@@ -1,0 +1,96 @@
+"""A short piece of work, played through the real hooks into a scratch data folder."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from backtrail.cli.common import Yes, emit, get, post, worker
+from backtrail.edge import client
+from backtrail.edge.errors import BacktrailError
+from backtrail.edge.home import Home, write_object
+from backtrail.edge.rendezvous import ROOT
+
+commands = typer.Typer()
+
+QUERY = "why were users logged out"
+
+
+@commands.command()
+def demo(yes: Yes = False) -> None:
+    """See it work, on made-up sessions. It needs no account and leaves your memories alone."""
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.default_int_handler)
+    with tempfile.TemporaryDirectory(prefix="backtrail-demo-") as scratch:
+        home, shop = Home(Path(scratch) / "data").create(), Path(scratch) / "shop"
+        write_object(home.settings, {"provider": "none", "port": 0})
+        shop.mkdir()
+        os.chdir(shop)
+        os.environ["BACKTRAIL_HOME"] = str(home.path)
+        try:
+            worker(home)
+            _play(shop)
+            _show(shop)
+        finally:
+            client.stop_worker(home)
+
+
+def _play(shop: Path) -> None:
+    _heading("Playing two sessions through the hooks")
+    script = tomllib.loads(Path(__file__).with_name("demo.toml").read_text(encoding="utf-8"))
+    for number, turn in enumerate(script["turn"]):
+        emit(f"> {turn['prompt']}")
+        ids = {"session_id": f"demo-{number}", "prompt_id": f"prompt-{number}"}
+        _fire(shop, "SessionStart", **ids, source="startup")
+        _fire(shop, "UserPromptSubmit", **ids, prompt=turn["prompt"])
+        for call in turn["call"]:
+            _fire(shop, "PostToolUseFailure" if "error" in call else "PostToolUse", **ids, **call)
+        _fire(shop, "Stop", **ids, last_assistant_message=turn["reply"])
+        _fire(shop, "SessionEnd", **ids, reason="prompt_input_exit")
+    post("/internal/flush", {"timeout": 30})
+
+
+def _show(shop: Path) -> None:
+    _heading("What the next session is told")
+    answer = json.loads(
+        _fire(shop, "SessionStart", session_id="demo-next", source="startup") or "{}"
+    )
+    if "hookSpecificOutput" not in answer:
+        raise BacktrailError(f"The demo recalled nothing. {answer.get('systemMessage', '')}")
+    emit(answer["hookSpecificOutput"]["additionalContext"])
+    _heading(f'backtrail search "{QUERY}"')
+    emit(get("/api/search", as_json=False, query=QUERY, limit=5))
+    _heading("What was kept of a command that printed a key")
+    found = get("/api/search", query="cat .env", type="tool")["results"][0]
+    emit(get(f"/api/observation/{found['id']}")["text"])
+    _heading("Next")
+    emit(f"To use it for real: {Path(ROOT) / 'bin' / 'backtrail'} install")
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        emit(f"The viewer is at {post('/internal/viewer-link', {})['url']}")
+        with suppress(KeyboardInterrupt, EOFError):
+            input("Press Enter to end the demo. ")
+
+
+def _fire(shop: Path, event: str, **fields: Any) -> str:
+    """Run the event's command from hooks.json, as Claude Code does."""
+    manifest = json.loads((Path(ROOT) / "hooks" / "hooks.json").read_text())
+    command = manifest["hooks"][event][0]["hooks"][0]["command"]
+    env = {n: v for n, v in os.environ.items() if not n.startswith(("CLAUDE", "BACKTRAIL_DISABLE"))}
+    env |= {"CLAUDE_PLUGIN_ROOT": ROOT, "CLAUDE_PROJECT_DIR": str(shop)}
+    payload = json.dumps({"hook_event_name": event, "cwd": str(shop), **fields})
+    done = subprocess.run(
+        command, shell=True, input=payload, env=env, capture_output=True, text=True
+    )
+    return done.stdout
+
+
+def _heading(text: str) -> None:
+    typer.secho(f"\n── {text}\n", bold=True)

@@ -1,0 +1,82 @@
+"""Reading memory, and adding to it."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from backtrail.cli.common import AsJson, ProjectName, Yes, emit, get, post
+from backtrail.edge.errors import NotFound
+from backtrail.model import parse_id
+
+commands = typer.Typer()
+
+
+@commands.command()
+def search(
+    query: Annotated[list[str] | None, Argument(help="Without one: the newest records.")] = None,
+    project: ProjectName = None,
+    type: Annotated[str | None, Option(help="Types or kinds, such as bugfix,summary.")] = None,
+    file: Annotated[str | None, Option(help="A path, its last parts, or a folder.")] = None,
+    concept: Annotated[str | None, Option(help="A topic word of an observation.")] = None,
+    date_start: Annotated[str | None, Option(help="The first day or time.")] = None,
+    date_end: Annotated[str | None, Option(help="The last day or time.")] = None,
+    as_of: Annotated[str | None, Option(help="What memory held then.")] = None,
+    order_by: Annotated[str | None, Option(help="relevance, date_desc or date_asc.")] = None,
+    limit: int = 20,
+    offset: int = 0,
+    as_json: AsJson = False,
+    yes: Yes = False,
+) -> None:
+    """Search memory: one line for each record."""
+    what = {"query": " ".join(query or []), "type": type, "file": file, "concept": concept}
+    when = {"dateStart": date_start, "dateEnd": date_end, "as_of": as_of}
+    page = {"orderBy": order_by, "limit": limit, "offset": offset}
+    emit(get("/api/search", as_json, project=project, **what, **when, **page))
+
+
+@commands.command()
+def timeline(
+    anchor: Annotated[
+        str | None, Argument(metavar="[ID]", help="Without one: the history.")
+    ] = None,
+    query: Annotated[str | None, Option(help="Centre on this query's best match.")] = None,
+    depth_before: int = 5,
+    depth_after: int = 5,
+    project: ProjectName = None,
+    as_json: AsJson = False,
+    yes: Yes = False,
+) -> None:
+    """Show what happened before and after a record."""
+    depths = {"depth_before": depth_before, "depth_after": depth_after}
+    emit(get("/api/timeline", as_json, anchor=anchor, query=query, project=project, **depths))
+
+
+@commands.command()
+def show(
+    ids: Annotated[list[str], Argument(metavar="ID...")], as_json: AsJson = False, yes: Yes = False
+) -> None:
+    """Print records in full."""
+    wanted, path = list(map(parse_id, ids)), "/api/observations/batch"
+    found = post(path, {"ids": wanted})
+    present = [record["id"] for record in found]
+    if found:
+        emit(found if as_json else post(path, {"ids": present, "max_tokens": 10**9}, False))
+    if missing := [f"m{record_id}" for record_id in wanted if record_id not in present]:
+        raise NotFound(f"There is no record {', '.join(missing)}.")
+
+
+@commands.command()
+def remember(
+    text: Annotated[list[str], Argument(metavar="TEXT")],
+    project: ProjectName = None,
+    title: Annotated[str | None, Option(help="Default: the start of the text.")] = None,
+    type: Annotated[str, Option(help="decision, preference, procedure and so on.")] = "fact",
+    file: Annotated[list[str] | None, Option(help="A file that it concerns; may repeat.")] = None,
+    as_json: AsJson = False,
+    yes: Yes = False,
+) -> None:
+    """Save a note, word for word."""
+    given = {"text": " ".join(text), "title": title, "type": type, "files": file}
+    note = post("/internal/remember", {**given, "project": project})
+    emit(note if as_json else post("/api/observations/batch", {"ids": [note["id"]]}, False))

@@ -1,0 +1,109 @@
+"""Starting, stopping and watching the worker."""
+
+import sys
+import webbrowser
+from typing import Annotated, Any
+
+import typer
+
+from backtrail.cli.common import AsJson, Yes, emit, get, post
+from backtrail.edge import client, relay
+from backtrail.edge.errors import BacktrailError
+from backtrail.edge.home import Home
+from backtrail.edge.text import count
+
+commands = typer.Typer()
+
+
+@commands.command()
+def status(as_json: AsJson = False, yes: Yes = False) -> None:
+    """Show what is stored, what waits, what the model cost today, and any problem."""
+    report = get("/internal/status")
+    emit(report if as_json else _describe(report))
+
+
+@commands.command("open")
+def open_viewer(as_json: AsJson = False, yes: Yes = False) -> None:
+    """Open the viewer in a browser."""
+    link = post("/internal/viewer-link", {})
+    emit(link if as_json else link["url"])
+    if sys.stdout.isatty() and not as_json:
+        webbrowser.open(link["url"])
+
+
+@commands.command()
+def flush(
+    timeout: Annotated[float, typer.Option(min=0, max=86_400, help="In seconds.")] = 60,
+    retry: Annotated[bool, typer.Option("--retry", help="Try failed batches again.")] = False,
+    as_json: AsJson = False,
+    yes: Yes = False,
+) -> None:
+    """Distill everything that waits, open turns included. Fails if work remains."""
+    with _spinner("Distilling…"):
+        report = post("/internal/flush", {"timeout": timeout, "retry": retry}, timeout=timeout + 60)
+    if as_json:
+        emit(report)
+    if report["pending"]:
+        waiting = (
+            f"Work remains: {count(report['pending'], 'batch or event', 'batches or events')}."
+        )
+        raise BacktrailError(" ".join([waiting, *report["problems"]]))
+    if not as_json:
+        emit("\n".join(["Nothing is waiting.", *report["problems"]]))
+
+
+@commands.command()
+def start(as_json: AsJson = False, yes: Yes = False) -> None:
+    """Start the worker in the background. Hooks and commands do so by themselves."""
+    report = get("/internal/status")
+    running = f"The worker (pid {report['pid']}) is running at {report['url']}"
+    emit(report if as_json else "\n".join([running, *report["problems"]]))
+
+
+@commands.command()
+def stop(yes: Yes = False) -> None:
+    """Stop the worker until the next hook or command. To stop recording, use pause."""
+    emit("Stopped." if client.stop_worker(Home()) else "The worker was not running.")
+
+
+@commands.command()
+def serve(yes: Yes = False) -> None:
+    """Run the worker in the foreground. BACKTRAIL_<KEY> overrides a setting."""
+    from backtrail import app  # no other command needs the server's libraries
+
+    app.serve(lambda port: print(f"Serving at http://127.0.0.1:{port}", flush=True), stays=True)
+
+
+@commands.command()
+def mcp(yes: Yes = False) -> None:
+    """Serve the MCP tools on stdin and stdout."""
+    relay.main()
+
+
+def _spinner(message: str) -> Any:
+    from rich.console import Console  # slow to import
+
+    return Console(stderr=True).status(message)
+
+
+def _describe(report: dict[str, Any]) -> str:
+    model = report["model"]
+    cost = "none: rules write the memories, at no cost"
+    if model["provider"] != "none":
+        cost = (
+            f"{model['provider']}, charged to {model['payer'] or 'nobody yet'}; today "
+            f"{count(model['calls_today'], 'call')} and {model['tokens_today']:,} "
+            f"of {model['daily_token_budget']:,} tokens"
+        )
+    stored = [f"{number:,} {kind}" for kind, number in report["counts"].items() if number]
+    paused = ["everything" if name == "*" else name for name in report["paused"]]
+    rows = [
+        ("Worker", f"{report['url']} (version {report['version']}, pid {report['pid']})"),
+        ("Folder", report["home"]),
+        ("Records", ", ".join(stored) or "none yet"),
+        ("Waiting", report["pending"]),
+        ("Model", cost),
+        *([("Paused", ", ".join(paused))] if paused else []),
+        *(("Problem", problem) for problem in report["problems"] or ["none"]),
+    ]
+    return "\n".join(f"{name:<9}{value}" for name, value in rows)
