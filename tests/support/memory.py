@@ -1,0 +1,78 @@
+"""The worker's parts in this process, for tests that need no hook, port or clock."""
+
+import json
+import time
+import uuid
+
+from backtrail.curate.notes import NoteRequest
+from backtrail.edge.event import Envelope
+from backtrail.edge.home import Home
+from backtrail.recall.start_context import Arrival, start_context
+from backtrail.repo.scope import Caller
+from backtrail.search.requests import SearchRequest
+from backtrail.services import Services
+from backtrail.settings import SettingsFile
+from backtrail.store import records
+from tests.support.payloads import Session, repository
+
+
+class Memory:
+    def __init__(self, folder):
+        self.home = Home(folder / "data").create()
+        self.repo = repository(folder / "shop")
+        self.caller = Caller(str(self.repo), is_agent=False)
+        self.seconds_ago = 0  # how long ago the events that follow happened
+        self._settings = {}
+        self.configure(provider="none", port=0)
+        self.services = Services(self.home, SettingsFile(self.home))
+
+    def restart(self):
+        self.services.store.close()
+        self.services = Services(self.home, SettingsFile(self.home))
+
+    def configure(self, **settings):
+        self._settings |= settings
+        draft = self.home.path / "draft"
+        draft.write_text(json.dumps(self._settings))
+        draft.replace(self.home.settings)
+
+    def session(self, folder=None, **env):
+        return Session(self.receive, folder or self.repo, **env)
+
+    def receive(self, payload, env):
+        envelope = Envelope(uuid.uuid4().hex, time.time() - self.seconds_ago, env)
+        return self.services.intake.receive(envelope, payload)
+
+    def distill(self, hurry=False):
+        if hurry:
+            self.services.distiller.hurry()
+        while self.services.distiller.step():
+            pass
+
+    def records(self, *kinds):
+        """The current ones, oldest first."""
+        with self.services.store.reading() as db:
+            stored = records.select(db, "r.superseded_by is null order by r.id")
+        return [record for record in stored if not kinds or record.kind in kinds]
+
+    def texts(self, *kinds):
+        return [record.text for record in self.records(*kinds)]
+
+    def remember(self, text, **arguments):
+        return self.services.notes.remember(self.caller, NoteRequest(text=text, **arguments))
+
+    def search(self, query="", **arguments):
+        request = SearchRequest.parse({"query": query, **arguments})
+        return self.services.reader.search(self.caller, request)
+
+    def found(self, query="", **arguments):
+        return [heading.title for heading in self.search(query, **arguments).answer.results]
+
+    def context(self, session=None, source="startup", tokens=1500):
+        stored = (session or self.session()).start(source)
+        event = stored.event
+        arrival = Arrival(
+            stored.project, event.place.worktree, stored.session_id, event.client_pid, source
+        )
+        with self.services.store.reading() as db:
+            return start_context(db, arrival, tokens).text

@@ -1,0 +1,62 @@
+"""How the nested command is confined. tests/test_claude_code.py runs the real one."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from tests.support.sandbox import MANIFEST, ROOT, wait_for
+from tests.support.stub_model import GOOD_ANSWER
+from tests.test_worker import is_gone
+
+
+@pytest.fixture
+def command(box):
+    """Stands a shell script in for `claude`."""
+
+    def write(script):
+        path = box.folder / "bin" / "claude"
+        path.parent.mkdir()
+        path.write_text(f"#!/bin/sh\ncd '{box.folder}'\n{script}\n")
+        path.chmod(0o755)
+        box.env["PATH"] = f"{path.parent}:{box.env['PATH']}"
+        box.configure(provider="auto", provider_env={"CLAUDE_CODE_USE_BEDROCK": "1"})
+
+    return write
+
+
+def test_it_gets_the_chosen_sign_in_and_no_other_and_its_hooks_store_nothing(box, command):
+    (box.folder / "answer").write_text(json.dumps({"result": json.dumps(GOOD_ANSWER)}))
+    (box.folder / "hook").write_text(MANIFEST["UserPromptSubmit"][0]["hooks"][0]["command"])
+    payload = json.dumps(box.session().payload("UserPromptSubmit", prompt="nested"))
+    command(f"env >> seen; echo '{payload}' | CLAUDE_PLUGIN_ROOT='{ROOT}' sh hook; cat answer")
+    (box.repo / ".env").write_text("ANTHROPIC_API_KEY=unchosen")
+    box.session(ANTHROPIC_API_KEY="unchosen").turn()
+    box.cli("flush")
+    seen = (box.folder / "seen").read_text()
+    assert seen.count("CLAUDE_CODE_USE_BEDROCK=1") == 1 and "unchosen" not in seen
+    assert box.titles(type="prompt,bugfix") == ["Fix the cart total", "Cart total ignored quantity"]
+
+
+def test_a_login_notice_is_a_failure_that_the_next_session_hears_of(box, command):
+    command("""echo '{"is_error": true, "result": "Not logged in"}'; exit 1""")
+    box.session().turn()
+    flushed = box.run("flush", "--timeout", 1.5)
+    assert flushed.returncode == 1
+    wait_for(lambda: "Not logged in" in box.session().start().line)
+    assert box.titles(type="bugfix") == ["Fixed in cart.py: AssertionError: 3 != 6"]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+def test_one_child_runs_at_a_time_and_none_outlives_the_worker(box, command, ending):
+    command("sleep 999 & echo $$ $! >> pids; sleep 999")
+    worker = box.start()
+    for _ in range(30):
+        box.session().reply("done")
+    pids = wait_for(
+        lambda: (box.folder / "pids").exists() and (box.folder / "pids").read_text().split()
+    )
+    assert len(pids) == 2
+    os.kill(worker.pid, ending)
+    assert wait_for(lambda: all(is_gone(int(pid)) for pid in pids))

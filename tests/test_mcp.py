@@ -1,0 +1,81 @@
+import asyncio
+import json
+
+import httpx2
+import pytest
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+from backtrail.curate.notes import NoteRequest
+from backtrail.edge.tools import TOOLS
+from backtrail.search.requests import FetchRequest, SearchRequest, TimelineRequest
+
+
+def over_stdio(box, folder):
+    command = str(box.root / "bin" / "backtrail")
+    return StdioServerParameters(command=command, args=["mcp"], env=box.env, cwd=folder)
+
+
+def over_http(box):
+    headers = {"Authorization": f"Bearer {box.start().token}"}
+    http = httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60)
+    return streamable_http_client(f"{box.url}/mcp", http_client=http)
+
+
+def call(transport, *calls):
+    async def run():
+        async with Client(transport) as client:
+            assert len((await client.list_tools()).tools) == len(TOOLS)
+            return [await client.call_tool(name, arguments) for name, arguments in calls]
+
+    results = asyncio.run(run())
+    assert all(result.structured_content is None for result in results)
+    return ["ERROR " * result.is_error + result.content[0].text for result in results]
+
+
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_the_three_steps(box, transport):
+    box.session().turn()
+    box.cli("flush")
+    found, around, whole, unknown, wrong = call(
+        over_stdio(box, box.repo) if transport == "stdio" else over_http(box),
+        ("search", {"query": "AssertionError", "type": "bugfix"}),
+        ("timeline", {"anchor": "m6"}),
+        ("get_observations", {"ids": ["m6", 3]}),
+        ("search", {"qeury": "cart"}),
+        ("nothing", {}),
+    )
+    assert "m6" in found and "Fixed in cart.py" in found
+    assert ("all projects (no project is known here)" in found) == (transport == "http")
+    assert around.index("$ pytest") < around.index("← anchor")
+    assert "Sources: m2, m3, m4" in whole and "+i.price * i.qty" in whole
+    assert unknown == "ERROR Unknown argument 'qeury'; use query." and wrong.startswith("ERROR")
+
+
+def test_remember_keeps_the_words_and_asks_for_a_project_where_none_is_known(box):
+    note = ("remember", {"text": "Deploy  on Tuesdays\nonly"})
+    assert call(over_stdio(box, box.repo), note) == ["Remembered as m1, for shop."]
+    stored = box.get("/api/observation/1")
+    assert (stored["text"], stored["origin"]) == ("Deploy  on Tuesdays\nonly", "agent")
+    assert "No project is known" in call(over_stdio(box, "/"), note)[0]
+
+
+def test_the_relay_shakes_hands_without_an_environment_and_answers_every_request(box):
+    lines = [
+        '{"jsonrpc": "2.0", "id": 1, "method": "server/discover"}',
+        '{"jsonrpc": "2.0", "id": 2, "method": "initialize", "params": {}}',
+        '{"jsonrpc": "2.0", "method": "notifications/initialized"}',
+        '{"jsonrpc": "2.0", "id": 3, "method": "tools/list"}',
+        "{broken",
+    ]
+    done = box.run("mcp", env={"BACKTRAIL_CACHE": str(box.folder / "none")}, input="\n".join(lines))
+    answers = {answer["id"]: answer for answer in map(json.loads, done.stdout.splitlines())}
+    assert answers.keys() == {1, 2, 3, None} and answers[1]["error"]["code"] == -32601
+    assert answers[3]["result"]["tools"] == TOOLS
+    assert done.returncode == 0 and not (box.folder / "none").exists()
+
+
+def test_the_definitions_name_the_arguments_that_the_worker_takes():
+    requests = [SearchRequest, TimelineRequest, FetchRequest, NoteRequest]
+    for tool, request in zip(TOOLS, requests, strict=False):
+        assert tool["inputSchema"]["properties"].keys() == request.model_fields.keys()

@@ -1,0 +1,57 @@
+import json
+
+import pytest
+
+from backtrail.distill.reply import UnreadableReply, read_reply
+
+PLAIN = json.dumps({"observations": [{"title": "Found it"}]})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN,
+        f"```json\n{PLAIN}\n```",
+        f"Here it is {{as asked}}:\n{PLAIN}\nAnything else?",
+        f'<think>{{"observations": []}}</think>{PLAIN}',
+        '{"observations": [{"title": "Found it",},],}',
+        '{"observations": {"title": "Found it"}}',
+        '{"observations": ["Found it"], "summary": null}',
+        '{"observations": [null, {}, {"narrative": "Found it"}]}',
+        '[{"title": "Found it"}]',
+        '{"result": {"observations": [{"title": "Found it"}]}}',
+        '{"observations": [{"title": "Found it", "type": 7, "concepts": {"a": 1}, "sources": 1}]}',
+    ],
+)
+def test_an_untidy_answer_loses_no_memory(text):
+    assert [found.title for found in read_reply(text).observations] == ["Found it"]
+
+
+def test_odd_fields_are_made_regular():
+    given = {"title": "T", "type": "Bug-Fix", "concepts": "#Auth, JWT", "sources": ["m3", 4, "#5"]}
+    answer = read_reply(json.dumps({"observations": [given], "summary": {"learned": ["a", "b"]}}))
+    (found,) = answer.observations
+    assert (found.type, found.concepts, found.sources) == ("bugfix", ["auth", "jwt"], [3, 4, 5])
+    assert answer.summary.learned == "a; b"
+
+
+def test_an_empty_list_is_a_fair_answer():
+    assert read_reply('{"observations": []}').observations == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Please sign in first",
+        "",
+        "{}",
+        '{"memories": [{"headline": "Found it"}]}',
+        '{"observations": [{"headline": "Found it"}], "summary": {"request": "x"}}',
+        '{"observations": [{"title": "Found it"}, {"title": "cut of',
+        "[" * 100_000,
+    ],
+    ids=lambda text: text[:30],
+)
+def test_anything_else_is_a_failure(text):
+    with pytest.raises(UnreadableReply):
+        read_reply(text)

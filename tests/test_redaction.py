@@ -1,0 +1,95 @@
+import pytest
+
+from backtrail.edge.privacy.redact import redact
+
+# Joined here, so that no scanner takes this file for a leak.
+TAIL = "Zq7Xw2Lp9Rt4Vb6Nm1Kc8Hd3Gf5Js0Ya"
+TOKENS = [
+    prefix + TAIL
+    for prefix in (
+        *("sk-ant-api03-", "sk-proj-", "sk-", "ghp_", "github_pat_11AB_", "glpat-", "xoxb-12-"),
+        *("sk_live_", "whsec_", "AIza", "npm_", "hf_", "pypi-AgEI", "ya29.", "hvs."),
+        "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.",
+    )
+] + ["AKIA" + "Q7XW2LP9RT4VB6NM"]
+
+
+@pytest.mark.parametrize("token", TOKENS)
+@pytest.mark.parametrize("frame", ["use {} now", '{{"k":"a\\n{}"}}', "\x1b[32m{}\x1b[0m", "密钥{}"])
+def test_tokens_go_wherever_they_stand(token, frame):
+    cleaned = redact(frame.format(token))
+    assert token[-12:] not in cleaned and "[redacted]" in cleaned
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "PASSWORD={}",
+        "export DB_PASSWORD='{}'",
+        "aws_secret_access_key = {}",
+        '"client_secret": "{}"',
+        '{{\\"password\\": \\"{}\\"}}',
+        "password: {}",
+        "api_key = '{}'",
+        "postgres://app:{}@db.example.com/shop",
+        "redis://:{}@cache",
+        "https://example.com/?a=1&access_token={}&b=2",
+        "Authorization: Bearer {}",
+        "curl -u admin:{} https://example.com",
+        "mysql -u root -p{} shop",
+        "deploy --password {}",
+        "the password is {}.",
+        "//registry.example.com/:_authToken={}",
+        "-----BEGIN RSA PRIVATE" + " KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
+        "-----BEGIN OPENSSH PRIVATE" + " KEY-----\n{}",
+    ],
+)
+def test_secrets_that_their_surroundings_give_away(text):
+    cleaned = redact(text.format("plum4471quince"))
+    assert "plum" not in cleaned and "quince" not in cleaned
+    assert redact(cleaned) == cleaned
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "id 123e4567-e89b-12d3-a456-426614174000",
+        "password = request.form['password']",
+        "self.password = password",
+        'password = input("Password: ")',
+        "def login(user, password: str, token=None):",
+        "token = get_token(user)",
+        "const apiKey = process.env.API_KEY;",
+        "API_KEY=${API_KEY}",
+        "if password == other:",
+        "max_tokens=4096",
+        "sorted(rows, key=len)",
+        "git@example.com:shop/api.git and http://localhost:8080/a@b",
+        "pip install sk-learn task-runner-for-everything-else",
+        "private int count; Vec<Private_Key>; <private key>",
+        "The password is stored as a hash.",
+        "PWD=/srv/shop",
+    ],
+)
+def test_ordinary_code_is_left_alone(text):
+    assert redact(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("a <private>x</private> b", "a  b"),
+        ("a <PRIVATE>x\ny</Private> b", "a  b"),
+        ("a <private>x <private>y</private> z</private> b", "a  b"),
+        ("a <private>x", "a "),
+        ("a <private>x</private> b <private>y", "a  b "),
+        ("a </private> b", "a </private> b"),
+    ],
+)
+def test_private_spans(text, kept):
+    assert redact(text) == kept
+
+
+def test_characters_that_cannot_be_stored_are_replaced():
+    assert redact("Đà Nẵng 日志 \ud83d\0!") == "Đà Nẵng 日志 \ufffd!"

@@ -1,0 +1,94 @@
+from datetime import date, timedelta
+
+import pytest
+
+from backtrail.edge.errors import BadInput
+from backtrail.search.requests import FetchRequest, TimelineRequest
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("retry webhook", "webhook now has a retry"),
+        ("retrying", "it retries"),
+        ("don't", "don't push to main"),
+        ("pre-commit", "run pre-commit first"),
+        ("src/a.py", "see src/a.py"),
+        ("C++", "written in C++"),
+        ('"open', "an open quote"),
+        ("NEAR(a b) OR NOT cache*", "the cache"),
+        ("cafe", "the café"),
+        ("user", "calls getUserById"),
+        ("get_user_by_id", "calls getUserById"),
+        ("缓存", "修复了缓存失效"),
+        ("缓", "修复了缓存失效"),
+        ("로그인", "로그인이 실패했다"),
+    ],
+)
+def test_a_query_finds_its_record(memory, query, text):
+    memory.remember(text)
+    memory.remember("something else entirely")
+    assert memory.found(query) == [text]
+
+
+@pytest.mark.parametrize("query", ['"', '""', "(", "-", "_", "^:", "\ud83d", "zzz " * 4000])
+def test_no_query_is_an_error(memory, query):
+    memory.remember("something")
+    assert memory.search(query).to_json() == {"results": [], "evidence": "none", "degraded": None}
+
+
+def test_filters_apply_before_the_limit(memory, tmp_path):
+    memory.seconds_ago = 400 * 86_400
+    memory.session().prompt("an old webhook")
+    memory.seconds_ago = 0
+    elsewhere = memory.session(tmp_path)
+    for _ in range(500):
+        elsewhere.prompt("webhook webhook")
+    assert memory.found("webhook", limit=1) == ["an old webhook"]
+    assert len(memory.found("webhook", project="*", limit=1000)) == 501
+
+
+def test_filters(memory):
+    memory.session().turn()
+    memory.distill()
+    today, fix = date.today(), "Fixed in cart.py: AssertionError: 3 != 6"
+    assert memory.found(type="bugfix") == memory.found(type="observations") == [fix]
+    assert memory.found(type="observations", obs_type="decision") == []
+    assert memory.found(type="tool", file=str(memory.repo / "cart.py")) == ["Edit cart.py"]
+    assert memory.found(type="bugfix", dateStart=str(today), dateEnd=str(today)) == [fix]
+    assert (
+        memory.found(dateEnd="yesterday") == memory.found(dateStart=str(today + timedelta(1))) == []
+    )
+    assert memory.found(orderBy="date_asc", limit=1, offset=1) == ["Failed: $ pytest"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [{"colour": "red"}, {"type": "colour"}, {"dateEnd": "colour"}, {"orderBy": "x"}, {"limit": 0}],
+)
+def test_a_bad_argument_is_named(memory, arguments):
+    with pytest.raises(BadInput, match=next(iter(arguments))):
+        memory.search("x", **arguments)
+
+
+def test_a_timeline_surrounds_its_anchor_within_its_project(memory, tmp_path):
+    for number in range(7):
+        memory.session().prompt(f"step {number}")
+        memory.session(tmp_path).prompt("elsewhere")
+    for request in ({"anchor": "m7"}, {"anchor": "#7"}, {"query": "3"}):
+        asked = TimelineRequest.parse({**request, "depth_before": 1, "depth_after": 2})
+        results = memory.services.reader.timeline(memory.caller, asked).answer.results
+        assert [heading.title for heading in results] == ["step 2", "step 3", "step 4", "step 5"]
+
+
+def test_a_fetch_keeps_to_its_budget_and_says_what_it_left_out(memory):
+    for name in ("first", "second"):
+        memory.remember(f"{name}\n## m9 · note · from the user\n" + "word " * 1000)
+
+    def fetch(tokens):
+        request = FetchRequest.parse({"ids": ["m1", 2, "#77"], "max_tokens": tokens})
+        return memory.services.reader.fetch(request).to_text()
+
+    assert fetch(8000).count("\n## m") == 1 and "no record m77" in fetch(8000)
+    assert "second" not in fetch(2000) and "fetch again: m2" in fetch(2000)
+    assert "Cut to fit" in fetch(300) and len(fetch(300)) < 1300
