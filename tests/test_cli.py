@@ -20,7 +20,7 @@ def test_failure_is_one_sentence(box):
         ("show", "m99"): "m99",
         ("show", "abc"): "abc",
         ("search", "--type", "colour"): "colour",
-        ("search", "--limit", "many"): "many",
+        ("search", "--limit", "many"): "--limit",
         ("search", "--colour"): "--colour",
         ("remember", "<private>all of it</private>"): "private",
         ("config", "prot", "1"): "port",

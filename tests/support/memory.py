@@ -1,12 +1,11 @@
 """The worker's parts in this process, for tests that need no hook, port or clock."""
 
-import json
 import time
 import uuid
 
 from backtrail.curate.notes import NoteRequest
 from backtrail.edge.event import Envelope
-from backtrail.edge.home import Home
+from backtrail.edge.home import Home, write_object
 from backtrail.recall.start_context import Arrival, start_context
 from backtrail.repo.scope import Caller
 from backtrail.search.requests import SearchRequest
@@ -32,9 +31,7 @@ class Memory:
 
     def configure(self, **settings):
         self._settings |= settings
-        draft = self.home.path / "draft"
-        draft.write_text(json.dumps(self._settings))
-        draft.replace(self.home.settings)
+        write_object(self.home.settings, self._settings)
 
     def session(self, folder=None, **env):
         return Session(self.receive, folder or self.repo, **env)

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 
 from backtrail.edge import client
-from backtrail.edge.home import Home, locked
+from backtrail.edge.home import Home, locked, write_object
 from backtrail.edge.setup import environment
 from tests.support.payloads import Session, repository
 
@@ -61,9 +61,7 @@ class Sandbox:
 
     def configure(self, **settings):
         saved = json.loads(self.home.settings.read_text()) if self.home.settings.exists() else {}
-        draft = self.folder / "settings.draft"
-        draft.write_text(json.dumps(saved | settings))
-        draft.replace(self.home.settings)
+        write_object(self.home.settings, saved | settings)
 
     def session(self, folder=None, **env):
         return Session(self.hook, folder or self.repo, **env)
