@@ -21,7 +21,10 @@ _VERDICT = re.compile(
     r"(?m)^(?:=+ )?[1-9]\d* (?:failed|failing)\b|^FAILED\b|^FAIL\b|^Tests?:? +[1-9]\d* failed"
     r"|^Traceback \(most recent|^error(?:\[\w+\])?: |^npm (?:ERR!|error) |^Found [1-9]\d* error"
 )
-_NAMED_ERROR = re.compile(r"\w(?:Error|Exception)\b:|\berror(?:\[\w+\]| TS\d+)?:|\bfatal:")
+_NAMED_ERROR = re.compile(
+    r"\w(?:Error|Exception)\b:|\berror(?:\[\w+\]| TS\d+)?:|\bfatal:|(?:^|: )[A-Z]{1,4}\d{3} "
+)
+_REFUSED = re.compile(r"The user doesn't want to proceed|.{0,200}requires? approval")
 
 
 @dataclass(frozen=True)
@@ -67,8 +70,9 @@ class Fault:
 
 def run_of(record: Record) -> Run | None:
     asked, _, output = record.text.partition(RESULT_MARK)
-    if record.kind != "tool" or not asked.startswith("$ "):
+    if record.kind != "tool" or not asked.startswith("$ ") or _REFUSED.match(output):
         return None
+    asked = re.sub(r"^\$ \((.*)\)", r"$ \1", asked)  # a subshell
     steps = [step.strip() for step in re.split(r"&&|;", asked[2:])]
     doing = [index for index, step in enumerate(steps) if step and not _LOOKING.match(step)]
     return Run(record, " && ".join(steps[doing[0] :]), output) if doing else None

@@ -33,6 +33,7 @@ _OFFER = re.compile(
     r"|\bstill (?:needs?|fails?|to do)\b|\bnot yet\b"
     r"|^(?:should|shall|do you|would you|want me)\b.*\?$"
 )
+_COURTESY = re.compile(r"(?i)(?:perfect|great|excellent|you're welcome)[.!]|(?:let me|here's) .*:")
 _COMMIT = re.compile(r"(?m)^\[[^\]\n]* [0-9a-f]{7,}\] (.+)")
 
 
@@ -57,7 +58,7 @@ def summarize(work: Work) -> Summary:
     read = [path for record in work.turn for path in record.paths if path not in changed]
     runs = [run for run in map(run_of, work.turn) if run]
     passed = [run.shown for run in {run.program: run for run in runs}.values() if not run.failed]
-    said = f"The agent said: {headline(work.reply.text, 500)}" if work.reply else ""
+    said = f"The agent said: {_gist(work.reply.text)}" if work.reply else ""
     if work.reply and work.reply.failed:
         said = work.reply.text
     fixes = [
@@ -117,7 +118,7 @@ def _change(changes: list[Record], work: Work) -> Observation:
     purpose = f" for: {work.prompt.title}" if work.prompt else ""
     return Observation(
         "change",
-        f"Changed {_names(files, 2)}{purpose}",
+        f"Changed {_names([path.rpartition('/')[2] for path in files], 2)}{purpose}",
         "\n".join(_background(work)),
         files=files,
         sources=[record.id for record in changes],
@@ -160,18 +161,27 @@ def _open_tasks(turn: list[Record]) -> str:
 
 def _background(work: Work) -> list[str]:
     quotes = {"Request": work.prompt, "The agent said": work.reply}
-    return [f"{who}: {headline(record.text, 500)}" for who, record in quotes.items() if record]
+    return [f"{who}: {_gist(record.text)}" for who, record in quotes.items() if record]
+
+
+def _gist(message: str) -> str:
+    sentences = [s for s in _sentences(message) if s and not _COURTESY.fullmatch(s)]
+    ended = (s if s[-1] in ".!?:…。" else f"{s};" for s in sentences)
+    return headline(" ".join(ended).removesuffix(";") or message, 500)
 
 
 def _sentences(text: str) -> list[str]:
-    """Of the prose: code blocks and Markdown's marks are left out."""
+    """Of the prose: code blocks, tables and Markdown's marks are left out."""
     prose = re.sub(r"(?s)```.*?(?:```|\Z)|\*\*", "", text)
+    prose = re.sub(r"(?m)^(?:\|.*|[ \t]*\d+\. )|\[([^][\n]+)\]\([^()\n]+\)", r"\1", prose)
     pieces = (piece.strip(" \t#*->") for piece in re.split(r"(?<=[.!?])\s+|\n", prose))
     return [head(piece, 300) for piece in pieces if piece] or [""]
 
 
 def _changed(calls: Iterable[Record]) -> list[str]:
-    return list(dict.fromkeys(use.path for call in calls for use in call.files if use.changed))
+    """Scratch files and plans outside the project come last."""
+    paths = dict.fromkeys(use.path for call in calls for use in call.files if use.changed)
+    return sorted(paths, key=lambda path: path.startswith("/"))
 
 
 def _listing(verb: str, names: list[str]) -> str:
