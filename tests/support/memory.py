@@ -5,7 +5,7 @@ import uuid
 
 from backtrail.curate.notes import NoteRequest
 from backtrail.edge.event import Envelope
-from backtrail.edge.home import Home, write_object
+from backtrail.edge.home import Home, read_state, write_object
 from backtrail.recall.start_context import Arrival, start_context
 from backtrail.repo.scope import Caller
 from backtrail.search.requests import SearchRequest
@@ -16,12 +16,11 @@ from tests.support.payloads import Session, repository
 
 
 class Memory:
-    def __init__(self, folder):
-        self.home = Home(folder / "data").create()
+    def __init__(self, folder, home=None):
+        self.home = home or Home(folder / "data").create()
         self.repo = repository(folder / "shop")
         self.caller = Caller(str(self.repo), is_agent=False)
         self.seconds_ago = 0  # how long ago the events that follow happened
-        self._settings = {}
         self.configure(provider="none", port=0)
         self.services = Services(self.home, SettingsFile(self.home))
 
@@ -30,8 +29,7 @@ class Memory:
         self.services = Services(self.home, SettingsFile(self.home))
 
     def configure(self, **settings):
-        self._settings |= settings
-        write_object(self.home.settings, self._settings)
+        write_object(self.home.settings, read_state(self.home.settings) | settings)
 
     def session(self, folder=None, **env):
         return Session(self.receive, folder or self.repo, **env)

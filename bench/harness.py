@@ -1,0 +1,80 @@
+"""A scratch machine to measure on, and a table to print the figures in."""
+
+import json
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from tests.support.sandbox import Sandbox, ready_cache
+
+
+@contextmanager
+def machine(**settings: Any) -> Iterator[Sandbox]:
+    with tempfile.TemporaryDirectory(prefix="backtrail-bench-") as scratch:
+        box = Sandbox(Path(scratch) / "box", ready_cache(Path(scratch) / "cache"))
+        box.configure(**settings)
+        try:
+            yield box
+        finally:
+            box.close()
+
+
+def report(what: str, measured: object, target: object = "") -> None:
+    print(f"{what:<72}{measured!s:<34}{target and f'target: {target}'}", flush=True)
+
+
+def seconds(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+def medians(*actions: Callable[[], object], rounds: int = 200) -> list[float]:
+    """The actions take turns, so that a busy moment falls on all of them alike."""
+    times = [[seconds(action) for action in actions] for _ in range(rounds + 5)]
+    return [statistics.median(column) for column in zip(*times[5:], strict=True)]
+
+
+def ratio(measured: float, base: float) -> str:
+    return f"{measured / base:.2f}x ({measured * 1000:.1f} / {base * 1000:.1f} ms)"
+
+
+def bare_python(box: Sandbox) -> Callable[[], object]:
+    """The interpreter that the hooks use, doing nothing."""
+    command = ["python3", "-I", "-S", "-c", "pass"]
+    return lambda: subprocess.run(command, env=box.env, input=b"", capture_output=True)
+
+
+def fire(box: Sandbox, payload: dict[str, Any], env: dict[str, str]) -> bytes:
+    process = box.hook_process(payload["hook_event_name"], env)
+    return bytes(process.communicate(json.dumps(payload).encode())[0])
+
+
+def megabytes(*pids: int) -> float:
+    """The resident memory of these processes and all their descendants."""
+    parents = list(map(psutil.Process, pids))
+    family = [*parents, *(child for parent in parents for child in parent.children(True))]
+    return sum(process.memory_info().rss for process in family) / 1e6
+
+
+@contextmanager
+def relay(box: Sandbox) -> Iterator[tuple[int, Callable[..., Any]]]:
+    """A session's MCP server: its pid, and a function that sends it a request."""
+    command = [box.root / "bin" / "backtrail", "mcp"]
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env=box.env, cwd=box.repo, text=True, **pipes) as process:
+
+        def ask(method: str, **params: Any) -> Any:
+            request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+            print(json.dumps(request), file=process.stdin, flush=True)
+            assert process.stdout
+            return json.loads(process.stdout.readline())["result"]
+
+        yield process.pid, ask
