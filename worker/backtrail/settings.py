@@ -94,7 +94,7 @@ class SettingsFile:
     def change(self, key: str, value: Any) -> None:
         """Save one key; None restores its default. The rest of the file stays as it is."""
         with locked(self._home.create().state / "settings.lock"):
-            saved = self._saved()
+            saved = self.saved()
             if value is None and key in saved:
                 del saved[key]
             elif value is None:
@@ -103,7 +103,7 @@ class SettingsFile:
                 saved[key] = _checked(key, value)
             write_object(self._home.settings.resolve(), saved)
 
-    def _saved(self) -> dict[str, Any]:
+    def saved(self) -> dict[str, Any]:
         try:
             return read_object(self._home.settings)
         except (OSError, ValueError) as error:
@@ -113,7 +113,7 @@ class SettingsFile:
         values: dict[str, Any] = {}
         problems, model_is_safe = [], True
         try:
-            saved = self._saved()
+            saved = self.saved()
         except BadInput as error:
             saved, problems, model_is_safe = {}, [str(error)], False
         for key, value in {**saved, **self._overrides}.items():

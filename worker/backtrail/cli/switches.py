@@ -38,6 +38,7 @@ def config(
             worker(home)
     elif key:
         check_key(key)
+    file.saved()  # the defaults of a file that cannot be read would pass for its values
     loaded = file.load()
     values = loaded.settings.for_display()
     if key is None:
