@@ -130,3 +130,20 @@ def test_every_off_switch_holds_on_both_paths(box, has_worker):
     assert files_holding(box.home.path, "walnut") == []
     box.cli("flush")
     assert box.titles(type="prompt") == ["kept before", "kept after"]
+
+
+def test_private_words_are_masked_inside_options_and_in_a_fork(memory):
+    memory.session().prompt("log in with <private>Tr0ub4dor</private>")
+    fork = memory.session()
+    fork.start("fork")
+    fork.bash("mytool -pTr0ub4dor")
+    assert memory.texts("tool") == ["$ mytool -p[private]"]
+
+
+def test_an_exclusion_holds_for_an_agent_that_reaches_in(memory, tmp_path):
+    memory.configure(excluded_projects=[str(tmp_path / "hush")])
+    session = memory.session()
+    session.bash("cat a.py", "hidden", cwd=str(tmp_path / "hush"))
+    session.edit("../hush/a.py")
+    session.bash("ls")
+    assert memory.texts() == ["$ ls"]

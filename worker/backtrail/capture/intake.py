@@ -84,6 +84,9 @@ class Intake:
             words.learn(strings_in(payload), typed=event.action == "prompt")
             if event.action == "prompt":
                 words.prompts.add(event.at)
+        if event.cause == "fork":  # the client does not say of which session
+            inherited = set().union(*(other.words for other in self._private.values()))
+            self._private[event.session].words |= inherited
         known = self._private.get(event.session)
         private_turns.admit(self._home, event, known.prompts if known else ())
 

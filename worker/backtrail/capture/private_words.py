@@ -43,7 +43,13 @@ class PrivateWords:
     def mask(self, text: str) -> str:
         if not self.words:
             return text
-        return CJK_RUN.sub(self._mask_run, _COMPOUND.sub(self._mask_compound, text))
+        text = CJK_RUN.sub(self._mask_run, _COMPOUND.sub(self._mask_compound, text))
+        # One that no language has is masked inside other words too, as in `-pTr0ub4dor`.
+        lowered = text.casefold()
+        for word in self.words:
+            if len(word) > 5 and not word.isalpha() and word in lowered:
+                text = re.sub(re.escape(word), MASK, text, flags=re.I)
+        return text
 
     def _mask_compound(self, match: re.Match[str]) -> str:
         if match[0].casefold() in self.words:

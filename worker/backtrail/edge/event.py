@@ -68,6 +68,7 @@ class Event:
     session: str
     place: Place
     folder: str = ""  # where the agent was opened; if the host did not say, `place` is a guess
+    cwd: str = ""  # where it stands now
     turn: str | None = None  # the host's id for the prompt
     subagent: str | None = None
     cause: str | None = None  # why the session started or ended

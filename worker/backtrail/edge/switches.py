@@ -21,7 +21,10 @@ class Switches:
     skip_tools: list[str]
 
     def excludes(self, event: Event) -> bool:
-        return self.excludes_folders(event.folder, event.place.worktree, event.place.root)
+        """An agent may also reach into an excluded folder from another."""
+        place, uses = event.place, event.entry.files if event.entry else []
+        files = (os.path.join(place.worktree, use.path) for use in uses)
+        return self.excludes_folders(event.folder, event.cwd, place.worktree, place.root, *files)
 
     def excludes_folders(self, *given: str) -> bool:
         """A glob excludes the folders that it matches, and everything below them."""

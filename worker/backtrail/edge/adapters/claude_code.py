@@ -54,6 +54,7 @@ def to_event(envelope: Envelope, payload: Json) -> Event:
         session=session,
         place=locate(folder or env.get("PWD", "/")),
         folder=folder,
+        cwd=cwd,
         turn=_id(payload, "prompt_id"),
         subagent=_id(payload, "agent_id"),
         cause=_id(payload, "source") or _id(payload, "reason"),

@@ -64,6 +64,7 @@ def _without_injected(text: str) -> str:
 
 
 def _drop_base64(match: re.Match[str]) -> str:
-    """Hashes and rulers use one letter case; encoded data mixes both."""
+    """Hashes and rulers use one letter case, and paths few capitals; encoded data mixes both."""
     sample = match[0][:1000]
-    return "[base64]" if sample not in (sample.lower(), sample.upper()) else match[0]
+    capitals, small = (sum(map(test, sample)) for test in (str.isupper, str.islower))
+    return "[base64]" if small and capitals > small / 3 else match[0]

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 # Attributes must have a value, so that a placeholder such as <private key> hides nothing.
 _TAG = re.compile(r"<[ \t]{0,8}(/?)[ \t]{0,8}private(?:\s+[\w-]+=[^<>]{0,200}|\s{0,8})>", re.I)
+# As in Rust's `PKey<Private>`.
+_TYPE_ARGUMENT = re.compile(r"(?<=[A-Za-z0-9])<Private>")
 
 
 class Span(NamedTuple):
@@ -19,7 +21,11 @@ class Span(NamedTuple):
 def private_spans(text: str) -> Iterator[Span]:
     """The outermost spans, tags included."""
     depth = start = 0
-    for tag in _TAG.finditer(text):
+    tags = list(_TAG.finditer(text))
+    last_closing = max((tag.start() for tag in tags if tag[1]), default=0)
+    for tag in tags:
+        if tag.start() > last_closing and _TYPE_ARGUMENT.match(text, tag.start()):
+            continue
         if not tag[1]:
             start = start if depth else tag.start()
             depth += 1

@@ -12,6 +12,7 @@ _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 # For patterns that would otherwise be retried at every dash or underscore of one long token.
 _WHOLE = r"(?:(?<![\w-])|(?<=\\[nrt]))"
 _ARGUMENT = r"""(?P<secret>"[^"\n$]{1,200}"|'[^'\n]{1,200}'|[^\s"'$<\[-][^\s"']*)"""
+_SECRET_NAME = r"(?:PASSWORD|SECRET|TOKEN|API_?KEY)"
 
 _PREFIXED = [
     ("sk-", r"sk-(?:ant|proj|svcacct|admin|or|live|test)-[\w-]{16,}"),  # Anthropic, OpenAI
@@ -27,6 +28,7 @@ _PREFIXED = [
     ("npm_ hf_ gsk_ r8_", r"(?:npm|hf|gsk|r8)_[A-Za-z0-9]{30,}"),  # npm, Hugging Face, Groq
     ("ntn_ sbp_ lin_api_", r"(?:ntn|sbp|lin_api)_[A-Za-z0-9]{30,}"),  # Notion, Supabase, Linear
     ("xai- pplx-", r"(?:xai|pplx)-[A-Za-z0-9]{30,}"),
+    ("sb_secret_", r"sb_secret_[\w-]{20,}"),
     ("pypi-", r"pypi-Ag[\w-]{20,}"),
     ("sg.", r"SG\.[\w-]{16,40}\.[\w-]{20,}"),  # SendGrid
     ("_v1_", r"do[opr]_v1_[a-f0-9]{40,}"),  # DigitalOcean
@@ -49,7 +51,20 @@ _IN_CONTEXT = [
     (":aa", r"(?<!\d)\d{8,10}:AA[\w-]{30,}"),  # Telegram
     ("hooks.slack.com", r"hooks\.slack\.com/(?:services|workflows)/(?P<secret>[\w/]{20,})"),
     ("/api/webhooks/", r"/api/webhooks/\d{10,25}/(?P<secret>[\w-]{30,})"),  # Discord
-    ("://", r"://[^\s:/@]{0,100}:(?![${<]|\d+/)(?P<secret>[^\s\"'`]{1,200})@(?=[\w\[${])"),
+    ("://", r"://[^\s:/@]{0,100}:(?![${<]|\d+[/?])(?P<secret>[^\s\"'`]{1,200})@(?=[\w\[${])"),
+    ("://", r"://(?=[A-Za-z]{0,40}\d)(?P<secret>[A-Za-z0-9]{24,200})@"),  # a token as the user
+    ("@tcp(", r"\w:(?P<secret>[^\s\"'`:${]{1,200})@tcp\("),  # Go's MySQL addresses
+    ("identified by", r"(?i)\bidentified by '(?P<secret>[^'\n]{1,200})'"),
+    ("aws_secret_access_key", r"\bset aws_secret_access_key " + _ARGUMENT),
+    *(
+        ("password secret token api_key apikey", pattern.replace("NAME", _SECRET_NAME))
+        for pattern in (
+            r"(?i)NAME>(?P<secret>[^\s<>${}]{1,200})</",  # XML
+            r"NAME[\"']?\n[ \t+-]{1,40}value: [\"']?(?P<secret>[^\s\"'${]{1,200})",  # Kubernetes
+            r"\$\{[A-Z_]{0,40}NAME:[-=](?P<secret>[^\s${}]{1,200})\}",  # the shell's defaults
+            r"\bdefine\( ?[\"'][A-Z_]{0,40}NAME[\"'], ?[\"'](?P<secret>[^\n\"']{1,200})",  # PHP
+        )
+    ),
     ("sig= signature=", r"(?i)[?&](?:sig|[\w-]{0,10}signature)=(?P<secret>[\w%+/=-]{16,})"),
     ("bearer", r"(?i)\bbearer[ \t]{1,4}(?=[\w.~+/-]{0,200}\d)(?P<secret>[\w.~+/=-]{12,})"),
     (
