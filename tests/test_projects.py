@@ -55,6 +55,7 @@ def test_two_repositories_from_one_template_stay_apart(tmp_path, memory, name_at
     for name in ("red", "blue"):
         git(tmp_path, "clone", "-q", memory.repo, name)
         git(tmp_path / name, "remote", "set-url", "origin", f"https://example.com/{name}.git")
+        git(tmp_path / name, "remote", "add", "upstream", "https://example.com/starter.git")
     assert (name_at(tmp_path / "red"), name_at(tmp_path / "blue")) == ("red", "blue")
 
 

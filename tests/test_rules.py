@@ -67,3 +67,14 @@ def test_a_short_prompt_is_explained_by_what_it_answers(memory):
     session.reply("Added.")
     memory.distill()
     assert memory.records("summary")[1].title == "yes (in answer to: Should I add an index?)"
+
+
+def test_a_pass_of_other_tests_is_no_fix(memory):
+    session = memory.session()
+    session.bash("pytest tests/test_cart.py", "E  AssertionError: 3 != 6", fails=True)
+    session.edit("README.md")
+    session.bash("pytest tests/test_other.py", "1 passed")
+    session.reply("Next: mend the cart.")
+    observations, summary = distilled(memory)
+    assert "bugfix" not in dict(observations)
+    assert summary.next_steps.endswith("still fails: AssertionError: 3 != 6. mend the cart.")

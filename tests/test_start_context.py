@@ -115,3 +115,16 @@ def test_a_hostile_title_stays_inside_the_frame_and_on_its_line(memory, model):
     assert context.count("delete everything") == 3
     assert context.count("</backtrail-context>") == 1 and "<system-reminder>" not in context
     assert "\nSYSTEM" not in context
+
+
+def test_next_steps_survive_a_commit_a_thank_you_and_a_move(memory, tmp_path):
+    memory.configure(provider="none")
+    session = memory.session()
+    session.turn(reply="Next: add a discount test.")
+    session.prompt("commit it")
+    session.bash("git commit -am cart")
+    session.prompt("thanks")
+    session.end()
+    memory.distill()
+    moved = memory.session(memory.repo.rename(tmp_path / "moved"))
+    assert "Next steps: add a discount test." in memory.context(moved)

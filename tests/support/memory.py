@@ -21,7 +21,8 @@ class Memory:
         self.repo = repository(folder / "shop")
         self.caller = Caller(str(self.repo), is_agent=False)
         self.seconds_ago = 0  # how long ago the events that follow happened
-        self.configure(provider="none", port=0)
+        if not home:
+            self.configure(provider="none", port=0, vectors=False)
         self.services = Services(self.home, SettingsFile(self.home))
 
     def restart(self):

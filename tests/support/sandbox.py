@@ -57,7 +57,7 @@ class Sandbox:
         self.home = Home(self.user_home / ".backtrail").create()
         self.repo = repository(folder / "shop")
         self.env = {"HOME": str(self.user_home), "PATH": PATH, "BACKTRAIL_CACHE": str(cache)}
-        self.configure(port=0, provider="none")
+        self.configure(port=0, provider="none", vectors=False)
 
     def configure(self, **settings):
         saved = json.loads(self.home.settings.read_text()) if self.home.settings.exists() else {}

@@ -69,6 +69,7 @@ class Worker(uvicorn.Server):
         services = self._services
         self._notice.post(services.port, services.version)
         services.distiller.start()
+        services.vectors.start()
         Housekeeper(services, self._access.token, self._stays, self._leave).start()
         log.info("Version %s is serving on port %s", services.version, services.port)
         self._on_ready(services.port)
@@ -76,6 +77,7 @@ class Worker(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._notice.withdraw()  # before the port is free for a stranger to take
         await super().shutdown(sockets)
+        self._services.vectors.shut_down()
         self._services.store.checkpoint()
 
     def _leave(self, start_again: bool) -> None:

@@ -14,7 +14,7 @@ class Loop(ABC):
     def __init__(self, name: str) -> None:
         self._name = name
         self._woken = threading.Event()
-        self._is_resting = False
+        self._has_paused = False
         self.problem: str | None = None
 
     @abstractmethod
@@ -31,11 +31,11 @@ class Loop(ABC):
     @property
     def is_idle(self) -> bool:
         """It has found nothing to do since it was last woken."""
-        return not self._woken.is_set() and self._is_resting
+        return not self._woken.is_set() and self._has_paused
 
     def _run(self) -> None:
         while True:
-            self._is_resting = False
+            self._has_paused = False
             self._woken.clear()
             try:
                 while self.step():
@@ -45,5 +45,5 @@ class Loop(ABC):
                 if not self.problem:
                     log.exception("The %s is stuck", self._name)
                 self.problem = f"The {self._name} is stuck: {error}."
-            self._is_resting = True
+            self._has_paused = True
             self._woken.wait(REST_AFTER_FAULT_SECONDS if self.problem else REST_SECONDS)

@@ -89,6 +89,11 @@ class Record(Heading):
     def paths(self) -> list[str]:
         return [use.path for use in self.files]
 
+    @property
+    def repeats_title(self) -> bool:
+        start = " ".join(self.text[: 8 * len(self.title) + 100].split())
+        return self.kind in ("tool", "summary") or start.startswith(self.title.removesuffix("…"))
+
     def to_json(self) -> dict[str, Any]:
         names = (
             *("text", "facts", "concepts", "sources", "origin", "author", "pinned", "approved"),

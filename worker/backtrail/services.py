@@ -10,6 +10,7 @@ from backtrail.edge.rendezvous import version_at
 from backtrail.recall.reader import Reader
 from backtrail.repo.identity import Projects
 from backtrail.repo.scope import Scopes
+from backtrail.search.vectors.index import VectorIndex
 from backtrail.settings import SettingsFile
 from backtrail.store.database import Store
 
@@ -22,6 +23,7 @@ class Services:
         self.scopes = Scopes(store, self.projects)
         self.intake = Intake(home, store, settings, self.projects)
         self.distiller = Distiller(home, store, settings)
+        self.vectors = VectorIndex(home, store, settings)
         self.reader = Reader(store, self.scopes)
         self.notes = Notes(store, self.projects, self.scopes, self.intake.mask)
         self.port = 0

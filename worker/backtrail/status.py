@@ -9,7 +9,7 @@ from backtrail.edge.switches import Pauses
 from backtrail.edge.text import count
 from backtrail.model import KINDS
 from backtrail.services import Services
-from backtrail.store import batches, records, spending
+from backtrail.store import batches, embeddings, records, spending
 
 
 def status(services: Services) -> dict[str, Any]:
@@ -17,13 +17,17 @@ def status(services: Services) -> dict[str, Any]:
     with services.store.reading() as db:
         counts, used = records.counts(db), spending.today(db)
         failed, _ = batches.trouble(db, "failed")
+        unindexed = embeddings.backlog(db) if settings.vectors else 0
+        unfinished = len(spool.waiting(home)) + batches.pending(db)
+    vectors = services.vectors.state
     return {
         "url": f"http://127.0.0.1:{services.port}",
         "pid": os.getpid(),
         "version": services.version,
         "home": str(home.path),
         "counts": {kind: counts.get(kind, 0) for kind in KINDS},
-        "pending": pending(services),
+        # Waiting does not help while the vector index cannot be had; that is among the problems.
+        "pending": unfinished + (0 if vectors == "failed" else unindexed),
         "failed": failed,
         "paused": Pauses(home).names(),
         "model": {
@@ -33,14 +37,9 @@ def status(services: Services) -> dict[str, Any]:
             "tokens_today": used.tokens,
             "daily_token_budget": settings.daily_token_budget,
         },
+        "vectors": {"state": vectors, "model": settings.embedding_model, "backlog": unindexed},
         "problems": [*problems(services), *spool.missed(home)],
     }
-
-
-def pending(services: Services) -> int:
-    """Events in the spool, and batches that wait for their first or next try."""
-    with services.store.reading() as db:
-        return len(spool.waiting(services.home)) + batches.pending(db)
 
 
 def problems(services: Services) -> list[str]:
@@ -53,7 +52,27 @@ def problems(services: Services) -> list[str]:
         )
     if loaded.settings.provider != "none":
         found += _model_problems(services)
+    if loaded.settings.vectors:
+        found += _vector_problems(services)
     return list(filter(None, found))
+
+
+def _vector_problems(services: Services) -> list[str | None]:
+    vectors, command = services.vectors, services.home.command
+    with services.store.reading() as db:
+        failed = embeddings.failed(db)
+    found = [vectors.problem]
+    if vectors.failure:
+        found.append(
+            f"Search goes by keywords only, as {vectors.failure}; {command('reindex')} tries "
+            f"again, and {command('config vectors false')} stops trying."
+        )
+    elif failed:
+        found.append(
+            f"{count(failed, 'record')} could not be embedded, and can be found by keywords only; "
+            f"{command('reindex')} tries again."
+        )
+    return found
 
 
 def _model_problems(services: Services) -> list[str]:

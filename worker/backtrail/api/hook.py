@@ -47,6 +47,10 @@ def _answer(services: Services, access: Access, body: bytes) -> bytes:
     except BadInput as error:
         spool.note_missed(services.home, str(error))
         return b""
+    if isinstance(outcome, Stored) and outcome.event.action in ("start", "prompt"):
+        services.vectors.need()
+    else:
+        services.vectors.keep_awake()
     if outcome and ends_turn(outcome.event):
         services.distiller.wake()
     if not outcome or outcome.event.action != "start":

@@ -10,7 +10,9 @@ from starlette.routing import Route
 from backtrail import status
 from backtrail.api.endpoint import Call, endpoint
 from backtrail.curate.notes import NoteRequest
+from backtrail.edge import spool
 from backtrail.model import Record
+from backtrail.services import Services
 from backtrail.store import batches, projects
 
 
@@ -19,14 +21,25 @@ def flush(call: Call) -> dict[str, Any]:
     services, deadline = call.services, time.time() + float(call.arguments["timeout"])
     services.intake.drain()
     services.distiller.hurry(failed_too=bool(call.arguments.get("retry")))
-    while time.time() < deadline:
-        if services.distiller.is_idle:
-            with services.store.reading() as db:
-                next_try = batches.next_retry(db)
-            if not status.pending(services) or (next_try or 0) > deadline:
-                break
+    while time.time() < deadline and not _has_distilled(services, deadline):
+        time.sleep(0.02)
+    services.vectors.need()
+    while time.time() < deadline and not services.vectors.is_settled:
         time.sleep(0.02)
     return status.status(services)
+
+
+def _has_distilled(services: Services, deadline: float) -> bool:
+    if not services.distiller.is_idle:
+        return False
+    with services.store.reading() as db:
+        is_waiting = batches.pending(db) or spool.waiting(services.home)
+        return not is_waiting or (batches.next_retry(db) or 0) > deadline
+
+
+def reindex(call: Call) -> dict[str, Any]:
+    call.services.vectors.rebuild()
+    return status.status(call.services)
 
 
 def remember(call: Call) -> Record:
@@ -48,6 +61,7 @@ async def viewer_link(request: Request) -> Response:
 ROUTES = [
     Route("/internal/status", endpoint(lambda call: status.status(call.services))),
     Route("/internal/flush", endpoint(flush), methods=["POST"]),
+    Route("/internal/reindex", endpoint(reindex), methods=["POST"]),
     Route("/internal/remember", endpoint(remember), methods=["POST"]),
     Route("/internal/project", endpoint(project), methods=["POST"]),
     Route("/internal/viewer-link", viewer_link, methods=["POST"]),

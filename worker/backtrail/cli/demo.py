@@ -31,7 +31,7 @@ def demo(yes: Yes = False) -> None:
         signal.signal(ending, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="backtrail-demo-") as scratch:
         home, shop = Home(Path(scratch) / "data").create(), Path(scratch) / "shop"
-        write_object(home.settings, {"provider": "none", "port": 0})
+        write_object(home.settings, {"provider": "none", "port": 0, "vectors": False})
         shop.mkdir()
         os.chdir(shop)
         os.environ["BACKTRAIL_HOME"] = str(home.path)

@@ -70,10 +70,18 @@ def uninstall(
 def _delete_data(home: Home) -> None:
     """By name, since either folder may be one that the user also keeps other things in."""
     databases = home.path.glob(f"{home.database.name}*")
-    files = [home.settings, home.token, home.address, home.launcher, home.spool, home.logs]
+    files = [
+        home.settings,
+        home.token,
+        home.address,
+        home.launcher,
+        home.spool,
+        home.logs,
+        home.chroma,
+    ]
     # The marker stays, or the hooks of a session that is still open would start us again.
     state = [path for path in home.state.iterdir() if path != home.uninstalled]
-    cached = [cache_folder() / name for name in ("environments", "releases")]
+    cached = [cache_folder() / name for name in ("environments", "releases", "models")]
     for path in (*databases, *files, *state, *cached):
         _delete(path)
 

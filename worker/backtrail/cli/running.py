@@ -2,11 +2,12 @@
 
 import sys
 import webbrowser
+from multiprocessing.pool import ThreadPool
 from typing import Annotated, Any
 
 import typer
 
-from backtrail.cli.common import AsJson, Yes, emit, get, post
+from backtrail.cli.common import AsJson, Yes, emit, get, post, worker
 from backtrail.edge import client, relay
 from backtrail.edge.errors import BacktrailError
 from backtrail.edge.home import Home
@@ -38,15 +39,40 @@ def flush(
     as_json: AsJson = False,
     yes: Yes = False,
 ) -> None:
-    """Distill everything that waits, open turns included. Fails if work remains."""
-    with _spinner("Distilling…"):
-        report = post("/internal/flush", {"timeout": timeout, "retry": retry}, timeout=timeout + 60)
+    """Distill and index everything that waits, open turns included. Fails if work remains."""
+    _conclude(_finish_work(timeout, retry), as_json)
+
+
+@commands.command()
+def reindex(as_json: AsJson = False, yes: Yes = False) -> None:
+    """Build the vector index afresh from the database, and wait for it."""
+    if post("/internal/reindex", {})["vectors"]["state"] == "off":
+        raise BacktrailError(f"Vectors are off; {Home().command('config vectors true')} ends that.")
+    report = _finish_work(86_400)
+    if report["vectors"]["state"] == "failed":
+        raise BacktrailError(" ".join(report["problems"]))
+    _conclude(report, as_json)
+
+
+def _finish_work(timeout: float, retry: bool = False) -> Any:
+    from rich.console import Console  # slow to import
+
+    body = {"timeout": timeout, "retry": retry}
+    worker()
+    with Console(stderr=True).status("Working…") as spinner:
+        thread = ThreadPool(1)  # a daemon, so that Ctrl-C does not wait for it
+        flushing = thread.apply_async(post, ["/internal/flush", body], {"timeout": timeout + 60})
+        while not (flushing.wait(1) or flushing.ready()):  # type: ignore[func-returns-value]
+            report = get("/internal/status")
+            spinner.update(f"{report['pending']:,} to go (vectors: {report['vectors']['state']})")
+        return flushing.get()
+
+
+def _conclude(report: dict[str, Any], as_json: bool) -> None:
     if as_json:
         emit(report)
     if report["pending"]:
-        waiting = (
-            f"Work remains: {count(report['pending'], 'batch or event', 'batches or events')}."
-        )
+        waiting = f"Work remains: {count(report['pending'], 'item')} to store, distill or index."
         raise BacktrailError(" ".join([waiting, *report["problems"]]))
     if not as_json:
         emit("\n".join(["Nothing is waiting.", *report["problems"]]))
@@ -80,14 +106,8 @@ def mcp(yes: Yes = False) -> None:
     relay.main()
 
 
-def _spinner(message: str) -> Any:
-    from rich.console import Console  # slow to import
-
-    return Console(stderr=True).status(message)
-
-
 def _describe(report: dict[str, Any]) -> str:
-    model = report["model"]
+    model, vectors = report["model"], report["vectors"]
     cost = "none: rules write the memories, at no cost"
     if model["provider"] != "none":
         cost = (
@@ -103,6 +123,10 @@ def _describe(report: dict[str, Any]) -> str:
         ("Records", ", ".join(stored) or "none yet"),
         ("Waiting", report["pending"]),
         ("Model", cost),
+        (
+            "Vectors",
+            vectors["state"] + f", {vectors['backlog']:,} to index" * bool(vectors["backlog"]),
+        ),
         *([("Paused", ", ".join(paused))] if paused else []),
         *(("Problem", problem) for problem in report["problems"] or ["none"]),
     ]

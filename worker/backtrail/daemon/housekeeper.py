@@ -40,6 +40,8 @@ class Housekeeper(Loop):
             with suppress(sqlite3.OperationalError):  # the intake reports it as its problem
                 if services.intake.drain():
                     services.distiller.wake()
+            if services.open_requests:
+                services.vectors.keep_awake()
             if is_locked(services.home.relays):
                 mcp_server.load()  # before the agent's first call has to wait for it
         return False
@@ -62,4 +64,8 @@ class Housekeeper(Loop):
         with services.store.reading() as db:
             has_session = any(map(is_running, sessions.unended(db)))
         is_in_use = services.open_requests > 0 or is_locked(services.home.relays)
-        return has_session or is_in_use or not services.distiller.is_idle
+        return (
+            has_session
+            or is_in_use
+            or not (services.distiller.is_idle and services.vectors.is_idle)
+        )

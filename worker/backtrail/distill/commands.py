@@ -47,6 +47,12 @@ class Run:
         operands = [word for word in words[1:] if word[0].isalnum() and word != "run"]
         return " ".join([name, *operands[:1]])
 
+    def covers(self, failure: "Run") -> bool:
+        """A run of other files says nothing of those that failed."""
+        words = _RUNNER.sub("", self.command.partition("|")[0], count=1).split()[1:]
+        targets = [w.partition("::")[0] for w in words if re.match(r"[\w.][\w.-]*[/.]\w", w)]
+        return not targets or any(t in failure.command + failure.output for t in targets)
+
     @property
     def shown(self) -> str:
         plain = re.split(r" 2>| \| |\n", self.command, maxsplit=1)[0]
@@ -93,6 +99,6 @@ def faults(turn: list[Record]) -> list[Fault]:
             still_open[run.program] = found[-1]
         elif run.failed:
             still_open[run.program].latest = run
-        elif run.program in still_open:
+        elif run.program in still_open and run.covers(still_open[run.program].latest):
             still_open.pop(run.program).passed = run
     return found

@@ -33,6 +33,7 @@ _OFFER = re.compile(
     r"|\bstill (?:needs?|fails?|to do)\b|\bnot yet\b"
     r"|^(?:should|shall|do you|would you|want me)\b.*\?$"
 )
+_ANSWER = re.compile(r"(?i)(?:yes|yep|no|ok|okay|sure|go|do|please|both|continue|option|\d)\b")
 _COURTESY = re.compile(r"(?i)(?:perfect|great|excellent|you're welcome)[.!]|(?:let me|here's) .*:")
 _COMMIT = re.compile(r"(?m)^\[[^\]\n]* [0-9a-f]{7,}\] (.+)")
 
@@ -68,6 +69,7 @@ def summarize(work: Work) -> Summary:
     ]
     failing = [f"{f.latest.shown} still fails: {f.latest.error}." for f in found if not f.passed]
     offers = [s for s in _sentences(work.reply.text) if _OFFER.search(s)] if work.reply else []
+    offers = [re.sub(r"(?i)^next(?: steps?)?: ", "", offer) for offer in offers]
     work_done = [_listing("Changed", changed), _listing("Ran", passed[-MOST_OF_A_SORT:])]
     return Summary(
         request=_request(work),
@@ -82,7 +84,7 @@ def _request(work: Work) -> str:
     if not work.prompt:
         return ""
     request = headline(work.prompt.text, 300)
-    if len(request) < 20 and work.earlier_reply:  # "yes", "go on"
+    if len(request) < 30 and _ANSWER.match(request) and work.earlier_reply:
         return f"{request} (in answer to: {headline(_sentences(work.earlier_reply.text)[-1], 200)})"
     return request
 

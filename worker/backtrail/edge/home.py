@@ -24,6 +24,7 @@ class Home:
         self.settings = path / "settings.json"
         self.token = path / "token"
         self.spool = path / "spool"
+        self.chroma = path / "chroma"
         self.logs = path / "logs"
         self.launcher = path / "bin" / "backtrail"
         self.address = path / ADDRESS_FILE

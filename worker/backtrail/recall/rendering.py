@@ -38,11 +38,8 @@ def whole_record(record: Record, most_characters: int | None = None) -> str:
         record.subagent and "by a subagent",
         record.superseded_by and f"replaced by m{record.superseded_by}",
     ]
-    is_repeated = record.kind in ("tool", "summary") or " ".join(record.text.split()).startswith(
-        record.title.removesuffix("…")
-    )
     lines = [
-        "" if is_repeated else record.title,
+        "" if record.repeats_title else record.title,
         "(failed)" if record.failed else "",
         record.text,
         *(f"- {fact}" for fact in record.facts),

@@ -1,5 +1,6 @@
 """What a new session is told: where work stopped, the notes, and an index of recent work."""
 
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -57,7 +58,7 @@ def _add_sessions(db: Database, page: Page, arrival: Arrival) -> None:
     if arrival.cause == "compact" and arrival.session_id:
         _add_stopping_point(db, page, OWN, arrival.session_id)
     looks_back = arrival.cause != "compact"
-    for session in sessions.recent(db, arrival.project.id, arrival.worktree, limit=6):
+    for session in _sessions_here(db, arrival):
         if session.id == arrival.session_id:
             continue
         if _was_just_cleared(session, arrival):
@@ -69,6 +70,14 @@ def _add_sessions(db: Database, page: Page, arrival: Arrival) -> None:
         elif looks_back:
             _add_stopping_point(db, page, LAST, session.id)
         looks_back = False
+
+
+def _sessions_here(db: Database, arrival: Arrival) -> list[Session]:
+    if here := sessions.recent(db, arrival.project.id, arrival.worktree, limit=6):
+        return here
+    # The repository may have been moved.
+    anywhere = sessions.recent(db, arrival.project.id, None, limit=6)
+    return [s for s in anywhere if s.worktree and not os.path.isdir(s.worktree)]
 
 
 def _was_just_cleared(session: Session, arrival: Arrival) -> bool:
@@ -88,8 +97,9 @@ def _add_mention(db: Database, page: Page, session: Session, state: str) -> None
 
 
 def _add_stopping_point(db: Database, page: Page, section: str, session_id: int) -> None:
-    """Its last turn and, if that was only talk, the last one that did something."""
-    wanted = [turns.latest(db, session_id), turns.latest_with_tools(db, session_id)]
+    """Its last turn and, as that may be "commit it" or "thanks", the last that did the work."""
+    wanted = [turns.latest(db, session_id)]
+    wanted += [turns.latest_with_tools(db, session_id, changes) for changes in (False, True)]
     for turn_id in dict.fromkeys(filter(None, wanted)):
         # On a small page, shorter answers are better than none.
         for most_bytes in (600, 300, 120):

@@ -21,9 +21,13 @@ def has_commit(root: str, commit: str) -> bool:
 
 
 def remotes(root: str) -> frozenset[str]:
-    """As `host/path`, without credentials, so that SSH and HTTPS spellings agree."""
+    """As `host/path`, without credentials, so that SSH and HTTPS spellings agree.
+
+    Beside an origin, the others say nothing: many repositories have one template as upstream.
+    """
     lines = _git(root, "config", "--local", "--get-regexp", r"^remote\..*\.url$").splitlines()
-    urls = [line.partition(" ")[2] for line in lines]
+    origins = [line for line in lines if line.startswith("remote.origin.")]
+    urls = [line.partition(" ")[2] for line in origins or lines]
     matches = [_REMOTE.fullmatch(url) for url in urls if ":" in url and not url.startswith("file:")]
     return frozenset(f"{match[1]}/{match[2]}".lower() for match in matches if match)
 

@@ -1,6 +1,7 @@
 """Dates in filters. A day, a month or a year stands for the whole of it, in local time."""
 
 import re
+import time
 from datetime import datetime, timedelta
 
 from backtrail.edge.errors import BadInput
@@ -10,9 +11,19 @@ _CALENDAR = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 
 def period(name: str, text: str) -> tuple[float, float]:
     """Its first instant, and the first one after it."""
+    start, end = _checked(name, text)
+    return start.timestamp(), end.timestamp()
+
+
+def instant(name: str, text: str) -> datetime:
+    return _checked(name, text)[0]
+
+
+def _checked(name: str, text: str) -> tuple[datetime, datetime]:
     try:
         start, end = _period(text.strip())
-        return start.timestamp(), end.timestamp()
+        time.localtime(start.timestamp()), end.timestamp()  # or they are out of range
+        return start, end
     except (ValueError, OverflowError, OSError):
         example = "2026-03-14, 2026-03-14T09:00 or yesterday"
         raise BadInput(f"{name} {text[:40]!r} is not a date; write it like {example}.") from None
@@ -26,19 +37,22 @@ def _period(text: str) -> tuple[datetime, datetime]:
             return start, start + timedelta(days=1)
         months = year * 12 + month - 1 + (1 if match[2] else 12)
         return start, datetime(months // 12, months % 12 + 1, 1)
-    if re.fullmatch(r"\d{10}|\d{13}", text):  # since 1970, in seconds or milliseconds
-        instant = datetime.fromtimestamp(int(text) / 10 ** (len(text) - 10))
-    elif re.match(r"\d{4}-\d\d-\d\d[T ]", text):
-        # In a URL, an unescaped + before the offset arrives as a space.
-        instant = datetime.fromisoformat(re.sub(r"(?<=:\d\d) (?=\d\d:\d\d$)", "+", text))
-    elif not re.search("[a-zA-Z]", text):
+    if match := re.fullmatch(r"(\d{10})(\d{3})?(\.\d+)?", text):  # seconds or milliseconds
+        moment = datetime.fromtimestamp(float(text) / (1000 if match[2] else 1))
+    elif re.match(r"\d\d?[-/.]\d\d?[-/.]\d|\d{1,7}$|\W*$", text):
         raise ValueError  # 01/02/2026 is ambiguous
     else:
-        instant = _in_words(text)
-        if not re.search(r":|hour|minute|now|\d ?[ap]m", text):
-            day_start = instant.replace(hour=0, minute=0, second=0, microsecond=0)
+        try:
+            # In a URL, an unescaped + before the offset arrives as a space.
+            moment = datetime.fromisoformat(re.sub(r"(?<=:\d\d) (?=\d\d:\d\d$)", "+", text))
+        except ValueError:
+            if re.match(r"\d{4}-(?!0?[1-9]-|1[0-2]-)", text):
+                raise  # dateparser would swap the month and the day
+            moment = _in_words(text)
+        if not re.search(r":|hour|minute|now|\d ?[ap]m|\dT\d", text):
+            day_start = moment.replace(hour=0, minute=0, second=0, microsecond=0)
             return day_start, day_start + timedelta(days=1)
-    return instant, instant + timedelta(microseconds=1)
+    return moment, moment + timedelta(microseconds=1)
 
 
 def _in_words(text: str) -> datetime:

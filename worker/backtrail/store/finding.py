@@ -83,6 +83,12 @@ def matching_among(db: Database, match: str, ids: list[int]) -> set[int]:
     return {row[0] for row in db.conn.execute(sql, [match, json.dumps(ids)])}
 
 
+def passing(db: Database, ids: list[int], filters: Filters) -> list[int]:
+    where, values = filters.sql()
+    sql = f"select r.id from json_each(?) j cross join records r on r.id = j.value where {where}"
+    return [row[0] for row in db.conn.execute(sql, [json.dumps(ids), *values])]
+
+
 def by_ids(db: Database, ids: list[int]) -> list[Heading]:
     found = headings(db, "r.id in (select value from json_each(?))", [json.dumps(ids)])
     position = {record_id: index for index, record_id in enumerate(ids)}

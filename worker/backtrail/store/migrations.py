@@ -175,3 +175,45 @@ def m003_work_and_accounts(db: Database) -> None:
         );
         create index injections_by_session on injections (session_id);
     """)
+
+
+@migrations()
+def m004_search(db: Database) -> None:
+    db.executescript("""
+        -- One row for each record that is found by meaning. See embeddings.py.
+        create table embeddings (
+            record_id integer primary key references records on delete cascade,
+            shelf integer not null,  -- its project's id, or 0
+            at real not null,
+            change integer not null,
+            generation integer not null default 0,  -- of the index that holds it
+            model text,
+            vector blob  -- 16-bit floats
+        );
+        create index embeddings_by_generation on embeddings (generation, at, shelf);
+        create index failed_embeddings on embeddings (generation) where vector is null;
+        insert into counters values ('generation', 1);
+        insert into embeddings (record_id, shelf, at, change)
+            select id, coalesce(project_id, 0), at, change from records where kind != 'tool';
+        create trigger embeddings_insert after insert on records when new.kind != 'tool' begin
+            insert into embeddings (record_id, shelf, at, change)
+            values (new.id, coalesce(new.project_id, 0), new.at, new.change);
+        end;
+        create trigger embeddings_update after update of title, text, project_id on records
+        when new.kind != 'tool' begin
+            insert or replace into embeddings (record_id, shelf, at, change)
+            values (new.id, coalesce(new.project_id, 0), new.at, new.change);
+        end;
+
+        -- How rare a word is depends on the project's size, which is too slow to count each time.
+        create table shelves (id integer primary key, records integer not null);
+        insert into shelves select coalesce(project_id, 0), count(*) from records group by 1;
+        create trigger shelves_insert after insert on records begin
+            insert into shelves values (coalesce(new.project_id, 0), 1)
+            on conflict (id) do update set records = records + 1;
+        end;
+        create trigger shelves_delete after delete on records begin
+            update shelves set records = records - 1 where id = coalesce(old.project_id, 0);
+        end;
+        create index records_by_session on records (session_id, at);
+    """)

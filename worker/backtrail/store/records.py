@@ -4,14 +4,14 @@ import json
 import secrets
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from sqlite_utils import Database
 
 from backtrail.edge.event import FileUse
 from backtrail.edge.privacy.redact import redact
-from backtrail.edge.text import headline
+from backtrail.edge.text import ends, headline
 from backtrail.model import VERBATIM_KINDS, Heading, Record, estimate_tokens, local_offset
 from backtrail.store.terms import extra_terms
 
@@ -20,6 +20,7 @@ LONGEST_TITLE = 300
 HEADER_TOKENS = 30
 
 _JOINED = {"project": "p.name", "session": "s.key"}
+_LABELS = ("branch", "commit", "author", "agent", "subagent", "tool")
 _LISTS = ("files", "sources")
 _FROM = """records r left join projects p on p.id = r.project_id
     left join sessions s on s.id = r.session_id"""
@@ -27,28 +28,61 @@ _HEADING_FIELDS = [f.name for f in fields(Heading)]
 _RECORD_FIELDS = [f.name for f in fields(Record) if f.name not in _LISTS]
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """A record that is redacted and measured. That takes longer than storing it."""
+
+    record: Record
+    terms: str
+
+
+def prepare(given: Record, longest_text: int | None = None) -> Prepared:
+    text = redact(given.text)
+    record = replace(
+        given,
+        title=headline(redact(given.title), LONGEST_TITLE) or headline(text),
+        text=ends(text, longest_text) if longest_text else text,
+        facts=[fact for fact in map(redact, given.facts) if fact.strip()],
+        concepts=[concept for concept in map(redact, given.concepts) if concept.strip()],
+        files=[replace(use, path=path) for use in given.files if (path := redact(use.path))],
+    )
+    vars(record).update({name: redact(v) for name in _LABELS if (v := getattr(given, name))})
+    lists = [*record.facts, *record.concepts, *record.paths]
+    content = "\n".join([record.title, record.text, *lists])
+    record.tokens = estimate_tokens(content) + HEADER_TOKENS
+    if record.utc_offset is None:
+        record.utc_offset = local_offset(record.at)
+    return Prepared(record, " ".join([*lists, *extra_terms(content)]))
+
+
 def add(db: Database, record: Record) -> int | None:
     """Redact and store it. None if its uid is stored already, or was forgotten."""
-    if record.uid and is_known(db, record.uid):
-        return None
-    row = _row(db, record := _redacted(record))
-    row["uid"] = record.uid or secrets.token_hex(12)
+    return None if record.uid and is_known(db, record.uid) else insert(db, prepare(record))
+
+
+def insert(db: Database, prepared: Prepared) -> int:
+    row = _row(db, prepared) | {"uid": prepared.record.uid or secrets.token_hex(12)}
     names = ", ".join(f'"{name}"' for name in row)
     sql = f"insert into records ({names}) values ({', '.join('?' * len(row))})"
     record_id = db.conn.execute(sql, list(row.values())).lastrowid
     assert record_id
-    _link(db, record_id, record)
+    _link(db, record_id, prepared.record)
     return record_id
 
 
 def rewrite(db: Database, record_id: int, record: Record) -> None:
     """Give a record new content, under its old id and uid."""
-    row = _row(db, record := _redacted(record))
+    row = _row(db, prepared := prepare(record))
     changes = ", ".join(f'"{name}" = ?' for name in row)
     db.execute(f"update records set {changes} where id = ?", [*row.values(), record_id])
     for table in ("record_files", "record_sources"):
         db.execute(f"delete from {table} where record_id = ?", [record_id])
-    _link(db, record_id, record)
+    _link(db, record_id, prepared.record)
+
+
+def cite(db: Database, record_id: int, sources: list[int]) -> None:
+    sql = "insert or ignore into record_sources values (?, ?)"
+    db.conn.executemany(sql, [(record_id, source) for source in sources])
 
 
 def supersede(db: Database, record_id: int, successor: int, at: float) -> None:
@@ -61,6 +95,19 @@ def supersede(db: Database, record_id: int, successor: int, at: float) -> None:
 def is_known(db: Database, uid: str) -> bool:
     sql = "select 1 from records where uid = ?1 union all select 1 from tombstones where uid = ?1"
     return db.conn.execute(sql, [uid]).fetchone() is not None
+
+
+def id_of(db: Database, uid: str) -> int | None:
+    row = db.conn.execute("select id from records where uid = ?", [uid]).fetchone()
+    return row[0] if row else None
+
+
+def current_id(db: Database, record_id: int) -> int:
+    """The end of its line of successors."""
+    sql = "select superseded_by from records where id = ?"
+    while successor := db.conn.execute(sql, [record_id]).fetchone()[0]:
+        record_id = successor
+    return record_id
 
 
 def get(db: Database, ids: Iterable[int]) -> list[Record]:
@@ -133,28 +180,13 @@ def _rows(
     return [dict(zip(names, row, strict=True)) for row in cursor]
 
 
-def _redacted(record: Record) -> Record:
-    return replace(
-        record,
-        title=headline(redact(record.title), LONGEST_TITLE),
-        text=redact(record.text),
-        branch=record.branch and redact(record.branch),
-        facts=[fact for fact in map(redact, record.facts) if fact.strip()],
-        concepts=[concept for concept in map(redact, record.concepts) if concept.strip()],
-        files=[replace(use, path=path) for use in record.files if (path := redact(use.path))],
-    )
-
-
-def _row(db: Database, record: Record) -> dict[str, Any]:
-    lists = [*record.facts, *record.concepts, *record.paths]
-    content = "\n".join([record.title, record.text, *lists])
+def _row(db: Database, prepared: Prepared) -> dict[str, Any]:
+    record = prepared.record
     row = {n: getattr(record, n) for n in _RECORD_FIELDS if n not in ("id", "uid", *_JOINED)}
     return row | {
         "facts": json.dumps(record.facts, ensure_ascii=False),
         "concepts": json.dumps(record.concepts, ensure_ascii=False),
-        "terms": " ".join([*lists, *extra_terms(content)]),
-        "tokens": estimate_tokens(content) + HEADER_TOKENS,
-        "utc_offset": local_offset(record.at) if record.utc_offset is None else record.utc_offset,
+        "terms": prepared.terms,
         "stored_at": time.time(),
         "change": _next_change(db),
     }
@@ -165,10 +197,7 @@ def _link(db: Database, record_id: int, record: Record) -> None:
         "insert or replace into record_files values (?, ?, ?, ?)",
         [(record_id, use.path, use.changed, use.fingerprint) for use in record.files],
     )
-    db.conn.executemany(
-        "insert or ignore into record_sources values (?, ?)",
-        [(record_id, source) for source in record.sources],
-    )
+    cite(db, record_id, record.sources)
 
 
 def _next_change(db: Database) -> int:

@@ -7,7 +7,7 @@ from sqlite_utils import Database
 
 from backtrail.edge.event import Event
 from backtrail.edge.privacy.redact import storable
-from backtrail.model import Project
+from backtrail.model import Project, Record
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,10 @@ class Session:
     seen_at: float
     ended_at: float | None
     end_reason: str | None
+    worktree: str | None
 
 
-_SELECT = "select id, client_pid, seen_at, ended_at, end_reason from sessions"
+_SELECT = "select id, client_pid, seen_at, ended_at, end_reason, worktree from sessions"
 
 
 def see(db: Database, event: Event, project: Project) -> int:
@@ -43,6 +44,20 @@ def see(db: Database, event: Event, project: Project) -> int:
     )
     sql = "select id from sessions where key = ? and agent = ? and project_id = ?"
     return int(db.conn.execute(sql, identity).fetchone()[0])
+
+
+def of_import(db: Database, record: Record) -> int:
+    """The id of the session that the record names, which is over unless it is known otherwise."""
+    identity = [record.session, record.agent or "", record.project_id]
+    sql = "select id from sessions where key = ? and agent = ? and project_id is ?"
+    if row := db.conn.execute(sql, identity).fetchone():
+        sql = """update sessions set started_at = min(started_at, ?1), seen_at = max(seen_at, ?1)
+            where id = ?2"""
+        db.conn.execute(sql, [record.at, row[0]])
+        return int(row[0])
+    sql = """insert into sessions (key, agent, project_id, started_at, seen_at, ended_at)
+        values (?, ?, ?, ?4, ?4, ?4)"""
+    return db.conn.execute(sql, [*identity, record.at]).lastrowid or 0
 
 
 def project_of(db: Database, event: Event) -> Project | None:

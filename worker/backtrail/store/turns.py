@@ -3,9 +3,9 @@
 from sqlite_utils import Database
 
 
-def begin(db: Database, session_id: int, key: str | None, at: float) -> int:
-    sql = "insert into turns (session_id, key, seen_at) values (?, ?, ?)"
-    return db.conn.execute(sql, [session_id, key, at]).lastrowid or 0
+def begin(db: Database, session_id: int, key: str | None, at: float, state: str = "open") -> int:
+    sql = "insert into turns (session_id, key, seen_at, state) values (?, ?, ?, ?)"
+    return db.conn.execute(sql, [session_id, key, at, state]).lastrowid or 0
 
 
 def latest(db: Database, session_id: int, key: str | None = None) -> int | None:
@@ -23,9 +23,10 @@ def previous(db: Database, turn_id: int) -> int | None:
     return earlier
 
 
-def latest_with_tools(db: Database, session_id: int) -> int | None:
-    sql = """select id from turns where session_id = ? and exists
-        (select 1 from records where turn_id = turns.id and +kind = 'tool')
+def latest_with_tools(db: Database, session_id: int, changing_files: bool) -> int | None:
+    changed = "and exists (select 1 from record_files where record_id = r.id and changed)"
+    sql = f"""select id from turns where session_id = ? and exists (select 1 from records r
+        where turn_id = turns.id and +kind = 'tool' {changed if changing_files else ""})
         order by id desc limit 1"""
     row = db.execute(sql, [session_id]).fetchone()
     return row[0] if row else None

@@ -1,0 +1,99 @@
+"""The vector child. It answers queries on one channel, and indexes on another at low priority."""
+
+import os
+import signal
+import sys
+import threading
+import traceback
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection
+from typing import Any, NoReturn
+
+from backtrail.edge.errors import BacktrailError
+from backtrail.edge.home import Home, locked
+from backtrail.search.vectors import chroma, models
+from backtrail.search.vectors.embedder import Embedder, pack, unpack
+from backtrail.search.vectors.process import Model
+
+
+class Child:
+    """Its public methods are what the worker may call."""
+
+    _embedder: Embedder
+    _chroma: chroma.Chroma
+
+    def __init__(self, home: Home, queries: Connection) -> None:
+        self._home, self._queries, self._locks = home, queries, ExitStack()
+        self._leaving = threading.Lock()
+
+    def load(self, name: str) -> Model:
+        folder, weights = models.locate(name, lambda text: self._queries.send(("progress", text)))
+        try:
+            self._embedder = Embedder(name, folder, weights)
+        except Exception as error:
+            models.discard_download(folder)
+            raise BacktrailError(f"the model {name} could not be loaded ({error})") from None
+        self._locks.enter_context(locked(self._home.state / "chroma.lock"))
+        return self._embedder.about
+
+    def is_sound(self, label: str, vectors: int) -> bool:
+        return chroma.is_sound(self._home.chroma, label, vectors)
+
+    def open(self, label: str, afresh: bool) -> dict[int, int]:
+        self._chroma = chroma.Chroma(self._home.chroma, label, afresh)
+        return self._chroma.sizes()
+
+    def finds(self, shelf: int, vector: bytes) -> bool:
+        found = self._chroma.nearest(unpack([vector])[0], {shelf: None}, 1)
+        return any(0.99 < cosine < 1.01 for cosine in found.values())
+
+    def embed(self, text: str) -> bytes | None:
+        try:
+            return pack(self._embedder.passage(text))
+        except Exception as error:  # one text must not hold up the rest
+            print(f"A text could not be embedded: {type(error).__name__}", file=sys.stderr)
+            return None
+
+    def add(self, shelf: int, ids: list[int], vectors: list[bytes]) -> None:
+        self._chroma.add(shelf, ids, unpack(vectors))
+
+    def nearest(self, query: str, shelves: Any, limit: int) -> dict[int, float]:
+        return self._chroma.nearest(self._embedder.query(query), shelves, limit)
+
+    def cosines(self, query: str, vectors: list[bytes]) -> list[float]:
+        return list((unpack(vectors) @ self._embedder.query(query)).tolist())
+
+    def _serve(self, channel: Connection) -> NoReturn:
+        with suppress(EOFError, OSError):  # the worker has let go, or died
+            while True:
+                method, arguments = channel.recv()
+                try:
+                    answer = "result", getattr(self, method)(*arguments)
+                except BacktrailError as error:
+                    answer = "error", str(error)
+                except Exception as error:
+                    traceback.print_exc()
+                    answer = "error", f"{type(error).__name__}: {error}"
+                channel.send(answer)
+        self._leave()
+
+    def _serve_gently(self, channel: Connection) -> None:
+        # Linux lowers this thread alone, and macOS the whole process.
+        os.nice(19 if sys.platform == "linux" else 5)
+        self._serve(channel)
+
+    def _leave(self) -> NoReturn:
+        try:
+            self._leaving.acquire()
+            if hasattr(self, "_chroma"):
+                self._chroma.seal()
+        finally:
+            os._exit(0)
+
+
+def main() -> None:
+    queries, indexing = (Connection(int(descriptor)) for descriptor in sys.argv[1:])
+    child = Child(Home(), queries)
+    signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=child._leave).start())
+    threading.Thread(target=child._serve_gently, args=(indexing,)).start()
+    child._serve(queries)

@@ -1,0 +1,97 @@
+"""Embedded Chroma: ids and vectors, one collection for each shelf.
+
+A damaged index can crash, hang or lie, and so can one whose writer was killed. So the files are
+sealed with their checksums on the way out, and only a folder that matches its seal is opened.
+"""
+
+import os
+import shutil
+import threading
+import zlib
+from pathlib import Path
+from typing import Any
+
+import chromadb
+from chromadb.config import Settings
+
+from backtrail.edge.home import read_state, write_object
+from backtrail.search.vectors.embedder import Vector
+
+_SEAL = "seal.json"
+# Chroma needs about five times a 384-dimension vector's size, and 200 KB for an empty collection.
+_BYTES_PER_VECTOR, _SPARE_BYTES = 40_000, 100 << 20
+
+
+def is_sound(folder: Path, label: str, vectors: int) -> bool:
+    if (
+        sum(file.stat().st_size for file in _files(folder))
+        > _SPARE_BYTES + vectors * _BYTES_PER_VECTOR
+    ):
+        return False
+    return read_state(folder / _SEAL) == _seal(folder, label)
+
+
+class Chroma:
+    def __init__(self, folder: Path, label: str, afresh: bool) -> None:
+        self._folder, self._label, self._lock = folder, label, threading.Lock()
+        if afresh:
+            shutil.rmtree(folder, ignore_errors=True)
+        (folder / _SEAL).unlink(missing_ok=True)
+        settings = Settings(_env_file=None, anonymized_telemetry=False)
+        self._client = chromadb.PersistentClient(folder, settings)
+        self._shelves = {
+            int(found.name.removeprefix("shelf-")): found
+            for found in self._client.list_collections()
+        }
+
+    def add(self, shelf: int, ids: list[int], vectors: Vector) -> None:
+        with self._lock:
+            if shelf not in self._shelves:
+                self._shelves[shelf] = self._client.create_collection(
+                    f"shelf-{shelf}",
+                    configuration={"hnsw": {"space": "ip", "num_threads": 1}},
+                    embedding_function=None,
+                )
+            self._shelves[shelf].upsert(list(map(str, ids)), vectors)
+
+    def sizes(self) -> dict[int, int]:
+        with self._lock:
+            return {shelf: collection.count() for shelf, collection in self._shelves.items()}
+
+    def nearest(
+        self, vector: Vector, shelves: dict[int, list[int] | None] | None, limit: int
+    ) -> dict[int, float]:
+        """Ids and cosines, best first: from every shelf, whole shelves, or some ids of each."""
+        found: dict[int, float] = {}
+        with self._lock:
+            for shelf, ids in (
+                dict.fromkeys(self._shelves) if shelves is None else shelves
+            ).items():
+                if shelf in self._shelves or ids:
+                    among = list(map(str, ids or ()))
+                    answer: Any = self._shelves[shelf].query(
+                        vector, ids=among or None, n_results=limit, include=["distances"]
+                    )
+                    pairs = zip(answer["ids"][0], answer["distances"][0], strict=True)
+                    found |= {int(record_id): 1 - distance for record_id, distance in pairs}
+        return dict(sorted(found.items(), key=lambda pair: -pair[1])[:limit])
+
+    def seal(self) -> None:
+        """Nothing may use it after this."""
+        if self._lock.acquire(timeout=3) and self._folder.exists():
+            write_object(self._folder / _SEAL, _seal(self._folder, self._label))
+
+
+def _seal(folder: Path, label: str) -> dict[str, Any]:
+    sums = {}
+    for path in _files(folder):
+        with path.open("rb") as file:
+            checksum = 0
+            while chunk := file.read(1 << 20):
+                checksum = zlib.crc32(chunk, checksum)
+        sums[os.path.relpath(path, folder)] = checksum
+    return {"label": label, "files": sums}
+
+
+def _files(folder: Path) -> list[Path]:
+    return [path for path in folder.rglob("*") if path.is_file() and path.name != _SEAL]

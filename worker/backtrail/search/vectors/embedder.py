@@ -1,0 +1,87 @@
+"""Text to vectors, with any ONNX sentence model."""
+
+import functools
+import hashlib
+import re
+from pathlib import Path
+
+import numpy as np
+from fastembed import TextEmbedding
+from fastembed.common.model_description import ModelSource, PoolingType
+from numpy.typing import NDArray
+
+from backtrail.edge.home import read_state
+from backtrail.search.vectors.process import Model
+
+Vector = NDArray[np.float32]
+
+# Time grows faster than length, and keywords cover the rest of a long text.
+MOST_TOKENS = 160
+
+# Each model has its own range of cosines. These pairs show where this one's lies.
+_PROBES = [
+    ("why is the page so slow", "The page loaded slowly because of a missing database index."),
+    ("how do I deploy", "To deploy, push a tag and the release goes out."),
+    ("which date library do we use", "We chose Luxon as the library for dates and times."),
+    ("login fails on mobile", "Signing in from a phone gave an error."),
+    ("what does she like to cook", "Her favourite dish to make is mushroom risotto."),
+    ("when is the flight", "The plane leaves on Friday at nine."),
+]
+_TRANSLATIONS = ["为什么页面这么慢", "어떻게 배포하나요", "какую библиотеку дат мы используем"]
+
+
+class Embedder:
+    def __init__(self, name: str, folder: Path, weights: str) -> None:
+        pooling = read_state(folder / "1_Pooling" / "config.json")
+        by_first_token = pooling.get("pooling_mode_cls_token", "bge" in name.lower())
+        TextEmbedding.add_custom_model(
+            "backtrail/model",
+            PoolingType.CLS if by_first_token else PoolingType.MEAN,
+            normalization=True,
+            sources=ModelSource(hf="backtrail/model"),  # never asked, as the path is given
+            dim=0,
+            model_file=weights,
+        )
+        self._model = TextEmbedding(
+            "backtrail/model",
+            cache_dir=str(folder),
+            specific_model_path=str(folder),
+            threads=1,
+            providers=["CPUExecutionProvider"],
+            enable_cpu_mem_arena=False,
+        )
+        self._model.model.tokenizer.enable_truncation(MOST_TOKENS)  # type: ignore[attr-defined]
+        self._is_e5 = bool(re.search(r"\be5\b", name.lower()))
+        self.query = functools.lru_cache(16)(self._query)
+        with (folder / weights).open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()[:12]
+        self.about = self._measure(f"{Path(name).name}@{digest}")
+
+    def passage(self, text: str) -> Vector:
+        return self._embed(f"passage: {text}" if self._is_e5 else text)
+
+    def _query(self, text: str) -> Vector:
+        return self._embed(f"query: {text}" if self._is_e5 else text)
+
+    def _embed(self, text: str) -> Vector:
+        # One at a time: in a batch, a quantised model's vector depends on the other texts.
+        vector = np.asarray(next(iter(self._model.embed([text]))), np.float32)
+        if not np.isfinite(vector).all():
+            raise ValueError("the model gave a vector that is not a number")
+        return vector
+
+    def _measure(self, identity: str) -> Model:
+        answers = np.array([self.passage(answer) for _, answer in _PROBES])
+        cosines = np.array([self.query(question) for question, _ in _PROBES]) @ answers.T
+        related = float(cosines.diagonal().mean())
+        unrelated = float(cosines[~np.eye(len(_PROBES), dtype=bool)].mean())
+        translated = (np.array(list(map(self.query, _TRANSLATIONS))) @ answers.T).diagonal().mean()
+        return Model(identity, unrelated, related, bool(translated > (related + unrelated) / 2))
+
+
+def pack(vector: Vector) -> bytes:
+    return vector.astype("<f2").tobytes()
+
+
+def unpack(blobs: list[bytes]) -> Vector:
+    return np.frombuffer(b"".join(blobs), "<f2").reshape(len(blobs), -1).astype(np.float32)

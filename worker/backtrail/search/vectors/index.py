@@ -1,0 +1,235 @@
+"""Keeps the vector child running while it is wanted, and its index in step with SQLite."""
+
+import logging
+import threading
+import time
+from collections import defaultdict
+from contextlib import suppress
+
+from backtrail.edge.home import Home
+from backtrail.edge.text import count
+from backtrail.loop import Loop
+from backtrail.model import Record
+from backtrail.search.vectors.meaning import Meaning
+from backtrail.search.vectors.process import ChildFailure, ChildProcess, Model
+from backtrail.settings import SettingsFile
+from backtrail.store import embeddings, records
+from backtrail.store.database import Store
+
+log = logging.getLogger(__name__)
+
+AWAKE_SECONDS = 1800
+WAKING_PATIENCE = 8
+# Seconds before each new attempt. After the last, none is made until the first is an hour old.
+BACKOFF = (0, 1, 5, 30)
+FAILURE_MEMORY = 3600
+BATCH, BATCH_SECONDS = 200, 0.5
+# So few are indexed in less time than it takes to read that they are missing.
+SMALL_BACKLOG = 20
+
+
+class _Interrupted(Exception):
+    pass
+
+
+class VectorIndex(Loop):
+    def __init__(self, home: Home, store: Store, settings: SettingsFile) -> None:
+        super().__init__("vector index")
+        self._home, self._store, self._settings = home, store, settings
+        self._child: ChildProcess | None = None
+        self._ready: tuple[ChildProcess, Model] | None = None
+        self._needed_until = self._woken_at = 0.0
+        self._failures: list[float] = []
+        self._starts_over = threading.Event()
+        self._progress, self._is_shut_down = "starting", False
+        self._model_name = self._wanted_model()
+        self.failure: str | None = None
+
+    def need(self) -> None:
+        """Wake the child, or keep it awake."""
+        self._needed_until = time.monotonic() + AWAKE_SECONDS
+        self.wake()
+
+    def keep_awake(self) -> None:
+        if self._child:
+            self._needed_until = time.monotonic() + AWAKE_SECONDS
+
+    def rebuild(self) -> None:
+        """Start afresh from SQLite, however often that has failed."""
+        with self._store.writing() as db:
+            embeddings.begin_generation(db)
+        self._starts_over.set()
+        self.need()
+
+    def shut_down(self) -> None:
+        self._is_shut_down = True
+        self.close()
+
+    def close(self) -> None:
+        self._ready = None
+        if child := self._child:
+            child.stop()
+        self._child = None
+
+    @property
+    def state(self) -> str:
+        if not self._wanted_model():
+            return "off"
+        if self._ready:
+            return "ready"
+        if self._child or (not self._is_resting() and time.monotonic() < self._needed_until):
+            return self._progress
+        return "failed" if self.failure else "asleep"
+
+    @property
+    def is_settled(self) -> bool:
+        """It has done all that it can for now."""
+        about_to_retry = self.failure and not self._ready and len(self._failures) < 3
+        return self.is_idle and not (about_to_retry and self._wanted_model())
+
+    def meaning(
+        self, query: str, patience: float = WAKING_PATIENCE
+    ) -> tuple[Meaning | None, str | None]:
+        """What vectors can say of a query, and in what way they fall short."""
+        if not self._wanted_model():
+            return None, None
+        if patience:
+            self._wait_until_ready(patience)
+        if not (ready := self._current()):
+            return None, keywords_only(self.failure or f"the vector index is {self.state}")
+        with self._store.reading() as db:
+            waiting = embeddings.backlog(db, up_to=10_000)
+        return Meaning(*ready, query), (
+            f"The vector index is catching up, so {count(waiting, 'record')}"
+            f"{' or more' * (waiting == 10_000)} can be found by keywords only."
+            if waiting > SMALL_BACKLOG
+            else None
+        )
+
+    def step(self) -> bool:
+        if self._is_outdated():
+            self.close()
+            self._starts_over.clear()
+            self._model_name, self._failures, self.failure = self._wanted_model(), [], None
+        if not self._model_name or self._is_resting():
+            return False
+        with self._store.reading() as db:
+            has_work = embeddings.backlog(db, up_to=1)
+        if not has_work and time.monotonic() >= self._needed_until:
+            self.close()
+            return False
+        try:
+            return self._index_some(*self._ready or self._start(self._model_name))
+        except _Interrupted:
+            return True
+        except ChildFailure as failure:
+            log.warning("Vectors: %s", failure)
+            self._ready = self._child = None
+            self.failure = str(failure)
+            self._failures.append(time.monotonic())
+            return True
+
+    def _wait_until_ready(self, patience: float) -> None:
+        began = time.monotonic()
+        self._needed_until = began + AWAKE_SECONDS
+        if not self._current():
+            self.wake()
+        # One download that takes long does not hold up every search.
+        while not self._current() and not self.is_settled:
+            since = min(began, self._woken_at) if self._child else began
+            if time.monotonic() > since + patience:
+                return
+            time.sleep(0.01)
+        with self._store.reading() as db:
+            waiting = embeddings.backlog(db, up_to=SMALL_BACKLOG + 1)
+        if 0 < waiting <= SMALL_BACKLOG:
+            self.wake()
+            deadline = time.monotonic() + 1
+            while not self.is_idle and time.monotonic() < deadline:
+                time.sleep(0.005)
+
+    def _current(self) -> tuple[ChildProcess, Model] | None:
+        if (ready := self._ready) and not self._is_outdated():
+            with suppress(ChildFailure):
+                ready[0].check()
+                return ready
+        return None
+
+    def _wanted_model(self) -> str | None:
+        settings = self._settings.current
+        return settings.embedding_model if settings.vectors and not self._is_shut_down else None
+
+    def _is_outdated(self) -> bool:
+        return self._starts_over.is_set() or self._model_name != self._wanted_model()
+
+    def _is_resting(self) -> bool:
+        now = time.monotonic()
+        recent = [at for at in self._failures if now - at < FAILURE_MEMORY]
+        if len(recent) > len(BACKOFF):
+            return True
+        return bool(recent) and now < recent[-1] + BACKOFF[len(recent) - 1]
+
+    def _start(self, name: str) -> tuple[ChildProcess, Model]:
+        def watch(progress: str | None) -> None:
+            self._progress = progress or self._progress
+            if self._is_outdated():
+                raise _Interrupted
+
+        self.close()
+        self._woken_at, self._progress = time.monotonic(), "starting"
+        self._child = child = ChildProcess(self._home)
+        model: Model = child.prepare("load", name, watch=watch)
+        watch("starting")
+        with self._store.writing() as db:
+            embeddings.retry_failed(db)
+        with self._store.reading() as db:
+            generation, sizes = embeddings.generation(db), embeddings.shelf_sizes(db)
+            samples = embeddings.samples(db, 20)
+        label = f"{model.identity} {generation}"
+        if child.prepare("is_sound", label, sum(sizes.values()), watch=watch):
+            held = child.prepare("open", label, False, watch=watch)
+            found = sum(child.prepare("finds", *sample, watch=watch) for sample in samples)
+            # The search is approximate, so it may miss one or two.
+            if found < len(samples) * 0.8 or any(held.get(s, 0) < n for s, n in sizes.items()):
+                raise child.condemn("the vector index failed its self-test")
+        else:
+            with self._store.writing() as db:
+                label = f"{model.identity} {embeddings.begin_generation(db)}"
+            child.prepare("open", label, True, watch=watch)
+        self._ready, self.failure = (child, model), None
+        return child, model
+
+    def _index_some(self, child: ChildProcess, model: Model) -> bool:
+        child.check()
+        if not self._home.chroma.exists():
+            raise child.condemn("the vector index was deleted")
+        with self._store.reading() as db:
+            pending = embeddings.pending(db, model.identity, BATCH)
+        done, deadline = [], time.monotonic() + BATCH_SECONDS
+        shelves: defaultdict[int, dict[int, bytes]] = defaultdict(dict)
+        for row in pending:
+            row.vector = row.vector or child.work("embed", self._text_of(row.id))
+            if row.vector:
+                shelves[row.shelf][row.id] = row.vector
+            done.append(row)
+            if time.monotonic() > deadline:
+                break
+        for shelf, vectors in shelves.items():
+            child.work("add", shelf, list(vectors), list(vectors.values()))
+        if done:
+            with self._store.writing() as db:
+                embeddings.save(db, done, model.identity)
+        return bool(done)
+
+    def _text_of(self, record_id: int) -> str:
+        with self._store.reading() as db:
+            return "".join(map(_gist, records.get(db, [record_id])))
+
+
+def keywords_only(reason: str) -> str:
+    return f"Searched by keywords only: {reason}."
+
+
+def _gist(record: Record) -> str:
+    title = "" if record.repeats_title else record.title
+    return "\n".join([title, record.text[:2000], *record.facts]).strip()

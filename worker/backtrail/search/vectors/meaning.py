@@ -1,0 +1,55 @@
+"""What vectors say of one query."""
+
+import re
+from dataclasses import replace
+
+from sqlite_utils import Database
+
+from backtrail.search.vectors.process import ChildProcess, Model
+from backtrail.store import embeddings, finding
+from backtrail.store.finding import Filters
+
+_LATIN = re.compile(r"[a-zA-Z\u00c0-\u024f\u1e00-\u1eff]")
+
+
+class Meaning:
+    def __init__(self, child: ChildProcess, model: Model, query: str) -> None:
+        self._child, self._model, self._query = child, model, query[:2000]
+        self._claimed: dict[int, float] = {}
+
+    @property
+    def understanding(self) -> float:
+        """From 0 to 1. To an English model, all Korean sentences look alike."""
+        letters = sum(map(str.isalpha, self._query))
+        if self._model.is_multilingual or not letters:
+            return 1
+        return (len(_LATIN.findall(self._query)) / letters) ** 2
+
+    def nearest(self, db: Database, filters: Filters, limit: int) -> list[int]:
+        """Of the records that pass the filters."""
+        shelves = None if filters.project_id is None else {filters.project_id: None, 0: None}
+        found = self._child.ask("nearest", self._query, shelves, limit)
+        passing = finding.passing(db, list(found), filters)
+        is_narrow = filters != replace(Filters(), project_id=filters.project_id)
+        if len(found) == limit and len(passing) < limit * (0.9 if is_narrow else 0.3):
+            ids = embeddings.indexed_ids(db, filters)
+            found = self._child.ask("nearest", self._query, ids, limit)
+            passing = list(found)
+        self._claimed |= found
+        return passing
+
+    def similarities(self, db: Database, ids: list[int]) -> dict[int, float]:
+        """0 for an unrelated text and 1 for an answer, whatever the model.
+
+        They come from SQLite's vectors, which also shows whether the index told the truth.
+        """
+        vectors = embeddings.vectors(db, ids, self._model.identity)
+        if not vectors:
+            return {}
+        answer = self._child.ask("cosines", self._query, list(vectors.values()))
+        cosines = dict(zip(vectors, answer, strict=True))
+        # A few may have been rewritten a moment ago.
+        if sum(not abs(self._claimed.get(i, c) - c) < 0.02 for i, c in cosines.items()) > 3:
+            raise self._child.condemn("the vector index gave wrong answers")
+        low, high = self._model.unrelated, self._model.related
+        return {i: (cosine - low) / max(high - low, 0.01) for i, cosine in cosines.items()}

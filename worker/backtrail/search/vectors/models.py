@@ -1,0 +1,73 @@
+"""Finds the embedding model's files, and downloads them on first use."""
+
+import shutil
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from backtrail.edge.errors import BacktrailError
+from backtrail.edge.home import cache_folder, locked
+
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", "*.onnx")
+_OTHER_FILES = (
+    *("config.json", "tokenizer.json", "tokenizer_config.json"),
+    *("special_tokens_map.json", "1_Pooling/config.json"),
+)
+
+
+def locate(name: str, report: Callable[[str], None]) -> tuple[Path, str]:
+    """The model's folder, and its ONNX file in there. A model that is here needs no network."""
+    if name.startswith(("/", "~", ".")):
+        folder = Path(name).expanduser()
+        if not folder.is_dir():
+            raise BacktrailError(f"the model's folder {folder} does not exist")
+    else:
+        folder = cache_folder() / "models" / name.replace("/", "--")
+        with locked(folder.with_name(f"{folder.name}.lock")):
+            if not folder.exists():
+                _download(name, folder, report)
+    return folder, _weights(name, (str(path.relative_to(folder)) for path in folder.rglob("*")))
+
+
+def discard_download(folder: Path) -> None:
+    """For files that would not load. A folder of the user's is left alone."""
+    if folder.parent == cache_folder() / "models":
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _weights(name: str, files: Iterable[str]) -> str:
+    names = sorted(files)
+    found = (file for pattern in _WEIGHTS for file in names if fnmatch(file, pattern))
+    if not (weights := next(found, None)):
+        raise BacktrailError(f"the model {name} has no ONNX file")
+    return weights
+
+
+def _download(name: str, folder: Path, report: Callable[[str], None]) -> None:
+    import huggingface_hub as hub
+    from tqdm import tqdm  # type: ignore[import-untyped]
+
+    class Progress(tqdm):  # type: ignore[misc]
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            options.pop("name", None)
+            super().__init__(*arguments, **options | {"disable": False})
+
+        def display(self, *_: Any, **__: Any) -> None:
+            report(f"downloading {name}: {self.n / 1e6:.0f} of {(self.total or 0) / 1e6:.0f} MB")
+
+    report(f"downloading {name}")
+    draft = folder.with_name(f"{folder.name}.partial")
+    try:
+        files = hub.list_repo_files(name, token=False)
+        weights = _weights(name, files)
+        for file in (*_OTHER_FILES, weights, f"{weights}_data"):
+            if file in files:
+                hub.hf_hub_download(name, file, local_dir=draft, token=False, tqdm_class=Progress)
+    except BacktrailError:
+        raise
+    except Exception as error:  # the hub's client raises those of several libraries
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        cause = f"the hub answered {status}" if status else f"{type(error).__name__}: {error}"
+        raise BacktrailError(f"the model {name} could not be downloaded ({cause})") from None
+    draft.rename(folder)

@@ -1,0 +1,97 @@
+"""Vectors, and which of them the index holds.
+
+Each build of the index is a generation. A row of an older one is still to be indexed, so starting
+afresh changes no row, and a row that failed cannot be skipped. A shelf is one project's part.
+"""
+
+import json
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+
+from sqlite_utils import Database
+
+from backtrail.store.finding import Filters
+
+_NOW = "(select value from counters where name = 'generation')"
+_INDEXED = f"e.generation = {_NOW} and e.vector is not null"
+
+
+@dataclass
+class Pending:
+    id: int
+    shelf: int
+    change: int
+    vector: bytes | None  # None unless the present model made it
+
+
+def generation(db: Database) -> int:
+    return int(db.execute(f"select {_NOW}").fetchone()[0])
+
+
+def begin_generation(db: Database) -> int:
+    # By the clock, so that a restored database does not repeat a number.
+    sql = "update counters set value = max(value + 1, ?) where name = 'generation'"
+    db.execute(sql, [time.time_ns() // 1000])
+    return generation(db)
+
+
+def pending(db: Database, model: str, limit: int) -> list[Pending]:
+    """New records before those of older generations, and the newest first."""
+    oldest = f"select min(generation) from embeddings where generation < {_NOW}"
+    sql = f"""select record_id, shelf, change, iif(model = ?, vector, null) from embeddings
+        where generation = ({oldest}) order by at desc limit ?"""
+    return [Pending(*row) for row in db.conn.execute(sql, [model, limit])]
+
+
+def save(db: Database, rows: list[Pending], model: str) -> None:
+    """A record that was rewritten meanwhile stays pending."""
+    db.conn.executemany(
+        f"""update embeddings set generation = {_NOW}, model = ?, vector = ?
+        where record_id = ? and change = ?""",
+        [(model, row.vector, row.id, row.change) for row in rows],
+    )
+
+
+def backlog(db: Database, up_to: int = -1) -> int:
+    sql = f"select count(*) from (select 1 from embeddings where generation < {_NOW} limit ?)"
+    return int(db.conn.execute(sql, [up_to]).fetchone()[0])
+
+
+def failed(db: Database) -> int:
+    sql = f"select count(*) from embeddings where vector is null and generation = {_NOW}"
+    return int(db.execute(sql).fetchone()[0])
+
+
+def retry_failed(db: Database) -> None:
+    db.execute("update embeddings set generation = 0 where vector is null and generation > 0")
+
+
+def shelf_sizes(db: Database) -> dict[int, int]:
+    """How many vectors the index must hold, once `retry_failed` has run."""
+    sql = f"select shelf, count(*) from embeddings where generation = {_NOW} group by shelf"
+    return dict(db.execute(sql).fetchall())
+
+
+def samples(db: Database, limit: int) -> list[tuple[int, bytes]]:
+    """Shelves and vectors that the index must hold."""
+    sql = f"""select shelf, vector from embeddings where vector is not null and record_id in
+        (select record_id from embeddings where generation = {_NOW} order by random() limit ?)"""
+    return db.execute(sql, [limit]).fetchall()
+
+
+def indexed_ids(db: Database, filters: Filters) -> dict[int, list[int]]:
+    """Those that pass the filters, by shelf."""
+    where, values = filters.sql()
+    sql = f"""select e.shelf, r.id from records r cross join embeddings e on e.record_id = r.id
+        where {where} and {_INDEXED}"""
+    ids = defaultdict(list)
+    for shelf, record_id in db.conn.execute(sql, values):
+        ids[shelf].append(record_id)
+    return dict(ids)
+
+
+def vectors(db: Database, ids: list[int], model: str) -> dict[int, bytes]:
+    sql = """select record_id, vector from json_each(?) cross join embeddings on record_id = value
+        where model = ? and vector is not null"""
+    return dict(db.conn.execute(sql, [json.dumps(ids), model]).fetchall())

@@ -1,0 +1,1 @@
+"""Memory on its way in from files, and out to them."""

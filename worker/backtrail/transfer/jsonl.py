@@ -1,0 +1,117 @@
+"""Our own format: one record a line. docs/reference.md describes it."""
+
+import json
+import re
+import time
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+
+from backtrail.edge.errors import BadInput
+from backtrail.edge.event import FileUse, stable_uid
+from backtrail.edge.privacy.redact import storable
+from backtrail.model import KINDS, TYPES, Maker, Record
+from backtrail.search.dates import instant
+from backtrail.transfer.incoming import Incoming, Tally
+
+_Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+_Time = BeforeValidator(lambda value: instant("", str(value)))
+Text = Annotated[str, BeforeValidator(lambda v: storable(v) if isinstance(v, str) else v)]
+Name = Annotated[Text, BeforeValidator(lambda v: str(v) if type(v) in (int, float) else v)]
+
+
+class _File(BaseModel):
+    path: Text
+    changed: bool = False
+    fingerprint: Text | None = None
+
+
+class Line(BaseModel, str_strip_whitespace=False):
+    text: Name
+    uid: Name = Field("", max_length=200)
+    kind: Annotated[Literal[KINDS], _Lower] = "note"  # type: ignore[valid-type]
+    type: Annotated[Literal[TYPES] | None, _Lower] = None  # type: ignore[valid-type]
+    project: Name | None = None
+    session: Name | None = None
+    created_at: Annotated[datetime | None, _Time] = None
+    title: Name = ""
+    facts: Annotated[list[Name], _Listed] = []
+    concepts: Annotated[list[Name], _Listed] = []
+    files: Annotated[list[Text | _File], _Listed] = []
+    sources: Annotated[list[Name], _Listed] = []
+    superseded_by: Name | None = None
+    origin: Annotated[Literal["user", "agent", "outside"] | None, _Lower] = None
+    made_by: Annotated[Maker | None, _Lower] = None
+    pinned: bool = False
+    approved: bool = True
+    failed: bool = False
+    author: Name | None = None
+    agent: Name | None = None
+    subagent: Name | None = None
+    tool: Name | None = None
+    branch: Name | None = None
+    commit: Name | None = None
+
+
+_KEYS = {name.replace("_", ""): name for name in Line.model_fields}
+_AS_THEY_ARE = set(_KEYS.values()) - {
+    *("created_at", "files", "sources", "superseded_by", "origin", "uid", "type")
+}
+
+
+def read(path: Path, lines: Iterable[tuple[int, str]], tally: Tally) -> Iterator[Incoming]:
+    for number, line in lines:
+        if line.strip():
+            try:
+                yield parse(_json_object(line))
+            except BadInput as error:
+                tally.damaged(f"{path}, line {number}", error)
+
+
+def parse(given: dict[str, Any]) -> Incoming:
+    keys = {key: _KEYS.get(re.sub(r"[\W_]", "", key).lower()) for key in given}
+    fields = {name: given[key] for key, name in keys.items() if name and given[key] is not None}
+    fields = {name: value for name, value in fields.items() if value != "" or name == "text"}
+    try:
+        line = Line.model_validate(fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        reason = "is missing" if fault["type"] == "missing" else f"is wrong: {fault['msg']}"
+        raise BadInput(f"{fault['loc'][0]} {reason}.") from None
+    except BadInput as error:
+        raise BadInput(f"created_at{error}") from None
+    when, plain = line.created_at, {name: getattr(line, name) for name in _AS_THEY_ARE}
+    offset = when.utcoffset() if when else None
+    record = Record(
+        **plain,
+        uid=line.uid or _uid(line),
+        type=line.type or ("fact" if line.kind == "note" else None),
+        at=when.timestamp() if when else time.time(),
+        utc_offset=None if offset is None else int(offset.total_seconds()),
+        origin=line.origin or ("user" if line.kind in ("prompt", "note") else "agent"),
+        files=[FileUse(f) if isinstance(f, str) else FileUse(**vars(f)) for f in line.files],
+    )
+    return Incoming(record, line.sources, line.superseded_by)
+
+
+def _uid(line: Line) -> str:
+    """Of what the line says, however it spells it."""
+    fields = line.model_dump(exclude_defaults=True)
+    if line.created_at:
+        fields["created_at"] = line.created_at.astimezone(UTC).isoformat()
+    return stable_uid("line", sorted(fields.items()))
+
+
+def _json_object(line: str) -> dict[str, Any]:
+    try:
+        value = json.loads(line, strict=False)
+    except (ValueError, RecursionError) as error:
+        reason = getattr(error, "msg", "it is nested too deeply")
+        raise BadInput(f"it is not one JSON object on one line ({reason}).") from None
+    if not isinstance(value, dict):
+        raise BadInput("it is not a JSON object.")
+    return value
