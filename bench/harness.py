@@ -5,14 +5,14 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from tests.support.sandbox import Sandbox, ready_cache
+from tests.support.sandbox import Sandbox, download_settings, ready_cache
 
 
 @contextmanager
@@ -20,10 +20,21 @@ def machine(**settings: Any) -> Iterator[Sandbox]:
     with tempfile.TemporaryDirectory(prefix="backtrail-bench-") as scratch:
         box = Sandbox(Path(scratch) / "box", ready_cache(Path(scratch) / "cache"))
         box.configure(**settings)
+        box.env |= download_settings()
         try:
             yield box
         finally:
             box.close()
+
+
+def load(box: Sandbox, records: Iterable[dict[str, Any]], wait: bool = True) -> None:
+    """Through the public import."""
+    path = box.folder / "records.jsonl"
+    with path.open("w") as file:
+        file.writelines(json.dumps(record) + "\n" for record in records)
+    assert not box.cli("import", path, "--json")["errors"]
+    if wait:
+        assert not box.cli("flush", "--timeout", 7200, "--json")["problems"]
 
 
 def report(what: str, measured: object, target: object = "") -> None:

@@ -4,6 +4,9 @@ import sqlite3
 
 import pytest
 
+from backtrail.edge.errors import BacktrailError
+from backtrail.search.vectors import models
+from backtrail.settings import Settings
 from tests.support.memory import Memory
 from tests.support.sandbox import Sandbox, ready_cache
 from tests.support.stub_model import StubModel
@@ -13,11 +16,12 @@ def pytest_report_header():
     return f"SQLite {sqlite3.sqlite_version}"
 
 
+def missing(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
 def program(name):
-    """Its path. A missing one skips the test, except in CI."""
-    if not (path := shutil.which(name)):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
-    return path
+    return shutil.which(name) or missing(f"{name} is not installed")
 
 
 @pytest.fixture(autouse=True)
@@ -31,6 +35,17 @@ def scratch_home(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def cache(tmp_path_factory):
     return ready_cache(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def embedding_model(cache):
+    """The folder of the default model."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BACKTRAIL_CACHE", str(cache))
+        try:
+            return models.locate(Settings().embedding_model, print)[0]
+        except BacktrailError as error:
+            return missing(str(error))
 
 
 @pytest.fixture

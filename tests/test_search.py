@@ -21,6 +21,10 @@ from backtrail.search.requests import FetchRequest, TimelineRequest
         ("user", "calls getUserById"),
         ("get_user_by_id", "calls getUserById"),
         ("缓存", "修复了缓存失效"),
+        ("9fceb02", "commit 9fceb02d0ae598e95dc970b74767f19372d61af8"),
+        ("break", "it broke"),
+        ("api", "the \uff21\uff30\uff29"),
+        ("キャッシュ", "古いキャッシュを消した"),
         ("缓", "修复了缓存失效"),
         ("로그인", "로그인이 실패했다"),
     ],
@@ -34,7 +38,8 @@ def test_a_query_finds_its_record(memory, query, text):
 @pytest.mark.parametrize("query", ['"', '""', "(", "-", "_", "^:", "\ud83d", "zzz " * 4000])
 def test_no_query_is_an_error(memory, query):
     memory.remember("something")
-    assert memory.search(query).to_json() == {"results": [], "evidence": "none", "degraded": None}
+    answer = memory.search(query).to_json()
+    assert (answer["results"], answer["evidence"]) == ([], "none")
 
 
 def test_filters_apply_before_the_limit(memory, tmp_path):
@@ -42,8 +47,8 @@ def test_filters_apply_before_the_limit(memory, tmp_path):
     memory.session().prompt("an old webhook")
     memory.seconds_ago = 0
     elsewhere = memory.session(tmp_path)
-    for _ in range(500):
-        elsewhere.prompt("webhook webhook")
+    for number in range(500):
+        elsewhere.prompt(f"webhook webhook {number}")
     assert memory.found("webhook", limit=1) == ["an old webhook"]
     assert len(memory.found("webhook", project="*", limit=1000)) == 501
 

@@ -1,5 +1,6 @@
 """The worker's parts in this process, for tests that need no hook, port or clock."""
 
+import json
 import time
 import uuid
 
@@ -12,6 +13,10 @@ from backtrail.search.requests import SearchRequest
 from backtrail.services import Services
 from backtrail.settings import SettingsFile
 from backtrail.store import records
+from backtrail.transfer import jsonl
+from backtrail.transfer.incoming import Tally
+from backtrail.transfer.loading import Loader
+from backtrail.transfer.textfile import numbered_lines
 from tests.support.payloads import Session, repository
 
 
@@ -56,6 +61,16 @@ class Memory:
 
     def remember(self, text, **arguments):
         return self.services.notes.remember(self.caller, NoteRequest(text=text, **arguments))
+
+    def add(self, *lines):
+        path = self.home.path.parent / "lines.jsonl"
+        path.write_text("\n".join(json.dumps({"project": "shop", **line}) for line in lines))
+        assert self.load(path).errors == []
+
+    def load(self, path):
+        tally = Tally()
+        Loader(self.services.store, tally).load(jsonl.read(path, numbered_lines(path), tally))
+        return tally
 
     def search(self, query="", **arguments):
         request = SearchRequest.parse({"query": query, **arguments})

@@ -10,6 +10,7 @@ from backtrail.edge.rendezvous import version_at
 from backtrail.recall.reader import Reader
 from backtrail.repo.identity import Projects
 from backtrail.repo.scope import Scopes
+from backtrail.search.engine import Engine
 from backtrail.search.vectors.index import VectorIndex
 from backtrail.settings import SettingsFile
 from backtrail.store.database import Store
@@ -24,7 +25,8 @@ class Services:
         self.intake = Intake(home, store, settings, self.projects)
         self.distiller = Distiller(home, store, settings)
         self.vectors = VectorIndex(home, store, settings)
-        self.reader = Reader(store, self.scopes)
+        self.engine = Engine(store, self.vectors)
+        self.reader = Reader(store, self.scopes, self.engine)
         self.notes = Notes(store, self.projects, self.scopes, self.intake.mask)
         self.port = 0
         self.open_requests = 0  # a viewer's stream is one

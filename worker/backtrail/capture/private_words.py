@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from backtrail.edge.event import Entry
 from backtrail.edge.privacy.spans import private_spans, without_private
-from backtrail.store.terms import CJK_RUN, WORD, pairs
+from backtrail.store.terms import CJK_RUN, COMMON_WORDS, WORD, pairs
 
 MASK = "[private]"
 
-_COMMON = frozenset(Path(__file__).with_name("common_words.txt").read_text().split())
 _PIECE = re.compile(WORD.pattern.replace(r"\W", r"\W_"))
 _COMPOUND = re.compile(rf"{_PIECE.pattern}(?:[-_.@+/:!#$%&*]{{1,3}}{_PIECE.pattern})*")
 
@@ -70,5 +68,5 @@ def _distinctive(text: str) -> Iterator[str]:
     for compound in _COMPOUND.findall(text):
         for word in (compound, *_PIECE.findall(compound)):
             shortest = 4 if word.isalpha() and word.islower() else 3
-            if len(word) >= shortest and word.casefold() not in _COMMON:
+            if len(word) >= shortest and word.casefold() not in COMMON_WORDS:
                 yield word.casefold()

@@ -1,6 +1,6 @@
 """The three steps of reading memory, the same for MCP, HTTP and the CLI."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -8,11 +8,12 @@ from backtrail.edge.errors import NotFound
 from backtrail.model import Record, estimate_tokens
 from backtrail.recall.rendering import index_line, one_line, whole_record
 from backtrail.repo.scope import Caller, Scope, Scopes
-from backtrail.search import engine
-from backtrail.search.engine import Answer
+from backtrail.search import timeline
+from backtrail.search.engine import Answer, Engine
 from backtrail.search.requests import FetchRequest, SearchRequest, TimelineRequest
 from backtrail.store import records
 from backtrail.store.database import Store
+from backtrail.store.finding import Filters
 
 
 @dataclass(frozen=True)
@@ -29,18 +30,27 @@ class Listing:
         where = f"project {one_line(project.name, 80)}" if project else "all projects"
         where += " (no project is known here)" if self.scope.is_fallback else ""
         remarks = [answer.degraded] if answer.degraded else []
+        if not answer.results and answer.evidence.verdict != "none":
+            return f"There are no further results in {where}."
         if not answer.results:
             wider = ' Other words, fewer filters or project "*" may find more.' if project else ""
             return "\n".join([f"Evidence: none. Nothing matches in {where}.{wider}", *remarks])
         if self.in_time_order:
+            remarks += [self._evidence()] if answer.evidence.verdict != "found" else []
             return "\n".join([f"Timeline of {where}, oldest first:", *remarks, *self._by_day()])
-        missing = f" No result has: {one_line(', '.join(answer.missing), 200)}." * bool(
-            answer.missing
-        )
         lines = [index_line(heading, with_project=not project) for heading in answer.results]
-        return "\n".join(
-            [f"Evidence: {answer.evidence}.{missing} Records of {where}:", *remarks, *lines]
-        )
+        return "\n".join([f"{self._evidence()} Records of {where}:", *remarks, *lines])
+
+    def _evidence(self) -> str:
+        verdict, missing = self.answer.evidence.verdict, self.answer.evidence.missing
+        sentences = [f"Evidence: {verdict}."]
+        if verdict == "none":
+            sentences.append("This is probably not in memory.")
+        if missing:
+            sentences.append(f"The best results lack: {one_line(', '.join(missing), 200)}.")
+        elif verdict == "partial":
+            sentences.append("No one record has most of the words.")
+        return " ".join(sentences)
 
     def _by_day(self) -> list[str]:
         lines = []
@@ -81,19 +91,28 @@ class Fetched:
 
 
 class Reader:
-    def __init__(self, store: Store, scopes: Scopes) -> None:
-        self._store, self._scopes = store, scopes
+    def __init__(self, store: Store, scopes: Scopes, engine: Engine) -> None:
+        self._store, self._scopes, self._engine = store, scopes, engine
 
     def search(self, caller: Caller, request: SearchRequest, kinds: str | None = None) -> Listing:
         scope = self._scopes.of(caller, request.project)
         filters = request.filters(scope.project_id, kinds, caller.place)
-        with self._store.reading() as db:
-            return Listing(engine.search(db, request, filters), scope)
+        return Listing(self._engine.search(request, filters), scope)
 
     def timeline(self, caller: Caller, request: TimelineRequest) -> Listing:
-        scope = self._scopes.of(caller, request.project)
+        scope, anchor_id, best = self._scopes.of(caller, request.project), request.anchor, None
+        if anchor_id is None and request.query:
+            wanted = SearchRequest(query=request.query, limit=1)
+            best = self._engine.search(wanted, Filters(scope.project_id))
+            if not best.results:
+                return Listing(best, scope)
+            anchor_id = best.results[0].id
         with self._store.reading() as db:
-            answer = engine.timeline(db, request, scope.project_id)
+            if anchor_id is None:
+                return Listing(timeline.history(db, scope.project_id), scope, in_time_order=True)
+            answer = timeline.around(db, anchor_id, request.depth_before, request.depth_after)
+        if best:
+            answer = replace(answer, evidence=best.evidence, degraded=best.degraded)
         # An anchor brings its own project.
         if anchor := next((h for h in answer.results if h.id == answer.anchor), None):
             scope = self._scopes.of(caller, anchor.project or "*")

@@ -8,6 +8,8 @@ from backtrail.model import Heading, Record
 # Bytes, which follow a title's cost in tokens more closely than characters do.
 TITLE_BYTES = 100
 
+# Paths, hashes and punctuation take more tokens than their bytes suggest.
+_FIRST_TOKENS = re.compile(r"^((?> ?(?:[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|\d{1,2}|\S)){32})..+")
 _ANY_TAG = re.compile(r"<(?=\s*/|[A-Za-z|])")
 _FRAME_TAG = re.compile(r"<(?=\s*/?\s*(?:backtrail-|system-reminder))", re.I)
 _HEADER = re.compile(r"(?m)^(?=## m\d)")
@@ -16,8 +18,9 @@ _HEADER = re.compile(r"(?m)^(?=## m\d)")
 def index_line(heading: Heading, when: str = "%Y-%m-%d", with_project: bool = False) -> str:
     project = f"[{one_line(heading.project or 'all', 30)}]" if with_project else ""
     title = one_line(heading.title, TITLE_BYTES - len(project.encode()))
+    title = _FIRST_TOKENS.sub(r"\1…", title if not project else f"{project} {title}")
     date = heading.created_at.strftime(when)
-    parts = [heading.citation, date, project, f"{heading.label}:", title, f"~{heading.tokens}"]
+    parts = [heading.citation, date, f"{heading.label}:", title, f"~{heading.tokens}"]
     return " ".join(filter(None, parts))
 
 

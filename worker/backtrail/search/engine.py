@@ -1,74 +1,142 @@
-"""Search and timeline."""
+"""Search: from a request to ranked headings, and how far they answer it."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from datetime import date
+from itertools import islice
+from typing import Any
 
 from sqlite_utils import Database
 
-from backtrail.edge.errors import NotFound
 from backtrail.model import Heading
+from backtrail.search import candidates
+from backtrail.search.duplicates import distinct
+from backtrail.search.evidence import JUDGED, Evidence, judge
 from backtrail.search.keywords import Term, any_term, terms_of
-from backtrail.search.requests import SearchRequest, TimelineRequest
-from backtrail.store import finding, records
+from backtrail.search.periods import period_in
+from backtrail.search.ranking import rank
+from backtrail.search.requests import SearchRequest
+from backtrail.search.vectors.index import VectorIndex, keywords_only
+from backtrail.search.vectors.meaning import Meaning
+from backtrail.search.vectors.process import ChildFailure
+from backtrail.store import finding
+from backtrail.store.database import Store
 from backtrail.store.finding import Filters
 
 HISTORY = frozenset({"summary", "observation", "digest", "note"})
+# Pages within one step of it are cut from the same ranking.
+DEPTH = 100
+# All that "what did we work on yesterday?" asks for is the day.
+_ANY_WORK = {"done", "work", "worked", "working", "happened", "changed", "going", "get"}
 
 
 @dataclass(frozen=True)
 class Answer:
     results: list[Heading]
-    missing: list[str] = field(default_factory=list)  # the query's words that no result has
+    evidence: Evidence
     anchor: int | None = None
     degraded: str | None = None
 
-    @property
-    def evidence(self) -> Literal["found", "partial", "none"]:
-        if not self.results:
-            return "none"
-        return "partial" if self.missing else "found"
+    @classmethod
+    def listing(cls, results: list[Heading]) -> "Answer":
+        return cls(results, Evidence("found" if results else "none"))
 
     def to_json(self) -> dict[str, Any]:
         return {
             "results": [heading.to_json() for heading in self.results],
-            "evidence": self.evidence,
+            "evidence": self.evidence.verdict,
+            "missing": self.evidence.missing,
             "degraded": self.degraded,
         }
 
 
-def search(db: Database, request: SearchRequest, filters: Filters) -> Answer:
-    terms = terms_of(request.query)
-    if request.query and not terms:
-        return Answer([])
-    if terms and request.orderBy == "relevance":
-        scores = finding.by_keywords(db, any_term(terms), filters, request.offset + request.limit)
-        results = finding.by_ids(db, list(scores)[request.offset :])
-    else:
-        oldest_first = request.orderBy == "date_asc"
-        results = finding.by_time(
-            db, filters, request.limit, request.offset, oldest_first, any_term(terms)
-        )
-    return Answer(results, _missing(db, terms, results))
+class Engine:
+    def __init__(self, store: Store, vectors: VectorIndex) -> None:
+        self._store, self._vectors = store, vectors
+
+    def search(self, request: SearchRequest, filters: Filters, waits: bool = True) -> Answer:
+        """Unless it `waits`, it uses vectors only if they are ready."""
+        with self._store.reading() as db:
+            query, period = _split_period(db, request.query, filters)
+            terms = terms_of(query)
+            if period and all(t.word.lower() in _ANY_WORK for t in terms_of(query, or_any=False)):
+                return _history(db, request, filters.within(*period))
+            if not terms:
+                return Answer.listing([] if query else _by_time(db, request, filters))
+            if request.orderBy != "relevance":
+                return _in_time_order(db, request, filters, terms)
+        meaning, degraded = self._vectors.meaning(query, waits)
+        with self._store.reading() as db:
+            try:
+                answer = _ranked(db, request, filters, terms, meaning, period)
+            except ChildFailure as failure:
+                self._vectors.wake()
+                answer = _ranked(db, request, filters, terms, None, period)
+                degraded = keywords_only(str(failure))
+        return replace(answer, degraded=degraded)
 
 
-def timeline(db: Database, request: TimelineRequest, project_id: int | None) -> Answer:
-    anchor_id, missing = request.anchor, []
-    if anchor_id is None and request.query:
-        best = search(db, SearchRequest(query=request.query, limit=1), Filters(project_id))
-        if not best.results:
-            return best
-        anchor_id, missing = best.results[0].id, best.missing
-    if anchor_id is None:
-        history = finding.by_time(db, Filters(project_id, labels=(HISTORY,)), limit=30)
-        return Answer((history or finding.by_time(db, Filters(project_id), limit=30))[::-1])
-    if not (found := records.get(db, [anchor_id])):
-        raise NotFound(f"There is no record m{anchor_id}.")
-    anchor = found[0]
-    before = finding.beside(db, anchor, anchor.project_id, request.depth_before, later=False)
-    after = finding.beside(db, anchor, anchor.project_id, request.depth_after, later=True)
-    return Answer([*before, *finding.by_ids(db, [anchor.id]), *after], missing, anchor.id)
+def _split_period(
+    db: Database, query: str, filters: Filters
+) -> tuple[str, tuple[float, float] | None]:
+    """The rest of the query, and the time that it names, if there are records of that time."""
+    today = date.fromtimestamp(filters.as_of - 1) if filters.as_of else date.today()
+    if '"' not in query and (period := period_in(query, today)):
+        for reading in period.readings:
+            if finding.by_time(db, filters.within(*reading), limit=1):
+                return period.rest, reading
+    return query, None
 
 
-def _missing(db: Database, terms: list[Term], results: list[Heading]) -> list[str]:
+def _ranked(
+    db: Database,
+    request: SearchRequest,
+    filters: Filters,
+    terms: list[Term],
+    meaning: Meaning | None,
+    period: tuple[float, float] | None,
+) -> Answer:
+    end = request.offset + request.limit
+    depth = -(-end // DEPTH) * DEPTH
+    if period:  # a record may spell the date out
+        terms = [
+            *terms,
+            *(replace(t, role="joined") for t in terms_of(request.query) if t not in terms),
+        ]
+    while True:
+        found = candidates.gather(db, terms, meaning, filters, period, depth)
+        ranked = rank(found)
+        results = list(islice(distinct(db, ranked), max(end, JUDGED)))
+        # Repeats may have taken the places of everything else.
+        if len(results) >= end or len(ranked) < depth or depth >= end + 1000:
+            break
+        depth *= 4
     ids = [heading.id for heading in results]
-    return [term.word for term in terms if ids and not finding.matching_among(db, term.match, ids)]
+    nearest = max((found.similarities.get(i, 0) for i in ids[:JUDGED]), default=0)
+    evidence = judge(ids, found.words, nearest * found.understanding)
+    if evidence.verdict == "none":
+        results = [h for h in results if any(h.id in word.prominence for word in found.words)]
+    return Answer(results[request.offset : end], evidence)
+
+
+def _in_time_order(
+    db: Database, request: SearchRequest, filters: Filters, terms: list[Term]
+) -> Answer:
+    words = candidates.weigh(db, terms, filters, candidates.COMMON)
+    results = _by_time(db, request, filters, any_term([word.term for word in words]))
+    ids = [heading.id for heading in results]
+    candidates.complete(db, words, ids)
+    best_first = sorted(ids, key=candidates.keyword_scores(words).__getitem__, reverse=True)
+    return Answer(results, judge(best_first, words))
+
+
+def _history(db: Database, request: SearchRequest, filters: Filters) -> Answer:
+    distilled = replace(filters, labels=(*filters.labels, HISTORY))
+    has_any = finding.by_time(db, distilled, limit=1)
+    return Answer.listing(_by_time(db, request, distilled if has_any else filters))
+
+
+def _by_time(
+    db: Database, request: SearchRequest, filters: Filters, match: str | None = None
+) -> list[Heading]:
+    oldest_first = request.orderBy == "date_asc"
+    return finding.by_time(db, filters, request.limit, request.offset, oldest_first, match)

@@ -1,48 +1,75 @@
-"""From whatever somebody typed to FTS5 terms. No input is a syntax error."""
+"""From whatever somebody typed to FTS5 phrases. No input is a syntax error."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
-from backtrail.store.terms import CJK_RUN, WORD, identifier_parts, pairs
+from backtrail.store.terms import CJK_RUN, WORD, identifier_parts, pairs, spelled_out
 
-MOST_TERMS = 64
+MOST_TERMS = 40
 
-_STOP_WORDS = frozenset(Path(__file__).with_name("stop_words.txt").read_text().split())
+_HERE = Path(__file__).parent
+_STOP_WORDS = frozenset((_HERE / "stop_words.txt").read_text().split())
+# The stemmer knows only regular endings.
+_FORMS = {
+    form: forms
+    for forms in map(str.split, (_HERE / "irregular_words.txt").read_text().split(","))
+    for form in forms
+}
+_JOINED = re.compile(rf"{WORD.pattern}(?:[-./:\\]{{1,2}}{WORD.pattern})+")
 
 
 @dataclass(frozen=True)
 class Term:
-    """One thing asked for, and the FTS5 expression that finds it."""
+    """One thing asked for. A record holds it if it holds any of the spellings."""
 
-    word: str
-    match: str
+    word: str  # as it was typed
+    spellings: tuple[str, ...]
+    # A quotation must be there. A joined form, such as a path, adds to the words in it.
+    role: Literal["word", "quotation", "joined"] = "word"
+
+    @property
+    def match(self) -> str:
+        return " OR ".join(self.spellings)
 
 
-def terms_of(query: str) -> list[Term]:
-    phrases = [phrase for phrase in re.findall(r'"([^"]+)"', query) if len(phrase.split()) > 1]
+def terms_of(query: str, or_any: bool = True) -> list[Term]:
+    """Words such as "the" are left out; with `or_any`, not if there is nothing else."""
+    query = unicodedata.normalize("NFKC", query)
+    quoted = [text for text in re.findall(r'["“]([^"“”]+)["”]', query) if WORD.search(text)]
     words = [word for word in WORD.findall(query) if word.strip("_")]
     runs = CJK_RUN.findall(query)
     telling = [word for word in words if word.lower() not in _STOP_WORDS]
-    terms = [Term(phrase, _quoted(phrase)) for phrase in phrases]
-    terms += map(_word, telling or ([] if runs else words))
-    terms += [Term(run, _any_of(pairs(run) or [run])) for run in runs]
-    return list({term.match.lower(): term for term in terms}.values())[:MOST_TERMS]
+    terms = [Term(text, _phrases(text), "quotation") for text in quoted if not CJK_RUN.search(text)]
+    terms += [Term(name, _phrases(word)) for name, word in spelled_out(query)]
+    terms += map(_word, telling or (words if or_any and not runs else []))
+    terms += [Term(run, _phrases(pair)) for run in runs for pair in pairs(run) or [run]]
+    terms += [Term(text, _phrases(text), "joined") for text in _JOINED.findall(query)]
+    unique: dict[str, Term] = {}
+    for term in terms:
+        unique.setdefault(term.match.lower(), term)
+    return list(unique.values())[:MOST_TERMS]
+
+
+def by_its_start(term: Term) -> Term | None:
+    """For a word that no record has: it may be the start of a hash or of a longer name."""
+    is_long = term.role == "word" and len(term.word) >= 4 and term.word.isascii()
+    return Term(term.word, (f'"{term.word}" *',)) if is_long and term.word.isalnum() else None
 
 
 def any_term(terms: list[Term]) -> str:
-    return " OR ".join(term.match for term in terms)
+    quotations = [term.match for term in terms if term.role == "quotation"]
+    return " AND ".join(quotations) or " OR ".join(term.match for term in terms)
 
 
 def _word(word: str) -> Term:
     parts = identifier_parts(word)
-    spellings = ["".join(parts), " ".join(parts)] if len(parts) > 1 else [word]
-    return Term(word, _any_of(spellings))
+    if len(parts) > 1:
+        return Term(word, _phrases("".join(parts), " ".join(parts)))
+    return Term(word, _phrases(*_FORMS.get(word.lower(), [word])))
 
 
-def _any_of(phrases: list[str]) -> str:
-    return f"({' OR '.join(map(_quoted, phrases[:MOST_TERMS]))})"
-
-
-def _quoted(phrase: str) -> str:
-    return f'"{phrase}"'
+def _phrases(*texts: str) -> tuple[str, ...]:
+    return tuple(f'"{text}"' for text in texts)

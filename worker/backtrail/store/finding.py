@@ -1,16 +1,13 @@
 """Queries over records. Filters are part of the SQL, so they apply before any limit."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlite_utils import Database
 
 from backtrail.model import Heading
 from backtrail.store.records import headings
-
-# The weights of title, text and terms.
-_BM25 = "bm25(records_fts, 2.0, 1.0, 1.0)"
 
 
 @dataclass(frozen=True)
@@ -24,6 +21,11 @@ class Filters:
     since: float | None = None
     before: float | None = None
     as_of: float | None = None
+
+    def within(self, since: float, before: float) -> "Filters":
+        return replace(
+            self, since=max(since, self.since or since), before=min(before, self.before or before)
+        )
 
     def sql(self) -> tuple[str, list[Any]]:
         tests: list[tuple[Any, ...]] = []
@@ -66,21 +68,6 @@ def by_time(
         values.append(match)
     order = "r.at, r.id" if oldest_first else "r.at desc, r.id desc"
     return headings(db, f"{where} order by {order} limit ? offset ?", [*values, limit, offset])
-
-
-def by_keywords(db: Database, match: str, filters: Filters, limit: int) -> dict[int, float]:
-    """The best matches' ids, with their scores, best first."""
-    where, values = filters.sql()
-    sql = f"""select r.id, -{_BM25} as score from records_fts cross join records r
-        on r.id = records_fts.rowid where records_fts match ? and {where}
-        order by score desc, r.at desc limit ?"""
-    return dict(db.conn.execute(sql, [match, *values, limit]).fetchall())
-
-
-def matching_among(db: Database, match: str, ids: list[int]) -> set[int]:
-    sql = """select rowid from records_fts where records_fts match ?
-        and rowid in (select value from json_each(?))"""
-    return {row[0] for row in db.conn.execute(sql, [match, json.dumps(ids)])}
 
 
 def passing(db: Database, ids: list[int], filters: Filters) -> list[int]:

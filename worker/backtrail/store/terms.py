@@ -1,16 +1,25 @@
 """Words that FTS5's tokenizer cannot see by itself: parts of identifiers, and CJK text."""
 
 import re
+import unicodedata
+from pathlib import Path
+
+COMMON_WORDS = frozenset(Path(__file__).with_name("common_words.txt").read_text().split())
 
 _CJK = "\u1100-\u11ff\u3040-\u30ff\u3130-\u318f\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 CJK_RUN = re.compile(f"[{_CJK}]+")
 WORD = re.compile(rf"[^\W{_CJK}]+")
 _COMPOUND = re.compile(r"\b(?=\w{0,60}?(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]|[^\W_]_[^\W_]))\w{1,80}\b")
+_SYMBOLIC = (("C++", "cplusplus"), ("C#", "csharp"), ("F#", "fsharp"))
 _PART = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Z]?[^\WA-Z_]+")
 
 
 def extra_terms(text: str) -> list[str]:
-    terms = []
+    terms = [word for _, word in spelled_out(text)]
+    if not unicodedata.is_normalized("NFKC", text):  # full-width letters, or a Mac's Hangul
+        normal = unicodedata.normalize("NFKC", text)
+        terms += set(WORD.findall(normal)) - set(WORD.findall(text))
+        text = normal
     if not text.isascii() and (runs := CJK_RUN.findall(text)):
         # These scripts put no spaces between words, so pairs of characters stand in for them.
         terms += [pair for run in runs for pair in pairs(run)]
@@ -21,6 +30,11 @@ def extra_terms(text: str) -> list[str]:
         parts = identifier_parts(identifier)
         terms.append("".join(parts) if "_" in identifier else " ".join(parts))
     return terms
+
+
+def spelled_out(text: str) -> list[tuple[str, str]]:
+    """C++ and C# would both be "c"."""
+    return [(name, word) for name, word in _SYMBOLIC if name in text or name.lower() in text]
 
 
 def identifier_parts(identifier: str) -> list[str]:

@@ -87,14 +87,12 @@ class VectorIndex(Loop):
         about_to_retry = self.failure and not self._ready and len(self._failures) < 3
         return self.is_idle and not (about_to_retry and self._wanted_model())
 
-    def meaning(
-        self, query: str, patience: float = WAKING_PATIENCE
-    ) -> tuple[Meaning | None, str | None]:
+    def meaning(self, query: str, waits: bool = True) -> tuple[Meaning | None, str | None]:
         """What vectors can say of a query, and in what way they fall short."""
         if not self._wanted_model():
             return None, None
-        if patience:
-            self._wait_until_ready(patience)
+        if waits:
+            self._wait_until_ready()
         if not (ready := self._current()):
             return None, keywords_only(self.failure or f"the vector index is {self.state}")
         with self._store.reading() as db:
@@ -129,7 +127,7 @@ class VectorIndex(Loop):
             self._failures.append(time.monotonic())
             return True
 
-    def _wait_until_ready(self, patience: float) -> None:
+    def _wait_until_ready(self) -> None:
         began = time.monotonic()
         self._needed_until = began + AWAKE_SECONDS
         if not self._current():
@@ -137,7 +135,7 @@ class VectorIndex(Loop):
         # One download that takes long does not hold up every search.
         while not self._current() and not self.is_settled:
             since = min(began, self._woken_at) if self._child else began
-            if time.monotonic() > since + patience:
+            if time.monotonic() > since + WAKING_PATIENCE:
                 return
             time.sleep(0.01)
         with self._store.reading() as db:

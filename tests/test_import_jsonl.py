@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+LINES = [
+    {"uid": "a", "kind": "prompt", "session": "s", "text": "Déploiement?", "project": "shop"},
+    {"uid": "b", "kind": "observation", "type": "fact", "text": "Mondays", "superseded_by": "c"},
+    {"uid": "c", "text": "Tuesdays, PASSWORD=plum4471", "sources": ["a"], "pinned": True},
+]
+WHEN = {"created_at": "2026-03-14T09:00:00+09:00"}
+TEXT = "\n".join(json.dumps(line | WHEN, ensure_ascii=False) for line in LINES)
+
+
+def test_records_are_stored_as_they_are_once_in_order_and_without_a_model(box, model):
+    box.configure(**model.settings())
+    (path := box.folder / "in.jsonl").write_text(TEXT + '\n{"text": "no uid"}')
+    assert box.cli("import", path, "--dry-run") == "Would add 4 records.\n" and box.titles() == []
+    assert box.cli("import", path) == "Added 4 records.\n"
+    assert box.cli("import", path) == "Added 0 records. Skipped 4: already here.\n"
+    box.cli("flush")
+    first, old, new = box.cli("show", 1, 2, 3, "--json")
+    assert (first["session"], first["created_at"]) == ("s", WHEN["created_at"])
+    assert (old["superseded_by"], new["sources"], new["pinned"]) == (3, [1], True)
+    assert box.titles() == ["Déploiement?", "Tuesdays, PASSWORD=[redacted]", "no uid"]
+    assert model.requests == []
+
+
+def test_a_damaged_line_is_named_and_the_rest_goes_in(box):
+    bad = [
+        "{half",
+        "[]",
+        "{}",
+        '{"text": "x", "kind": "poem"}',
+        '{"text": "x", "created_at": "1/2/26"}',
+    ]
+    (path := box.folder / "in.jsonl").write_text("\n".join([*bad, '{"text": "fine"}']))
+    errors = box.run("import", path).stderr.splitlines()
+    for number, cause in enumerate(["JSON", "object", "text is missing", "kind", "created_at"], 1):
+        assert f"in.jsonl, line {number}:" in errors[number - 1] and cause in errors[number - 1]
+    assert box.titles() == ["fine"]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        TEXT.encode("utf-8-sig"),
+        TEXT.encode("utf-16"),
+        TEXT.encode("utf-16-be"),
+        TEXT.encode("cp1252"),
+        TEXT.replace("\n", "\r\n\r\n").encode(),
+        TEXT.replace('"kind": "prompt"', '"Kind": "PROMPT"')
+        .replace("created_at", "createdAt")
+        .encode(),
+        TEXT.replace(WHEN["created_at"], "Sat, 14 Mar 2026 09:00:00 +0900").encode(),
+    ],
+    ids=range(7),
+)
+def test_files_as_people_save_them(memory, tmp_path, data):
+    (tmp_path / "in.jsonl").write_bytes(data)
+    assert memory.load(tmp_path / "in.jsonl").to_json() == {"added": 3, "skipped": {}, "errors": []}
+    (prompt,) = memory.records("prompt")
+    assert (prompt.text, prompt.created_at.isoformat()) == ("Déploiement?", WHEN["created_at"])
+
+
+def test_records_cannot_supersede_each_other_in_a_circle(memory):
+    memory.add(
+        {"uid": "a", "text": "first", "superseded_by": "b"},
+        {"uid": "b", "text": "second", "superseded_by": "a"},
+        {"uid": "c", "text": "third", "superseded_by": "c"},
+    )
+    assert len(memory.texts()) == 2

@@ -1,0 +1,88 @@
+from datetime import date, datetime, timedelta
+
+import pytest
+
+from backtrail.search.periods import period_in
+
+
+def ago(days):
+    return (datetime.now() - timedelta(days)).isoformat()
+
+
+@pytest.mark.parametrize(
+    ("query", "first", "last"),
+    [
+        ("the bug yesterday", "2026-03-10", "2026-03-10"),
+        ("what broke last week?", "2026-03-02", "2026-03-08"),
+        ("past 3 days", "2026-03-08", "2026-03-11"),
+        ("two months ago", "2026-01-01", "2026-01-31"),
+        ("on Wednesday", "2026-03-04", "2026-03-04"),
+        ("in May", "2025-05-01", "2025-05-31"),
+        ("on 8th of May, 2023", "2023-05-08", "2023-05-08"),
+        ("Feb 29", "2024-02-29", "2024-02-29"),
+        ("as of 2025-12", "2025-12-01", "2025-12-31"),
+        ("in 2024", "2024-01-01", "2024-12-31"),
+    ],
+)
+def test_the_time_that_a_query_names(query, first, last):
+    start, end = period_in(query, date(2026, 3, 11)).readings[0]
+    assert (str(date.fromtimestamp(start)), str(date.fromtimestamp(end - 1))) == (first, last)
+
+
+@pytest.mark.parametrize("query", ["we may use 8080", "in 2048-bit keys", "today.py", "2026-13-45"])
+def test_what_only_looks_like_a_time(query):
+    assert period_in(query, date(2026, 3, 11)) is None
+
+
+def test_a_named_time_favours_its_records_and_alone_lists_them(memory):
+    memory.add(*({"text": f"login bug {days}", "created_at": ago(days)} for days in (90, 7, 0)))
+    assert memory.found("login bug")[0] == "login bug 0"
+    assert memory.found("login bug 7 days ago")[0] == "login bug 7"
+    assert memory.found("what did we work on last week?") == ["login bug 7"]
+
+
+def test_exact_forms_come_first(memory):
+    texts = ["see a.py and src", "see src/a.py", "written in C", "written in C++", "retry the job"]
+    memory.add(*({"text": text} for text in [*texts, "the job may retry"][::-1]))
+    assert memory.found("src/a.py")[0] == "see src/a.py"
+    assert memory.found("C++")[0] == "written in C++"
+    assert memory.found('"retry the job"') == ["retry the job"]
+
+
+def test_a_distilled_record_goes_before_its_source_and_repeats_are_folded(memory):
+    session = memory.session()
+    session.turn()
+    for number in range(150):
+        session.bash("make lint", f"cart is clean in 0.{number}s")
+    session.bash("make lint", "cart has 2 faults")
+    memory.distill(hurry=True)
+    assert memory.found("AssertionError")[-1] == "Failed: $ pytest"
+    assert memory.found("make lint cart").count("$ make lint") == 2
+
+
+def test_an_old_record_with_every_common_word_is_found(memory):
+    filler = ({"text": f"{word} {n}"} for n in range(450) for word in ("cache", "server"))
+    memory.add({"text": "cache server"}, {"text": "cache of quince"}, {"text": "quince"}, *filler)
+    assert memory.found("server cache")[0] == "cache server"
+    assert memory.found("quince cache")[0] == "cache of quince"
+
+
+def test_pages_neither_overlap_nor_skip(memory):
+    memory.add(*({"text": f"webhook {n}"} for n in range(250)))
+    pages = [memory.found("webhook", limit=50, offset=offset) for offset in range(0, 300, 50)]
+    assert len({title for page in pages for title in page}) == sum(map(len, pages)) == 250
+
+
+@pytest.mark.parametrize(
+    ("query", "verdict", "missing"),
+    [
+        ("why does the webhook really retry?", "found", []),
+        ("webhook retry in Zanzibar", "partial", ["Zanzibar"]),
+        ("Zanzibar", "none", ["Zanzibar"]),
+    ],
+)
+def test_evidence(memory, query, verdict, missing):
+    memory.add({"text": "webhook now has a retry"}, *({"text": f"other {n}"} for n in range(9)))
+    listing = memory.search(query)
+    assert (listing.to_json()["evidence"], listing.to_json()["missing"]) == (verdict, missing)
+    assert listing.to_text().startswith(f"Evidence: {verdict}.")

@@ -1,0 +1,228 @@
+"""The real embedder and the real Chroma, in their supervised child."""
+
+import json
+import os
+import random
+import shutil
+import signal
+import socket
+import sqlite3
+import time
+from contextlib import closing
+
+import huggingface_hub
+import psutil
+import pytest
+
+from backtrail.search.vectors import index
+from backtrail.search.vectors.process import ChildProcess
+from backtrail.settings import Settings
+from backtrail.store import embeddings
+from backtrail.store.finding import Filters
+from tests.support.sandbox import download_settings, files_holding, ready_cache, wait_for
+from tests.test_worker import is_gone
+
+QUESTION, ANSWER = "why were users getting logged out?", "JWT expired early"
+OTHERS = ["Deploys go out on Tuesdays", "The cart total counts quantity", "We use pnpm"]
+
+
+@pytest.fixture
+def box(box, embedding_model):
+    box.configure(vectors=True, embedding_model=str(embedding_model))
+    add(box, [ANSWER, *OTHERS])
+    return box
+
+
+@pytest.fixture
+def memory(memory, embedding_model):
+    """Its index does a step only when told to."""
+    memory.configure(vectors=True, embedding_model=str(embedding_model))
+    yield memory
+    memory.services.vectors.shut_down()
+
+
+def add(box, texts, **fields):
+    path = box.folder / "in.jsonl"
+    path.write_text("\n".join(json.dumps({"text": t, "project": "shop", **fields}) for t in texts))
+    box.cli("import", path)
+
+
+def child_of(box):
+    return next(iter(psutil.Process(box.home.worker().pid).children()), None)
+
+
+def generation(box):
+    with closing(sqlite3.connect(box.home.database)) as db:
+        return db.execute("select value from counters where name = 'generation'").fetchone()[0]
+
+
+def assert_finds_by_meaning(box):
+    assert box.cli("flush", "--json")["problems"] == []
+    answer = box.get("/api/search", query="sign-in token ran out too soon", project="shop")
+    assert (answer["results"][0]["title"], answer["degraded"]) == (ANSWER, None)
+
+
+def catch_up(memory):
+    memory.services.vectors.need()
+    while memory.services.vectors.step():
+        pass
+
+
+def test_a_question_finds_a_memory_in_other_words_and_one_without_an_answer_says_so(box):
+    box.cli("flush")
+    assert ANSWER in box.cli("search", QUESTION, "--limit", 2)
+    assert_finds_by_meaning(box)
+    nothing = box.get("/api/search", query="giraffe migration patterns")
+    assert (nothing["results"], nothing["evidence"]) == ([], "none")
+    assert files_holding(box.home.chroma, "expired") == []
+
+
+def test_filters_apply_before_the_nearest_are_cut(box):
+    add(box, [f"sign-in token {n} ran out too soon" for n in range(150)], kind="prompt")
+    add(box, ["sign-in token ran out too soon"], project="other")
+    box.cli("flush")
+    found = box.cli("search", "sign-in token ran out too soon", "--type", "note", "--json")
+    assert [result["title"] for result in found["results"]] == [ANSWER]
+
+
+def test_a_sound_index_is_kept_and_a_search_wakes_it(box):
+    box.cli("flush")
+    built, child = generation(box), child_of(box)
+    os.kill(box.home.worker().pid, signal.SIGKILL)
+    wait_for(lambda: is_gone(child.pid))
+    assert box.cli("status", "--json")["vectors"]["state"] == "asleep"
+    assert_finds_by_meaning(box)
+    assert generation(box) == built
+    box.cli("reindex")
+    assert generation(box) > built
+    assert_finds_by_meaning(box)
+
+
+def test_any_damage_leads_to_a_rebuild(box):
+    def noise(folder):
+        with next(folder.rglob("data_level0.bin")).open("r+b") as file:
+            file.seek(1000)
+            file.write(random.Random(0).randbytes(1 << 16))
+
+    def swell(folder):
+        os.truncate(next(folder.rglob("link_lists.bin")), 300 << 30)
+
+    for damage in (noise, swell, lambda f: next(f.rglob("header.bin")).unlink(), shutil.rmtree):
+        box.cli("flush")
+        built = generation(box)
+        box.cli("stop")
+        damage(box.home.chroma)
+        assert_finds_by_meaning(box)
+        assert generation(box) > built
+
+
+@pytest.mark.parametrize("fault", ["killed", "frozen", "deleted"])
+def test_search_and_capture_outlive_a_fault_in_the_running_child(box, fault):
+    box.cli("flush")
+    child = child_of(box)
+    {"killed": child.kill, "frozen": child.suspend}.get(
+        fault, lambda: shutil.rmtree(box.home.chroma)
+    )()
+    box.session().prompt("still captured")
+    assert box.get("/api/search", query="captured")["results"][0]["title"] == "still captured"
+    wait_for(lambda: is_gone(child.pid))
+    assert_finds_by_meaning(box)
+
+
+def test_attempts_end_and_everything_else_works_without_a_network(box):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        box.cli("stop")
+        box.env["HF_ENDPOINT"] = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        box.configure(embedding_model="nobody/nothing")
+        report = box.cli("flush", "--json")
+    assert report["vectors"]["state"] == "failed"
+    answer = box.get("/api/search", query="tuesday")
+    assert len(answer["results"]) == 1 and "could not be downloaded" in answer["degraded"]
+    assert "reindex" in box.session().start().line
+
+
+def test_the_model_downloads_by_itself(box, tmp_path):
+    box.cli("stop")
+    box.env |= download_settings() | {"BACKTRAIL_CACHE": str(ready_cache(tmp_path / "own"))}
+    box.cli("config", "embedding_model", "--unset")
+    box.cli("flush", "--timeout", 300)
+    assert_finds_by_meaning(box)
+
+
+def test_a_changed_model_embeds_everything_again(memory, embedding_model, tmp_path):
+    other = shutil.copytree(
+        embedding_model, tmp_path / "fp32", ignore=shutil.ignore_patterns("onnx")
+    )
+    hub_file = huggingface_hub.hf_hub_download(
+        Settings().embedding_model, "onnx/model.onnx", cache_dir=tmp_path, token=False
+    )
+    (other / "model.onnx").symlink_to(hub_file)
+    memory.remember(ANSWER)
+    catch_up(memory)
+    memory.configure(embedding_model=str(other))
+    catch_up(memory)
+    with memory.services.store.reading() as db:
+        assert [row["model"][:5] for row in db["embeddings"].rows] == ["fp32@"]
+    assert memory.found("sign-in token ran out") == [ANSWER]
+
+
+def test_rows_that_fail_are_reported_and_not_skipped(memory, monkeypatch):
+    notes = [memory.remember(f"note number {number}") for number in range(1, 22)]
+    work, failing = ChildProcess.work, {note.text for note in notes[10:20]}
+    with monkeypatch.context() as patch:
+        # The tokenizer raises on anything but a string.
+        patch.setattr(
+            ChildProcess, "work", lambda c, m, a, *r: work(c, m, None if a in failing else a, *r)
+        )
+        catch_up(memory)
+    with memory.services.store.reading() as db:
+        assert embeddings.failed(db) == 10
+    memory.services.vectors.close()
+    catch_up(memory)
+    meaning, _ = memory.services.vectors.meaning("note", waits=False)
+    with memory.services.store.reading() as db:
+        assert sorted(meaning.nearest(db, Filters(), 100)) == [note.id for note in notes]
+
+
+def test_kills_during_inserts_lose_no_vector_and_attempts_are_limited(memory, monkeypatch):
+    monkeypatch.setattr(index, "BACKOFF", (0, 0, 0))
+    monkeypatch.setattr(index, "BATCH", 5)
+    vectors, notes = memory.services.vectors, [memory.remember(f"n {n}") for n in range(30)]
+    for _ in range(4):
+        assert vectors.step()
+        os.kill(vectors._child.pid, signal.SIGKILL)
+        vectors.step()
+    assert not vectors.step() and vectors.state == "failed"
+    vectors.rebuild()
+    catch_up(memory)
+    with memory.services.store.reading() as db:
+        found = vectors.meaning("n", waits=False)[0].nearest(db, Filters(), 100)
+    assert sorted(found) == [note.id for note in notes]
+
+
+def test_the_newest_are_embedded_first_and_tool_calls_never(memory, monkeypatch):
+    monkeypatch.setattr(index, "BATCH", 1)
+    memory.session().turn()
+    memory.services.vectors.step()
+    with memory.services.store.reading() as db:
+        rows = {row["record_id"]: bool(row["vector"]) for row in db["embeddings"].rows}
+    assert rows == {1: False, 5: True}
+
+
+def test_the_child_exits_when_it_is_no_longer_needed(memory, monkeypatch):
+    catch_up(memory)
+    pid, later = memory.services.vectors._child.pid, time.monotonic() + index.AWAKE_SECONDS
+    monkeypatch.setattr(index.time, "monotonic", lambda: later)
+    memory.services.vectors.step()
+    assert is_gone(pid) and memory.services.vectors.state == "asleep"
+
+
+def test_a_library_that_will_not_import_is_named(memory, monkeypatch, tmp_path):
+    (tmp_path / "child.py").write_text("import chromadb_is_broken")
+    monkeypatch.setattr(
+        "backtrail.edge.setup.release.command", lambda _, python: [python, tmp_path / "child.py"]
+    )
+    memory.remember(ANSWER)
+    memory.services.vectors.step()
+    assert "chromadb_is_broken" in memory.services.vectors.failure

@@ -1,0 +1,109 @@
+"""Gathers the records that might answer a query, with all that ranking needs to know of them."""
+
+import heapq
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from sqlite_utils import Database
+
+from backtrail.search.keywords import Term, by_its_start
+from backtrail.search.vectors.meaning import Meaning
+from backtrail.store import matching
+from backtrail.store.finding import Filters
+from backtrail.store.matching import Placed
+
+# A word in more records than this nominates only its newest, which keeps the time nearly flat as a
+# store grows. It still counts for every record that another word, or the meaning, nominates.
+COMMON = 400
+BEST_WITH_NEIGHBOURS = 12
+
+
+@dataclass
+class Word:
+    term: Term
+    rarity: float
+    prominence: dict[int, float]
+    is_common: bool
+
+
+@dataclass
+class Candidates:
+    words: list[Word]
+    records: dict[int, Placed] = field(default_factory=dict)
+    similarities: dict[int, float] = field(default_factory=dict)
+    understanding: float = 0  # how far the similarities can be trusted; 0 without vectors
+    citations: list[tuple[int, int]] = field(default_factory=list)
+    period: tuple[float, float] | None = None
+
+
+def gather(
+    db: Database,
+    terms: list[Term],
+    meaning: Meaning | None,
+    filters: Filters,
+    period: tuple[float, float] | None,
+    depth: int,
+) -> Candidates:
+    """`depth` is how many records the keywords nominate, and how many the meaning does."""
+    found = Candidates(weigh(db, terms, filters, max(COMMON, depth)), period=period)
+    by_words = _best_by_words(found.words, depth)
+    by_meaning = meaning.nearest(db, filters, depth) if meaning else []
+    ids = [*by_words, *by_meaning]
+    if len(common := [f"({word.term.match})" for word in found.words if word.is_common]) > 1:
+        ids += matching.newest_ids(db, " AND ".join(common), filters, depth)
+    if period:
+        then = filters.within(*period)
+        ids += _best_by_words(weigh(db, terms, then, COMMON), depth // 2)
+        ids += meaning.nearest(db, then, depth // 2) if meaning else []
+    records = {record.id: record for record in matching.placed(db, list(set(ids)), filters)}
+
+    best = [*by_words[:BEST_WITH_NEIGHBOURS], *by_meaning[:BEST_WITH_NEIGHBOURS]]
+    beside = {n for i in best if i in records for n in (records[i].before, records[i].after) if n}
+    records |= {r.id: r for r in matching.placed(db, list(beside - records.keys()), filters)}
+
+    found.records, ids = records, list(records)
+    complete(db, found.words, ids)
+    found.citations = matching.citations(db, ids)
+    if meaning:
+        found.similarities = meaning.similarities(db, ids)
+        found.understanding = meaning.understanding if found.similarities else 0
+    return found
+
+
+def weigh(db: Database, terms: list[Term], filters: Filters, limit: int) -> list[Word]:
+    size = matching.size(db, filters.project_id)
+    words = []
+    for term in terms:
+        matches = matching.newest_holding(db, term.match, filters, limit)
+        if not matches.prominence and (start := by_its_start(term)):
+            term, matches = start, matching.newest_holding(db, start.match, filters, limit)
+        holders: float = len(matches.prominence)
+        if not matches.are_all:
+            share = matching.count_holding(db, term.match) / matching.size(db, None)
+            holders = max(holders, share * size)
+        rarity = math.log(1 + (max(size - holders, 0) + 0.5) / (holders + 0.5))
+        words.append(Word(term, rarity, matches.prominence, not matches.are_all))
+    return words
+
+
+def complete(db: Database, words: list[Word], ids: list[int]) -> None:
+    """Look up the common words in those of the records that are older than their nominees."""
+    for word in words:
+        if word.is_common:
+            oldest = min(word.prominence)
+            older = [record_id for record_id in ids if record_id < oldest]
+            word.prominence |= matching.prominence_among(db, word.term.match, older)
+
+
+def keyword_scores(words: list[Word]) -> dict[int, float]:
+    scores: defaultdict[int, float] = defaultdict(float)
+    for word in words:
+        for record_id, prominence in word.prominence.items():
+            scores[record_id] += word.rarity * prominence
+    return scores
+
+
+def _best_by_words(words: list[Word], limit: int) -> list[int]:
+    scores = keyword_scores(words)
+    return heapq.nlargest(limit, scores, key=scores.__getitem__)

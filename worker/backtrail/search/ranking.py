@@ -1,0 +1,96 @@
+"""Scores candidates. docs/benchmarks.md shows what each signal is worth."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from backtrail.model import VERBATIM_KINDS
+from backtrail.search.candidates import Candidates
+from backtrail.store.matching import Placed
+
+# Below this similarity, a record that has none of the query's words is noise.
+LEAST_SIMILARITY = 0.3
+# Having a word at all counts for more than BM25 thinks, and having it often for less.
+SATURATION = 0.75
+AMPLE_TOKENS = 200
+# Work is often talked about in the days after it.
+PERIOD_SLACK = 3 * 86_400
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Zero switches a signal off."""
+
+    keywords: float = 0.6
+    meaning: float = 0.4
+    neighbours: float = 0.4  # of a word's worth, if only the record before or after has it
+    question: float = 0.35  # of its score, passed to the record that follows it
+    session: float = 0.5  # of its best score, added to each of its records
+    period: float = 1.0
+    substance: float = 0.15  # against "ok, thanks", which BM25 favours for being short
+    tool_discount: float = 0.1
+    distilled: float = 0.2  # how far behind its source a record may be, and still go before it
+
+
+WEIGHTS = Weights()
+
+
+def rank(found: Candidates) -> list[int]:
+    """The ids of those worth showing, best first, and of equal ones the newest."""
+    weights, records = WEIGHTS, found.records
+    own = _fused(found, weights)
+    best: defaultdict[int, float] = defaultdict(float)
+    for record in records.values():
+        best[_session(record)] = max(best[_session(record)], own[record.id])
+    scores = {}
+    for record in map(records.__getitem__, _relevant(found)):
+        score = own[record.id] + weights.session * best[_session(record)]
+        if record.before in records and records[record.before].asks:
+            score += weights.question * own[record.before]
+        if record.kind in VERBATIM_KINDS:
+            score *= min(record.tokens / AMPLE_TOKENS, 1) ** weights.substance
+        if found.period and found.period[0] <= record.at < found.period[1] + PERIOD_SLACK:
+            score *= 1 + weights.period
+        scores[record.id] = score
+    unlifted = dict(scores)
+    for citing, source in found.citations:
+        if unlifted.get(citing, 0) > unlifted.get(source, 0) * (1 - weights.distilled) > 0:
+            scores[citing] = max(scores[citing], unlifted[source] + 1e-6)
+    return sorted(scores, key=lambda i: (scores[i], records[i].at, i), reverse=True)
+
+
+def _relevant(found: Candidates) -> set[int]:
+    ids = {
+        i
+        for i, value in found.similarities.items()
+        if value * found.understanding >= LEAST_SIMILARITY
+    }
+    for word in found.words:
+        ids |= word.prominence.keys() & found.records.keys()
+    for word in found.words:
+        if word.term.role == "quotation" and (quoting := ids & word.prominence.keys()):
+            ids = quoting
+    return ids
+
+
+def _fused(found: Candidates, weights: Weights) -> dict[int, float]:
+    by_words = dict.fromkeys(found.records, 0.0)
+    for word in found.words:
+        holders = word.prominence
+        for record in found.records.values():
+            if record.id in holders:
+                by_words[record.id] += word.rarity * holders[record.id] ** SATURATION
+            elif record.before in holders or record.after in holders:
+                by_words[record.id] += word.rarity * weights.neighbours
+    top = max(by_words.values(), default=0) or 1
+    fused = {}
+    for record in found.records.values():
+        words = by_words[record.id] / top
+        # A record without a vector is taken to mean what its words say.
+        meaning = max(found.similarities.get(record.id, words * 0.8), 0) * found.understanding
+        discount = weights.tool_discount if record.kind == "tool" else 0
+        fused[record.id] = (weights.keywords * words + weights.meaning * meaning) * (1 - discount)
+    return fused
+
+
+def _session(record: Placed) -> int:
+    return record.session_id or -record.id
