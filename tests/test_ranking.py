@@ -62,7 +62,9 @@ def test_a_distilled_record_goes_before_its_source_and_repeats_are_folded(memory
 
 def test_an_old_record_with_every_common_word_is_found(memory):
     filler = ({"text": f"{word} {n}"} for n in range(450) for word in ("cache", "server"))
-    memory.add({"text": "cache server"}, {"text": "cache of quince"}, {"text": "quince"}, *filler)
+    memory.add(
+        {"text": "cache server"}, {"text": "cache of quince"}, {"text": "jam of quince"}, *filler
+    )
     assert memory.found("server cache")[0] == "cache server"
     assert memory.found("quince cache")[0] == "cache of quince"
 

@@ -10,8 +10,8 @@ from sqlite_utils import Database
 from backtrail.model import Heading
 from backtrail.search import candidates
 from backtrail.search.duplicates import distinct
-from backtrail.search.evidence import JUDGED, Evidence, judge
-from backtrail.search.keywords import Term, any_term, terms_of
+from backtrail.search.evidence import JUDGED, NEAR_IN_MEANING, Evidence, judge
+from backtrail.search.keywords import Term, any_term, is_sentence, terms_of
 from backtrail.search.periods import period_in
 from backtrail.search.ranking import rank
 from backtrail.search.requests import SearchRequest
@@ -25,6 +25,8 @@ from backtrail.store.finding import Filters
 HISTORY = frozenset({"summary", "observation", "digest", "note"})
 # Pages within one step of it are cut from the same ranking.
 DEPTH = 100
+# A question may be answered in quite other words, so it gets a few faint likenesses too.
+FAINT, LONG_SHOTS = 0.15, 5
 # All that "what did we work on yesterday?" asks for is the day.
 _ANY_WORK = {"done", "work", "worked", "working", "happened", "changed", "going", "get"}
 
@@ -104,7 +106,7 @@ def _ranked(
         ]
     while True:
         found = candidates.gather(db, terms, meaning, filters, period, depth)
-        ranked = rank(found)
+        ranked = rank(found, FAINT if is_sentence(request.query) else NEAR_IN_MEANING)
         results = list(islice(distinct(db, ranked), max(end, JUDGED)))
         # Repeats may have taken the places of everything else.
         if len(results) >= end or len(ranked) < depth or depth >= end + 1000:
@@ -114,7 +116,8 @@ def _ranked(
     nearest = max((found.similarities.get(i, 0) for i in ids[:JUDGED]), default=0)
     evidence = judge(ids, found.words, nearest * found.understanding)
     if evidence.verdict == "none":
-        results = [h for h in results if any(h.id in word.prominence for word in found.words)]
+        worded = {i for i in ids if any(i in word.prominence for word in found.words)}
+        results = [h for h in results if h.id in worded or h.id in ids[:LONG_SHOTS]]
     return Answer(results[request.offset : end], evidence)
 
 

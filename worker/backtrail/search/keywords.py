@@ -53,6 +53,11 @@ def terms_of(query: str, or_any: bool = True) -> list[Term]:
     return list(unique.values())[:MOST_TERMS]
 
 
+def is_sentence(query: str) -> bool:
+    words = query.lower().split()
+    return len(words) > 2 and not _STOP_WORDS.isdisjoint(words)
+
+
 def by_its_start(term: Term) -> Term | None:
     """For a word that no record has: it may be the start of a hash or of a longer name."""
     is_long = term.role == "word" and len(term.word) >= 4 and term.word.isascii()

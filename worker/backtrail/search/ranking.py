@@ -7,8 +7,6 @@ from backtrail.model import VERBATIM_KINDS
 from backtrail.search.candidates import Candidates
 from backtrail.store.matching import Placed
 
-# Below this similarity, a record that has none of the query's words is noise.
-LEAST_SIMILARITY = 0.3
 # Having a word at all counts for more than BM25 thinks, and having it often for less.
 SATURATION = 0.75
 AMPLE_TOKENS = 200
@@ -34,15 +32,15 @@ class Weights:
 WEIGHTS = Weights()
 
 
-def rank(found: Candidates) -> list[int]:
-    """The ids of those worth showing, best first, and of equal ones the newest."""
+def rank(found: Candidates, least_similarity: float) -> list[int]:
+    """The ids of those that have a word or are similar enough: best first, then newest."""
     weights, records = WEIGHTS, found.records
     own = _fused(found, weights)
     best: defaultdict[int, float] = defaultdict(float)
     for record in records.values():
         best[_session(record)] = max(best[_session(record)], own[record.id])
     scores = {}
-    for record in map(records.__getitem__, _relevant(found)):
+    for record in map(records.__getitem__, _relevant(found, least_similarity)):
         score = own[record.id] + weights.session * best[_session(record)]
         if record.before in records and records[record.before].asks:
             score += weights.question * own[record.before]
@@ -58,11 +56,11 @@ def rank(found: Candidates) -> list[int]:
     return sorted(scores, key=lambda i: (scores[i], records[i].at, i), reverse=True)
 
 
-def _relevant(found: Candidates) -> set[int]:
+def _relevant(found: Candidates, least_similarity: float) -> set[int]:
     ids = {
         i
         for i, value in found.similarities.items()
-        if value * found.understanding >= LEAST_SIMILARITY
+        if value * found.understanding >= least_similarity
     }
     for word in found.words:
         ids |= word.prominence.keys() & found.records.keys()

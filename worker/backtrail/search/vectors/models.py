@@ -54,12 +54,15 @@ def _download(name: str, folder: Path, report: Callable[[str], None]) -> None:
             super().__init__(*arguments, **options | {"disable": False})
 
         def display(self, *_: Any, **__: Any) -> None:
-            report(f"downloading {name}: {self.n / 1e6:.0f} of {(self.total or 0) / 1e6:.0f} MB")
+            if megabytes := round((self.total or 0) / 1e6):
+                report(f"downloading {name}: {self.n / 1e6:.0f} of {megabytes} MB")
 
     report(f"downloading {name}")
     draft = folder.with_name(f"{folder.name}.partial")
     try:
-        files = hub.list_repo_files(name, token=False)
+        # Not list_repo_files, which takes twenty seconds to give up without a network.
+        listed = hub.model_info(name, token=False, timeout=30).siblings or []
+        files = [file.rfilename for file in listed]
         weights = _weights(name, files)
         for file in (*_OTHER_FILES, weights, f"{weights}_data"):
             if file in files:
