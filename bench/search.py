@@ -63,7 +63,8 @@ def bare_parts(box: Sandbox) -> Callable[[], object]:
     os.environ["BACKTRAIL_CACHE"] = box.env["BACKTRAIL_CACHE"]
     name = box.cli("config", "embedding_model").strip()
     embedder, asked = Embedder(name, *models.locate(name, print)), queries()
-    (shelf,) = chromadb.PersistentClient(copy, Settings(_env_file=None)).list_collections()
+    shelves = chromadb.PersistentClient(copy, Settings(_env_file=None)).list_collections()
+    shelf = max(shelves, key=lambda collection: collection.count())
     db = sqlite3.connect(box.home.database)
     sql = "select rowid from records_fts where records_fts match ? order by rank limit 100"
 

@@ -1,6 +1,6 @@
 """Scores candidates. docs/benchmarks.md shows what each signal is worth."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from backtrail.model import VERBATIM_KINDS
@@ -22,7 +22,8 @@ class Weights:
     meaning: float = 0.4
     neighbours: float = 0.4  # of a word's worth, if only the record before or after has it
     question: float = 0.35  # of its score, passed to the record that follows it
-    session: float = 0.5  # of its best score, added to each of its records
+    session: float = 0.4  # of its best score, added to each of its records
+    variety: int = 2  # of the first five places, how many one session must leave to others
     period: float = 1.0
     substance: float = 0.15  # against "ok, thanks", which BM25 favours for being short
     tool_discount: float = 0.1
@@ -53,7 +54,20 @@ def rank(found: Candidates, least_similarity: float) -> list[int]:
     for citing, source in found.citations:
         if unlifted.get(citing, 0) > unlifted.get(source, 0) * (1 - weights.distilled) > 0:
             scores[citing] = max(scores[citing], unlifted[source] + 1e-6)
-    return sorted(scores, key=lambda i: (scores[i], records[i].at, i), reverse=True)
+    order = sorted(scores, key=lambda i: (scores[i], records[i].at, i), reverse=True)
+    return [*_varied([records[i] for i in order[:10]], 5 - weights.variety), *order[10:]]
+
+
+def _varied(best: list[Placed], most_of_a_session: int) -> list[int]:
+    """The same records, but that one session does not fill the first five lines."""
+    first: list[int] = []
+    seen: Counter[int] = Counter()
+    for record in best:
+        seen[_session(record)] += 1
+        if seen[_session(record)] <= most_of_a_session and len(first) < 5:
+            first.append(record.id)
+    chosen = {*first, *[record.id for record in best if record.id not in first][: 5 - len(first)]}
+    return sorted((record.id for record in best), key=lambda record_id: record_id not in chosen)
 
 
 def _relevant(found: Candidates, least_similarity: float) -> set[int]:

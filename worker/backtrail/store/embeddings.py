@@ -67,16 +67,11 @@ def retry_failed(db: Database) -> None:
     db.execute("update embeddings set generation = 0 where vector is null and generation > 0")
 
 
-def shelf_sizes(db: Database) -> dict[int, int]:
-    """How many vectors the index must hold, once `retry_failed` has run."""
-    sql = f"select shelf, count(*) from embeddings where generation = {_NOW} group by shelf"
-    return dict(db.execute(sql).fetchall())
-
-
 def samples(db: Database, limit: int) -> list[tuple[int, bytes]]:
-    """Shelves and vectors that the index must hold."""
-    sql = f"""select shelf, vector from embeddings where vector is not null and record_id in
-        (select record_id from embeddings where generation = {_NOW} order by random() limit ?)"""
+    """Shelves and vectors that the index must hold: so many of the newest, and so many of any."""
+    some = f"select record_id from embeddings where generation = {_NOW} order by {{}} limit ?1"
+    sql = f"""select shelf, vector from embeddings where vector is not null and
+        (record_id in ({some.format("at desc")}) or record_id in ({some.format("random()")}))"""
     return db.execute(sql, [limit]).fetchall()
 
 

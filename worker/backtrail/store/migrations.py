@@ -190,7 +190,7 @@ def m004_search(db: Database) -> None:
             model text,
             vector blob  -- 16-bit floats
         );
-        create index embeddings_by_generation on embeddings (generation, at, shelf);
+        create index embeddings_by_generation on embeddings (generation, at);
         create index failed_embeddings on embeddings (generation) where vector is null;
         insert into counters values ('generation', 1);
         insert into embeddings (record_id, shelf, at, change)

@@ -7,7 +7,7 @@ import threading
 import traceback
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from backtrail.edge.errors import BacktrailError
 from backtrail.edge.home import Home, locked
@@ -39,12 +39,11 @@ class Child:
     def is_sound(self, label: str, vectors: int) -> bool:
         return chroma.is_sound(self._home.chroma, label, vectors)
 
-    def open(self, label: str, afresh: bool) -> dict[int, int]:
+    def open(self, label: str, afresh: bool) -> None:
         self._chroma = chroma.Chroma(self._home.chroma, label, afresh)
-        return self._chroma.sizes()
 
     def finds(self, shelf: int, vector: bytes) -> bool:
-        found = self._chroma.nearest(unpack([vector])[0], {shelf: None}, 1)
+        found = self._chroma.nearest(unpack([vector])[0], shelf, None, 1)
         return any(0.99 < cosine < 1.01 for cosine in found.values())
 
     def embed(self, text: str) -> bytes | None:
@@ -57,8 +56,17 @@ class Child:
     def add(self, shelf: int, ids: list[int], vectors: list[bytes]) -> None:
         self._chroma.add(shelf, ids, unpack(vectors))
 
-    def nearest(self, query: str, shelves: Any, limit: int) -> dict[int, float]:
-        return self._chroma.nearest(self._embedder.query(query), shelves, limit)
+    def nearest(
+        self, query: str, shelves: dict[int, list[int] | None] | None, limit: int
+    ) -> dict[int, float]:
+        """Best first: from every shelf, from whole shelves, or from some ids of each."""
+        found: dict[int, float] = {}
+        for shelf, ids in (
+            dict.fromkeys(self._chroma.shelves) if shelves is None else shelves
+        ).items():
+            found |= self._chroma.nearest(self._embedder.query(query), shelf, ids, limit)
+            self._queries.send(("progress", None))  # the first query of each shelf loads it
+        return dict(sorted(found.items(), key=lambda pair: -pair[1])[:limit])
 
     def cosines(self, query: str, vectors: list[bytes]) -> list[float]:
         return list((unpack(vectors) @ self._embedder.query(query)).tolist())

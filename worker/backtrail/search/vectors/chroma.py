@@ -54,27 +54,25 @@ class Chroma:
                 )
             self._shelves[shelf].upsert(list(map(str, ids)), vectors)
 
-    def sizes(self) -> dict[int, int]:
-        with self._lock:
-            return {shelf: collection.count() for shelf, collection in self._shelves.items()}
+    @property
+    def shelves(self) -> list[int]:
+        return list(self._shelves)
 
     def nearest(
-        self, vector: Vector, shelves: dict[int, list[int] | None] | None, limit: int
+        self, vector: Vector, shelf: int, ids: list[int] | None, limit: int
     ) -> dict[int, float]:
-        """Ids and cosines, best first: from every shelf, whole shelves, or some ids of each."""
-        found: dict[int, float] = {}
+        """Ids and cosines, from the whole shelf or from some of its ids."""
+        if shelf not in self._shelves and not ids:
+            return {}
         with self._lock:
-            for shelf, ids in (
-                dict.fromkeys(self._shelves) if shelves is None else shelves
-            ).items():
-                if shelf in self._shelves or ids:
-                    among = list(map(str, ids or ()))
-                    answer: Any = self._shelves[shelf].query(
-                        vector, ids=among or None, n_results=limit, include=["distances"]
-                    )
-                    pairs = zip(answer["ids"][0], answer["distances"][0], strict=True)
-                    found |= {int(record_id): 1 - distance for record_id, distance in pairs}
-        return dict(sorted(found.items(), key=lambda pair: -pair[1])[:limit])
+            answer: Any = self._shelves[shelf].query(
+                vector,
+                ids=list(map(str, ids or ())) or None,
+                n_results=limit,
+                include=["distances"],
+            )
+        pairs = zip(answer["ids"][0], answer["distances"][0], strict=True)
+        return {int(record_id): 1 - distance for record_id, distance in pairs}
 
     def seal(self) -> None:
         """Nothing may use it after this."""

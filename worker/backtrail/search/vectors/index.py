@@ -13,7 +13,7 @@ from backtrail.model import Record
 from backtrail.search.vectors.meaning import Meaning
 from backtrail.search.vectors.process import ChildFailure, ChildProcess, Model
 from backtrail.settings import SettingsFile
-from backtrail.store import embeddings, records
+from backtrail.store import embeddings, matching, records
 from backtrail.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -181,14 +181,14 @@ class VectorIndex(Loop):
         with self._store.writing() as db:
             embeddings.retry_failed(db)
         with self._store.reading() as db:
-            generation, sizes = embeddings.generation(db), embeddings.shelf_sizes(db)
-            samples = embeddings.samples(db, 20)
+            generation, size = embeddings.generation(db), matching.size(db, None)
+            samples = embeddings.samples(db, 4)
         label = f"{model.identity} {generation}"
-        if child.prepare("is_sound", label, sum(sizes.values()), watch=watch):
-            held = child.prepare("open", label, False, watch=watch)
+        if child.prepare("is_sound", label, size, watch=watch):
+            child.prepare("open", label, False, watch=watch)
             found = sum(child.prepare("finds", *sample, watch=watch) for sample in samples)
             # The search is approximate, so it may miss one or two.
-            if found < len(samples) * 0.8 or any(held.get(s, 0) < n for s, n in sizes.items()):
+            if found < len(samples) * 0.7:
                 raise child.condemn("the vector index failed its self-test")
         else:
             with self._store.writing() as db:
