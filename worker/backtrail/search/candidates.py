@@ -46,6 +46,8 @@ def gather(
     depth: int,
 ) -> Candidates:
     """`depth` is how many records the keywords nominate, and how many the meaning does."""
+    if meaning:
+        meaning.begin(filters.project_id, depth)
     found = Candidates(weigh(db, terms, filters, max(COMMON, depth)), period=period)
     by_words = _best_by_words(found.words, depth)
     by_meaning = meaning.nearest(db, filters, depth) if meaning else []
@@ -55,7 +57,7 @@ def gather(
     if period:
         then = filters.within(*period)
         ids += _best_by_words(weigh(db, terms, then, COMMON), depth // 2)
-        ids += meaning.nearest(db, then, depth // 2) if meaning else []
+        ids += meaning.nearest(db, then, depth) if meaning else []
     records = {record.id: record for record in matching.placed(db, list(set(ids)), filters)}
 
     best = [*by_words[:BEST_WITH_NEIGHBOURS], *by_meaning[:BEST_WITH_NEIGHBOURS]]

@@ -1,6 +1,7 @@
 """What vectors say of one query."""
 
 import re
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 from sqlite_utils import Database
@@ -9,6 +10,7 @@ from backtrail.search.vectors.process import ChildProcess, Model
 from backtrail.store import embeddings, finding
 from backtrail.store.finding import Filters
 
+_THREADS = ThreadPoolExecutor(4, "meaning")
 _LATIN = re.compile(r"[a-zA-Z\u00c0-\u024f\u1e00-\u1eff]")
 
 
@@ -16,6 +18,7 @@ class Meaning:
     def __init__(self, child: ChildProcess, model: Model, query: str) -> None:
         self._child, self._model, self._query = child, model, query[:2000]
         self._claimed: dict[int, float] = {}
+        self._begun: dict[tuple[int | None, int], Future[dict[int, float]]] = {}
 
     @property
     def understanding(self) -> float:
@@ -25,10 +28,17 @@ class Meaning:
             return 1
         return (len(_LATIN.findall(self._query)) / letters) ** 2
 
+    def begin(self, project_id: int | None, limit: int) -> Future[dict[int, float]]:
+        """Let the child look for the nearest while the caller looks up keywords."""
+        if (project_id, limit) not in self._begun:
+            shelves = None if project_id is None else {project_id: None, 0: None}
+            asked = _THREADS.submit(self._child.ask, "nearest", self._query, shelves, limit)
+            self._begun[project_id, limit] = asked
+        return self._begun[project_id, limit]
+
     def nearest(self, db: Database, filters: Filters, limit: int) -> list[int]:
         """Of the records that pass the filters."""
-        shelves = None if filters.project_id is None else {filters.project_id: None, 0: None}
-        found = self._child.ask("nearest", self._query, shelves, limit)
+        found = self.begin(filters.project_id, limit).result()
         passing = finding.passing(db, list(found), filters)
         is_narrow = filters != replace(Filters(), project_id=filters.project_id)
         if len(found) == limit and len(passing) < limit * (0.9 if is_narrow else 0.3):
