@@ -1,6 +1,5 @@
 """The real embedder and the real Chroma, in their supervised child."""
 
-import json
 import os
 import random
 import shutil
@@ -19,7 +18,7 @@ from backtrail.search.vectors.process import ChildProcess
 from backtrail.settings import Settings
 from backtrail.store import embeddings
 from backtrail.store.finding import Filters
-from tests.support.sandbox import download_settings, files_holding, ready_cache, wait_for
+from tests.support.sandbox import add_lines, download_settings, files_holding, ready_cache, wait_for
 from tests.test_worker import is_gone
 
 QUESTION, ANSWER = "why were users getting logged out?", "JWT expired early"
@@ -42,9 +41,7 @@ def memory(memory, embedding_model):
 
 
 def add(box, texts, **fields):
-    path = box.folder / "in.jsonl"
-    path.write_text("\n".join(json.dumps({"text": t, "project": "shop", **fields}) for t in texts))
-    box.cli("import", path)
+    add_lines(box, [{"text": text, **fields} for text in texts])
 
 
 def child_of(box):

@@ -1,28 +1,213 @@
+"""The viewer in Chromium. Any error on the console fails a test."""
+
+import json
+
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import program
+from tests.support.sandbox import add_lines
 
-HOSTILE = "<img src=x onerror=alert(1)>"
+HOSTILE = '"><img src=x onerror=alert(1)>'
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"))
 
 
 @pytest.fixture
-def page(box):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"))
-        tab, errors = browser.new_page(), []
-        tab.on("console", lambda message: message.type == "error" and errors.append(message.text))
-        tab.on("pageerror", errors.append)
-        tab.goto(box.cli("open").strip())
+def page(box, browser):
+    link = box.cli("open").strip()
+    with browser.new_context(base_url=box.url, permissions=["clipboard-read"]) as context:
+        tab = context.new_page()
+        tab.errors = []
+        tab.on("console", lambda m: m.type == "error" and tab.errors.append(m.text))
+        tab.on("pageerror", tab.errors.append)
+        tab.on("request", lambda r: r.url.startswith(link[:21]) or tab.errors.append(r.url))
+        tab.goto(link)
+        expect(tab.locator("#live")).to_have_text("live")
         yield tab
-        browser.close()
-    assert errors == []
+    assert tab.errors == []
 
 
-def test_an_event_appears_live_as_text_and_leads_to_its_page(box, page):
+def titles(page):
+    return page.locator("#cards :is(.prompt, .finding .title)")
+
+
+def test_a_turn_grows_live_in_one_card(box, page):
     expect(page.get_by_text("Nothing is recorded yet")).to_be_visible()
-    box.session().prompt(HOSTILE)
-    expect(page.get_by_text(HOSTILE)).to_be_visible()
-    page.get_by_role("link", name="m1").click()
-    expect(page.get_by_role("heading", name=HOSTILE)).to_be_visible()
-    assert page.locator("img").count() == 0
+    session = box.session()
+    session.prompt("Fix the cart total")
+    session.bash("pytest", "E  AssertionError: 3 != 6", fails=True)
+    page.get_by_text("1 tool call").click()
+    session.edit("cart.py")
+    session.bash("pytest", "1 passed")
+    session.reply("Done.")
+    expect(titles(page)).to_have_text(
+        ["Fix the cart total", "Fixed in cart.py: AssertionError: 3 != 6"]
+    )
+    expect(page.get_by_role("link", name="Edit cart.py")).to_be_visible()  # the fold stayed open
+    expect(page.locator(".card")).to_have_count(1)
+
+
+def test_it_catches_up_after_a_restart_and_a_hidden_spell(box, page):
+    def set_hidden(hidden):
+        value = f"{{value: {hidden}, configurable: true}}"
+        page.evaluate(f"""Object.defineProperty(document, "hidden", {value});
+            document.dispatchEvent(new Event("visibilitychange"))""")
+
+    session = box.session()
+    session.prompt("one")
+    expect(titles(page)).to_have_text(["one"])
+    port = box.home.worker().port
+    with box.hold_start():
+        box.cli("stop")
+        box.configure(port=port)
+        session.prompt("two")
+        expect(page.locator("#live")).to_have_text("reconnecting")
+    box.start()
+    expect(titles(page)).to_have_text(["two", "one"])
+    page.errors[:] = [error for error in page.errors if "net::ERR_" not in error]
+    set_hidden("true")
+    session.prompt("three")
+    set_hidden("false")
+    expect(titles(page)).to_have_text(["three", "two", "one"])
+    expect(page.locator(".day:visible")).to_have_count(1)
+
+
+def test_endless_scroll_and_news_that_moves_nothing(box, page):
+    add_lines(box, [{"text": f"note {n}", "created_at": "2026-03-14T09:00"} for n in range(50)])
+    page.reload()
+    for count in (40, 50):
+        page.keyboard.press("End")
+        expect(titles(page)).to_have_count(count)
+    assert titles(page).all_inner_texts() == [f"note {n}" for n in reversed(range(50))]
+    read = page.get_by_text("note 20")
+    read.scroll_into_view_if_needed()
+    page.wait_for_timeout(300)
+    before = read.bounding_box()["y"]
+    box.session().prompt("fresh")
+    expect(page.get_by_role("button", name="1 new")).to_be_visible()
+    assert read.bounding_box()["y"] == pytest.approx(before, abs=1)
+
+
+def test_filters_have_addresses_and_hold_for_the_stream(box, page):
+    box.session().turn()
+    page.get_by_label("Type").select_option("procedure")
+    expect(page.get_by_text("Nothing matches these filters")).to_be_visible()
+    box.cli("remember", "a fact")
+    box.cli("remember", "a procedure", "--type", "procedure")
+    expect(titles(page)).to_have_text(["a procedure"])
+    page.go_back()
+    expect(page.get_by_label("Type")).to_have_value("")
+    expect(page.get_by_text("a fact")).to_be_visible()
+
+
+def test_search_and_copy_by_keyboard_alone(box, page):
+    add_lines(box, [{"text": "The webhook now retries"}, {"text": "修复了缓存失效"}])
+    page.keyboard.press("?")
+    expect(page.get_by_role("dialog")).to_be_visible()
+    page.keyboard.press("Escape")
+    page.keyboard.press("/")
+    page.keyboard.type("缓存\n")
+    expect(page.locator("mark")).to_have_text(["缓存"])
+    page.get_by_label("Search memory").fill("retrying webhooks zanzibar")
+    expect(page.locator("mark")).to_have_text(["webhook", "retries"])
+    expect(page.get_by_role("status")).to_contain_text("partial The best results lack: zanzibar")
+    for key in ("Escape", "j", "k", "Enter"):
+        page.keyboard.press(key)
+    page.get_by_role("button", name="Copy m1").press("Enter")
+    expect(page.get_by_role("button", name="Copied m1")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == "m1"
+    page.go_back()
+    expect(page.get_by_label("Search memory")).to_have_value("retrying webhooks zanzibar")
+
+
+def test_settings_are_checked_and_a_key_is_never_shown(box, page):
+    def save(**fields):
+        for key, text in fields.items():
+            page.locator(f"#{key}").fill(text)
+        page.get_by_role("button", name="Save").click()
+        page.wait_for_load_state()
+
+    page.goto("/settings")
+    save(api_key="made-up-key", context_tokens="many")
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was saved")
+    assert "made-up-key" not in page.content() + box.home.settings.read_text()
+    save(api_key="made-up-key", context_tokens="900", skip_tools="Read\nGlob")
+    expect(page.get_by_role("status")).to_contain_text("Saved")
+    assert "made-up-key" not in page.content()
+    save(base_url="http://127.0.0.1:9")
+    expect(page.get_by_text("not sent to a new server")).to_be_visible()
+    saved = json.loads(box.home.settings.read_text())
+    assert (saved["api_key"], saved["skip_tools"]) == ("made-up-key", ["Read", "Glob"])
+    assert saved["context_tokens"] == 900 and "base_url" not in saved
+    page.errors[:] = [error for error in page.errors if "status of 400" not in error]
+
+
+def test_retry_pause_and_resume(box, page, model):
+    model.answers.insert(0, 500)
+    model.error_headers = {"Retry-After": "3000"}
+    box.configure(**model.settings())
+    box.session().turn()
+    box.run("flush")
+    page.goto("/status")
+    expect(page.get_by_role("cell", name="answered 500")).to_be_visible()
+    page.get_by_role("button", name="Retry all").click()
+    page.get_by_role("button", name="Pause").click()
+    expect(page.get_by_text("Recording is paused for everything")).to_be_visible()
+    box.session().prompt("unheard")
+    page.get_by_role("button", name="Resume").click()
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
+    box.cli("flush")
+    assert box.titles(type="prompt,bugfix") == ["Fix the cart total", "Cart total ignored quantity"]
+
+
+def test_every_page_keeps_text_as_text_and_is_accessible(box, page):
+    text = f"{HOSTILE}\n\n![x](http://127.0.0.1:9/x.png) [y](javascript:alert(1))\n\n|a|\n|-:|\n|b|"
+    fields = dict.fromkeys(("title", "project", "session", "agent", "files", "concepts"), HOSTILE)
+    add_lines(box, [{"text": text, "facts": [HOSTILE], "kind": "reply", **fields}])
+    box.session().turn(HOSTILE + "x" * 300, text)
+    box.cli("flush")
+    paths = ["/", "/m/1", "/m/3", "/m/4", "/m/6", "/m/7", "/m/8", "/session/1", "/turn/2"]
+    paths += ["/search?query=img", f"/file?path={HOSTILE}", f"/project?name={HOSTILE}"]
+    paths += ["/project?name=shop", "/projects", "/status", "/settings"]
+    for number, path in enumerate(paths):
+        width = (1100, 375)[number % 2]
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(color_scheme=("light", "dark")[number // 2 % 2])
+        assert page.goto(path).status == 200
+        assert page.locator("main :is(img, script, [href^=javascript])").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+        findings = Axe().run(page).response["violations"]
+        assert [f["id"] for f in findings if f["impact"] in ("serious", "critical")] == [], path
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "named"),
+    [
+        ("/m/99", 404, "m99"),
+        ("/m/abc", 400, "abc"),
+        ("/?type=poem", 400, "poem"),
+        ("/?colour=red", 400, "colour"),
+        ("/?cursor=x", 400, "place"),
+        ("/?project=nope", 404, "nope"),
+        ("/search?dateEnd=soonish", 400, "soonish"),
+        ("/session/7", 404, "session"),
+        ("/nowhere", 404, "no such page"),
+    ],
+)
+def test_a_bad_address_gets_a_helpful_page(shared_box, path, status, named):
+    response = shared_box.request("GET", path)
+    assert (response.status_code, named in response.text) == (status, True)
+    assert "frame-ancestors 'none'" in response.headers["content-security-policy"]
+
+
+@pytest.mark.parametrize("headers", [{}, {"Origin": "http://localhost:1"}, {"Origin": "null"}])
+def test_a_change_needs_a_request_from_the_same_origin(shared_box, headers):
+    sent = shared_box.request("POST", "/status/pause", {"Authorization": "", **headers})
+    assert sent.status_code == 403 and shared_box.get("/internal/status")["paused"] == []

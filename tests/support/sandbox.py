@@ -132,6 +132,12 @@ class Sandbox:
                 client.stop_worker(self.home)
 
 
+def add_lines(box, lines):
+    path = box.folder / "lines.jsonl"
+    path.write_text("\n".join(json.dumps({"project": "shop", **line}) for line in lines))
+    assert box.cli("import", path, "--json")["errors"] == []
+
+
 def download_settings():
     """How this machine reaches its package index and model hub."""
     prefixes = ("PIP_", "UV_", "HF_", "SSL_CERT_", "REQUESTS_CA_")

@@ -18,7 +18,7 @@ from backtrail import mcp_server, web
 from backtrail.api import hook, internal, public
 from backtrail.api.access import Access
 from backtrail.api.endpoint import explain
-from backtrail.api.guard import Guard
+from backtrail.api.guard import TOKEN_ONLY, Guard
 from backtrail.daemon import presence
 from backtrail.daemon.housekeeper import Housekeeper
 from backtrail.daemon.logs import start_logging
@@ -34,7 +34,7 @@ log = logging.getLogger("backtrail")
 def create_app(services: Services, access: Access) -> Guard:
     def failure(request: Request, error: Exception) -> Response:
         status, message = explain(services, error)
-        if "text/html" in request.headers.get("accept", ""):
+        if not request.scope["path"].startswith(TOKEN_ONLY):
             return web.error_page(request, status, message)
         return JSONResponse({"error": message}, status)
 

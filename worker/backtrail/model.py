@@ -92,7 +92,9 @@ class Record(Heading):
     @property
     def repeats_title(self) -> bool:
         start = " ".join(self.text[: 8 * len(self.title) + 100].split())
-        return self.kind in ("tool", "summary") or start.startswith(self.title.removesuffix("…"))
+        return self.kind in (*VERBATIM_KINDS, "summary") or start.startswith(
+            self.title.removesuffix("…")
+        )
 
     def to_json(self) -> dict[str, Any]:
         names = (

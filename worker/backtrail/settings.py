@@ -91,16 +91,17 @@ class SettingsFile:
             self._cached = stamp, self._read()
         return self._cached[1]
 
-    def change(self, key: str, value: Any) -> None:
-        """Save one key; None restores its default. The rest of the file stays as it is."""
+    def change(self, changes: dict[str, Any]) -> None:
+        """Save these keys; None restores a default. The rest of the file stays as it is."""
         with locked(self._home.create().state / "settings.lock"):
             saved = self.saved()
-            if value is None and key in saved:
-                del saved[key]
-            elif value is None:
-                check_key(key)
-            else:
-                saved[key] = _checked(key, value)
+            for key, value in changes.items():
+                if value is None and key in saved:
+                    del saved[key]
+                elif value is None:
+                    check_key(key)
+                else:
+                    saved[key] = checked(key, value)
             write_object(self._home.settings.resolve(), saved)
 
     def saved(self) -> dict[str, Any]:
@@ -119,7 +120,7 @@ class SettingsFile:
         for key, value in {**saved, **self._overrides}.items():
             try:
                 if value is not None:
-                    values[key] = _checked(key, value)
+                    values[key] = checked(key, value)
             except BadInput as error:
                 problems.append(f"In {self._home.settings}: {error}")
                 model_is_safe = model_is_safe and _nearest_key(key) not in _MODEL_KEYS
@@ -138,7 +139,7 @@ def environment_overrides() -> dict[str, Any]:
         pass
 
     found = EnvSettingsSource(FromEnvironment, env_prefix="BACKTRAIL_")()
-    return {key: _checked(key, value) for key, value in found.items()}
+    return {key: checked(key, value) for key, value in found.items()}
 
 
 def check_key(key: str) -> None:
@@ -148,7 +149,7 @@ def check_key(key: str) -> None:
         raise BadInput(f"There is no setting named {key!r}; {advice}")
 
 
-def _checked(key: str, value: Any) -> Any:
+def checked(key: str, value: Any) -> Any:
     check_key(key)
     try:
         return getattr(Settings.model_validate({key: value}), key)

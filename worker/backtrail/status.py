@@ -28,6 +28,7 @@ def status(services: Services) -> dict[str, Any]:
         "counts": {kind: counts.get(kind, 0) for kind in KINDS},
         # Waiting does not help while the vector index cannot be had; that is among the problems.
         "pending": unfinished + (0 if vectors == "failed" else unindexed),
+        "queue": unfinished,
         "failed": failed,
         "paused": Pauses(home).names(),
         "model": {

@@ -15,7 +15,7 @@ COOKIE_SECONDS = 365 * 86_400
 
 # With any port, for the sake of `ssh -L`. Another name here means DNS rebinding.
 _LOOPBACK = re.compile(r"(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?", re.I)
-_TOKEN_ONLY = ("/api/", "/internal/", "/hook", "/mcp")
+TOKEN_ONLY = ("/api/", "/internal/", "/hook", "/mcp")
 
 
 class Guard:
@@ -44,13 +44,15 @@ class Guard:
             return JSONResponse({"error": "Requests from other sites are refused."}, 403)
         if path == "/health" or self._access.is_token(headers.get("authorization", "")):
             return None
-        if path.startswith(_TOKEN_ONLY):
+        if path.startswith(TOKEN_ONLY):
             message = "Send Authorization: Bearer, with the contents of the file named token."
             return JSONResponse({"error": message}, 401, {"WWW-Authenticate": "Bearer"})
         return await self._intercept_browser(request)
 
     async def _intercept_browser(self, request: Request) -> Response | None:
         access, scope = self._access, request.scope
+        if request.method not in ("GET", "HEAD") and "origin" not in request.headers:
+            return PlainTextResponse("A change must come from the viewer's own pages.\n", 403)
         if access.redeem(request.query_params.get("key", "")):
             welcome = RedirectResponse("/", 303)
             welcome.set_cookie(access.cookie_name, access.cookie, COOKIE_SECONDS, httponly=True)

@@ -13,7 +13,7 @@ from backtrail.curate.notes import NoteRequest
 from backtrail.edge import spool
 from backtrail.model import Record
 from backtrail.services import Services
-from backtrail.store import batches, projects
+from backtrail.store import batches
 
 
 def flush(call: Call) -> dict[str, Any]:
@@ -47,10 +47,8 @@ def remember(call: Call) -> Record:
 
 
 def project(call: Call) -> dict[str, Any]:
-    found = call.services.scopes.named(call.arguments["name"])
-    with call.services.store.reading() as db:
-        roots = [checkout.root for checkout in projects.checkouts(db) if checkout.project == found]
-    return {"name": found.name, "roots": roots}
+    name, roots = call.services.scopes.with_roots(call.arguments["name"])
+    return {"name": name, "roots": roots}
 
 
 async def viewer_link(request: Request) -> Response:

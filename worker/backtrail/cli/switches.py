@@ -33,7 +33,7 @@ def config(
     if unset and (key is None or value is not None):
         raise BadInput("--unset takes a key, and no value.")
     if key and (unset or value is not None):
-        file.change(key, sys.stdin.readline().strip() if value == "-" else value)
+        file.change({key: sys.stdin.readline().strip() if value == "-" else value})
         if key == "port" and client.stop_worker(home):
             worker(home)
     elif key:

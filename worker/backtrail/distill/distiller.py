@@ -48,6 +48,10 @@ class Distiller(Loop):
         self._retry_now(failed_too)
         self.wake()
 
+    def retry(self) -> None:
+        self._retry_now(failed_too=True)
+        self.wake()
+
     def step(self) -> bool:
         settings = self._current_settings()
         cut_batches(self._store)

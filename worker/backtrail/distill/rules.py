@@ -7,6 +7,7 @@ from backtrail.distill.commands import Fault, faults, run_of
 from backtrail.distill.result import Distilled, Observation
 from backtrail.distill.work import Work
 from backtrail.edge.adapters.tool_calls import RESULT_MARK
+from backtrail.edge.prose import gist, sentences
 from backtrail.edge.text import count, head, headline
 from backtrail.model import Record, Summary
 
@@ -34,7 +35,6 @@ _OFFER = re.compile(
     r"|^(?:should|shall|do you|would you|want me)\b.*\?$"
 )
 _ANSWER = re.compile(r"(?i)(?:yes|yep|no|ok|okay|sure|go|do|please|both|continue|option|\d)\b")
-_COURTESY = re.compile(r"(?i)(?:perfect|great|excellent|you're welcome)[.!]|(?:let me|here's) .*:")
 _COMMIT = re.compile(r"(?m)^\[[^\]\n]* [0-9a-f]{7,}\] (.+)")
 
 
@@ -59,7 +59,7 @@ def summarize(work: Work) -> Summary:
     read = [path for record in work.turn for path in record.paths if path not in changed]
     runs = [run for run in map(run_of, work.turn) if run]
     passed = [run.shown for run in {run.program: run for run in runs}.values() if not run.failed]
-    said = f"The agent said: {_gist(work.reply.text)}" if work.reply else ""
+    said = f"The agent said: {gist(work.reply.text)}" if work.reply else ""
     if work.reply and work.reply.failed:
         said = work.reply.text
     fixes = [
@@ -68,7 +68,7 @@ def summarize(work: Work) -> Summary:
         if f.passed and f.changes
     ]
     failing = [f"{f.latest.shown} still fails: {f.latest.error}." for f in found if not f.passed]
-    offers = [s for s in _sentences(work.reply.text) if _OFFER.search(s)] if work.reply else []
+    offers = [s for s in sentences(work.reply.text) if _OFFER.search(s)] if work.reply else []
     offers = [re.sub(r"(?i)^next(?: steps?)?: ", "", offer) for offer in offers]
     work_done = [_listing("Changed", changed), _listing("Ran", passed[-MOST_OF_A_SORT:])]
     return Summary(
@@ -85,7 +85,7 @@ def _request(work: Work) -> str:
         return ""
     request = headline(work.prompt.text, 300)
     if len(request) < 30 and _ANSWER.match(request) and work.earlier_reply:
-        return f"{request} (in answer to: {headline(_sentences(work.earlier_reply.text)[-1], 200)})"
+        return f"{request} (in answer to: {headline(sentences(work.earlier_reply.text)[-1], 200)})"
     return request
 
 
@@ -138,7 +138,7 @@ def _commits(batch: list[Record]) -> Iterator[Observation]:
 def _statements(batch: list[Record]) -> Iterator[Observation]:
     for record in batch:
         patterns = [(type_, text) for kind, type_, text in _STATEMENTS if kind == record.kind]
-        for sentence in _sentences(record.text) if patterns and not record.subagent else ():
+        for sentence in sentences(record.text) if patterns and not record.subagent else ():
             types = [type_ for type_, text in patterns if re.search(text, sentence, re.I)]
             if types and not sentence.endswith(("?", ":")):
                 author = "user" if record.kind == "prompt" else "agent"
@@ -163,21 +163,7 @@ def _open_tasks(turn: list[Record]) -> str:
 
 def _background(work: Work) -> list[str]:
     quotes = {"Request": work.prompt, "The agent said": work.reply}
-    return [f"{who}: {_gist(record.text)}" for who, record in quotes.items() if record]
-
-
-def _gist(message: str) -> str:
-    sentences = [s for s in _sentences(message) if s and not _COURTESY.fullmatch(s)]
-    ended = (s if s[-1] in ".!?:…。" else f"{s};" for s in sentences)
-    return headline(" ".join(ended).removesuffix(";") or message, 500)
-
-
-def _sentences(text: str) -> list[str]:
-    """Of the prose: code blocks, tables and Markdown's marks are left out."""
-    prose = re.sub(r"(?s)```.*?(?:```|\Z)|\*\*", "", text)
-    prose = re.sub(r"(?m)^(?:\|.*|[ \t]*\d+\. )|\[([^][\n]+)\]\([^()\n]+\)", r"\1", prose)
-    pieces = (piece.strip(" \t#*->") for piece in re.split(r"(?<=[.!?])\s+|\n", prose))
-    return [head(piece, 300) for piece in pieces if piece] or [""]
+    return [f"{who}: {gist(record.text)}" for who, record in quotes.items() if record]
 
 
 def _changed(calls: Iterable[Record]) -> list[str]:

@@ -53,6 +53,12 @@ class Scopes:
             return Scope(Project(_UNSEEN, os.path.basename(place.root)))
         return Scope(None, is_fallback=True)
 
+    def with_roots(self, name: str) -> tuple[str, list[str]]:
+        """Its proper name, and the folders of its checkouts."""
+        project = self.named(name)
+        with self._store.reading() as db:
+            return project.name, [c.root for c in projects.checkouts(db) if c.project == project]
+
     def named(self, name: str) -> Project:
         """By its name, or by the whole path of one of its folders."""
         with self._store.reading() as db:

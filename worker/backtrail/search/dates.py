@@ -39,8 +39,15 @@ def _period(text: str) -> tuple[datetime, datetime]:
         return start, datetime(months // 12, months % 12 + 1, 1)
     if match := re.fullmatch(r"(\d{10})(\d{3})?(\.\d+)?", text):  # seconds or milliseconds
         moment = datetime.fromtimestamp(float(text) / (1000 if match[2] else 1))
+    elif match := re.fullmatch(r"(\d\d?)([-/.])(\d\d?)[-/.](\d{4})(.*)", text):
+        day, month = sorted((int(match[1]), int(match[3])), reverse=True)
+        if match[2] == ".":  # whoever writes dots puts the day first
+            day, month = int(match[1]), int(match[3])
+        elif 12 >= day != month:
+            raise ValueError  # 01/02/2026 is ambiguous
+        return _period(f"{match[4]}-{month:02}-{day:02}{match[5]}")
     elif re.match(r"\d\d?[-/.]\d\d?[-/.]\d|\d{1,7}$|\W*$", text):
-        raise ValueError  # 01/02/2026 is ambiguous
+        raise ValueError
     else:
         try:
             # In a URL, an unescaped + before the offset arrives as a space.

@@ -88,6 +88,12 @@ def trouble(db: Database, state: State) -> tuple[int, str | None]:
     return number, error
 
 
+def troubled(db: Database, limit: int) -> list[Batch]:
+    sql = """select * from batches where state in ('retrying', 'failed') and at >= ?
+        order by at desc limit ?"""
+    return [Batch(*row) for row in db.execute(sql, [_horizon(), limit])]
+
+
 def ran_out_of_budget_today(db: Database) -> bool:
     midnight = datetime.combine(date.today(), datetime.min.time()).timestamp()
     sql = "select 1 from batches where state = 'ruled' and at >= ? and error = ?"

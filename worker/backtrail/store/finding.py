@@ -21,15 +21,19 @@ class Filters:
     since: float | None = None
     before: float | None = None
     as_of: float | None = None
+    agent: str | None = None
+    session_id: int | None = None
 
     def within(self, since: float, before: float) -> "Filters":
         return replace(
             self, since=max(since, self.since or since), before=min(before, self.before or before)
         )
 
-    def sql(self) -> tuple[str, list[Any]]:
+    def sql(self, superseded_too: bool = False) -> tuple[str, list[Any]]:
         tests: list[tuple[Any, ...]] = []
-        if self.as_of is None:
+        if superseded_too:
+            tests.append(("true",))
+        elif self.as_of is None:
             tests.append(("r.superseded_by is null",))
         else:
             believed = "r.at < ? and (r.superseded_at is null or r.superseded_at >= ?)"
@@ -47,6 +51,10 @@ class Filters:
         if self.concept:
             has_concept = "exists (select 1 from json_each(r.concepts) where lower(value) = ?)"
             tests.append((has_concept, self.concept.lower()))
+        if self.agent:
+            tests.append(("r.agent = ?", self.agent))
+        if self.session_id:
+            tests.append(("r.session_id = ?", self.session_id))
         if self.since is not None:
             tests.append(("r.at >= ?", self.since))
         if self.before is not None:

@@ -135,10 +135,6 @@ def made_by_rules(db: Database, turn_id: int, batch_id: int) -> list[Record]:
     return select(db, where, [turn_id, batch_id])
 
 
-def changed_since(db: Database, change: int, limit: int) -> list[Record]:
-    return select(db, "r.change > ? order by r.change limit ?", [change, limit])
-
-
 def last_change(db: Database) -> int:
     return int(db.conn.execute("select value from counters where name = 'change'").fetchone()[0])
 

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from typing import Any
 
 from sqlite_utils import Database
 
@@ -65,6 +66,12 @@ def project_of(db: Database, event: Event) -> Project | None:
         where s.key = ? and agent = ? order by seen_at desc"""
     row = db.execute(sql, [event.session, event.agent]).fetchone()
     return Project(*row) if row else None
+
+
+def described(db: Database, session_id: int) -> dict[str, Any] | None:
+    sql = """select s.*, p.name as project from sessions s
+        left join projects p on p.id = s.project_id where s.id = ?"""
+    return next(db.query(sql, [session_id]), None)
 
 
 def worktree_of_turn(db: Database, turn_id: int) -> str:

@@ -1,6 +1,18 @@
-"""The viewer."""
+"""The viewer. Its templates, styles and scripts are in viewer/."""
 
-from backtrail.web.pages import ROUTES
-from backtrail.web.templates import error_page
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+
+from backtrail.web import feed, projects, record, search, settings, status
+from backtrail.web.pages import VIEWER, error_page
+
+ROUTES = [
+    *(
+        route
+        for page in (feed, search, record, projects, status, settings)
+        for route in page.ROUTES
+    ),
+    Mount("/static", StaticFiles(directory=VIEWER / "static")),
+]
 
 __all__ = ["ROUTES", "error_page"]

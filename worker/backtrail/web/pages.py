@@ -1,69 +1,100 @@
-"""The feed, its live stream, and a record's page."""
+"""Rendering pages. Stored text is escaped, and the policy would stop a script that got through."""
 
-import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
-from sse_starlette import EventSourceResponse, ServerSentEvent
+import jinja2
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Route
 
-from backtrail.model import parse_id
+from backtrail.edge.rendezvous import ROOT
+from backtrail.edge.switches import Pauses
+from backtrail.model import KINDS, TYPES
 from backtrail.services import Services
 from backtrail.status import problems
-from backtrail.store import finding, records
-from backtrail.store.finding import Filters
-from backtrail.web.templates import VIEWER, page, render
+from backtrail.web import formats
 
-PAGE_SIZE = 100
-POLL_SECONDS = 0.3
+VIEWER = Path(ROOT) / "viewer"
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+        "img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Frame-Options": "DENY",
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
 
-
-def feed(request: Request) -> Response:
-    services: Services = request.app.state.services
-    with services.store.reading() as db:
-        newest = records.get(db, [h.id for h in finding.by_time(db, Filters(), PAGE_SIZE)])
-        change = records.last_change(db)
-    return page("feed.html", records=newest, change=change, problems=problems(services))
-
-
-def record(request: Request) -> Response:
-    services: Services = request.app.state.services
-    found = services.reader.record(parse_id(request.path_params["id"]))
-    with services.store.reading() as db:
-        sources = finding.by_ids(db, found.sources)
-    return page("record.html", record=found, sources=sources)
-
-
-async def stream(request: Request) -> Response:
-    """A message's id is the store's change counter, so a client that reconnects misses nothing."""
-    services: Services = request.app.state.services
-    given = request.headers.get("last-event-id") or request.query_params.get("after", "")
-
-    def since(change: int | None) -> tuple[int, str]:
-        with services.store.reading() as db:
-            if change is None:
-                return records.last_change(db), ""
-            changed = records.changed_since(db, change, PAGE_SIZE)
-        if not changed:
-            return change, ""
-        return changed[-1].change, render("changes.html", records=changed[::-1])
-
-    async def messages(change: int | None) -> AsyncIterator[ServerSentEvent]:
-        while True:
-            change, html = await run_in_threadpool(since, change)
-            if html:
-                yield ServerSentEvent(html, id=str(change))
-            await asyncio.sleep(POLL_SECONDS)
-
-    return EventSourceResponse(messages(int(given[:18]) if given.isdecimal() else None))
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(VIEWER / "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters.update(formats.FILTERS)
 
 
-ROUTES = [
-    Route("/", feed),
-    Route("/m/{id}", record),
-    Route("/stream", stream),
-    Mount("/static", StaticFiles(directory=VIEWER / "static")),
-]
+@dataclass(frozen=True)
+class Visit:
+    services: Services
+    path: str
+    given: dict[str, str]  # from the query string, the form and the path
+
+    def page(self, template: str, status: int = 200, **values: Any) -> Response:
+        frame = {"problems": problems(self.services), "paused": Pauses(self.services.home).names()}
+        return HTMLResponse(render(template, visit=self, **frame | values), status, HEADERS)
+
+    def but(self, **changes: object) -> str:
+        """This page's address, with other arguments."""
+        return address(self.path, **{k: v for k, v in self.given.items() if k != "id"} | changes)
+
+
+def address(path: str, /, **arguments: object) -> str:
+    query = urlencode({name: value for name, value in arguments.items() if value})
+    return f"{path}?{query}" if query else path
+
+
+_TEMPLATES.globals.update(KINDS=KINDS, TYPES=TYPES, address=address)
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(values)
+
+
+def back_to(path: str, **arguments: object) -> Response:
+    """After a change, so that reloading does not repeat it."""
+    return RedirectResponse(address(path, **arguments), 303)
+
+
+def route(path: str, respond: Callable[[Visit], Response], method: str = "GET") -> Route:
+    return Route(path, _endpoint(respond), methods=[method])
+
+
+def visit_of(request: Request, form: bytes = b"") -> Visit:
+    fields = dict(parse_qsl(form.decode(errors="replace"), keep_blank_values=True))
+    given = {**request.query_params, **fields, **request.path_params}
+    return Visit(request.app.state.services, request.scope["path"], given)
+
+
+def error_page(request: Request, status: int, message: str) -> Response:
+    """It asks nothing of the store, which may be what failed."""
+    frame = {"visit": visit_of(request), "problems": [], "paused": []}
+    html = render("error.html", heading=HTTPStatus(status).phrase, message=message, **frame)
+    return HTMLResponse(html, status, HEADERS)
+
+
+def _endpoint(respond: Callable[[Visit], Response]) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        return await run_in_threadpool(respond, visit_of(request, await request.body()))
+
+    return endpoint

@@ -9,7 +9,8 @@ from backtrail.edge.event import Action, Entry, Envelope, Event, Json, stable_ui
 from backtrail.edge.place import locate
 from backtrail.edge.privacy.redact import redact, storable
 from backtrail.edge.privacy.spans import has_private
-from backtrail.edge.text import ends, headline
+from backtrail.edge.prose import gist
+from backtrail.edge.text import TITLE_LENGTH, ends, headline
 
 AGENT = "claude-code"
 MESSAGE_LIMIT = 16_000
@@ -91,7 +92,7 @@ def _entry(name: str, payload: Json, event: Event) -> Entry | None:
     is_compaction = name == "SubagentStop" and payload.get("agent_type") == ""
     if event.action == "reply" and not is_compaction:
         text = _message(payload.get("last_assistant_message"))
-        return Entry("reply", headline(text), text) if text else None
+        return Entry("reply", gist(text, TITLE_LENGTH), text) if text else None
     return None
 
 

@@ -1,0 +1,23 @@
+"""One record, with what leads to it and from it."""
+
+from starlette.responses import Response
+
+from backtrail.model import parse_id
+from backtrail.search import timeline
+from backtrail.store import browsing, finding
+from backtrail.web.pages import Visit, route
+
+
+def record(visit: Visit) -> Response:
+    found = visit.services.reader.record(parse_id(visit.given["id"]))
+    with visit.services.store.reading() as db:
+        related = {
+            "Made from": finding.by_ids(db, found.sources),
+            "Cited by": browsing.citing(db, found.id),
+            "Replaces": browsing.replaced_by(db, found.id),
+            "Before and after": timeline.around(db, found.id, 4, 4).results,
+        }
+    return visit.page("record.html", record=found, related=related)
+
+
+ROUTES = [route("/m/{id}", record)]
