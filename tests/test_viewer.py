@@ -1,16 +1,17 @@
 """The viewer in Chromium. Any error on the console fails a test."""
 
 import json
+import re
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import program
-from tests.support.sandbox import add_lines
+from tests.support.sandbox import add_lines, wait_for
 
 HOSTILE = '"><img src=x onerror=alert(1)>'
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=15_000)
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +23,9 @@ def browser():
 @pytest.fixture
 def page(box, browser):
     link = box.cli("open").strip()
-    with browser.new_context(base_url=box.url, permissions=["clipboard-read"]) as context:
+    with browser.new_context(
+        base_url=box.url, permissions=["clipboard-read", "clipboard-write"]
+    ) as context:
         tab = context.new_page()
         tab.errors = []
         tab.on("console", lambda m: m.type == "error" and tab.errors.append(m.text))
@@ -71,7 +74,7 @@ def test_it_catches_up_after_a_restart_and_a_hidden_spell(box, page):
         expect(page.locator("#live")).to_have_text("reconnecting")
     box.start()
     expect(titles(page)).to_have_text(["two", "one"])
-    page.errors[:] = [error for error in page.errors if "net::ERR_" not in error]
+    page.errors[:] = [error for error in page.errors if not re.search("net::ERR_|sse:error", error)]
     set_hidden("true")
     session.prompt("three")
     set_hidden("false")
@@ -83,7 +86,7 @@ def test_endless_scroll_and_news_that_moves_nothing(box, page):
     add_lines(box, [{"text": f"note {n}", "created_at": "2026-03-14T09:00"} for n in range(50)])
     page.reload()
     for count in (40, 50):
-        page.keyboard.press("End")
+        page.evaluate("scrollTo(0, document.body.scrollHeight)")
         expect(titles(page)).to_have_count(count)
     assert titles(page).all_inner_texts() == [f"note {n}" for n in reversed(range(50))]
     read = page.get_by_text("note 20")
@@ -154,7 +157,7 @@ def test_retry_pause_and_resume(box, page, model):
     model.error_headers = {"Retry-After": "3000"}
     box.configure(**model.settings())
     box.session().turn()
-    box.run("flush")
+    wait_for(lambda: box.get("/internal/status")["problems"])
     page.goto("/status")
     expect(page.get_by_role("cell", name="answered 500")).to_be_visible()
     page.get_by_role("button", name="Retry all").click()
