@@ -137,3 +137,24 @@ def test_compression_through_the_nested_client(box, session):
     assert box.titles(type="prompt,bugfix") == ["Mention it", "Cart total ignored quantity"]
     assert len(list(box.user_home.glob(".claude/projects/*/*.jsonl"))) == 1
     assert box.cli("status", "--json")["model"]["tokens_today"] == 110
+
+
+def test_a_second_session_meets_an_old_error_and_is_told_its_fix(box, session):
+    path, check = str(box.repo / "cart.py"), ToolCall("Bash", {"command": "python3 cart.py"})
+    edit = {"file_path": path, "old_string": "total", "new_string": "price = 3\ntotal"}
+    steps = [check, ToolCall("Read", {"file_path": path}), ToolCall("Edit", edit), check]
+    session("Run the cart", [*(Turn(tools=[step]) for step in steps), Turn("Mended.")])
+    (box.repo / "cart.py").write_text("price = 3\ntotal = price\n")
+    (box.repo / "other.py").write_text("\n\ntotal = price\n")
+    again = ToolCall("Bash", {"command": "python3 other.py"})
+    before, after = session("Hello", [Turn(tools=[again]), Turn("I see.")]).requests[-2:]
+    assert "Fixed by editing cart.py" in after.text() and "Fixed by" not in before.text()
+
+
+def test_a_session_that_the_client_compacts_gets_its_handover(box, session):
+    box.configure(channel="beta")
+    box.start()
+    session("Port the cart to Rust", [Turn("Started.")])
+    session("/compact", [Turn("<summary>Something about a cart.</summary>")], args=["--continue"])
+    told = session("go on", [Turn("Going on.")], args=["--continue"]).requests[-1].text()
+    assert re.search(r"What the user said.*m\d+: Port the cart to Rust", told, re.S)

@@ -62,6 +62,9 @@ class Memory:
     def remember(self, text, **arguments):
         return self.services.notes.remember(self.caller, NoteRequest(text=text, **arguments))
 
+    def hint(self, stored):
+        return self.services.hinter.hint(stored)
+
     def add(self, *lines):
         path = self.home.path.parent / "lines.jsonl"
         path.write_text("\n".join(json.dumps({"project": "shop", **line}) for line in lines))

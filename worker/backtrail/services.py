@@ -7,6 +7,7 @@ from backtrail.curate.notes import Notes
 from backtrail.distill.distiller import Distiller
 from backtrail.edge.home import Home
 from backtrail.edge.rendezvous import version_at
+from backtrail.recall.hints.hinter import Hinter
 from backtrail.recall.reader import Reader
 from backtrail.repo.identity import Projects
 from backtrail.repo.scope import Scopes
@@ -27,6 +28,7 @@ class Services:
         self.vectors = VectorIndex(home, store, settings)
         self.engine = Engine(store, self.vectors)
         self.reader = Reader(store, self.scopes, self.engine)
+        self.hinter = Hinter(store, settings, self.engine)
         self.notes = Notes(store, self.projects, self.scopes, self.intake.mask)
         self.port = 0
         self.open_requests = 0  # a viewer's stream is one

@@ -9,7 +9,7 @@ from backtrail.edge.switches import Pauses
 from backtrail.edge.text import count
 from backtrail.model import KINDS
 from backtrail.services import Services
-from backtrail.store import batches, embeddings, records, spending
+from backtrail.store import batches, embeddings, ledger, records, spending
 
 
 def status(services: Services) -> dict[str, Any]:
@@ -17,6 +17,7 @@ def status(services: Services) -> dict[str, Any]:
     with services.store.reading() as db:
         counts, used = records.counts(db), spending.today(db)
         failed, _ = batches.trouble(db, "failed")
+        injected = ledger.totals(db)
         unindexed = embeddings.backlog(db) if settings.vectors else 0
         unfinished = len(spool.waiting(home)) + batches.pending(db)
     vectors = services.vectors.state
@@ -38,6 +39,7 @@ def status(services: Services) -> dict[str, Any]:
             "tokens_today": used.tokens,
             "daily_token_budget": settings.daily_token_budget,
         },
+        "injected": injected,
         "vectors": {"state": vectors, "model": settings.embedding_model, "backlog": unindexed},
         "problems": [*problems(services), *spool.missed(home)],
     }
@@ -45,7 +47,12 @@ def status(services: Services) -> dict[str, Any]:
 
 def problems(services: Services) -> list[str]:
     loaded = services.settings.load()
-    found = [*loaded.problems, services.intake.problem, services.distiller.problem]
+    found = [
+        *loaded.problems,
+        services.intake.problem,
+        services.distiller.problem,
+        services.hinter.problem,
+    ]
     if loaded.settings.port not in (0, services.port):
         found.append(
             f"Port {loaded.settings.port} is taken, so the worker is on {services.port}; "

@@ -1,6 +1,7 @@
 """The route that hooks post to. Any status but 200 sends the hook to the spool."""
 
 import asyncio
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 from starlette.requests import Request
@@ -21,10 +22,11 @@ from backtrail.edge.start_line import (
 )
 from backtrail.edge.text import count
 from backtrail.model import estimate_tokens
+from backtrail.recall.handover import handover
+from backtrail.recall.hints.hinter import tell
 from backtrail.recall.start_context import Arrival, start_context
 from backtrail.services import Services
 from backtrail.status import problems
-from backtrail.store import sessions
 
 # Their own threads, so that no number of searches keeps a hook waiting.
 _THREADS = ThreadPoolExecutor(4, "hook")
@@ -53,6 +55,10 @@ def _answer(services: Services, access: Access, body: bytes) -> bytes:
         services.vectors.keep_awake()
     if outcome and ends_turn(outcome.event):
         services.distiller.wake()
+    if isinstance(outcome, Stored) and outcome.event.action != "start":
+        hint = services.hinter.hint(outcome)
+        answer = {"hookEventName": payload["hook_event_name"], "additionalContext": hint}
+        return json.dumps({"hookSpecificOutput": answer}).encode() if hint else b""
     if not outcome or outcome.event.action != "start":
         return b""
     if isinstance(outcome, Paused):
@@ -82,13 +88,15 @@ def _recall(services: Services, stored: Stored) -> tuple[str, str]:
     arrival = Arrival(
         stored.project, event.place.worktree, stored.session_id, event.client_pid, event.cause
     )
+    is_endless = event.cause == "compact" and services.settings.current.channel == "beta"
     with services.store.reading() as db:
-        page = start_context(db, arrival, budget)
-    if not (context := page.text):
+        if is_endless:
+            page = handover(db, stored.project, stored.session_id)
+        else:
+            page = start_context(db, arrival, budget)
+    if not (context := tell(services.store, stored, "handover" if is_endless else "start", page)):
         return f"recording {name}, with nothing to recall yet", ""
     tokens = estimate_tokens(context)
-    with services.store.writing() as db:
-        sessions.log_injection(db, stored.session_id, event.at, "start", tokens, page.ids)
     return f"recalled {count(len(page.ids), 'record')} of {name} (~{tokens:,} tokens)", context
 
 

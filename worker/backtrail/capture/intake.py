@@ -16,7 +16,7 @@ from backtrail.edge.event import Envelope, Event, Json
 from backtrail.edge.home import Home
 from backtrail.edge.privacy import turns as private_turns
 from backtrail.edge.switches import Pauses, was_uninstalled
-from backtrail.model import Project
+from backtrail.model import Project, Record
 from backtrail.repo.identity import Projects
 from backtrail.settings import SettingsFile
 from backtrail.store import sessions
@@ -30,6 +30,7 @@ class Stored:
     event: Event
     project: Project
     session_id: int
+    record: Record | None
 
 
 @dataclass(frozen=True)
@@ -117,12 +118,12 @@ class Intake:
         try:
             project = self._project_of(event)
             with self._store.writing() as db:
-                session_id = record_event(db, event, project)
+                session_id, record = record_event(db, event, project)
         except sqlite3.OperationalError as error:
             self.problem = f"Events wait in the spool, as the database refuses them: {error}."
             raise
         self.problem = None
-        return Stored(event, project, session_id)
+        return Stored(event, project, session_id, record)
 
     def _project_of(self, event: Event) -> Project:
         if not event.folder:

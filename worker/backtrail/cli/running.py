@@ -2,6 +2,7 @@
 
 import sys
 import webbrowser
+from collections import Counter
 from multiprocessing.pool import ThreadPool
 from typing import Annotated, Any
 
@@ -123,6 +124,7 @@ def _describe(report: dict[str, Any]) -> str:
         ("Records", ", ".join(stored) or "none yet"),
         ("Waiting", report["pending"]),
         ("Model", cost),
+        ("Injected", _injected(list(report["injected"].values()))),
         (
             "Vectors",
             vectors["state"] + f", {vectors['backlog']:,} to index" * bool(vectors["backlog"]),
@@ -131,3 +133,11 @@ def _describe(report: dict[str, Any]) -> str:
         *(("Problem", problem) for problem in report["problems"] or ["none"]),
     ]
     return "\n".join(f"{name:<9}{value}" for name, value in rows)
+
+
+def _injected(totals: list[dict[str, int]]) -> str:
+    total = sum(map(Counter, totals), Counter[str]())
+    return (
+        f"{count(total['tokens'], 'token')} on {count(total['times'], 'occasion')}; of the "
+        f"{count(total['records'], 'record')} named, {total['records_used']:,} fetched or cited"
+    )

@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
+from backtrail.distill.errors import telling_line
 from backtrail.edge.adapters.tool_calls import RESULT_MARK
-from backtrail.edge.text import ERROR_LINE, headline
+from backtrail.edge.text import headline
 from backtrail.model import Record
 
 # Their failing says that a guess was wrong, and nothing about the project.
@@ -20,9 +21,16 @@ _RUNNER = re.compile(
 _VERDICT = re.compile(
     r"(?m)^(?:=+ )?[1-9]\d* (?:failed|failing)\b|^FAILED\b|^FAIL\b|^Tests?:? +[1-9]\d* failed"
     r"|^Traceback \(most recent|^error(?:\[\w+\])?: |^npm (?:ERR!|error) |^Found [1-9]\d* error"
+    r"|^E   |^[A-Z]\w*Error\b.*: |^(?:ERROR|fatal): |:\d+: (?:fatal )?error: |\berror TS\d+:"
+    r"|^thread .* panicked at|^# fail [1-9]|: command not found$|^make: \*\*\* |ld returned 1"
 )
-_NAMED_ERROR = re.compile(
-    r"\w(?:Error|Exception)\b:|\berror(?:\[\w+\]| TS\d+)?:|\bfatal:|(?:^|: )[A-Z]{1,4}\d{3} "
+_CHECK = re.compile(
+    r"\b(?:\w*test\w*|spec|check|lint|build|mypy|tsc|ruff|eslint|clippy|jest|make|gcc|rustc)\b"
+)
+_CHANGING = re.compile(
+    r"\b(?:install|add|upgrade|update|remove|uninstall|migrate|sync|generate|clean|restart|up)\b"
+    r"|\b(?:rm|mv|cp|ln|mkdir|touch|chmod|chown|patch|tee) |--fix\b|\s>>? ?[\w.]"
+    r"|\bgit (?:-C \S+ )?(?!commit|push|branch$|rev-|ls-|blame)\w"
 )
 _REFUSED = re.compile(r"The user doesn't want to proceed|.{0,200}requires? approval")
 
@@ -35,13 +43,15 @@ class Run:
 
     @property
     def failed(self) -> bool:
-        return self.record.failed or ("|" in self.command and bool(_VERDICT.search(self.output)))
+        # A pipe or `|| true` hides the status, and Codex does not tell it at all.
+        is_hidden = "|" in self.command or ";" in self.record.title or self.record.agent == "codex"
+        return self.record.failed or (is_hidden and bool(_VERDICT.search(self.output)))
 
     @property
     def program(self) -> str:
         """`uv run pytest -x` and `pytest tests` are the same kind of command."""
         words = _RUNNER.sub("", self.command, count=1).split() or [""]
-        name = words[0].rpartition("/")[2]
+        name = re.sub(r"^(python|pip)[\d.]+$", r"\1", words[0].rpartition("/")[2])
         if name in ("pytest", "mypy", "tsc", "jest", "vitest", "gcc", "rustc"):
             return name
         operands = [word for word in words[1:] if word[0].isalnum() and word != "run"]
@@ -60,10 +70,18 @@ class Run:
 
     @property
     def error(self) -> str:
-        lines = [line.strip() for line in self.output.split("\n") if line.strip()]
-        lines = [line for line in lines if not line.startswith("Exit code")] or lines or [""]
-        telling = [*filter(_NAMED_ERROR.search, lines), *filter(ERROR_LINE.search, lines)]
-        return headline((telling or lines[-1:])[0].removeprefix("E "), 160)
+        return headline(telling_line(self.output) or self.output.partition("\n")[0], 160)
+
+    @property
+    def is_check(self) -> bool:
+        return bool(_CHECK.search(self.program))
+
+    @property
+    def changes_things(self) -> bool:
+        return not self.failed and bool(_CHANGING.search(self.command[:300]))
+
+    def repeats(self, failure: "Run") -> bool:
+        return self.program == failure.program and self.covers(failure)
 
 
 @dataclass

@@ -3,7 +3,9 @@
 import logging
 import time
 from dataclasses import replace
+from datetime import date
 
+from backtrail.distill import digests as digesting
 from backtrail.distill import providers
 from backtrail.distill.prompt import Request, build_request
 from backtrail.distill.providers.base import ProviderError
@@ -18,7 +20,7 @@ from backtrail.edge.switches import Pauses
 from backtrail.loop import Loop
 from backtrail.model import estimate_tokens
 from backtrail.settings import Settings, SettingsFile
-from backtrail.store import batches, spending
+from backtrail.store import batches, digests, projects, spending
 from backtrail.store.batches import State
 from backtrail.store.database import Store
 
@@ -56,7 +58,7 @@ class Distiller(Loop):
         settings = self._current_settings()
         cut_batches(self._store)
         if not (work := self._next_work()):
-            return False
+            return self._digest(settings)
         try:
             self._distill(work, settings)
         except Exception as error:
@@ -93,17 +95,52 @@ class Distiller(Loop):
             batch = next(filter(None, (batches.first_in(db, state, now) for state in states)), None)
             return load_work(db, batch) if batch else None
 
+    def _digest(self, settings: Settings) -> bool:
+        with self._store.reading() as db:
+            stale = digests.next_stale(db, date.today())
+            span = (
+                None
+                if stale or self._provider == "none"
+                else digests.next_for_model(db, date.today())
+            )
+            children = digests.children(db, span) if span else []
+            roots = (
+                [c.root for c in projects.checkouts(db) if c.project.id == span.project_id]
+                if span
+                else []
+            )
+        if stale:
+            with self._store.writing() as db:
+                digesting.rebuild(db, stale)
+            return True
+        if not span or time.time() < self._rest_until:
+            return False
+        answer = None
+        if children and not any(self._is_switched_off(root, children[0].project) for root in roots):
+            request = digesting.request_for(children, settings.language)
+            if not self._fits_budget(request, settings, catching_up=True):
+                return False
+            try:
+                answer = next(iter(self._ask(request, settings, True).observations), None)
+            except (ProviderError, UnreadableReply) as error:  # the rules' digest is good enough
+                log.warning("The digest of %s: %s", span.start, error)
+                self._rest_until = time.time() + BACKOFF[1]
+        with self._store.writing() as db:
+            digesting.save_answer(db, span, children, answer)
+        return True
+
     def _distill(self, work: Work, settings: Settings) -> None:
-        if self._provider == "none" or self._is_switched_off(work):
+        if self._provider == "none" or self._is_switched_off(work.worktree, work.turn[0].project):
             return self._put_off(work, "ruled", RECHECK_SECONDS)
         request = build_request(work, settings.language)
-        if not self._fits_budget(work, request, settings):
-            why = work.batch.error if work.batch.state == "ruled" else batches.OVER_BUDGET
+        catching_up = work.batch.state == "ruled"
+        if not self._fits_budget(request, settings, catching_up):
+            why = work.batch.error if catching_up else batches.OVER_BUDGET
             return self._put_off(work, "ruled", RECHECK_SECONDS, why)
         if (rest := self._rest_until - time.time()) > 0:
             return self._put_off(work, "retrying", rest, self._last_error)
         try:
-            distilled = self._ask(work, request, settings)
+            distilled = self._ask(request, settings, catching_up)
         except UnreadableReply as error:
             return self._retry(work, str(error), UNREADABLE_RETRIES)
         except ProviderError as error:
@@ -116,22 +153,22 @@ class Distiller(Loop):
             batches.update(db, work.batch, "done")
         return None
 
-    def _is_switched_off(self, work: Work) -> bool:
+    def _is_switched_off(self, folder: str, project: str | None) -> bool:
         """A switch that was set after the capture still keeps the text from a model."""
-        paused = self._pauses.covering(work.worktree, work.turn[0].project)
-        return bool(paused) or self._settings_file.load().switches.excludes_folders(work.worktree)
+        paused = self._pauses.covering(folder, project)
+        return bool(paused) or self._settings_file.load().switches.excludes_folders(folder)
 
-    def _fits_budget(self, work: Work, request: Request, settings: Settings) -> bool:
+    def _fits_budget(self, request: Request, settings: Settings, catching_up: bool) -> bool:
         with self._store.reading() as db:
             used = spending.today(db)
         left: float = settings.daily_token_budget - used.tokens
-        if work.batch.state == "ruled":
+        if catching_up:
             left = min(left, settings.daily_token_budget * CATCH_UP_SHARE - used.catching_up_tokens)
         return request.tokens <= left
 
-    def _ask(self, work: Work, request: Request, settings: Settings) -> Distilled:
+    def _ask(self, request: Request, settings: Settings, catching_up: bool) -> Distilled:
         with self._store.writing() as db:
-            call = spending.reserve(db, self._provider, work.batch.state == "ruled", request.tokens)
+            call = spending.reserve(db, self._provider, catching_up, request.tokens)
         try:
             answer = providers.complete(self._provider, request, settings)
         except ProviderError as error:

@@ -31,9 +31,9 @@ def build_request(work: Work, language: str) -> Request:
     if work.prompt and work.prompt not in shown:
         shown = [work.prompt, *shown]
     if len(work.records) < len(work.turn) and work.summary:
-        parts.append(_element("summary_so_far", ends(work.summary.text, 2 * BACKGROUND_LIMIT)))
+        parts.append(element("summary_so_far", ends(work.summary.text, 2 * BACKGROUND_LIMIT)))
     elif work.earlier_reply:
-        parts.append(_element("earlier_reply", ends(work.earlier_reply.text, BACKGROUND_LIMIT)))
+        parts.append(element("earlier_reply", ends(work.earlier_reply.text, BACKGROUND_LIMIT)))
     parts += ["<log>", *map(_entry, shown), "</log>"]
     if not work.ends_turn:
         parts.append("The turn goes on after this part.")
@@ -53,8 +53,8 @@ def _entry(record: Record) -> str:
         "outside": record.origin == "outside",
     }
     attributes = "".join(f" {name}" for name, applies in marks.items() if applies)
-    return _element(record.kind, excerpt(record), f' id="{record.citation}"{attributes}')
+    return element(record.kind, excerpt(record), f' id="{record.citation}"{attributes}')
 
 
-def _element(tag: str, text: str, attributes: str = "") -> str:
+def element(tag: str, text: str, attributes: str = "") -> str:
     return f"<{tag}{attributes}>\n{_OUR_TAG.sub('&lt;', text)}\n</{tag}>"

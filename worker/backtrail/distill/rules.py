@@ -45,7 +45,7 @@ def distill_by_rules(work: Work) -> Distilled:
     explained = {record.id for fault in fixed for record in fault.changes}
     changes = [r for r in work.records if _changed([r]) and r.id not in explained]
     observations = [
-        *list(_statements(work.records))[:MOST_OF_A_SORT],
+        *list(statements(work.records))[:MOST_OF_A_SORT],
         *(_fix(fault, work) for fault in fixed[-MOST_OF_A_SORT:]),
         *([_change(changes, work)] if changes else []),
         *_commits(work.records),
@@ -76,7 +76,7 @@ def summarize(work: Work) -> Summary:
         investigated=_listing("Read", read),
         learned=" ".join([*fixes[-2:], "" if changed else said]),
         completed=" ".join([*work_done, said if changed else ""]),
-        next_steps=" ".join([*failing[-2:], _open_tasks(work.turn), *offers[-2:]]),
+        next_steps=" ".join([*failing[-2:], open_tasks(work.turn), *offers[-2:]]),
     )
 
 
@@ -135,7 +135,7 @@ def _commits(batch: list[Record]) -> Iterator[Observation]:
             )
 
 
-def _statements(batch: list[Record]) -> Iterator[Observation]:
+def statements(batch: list[Record]) -> Iterator[Observation]:
     for record in batch:
         patterns = [(type_, text) for kind, type_, text in _STATEMENTS if kind == record.kind]
         for sentence in sentences(record.text) if patterns and not record.subagent else ():
@@ -146,7 +146,7 @@ def _statements(batch: list[Record]) -> Iterator[Observation]:
                 yield Observation(types[0], headline(sentence), quoted, sources=[record.id])
 
 
-def _open_tasks(turn: list[Record]) -> str:
+def open_tasks(turn: list[Record]) -> str:
     tasks: dict[str, tuple[str, str]] = {}  # by number or text: status and subject
     for record in turn:
         asked, _, result = record.text.partition(RESULT_MARK)

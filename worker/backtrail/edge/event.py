@@ -76,6 +76,7 @@ class Event:
     headless: bool = False
     private: bool = False  # the payload had a private span
     entry: Entry | None = None
+    fetched: list[int] = field(default_factory=list)  # records that the agent read in full
 
     def dumps(self) -> str:
         return json.dumps(asdict(self))

@@ -1,5 +1,6 @@
 """Text for an agent's context, filled entry by entry until its budget is spent."""
 
+import bisect
 from collections.abc import Iterable
 
 from backtrail.model import estimate_tokens
@@ -11,22 +12,30 @@ MOST_UTF16_UNITS = 9_400
 class Page:
     """Sections keep the order in which they were named, whatever the order of filling."""
 
-    def __init__(self, most_tokens: int, opening: str, closing: str, sections: list[str]) -> None:
+    def __init__(
+        self, most_tokens: int, opening: str, closing: str, sections: list[str], gap: str = "\n\n"
+    ) -> None:
+        self._gap = gap
         self._most_tokens, self._opening, self._closing = most_tokens, opening, closing
-        self._sections: dict[str, list[str]] = {section: [] for section in sections}
+        self._sections: dict[str, list[tuple[float, str]]] = {section: [] for section in sections}
         self._spent = self._cost(f"{opening}\n\n{closing}")
         self.ids: list[int] = []
 
-    def add(self, section: str, entry: str, ids: Iterable[int] = (), up_to: float = 1) -> bool:
-        """False if the entry would fill more of the page than the share `up_to`."""
+    def add(
+        self, section: str, entry: str, ids: Iterable[int] = (), up_to: float = 1, place: float = 0
+    ) -> bool:
+        """False if it would fill more than the share `up_to`. A section is sorted by `place`."""
         entries = self._sections[section]
         cost = self._cost(f"{entry}\n" if entries else f"\n{section}\n{entry}\n")
         if self._spent + cost > up_to:
             return False
-        entries.append(entry)
+        bisect.insort(entries, (place, entry), key=lambda placed: placed[0])
         self._spent += cost
         self.ids += [record_id for record_id in ids if record_id not in self.ids]
         return True
+
+    def __bool__(self) -> bool:
+        return any(self._sections.values())
 
     @property
     def share_spent(self) -> float:
@@ -35,9 +44,11 @@ class Page:
     @property
     def text(self) -> str:
         filled = [
-            "\n".join([name, *entries]) for name, entries in self._sections.items() if entries
+            "\n".join([name, *(entry for _, entry in entries)])
+            for name, entries in self._sections.items()
+            if entries
         ]
-        return "\n\n".join([self._opening, *filled, self._closing]) if filled else ""
+        return self._gap.join([self._opening, *filled, self._closing]) if filled else ""
 
     def _cost(self, text: str) -> float:
         """As a share of the page, by whichever limit it strains more."""

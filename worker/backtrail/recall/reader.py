@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from backtrail.edge.errors import NotFound
-from backtrail.model import Record, estimate_tokens
+from backtrail.model import Heading, Record, estimate_tokens
 from backtrail.recall.rendering import index_line, one_line, whole_record
 from backtrail.repo.scope import Caller, Scope, Scopes
 from backtrail.search import timeline
@@ -54,8 +54,9 @@ class Listing:
 
     def _by_day(self) -> list[str]:
         lines = []
-        for day, headings in groupby(self.answer.results, lambda h: h.created_at.date()):
-            lines.append(day.isoformat())
+        days = groupby(self.answer.results, lambda h: h.kind != "digest" and h.created_at.date())
+        for day, headings in days:
+            lines += [str(day)] if day else []  # a digest names its own period
             for heading in headings:
                 mark = " ← anchor" if heading.id == self.answer.anchor else ""
                 lines.append(index_line(heading, "%H:%M", not self.scope.project) + mark)
@@ -67,6 +68,7 @@ class Fetched:
     found: list[Record]
     missing: list[int]
     max_tokens: int
+    children: dict[int, list[Heading]]  # of digests
 
     def to_json(self) -> list[dict[str, Any]]:
         return [record.to_json() for record in self.found]
@@ -74,12 +76,13 @@ class Fetched:
     def to_text(self) -> str:
         parts, left_out, room = [], [], self.max_tokens
         for record in self.found:
-            text = whole_record(record)
+            children = self.children.get(record.id, [])
+            text = whole_record(record, children)
             cost = estimate_tokens(text)
             if cost <= room:
                 parts.append(text)
             elif not parts:  # rather the start of one record than nothing
-                shown = whole_record(record, max(len(text) * room // cost - 200, 100))
+                shown = whole_record(record, children, max(len(text) * room // cost - 200, 100))
                 parts.append(f"{shown}\n(Cut to fit max_tokens; the whole costs ~{cost}.)")
             else:
                 left_out.append(record.citation)
@@ -121,8 +124,9 @@ class Reader:
     def fetch(self, request: FetchRequest) -> Fetched:
         with self._store.reading() as db:
             found = records.get(db, request.ids)
+            children = {r.id: timeline.children(db, r) for r in found if r.kind == "digest"}
         missing = sorted(set(request.ids) - {record.id for record in found})
-        return Fetched(found, missing, request.max_tokens)
+        return Fetched(found, missing, request.max_tokens, children)
 
     def record(self, record_id: int) -> Record:
         if not (found := self.fetch(FetchRequest(ids=[record_id])).found):

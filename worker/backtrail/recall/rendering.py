@@ -19,7 +19,7 @@ def index_line(heading: Heading, when: str = "%Y-%m-%d", with_project: bool = Fa
     project = f"[{one_line(heading.project or 'all', 30)}]" if with_project else ""
     title = one_line(heading.title, TITLE_BYTES - len(project.encode()))
     title = _FIRST_TOKENS.sub(r"\1…", title if not project else f"{project} {title}")
-    date = heading.created_at.strftime(when)
+    date = "" if heading.kind == "digest" else heading.created_at.strftime(when)
     parts = [heading.citation, date, f"{heading.label}:", title, f"~{heading.tokens}"]
     return " ".join(filter(None, parts))
 
@@ -31,7 +31,9 @@ def one_line(text: str, most_bytes: int) -> str:
     return line
 
 
-def whole_record(record: Record, most_characters: int | None = None) -> str:
+def whole_record(
+    record: Record, children: list[Heading], most_characters: int | None = None
+) -> str:
     about = [
         record.label,
         record.created_at.strftime("%Y-%m-%d %H:%M"),
@@ -45,10 +47,10 @@ def whole_record(record: Record, most_characters: int | None = None) -> str:
         "" if record.repeats_title else record.title,
         "(failed)" if record.failed else "",
         record.text,
-        *(f"- {fact}" for fact in record.facts),
+        *(map(index_line, children) if children else (f"- {fact}" for fact in record.facts)),
         _listed("Concepts", record.concepts),
         _listed("Files", record.paths if record.kind != "tool" else []),
-        _listed("Sources", _ranges(record.sources)),
+        _listed("Sources", [] if children else _ranges(record.sources)),
     ]
     body = "\n".join(filter(None, lines))
     body = _HEADER.sub(r"\\", _FRAME_TAG.sub("&lt;", head(body, most_characters or len(body))))

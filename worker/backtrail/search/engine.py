@@ -1,6 +1,6 @@
 """Search: from a request to ranked headings, and how far they answer it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import islice
 from typing import Any
@@ -10,7 +10,7 @@ from sqlite_utils import Database
 from backtrail.model import Heading
 from backtrail.search import candidates
 from backtrail.search.duplicates import distinct
-from backtrail.search.evidence import JUDGED, NEAR_IN_MEANING, Evidence, judge
+from backtrail.search.evidence import JUDGED, NEAR_IN_MEANING, Evidence, Strength, judge, strength
 from backtrail.search.keywords import Term, any_term, is_sentence, terms_of
 from backtrail.search.periods import period_in
 from backtrail.search.ranking import rank
@@ -22,7 +22,7 @@ from backtrail.store import finding
 from backtrail.store.database import Store
 from backtrail.store.finding import Filters
 
-HISTORY = frozenset({"summary", "observation", "digest", "note"})
+HISTORY = frozenset({"summary", "observation", "note"})
 # Pages within one step of it are cut from the same ranking.
 DEPTH = 100
 # A question may be answered in quite other words, so it gets a few faint likenesses too.
@@ -37,6 +37,7 @@ class Answer:
     evidence: Evidence
     anchor: int | None = None
     degraded: str | None = None
+    strengths: dict[int, Strength] = field(default_factory=dict)  # of the first results
 
     @classmethod
     def listing(cls, results: list[Heading]) -> "Answer":
@@ -70,6 +71,8 @@ class Engine:
         with self._store.reading() as db:
             try:
                 answer = _ranked(db, request, filters, terms, meaning, period)
+            except TimeoutError:  # only for a search that does not wait
+                answer = _ranked(db, request, filters, terms, None, period)
             except ChildFailure as failure:
                 self._vectors.wake()
                 answer = _ranked(db, request, filters, terms, None, period)
@@ -118,7 +121,9 @@ def _ranked(
     if evidence.verdict == "none":
         worded = {i for i in ids if any(i in word.prominence for word in found.words)}
         results = [h for h in results if h.id in worded or h.id in ids[:LONG_SHOTS]]
-    return Answer(results[request.offset : end], evidence)
+    similarities = found.similarities if found.understanding > 0.5 else {}
+    strengths = {i: strength(i, found.words, similarities.get(i)) for i in ids[:JUDGED]}
+    return Answer(results[request.offset : end], evidence, strengths=strengths)
 
 
 def _in_time_order(

@@ -18,6 +18,22 @@ class Evidence:
     missing: list[str] = field(default_factory=list)  # the query's words that no result has
 
 
+@dataclass(frozen=True)
+class Strength:
+    """How well one record matches, in terms that do not depend on the others."""
+
+    words: int
+    share: float
+    similarity: float | None
+
+
+def strength(record_id: int, words: list[Word], similarity: float | None = None) -> Strength:
+    asked = [word for word in words if word.term.role != "joined"]
+    held = [word for word in asked if record_id in word.prominence]
+    share = sum(word.rarity for word in held) / (sum(word.rarity for word in asked) or 1)
+    return Strength(len({word.term.word for word in held}), share, similarity)
+
+
 def judge(ids: list[int], words: list[Word], similarity: float = 0) -> Evidence:
     """`ids` are the results, best first, and `similarity` that of the nearest."""
     words, first = [word for word in words if word.term.role != "joined"], ids[:JUDGED]
@@ -26,9 +42,7 @@ def judge(ids: list[int], words: list[Word], similarity: float = 0) -> Evidence:
     missing = [word for word in asked if word not in covered]
     # "What really happened" is how people ask, and not what they ask for.
     telling = [word for word in missing if word.lower() not in COMMON_WORDS]
-    total = sum(word.rarity for word in words) or 1
-    shares = (sum(word.rarity for word in words if i in word.prominence) / total for i in first)
-    share = max(shares, default=0)
+    share = max((strength(record_id, words).share for record_id in first), default=0)
     if share >= MOST_OF_IT and not telling:
         return Evidence("found")
     is_near = share >= LITTLE_OF_IT or similarity >= NEAR_IN_MEANING

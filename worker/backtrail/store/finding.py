@@ -40,6 +40,8 @@ class Filters:
             tests.append((believed, self.as_of, self.as_of))
         if self.project_id is not None:
             tests.append(("(+r.project_id = ? or +r.project_id is null)", self.project_id))
+        if not any("digest" in labels for labels in self.labels):  # they only repeat others
+            tests.append(("+r.kind != 'digest'",))
         for labels in self.labels:
             marks = ", ".join("?" * len(labels))
             tests.append((f"(+r.kind in ({marks}) or r.type in ({marks}))", *labels, *labels))
@@ -96,7 +98,7 @@ def beside(
     """The records just before or after one, oldest first."""
     sign, order = (">", "asc") if later else ("<", "desc")
     where = f"""r.project_id is ? and (r.at, r.id) {sign} (?, ?) and r.superseded_by is null
-        order by r.at {order}, r.id {order} limit ?"""
+        and +r.kind != 'digest' order by r.at {order}, r.id {order} limit ?"""
     found = headings(db, where, [project_id, anchor.at, anchor.id, count])
     return found if later else found[::-1]
 

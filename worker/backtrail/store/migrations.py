@@ -217,3 +217,56 @@ def m004_search(db: Database) -> None:
         end;
         create index records_by_session on records (session_id, at);
     """)
+
+
+@migrations()
+def m005_hints_and_digests(db: Database) -> None:
+    def mark_stale(row: str) -> str:
+        return f"""when {row}.kind in ('summary', 'observation') and {row}.project_id is not null
+        begin
+            insert into digests (project_id, level, start)
+            values ({row}.project_id, 0, date({row}.at + {row}.utc_offset, 'unixepoch'))
+            on conflict do update set stale = 1;
+        end"""
+
+    db.executescript(f"""
+        alter table sessions add column compacted_at real not null default 0;
+        alter table injections add column subagent text;
+        create table uses (
+            session_id integer not null references sessions,
+            record_id integer not null references records on delete cascade,
+            how text not null,  -- fetched or cited
+            at real not null,
+            primary key (session_id, record_id, how)
+        ) without rowid;
+        create index uses_by_record on uses (record_id);
+        -- The errors of failed commands, as hashes. See distill/errors.py.
+        create table failures (
+            message text not null,
+            record_id integer not null references records on delete cascade,
+            site text not null,
+            primary key (message, record_id, site)
+        ) without rowid;
+        create index failures_by_record on failures (record_id);
+        create index pinned_records on records (at) where pinned;
+
+        create table digests (
+            project_id integer not null references projects,
+            level integer not null,  -- 0 for a day, 1 for a week, 2 for a month
+            start text not null,
+            record_id integer references records on delete set null,
+            stale integer not null default 1,
+            wants_model integer not null default 0,
+            primary key (project_id, level, start)
+        );
+        create index stale_digests on digests (level, start) where stale;
+        create index digests_for_the_model on digests (level, start) where wants_model;
+        create index digests_by_record on digests (record_id);
+        insert into digests (project_id, level, start)
+            select distinct project_id, 0, date(at + utc_offset, 'unixepoch') from records
+            where kind in ('summary', 'observation') and project_id is not null;
+        create trigger digests_insert after insert on records {mark_stale("new")};
+        create trigger digests_delete after delete on records {mark_stale("old")};
+        create trigger digests_leave after update of change on records {mark_stale("old")};
+        create trigger digests_enter after update of change on records {mark_stale("new")};
+    """)

@@ -80,6 +80,12 @@ def rewrite(db: Database, record_id: int, record: Record) -> None:
     _link(db, record_id, prepared.record)
 
 
+def delete(db: Database, ids: list[int]) -> None:
+    db.execute(
+        "delete from records where id in (select value from json_each(?))", [json.dumps(ids)]
+    )
+
+
 def cite(db: Database, record_id: int, sources: list[int]) -> None:
     sql = "insert or ignore into record_sources values (?, ?)"
     db.conn.executemany(sql, [(record_id, source) for source in sources])

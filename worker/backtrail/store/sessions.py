@@ -1,6 +1,5 @@
-"""Sessions, and what each was told."""
+"""Sessions."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -93,11 +92,16 @@ def unended(db: Database) -> list[Session]:
     return [Session(*row) for row in db.execute(sql)]
 
 
-def log_injection(
-    db: Database, session_id: int, at: float, reason: str, tokens: int, record_ids: list[int]
-) -> None:
-    db.execute(
-        """insert into injections (session_id, at, reason, tokens, record_ids)
-        values (?, ?, ?, ?, ?)""",
-        [session_id, at, reason, tokens, json.dumps(record_ids)],
-    )
+def seen_since(db: Database, project_id: int, worktree: str, since: float) -> list[Session]:
+    sql = f"{_SELECT} where project_id = ? and worktree = ? and seen_at > ?"
+    return [Session(*row) for row in db.conn.execute(sql, [project_id, storable(worktree), since])]
+
+
+def mark_compacted(db: Database, session_id: int, at: float) -> None:
+    sql = "update sessions set compacted_at = max(compacted_at, ?) where id = ?"
+    db.execute(sql, [at, session_id])
+
+
+def compacted_at(db: Database, session_id: int) -> float:
+    sql = "select compacted_at from sessions where id = ?"
+    return float(db.conn.execute(sql, [session_id]).fetchone()[0])

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sqlite_utils import Database
 
+from backtrail.capture.recording import note_failure
 from backtrail.edge.privacy.redact import redact
 from backtrail.edge.text import headline
 from backtrail.model import VERBATIM_KINDS, Record
@@ -60,7 +61,8 @@ class Loader:
                     self._tally.added += 1
                 else:
                     self._file(db, prepared.record)
-                    records.insert(db, prepared)
+                    prepared.record.id = records.insert(db, prepared)
+                    note_failure(db, prepared.record)
                     self._tally.added += 1
                 # Of a record that was here too, since an earlier import may have been cut short.
                 references = uid, incoming.sources, incoming.superseded_by

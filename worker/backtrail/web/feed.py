@@ -16,7 +16,7 @@ from backtrail.edge.errors import BadInput, NotFound
 from backtrail.model import parse_id
 from backtrail.repo.scope import Caller
 from backtrail.search.requests import Arguments, SearchRequest
-from backtrail.store import browsing, projects, records, sessions
+from backtrail.store import browsing, ledger, projects, records, sessions
 from backtrail.store.database import Store
 from backtrail.store.finding import Filters
 from backtrail.web.cards import is_by_turn, load_card, load_page
@@ -77,7 +77,8 @@ def session(visit: Visit) -> Response:
             raise NotFound(f"There is no session {given[:40]!r}.")
         filters = Filters(session_id=found["id"])
         listed = load_page(db, filters, visit.given.get("cursor", ""), oldest_first=True)
-    return visit.page("session.html", session=found, listed=listed)
+        told, uses = ledger.of_session(db, found["id"]), ledger.uses(db, found["id"])
+    return visit.page("session.html", session=found, listed=listed, told=told, uses=uses)
 
 
 def turn(visit: Visit) -> Response:

@@ -15,7 +15,8 @@ def record(visit: Visit) -> Response:
             "Made from": finding.by_ids(db, found.sources),
             "Cited by": browsing.citing(db, found.id),
             "Replaces": browsing.replaced_by(db, found.id),
-            "Before and after": timeline.around(db, found.id, 4, 4).results,
+            "Before and after": timeline.around(db, found.id, 4, 4).results
+            * (found.kind != "digest"),
         }
     return visit.page("record.html", record=found, related=related)
 

@@ -55,6 +55,10 @@ SECTIONS = {
     ],
     "Recall": [
         Field("context_tokens", "Start context, in tokens", "0 captures without injecting."),
+        Field("hints", "Hints", "On known errors, files with a history and the first prompt."),
+        Field(
+            "channel", "Channel", "beta turns on Endless Mode: a handover after each compaction."
+        ),
         Field("vectors", "Search by meaning", "Takes about 250 MB of memory while you work."),
         Field("embedding_model", "Embedding model", "Its name on the hub, or a folder."),
     ],
@@ -116,4 +120,13 @@ def _shown(settings: Settings) -> dict[str, str]:
     return {f.key: "" if f.is_secret else spelled(getattr(settings, f.key)) for f in _FIELDS}
 
 
-ROUTES = [route("/settings", form), route("/settings", save, "POST")]
+def switch_endless_mode(visit: Visit) -> Response:
+    visit.services.settings.change({"channel": visit.given.get("channel")})
+    return back_to("/status")
+
+
+ROUTES = [
+    route("/settings/channel", switch_endless_mode, "POST"),
+    route("/settings", form),
+    route("/settings", save, "POST"),
+]

@@ -19,6 +19,7 @@ def status(visit: Visit) -> Response:
         values = {
             "spending": charts.series(days, statistics.tokens_by_day(db, days[0])),
             "troubled": batches.troubled(db, 50),
+            "is_endless": visit.services.settings.current.channel == "beta",
             "projects": projects.names(db),
         }
     return visit.page("status.html", 200, report=current, problems=current["problems"], **values)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from backtrail.edge.adapters.payload import clean, string, strings_in
-from backtrail.edge.adapters.tool_calls import describe_call
+from backtrail.edge.adapters.tool_calls import describe_call, fetched_ids
 from backtrail.edge.errors import BadInput
 from backtrail.edge.event import Action, Entry, Envelope, Event, Json, stable_uid
 from backtrail.edge.place import locate
@@ -65,6 +65,8 @@ def to_event(envelope: Envelope, payload: Json) -> Event:
     )
     if event.action == "prompt" and _is_notice(string(payload.get("prompt"))):
         event.action = "notice"
+    if name == "PostToolUse":
+        event.fetched = fetched_ids(payload)
     event.entry = entry = _entry(name, payload, event)
     if entry:
         # From the host's own ids, so that a replay or an import finds the record again.

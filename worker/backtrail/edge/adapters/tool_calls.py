@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, Callable
 
 from backtrail.edge.adapters import shell
-from backtrail.edge.adapters.payload import clean, items, mapping, string
+from backtrail.edge.adapters.payload import clean, items, mapping, string, strings_in
 from backtrail.edge.event import Entry, FileUse, Json
 from backtrail.edge.place import Place
 from backtrail.edge.privacy.spans import has_private, open_span
@@ -79,6 +79,15 @@ def describe_call(payload: Json, place: Place) -> Entry | None:
         failed=failed,
         files=call.files,
     )
+
+
+def fetched_ids(payload: Json) -> list[int]:
+    """The records that a call of our own tools showed in full, by their headers."""
+    command = string(mapping(payload.get("tool_input")).get("command"))
+    if not _OWN_TOOL.match(string(payload.get("tool_name"))) and not shell.runs_backtrail(command):
+        return []
+    shown = "\n".join(strings_in(payload.get("tool_response")))
+    return list(map(int, re.findall(r"(?m)^## m(\d{1,18}) ", shown)))[:1000]
 
 
 def _bash(call: Call) -> Described:

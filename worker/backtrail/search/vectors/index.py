@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 AWAKE_SECONDS = 1800
 WAKING_PATIENCE = 8
+HOOK_PATIENCE = 0.15
 # Seconds before each new attempt. After the last, none is made until the first is an hour old.
 BACKOFF = (0, 1, 5, 30)
 FAILURE_MEMORY = 3600
@@ -97,7 +98,7 @@ class VectorIndex(Loop):
             return None, keywords_only(self.failure or f"the vector index is {self.state}")
         with self._store.reading() as db:
             waiting = embeddings.backlog(db, up_to=10_000)
-        return Meaning(*ready, query), (
+        return Meaning(*ready, query, None if waits else HOOK_PATIENCE), (
             f"The vector index is catching up, so {count(waiting, 'record')}"
             f"{' or more' * (waiting == 10_000)} can be found by keywords only."
             if waiting > SMALL_BACKLOG

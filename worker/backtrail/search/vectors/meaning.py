@@ -3,6 +3,7 @@
 import re
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from typing import Any
 
 from sqlite_utils import Database
 
@@ -15,8 +16,12 @@ _LATIN = re.compile(r"[a-zA-Z\u00c0-\u024f\u1e00-\u1eff]")
 
 
 class Meaning:
-    def __init__(self, child: ChildProcess, model: Model, query: str) -> None:
+    def __init__(
+        self, child: ChildProcess, model: Model, query: str, patience: float | None
+    ) -> None:
+        """A child that takes longer than `patience` gives a TimeoutError, and is left to finish."""
         self._child, self._model, self._query = child, model, query[:2000]
+        self._patience = patience
         self._claimed: dict[int, float] = {}
         self._begun: dict[tuple[int | None, int], Future[dict[int, float]]] = {}
 
@@ -38,12 +43,12 @@ class Meaning:
 
     def nearest(self, db: Database, filters: Filters, limit: int) -> list[int]:
         """Of the records that pass the filters."""
-        found = self.begin(filters.project_id, limit).result()
+        found = self.begin(filters.project_id, limit).result(self._patience)
         passing = finding.passing(db, list(found), filters)
         is_narrow = filters != replace(Filters(), project_id=filters.project_id)
         if len(found) == limit and len(passing) < limit * (0.9 if is_narrow else 0.3):
             ids = embeddings.indexed_ids(db, filters)
-            found = self._child.ask("nearest", self._query, ids, limit)
+            found = self._ask("nearest", ids, limit)
             passing = list(found)
         self._claimed |= found
         return passing
@@ -56,10 +61,15 @@ class Meaning:
         vectors = embeddings.vectors(db, ids, self._model.identity)
         if not vectors:
             return {}
-        answer = self._child.ask("cosines", self._query, list(vectors.values()))
+        answer = self._ask("cosines", list(vectors.values()))
         cosines = dict(zip(vectors, answer, strict=True))
         # A few may have been rewritten a moment ago.
         if sum(not abs(self._claimed.get(i, c) - c) < 0.02 for i, c in cosines.items()) > 3:
             raise self._child.condemn("the vector index gave wrong answers")
         low, high = self._model.unrelated, self._model.related
         return {i: (cosine - low) / max(high - low, 0.01) for i, cosine in cosines.items()}
+
+    def _ask(self, method: str, *arguments: Any) -> Any:
+        return _THREADS.submit(self._child.ask, method, self._query, *arguments).result(
+            self._patience
+        )

@@ -1,0 +1,41 @@
+from backtrail.recall.handover import handover
+
+
+def test_the_first_and_the_latest_instruction_survive_twenty_compactions(box):
+    box.configure(channel="beta")
+    box.start()
+    session = box.session()
+    session.prompt("Port the billing service to Rust, and keep the old API.")
+    for number in range(20):
+        session.prompt(f"Now move module {number} across. " + "Mind the details. " * 60)
+        session.edit(f"src/module{number}.rs")
+        session.send("PreCompact")
+        told = session.start("compact").context
+        session.send("PostCompact", compact_summary="A lossy summary")
+        assert "Port the billing service to Rust, and keep the old API." in told
+        assert f"Now move module {number} across." in told and f"module{number}.rs" in told
+        assert len(told) < 9500 and "lossy" not in told
+    box.configure(channel="stable")
+    assert "This session, before it was compacted" in session.start("compact").context
+
+
+def test_what_a_handover_holds_however_long_the_session(memory):
+    session = memory.session()
+    session.prompt("Build the importer")
+    session.prompt("No, never use an ORM here.")
+    session.reply("I chose plain SQL because it is faster.")
+    for number in range(150):
+        session.prompt(f"Handle format {number}: " + "格式😀" * 300)
+        session.edit(f"formats/{number}.py")
+    session.bash("pytest", "E  KeyError: 'name'", fails=True)
+    session.tool("TodoWrite", {"todos": [{"content": "Write the docs", "status": "pending"}]})
+    stored = session.prompt("go on")
+    memory.distill()
+    with memory.services.store.reading() as db:
+        told = handover(db, stored.project, stored.session_id).text
+    for part in (
+        *("Build the importer", "never use an ORM", "Handle format 149", "I chose plain SQL"),
+        *("`pytest` last failed: KeyError", "Write the docs", "Changed 150 files"),
+    ):
+        assert part in told
+    assert len(told.encode("utf-16-le")) // 2 < 9500

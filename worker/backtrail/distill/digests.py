@@ -1,0 +1,93 @@
+"""History as a tree: turns roll up into days, days into weeks, and weeks into months."""
+
+from datetime import timedelta
+from pathlib import Path
+
+from sqlite_utils import Database
+
+from backtrail.distill.prompt import Request, element
+from backtrail.distill.result import Observation
+from backtrail.edge.event import stable_uid
+from backtrail.edge.text import count, head, headline
+from backtrail.model import Record
+from backtrail.store import digests, records
+from backtrail.store.digests import Level, Span
+
+REQUEST_LIMIT = 16_000
+HIGHLIGHTS = 6
+
+_INSTRUCTIONS = Path(__file__).with_name("digest_instructions.md").read_text(encoding="utf-8")
+_BY_WEIGHT = ("feature", "decision", "bugfix", "preference", "summary")
+
+
+def rebuild(db: Database, span: Span) -> None:
+    """By rules. A model follows only where one wrote the children, so never for an import."""
+    children, record_id = digests.children(db, span), digests.record_of(db, span)
+    wants_model = len(children) > 1 and any(c.made_by == "model" and c.batch_id for c in children)
+    if children:
+        record_id = _save(db, span, children, _by_rules(span, children), by_model=False)
+    elif record_id:
+        records.delete(db, [record_id])
+    digests.mark_built(db, span, record_id if children else None, wants_model)
+    if span.parent:
+        digests.mark_stale(db, span.parent)
+
+
+def request_for(children: list[Record], language: str) -> Request:
+    room = max(REQUEST_LIMIT // len(children), 80)
+    lines = [headline(f"{child.label}: {child.title}. {child.text}", room) for child in children]
+    closing = f"Write the JSON object now, in {language or 'the language of the records'}."
+    log = element("log", head("\n".join(lines), REQUEST_LIMIT))
+    return Request(_INSTRUCTIONS, f"{log}\n{closing}")
+
+
+def save_answer(db: Database, span: Span, asked: list[Record], answer: Observation | None) -> None:
+    """Without an answer, or if the children have changed meanwhile, what the rules wrote stays."""
+    if digests.children(db, span) != asked:
+        return rebuild(db, span)
+    if answer:
+        _save(db, span, asked, answer, by_model=True)
+    digests.mark_built(db, span, digests.record_of(db, span), wants_model=False)
+    if answer and span.parent:
+        digests.mark_stale(db, span.parent)
+    return None
+
+
+def _by_rules(span: Span, children: list[Record]) -> Observation:
+    if span.level == Level.DAY:
+        weighty = sorted(children, key=lambda c: (*_BY_WEIGHT, c.label).index(c.label))
+        highlights = [child.title for child in weighty]
+    else:  # the first of each child, then the second of each
+        lists = [child.facts or [child.title] for child in children]
+        highlights = [facts[n] for n in range(HIGHLIGHTS) for facts in lists if n < len(facts)]
+    highlights = list(dict.fromkeys(highlights))[:HIGHLIGHTS]
+    unit = ("record", "active day", "active week")[span.level]
+    title = "; ".join(headline(highlight, 45) for highlight in highlights[:3])
+    return Observation("", title, f"{count(len(children), unit)}.", highlights)
+
+
+def _save(
+    db: Database, span: Span, children: list[Record], said: Observation, by_model: bool
+) -> int:
+    last, final_day = children[-1], span.end - timedelta(1)
+    period = (f"{span.start}", f"{span.start} to {final_day.day}", f"{span.start:%B %Y}")[
+        span.level
+    ]
+    digest = Record(
+        kind="digest",
+        uid=stable_uid("digest", last.project, *span.key[1:]),
+        title=f"{period}: {said.title}",
+        text=said.narrative,
+        facts=said.facts or ([said.title] if by_model else []),
+        at=last.at,
+        utc_offset=last.utc_offset,
+        project_id=span.project_id,
+        sources=[child.id for child in children],
+        origin="outside" if any(child.origin == "outside" for child in children) else "agent",
+        made_by="model" if by_model else "rules",
+        batch_id=max(child.batch_id or 0 for child in children) or None,
+    )
+    if record_id := digests.record_of(db, span) or records.id_of(db, digest.uid):
+        records.rewrite(db, record_id, digest)
+        return record_id
+    return records.insert(db, records.prepare(digest))

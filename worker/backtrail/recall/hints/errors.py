@@ -1,0 +1,106 @@
+"""An error that was seen before, and what fixed it then."""
+
+from dataclasses import dataclass
+
+from backtrail.distill.commands import Run, run_of
+from backtrail.distill.errors import Sign, signs_of
+from backtrail.edge.adapters.tool_calls import RESULT_MARK
+from backtrail.model import Record
+from backtrail.recall.hints.audience import HINT_TOKENS, Audience, blank
+from backtrail.recall.page import Page
+from backtrail.recall.rendering import one_line
+from backtrail.store import browsing, recalling, records
+
+SESSIONS_TRIED = 4
+CALLS_FOLLOWED = 80
+
+
+@dataclass(frozen=True)
+class Fix:
+    failure: Record
+    in_vain: list[Record]
+    steps: list[Record]
+    passed: Run
+
+
+def error_hint(audience: Audience, run: Run) -> Page | None:
+    db, project_id = audience.db, audience.stored.project.id
+    own = audience.stored.session_id, audience.compacted_at
+    for sign in signs_of(run.output):
+        earlier = recalling.last_failures(db, project_id, sign, own, SESSIONS_TRIED)
+        for failure in records.get(db, earlier):
+            if fix := _fix_after(audience, failure, sign):
+                is_news = all(map(audience.is_news, [failure, *fix.steps]))
+                return _describe(audience, fix) if is_news else None
+    return None
+
+
+def _fix_after(audience: Audience, last: Record, sign: Sign) -> Fix | None:
+    """`last` is the last time that its session met the error."""
+    failed, is_gone = run_of(last), False
+    steps: list[Record] = []
+    for call in recalling.calls_from(audience.db, last, CALLS_FOLLOWED)[1:]:
+        run = run_of(call)
+        if failed and run and run.repeats(failed):
+            if not run.failed:
+                steps += [call] if not steps and run.command != failed.command else []
+                return Fix(last, _in_vain(audience, last, sign), steps, run) if steps else None
+            is_gone = bool(steps)  # it fails otherwise now; what follows mends that
+        elif not is_gone and _is_step(call):
+            steps.append(call)
+    return None
+
+
+def _in_vain(audience: Audience, last: Record, sign: Sign) -> list[Record]:
+    same = recalling.failures_in_session(audience.db, last.session_id or 0, sign.message, last.at)
+    if not same:
+        return []
+    (first,) = records.get(audience.db, same[-5:][:1])
+    failed = run_of(first)
+    tried: list[Record] = []
+    for call in recalling.calls_from(audience.db, first, CALLS_FOLLOWED):
+        run = run_of(call)
+        if call.id >= last.id:
+            break
+        if failed and run and run.repeats(failed):
+            tried = tried if run.failed else []  # it passed, and the error came back
+        elif _is_step(call):
+            tried.append(call)
+    return tried
+
+
+def _is_step(call: Record) -> bool:
+    run = run_of(call)
+    return any(use.changed for use in call.files) or bool(run and run.changes_things)
+
+
+def _describe(audience: Audience, fix: Fix) -> Page:
+    section = f"This error was seen on {fix.failure.created_at:%Y-%m-%d} ({fix.failure.citation})."
+    page = blank(HINT_TOKENS, section)
+    fixed = f"Fixed by {_steps(fix.steps, 3)}; then {one_line(fix.passed.shown, 45)} passed."
+    page.add(section, fixed, [fix.failure.id, *(step.id for step in fix.steps[-3:])])
+    if fix.in_vain:
+        page.add(section, f"Tried in vain: {_steps(fix.in_vain, 2)}.")
+    cited = [h.id for h in browsing.citing(audience.db, fix.steps[-1].id) if h.type == "bugfix"]
+    for account in records.get(audience.db, cited[-1:]):
+        if account.made_by == "model":
+            page.add(section, f"{account.citation}: {one_line(account.title, 110)}", [account.id])
+    diff = fix.steps[-1].text.partition(RESULT_MARK)[2].split("\n")
+    changes = [line for line in diff if line[:1] in ("+", "-") and line[1:].strip()]
+    if diff[0].startswith("@@") and len(changes) <= 4:
+        page.add(section, "\n".join(one_line(line, 80) for line in changes))
+    return page
+
+
+def _steps(calls: list[Record], most: int) -> str:
+    """The last of each sort."""
+    named: dict[str, Record] = {}
+    for call in calls:
+        run, changed = run_of(call), [use.path for use in call.files if use.changed]
+        name = f"editing {changed[0]}" if changed else f"running {run.shown if run else call.title}"
+        named.pop(name, None)
+        named[name] = call
+    shown = [
+        f"{one_line(name, 60)} ({call.citation})" for name, call in list(named.items())[-most:]
+    ]
+    return ", ".join(shown) + (f" and {len(named) - most} more" if len(named) > most else "")

@@ -1,0 +1,48 @@
+"""A file with a history, and a file that another session has just edited."""
+
+from backtrail.model import Record
+from backtrail.recall.clients import is_running
+from backtrail.recall.hints.audience import Audience, blank, listing
+from backtrail.recall.page import Page
+from backtrail.recall.rendering import one_line
+from backtrail.store import recalling, records, sessions
+
+JUST_NOW = 900
+
+
+def history_hint(audience: Audience, call: Record) -> Page | None:
+    for path in call.paths:
+        if not recalling.has_touched(audience.db, call, path):
+            found = recalling.about_file(audience.db, audience.stored.project.id, path, limit=8)
+            if news := list(filter(audience.is_news, found)):
+                return listing(audience.room, f"About {one_line(path, 80)}:", news)
+    return None
+
+
+def parallel_hint(audience: Audience, call: Record) -> Page | None:
+    db, stored, since = audience.db, audience.stored, call.at - JUST_NOW
+    for other in sessions.seen_since(db, stored.project.id, stored.event.place.worktree, since):
+        # After /clear, the same client goes on under another id.
+        is_ours = (
+            other.id == stored.session_id or (other.client_pid or 0) == stored.event.client_pid
+        )
+        if is_ours or other.ended_at or (other.client_pid and not is_running(other)):
+            continue
+        for path in call.paths:
+            edit = recalling.last_edit(db, other.id, path, since)
+            if edit and not _was_warned(audience, other.id, path, since):
+                section = (
+                    f"Another session, still running, edited {one_line(path, 120)} at "
+                    f"{edit.created_at:%H:%M} ({edit.citation})."
+                )
+                page = blank(audience.room, section)
+                prompt = records.last_of_turn(db, edit.turn_id or 0, "prompt")
+                task = f"Its task: {one_line(prompt.text, 150)}" if prompt else "It may go on."
+                page.add(section, task, [edit.id])
+                return page
+    return None
+
+
+def _was_warned(audience: Audience, session_id: int, path: str, since: float) -> bool:
+    told = records.get(audience.db, audience.known)
+    return any(r.session_id == session_id and path in r.paths and r.at > since for r in told)

@@ -1,0 +1,62 @@
+"""Picks the one hint, if any, that an event earns, and enters it in the ledger."""
+
+import logging
+
+from backtrail.capture.intake import Stored
+from backtrail.distill.commands import run_of
+from backtrail.model import estimate_tokens
+from backtrail.recall.hints import errors, files, prompts
+from backtrail.recall.hints.audience import Audience
+from backtrail.recall.page import Page
+from backtrail.search.engine import Engine
+from backtrail.settings import SettingsFile
+from backtrail.store import ledger
+from backtrail.store.database import Store
+
+log = logging.getLogger(__name__)
+
+
+class Hinter:
+    def __init__(self, store: Store, settings: SettingsFile, engine: Engine) -> None:
+        self._store, self._settings, self._engine = store, settings, engine
+        self.problem: str | None = None
+
+    def hint(self, stored: Stored) -> str:
+        settings = self._settings.current
+        if not settings.hints or not settings.context_tokens:
+            return ""
+        try:
+            with self._store.reading() as db:
+                found = self._choose(Audience(db, stored))
+            return tell(self._store, stored, *found) if found else ""
+        except Exception as error:  # the event is stored, which is what the hook must hear
+            log.exception("Could not give a hint")
+            self.problem = f"A hint failed with {type(error).__name__}; see the worker's log."
+            return ""
+
+    def _choose(self, audience: Audience) -> tuple[ledger.Reason, Page] | None:
+        event, record = audience.stored.event, audience.stored.record
+        if event.action == "subagent_start":
+            return "subagent", prompts.subagent_brief(audience)
+        if record and record.kind == "prompt":
+            page = prompts.prompt_hint(audience, record, self._engine)
+            return ("prompt", page) if page else None
+        if not record or record.kind != "tool":
+            return None
+        if (run := run_of(record)) and run.failed and (page := errors.error_hint(audience, run)):
+            return "error", page
+        if record.files and (page := files.parallel_hint(audience, record)):
+            return "parallel", page
+        return ("file", page) if (page := files.history_hint(audience, record)) else None
+
+
+def tell(store: Store, stored: Stored, reason: ledger.Reason, page: Page) -> str:
+    """The page's text, once it is in the ledger."""
+    if text := page.text:
+        event, tokens = stored.event, estimate_tokens(text)
+        told = ledger.Injection(
+            stored.session_id, event.subagent, event.at, reason, tokens, page.ids
+        )
+        with store.writing() as db:
+            ledger.add(db, told)
+    return text

@@ -1,0 +1,79 @@
+"""What clearly bears on a session's first real prompt, and what a subagent starts with."""
+
+import re
+
+from backtrail.model import Record
+from backtrail.recall.hints.audience import HINT_TOKENS, Audience, blank, listing
+from backtrail.recall.page import Page
+from backtrail.recall.rendering import one_line
+from backtrail.search.engine import Engine
+from backtrail.search.evidence import Strength
+from backtrail.search.keywords import terms_of
+from backtrail.search.requests import SearchRequest
+from backtrail.store import recalling, records, turns
+from backtrail.store.finding import Filters
+
+PINNED_TOKENS = 500
+
+_KINDS = frozenset({"observation", "summary", "note"})
+_SMALL_TALK = re.compile(
+    r"hi|hey|hello|good|morning|afternoon|evening|thanks?|please|ok|okay|yes|yeah|sure|fine|great"
+    r"|go|ahead|continue|carry|keep|going|proceed|resume|lets?|get|start|started|work|back|left"
+    r"|claude|today|ready|help|now|next|pick|stopped|last|time",
+    re.I,
+)
+
+
+def is_real(prompt: str) -> bool:
+    words = [term.word for term in terms_of(prompt[:500], or_any=False) if term.role != "joined"]
+    return sum(not _SMALL_TALK.fullmatch(word) for word in words) >= 2
+
+
+def prompt_hint(audience: Audience, prompt: Record, engine: Engine) -> Page | None:
+    db, stored = audience.db, audience.stored
+    first = recalling.of_session(db, stored.session_id, "prompt", 10, oldest_first=True)
+    if next((record.id for record in first if is_real(record.text)), None) != prompt.id:
+        return None
+    request = SearchRequest(query=prompt.text[:1000], limit=6)
+    answer = engine.search(request, Filters(stored.project.id, labels=(_KINDS,)), waits=False)
+    clear = [
+        heading.id for heading in answer.results if _is_clear(answer.strengths.get(heading.id))
+    ]
+    found = list(filter(audience.is_news, records.get(db, clear)))
+    # A turn's summary adds little to what was observed in it.
+    observed = {record.turn_id for record in found if record.kind == "observation"}
+    found = [r for r in found if r.kind != "summary" or not r.turn_id or r.turn_id not in observed]
+    return listing(audience.room, "This may bear on the request:", found)
+
+
+def _is_clear(strength: Strength | None) -> bool:
+    if not strength:
+        return False
+    words, share, similarity = strength.words, strength.share, strength.similarity
+    if similarity is None:
+        return words >= 2 and (share >= 0.45 or (words >= 3 and share >= 0.3))
+    by_both = words >= 2 and share >= 0.2 and share + similarity >= 1
+    return by_both or (words >= 2 and share >= 0.6) or (words >= 1 and similarity >= 0.95)
+
+
+def subagent_brief(audience: Audience) -> Page:
+    db, stored = audience.db, audience.stored
+    notes, brief = "Pinned notes:", f"Project {one_line(stored.project.name, 60)}:"
+    page, budget = blank(PINNED_TOKENS + HINT_TOKENS, notes, brief), PINNED_TOKENS + HINT_TOKENS
+    for note in filter(audience.is_news, recalling.pinned(db, stored.project.id)):
+        line = f"{note.citation} {note.created_at:%Y-%m-%d} {one_line(note.text, 600)}"
+        page.add(notes, line, [note.id], PINNED_TOKENS / budget)
+    up_to = page.share_spent + (HINT_TOKENS - (0 if page.ids else 25)) / budget
+    turn_id = stored.event.turn and turns.latest(db, stored.session_id, stored.event.turn)
+    if turn_id and (prompt := records.last_of_turn(db, turn_id, "prompt")):
+        page.add(
+            brief,
+            f"The user asked the main agent: {one_line(prompt.text, 200)}",
+            [prompt.id],
+            up_to,
+        )
+    for record in recalling.standing(db, stored.project.id, limit=4):
+        if record.id not in {*page.ids, *audience.known}:
+            line = f"{record.citation} {record.created_at:%Y-%m-%d} {record.type}: "
+            page.add(brief, line + one_line(record.title, 100), [record.id], up_to)
+    return page

@@ -1,0 +1,109 @@
+"""Which periods have a digest, and which need one. Triggers mark a day when its records change."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from enum import IntEnum
+
+from sqlite_utils import Database
+
+from backtrail.model import Heading, Record
+from backtrail.store import records
+
+
+class Level(IntEnum):
+    DAY = 0
+    WEEK = 1
+    MONTH = 2
+
+
+@dataclass(frozen=True)
+class Span:
+    """A week is cut where a month ends, so that each span has one parent."""
+
+    project_id: int
+    level: Level
+    start: date
+
+    @property
+    def end(self) -> date:
+        """The day after its last."""
+        next_month = (self.start.replace(day=28) + timedelta(4)).replace(day=1)
+        next_week = self.start + timedelta(7 - self.start.weekday())
+        return (self.start + timedelta(1), min(next_week, next_month), next_month)[self.level]
+
+    @property
+    def parent(self) -> "Span | None":
+        first, monday = self.start.replace(day=1), self.start - timedelta(self.start.weekday())
+        if self.level == Level.DAY:
+            return Span(self.project_id, Level.WEEK, max(first, monday))
+        return Span(self.project_id, Level.MONTH, first) if self.level == Level.WEEK else None
+
+    @property
+    def key(self) -> list[object]:
+        return [self.project_id, int(self.level), str(self.start)]
+
+
+_IS = "project_id = ? and level = ? and start = ?"
+
+
+def next_stale(db: Database, today: date) -> Span | None:
+    """Children before parents. Today is not over, and waits."""
+    return _first(db, "stale and start < ? order by level, start desc", today)
+
+
+def next_for_model(db: Database, today: date) -> Span | None:
+    """A week or month that goes on would be paid for again each day."""
+    sql = (
+        "select project_id, level, start from digests where wants_model order by level, start desc"
+    )
+    spans = (Span(p, Level(level), date.fromisoformat(day)) for p, level, day in db.execute(sql))
+    return next((span for span in spans if span.end <= today), None)
+
+
+def children(db: Database, span: Span) -> list[Record]:
+    if span.level > Level.DAY:
+        where = """r.id in (select record_id from digests
+            where project_id = ? and level = ? and start >= ? and start < ?) order by r.at"""
+        return records.select(
+            db, where, [span.project_id, span.level - 1, str(span.start), str(span.end)]
+        )
+    midnight = datetime.combine(span.start, time(), UTC).timestamp()
+    where = """r.kind in ('summary', 'observation') and r.project_id = ?1
+        and r.at between ?2 - 86400 and ?2 + 172800 and r.at + r.utc_offset >= ?2
+        and r.at + r.utc_offset < ?2 + 86400 and r.superseded_by is null and r.approved
+        order by r.at, r.id"""
+    return records.select(db, where, [span.project_id, midnight])
+
+
+def record_of(db: Database, span: Span) -> int | None:
+    record_id: int | None = db.execute(
+        f"select record_id from digests where {_IS}", span.key
+    ).fetchone()[0]
+    return record_id
+
+
+def mark_built(db: Database, span: Span, record_id: int | None, wants_model: bool) -> None:
+    sql = f"update digests set stale = 0, record_id = ?, wants_model = ? where {_IS}"
+    db.execute(sql, [record_id, wants_model, *span.key])
+
+
+def mark_stale(db: Database, span: Span) -> None:
+    sql = """insert into digests (project_id, level, start) values (?, ?, ?)
+        on conflict do update set stale = 1"""
+    db.execute(sql, span.key)
+
+
+def newest(
+    db: Database, project_id: int | None, level: Level, limit: int, before: date = date.max
+) -> list[Heading]:
+    """Of the spans that start before that day."""
+    where = """r.id in (select record_id from digests where (?1 is null or project_id = ?1)
+        and level = ?2 and start < ?3 and record_id order by start desc limit ?4)
+        order by r.at desc"""
+    return records.headings(db, where, [project_id, int(level), str(before), limit])
+
+
+def _first(db: Database, where: str, day: date) -> Span | None:
+    sql = f"select project_id, level, start from digests where {where} limit 1"
+    row = db.execute(sql, [str(day)]).fetchone()
+    return Span(row[0], Level(row[1]), date.fromisoformat(row[2])) if row else None

@@ -1,0 +1,69 @@
+"""What each session was told unasked, and what it then fetched or cited."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlite_utils import Database
+
+Reason = Literal["start", "handover", "subagent", "prompt", "file", "parallel", "error"]
+
+_USED = """select count(*) from json_each(i.record_ids) where exists (select 1 from uses
+    where session_id = i.session_id and record_id = value and at >= i.at)"""
+
+
+@dataclass(frozen=True)
+class Injection:
+    session_id: int
+    subagent: str | None
+    at: float
+    reason: Reason
+    tokens: int
+    record_ids: list[int]
+
+
+def add(db: Database, told: Injection) -> None:
+    db.conn.execute(
+        """insert into injections (session_id, subagent, at, reason, tokens, record_ids)
+        values (?, ?, ?, ?, ?, ?)""",
+        [
+            told.session_id,
+            told.subagent,
+            told.at,
+            told.reason,
+            told.tokens,
+            json.dumps(told.record_ids),
+        ],
+    )
+
+
+def of_session(db: Database, session_id: int) -> list[Injection]:
+    sql = """select subagent, at, reason, tokens, record_ids from injections
+        where session_id = ? order by id"""
+    rows = db.conn.execute(sql, [session_id])
+    return [
+        Injection(session_id, who, at, why, n, json.loads(ids)) for who, at, why, n, ids in rows
+    ]
+
+
+def add_uses(db: Database, session_id: int, ids: Iterable[int], how: str, at: float) -> None:
+    db.conn.executemany(
+        "insert or replace into uses select ?, id, ?, ? from records where id = ?",
+        [(session_id, how, at, record_id) for record_id in ids],
+    )
+
+
+def uses(db: Database, session_id: int) -> list[tuple[int, str, float]]:
+    """Which record, how, and when last."""
+    sql = "select record_id, how, at from uses where session_id = ?"
+    return db.conn.execute(sql, [session_id]).fetchall()
+
+
+def totals(db: Database) -> dict[str, dict[str, int]]:
+    """By reason."""
+    sql = f"""select reason, count(*), sum(tokens), sum(json_array_length(record_ids)),
+        sum(case when session_id in (select session_id from uses) then ({_USED}) else 0 end)
+        from injections i group by reason"""
+    names = ("times", "tokens", "records", "records_used")
+    return {reason: dict(zip(names, row, strict=True)) for reason, *row in db.execute(sql)}
