@@ -21,8 +21,8 @@ _RUNNER = re.compile(
 _VERDICT = re.compile(
     r"(?m)^(?:=+ )?[1-9]\d* (?:failed|failing)\b|^FAILED\b|^FAIL\b|^Tests?:? +[1-9]\d* failed"
     r"|^Traceback \(most recent|^error(?:\[\w+\])?: |^npm (?:ERR!|error) |^Found [1-9]\d* error"
-    r"|^E   |^[A-Z]\w*Error\b.*: |^(?:ERROR|fatal): |:\d+: (?:fatal )?error: |\berror TS\d+:"
-    r"|^thread .* panicked at|^# fail [1-9]|: command not found$|^make: \*\*\* |ld returned 1"
+    r"|^E   |^\w*Error\b.*: |^(?:ERROR|fatal): |:\d+: (?:fatal )?error: |\berror TS\d+:"
+    r"|^thread .* panicked at|^# fail [1-9]|: (?:command )?not found$|^make: \*\*\* |ld returned 1"
 )
 _CHECK = re.compile(
     r"\b(?:\w*test\w*|spec|check|lint|build|mypy|tsc|ruff|eslint|clippy|jest|make|gcc|rustc)\b"

@@ -20,6 +20,9 @@ _MESSAGES = [
         r"(?:^|[:-] )(?:fatal )?((?:error|ERROR|fatal|panic)(?:\[\w+\]| TS\d+)?: .*|CONFLICT .*)",
     )
 ]
+_PYTEST_FRAME = re.compile(r"\S+\.py:\d+:")
+_FRAME = re.compile(r'\s*File "|\S+:\d+(?:: in |$)')  # Python, pytest and Node quote it next
+_LIBRARY = re.compile(r"/lib/python|site-packages|node_modules|^node:|<frozen")
 _PANIC = re.compile(r"thread .* panicked at")
 _SUMMING_UP = re.compile(
     r"aborting due to|could not compile|ld returned|A complete log|[1-9]\d* (?:failed|errors?)\b"
@@ -36,7 +39,7 @@ _VARYING = [
         (r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:[\d.]+Z?)?|\b\d\d:\d\d:\d\d[.\d]*", ""),
         (r"\b0x[0-9a-f]+|\b(?=[a-f]*\d)[0-9a-f]{7,}(?:-[0-9a-f]{4,}){0,4}\b", ""),
         (r"(?<![\w.@~-])[\w.@~-]*(?:/[\w.@+-]+)*/(?=[\w.])", ""),  # folders
-        (r"[\w.-]+\.\w{1,4}(?::\d+){1,2}|\b(?:line|column|char|position|pid) \d+", ""),
+        (r"[\w.-]+\.\w{1,4}(?:: ?(?:line )?\d+){1,2}|\b(?:line|column|char|position|pid) \d+", ""),
         (r"\b\d{1,3}(?:\.\d{1,3}){3}\b|:[3-6]\d{4}\b", ""),  # hosts, and ports that change
         (r"\b\d+(?:\.\d+)? ?m?s\b|\btmp\w{6,}", ""),
         (r"(imported from|from '\w+') .*|; did you mean .*|\. did you mean.*", ""),
@@ -71,8 +74,11 @@ def _messages(lines: list[str]) -> list[tuple[int, str]]:
     numbered = [(n, line) for n, line in enumerate(lines) if line and not _SUMMING_UP.search(line)]
     for pattern in _MESSAGES:
         if found := [(n, match[1]) for n, line in numbered if (match := pattern.search(line))]:
-            # Of a chain of exceptions, the last is the one that ended the program.
-            return found[-1:] if any("Traceback (most" in line for line in lines) else found[:10]
+            if any("Traceback (most" in line for line in lines):
+                return found[-1:]  # of a chain of exceptions, the one that ended the program
+            if lines[found[0][0]].lower().startswith(("fatal: ", "error: ")):
+                found = found[:1]  # git and pip go on with remarks that many errors share
+            return [(n, message + _continuation(lines, n)) for n, message in found[:10]]
     if panics := [n + 1 for n, line in numbered if _PANIC.match(line) and n + 1 < len(lines)]:
         return [(n, " ".join(lines[n : n + 3]).partition("note: ")[0]) for n in panics]
     found = [(n, line) for n, line in numbered if ERROR_LINE.search(line)] or numbered[-1:]
@@ -83,14 +89,26 @@ def _site(lines: list[str], position: int) -> str:
     for line in lines[position + 1 : position + 5]:  # compilers quote it below
         if quoted := re.match(r"\s*\d+ \|(.*)", line):
             return quoted[1]
-    for n in range(position - 1, max(position - 12, -1), -1):
-        if lines[n].startswith("> "):  # pytest
-            return lines[n][1:]
-        if n and re.fullmatch(r"\s*[~^]+", lines[n]):  # Node and Python underline it
-            return lines[n - 1]
-        if n and lines[n].startswith("    ") and re.match(r'\s*File "|\S+:\d+: in ', lines[n - 1]):
-            return lines[n]
+    # Above it, the innermost frame that is not a library's.
+    for n in range(position - 1, max(position - 60, 0), -1):
+        if lines[n].startswith("> "):  # pytest names the file below
+            frame, source = next(filter(_PYTEST_FRAME.match, lines[n:]), ""), lines[n][1:]
+        elif (
+            lines[n].startswith("    ") and re.match(r'\s*File "|\S+:\d+: in ', lines[n - 1])
+        ) or re.fullmatch(r"\S+:\d+", lines[n - 1]):
+            frame, source = lines[n - 1], lines[n]
+        elif re.match(r"___+ \w|Traceback", lines[n]):
+            break
+        else:
+            continue
+        if not _LIBRARY.search(frame):
+            return source
     return ""
+
+
+def _continuation(lines: list[str], position: int) -> str:
+    rest = [line for line in lines[position + 1 : position + 4] if not line.startswith("    at ")]
+    return " ".join(rest) if lines[position].endswith(":") else ""
 
 
 def _plain(message: str) -> str:

@@ -20,13 +20,17 @@ def add_failures(db: Database, record_id: int, signs: Iterable[tuple[str, str]])
 def last_failures(
     db: Database, project_id: int, sign: tuple[str, str], own: tuple[int, float], limit: int
 ) -> list[int]:
-    """The last with that sign in each session, newest first. An unknown site matches any.
+    """The last with that sign in each session that went on, newest first.
+
+    An unknown site matches any.
 
     `own` is the asking session, and the time from which its failures do not count.
     """
     sql = """select max(r.id) from failures f cross join records r on r.id = f.record_id
         where message = ?1 and ('' in (site, ?2) or site = ?2) and r.project_id = ?3
         and not (r.session_id = ?4 and r.at > ?5)
+        and exists (select 1 from records where session_id = r.session_id and at > r.at
+            and +kind = 'tool' and not failed)
         group by r.session_id order by max(r.at) desc limit ?6"""
     return [row[0] for row in db.conn.execute(sql, [*sign, project_id, *own, limit])]
 

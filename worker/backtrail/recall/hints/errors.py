@@ -11,7 +11,7 @@ from backtrail.recall.page import Page
 from backtrail.recall.rendering import one_line
 from backtrail.store import browsing, recalling, records
 
-SESSIONS_TRIED = 4
+SESSIONS_TRIED = 8
 CALLS_FOLLOWED = 80
 
 

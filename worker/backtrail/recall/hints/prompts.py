@@ -51,7 +51,7 @@ def _is_clear(strength: Strength | None) -> bool:
         return False
     words, share, similarity = strength.words, strength.share, strength.similarity
     if similarity is None:
-        return words >= 2 and (share >= 0.45 or (words >= 3 and share >= 0.3))
+        return words >= 2 and (share >= 0.5 or (words >= 3 and share >= 0.35))
     by_both = words >= 2 and share >= 0.2 and share + similarity >= 1
     return by_both or (words >= 2 and share >= 0.6) or (words >= 1 and similarity >= 0.95)
 
