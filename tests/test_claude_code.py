@@ -158,3 +158,11 @@ def test_a_session_that_the_client_compacts_gets_its_handover(box, session):
     session("/compact", [Turn("<summary>Something about a cart.</summary>")], args=["--continue"])
     told = session("go on", [Turn("Going on.")], args=["--continue"]).requests[-1].text()
     assert re.search(r"What the user said.*m\d+: Port the cart to Rust", told, re.S)
+
+
+def test_a_fix_that_was_reverted_reaches_the_next_session_marked_so(box, session):
+    first_session(box, session)
+    git(box.repo, "commit", "-qam", "Count the quantity")
+    git(box.repo, "revert", "--no-edit", "HEAD")
+    told = session("Hello", [Turn("Hi.")]).requests[0].text()
+    assert "change: [reverted] Changed cart.py" in told

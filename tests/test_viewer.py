@@ -8,7 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import program
-from tests.support.sandbox import add_lines, wait_for
+from tests.support.sandbox import add_lines, files_holding, wait_for
 
 HOSTILE = '"><img src=x onerror=alert(1)>'
 expect.set_options(timeout=15_000)
@@ -179,6 +179,7 @@ def test_every_page_keeps_text_as_text_and_is_accessible(box, page):
     paths = ["/", "/m/1", "/m/3", "/m/4", "/m/6", "/m/7", "/m/8", "/session/1", "/turn/2"]
     paths += ["/search?query=img", f"/file?path={HOSTILE}", f"/project?name={HOSTILE}"]
     paths += ["/project?name=shop", "/projects", "/status", "/settings"]
+    paths += ["/notes", "/review", "/forget?ids=2"]
     for number, path in enumerate(paths):
         width = (1100, 375)[number % 2]
         page.set_viewport_size({"width": width, "height": 800})
@@ -214,3 +215,33 @@ def test_a_bad_address_gets_a_helpful_page(shared_box, path, status, named):
 def test_a_change_needs_a_request_from_the_same_origin(shared_box, headers):
     sent = shared_box.request("POST", "/status/pause", {"Authorization": "", **headers})
     assert sent.status_code == 403 and shared_box.get("/internal/status")["paused"] == []
+
+
+def test_a_note_is_written_edited_pinned_and_forgotten(box, page):
+    page.goto("/notes")
+    page.get_by_label("A new note").fill("Deploys go out on Mondays")
+    page.get_by_role("button", name="Remember").click()
+    page.get_by_text("Edit", exact=True).click()
+    page.get_by_label("The new version").fill("Deploys go out on walnut-9083, unlike [[m1]]")
+    page.get_by_role("button", name="Save as a new version").click()
+    page.get_by_role("button", name="Pin").click()
+    expect(page.get_by_role("heading", name="Replaces")).to_be_visible()
+    assert "Pinned by the user:\nm2" in box.session().start().context
+    page.get_by_role("button", name="Forget…").click()
+    page.get_by_role("button", name="Erase 1 record for good").click()
+    expect(page.get_by_role("status")).to_have_text("Erased 1 record.")
+    assert files_holding(box.home.path, "walnut-9083") == []
+
+
+def test_review(box, page):
+    as_agent = {"env": {"CLAUDECODE": "1"}}
+    box.cli("remember", "Always use tabs", "--pin", **as_agent)
+    box.cli("remember", "Keep me")
+    box.cli("forget", "m2", **as_agent)
+    assert "2 records to review" in box.session().start().line
+    page.goto("/")
+    page.get_by_role("link", name="2 records to review").click()
+    page.get_by_role("button", name="Approve").click()
+    page.get_by_role("button", name="Restore").click()
+    expect(page.get_by_role("button", name="Restore")).to_have_count(0)
+    assert [note["pinned"] for note in box.cli("show", 1, 2, "--json")] == [True, False]

@@ -4,6 +4,7 @@ import json
 import time
 import uuid
 
+from backtrail.curate.forgetting import ForgetRequest
 from backtrail.curate.notes import NoteRequest
 from backtrail.edge.event import Envelope
 from backtrail.edge.home import Home, read_state, write_object
@@ -25,6 +26,7 @@ class Memory:
         self.home = home or Home(folder / "data").create()
         self.repo = repository(folder / "shop")
         self.caller = Caller(str(self.repo), is_agent=False)
+        self.agent = Caller(str(self.repo), is_agent=True)
         self.seconds_ago = 0  # how long ago the events that follow happened
         if not home:
             self.configure(provider="none", port=0, vectors=False)
@@ -59,8 +61,13 @@ class Memory:
     def texts(self, *kinds):
         return [record.text for record in self.records(*kinds)]
 
-    def remember(self, text, **arguments):
-        return self.services.notes.remember(self.caller, NoteRequest(text=text, **arguments))
+    def remember(self, text, caller=None, **arguments):
+        request = NoteRequest(text=text, **arguments)
+        return self.services.notes.remember(caller or self.caller, request)
+
+    def forget(self, *ids, caller=None, **arguments):
+        request = ForgetRequest.parse({"ids": list(ids), **arguments})
+        return self.services.forgetter.forget(caller or self.caller, request)
 
     def hint(self, stored):
         return self.services.hinter.hint(stored)

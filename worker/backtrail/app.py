@@ -15,7 +15,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from backtrail import mcp_server, web
-from backtrail.api import hook, internal, public
+from backtrail.api import curating, hook, internal, public
 from backtrail.api.access import Access
 from backtrail.api.endpoint import explain
 from backtrail.api.guard import TOKEN_ONLY, Guard
@@ -39,7 +39,14 @@ def create_app(services: Services, access: Access) -> Guard:
         return JSONResponse({"error": message}, status)
 
     app = Starlette(
-        routes=[*hook.ROUTES, *public.ROUTES, *internal.ROUTES, *mcp_server.ROUTES, *web.ROUTES],
+        routes=[
+            *hook.ROUTES,
+            *public.ROUTES,
+            *internal.ROUTES,
+            *curating.ROUTES,
+            *mcp_server.ROUTES,
+            *web.ROUTES,
+        ],
         exception_handlers=dict.fromkeys((HTTPException, BacktrailError, Exception), failure),
     )
     app.state.services, app.state.access = services, access
@@ -70,6 +77,7 @@ class Worker(uvicorn.Server):
         self._notice.post(services.port, services.version)
         services.distiller.start()
         services.vectors.start()
+        services.upkeep.start()
         Housekeeper(services, self._access.token, self._stays, self._leave).start()
         log.info("Version %s is serving on port %s", services.version, services.port)
         self._on_ready(services.port)

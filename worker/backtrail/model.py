@@ -16,6 +16,10 @@ TYPES = (
     *("decision", "preference", "procedure", "fact"),
 )
 
+LINK = re.compile(r"\[\[m(\d{1,18})\]\]")
+# They steer what an agent does, so one that came from outside waits for review.
+HABITS = ("preference", "procedure")
+
 Maker = Literal["rules", "model"]
 
 
@@ -23,6 +27,22 @@ Maker = Literal["rules", "model"]
 class Project:
     id: int
     name: str
+
+
+@dataclass(frozen=True)
+class Freshness:
+    state: Literal["current", "changed", "gone", "reverted", "unknown"] = "unknown"
+    why: str = ""
+    branch: str | None = None  # on which it was made, if that is not merged here
+
+    @property
+    def is_stale(self) -> bool:
+        return self.state in ("changed", "gone", "reverted")
+
+    @property
+    def warning(self) -> str:
+        """Short, and empty if the reader need not be wary."""
+        return self.state if self.is_stale else f"only on {self.branch}" if self.branch else ""
 
 
 @dataclass(kw_only=True)
@@ -41,6 +61,11 @@ class Heading:
     utc_offset: int | None = None
     tokens: int = 0
     superseded_by: int | None = None
+    project_id: int | None = None
+    change: int = 0
+    pinned: bool = False
+    approved: bool = True
+    freshness: Freshness = field(default_factory=Freshness)  # see repo.freshness.Lens
 
     @property
     def citation(self) -> str:
@@ -58,8 +83,11 @@ class Heading:
 
     def to_json(self) -> dict[str, Any]:
         names = ("id", "uid", "kind", "type", "project", "session", "title", "tokens")
-        public = {name: getattr(self, name) for name in (*names, "superseded_by")}
-        return {**public, "created_at": self.created_at.isoformat()}
+        public = {
+            name: getattr(self, name) for name in (*names, "superseded_by", "pinned", "approved")
+        }
+        freshness = {"freshness": self.freshness.state, "freshness_reason": self.freshness.why}
+        return {**public, "created_at": self.created_at.isoformat(), **freshness}
 
 
 @dataclass(kw_only=True)
@@ -71,23 +99,26 @@ class Record(Heading):
     sources: list[int] = field(default_factory=list)
     origin: str = "agent"
     author: str | None = None
-    pinned: bool = False
-    approved: bool = True
     agent: str | None = None
     subagent: str | None = None
     tool: str | None = None
     failed: bool = False
     branch: str | None = None
     commit: str | None = None
-    project_id: int | None = None
     session_id: int | None = None
     batch_id: int | None = None
     made_by: Maker | None = None
-    change: int = 0
+    links: list[int] = field(default_factory=list)
+    linked_from: list[int] = field(default_factory=list)
 
     @property
     def paths(self) -> list[str]:
         return [use.path for use in self.files]
+
+    @property
+    def is_a_persons(self) -> bool:
+        """Nothing but a person may replace it."""
+        return self.origin == "user" or self.pinned or (self.kind == "note" and not self.project)
 
     @property
     def repeats_title(self) -> bool:
@@ -98,11 +129,11 @@ class Record(Heading):
 
     def to_json(self) -> dict[str, Any]:
         names = (
-            *("text", "facts", "concepts", "sources", "origin", "author", "pinned", "approved"),
+            *("text", "facts", "concepts", "sources", "origin", "author", "links", "linked_from"),
             *("agent", "subagent", "tool", "failed", "branch", "commit", "made_by"),
         )
         public = {name: getattr(self, name) for name in names}
-        return {**super().to_json(), **public, "files": self.paths, "freshness": "unknown"}
+        return {**super().to_json(), **public, "files": self.paths}
 
 
 @dataclass

@@ -3,14 +3,19 @@
 import time
 
 from backtrail.capture.intake import Intake
+from backtrail.curate.forgetting import ForgetRequest, Forgetter
 from backtrail.curate.notes import Notes
+from backtrail.curate.review import Review
+from backtrail.curate.scrubbing import Scrubber
+from backtrail.curate.upkeep import Upkeep
 from backtrail.distill.distiller import Distiller
+from backtrail.edge.errors import BadInput
 from backtrail.edge.home import Home
 from backtrail.edge.rendezvous import version_at
 from backtrail.recall.hints.hinter import Hinter
 from backtrail.recall.reader import Reader
 from backtrail.repo.identity import Projects
-from backtrail.repo.scope import Scopes
+from backtrail.repo.scope import Caller, Scopes
 from backtrail.search.engine import Engine
 from backtrail.search.vectors.index import VectorIndex
 from backtrail.settings import SettingsFile
@@ -30,6 +35,21 @@ class Services:
         self.reader = Reader(store, self.scopes, self.engine)
         self.hinter = Hinter(store, settings, self.engine)
         self.notes = Notes(store, self.projects, self.scopes, self.intake.mask)
+        self.review = Review(store)
+        scrubber = Scrubber(home, store, self.vectors)
+        self.forgetter = Forgetter(store, self.projects, self.scopes, self.intake, scrubber)
+        self.upkeep = Upkeep(store, settings, self.forgetter)
         self.port = 0
         self.open_requests = 0  # a viewer's stream is one
         self.last_request_at = time.monotonic()
+
+    def decide(self, caller: Caller, action: str, ids: list[int]) -> None:
+        """On records that wait for review, or are hidden."""
+        if action == "approve":
+            self.review.approve(caller, ids)
+        elif action == "restore":
+            self.review.restore(caller, ids)
+        elif action != "reject":
+            raise BadInput(f"Unknown decision {action[:40]!r}.")
+        elif unwanted := self.review.reject(caller, ids):
+            self.forgetter.forget(caller, ForgetRequest(ids=unwanted))

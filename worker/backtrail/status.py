@@ -29,6 +29,7 @@ def status(services: Services) -> dict[str, Any]:
         "counts": {kind: counts.get(kind, 0) for kind in KINDS},
         # Waiting does not help while the vector index cannot be had; that is among the problems.
         "pending": unfinished + (0 if vectors == "failed" else unindexed),
+        "to_review": len(services.review.waiting()),
         "queue": unfinished,
         "failed": failed,
         "paused": Pauses(home).names(),
@@ -52,6 +53,7 @@ def problems(services: Services) -> list[str]:
         services.intake.problem,
         services.distiller.problem,
         services.hinter.problem,
+        services.upkeep.problem,
     ]
     if loaded.settings.port not in (0, services.port):
         found.append(

@@ -36,6 +36,9 @@ _CARRIED_OVER = ("resume", "fork")
 
 async def hook(request: Request) -> Response:
     state, body = request.app.state, await request.body()
+    state.services.upkeep.stand_back()
+    if state.services.store.is_being_rewritten:
+        return Response(status_code=503)
     loop = asyncio.get_running_loop()
     return Response(
         await loop.run_in_executor(_THREADS, _answer, state.services, state.access, body)
@@ -72,11 +75,19 @@ def _welcome(services: Services, access: Access, envelope: Envelope, stored: Sto
     parts = [
         recalled,
         access.viewer_address(services.port),
+        *_for_review(services),
         *problems(services),
         *missed_notices(home, event),
         *first_time_notices(home, event, envelope.env, vars(services.settings.current)),
     ]
     return start_answer(parts, context)
+
+
+def _for_review(services: Services) -> list[str]:
+    number = len(services.review.waiting()) + len(services.review.hidden())
+    return [f"{count(number, 'record')} to review: {services.home.command('review')}"] * bool(
+        number
+    )
 
 
 def _recall(services: Services, stored: Stored) -> tuple[str, str]:
@@ -90,10 +101,7 @@ def _recall(services: Services, stored: Stored) -> tuple[str, str]:
     )
     is_endless = event.cause == "compact" and services.settings.current.channel == "beta"
     with services.store.reading() as db:
-        if is_endless:
-            page = handover(db, stored.project, stored.session_id)
-        else:
-            page = start_context(db, arrival, budget)
+        page = handover(db, stored) if is_endless else start_context(db, arrival, budget)
     if not (context := tell(services.store, stored, "handover" if is_endless else "start", page)):
         return f"recording {name}, with nothing to recall yet", ""
     tokens = estimate_tokens(context)

@@ -9,9 +9,7 @@ from starlette.routing import Route
 
 from backtrail import status
 from backtrail.api.endpoint import Call, endpoint
-from backtrail.curate.notes import NoteRequest
 from backtrail.edge import spool
-from backtrail.model import Record
 from backtrail.services import Services
 from backtrail.store import batches
 
@@ -22,6 +20,9 @@ def flush(call: Call) -> dict[str, Any]:
     services.intake.drain()
     services.distiller.hurry(failed_too=bool(call.arguments.get("retry")))
     while time.time() < deadline and not _has_distilled(services, deadline):
+        time.sleep(0.02)
+    services.upkeep.hurry()
+    while time.time() < deadline and not services.upkeep.is_idle:
         time.sleep(0.02)
     services.vectors.need()
     while time.time() < deadline and not services.vectors.is_settled:
@@ -42,10 +43,6 @@ def reindex(call: Call) -> dict[str, Any]:
     return status.status(call.services)
 
 
-def remember(call: Call) -> Record:
-    return call.services.notes.remember(call.caller, NoteRequest.parse(call.arguments))
-
-
 def project(call: Call) -> dict[str, Any]:
     name, roots = call.services.scopes.with_roots(call.arguments["name"])
     return {"name": name, "roots": roots}
@@ -60,7 +57,6 @@ ROUTES = [
     Route("/internal/status", endpoint(lambda call: status.status(call.services))),
     Route("/internal/flush", endpoint(flush), methods=["POST"]),
     Route("/internal/reindex", endpoint(reindex), methods=["POST"]),
-    Route("/internal/remember", endpoint(remember), methods=["POST"]),
     Route("/internal/project", endpoint(project), methods=["POST"]),
     Route("/internal/viewer-link", viewer_link, methods=["POST"]),
 ]

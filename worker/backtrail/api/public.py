@@ -43,11 +43,11 @@ def timeline_by_query(call: Call) -> Listing:
 
 
 def observation(call: Call) -> Record:
-    return call.services.reader.record(parse_id(call.arguments["id"]))
+    return call.services.reader.record(parse_id(call.arguments["id"]), call.caller)
 
 
 def observations(call: Call) -> Fetched:
-    return call.services.reader.fetch(FetchRequest.parse(call.arguments))
+    return call.services.reader.fetch(FetchRequest.parse(call.arguments), call.caller)
 
 
 def context(call: Call) -> str:

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from backtrail.cli import demo, importing, installing, memory, running, switches
+from backtrail.cli import curating, demo, importing, installing, memory, running, switches
 from backtrail.edge.errors import BacktrailError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (demo, installing, memory, importing, switches, running):
+for module in (demo, installing, memory, curating, importing, switches, running):
     app.add_typer(module.commands)
 
 

@@ -49,7 +49,10 @@ def agreed(question: str, yes: bool, default: bool = False) -> bool:
     return yes or typer.confirm(question, default)
 
 
+def is_agent() -> bool:
+    return any(os.environ.get(name) for name in _AGENT_MARKS)
+
+
 def _headers(as_json: bool) -> dict[str, str]:
-    is_agent = any(os.environ.get(name) for name in _AGENT_MARKS)
-    headers = client.caller_headers(os.getcwd(), is_agent)
+    headers = client.caller_headers(os.getcwd(), is_agent())
     return headers if as_json else {**headers, "Accept": "text/plain"}

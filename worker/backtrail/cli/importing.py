@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from backtrail.cli.common import AsJson, Yes, emit, worker
+from backtrail.cli.common import AsJson, Yes, emit, is_agent, worker
 from backtrail.edge.errors import BadInput
 from backtrail.edge.home import Home
 from backtrail.edge.text import count
@@ -35,7 +35,9 @@ def import_(
     worker(home)
     with closing(Store(home.database)) as store, _progress(source.stat().st_size) as advance:
         lines = textfile.numbered_lines(source, advance)
-        Loader(store, tally, dry_run).load(jsonl.read(source, lines, tally))
+        Loader(store, tally, dry_run, is_trusted=not is_agent()).load(
+            jsonl.read(source, lines, tally)
+        )
     for error in tally.errors:
         print(error, file=sys.stderr)
     skipped = [f"Skipped {number:,}: {reason}." for reason, number in tally.skipped.items()]

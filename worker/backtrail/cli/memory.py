@@ -71,12 +71,16 @@ def remember(
     text: Annotated[list[str], Argument(metavar="TEXT")],
     project: ProjectName = None,
     title: Annotated[str | None, Option(help="Default: the start of the text.")] = None,
-    type: Annotated[str, Option(help="decision, preference, procedure and so on.")] = "fact",
+    type: Annotated[str | None, Option(help="fact, decision, preference and so on.")] = None,
     file: Annotated[list[str] | None, Option(help="A file that it concerns; may repeat.")] = None,
+    pin: Annotated[bool, Option("--pin", help="Open every session with it.")] = False,
+    supersedes: Annotated[list[str] | None, Option(help="An id that it replaces.")] = None,
     as_json: AsJson = False,
     yes: Yes = False,
 ) -> None:
     """Save a note, word for word."""
     given = {"text": " ".join(text), "title": title, "type": type, "files": file}
-    note = post("/internal/remember", {**given, "project": project})
+    note = post(
+        "/internal/remember", {**given, "project": project, "pinned": pin, "supersedes": supersedes}
+    )
     emit(note if as_json else post("/api/observations/batch", {"ids": [note["id"]]}, False))

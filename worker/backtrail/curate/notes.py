@@ -6,17 +6,21 @@ from collections.abc import Callable
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
+from sqlite_utils import Database
 
+from backtrail.curate.review import approve, refuse_if_replaced, replace
 from backtrail.edge.errors import BadInput, NotFound
 from backtrail.edge.event import FileUse
-from backtrail.edge.place import Place
+from backtrail.edge.place import Place, locate
 from backtrail.edge.privacy.redact import redact
 from backtrail.edge.text import headline
-from backtrail.model import TYPES, Project, Record
+from backtrail.model import HABITS, LINK, TYPES, Project, Record
+from backtrail.repo import sightings
 from backtrail.repo.identity import Projects
 from backtrail.repo.scope import EVERY_PROJECT, Caller, Scopes
-from backtrail.search.requests import Arguments, Text
-from backtrail.store import projects, records
+from backtrail.search.agreement import says_the_same
+from backtrail.search.requests import Arguments, Ids, Text
+from backtrail.store import curation, projects, records
 from backtrail.store.database import Store
 
 LONGEST_NOTE = 100_000
@@ -29,9 +33,11 @@ def _one_or_many(value: object) -> object:
 class NoteRequest(Arguments):
     text: Annotated[Text, Field(max_length=LONGEST_NOTE)]
     title: Text = ""
-    type: Text = "fact"
+    type: Text | None = None
     files: Annotated[tuple[Text, ...], BeforeValidator(_one_or_many)] = ()
     project: Text | None = None
+    pinned: bool = False
+    supersedes: Ids = Field(default_factory=list)
 
 
 class Notes:
@@ -41,9 +47,48 @@ class Notes:
         self._store, self._projects, self._scopes, self._mask = store, known, scopes, mask
 
     def remember(self, caller: Caller, request: NoteRequest) -> Record:
-        note_type = request.type.strip().lower()
+        """Saying the same again gives the same note."""
+        with self._store.reading() as db:
+            replaced = records.get_all(db, request.supersedes)
+        note = self._draft(caller, request, next(iter(replaced), None))
+        here = self._scopes.here(caller)
+        with self._store.writing() as db:
+            is_trusted = not caller.is_agent or _vouch(db, note, here[0] if here else None)
+            targets = records.get_all(db, list(map(int, LINK.findall(note.text))))
+            same, replaced = curation.same_note(db, note), records.get_all(db, request.supersedes)
+            if same and same.id in request.supersedes:
+                raise BadInput(
+                    f"{same.citation} says just that already, and cannot supersede itself."
+                )
+            # A request that is sent twice has done its work.
+            replaced = [old for old in replaced if not same or old.superseded_by != same.id]
+            for old in replaced:
+                refuse_if_replaced(db, old)
+            is_habit = note.origin == "outside" and note.type in HABITS
+            takes_over = any(old.is_a_persons for old in replaced)
+            waits = not is_trusted and (
+                request.pinned or not note.project_id or is_habit or takes_over
+            )
+            if same:
+                curation.add_files(db, same, note)
+            note.approved = not waits
+            (saved,) = records.get(db, [same.id if same else records.add(db, note) or 0])
+            curation.link(db, saved.id, (target.uid for target in targets))
+            for target_id in [*(old.id for old in replaced), *[None] * request.pinned]:
+                curation.propose(db, saved.id, target_id)
+            if not waits and (is_trusted or not same):
+                approve(db, saved)
+            elif not waits:  # an agent cannot approve what waits by saying it again
+                for old in replaced:
+                    curation.withdraw(db, saved.id, old.id)
+                    replace(db, old, saved)
+            return records.get(db, [saved.id])[0]
+
+    def _draft(self, caller: Caller, request: NoteRequest, old: Record | None) -> Record:
+        """A new version takes its project, type and files from the old one, unless given."""
+        note_type = (request.type or (old and old.type) or "fact").strip().lower()
         if note_type not in TYPES:
-            raise BadInput(f"Unknown type {request.type[:40]!r}; use one of {', '.join(TYPES)}.")
+            raise BadInput(f"Unknown type {note_type[:40]!r}; use one of {', '.join(TYPES)}.")
         # An agent may repeat what its user marked as private.
         text, title = (
             self._mask(given) if caller.is_agent else given
@@ -51,22 +96,32 @@ class Notes:
         )
         if not text.strip():
             raise BadInput("There is nothing to remember: the text is empty, or wholly private.")
-        project, place = self._project(caller, request.project), caller.place
-        here = place if place and project and self._projects.known_at(place) == project else None
-        note = Record(
+        project = self._project(
+            caller, request.project or ((old.project or EVERY_PROJECT) if old else None)
+        )
+        place = self._checkout(caller, project)
+        return Record(
             kind="note",
             type=note_type,
             title=title.strip() or headline(text),
             text=text,
             at=time.time(),
             origin="agent" if caller.is_agent else "user",
-            files=[_file(path, here, caller) for path in request.files],
+            files=[
+                _file(path, place, caller) for path in request.files or (old.paths if old else ())
+            ],
             project_id=project.id if project else None,
-            branch=here.branch if here else None,
-            commit=here.commit if here else None,
+            branch=place.branch if place else None,
+            commit=place.commit if place else None,
         )
-        with self._store.writing() as db:
-            return records.get(db, [records.add(db, note) or 0])[0]
+
+    def _checkout(self, caller: Caller, project: Project | None) -> Place | None:
+        if not project:
+            return None
+        if (here := self._scopes.here(caller)) and here[0] == project.id:
+            return here[1]
+        roots = filter(os.path.isdir, self._scopes.with_roots(project.name)[1])
+        return next(map(locate, roots), None)
 
     def _project(self, caller: Caller, name: str | None) -> Project | None:
         if name == EVERY_PROJECT:
@@ -90,10 +145,22 @@ class Notes:
             return projects.named(db, name) or projects.add(db, name)
 
 
+def _vouch(db: Database, note: Record, project_id: int | None) -> bool:
+    """Whether the user has just said the same. If not, text from outside may have."""
+    turns = curation.turns_under_way(db, project_id) if project_id else []
+    prompts = filter(None, (records.last_of_turn(db, turn_id, "prompt") for turn_id in turns))
+    if any(says_the_same(prompt.text, f"{note.title} {note.text}") for prompt in prompts):
+        return True
+    if any(curation.has_outside_text(db, turn_id) for turn_id in turns):
+        note.origin = "outside"
+    return False
+
+
 def _file(given: str, place: Place | None, caller: Caller) -> FileUse:
     if not place:
         return FileUse(given)
     # From where the caller stands if the file is there, else from the project's root.
     folder = caller.folder or ""
     path = place.relative(given, folder if os.path.exists(os.path.join(folder, given)) else "")
-    return FileUse(path, fingerprint=place.fingerprint(path))
+    text = place.read(path)
+    return FileUse(path, False, place.fingerprint(path), text and sightings.of_whole(text))

@@ -11,8 +11,9 @@ from backtrail.distill.prompt import Request, build_request
 from backtrail.distill.providers.base import ProviderError
 from backtrail.distill.reply import UnreadableReply, read_reply
 from backtrail.distill.result import Distilled
+from backtrail.distill.rivals import rivals_of
 from backtrail.distill.rules import distill_by_rules
-from backtrail.distill.saving import save
+from backtrail.distill.saving import is_intact, save
 from backtrail.distill.work import Work, cut_batches, load_work
 from backtrail.edge.home import Home
 from backtrail.edge.start_line import chosen_provider
@@ -130,8 +131,13 @@ class Distiller(Loop):
         return True
 
     def _distill(self, work: Work, settings: Settings) -> None:
+        if not work.records:  # they were forgotten
+            with self._store.writing() as db:
+                return batches.update(db, work.batch, "done")
         if self._provider == "none" or self._is_switched_off(work.worktree, work.turn[0].project):
             return self._put_off(work, "ruled", RECHECK_SECONDS)
+        with self._store.reading() as db:
+            work = replace(work, rivals=rivals_of(db, work))
         request = build_request(work, settings.language)
         catching_up = work.batch.state == "ruled"
         if not self._fits_budget(request, settings, catching_up):
@@ -149,8 +155,9 @@ class Distiller(Loop):
             self._failures, self._last_error = self._failures + 1, str(error)
             return self._retry(work, str(error), len(BACKOFF))
         with self._store.writing() as db:
-            save(db, work, distilled, "model")
-            batches.update(db, work.batch, "done")
+            if is_intact(db, work):
+                save(db, work, distilled, "model")
+                batches.update(db, work.batch, "done")
         return None
 
     def _is_switched_off(self, folder: str, project: str | None) -> bool:
@@ -196,6 +203,8 @@ class Distiller(Loop):
     def _put_off(self, work: Work, state: State, seconds: float, error: str | None = None) -> None:
         stand_in = distill_by_rules(work) if work.batch.state == "queued" else None
         with self._store.writing() as db:
+            if not is_intact(db, work):
+                return
             if stand_in:
                 save(db, work, stand_in, "rules")
             batches.update(db, work.batch, state, time.time() + seconds, error)

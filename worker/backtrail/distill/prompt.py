@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from backtrail.distill.work import Work, excerpt
-from backtrail.edge.text import ends
+from backtrail.edge.text import ends, headline
 from backtrail.model import Record, estimate_tokens
 
 BACKGROUND_LIMIT = 1_500
 
 _INSTRUCTIONS = Path(__file__).with_name("instructions.md").read_text(encoding="utf-8")
 _OUR_TAG = re.compile(
-    r"<(?=\s*/?\s*(?:log|prompt|tool|reply|earlier_reply|summary_so_far)\b)", re.I
+    r"<(?=\s*/?\s*(?:log|known|prompt|tool|reply|earlier_reply|summary_so_far)\b)", re.I
 )
 
 
@@ -34,6 +34,12 @@ def build_request(work: Work, language: str) -> Request:
         parts.append(element("summary_so_far", ends(work.summary.text, 2 * BACKGROUND_LIMIT)))
     elif work.earlier_reply:
         parts.append(element("earlier_reply", ends(work.earlier_reply.text, BACKGROUND_LIMIT)))
+    if work.rivals:
+        lines = (
+            f"{r.citation} {r.created_at:%Y-%m-%d} {headline(f'{r.title}. {r.text}', 240)}"
+            for r in work.rivals
+        )
+        parts.append(element("known", "\n".join(lines)))
     parts += ["<log>", *map(_entry, shown), "</log>"]
     if not work.ends_turn:
         parts.append("The turn goes on after this part.")

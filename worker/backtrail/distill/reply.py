@@ -69,7 +69,6 @@ def _observation(given: Any) -> Observation | None:
     named = re.sub(r"[^a-z]", "", _text(fields.get("type")).lower())
     named = _SYNONYMS.get(named, named)
     tags = [part for tag in _texts(fields.get("concepts")) for part in tag.split(",")]
-    cited = re.findall(r"\d{1,18}", " ".join(map(_text, _as_list(fields.get("sources")))))
     return Observation(
         type=named if named in TYPES else "discovery",
         title=title or headline(narrative),
@@ -77,7 +76,8 @@ def _observation(given: Any) -> Observation | None:
         facts=_texts(fields.get("facts")),
         concepts=list(dict.fromkeys(headline(tag.lower().strip("# "), 60) for tag in tags)),
         files=_texts(fields.get("files")),
-        sources=list(map(int, cited)),
+        sources=_ids(fields.get("sources")),
+        supersedes=_ids(fields.get("supersedes")),
     )
 
 
@@ -85,6 +85,10 @@ def _summary(given: Any) -> Summary | None:
     fields = given if isinstance(given, dict) else {"learned": given}
     summary = Summary(**{name: _text(fields.get(name)) for name in vars(Summary())})
     return summary if summary.to_text() else None
+
+
+def _ids(value: Any) -> list[int]:
+    return list(map(int, re.findall(r"\d{1,18}", " ".join(map(_text, _as_list(value))))))
 
 
 def _as_list(value: Any) -> list[Any]:

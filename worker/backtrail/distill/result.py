@@ -14,6 +14,7 @@ class Observation:
     concepts: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     sources: list[int] = field(default_factory=list)
+    supersedes: list[int] = field(default_factory=list)
 
 
 @dataclass

@@ -9,9 +9,18 @@ from backtrail.distill.result import Distilled, Observation
 from backtrail.distill.rules import summarize
 from backtrail.distill.work import Work
 from backtrail.edge.event import FileUse, stable_uid
+from backtrail.edge.place import Place
 from backtrail.edge.text import headline
-from backtrail.model import Maker, Record, Summary
-from backtrail.store import batches, records
+from backtrail.model import HABITS, Maker, Record, Summary
+from backtrail.repo import sightings
+from backtrail.search.agreement import says_the_same
+from backtrail.store import batches, curation, records
+
+
+def is_intact(db: Database, work: Work) -> bool:
+    """False if something that the distiller saw was forgotten meanwhile."""
+    seen = {r.id for r in (*work.turn, *work.rivals, work.summary, work.earlier_reply) if r}
+    return len(curation.uids_of(db, seen)) == len(seen)
 
 
 def save(db: Database, work: Work, distilled: Distilled, maker: Maker) -> None:
@@ -22,6 +31,13 @@ def save(db: Database, work: Work, distilled: Distilled, maker: Maker) -> None:
         record = _observation(work, observation, maker)
         if record_id := records.add(db, record):
             added[record_id] = record
+            if record.approved:
+                _supersede(
+                    db,
+                    record_id,
+                    record,
+                    [r.id for r in work.rivals if r.id in observation.supersedes],
+                )
     if distilled.summary:
         summary_id = _save_summary(db, work, distilled.summary, maker)
     else:
@@ -33,18 +49,35 @@ def save(db: Database, work: Work, distilled: Distilled, maker: Maker) -> None:
             records.supersede(db, old.id, closest, old.at)
 
 
+def _supersede(db: Database, record_id: int, record: Record, rivals: list[int]) -> None:
+    """What is newer goes by when it happened, and a batch may be distilled days late."""
+    for rival in records.get(db, rivals):
+        if rival.superseded_by or rival.is_a_persons:
+            continue
+        if rival.at <= record.at:
+            records.supersede(db, rival.id, record_id, record.at)
+        else:
+            records.supersede(db, record_id, rival.id, rival.at)
+            return
+
+
 def _observation(work: Work, given: Observation, maker: Maker) -> Record:
     cited = [record for record in work.turn if record.id in given.sources] or work.records
     seen = {use.path: use for use in _files(work.turn)}
     paths = [path.removeprefix(work.worktree + "/").removeprefix("./") for path in given.files]
+    record = _made_from(work, cited, maker)
+    is_suspect = record.origin == "outside" and given.type in HABITS
+    is_vouched = work.prompt and says_the_same(work.prompt.text, given.title)
+    files = [seen.get(path, FileUse(path)) for path in paths] or _changed_files(cited)
     return replace(
-        _made_from(work, cited, maker),
+        record,
+        approved=not is_suspect or bool(is_vouched),
         type=given.type,
         title=given.title,
         text=given.narrative,
         facts=given.facts,
         concepts=given.concepts,
-        files=[seen.get(path, FileUse(path)) for path in paths] or _changed_files(cited),
+        files=[_sighted(use, cited, work) for use in files],
     )
 
 
@@ -62,10 +95,11 @@ def _save_summary(db: Database, work: Work, summary: Summary, maker: Maker) -> i
         at=work.turn[-1].at,
         title=headline(next((title for title in titles if title.strip()), "")),
         text=summary.to_text(),
-        files=_changed_files(work.turn),
+        files=[_sighted(use, work.turn, work) for use in _changed_files(work.turn)],
     )
     if not work.summary:
-        return records.add(db, record)
+        # If its uid has a tombstone, this one is made without what was forgotten.
+        return records.add(db, record) or records.add(db, replace(record, uid=""))
     records.rewrite(db, work.summary.id, record)
     return work.summary.id
 
@@ -91,6 +125,22 @@ def _made_from(work: Work, sources: list[Record], maker: Maker) -> Record:
         commit=last.commit,
         made_by=maker,
     )
+
+
+def _sighted(use: FileUse, cited: list[Record], work: Work) -> FileUse:
+    """With the lines that the cited calls changed, or else a sketch of the whole file."""
+    edits = [r for r in work.turn if any(u.changed and u.path == use.path for u in r.files)]
+    own = [record for record in edits if record in cited] or edits
+    later = [record.text for record in edits if record.id > own[-1].id]
+    if sighting := sightings.of_edits([record.text for record in own], later):
+        return replace(use, sighting=sighting)
+    place = Place(work.worktree, work.worktree)
+    now = place.fingerprint(use.path) if work.worktree else None
+    if now and use.fingerprint in (now, None):
+        return replace(
+            use, fingerprint=now, sighting=sightings.of_whole(place.read(use.path) or "")
+        )
+    return use
 
 
 def _files(calls: Iterable[Record]) -> list[FileUse]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlite_utils import Database
 
@@ -31,6 +31,7 @@ class Work:
     summary: Record | None  # of the turn, so far
     earlier_reply: Record | None  # what a prompt such as "yes, do that" answers
     worktree: str
+    rivals: list[Record] = field(default_factory=list)  # see rivals.py
 
     @property
     def records(self) -> list[Record]:

@@ -43,6 +43,7 @@ class FileUse:
     path: str
     changed: bool = False
     fingerprint: str | None = None
+    sighting: str | None = None
 
 
 @dataclass

@@ -36,16 +36,24 @@ class Place:
 
     def fingerprint(self, path: str) -> str | None:
         """Git's blob id for a file of the project, as the file is now."""
+        if (content := self._content(path)) is None:
+            return None
+        return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+    def read(self, path: str) -> str | None:
+        content = self._content(path)
+        return None if content is None else content.decode(errors="replace")
+
+    def _content(self, path: str) -> bytes | None:
         try:
             file = os.path.join(self.worktree, path)
             facts = os.stat(file)
             if path == file or not stat.S_ISREG(facts.st_mode) or facts.st_size > FINGERPRINT_LIMIT:
                 return None
             with open(file, "rb") as opened:
-                content = opened.read()
+                return opened.read()
         except (OSError, ValueError):
             return None
-        return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
 
 
 def locate(folder: str) -> Place:

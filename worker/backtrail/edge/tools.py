@@ -22,7 +22,7 @@ def _tool(name: str, description: str, *required: str, **properties: Any) -> dic
         "name": name,
         "description": description,
         "inputSchema": {**schema, "required": list(required)} if required else schema,
-        "annotations": {"readOnlyHint": name != "remember"},
+        "annotations": {"readOnlyHint": name not in ("remember", "forget")},
     }
 
 
@@ -70,6 +70,14 @@ TOOLS = [
         title=_TEXT,
         type={**_TEXT, "description": "fact, decision, preference, procedure..."},
         files={"type": "array", "items": _TEXT},
+        pinned={"type": "boolean", "description": "show at every session's start"},
+        supersedes={"type": "array", "items": _ID, "description": "ids that this makes untrue"},
         project=_PROJECT,
+    ),
+    _tool(
+        "forget",
+        "Forget records, when the user asks. To correct one, use remember with supersedes.",
+        "ids",
+        ids={"type": "array", "items": _ID},
     ),
 ]

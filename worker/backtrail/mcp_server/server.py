@@ -1,6 +1,7 @@
 """The tools, on the `mcp` package. Their definitions are in `edge.tools`, for the relay's sake."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from mcp import types
@@ -10,10 +11,11 @@ from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
 from backtrail.api.endpoint import Call, caller_of, explain
+from backtrail.curate.forgetting import ForgetRequest
 from backtrail.curate.notes import NoteRequest
 from backtrail.edge.errors import BadInput
 from backtrail.edge.tools import INSTRUCTIONS, TOOLS
-from backtrail.search.requests import FetchRequest, SearchRequest, TimelineRequest
+from backtrail.search.requests import Arguments, FetchRequest, Ids, SearchRequest, TimelineRequest
 from backtrail.services import Services
 
 
@@ -27,12 +29,29 @@ def _timeline(call: Call) -> str:
 
 
 def _get_observations(call: Call) -> str:
-    return call.services.reader.fetch(FetchRequest.parse(call.arguments)).to_text()
+    return call.services.reader.fetch(FetchRequest.parse(call.arguments), call.caller).to_text()
 
 
 def _remember(call: Call) -> str:
     note = call.services.notes.remember(call.caller, NoteRequest.parse(call.arguments))
-    return f"Remembered as {note.citation}, for {note.project or 'all projects'}."
+    said = f"Remembered as {note.citation}, for {note.project or 'all projects'}."
+    if any(waiting.record.id == note.id for waiting in call.services.review.waiting()):
+        said += (
+            f" It takes effect once the user approves it: {call.services.home.command('review')}."
+        )
+    return said
+
+
+def _forget(call: Call) -> str:
+    request = ForgetRequest(ids=_ForgetArguments.parse(call.arguments).ids)
+    done = call.services.forgetter.forget(call.caller, request)
+    hidden = ", ".join(f"m{record_id}" for record_id in done.ids[:50]) or "they were already"
+    undo = call.services.home.command("review")
+    return f"Hidden: {hidden}. They are erased in seven days; the user can undo that with {undo}."
+
+
+class _ForgetArguments(Arguments):
+    ids: Ids
 
 
 _TOOLS: dict[str, Callable[[Call], str]] = {
@@ -40,6 +59,7 @@ _TOOLS: dict[str, Callable[[Call], str]] = {
     "timeline": _timeline,
     "get_observations": _get_observations,
     "remember": _remember,
+    "forget": _forget,
 }
 
 
@@ -47,7 +67,9 @@ async def serve(services: Services, scope: Scope, receive: Receive, send: Send) 
     """One request. Nothing is kept between two, so a restart of the worker ends no session."""
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        call = Call(services, caller_of(context.request), params.arguments or {})
+        call = Call(
+            services, replace(caller_of(context.request), is_agent=True), params.arguments or {}
+        )
         try:
             if params.name not in _TOOLS:
                 raise BadInput(f"Unknown tool {params.name[:40]!r}; use {', '.join(_TOOLS)}.")

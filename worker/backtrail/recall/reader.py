@@ -7,6 +7,7 @@ from typing import Any
 from backtrail.edge.errors import NotFound
 from backtrail.model import Heading, Record, estimate_tokens
 from backtrail.recall.rendering import index_line, one_line, whole_record
+from backtrail.repo.freshness import Lens
 from backtrail.repo.scope import Caller, Scope, Scopes
 from backtrail.search import timeline
 from backtrail.search.engine import Answer, Engine
@@ -14,6 +15,9 @@ from backtrail.search.requests import FetchRequest, SearchRequest, TimelineReque
 from backtrail.store import records
 from backtrail.store.database import Store
 from backtrail.store.finding import Filters
+
+# How far down a stale record moves.
+STALE_PLACES = 3
 
 
 @dataclass(frozen=True)
@@ -100,7 +104,23 @@ class Reader:
     def search(self, caller: Caller, request: SearchRequest, kinds: str | None = None) -> Listing:
         scope = self._scopes.of(caller, request.project)
         filters = request.filters(scope.project_id, kinds, caller.place)
-        return Listing(self._engine.search(request, filters), scope)
+        if not request.query or request.orderBy != "relevance":
+            return Listing(self._checked(caller, self._engine.search(request, filters)), scope)
+        end = request.offset + request.limit
+        wider = request.model_copy(update={"offset": 0, "limit": end + STALE_PLACES})
+        answer = self._checked(caller, self._engine.search(wider, filters))
+        places = {
+            h.id: n + (STALE_PLACES + 0.5) * h.freshness.is_stale
+            for n, h in enumerate(answer.results)
+        }
+        results = sorted(answer.results, key=lambda heading: places[heading.id])
+        return Listing(replace(answer, results=results[request.offset : end]), scope)
+
+    def _checked(self, caller: Caller, answer: Answer) -> Answer:
+        here = self._scopes.here(caller)
+        with self._store.reading() as db:
+            Lens(db, here).check_all(answer.results)
+        return answer
 
     def timeline(self, caller: Caller, request: TimelineRequest) -> Listing:
         scope, anchor_id, best = self._scopes.of(caller, request.project), request.anchor, None
@@ -112,24 +132,32 @@ class Reader:
             anchor_id = best.results[0].id
         with self._store.reading() as db:
             if anchor_id is None:
-                return Listing(timeline.history(db, scope.project_id), scope, in_time_order=True)
+                return Listing(
+                    self._checked(caller, timeline.history(db, scope.project_id)),
+                    scope,
+                    in_time_order=True,
+                )
             answer = timeline.around(db, anchor_id, request.depth_before, request.depth_after)
         if best:
             answer = replace(answer, evidence=best.evidence, degraded=best.degraded)
         # An anchor brings its own project.
         if anchor := next((h for h in answer.results if h.id == answer.anchor), None):
             scope = self._scopes.of(caller, anchor.project or "*")
-        return Listing(answer, scope, in_time_order=True)
+        return Listing(self._checked(caller, answer), scope, in_time_order=True)
 
-    def fetch(self, request: FetchRequest) -> Fetched:
+    def fetch(self, request: FetchRequest, caller: Caller | None = None) -> Fetched:
+        here = self._scopes.here(caller) if caller else None
         with self._store.reading() as db:
-            found = records.get(db, request.ids)
-            children = {r.id: timeline.children(db, r) for r in found if r.kind == "digest"}
+            lens = Lens(db, here)
+            found = lens.check_all(records.get(db, request.ids))
+            children = {
+                r.id: lens.check_all(timeline.children(db, r)) for r in found if r.kind == "digest"
+            }
         missing = sorted(set(request.ids) - {record.id for record in found})
         return Fetched(found, missing, request.max_tokens, children)
 
-    def record(self, record_id: int) -> Record:
-        if not (found := self.fetch(FetchRequest(ids=[record_id])).found):
+    def record(self, record_id: int, caller: Caller | None = None) -> Record:
+        if not (found := self.fetch(FetchRequest(ids=[record_id]), caller).found):
             raise NotFound(_no_such([record_id]))
         return found[0]
 

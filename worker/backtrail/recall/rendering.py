@@ -17,11 +17,23 @@ _HEADER = re.compile(r"(?m)^(?=## m\d)")
 
 def index_line(heading: Heading, when: str = "%Y-%m-%d", with_project: bool = False) -> str:
     project = f"[{one_line(heading.project or 'all', 30)}]" if with_project else ""
-    title = one_line(heading.title, TITLE_BYTES - len(project.encode()))
-    title = _FIRST_TOKENS.sub(r"\1…", title if not project else f"{project} {title}")
+    title = _FIRST_TOKENS.sub(
+        r"\1…", one_line(f"{project} {warnings(heading)}{heading.title}", TITLE_BYTES)
+    )
     date = "" if heading.kind == "digest" else heading.created_at.strftime(when)
     parts = [heading.citation, date, f"{heading.label}:", title, f"~{heading.tokens}"]
     return " ".join(filter(None, parts))
+
+
+def warnings(heading: Heading) -> str:
+    """To stand in front of its text."""
+    replaced = heading.superseded_by and f"replaced by m{heading.superseded_by}"
+    found = [
+        one_line(heading.freshness.warning, 50),
+        not heading.approved and "unreviewed",
+        replaced,
+    ]
+    return "".join(f"[{warning}] " for warning in found if warning)
 
 
 def one_line(text: str, most_bytes: int) -> str:
@@ -42,6 +54,9 @@ def whole_record(
         {"user": "from the user", "outside": "holds text from outside"}.get(record.origin),
         record.subagent and "by a subagent",
         record.superseded_by and f"replaced by m{record.superseded_by}",
+        record.pinned and "pinned",
+        not record.approved and "not reviewed by the user",
+        _freshness(record),
     ]
     lines = [
         "" if record.repeats_title else record.title,
@@ -51,10 +66,17 @@ def whole_record(
         _listed("Concepts", record.concepts),
         _listed("Files", record.paths if record.kind != "tool" else []),
         _listed("Sources", [] if children else _ranges(record.sources)),
+        _listed("Links to", _ranges(record.links)),
+        _listed("Linked from", _ranges(record.linked_from)),
     ]
     body = "\n".join(filter(None, lines))
     body = _HEADER.sub(r"\\", _FRAME_TAG.sub("&lt;", head(body, most_characters or len(body))))
     return f"## {record.citation} · {' · '.join(map(str, filter(None, about)))}\n{body}"
+
+
+def _freshness(record: Record) -> str:
+    state, why = record.freshness.state, one_line(record.freshness.why, 160)
+    return f"{state}: {why}" if why and record.files else "current" * (state == "current")
 
 
 def _listed(label: str, names: list[str]) -> str:

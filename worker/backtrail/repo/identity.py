@@ -30,6 +30,10 @@ class Projects:
         """Like `at`, but asking leaves no new project behind."""
         return self._resolve(place, create=False)
 
+    def reconsider(self) -> None:
+        """After projects were renamed, merged or forgotten."""
+        self._seen.clear()
+
     def _resolve(self, place: Place, create: bool) -> Project | None:
         stamp = _stamp(place)
         if (seen := self._seen.get(place.root)) and seen[0] == stamp:

@@ -53,6 +53,12 @@ class Scopes:
             return Scope(Project(_UNSEEN, os.path.basename(place.root)))
         return Scope(None, is_fallback=True)
 
+    def here(self, caller: Caller) -> tuple[int, Place] | None:
+        place = caller.place
+        return (
+            (project.id, place) if place and (project := self._projects.known_at(place)) else None
+        )
+
     def with_roots(self, name: str) -> tuple[str, list[str]]:
         """Its proper name, and the folders of its checkouts."""
         project = self.named(name)

@@ -101,7 +101,7 @@ def _ranked(
     period: tuple[float, float] | None,
 ) -> Answer:
     end = request.offset + request.limit
-    depth = -(-end // DEPTH) * DEPTH
+    depth = max(-(-(end - JUDGED) // DEPTH), 1) * DEPTH
     if period:  # a record may spell the date out
         terms = [
             *terms,
@@ -112,7 +112,7 @@ def _ranked(
         ranked = rank(found, FAINT if is_sentence(request.query) else NEAR_IN_MEANING)
         results = list(islice(distinct(db, ranked), max(end, JUDGED)))
         # Repeats may have taken the places of everything else.
-        if len(results) >= end or len(ranked) < depth or depth >= end + 1000:
+        if len(results) >= min(end, depth) or len(ranked) < depth or depth >= end + 1000:
             break
         depth *= 4
     ids = [heading.id for heading in results]

@@ -1,5 +1,6 @@
 """Scores candidates. docs/benchmarks.md shows what each signal is worth."""
 
+import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from backtrail.store.matching import Placed
 # Having a word at all counts for more than BM25 thinks, and having it often for less.
 SATURATION = 0.75
 AMPLE_TOKENS = 200
+FADING_SECONDS = 180 * 86_400
 # Work is often talked about in the days after it.
 PERIOD_SLACK = 3 * 86_400
 
@@ -26,6 +28,8 @@ class Weights:
     variety: int = 2  # of the first five places, how many one session must leave to others
     period: float = 1.0
     substance: float = 0.15  # against "ok, thanks", which BM25 favours for being short
+    use: float = 0.05  # for each of up to three times that an agent fetched or cited it
+    fading: float = 0.3  # of a routine change that nobody has used, after half a year
     tool_discount: float = 0.1
     distilled: float = 0.2  # how far behind its source a record may be, and still go before it
 
@@ -49,13 +53,21 @@ def rank(found: Candidates, least_similarity: float) -> list[int]:
             score *= min(record.tokens / AMPLE_TOKENS, 1) ** weights.substance
         if found.period and found.period[0] <= record.at < found.period[1] + PERIOD_SLACK:
             score *= 1 + weights.period
-        scores[record.id] = score
+        scores[record.id] = score * _standing(record, weights)
     unlifted = dict(scores)
     for citing, source in found.citations:
         if unlifted.get(citing, 0) > unlifted.get(source, 0) * (1 - weights.distilled) > 0:
             scores[citing] = max(scores[citing], unlifted[source] + 1e-6)
     order = sorted(scores, key=lambda i: (scores[i], records[i].at, i), reverse=True)
     return [*_varied([records[i] for i in order[:10]], 5 - weights.variety), *order[10:]]
+
+
+def _standing(record: Placed, weights: Weights) -> float:
+    if not record.approved:
+        return 0.6
+    if record.is_routine and not record.uses:
+        return 1 - weights.fading * min(max(time.time() - record.at, 0) / FADING_SECONDS, 1)
+    return 1 + weights.use * min(record.uses, 3)
 
 
 def _varied(best: list[Placed], most_of_a_session: int) -> list[int]:

@@ -34,6 +34,7 @@ def _as_list(value: Any) -> Any:
 Text = Annotated[str, BeforeValidator(_as_text)]
 Query = Annotated[Text, Field(max_length=20_000), AfterValidator(lambda q: q.strip(" \t\n*"))]
 Id = Annotated[int, BeforeValidator(parse_id)]
+Ids = Annotated[list[Id], BeforeValidator(_as_list), Field(max_length=1000)]
 
 
 class Arguments(BaseModel, extra="forbid"):
@@ -94,7 +95,7 @@ class TimelineRequest(Arguments):
 
 
 class FetchRequest(Arguments):
-    ids: Annotated[list[Id], BeforeValidator(_as_list), Field(min_length=1, max_length=1000)]
+    ids: Annotated[Ids, Field(min_length=1)]
     max_tokens: int = Field(8000, ge=1)
 
 

@@ -12,6 +12,7 @@ from backtrail.edge.errors import BacktrailError
 from backtrail.store.migrations import migrations
 
 BUSY_TIMEOUT = 2
+READER_PATIENCE = 30
 IDLE_READERS = 4
 WAL_SIZE_LIMIT = 16 << 20
 
@@ -21,6 +22,7 @@ class Store:
         self._path = path
         self._lock = threading.Lock()
         self._readers: list[Database] = []
+        self.is_being_rewritten = False
         try:
             self._writer = self._connect()
             _refuse_newer(self._writer, path)
@@ -64,6 +66,36 @@ class Store:
         """Empty the write-ahead log, so that the database is one file that can be copied."""
         with self._lock, suppress(sqlite3.OperationalError):
             self._writer.execute("pragma wal_checkpoint(truncate)")
+
+    def rewrite_file(self) -> None:
+        """Leave nothing of deleted rows in full-text segments, free space or the log."""
+        self.is_being_rewritten = True
+        try:
+            with self._lock:
+                self._writer.execute("insert into records_fts (records_fts) values ('optimize')")
+                self._writer.conn.execute("vacuum")
+                for _ in range(READER_PATIENCE // BUSY_TIMEOUT):
+                    if not self._writer.execute("pragma wal_checkpoint(truncate)").fetchone()[0]:
+                        return
+            raise BacktrailError(
+                f"Another program is reading {self._path}; close it and try again."
+            )
+        finally:
+            self.is_being_rewritten = False
+
+    def shrink(self) -> bool:
+        """Give a little free space back to the disk. False when there is no more."""
+        with self._lock:
+            db, before = self._writer, self._writer.conn.total_changes
+            db.execute("insert into records_fts (records_fts, rank) values ('merge', -200)")
+            if db.conn.total_changes - before > 1:
+                return True
+            pages = db.execute("pragma page_count").fetchone()
+            db.conn.executescript("pragma incremental_vacuum(1000)")
+            if db.execute("pragma page_count").fetchone() != pages:
+                return True
+        self.checkpoint()
+        return False
 
     def close(self) -> None:
         with self._lock:

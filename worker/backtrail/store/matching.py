@@ -20,6 +20,9 @@ class Placed(NamedTuple):
     tokens: int
     session_id: int | None
     asks: bool
+    is_routine: bool
+    approved: bool
+    uses: int
     before: int | None  # its neighbours in the session
     after: int | None
 
@@ -70,6 +73,8 @@ def placed(db: Database, ids: list[int], filters: Filters) -> list[Placed]:
     where, values = filters.sql()
     sql = f"""select r.id, r.kind, r.at, r.tokens, r.session_id,
         case when r.kind in ('prompt', 'reply') then substr(r.text, -100) glob '*[?\uff1f]*' end,
+        r.type = 'change' and r.kind = 'observation' and not r.pinned, r.approved,
+        (select count(*) from uses where record_id = r.id),
         {_neighbour("<", "desc")}, {_neighbour(">", "asc")}
         from json_each(?) j cross join records r on r.id = j.value where {where}"""
     return list(map(Placed._make, db.conn.execute(sql, [json.dumps(ids), *values])))

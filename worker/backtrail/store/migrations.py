@@ -270,3 +270,34 @@ def m005_hints_and_digests(db: Database) -> None:
         create trigger digests_leave after update of change on records {mark_stale("old")};
         create trigger digests_enter after update of change on records {mark_stale("new")};
     """)
+
+
+@migrations()
+def m006_curation(db: Database) -> None:
+    db.executescript("""
+        alter table record_files add column sighting text;  -- see repo/sightings.py
+        create table record_links (
+            record_id integer not null references records on delete cascade,
+            target_uid text not null,
+            primary key (record_id, target_uid)
+        ) without rowid;
+        create index record_links_by_target on record_links (target_uid);
+        -- What a record will do once a person approves it: be pinned, or supersede its target.
+        create table proposals (
+            record_id integer not null references records on delete cascade,
+            target_id integer references records on delete cascade
+        );
+        create index proposals_by_record on proposals (record_id);
+        create index proposals_by_target on proposals (target_id);
+        create index unapproved_records on records (at) where not approved;
+        -- What an agent forgot. The rows wait here, where no query sees them, for an undo.
+        create table hidden (
+            id integer primary key,  -- the record's
+            lot integer not null,  -- those of one request
+            at real not null,
+            was_named integer not null,  -- or else it was only made from one that was
+            rows text not null  -- JSON, by table
+        );
+        alter table tombstones add column has_expired integer not null default 0;
+        insert into counters values ('removal', 0), ('unscrubbed', 0), ('merged_through', 0);
+    """)

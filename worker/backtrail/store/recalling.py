@@ -71,8 +71,9 @@ def last_edit(db: Database, session_id: int, path: str, since: float) -> Heading
     return next(iter(records.headings(db, where, [session_id, since, path])), None)
 
 
-def pinned(db: Database, project_id: int) -> list[Record]:
-    where = f"""r.pinned and {_CURRENT} and (+r.project_id = ? or +r.project_id is null)
+def pinned(db: Database, project_id: int | None) -> list[Record]:
+    """Those that hold in the project; without one, all."""
+    where = f"""r.pinned and {_CURRENT} and coalesce(r.project_id = ?, true)
         order by r.at desc"""
     return records.select(db, where, [project_id])
 

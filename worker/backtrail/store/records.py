@@ -3,12 +3,13 @@
 import json
 import secrets
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from sqlite_utils import Database
 
+from backtrail.edge.errors import NotFound
 from backtrail.edge.event import FileUse
 from backtrail.edge.privacy.redact import redact
 from backtrail.edge.text import ends, headline
@@ -21,11 +22,11 @@ HEADER_TOKENS = 30
 
 _JOINED = {"project": "p.name", "session": "s.key"}
 _LABELS = ("branch", "commit", "author", "agent", "subagent", "tool")
-_LISTS = ("files", "sources")
+_NOT_COLUMNS = ("files", "sources", "links", "linked_from", "freshness")
 _FROM = """records r left join projects p on p.id = r.project_id
     left join sessions s on s.id = r.session_id"""
-_HEADING_FIELDS = [f.name for f in fields(Heading)]
-_RECORD_FIELDS = [f.name for f in fields(Record) if f.name not in _LISTS]
+_HEADING_FIELDS = [f.name for f in fields(Heading) if f.name not in _NOT_COLUMNS]
+_RECORD_FIELDS = [f.name for f in fields(Record) if f.name not in _NOT_COLUMNS]
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def cite(db: Database, record_id: int, sources: list[int]) -> None:
 def supersede(db: Database, record_id: int, successor: int, at: float) -> None:
     db.execute(
         "update records set superseded_by = ?, superseded_at = ?, change = ? where id = ?",
-        [successor, at, _next_change(db), record_id],
+        [successor, at, next_change(db), record_id],
     )
 
 
@@ -122,6 +123,13 @@ def get(db: Database, ids: Iterable[int]) -> list[Record]:
     rows = select(db, "r.id in (select value from json_each(?))", [json.dumps(wanted)])
     found = {record.id: record for record in rows}
     return [found[record_id] for record_id in wanted if record_id in found]
+
+
+def get_all(db: Database, ids: Collection[int]) -> list[Record]:
+    found = get(db, ids)
+    if missing := sorted(set(ids) - {record.id for record in found}):
+        raise NotFound(f"There is no record {', '.join(f'm{n}' for n in missing)}.")
+    return found
 
 
 def verbatim_of_turn(db: Database, turn_id: int, after_id: int = 0) -> list[Record]:
@@ -163,12 +171,17 @@ def select(db: Database, where: str, values: Sequence[Any] = ()) -> list[Record]
     found = {}
     for row in _rows(db, _RECORD_FIELDS, where, values):
         row.update({name: json.loads(row[name]) for name in ("facts", "concepts")})
-        row.update({name: bool(row[name]) for name in ("pinned", "approved", "failed")})
+        row["failed"] = bool(row["failed"])
         found[row["id"]] = Record(**row)
     among, ids = "where record_id in (select value from json_each(?))", [json.dumps(list(found))]
-    files = f"select record_id, path, changed, fingerprint from record_files {among} order by rowid"
-    for record_id, path, changed, fingerprint in db.conn.execute(files, ids):
-        found[record_id].files.append(FileUse(path, bool(changed), fingerprint))
+    files = f"select * from record_files {among} order by rowid"
+    for record_id, path, changed, *seen in db.conn.execute(files, ids):
+        found[record_id].files.append(FileUse(path, bool(changed), *seen))
+    links = "select l.record_id, t.id from record_links l join records t on t.uid = l.target_uid"
+    for record_id, target in db.conn.execute(f"{links} {among}", ids):
+        found[record_id].links.append(target)
+    for record_id, target in db.conn.execute(f"{links} {among.replace('record_id', 't.id')}", ids):
+        found[target].linked_from.append(record_id)
     for record_id, source in db.conn.execute(f"select * from record_sources {among}", ids):
         found[record_id].sources.append(source)
     return list(found.values())
@@ -179,7 +192,10 @@ def _rows(
 ) -> list[dict[str, Any]]:
     columns = ", ".join(_JOINED.get(name, f'r."{name}"') for name in names)
     cursor = db.conn.execute(f"select {columns} from {_FROM} where {where}", values)
-    return [dict(zip(names, row, strict=True)) for row in cursor]
+    rows = [dict(zip(names, row, strict=True)) for row in cursor]
+    for row in rows:
+        row["pinned"], row["approved"] = bool(row["pinned"]), bool(row["approved"])
+    return rows
 
 
 def _row(db: Database, prepared: Prepared) -> dict[str, Any]:
@@ -190,18 +206,18 @@ def _row(db: Database, prepared: Prepared) -> dict[str, Any]:
         "concepts": json.dumps(record.concepts, ensure_ascii=False),
         "terms": prepared.terms,
         "stored_at": time.time(),
-        "change": _next_change(db),
+        "change": next_change(db),
     }
 
 
 def _link(db: Database, record_id: int, record: Record) -> None:
     db.conn.executemany(
-        "insert or replace into record_files values (?, ?, ?, ?)",
-        [(record_id, use.path, use.changed, use.fingerprint) for use in record.files],
+        "insert or replace into record_files values (?, ?, ?, ?, ?)",
+        [(record_id, use.path, use.changed, use.fingerprint, use.sighting) for use in record.files],
     )
     cite(db, record_id, record.sources)
 
 
-def _next_change(db: Database) -> int:
+def next_change(db: Database) -> int:
     db.conn.execute("update counters set value = value + 1 where name = 'change'")
     return last_change(db)

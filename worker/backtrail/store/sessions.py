@@ -67,6 +67,10 @@ def project_of(db: Database, event: Event) -> Project | None:
     return Project(*row) if row else None
 
 
+def ids_of(db: Database, key: str) -> list[int]:
+    return [row[0] for row in db.execute("select id from sessions where key = ?", [key])]
+
+
 def described(db: Database, session_id: int) -> dict[str, Any] | None:
     sql = """select s.*, p.name as project from sessions s
         left join projects p on p.id = s.project_id where s.id = ?"""

@@ -13,7 +13,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from backtrail.edge.errors import BadInput
 from backtrail.edge.event import FileUse, stable_uid
 from backtrail.edge.privacy.redact import storable
-from backtrail.model import KINDS, TYPES, Maker, Record
+from backtrail.model import HABITS, KINDS, TYPES, Maker, Record
 from backtrail.search.dates import instant
 from backtrail.transfer.incoming import Incoming, Tally
 
@@ -28,6 +28,7 @@ class _File(BaseModel):
     path: Text
     changed: bool = False
     fingerprint: Text | None = None
+    sighting: Text | None = None
 
 
 class Line(BaseModel, str_strip_whitespace=False):
@@ -47,7 +48,7 @@ class Line(BaseModel, str_strip_whitespace=False):
     origin: Annotated[Literal["user", "agent", "outside"] | None, _Lower] = None
     made_by: Annotated[Maker | None, _Lower] = None
     pinned: bool = False
-    approved: bool = True
+    approved: bool | None = None
     failed: bool = False
     author: Name | None = None
     agent: Name | None = None
@@ -59,7 +60,7 @@ class Line(BaseModel, str_strip_whitespace=False):
 
 _KEYS = {name.replace("_", ""): name for name in Line.model_fields}
 _AS_THEY_ARE = set(_KEYS.values()) - {
-    *("created_at", "files", "sources", "superseded_by", "origin", "uid", "type")
+    *("created_at", "files", "sources", "superseded_by", "origin", "uid", "type", "approved")
 }
 
 
@@ -91,6 +92,9 @@ def parse(given: dict[str, Any]) -> Incoming:
         uid=line.uid or _uid(line),
         type=line.type or ("fact" if line.kind == "note" else None),
         at=when.timestamp() if when else time.time(),
+        approved=not (line.origin == "outside" and line.type in HABITS)
+        if line.approved is None
+        else line.approved,
         utc_offset=None if offset is None else int(offset.total_seconds()),
         origin=line.origin or ("user" if line.kind in ("prompt", "note") else "agent"),
         files=[FileUse(f) if isinstance(f, str) else FileUse(**vars(f)) for f in line.files],

@@ -19,7 +19,11 @@ BATCH_SECONDS = 0.01
 
 
 class Loader:
-    def __init__(self, store: Store, tally: Tally, dry_run: bool = False) -> None:
+    def __init__(
+        self, store: Store, tally: Tally, dry_run: bool = False, is_trusted: bool = True
+    ) -> None:
+        """What an agent imports is not trusted, and gets no further than its notes would."""
+        self._is_trusted = is_trusted
         self._store, self._tally, self._dry_run = store, tally, dry_run
         self._projects: dict[str, int] = {}
         self._unresolved: list[tuple[str, list[str], str | None]] = []
@@ -43,7 +47,12 @@ class Loader:
         self._unresolved = []
 
     def _prepare(self, incoming: Incoming) -> records.Prepared | None:
-        prepared = records.prepare(incoming.record, LONGEST_TEXT)
+        record = incoming.record
+        if not self._is_trusted:
+            record.origin = record.origin.replace("user", "agent")
+            record.approved = record.approved and not record.is_a_persons
+            incoming.superseded_by = None
+        prepared = records.prepare(record, LONGEST_TEXT)
         if not prepared.record.title:
             self._tally.skipped["empty or wholly private"] += 1
             return None

@@ -3,13 +3,13 @@
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from backtrail.web import feed, projects, record, search, settings, status
+from backtrail.web import curating, feed, projects, record, search, settings, status
 from backtrail.web.pages import VIEWER, error_page
 
 ROUTES = [
     *(
         route
-        for page in (feed, search, record, projects, status, settings)
+        for page in (feed, search, curating, record, projects, status, settings)
         for route in page.ROUTES
     ),
     Mount("/static", StaticFiles(directory=VIEWER / "static")),

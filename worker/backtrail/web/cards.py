@@ -7,6 +7,7 @@ from sqlite_utils import Database
 
 from backtrail.edge.errors import BadInput
 from backtrail.model import Record
+from backtrail.repo.freshness import Lens
 from backtrail.store import browsing, records
 from backtrail.store.browsing import Calls
 from backtrail.store.finding import Filters
@@ -46,18 +47,20 @@ def load_page(db: Database, filters: Filters, cursor: str, oldest_first: bool = 
     beyond = (float(match[1]), int(match[2])) if cursor else None
     by_turn = is_by_turn(filters)
     firsts = browsing.page(db, filters, beyond, PAGE_SIZE + 1, by_turn, oldest_first)
-    cards = [load_card(db, first, by_turn) for first in firsts[:PAGE_SIZE]]
+    lens = Lens(db)
+    cards = [load_card(lens, first, by_turn) for first in firsts[:PAGE_SIZE]]
     return Cards(cards, cards[-1].cursor if len(firsts) > PAGE_SIZE else None)
 
 
-def load_card(db: Database, first: Record, by_turn: bool, calls: int = CALLS_SHOWN) -> Card:
+def load_card(lens: Lens, first: Record, by_turn: bool, calls: int = CALLS_SHOWN) -> Card:
+    db = lens.db
     if not by_turn or not first.turn_id:
-        return Card(first)
+        return Card(lens.check(first))
     return Card(
         first,
         is_turn=True,
         prompt=records.last_of_turn(db, first.turn_id, "prompt"),
         reply=records.last_of_turn(db, first.turn_id, "reply"),
-        findings=browsing.findings(db, first.turn_id),
+        findings=lens.check_all(browsing.findings(db, first.turn_id)),
         calls=browsing.calls(db, first.turn_id, calls),
     )

@@ -14,9 +14,10 @@ from starlette.routing import Route
 
 from backtrail.edge.errors import BadInput, NotFound
 from backtrail.model import parse_id
+from backtrail.repo.freshness import Lens
 from backtrail.repo.scope import Caller
 from backtrail.search.requests import Arguments, SearchRequest
-from backtrail.store import browsing, ledger, projects, records, sessions
+from backtrail.store import browsing, erasing, ledger, projects, records, sessions
 from backtrail.store.database import Store
 from backtrail.store.finding import Filters
 from backtrail.web.cards import is_by_turn, load_card, load_page
@@ -84,7 +85,7 @@ def session(visit: Visit) -> Response:
 def turn(visit: Visit) -> Response:
     first = visit.services.reader.record(parse_id(visit.given["id"]))
     with visit.services.store.reading() as db:
-        card = load_card(db, first, by_turn=True, calls=10_000)
+        card = load_card(Lens(db), first, by_turn=True, calls=10_000)
     return visit.page("turn.html", card=card)
 
 
@@ -119,11 +120,12 @@ async def stream(request: Request) -> Response:
 def _changes(store: Store, filters: Filters, seen: int, latest: int) -> str:
     by_turn = is_by_turn(filters)
     with store.reading() as db:
-        is_near = 0 < latest - seen <= MOST_CHANGES
+        is_near = 0 < latest - seen <= MOST_CHANGES and seen >= erasing.last_removal(db)
         ids = browsing.changed_since(db, seen, filters, by_turn) if is_near else []
         if not is_near or len(ids) > MOST_CARDS:
             return render("changes.html", cards=None)
-        cards = [load_card(db, first, by_turn) for first in records.get(db, ids)]
+        lens = Lens(db)
+        cards = [load_card(lens, first, by_turn) for first in records.get(db, ids)]
     return render("changes.html", cards=cards) if cards else ""
 
 

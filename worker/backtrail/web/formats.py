@@ -12,7 +12,7 @@ from markupsafe import Markup, escape
 from backtrail.edge.adapters.tool_calls import RESULT_MARK
 from backtrail.edge.prose import gist
 from backtrail.edge.text import count, head
-from backtrail.model import Summary
+from backtrail.model import LINK, Summary
 from backtrail.store.browsing import MARK_END, MARK_START
 
 
@@ -24,7 +24,7 @@ def _markdown() -> MarkdownIt:
 def markdown(text: str) -> Markup:
     """No HTML, no images, and links only to the web and to records."""
     parser = _markdown()
-    tokens = parser.parse(text)
+    tokens = parser.parse(LINK.sub(r"[m\1](/m/\1)", text))
     for token in tokens:
         token.attrs.pop("style", None)  # a table's alignment, which the policy would refuse
         if token.type.startswith("heading"):

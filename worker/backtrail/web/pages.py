@@ -51,7 +51,11 @@ class Visit:
     given: dict[str, str]  # from the query string, the form and the path
 
     def page(self, template: str, status: int = 200, **values: Any) -> Response:
-        frame = {"problems": problems(self.services), "paused": Pauses(self.services.home).names()}
+        frame: dict[str, Any] = {
+            "problems": problems(self.services),
+            "paused": Pauses(self.services.home).names(),
+        }
+        frame["to_review"] = [*self.services.review.waiting(), *self.services.review.hidden()]
         return HTMLResponse(render(template, visit=self, **frame | values), status, HEADERS)
 
     def but(self, **changes: object) -> str:
@@ -88,7 +92,7 @@ def visit_of(request: Request, form: bytes = b"") -> Visit:
 
 def error_page(request: Request, status: int, message: str) -> Response:
     """It asks nothing of the store, which may be what failed."""
-    frame = {"visit": visit_of(request), "problems": [], "paused": []}
+    frame = {"visit": visit_of(request), "problems": [], "paused": [], "to_review": []}
     html = render("error.html", heading=HTTPStatus(status).phrase, message=message, **frame)
     return HTMLResponse(html, status, HEADERS)
 

@@ -3,6 +3,7 @@
 from starlette.responses import Response
 
 from backtrail.model import parse_id
+from backtrail.repo.freshness import Lens
 from backtrail.search import timeline
 from backtrail.store import browsing, finding
 from backtrail.web.pages import Visit, route
@@ -14,10 +15,13 @@ def record(visit: Visit) -> Response:
         related = {
             "Made from": finding.by_ids(db, found.sources),
             "Cited by": browsing.citing(db, found.id),
+            "Links to": finding.by_ids(db, found.links),
+            "Linked from": finding.by_ids(db, found.linked_from),
             "Replaces": browsing.replaced_by(db, found.id),
             "Before and after": timeline.around(db, found.id, 4, 4).results
             * (found.kind != "digest"),
         }
+        Lens(db).check_all(heading for headings in related.values() for heading in headings)
     return visit.page("record.html", record=found, related=related)
 
 

@@ -64,6 +64,7 @@ SECTIONS = {
     ],
     "Capture": [
         Field("excluded_projects", "Excluded folders", "One glob a line."),
+        Field("raw_retention_days", "Days to keep tool calls", "Those that nothing cites."),
         Field("skip_tools", "Skipped tools", "One name or glob a line."),
     ],
     "Worker": [Field("port", "Port", "The viewer moves there at once.")],

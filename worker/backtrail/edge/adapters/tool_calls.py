@@ -114,8 +114,18 @@ def _read(call: Call) -> Described:
 def _edit(call: Call) -> Described:
     path = call.touch(call.input.get("file_path"), changed=True)
     edits = map(mapping, items(call.input.get("edits")) or [call.input])
-    diff = _patch(call) or "\n".join(_diff(e.get("old_string"), e.get("new_string")) for e in edits)
-    return f"Edit {path}", diff
+    sides = (_in_whole_lines(call.place.read(path) or "", edit) for edit in edits)
+    return f"Edit {path}", _patch(call) or "\n".join(_diff(*pair) for pair in sides)
+
+
+def _in_whole_lines(file: str, edit: Json) -> tuple[str, str]:
+    """The old and new text, with the lines around it where the file shows them."""
+    old, new = string(edit.get("old_string")), string(edit.get("new_string"))
+    if not new or file.count(new) != 1 or has_private(file) or "PRIVATE KEY" in file:
+        return old, new
+    above, _, below = file.partition(new)
+    above, below = "\n".join(above.split("\n")[-3:]), "\n".join(below.split("\n")[:3])
+    return above + old + below, above + new + below
 
 
 def _write(call: Call) -> Described:

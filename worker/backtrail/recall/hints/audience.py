@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from sqlite_utils import Database
 
@@ -9,11 +10,13 @@ from backtrail.capture.intake import Stored
 from backtrail.model import Record
 from backtrail.recall.page import Page
 from backtrail.recall.rendering import one_line
+from backtrail.repo.freshness import Lens
 from backtrail.store import ledger, sessions
 
 HINT_TOKENS = 150
 # For file and prompt hints, between two compactions.
 ALLOWANCE = 1_500
+FRESHNESS_SECONDS = 0.15
 
 
 @dataclass
@@ -43,6 +46,15 @@ class Audience:
         counted = (t for t in self._told if t.reason in ("file", "prompt", "parallel"))
         spent = sum(told.tokens for told in counted if told.at > self.compacted_at)
         return min(HINT_TOKENS, ALLOWANCE - spent)
+
+    @cached_property
+    def lens(self) -> Lens:
+        return Lens(self.db, (self.stored.project.id, self.stored.event.place), FRESHNESS_SECONDS)
+
+    def facts_among(self, records: list[Record], most: int = 3) -> list[Record]:
+        """Those that are news, and that the code does not contradict."""
+        checked = map(self.lens.check, filter(self.is_news, records))
+        return list(islice((record for record in checked if not record.freshness.warning), most))
 
     def is_news(self, record: Record) -> bool:
         is_own = record.session_id == self.stored.session_id and record.at > self.compacted_at

@@ -78,6 +78,9 @@ def _describe(audience: Audience, fix: Fix) -> Page:
     section = f"This error was seen on {fix.failure.created_at:%Y-%m-%d} ({fix.failure.citation})."
     page = blank(HINT_TOKENS, section)
     fixed = f"Fixed by {_steps(fix.steps, 3)}; then {one_line(fix.passed.shown, 45)} passed."
+    # That an old fix was undone may be just why the error is back.
+    if warning := audience.lens.check(fix.steps[-1]).freshness.warning:
+        fixed += f" That edit is now: {one_line(warning, 50)}."
     page.add(section, fixed, [fix.failure.id, *(step.id for step in fix.steps[-3:])])
     if fix.in_vain:
         page.add(section, f"Tried in vain: {_steps(fix.in_vain, 2)}.")

@@ -14,7 +14,7 @@ def history_hint(audience: Audience, call: Record) -> Page | None:
     for path in call.paths:
         if not recalling.has_touched(audience.db, call, path):
             found = recalling.about_file(audience.db, audience.stored.project.id, path, limit=8)
-            if news := list(filter(audience.is_news, found)):
+            if news := audience.facts_among(found):
                 return listing(audience.room, f"About {one_line(path, 80)}:", news)
     return None
 

@@ -5,7 +5,7 @@ import re
 from backtrail.model import Record
 from backtrail.recall.hints.audience import HINT_TOKENS, Audience, blank, listing
 from backtrail.recall.page import Page
-from backtrail.recall.rendering import one_line
+from backtrail.recall.rendering import one_line, warnings
 from backtrail.search.engine import Engine
 from backtrail.search.evidence import Strength
 from backtrail.search.keywords import terms_of
@@ -39,7 +39,7 @@ def prompt_hint(audience: Audience, prompt: Record, engine: Engine) -> Page | No
     clear = [
         heading.id for heading in answer.results if _is_clear(answer.strengths.get(heading.id))
     ]
-    found = list(filter(audience.is_news, records.get(db, clear)))
+    found = audience.facts_among(records.get(db, clear), 6)
     # A turn's summary adds little to what was observed in it.
     observed = {record.turn_id for record in found if record.kind == "observation"}
     found = [r for r in found if r.kind != "summary" or not r.turn_id or r.turn_id not in observed]
@@ -61,7 +61,8 @@ def subagent_brief(audience: Audience) -> Page:
     notes, brief = "Pinned notes:", f"Project {one_line(stored.project.name, 60)}:"
     page, budget = blank(PINNED_TOKENS + HINT_TOKENS, notes, brief), PINNED_TOKENS + HINT_TOKENS
     for note in filter(audience.is_news, recalling.pinned(db, stored.project.id)):
-        line = f"{note.citation} {note.created_at:%Y-%m-%d} {one_line(note.text, 600)}"
+        said = warnings(audience.lens.check(note)) + one_line(note.text, 600)
+        line = f"{note.citation} {note.created_at:%Y-%m-%d} {said}"
         page.add(notes, line, [note.id], PINNED_TOKENS / budget)
     up_to = page.share_spent + (HINT_TOKENS - (0 if page.ids else 25)) / budget
     turn_id = stored.event.turn and turns.latest(db, stored.session_id, stored.event.turn)
@@ -73,7 +74,10 @@ def subagent_brief(audience: Audience) -> Page:
             up_to,
         )
     for record in recalling.standing(db, stored.project.id, limit=4):
-        if record.id not in {*page.ids, *audience.known}:
+        if (
+            record.id not in {*page.ids, *audience.known}
+            and not audience.lens.check(record).freshness.warning
+        ):
             line = f"{record.citation} {record.created_at:%Y-%m-%d} {record.type}: "
             page.add(brief, line + one_line(record.title, 100), [record.id], up_to)
     return page

@@ -1,6 +1,7 @@
 """Keeps the vector child running while it is wanted, and its index in step with SQLite."""
 
 import logging
+import shutil
 import threading
 import time
 from collections import defaultdict
@@ -61,6 +62,16 @@ class VectorIndex(Loop):
             embeddings.begin_generation(db)
         self._starts_over.set()
         self.need()
+
+    def discard(self) -> None:
+        """Chroma keeps deleted vectors in its files, so to erase one is to erase them all."""
+        if child := self._child:
+            self._starts_over.set()
+            child.condemn("the vector index was discarded")
+        shutil.rmtree(self._home.chroma, ignore_errors=True)
+        with self._store.writing() as db:
+            embeddings.begin_generation(db)
+        self.wake()
 
     def shut_down(self) -> None:
         self._is_shut_down = True

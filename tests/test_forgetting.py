@@ -1,0 +1,128 @@
+import json
+import time
+
+import pytest
+
+from backtrail.edge.errors import BadInput
+from tests.support.sandbox import files_holding, wait_for
+
+SECRET = "walnut-9083"
+
+
+def regret(session):
+    session.turn(f"Ship the cart to {SECRET}", f"Shipped to {SECRET}.")
+    session.turn("Now the tax", "Taxed.")
+    session.end()
+
+
+def traces(folder):
+    return files_holding(folder, "walnut") + files_holding(folder, "9083 ")
+
+
+def test_no_trace_is_left_even_after_a_restart_and_an_import(box, embedding_model):
+    box.configure(vectors=True, embedding_model=str(embedding_model))
+    box.start()
+    regret(box.session())
+    box.cli("remember", f"The vault is {SECRET}")
+    box.cli("flush")
+    box.session().start()
+    ids = [
+        found["id"]
+        for found in box.get("/api/search", query="walnut", orderBy="date_asc")["results"]
+    ]
+    lines = [record | {"sources": []} for record in box.cli("show", *ids, "--json")]
+    (box.folder / "export.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    assert "The vault" in box.cli("forget", "--matching", SECRET.upper(), "--dry-run")
+    assert box.run("forget", "--matching", SECRET).returncode == 1 and traces(box.home.path)
+    said = box.cli("forget", "--matching", SECRET, "--yes")
+    assert "still in" not in said and "transcripts" in said and traces(box.home.path) == []
+    box.cli("stop")
+    assert "Added 0 records" in box.cli("import", box.folder / "export.jsonl")
+    assert box.cli("flush", "--json")["problems"] == []
+    assert traces(box.home.path) == [] and len(box.titles(type="summary")) == 2
+
+
+def test_what_was_distilled_is_made_again_and_what_holds_the_same_is_offered(memory):
+    regret(memory.session())
+    memory.distill()
+    plan = memory.forget(1, dry_run=True)
+    assert [heading.kind for heading in plan.offered] == ["reply"]
+    assert {heading.kind for heading in plan.derived} == {"observation", "summary"}
+    memory.forget(1, with_sources=True)
+    memory.distill()
+    assert traces(memory.home.path) == [] and len(memory.records("summary")) == 2
+
+
+def test_a_distilled_record_that_is_named_is_not_made_again(memory):
+    memory.session().turn()
+    memory.distill()
+    memory.forget(memory.records("observation")[0].id)
+    memory.distill(hurry=True)
+    assert memory.records("observation") == []
+
+
+def test_a_session_or_a_project_goes_whole_and_a_replay_brings_nothing_back(memory, tmp_path):
+    (tmp_path / "walnut").mkdir()
+    memory.seconds_ago = 3 * 86_400
+    session, elsewhere = memory.session(), memory.session(tmp_path / "walnut")
+    regret(session)
+    regret(elsewhere)
+    memory.distill()
+    memory.forget(session=session.id)
+    memory.forget(project="walnut")
+    session.reply("Taxed.")
+    memory.distill()
+    assert memory.records() == [] and traces(memory.home.path) == []
+
+
+def test_an_answer_that_was_on_its_way_is_dropped(box, model):
+    box.configure(**model.settings())
+    box.start()
+    model.may_answer.clear()
+    model.answers = [{"observations": [{"title": f"About {SECRET}"}]}, {"observations": []}]
+    box.session().turn(f"Ship to {SECRET}")
+    wait_for(lambda: model.requests)
+    box.cli("forget", "m1", "--yes")
+    model.may_answer.set()
+    box.cli("flush")
+    assert traces(box.home.path) == []
+
+
+def test_an_agent_only_hides_and_a_person_can_undo_it_for_a_week(memory, monkeypatch):
+    regret(memory.session())
+    memory.distill()
+    memory.remember("Newer", supersedes=[memory.remember("Older").id])
+    before = memory.records()
+    memory.forget(1, 5, before[-1].id, caller=memory.agent)
+    assert memory.found("walnut") == [] and "walnut" not in memory.context()
+    memory.services.review.restore(memory.caller, [1])
+    assert [r.to_json() for r in memory.records()] == [r.to_json() for r in before]
+    memory.forget(1, 5, caller=memory.agent)
+    memory.services.forgetter.erase_long_hidden()
+    assert traces(memory.home.path)
+    later = time.time() + 7 * 86_400 + 1
+    monkeypatch.setattr("time.time", lambda: later)
+    memory.services.forgetter.erase_long_hidden()
+    assert traces(memory.home.path) == []
+
+
+def test_a_person_reaches_what_is_hidden(memory):
+    memory.forget(memory.remember(SECRET).id, caller=memory.agent)
+    memory.forget(matching=SECRET)
+    assert traces(memory.home.path) == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ({}, "what to forget"),
+        ({"ids": [1, 9]}, "m9"),
+        ({"session": "x"}, "session"),
+        ({"matching": "k"}, "3"),
+    ],
+)
+def test_a_mistake_forgets_nothing(memory, arguments, named):
+    memory.remember("keep")
+    with pytest.raises(BadInput, match=named):
+        memory.forget(**arguments)
+    assert memory.texts() == ["keep"]

@@ -1,0 +1,123 @@
+"""Pinning, reviewing and forgetting."""
+
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from backtrail.cli.common import AsJson, Yes, agreed, emit, is_agent, post
+from backtrail.edge.errors import BadInput
+from backtrail.edge.home import Home
+from backtrail.edge.text import count, headline
+
+commands = typer.Typer()
+
+Id = Annotated[str, Argument(metavar="ID")]
+Ids = Annotated[list[str] | None, Argument(metavar="[ID]...")]
+LISTED = 15
+
+
+@commands.command()
+def pin(record: Id, as_json: AsJson = False, yes: Yes = False) -> None:
+    """Open every session with this record."""
+    found = post("/internal/pin", {"id": record, "pinned": True})
+    said = "is pinned" if found["pinned"] else "will be pinned once a person approves"
+    emit(found if as_json else f"m{found['id']} {said}.")
+
+
+@commands.command()
+def unpin(record: Id, as_json: AsJson = False, yes: Yes = False) -> None:
+    """Undo a pin."""
+    found = post("/internal/pin", {"id": record, "pinned": False})
+    emit(found if as_json else f"m{found['id']} is not pinned.")
+
+
+@commands.command()
+def review(
+    ids: Ids = None,
+    approve: Annotated[bool, Option("--approve", help="Let these take effect.")] = False,
+    reject: Annotated[bool, Option("--reject", help="Refuse these, and forget them.")] = False,
+    restore: Annotated[bool, Option("--restore", help="Undo an agent's forget.")] = False,
+    as_json: AsJson = False,
+    yes: Yes = False,
+) -> None:
+    """List what waits for your approval, and what agents have forgotten."""
+    flags = {"approve": approve, "reject": reject, "restore": restore}
+    actions = [action for action, is_given in flags.items() if is_given]
+    if len(actions) != bool(ids):
+        raise BadInput("Give ids with one of --approve, --reject and --restore, or neither.")
+    if reject and not agreed(f"Reject and forget {', '.join(ids or [])}?", yes):
+        raise typer.Abort
+    found = post("/internal/review", dict.fromkeys(actions, ids), timeout=3600)
+    lines = [f"{_line(r)}\n    asks {' and '.join(r['asks'])}" for r in found["results"]]
+    lines += [f"m{r['id']} hidden until {r['until']}: {r['title']}" for r in found["hidden"]]
+    advice = f"{Home().command('review --approve ID')}, or --reject, or --restore what is hidden."
+    emit(
+        found
+        if as_json
+        else "\n".join([*lines, advice] if lines else ["Nothing waits for review."])
+    )
+
+
+@commands.command()
+def forget(
+    ids: Ids = None,
+    session: Annotated[str | None, Option(help="Everything of this session.")] = None,
+    project: Annotated[str | None, Option("--project", "-p", help="Everything of it.")] = None,
+    matching: Annotated[str | None, Option(help="Every record that holds this text.")] = None,
+    with_sources: Annotated[bool, Option("--with-sources", help="And those offered.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="List it, and change nothing.")] = False,
+    as_json: AsJson = False,
+    yes: Yes = False,
+) -> None:
+    """Erase records, and what was distilled from them, from every file of ours."""
+    request: dict[str, Any] = {"ids": ids, "session": session, "project": project}
+    request |= {"matching": matching, "with_sources": with_sources}
+    plan = post("/internal/forget", {**request, "dry_run": True}, timeout=3600)
+    number = sum(len(plan[part]) for part in ("results", "derived", "hidden"))
+    if dry_run or not (number or ((project or session) and not matching)):
+        return emit(plan if as_json else _listing(plan) or "No record matches.")
+    if not (yes or is_agent()):
+        typer.echo(_listing(plan), err=as_json)
+        if not agreed(f"Erase {count(number, 'record')} for good?", yes):
+            raise typer.Abort
+        if plan["offered"]:
+            request["with_sources"] = agreed("And those that hold the same text?", yes)
+    done = post("/internal/forget", request, timeout=3600)
+    return emit(done if as_json else _outcome(done))
+
+
+def _outcome(done: dict[str, Any]) -> str:
+    number = count(len(done["results"]) + len(done["derived"]), "record")
+    if done["outcome"] == "hidden":
+        return f"Hid {number}. They are erased in seven days, unless a person restores them."
+    lines = [
+        f"Erased {number}" + f", and {len(done['hidden'])} hidden" * bool(done["hidden"]) + "."
+    ]
+    if offered := " ".join(f"m{record['id']}" for record in done["offered"]):
+        lines.append(
+            f"Others hold some of the same text; {Home().command(f'forget {offered}')} erases them."
+        )
+    return "\n".join([*lines, *done["remains"]])
+
+
+def _listing(plan: dict[str, Any]) -> str:
+    parts = {
+        "results": "To be forgotten",
+        "derived": "Distilled from or beside those, and so erased or made again",
+        "offered": "These hold some of the same text, and stay unless you say so",
+    }
+    lines = []
+    for part, heading in parts.items():
+        if found := plan[part]:
+            lines += [f"{heading}:", *(f"  {_line(record)}" for record in found[:LISTED])]
+            lines += [f"  and {len(found) - LISTED:,} more"] * (len(found) > LISTED)
+    hidden = [f"Hidden already: {', '.join(f'm{i}' for i in plan['hidden'])}"] * bool(
+        plan["hidden"]
+    )
+    return "\n".join(lines + hidden)
+
+
+def _line(record: dict[str, Any]) -> str:
+    said = headline(record.get("text") or record["title"], 600)
+    return f"m{record['id']} {record['created_at'][:10]} {record['type'] or record['kind']}: {said}"

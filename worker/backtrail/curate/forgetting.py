@@ -1,0 +1,169 @@
+"""Forgetting. A person's is at once and for good; an agent's only hides, for a week."""
+
+import re
+import time
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from pydantic import Field
+from sqlite_utils import Database
+
+from backtrail.capture.intake import Intake
+from backtrail.curate.scrubbing import Scrubber
+from backtrail.edge.errors import BadInput, NotFound
+from backtrail.model import VERBATIM_KINDS, Heading, Record
+from backtrail.repo.identity import Projects
+from backtrail.repo.scope import Caller, Scopes
+from backtrail.search.requests import Arguments, Ids, Text
+from backtrail.store import browsing, erasing, finding, records, sessions
+from backtrail.store.database import Store
+from backtrail.store.erasing import Hidden
+from backtrail.store.terms import COMMON_WORDS
+
+HIDDEN_SECONDS = 7 * 86_400
+# So many of the records named are looked for again afterwards, and their relatives offered.
+EXAMINED = 20
+
+
+class ForgetRequest(Arguments):
+    ids: Ids = Field(default_factory=list)
+    session: Text | None = None
+    project: Text | None = None
+    matching: Annotated[Text, Field(min_length=3)] | None = None
+    with_sources: bool = False
+    dry_run: bool = False
+
+
+@dataclass
+class Forgotten:
+    named: list[Heading]
+    derived: list[Heading]
+    offered: list[Heading]  # they hold the same text, and stay unless asked for
+    hidden: list[Hidden]  # by an agent, earlier
+    outcome: str = "dry run"
+    remains: list[str] = field(default_factory=list)
+
+    @property
+    def ids(self) -> list[int]:
+        return [heading.id for heading in (*self.named, *self.derived)]
+
+    def to_json(self) -> dict[str, Any]:
+        lists = {"results": self.named, "derived": self.derived, "offered": self.offered}
+        shown = {name: [heading.to_json() for heading in found] for name, found in lists.items()}
+        hidden = [one.id for one in self.hidden]
+        return {**shown, "hidden": hidden, "outcome": self.outcome, "remains": self.remains}
+
+
+class Forgetter:
+    def __init__(
+        self, store: Store, known: Projects, scopes: Scopes, intake: Intake, scrubber: Scrubber
+    ) -> None:
+        self._store, self._projects, self._scopes = store, known, scopes
+        self._intake, self._scrubber = intake, scrubber
+
+    def forget(self, caller: Caller, request: ForgetRequest) -> Forgotten:
+        if not (request.ids or request.session or request.project or request.matching):
+            raise BadInput("Say what to forget: ids, a session, a project or some matching text.")
+        if request.ids and (request.session or request.project or request.matching):
+            raise BadInput("Give either ids, or a session, project or matching text.")
+        self._intake.drain()
+        project_id = self._scopes.named(request.project).id if request.project else None
+        with self._store.reading() as db:
+            plan = _plan(db, request, project_id)
+            samples = records.get(db, [heading.id for heading in plan.named[:EXAMINED]])
+        if request.dry_run:
+            return plan
+        if caller.is_agent:
+            with self._store.writing() as db:
+                named = [heading.id for heading in finding.by_ids(db, [h.id for h in plan.named])]
+                erasing.hide(db, named, erasing.made_from(db, named))
+            plan.outcome = "hidden"
+            return plan
+        with self._store.writing() as db:
+            # Again, for what was distilled since.
+            plan.derived = finding.by_ids(db, erasing.made_from(db, [h.id for h in plan.named]))
+            _erase(db, plan)
+            if not request.ids and not request.matching:
+                erasing.drop_if_empty(db, project_id, request.session)
+        self._projects.reconsider()
+        self._scrubber.scrub()
+        needles = [request.matching] if request.matching else _needles(samples)
+        plan.outcome, plan.remains = "erased", self._scrubber.remains(needles, samples)
+        return plan
+
+    def erase_long_hidden(self) -> None:
+        with self._store.reading() as db:
+            due = [one for one in erasing.hidden(db) if one.at < time.time() - HIDDEN_SECONDS]
+        if due:
+            with self._store.writing() as db:
+                _erase(db, Forgotten([], [], [], due))
+        self._scrubber.scrub()
+
+
+def _plan(db: Database, request: ForgetRequest, project_id: int | None) -> Forgotten:
+    session_ids = sessions.ids_of(db, request.session) if request.session else []
+    if request.session and not session_ids:
+        raise NotFound(f"There is no session {request.session[:60]!r}.")
+
+    def is_meant(one: Hidden) -> bool:
+        if request.ids:
+            return one.id in request.ids
+        content = "\n".join(one.row[name] for name in ("title", "text", "terms")).casefold()
+        is_there = project_id in (None, one.row["project_id"])
+        is_then = not request.session or one.row["session_id"] in session_ids
+        return is_there and is_then and (request.matching or "").casefold() in content
+
+    hidden = erasing.hidden(db)
+    lots = {one.lot for one in hidden if is_meant(one)}
+    hidden = [one for one in hidden if is_meant(one) or (one.lot in lots and not one.was_named)]
+    if request.ids:
+        ids = [r.id for r in records.get_all(db, set(request.ids) - {one.id for one in hidden})]
+    else:
+        ids = erasing.ids_where(db, project_id, request.session, request.matching)
+    offered = _holding_the_same(db, ids) if request.ids else []
+    if request.with_sources:
+        ids, offered = [*ids, *offered], []
+    derived = erasing.made_from(db, ids)
+    offered = [record_id for record_id in offered if record_id not in derived]
+    named, made, alike = (finding.by_ids(db, some) for some in (ids, derived, offered))
+    return Forgotten(named, made, alike, hidden)
+
+
+def _erase(db: Database, plan: Forgotten) -> None:
+    rows = [*((vars(h), True) for h in plan.named), *((vars(h), False) for h in plan.derived)]
+    rows += [(one.row, one.was_named) for one in plan.hidden]
+    distilled = [
+        (row["turn_id"], named) for row, named in rows if row["kind"] not in VERBATIM_KINDS
+    ]
+    erasing.remove(db, plan.ids)
+    erasing.erase_traces(db, [*plan.ids, *(one.id for one in plan.hidden)])
+    # What only stood near it is made again. What was itself named must not be.
+    erasing.redo_turns(db, {turn for turn, named in distilled if not named}, distill_again=True)
+    erasing.redo_turns(db, {turn for turn, named in distilled if named}, distill_again=False)
+
+
+def _holding_the_same(db: Database, ids: list[int]) -> list[int]:
+    """Among their sources, their turns and their other versions."""
+    found: list[int] = []
+    for record in records.get(db, ids[:EXAMINED]):
+        versions = [record.superseded_by or 0, *(h.id for h in browsing.replaced_by(db, record.id))]
+        near = records.get(db, [*record.sources, *versions])
+        near += records.verbatim_of_turn(db, record.turn_id) if record.turn_id else []
+        pieces = _pieces(record)
+        found += [other.id for other in near if other.id not in ids and pieces & _pieces(other)]
+    return sorted(set(found))
+
+
+def _pieces(record: Record) -> set[str]:
+    """Its codes and names with digits, and each run of four words that is not all everyday ones."""
+    words = re.findall(
+        r"\w[\w.@-]*\w|\w", "\n".join([record.title, record.text, *record.facts]).casefold()
+    )
+    codes = {word for word in words if len(word) > 5 and re.search(r"\d", word)}
+    runs = (words[n : n + 4] for n in range(len(words) - 3))
+    return codes | {" ".join(run) for run in runs if not COMMON_WORDS.issuperset(run)}
+
+
+def _needles(samples: list[Record]) -> list[str]:
+    lines = (max((r.text or r.title).split("\n"), key=len).strip()[:80] for r in samples)
+    return [line for line in lines if len(line) >= 10][:5]

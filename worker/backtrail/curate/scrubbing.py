@@ -1,0 +1,68 @@
+"""After rows are deleted, their text is still in the files. This takes it out, and checks."""
+
+import os
+import subprocess
+import threading
+from pathlib import Path
+
+from backtrail.edge.home import Home
+from backtrail.edge.text import count
+from backtrail.model import Record
+from backtrail.search.vectors.index import VectorIndex
+from backtrail.store import erasing
+from backtrail.store.database import Store
+
+
+class Scrubber:
+    def __init__(self, home: Home, store: Store, vectors: VectorIndex) -> None:
+        self._home, self._store, self._vectors = home, store, vectors
+        self._lock = threading.Lock()
+
+    def scrub(self) -> None:
+        """If it is due. It stays due until it is done, so a crash only delays it."""
+        with self._lock:
+            with self._store.reading() as db:
+                if not erasing.is_unscrubbed(db):
+                    return
+                removal = erasing.last_removal(db)
+            self._vectors.discard()
+            self._store.rewrite_file()
+            for log in self._home.logs.iterdir():
+                if not log.name.startswith("missed"):  # those never quote an event
+                    os.truncate(log, 0)
+            with self._store.writing() as db:
+                erasing.set_unscrubbed(db, erasing.last_removal(db) != removal)
+
+    def remains(self, needles: list[str], forgotten: list[Record]) -> list[str]:
+        """A sentence for each place where the text may still be."""
+        found = []
+        with self._store.reading() as db:
+            holders = sorted(
+                {i for text in needles for i in erasing.ids_where(db, None, None, text)}
+            )
+        if holders:
+            listed = ", ".join(f"m{record_id}" for record_id in holders[:10])
+            found.append(
+                f"The same text is still in {count(len(holders), 'other record')}: {listed}."
+            )
+        elif files := [path for path in self._home.path.rglob("*") if _holds(path, needles)]:
+            found.append(f"The same text is still in {', '.join(map(str, files))}.")
+        if sessions := sorted({record.session for record in forgotten if record.session}):
+            found.append(
+                "Backtrail cannot reach the agent's own transcripts, under ~/.claude/projects or "
+                f"~/.codex/sessions (look for {', '.join(sessions[:3])})."
+            )
+        return [
+            *found,
+            "It cannot reach exports, your own copies, or what a model provider was sent.",
+        ]
+
+
+def _holds(path: Path, needles: list[str]) -> bool:
+    # In another process: closing the database's files here would drop SQLite's locks on them.
+    command = ["grep", "-aqiF", *(part for needle in needles for part in ("-e", needle)), str(path)]
+    return (
+        bool(needles)
+        and path.is_file()
+        and subprocess.run(command, env={**os.environ, "LC_ALL": "C"}).returncode == 0
+    )

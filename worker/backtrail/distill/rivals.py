@@ -1,0 +1,24 @@
+"""The few earlier records that a batch may contradict. A model can supersede only those."""
+
+from sqlite_utils import Database
+
+from backtrail.distill.work import Work
+from backtrail.model import Record
+from backtrail.search import candidates
+from backtrail.search.keywords import terms_of
+from backtrail.store import records
+from backtrail.store.finding import Filters
+
+MOST = 6
+
+
+def rivals_of(db: Database, work: Work) -> list[Record]:
+    changed = [use.path for call in work.records for use in call.files if use.changed]
+    said = [record.text[:400] for record in (work.prompt, work.reply) if record]
+    filters = Filters(work.turn[0].project_id, labels=(frozenset({"observation", "note"}),))
+    terms = [term for text in (*said, " ".join(changed[:4])) for term in terms_of(text)[:15]]
+    scores = candidates.keyword_scores(candidates.weigh(db, terms, filters, limit=100))
+    best = records.get(db, sorted(scores, key=scores.__getitem__, reverse=True)[: MOST * 3])
+    return [
+        r for r in best if r.turn_id != work.batch.turn_id and r.approved and not r.is_a_persons
+    ][:MOST]

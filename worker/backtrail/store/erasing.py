@@ -1,0 +1,176 @@
+"""Taking records out: for good, or into hiding."""
+
+import json
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from sqlite_utils import Database
+
+from backtrail.model import VERBATIM_KINDS
+from backtrail.store import records
+
+_AMONG = "in (select value from json_each(?1))"
+# A record's rows elsewhere: the table, and the columns that may name it.
+_PARTS = {
+    "records": ["id"],
+    "record_files": ["record_id"],
+    "record_sources": ["record_id", "source_id"],
+    "record_links": ["record_id"],
+    "failures": ["record_id"],
+    "proposals": ["record_id"],
+}
+
+
+@dataclass(frozen=True)
+class Hidden:
+    id: int
+    lot: int
+    at: float
+    was_named: bool
+    rows: dict[str, list[dict[str, Any]]]
+
+    @property
+    def row(self) -> dict[str, Any]:
+        return self.rows["records"][0]
+
+
+def ids_where(
+    db: Database, project_id: int | None, session: str | None, text: str | None
+) -> list[int]:
+    """Those that pass every test that is given. `text` is found in any letter case."""
+    sql = """select id, title, text, terms, branch from records
+        where (?1 is null or project_id = ?1)
+        and (?2 is null or session_id in (select id from sessions where key = ?2))"""
+    wanted, rows = (text or "").casefold(), db.conn.execute(sql, [project_id, session])
+    return [i for i, *parts in rows if any(wanted in (part or "").casefold() for part in parts)]
+
+
+def made_from(db: Database, ids: Iterable[int]) -> list[int]:
+    """What cites them, at any remove, and what was distilled in sight of them."""
+    sql = f"""with recursive seen(turn_id) as (
+            select turn_id from records where id {_AMONG} and kind in {VERBATIM_KINDS}
+            -- The next turn's distiller is shown the reply.
+            union select (select min(id) from turns where session_id = r.session_id
+                and id > r.turn_id) from records r where id {_AMONG} and kind = 'reply'),
+        derived(id) as (
+            select value from json_each(?1)
+            union select id from records where turn_id in seen and batch_id
+            union select id from records where superseded_by {_AMONG} and made_by = 'rules'
+            union select record_id from record_sources join derived on source_id = derived.id)
+        select id from derived where id not {_AMONG} order by id"""
+    return [row[0] for row in db.execute(sql, [json.dumps(list(ids))])]
+
+
+def remove(db: Database, ids: list[int], have_expired: bool = False) -> None:
+    """Each leaves a tombstone. What one of them replaced passes to the next, or is current again."""
+    values, going = [json.dumps(ids)], set(ids)
+    successors = dict(
+        db.execute(f"select id, superseded_by from records where id {_AMONG}", values)
+    )
+    sql = f"select id, superseded_by from records where superseded_by {_AMONG} and id not {_AMONG}"
+    for record_id, successor in db.execute(sql, values).fetchall():
+        while successor in going:
+            successor = successors[successor]
+        sql = """update records set superseded_by = ?1, change = ?2,
+            superseded_at = iif(?1, superseded_at, null) where id = ?3"""
+        db.execute(sql, [successor, records.next_change(db), record_id])
+    sql = f"insert or replace into tombstones select uid, ?2, ?3 from records where id {_AMONG}"
+    db.execute(sql, [*values, time.time(), have_expired])
+    records.delete(db, ids)
+    if not have_expired:
+        db.execute(
+            "update counters set value = ? where name = 'removal'", [records.next_change(db)]
+        )
+
+
+def erase_traces(db: Database, ids: list[int]) -> None:
+    """Of records that are gone from their table."""
+    values = [json.dumps(ids)]
+    db.execute(f"delete from hidden where id {_AMONG}", values)
+    kept = f"select json_group_array(value) from json_each(record_ids) where value not {_AMONG}"
+    named = f"select 1 from json_each(record_ids) where value {_AMONG}"
+    db.execute(f"update injections set record_ids = ({kept}) where exists ({named})", values)
+    # An error may quote a model's answer.
+    db.execute("update batches set error = 'erased' where error like 'the answer %'")
+    set_unscrubbed(db, True)
+
+
+def redo_turns(db: Database, turn_ids: Iterable[int], distill_again: bool) -> None:
+    sql = f"""update batches set state = ?2, attempts = 0, due_at = 0, error = null
+        where turn_id {_AMONG}"""
+    db.execute(sql, [json.dumps(list(turn_ids)), "queued" if distill_again else "done"])
+
+
+def drop_if_empty(db: Database, project_id: int | None, session: str | None) -> None:
+    """Their names and folders are content too."""
+    sql = """select id from sessions s where (?1 is null or project_id = ?1)
+        and (?2 is null or key = ?2) and not exists (select 1 from records where session_id = s.id)"""
+    empty = [json.dumps([row[0] for row in db.execute(sql, [project_id, session])])]
+    db.execute(
+        f"delete from batches where turn_id in (select id from turns where session_id {_AMONG})",
+        empty,
+    )
+    for table in ("turns", "injections", "uses"):
+        db.execute(f"delete from {table} where session_id {_AMONG}", empty)
+    db.execute(f"delete from sessions where id {_AMONG}", empty)
+    if project_id and not session:
+        for table in ("digests", "checkouts"):
+            db.execute(f"delete from {table} where project_id = ?", [project_id])
+        db.execute("delete from projects where id = ?", [project_id])
+
+
+def hide(db: Database, named: list[int], derived: list[int]) -> None:
+    lot = records.next_change(db)
+    for record_id in (*named, *derived):
+        rows = {
+            table: list(
+                db.query(f"select * from {table} where ?1 in ({', '.join(columns)})", [record_id])
+            )
+            for table, columns in _PARTS.items()
+        }
+        sql = "select id, superseded_at from records where superseded_by = ?"
+        rows["replaced"] = list(db.query(sql, [record_id]))
+        values = [record_id, lot, time.time(), record_id in named, json.dumps(rows)]
+        db.execute("insert into hidden values (?, ?, ?, ?, ?)", values)
+    remove(db, [*named, *derived])
+
+
+def hidden(db: Database) -> list[Hidden]:
+    rows = db.execute("select * from hidden order by id")
+    return [Hidden(i, lot, at, bool(named), json.loads(data)) for i, lot, at, named, data in rows]
+
+
+def restore(db: Database, lot: list[Hidden]) -> None:
+    """Under their old ids. Digests are not restored but rebuilt."""
+    for one in (one for one in lot if one.row["kind"] != "digest"):
+        fresh = {"change": records.next_change(db), "superseded_by": None}
+        db.table("records").insert(one.row | fresh)
+        db.execute("delete from tombstones where uid = ?", [one.row["uid"]])
+    exists = {one.id for one in lot if one.row["kind"] != "digest"}
+    for one in (one for one in lot if one.id in exists):
+        for table, columns in list(_PARTS.items())[1:]:
+            for row in one.rows[table]:
+                ids = {row[name] for name in (*columns, "target_id") if row.get(name)}
+                if len(records.get(db, ids)) == len(ids):
+                    db.table(table).insert(row, ignore=True)
+        links = [(one.id, one.row["superseded_by"], one.row["superseded_at"])]
+        links += [(old["id"], one.id, old["superseded_at"]) for old in one.rows["replaced"]]
+        for old, new, at in links:
+            if new and len(records.get(db, [old, new])) == 2 and records.current_id(db, new) != old:
+                records.supersede(db, old, new, at)
+    db.execute(f"delete from hidden where id {_AMONG}", [json.dumps([one.id for one in lot])])
+
+
+def last_removal(db: Database) -> int:
+    """The change counter then. A live page that is older must be loaded again."""
+    return int(db.conn.execute("select value from counters where name = 'removal'").fetchone()[0])
+
+
+def is_unscrubbed(db: Database) -> bool:
+    return bool(db.execute("select value from counters where name = 'unscrubbed'").fetchone()[0])
+
+
+def set_unscrubbed(db: Database, value: bool) -> None:
+    db.execute("update counters set value = ? where name = 'unscrubbed'", [value])
