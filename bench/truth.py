@@ -30,7 +30,7 @@ def freshness() -> None:
 
 
 def replaced_facts() -> None:
-    services = ["billing", "search", "mail", "auth", "export", "upload", "report", "audit", "chat", "sync"]
+    services = ["tax", "cart", "mail", "auth", "export", "upload", "report", "log", "chat", "sync"]
     settings = {
         "port": (8080, 9090),
         "database": ("MySQL", "PostgreSQL"),
@@ -58,7 +58,7 @@ def replaced_facts() -> None:
 
 
 def with_files(box: Sandbox, has_checkout: bool) -> None:
-    """Notes on 2,000 of 10,000 files. Where the files were never seen, there is nothing to check."""
+    """Notes on 2,000 of 10,000 files. Notes that name no file have nothing to check."""
     writer, paths = Writer(), [f"d{n % 100}/f{n}.py" for n in range(10_000)]
     for path in paths if has_checkout else ():
         (box.repo / path).parent.mkdir(exist_ok=True)

@@ -46,7 +46,7 @@ def test_a_stale_record_is_marked_everywhere_ranks_lower_and_is_not_hinted(memor
     assert (
         memory.search("rounding", limit=2)
         .to_text()
-        .endswith("[gone] Rounding happens in lost.py ~45")
+        .endswith("[gone] Rounding happens in lost.py ~46")
     )
     assert "[gone] Rounding" in memory.context()
     hint = memory.hint(memory.session().prompt("where rounding happens"))

@@ -99,7 +99,7 @@ def test_routine_changes_and_fetched_records_earn_no_hint(memory):
 
 def test_file_hints_keep_to_their_allowance_until_a_compaction(memory):
     for number in range(20):
-        memory.remember("word " * 100, files=[f"f{number}.py"])
+        memory.remember(f"{number} " + "word " * 100, files=[f"f{number}.py"])
     session = memory.session()
     sizes = [estimate_tokens(memory.hint(read(session, f"f{number}.py"))) for number in range(19)]
     assert max(sizes) <= 150 and 1300 < sum(sizes) <= 1500 and sizes[-1] == 0

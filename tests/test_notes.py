@@ -128,16 +128,17 @@ def test_upkeep_merges_duplicates_expires_calls_and_gives_the_space_back(memory,
     for _ in range(2):
         memory.session().turn()
     session = memory.session()
+    session.prompt("Look around")
     for number in range(300):
         session.bash(f"ls {number}", " ".join(f"w{number}x{n}" for n in range(400)))
     memory.distill(hurry=True)
     memory.services.store.checkpoint()
     size, later = memory.home.database.stat().st_size, date.today() + timedelta(120)
     tidy(memory)
-    (fix,) = memory.records("observation")
-    assert len(fix.sources) == 6 and len(memory.records("tool")) == 306
+    assert len(memory.records("observation")) == 2 and len(memory.records("tool")) == 306
     monkeypatch.setattr("time.time", lambda: (later - date(1970, 1, 1)).total_seconds())
     tidy(memory)
+    assert [len(fix.sources) for fix in memory.records("observation")] == [6]
     assert len(memory.records("tool")) == 6 and len(memory.records("summary")) == 3
     assert memory.home.database.stat().st_size < size / 3
 

@@ -162,11 +162,12 @@ def test_an_idle_worker_exits_unless_a_session_is_open(memory):
     memory.home.token.write_text("token")
     notice.post(1, "1")
     services.distiller.start()
+    services.vectors.start()
     session = memory.session(CLAUDE_PID=str(os.getpid()))
     for event, expected in ((session.start, []), (session.end, [False])):
         event()
         services.last_request_at = time.monotonic() - IDLE_EXIT_SECONDS - 1
-        wait_for(lambda: services.distiller.is_idle)
+        wait_for(lambda: services.distiller.is_idle and services.vectors.is_idle)
         Housekeeper(services, "token", False, left.append).step()
         assert left == expected
     notice.withdraw()

@@ -103,8 +103,8 @@ class History:
         self.swap("line.deposit for", "line.deposit_paid for")
 
     def near(self):
-        self.swap("    lines = load_total_lines(order)\n    if not lines:\n        return None\n",
-                  "    lines = list(order.lines)\n    if not lines:\n        return 0.0\n")  # fmt: skip
+        old = "load_total_lines(order)\n    if not lines:\n        return None\n"
+        self.swap(old, "list(order.lines)\n    if not lines:\n        return 0.0\n")
 
     def above(self):
         self.write("import decimal\n\n\n" + FUNCTION.format("voucher") + self.read())

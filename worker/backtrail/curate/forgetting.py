@@ -132,14 +132,13 @@ def _plan(db: Database, request: ForgetRequest, project_id: int | None) -> Forgo
 def _erase(db: Database, plan: Forgotten) -> None:
     rows = [*((vars(h), True) for h in plan.named), *((vars(h), False) for h in plan.derived)]
     rows += [(one.row, one.was_named) for one in plan.hidden]
-    distilled = [
-        (row["turn_id"], named) for row, named in rows if row["kind"] not in VERBATIM_KINDS
-    ]
     erasing.remove(db, plan.ids)
     erasing.erase_traces(db, [*plan.ids, *(one.id for one in plan.hidden)])
-    # What only stood near it is made again. What was itself named must not be.
-    erasing.redo_turns(db, {turn for turn, named in distilled if not named}, distill_again=True)
-    erasing.redo_turns(db, {turn for turn, named in distilled if named}, distill_again=False)
+    # A turn is distilled again from what is left of it, unless that would only bring back the same.
+    cut = {row["turn_id"] for row, _ in rows if row["kind"] in VERBATIM_KINDS}
+    unwanted = {row["turn_id"] for row, was_named in rows if was_named} - cut
+    erasing.redo_turns(db, {row["turn_id"] for row, _ in rows} - unwanted, distill_again=True)
+    erasing.redo_turns(db, unwanted, distill_again=False)
 
 
 def _holding_the_same(db: Database, ids: list[int]) -> list[int]:

@@ -57,7 +57,7 @@ class Upkeep(Loop):
     def _merge_some(self) -> bool:
         """The newest of a kind stays, and cites what the others did."""
         with self._store.reading() as db:
-            fresh = curation.unmerged_observations(db, AT_ONCE)
+            fresh = curation.unmerged_observations(db, time.time() - EVERY_SECONDS, AT_ONCE)
             pairs = [
                 sorted((other, one), key=lambda record: (record.at, record.id))
                 for one in fresh

@@ -89,7 +89,7 @@ def _save_summary(db: Database, work: Work, summary: Summary, maker: Maker) -> i
     telling = [r for r in work.turn if r.kind != "tool" or r.failed or _changed_files([r])]
     titles = (summary.request, summary.completed, summary.learned, work.turn[0].title)
     record = replace(
-        _made_from(work, telling or work.turn, maker),
+        _made_from(work, telling or work.turn[-1:], maker),
         kind="summary",
         uid=stable_uid("summary", work.turn[0].uid),
         at=work.turn[-1].at,

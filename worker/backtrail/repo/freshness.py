@@ -115,9 +115,9 @@ class _Examination:
         elif path:
             sighting = sighting or self._whole(use)
             found = self._compared(use, path, sighting)
-        elif not (use.fingerprint or sighting):
+        elif not (deletion := git.deletion(self.place.worktree, use.path)) and not use.fingerprint:
             return Freshness("unknown", f"{use.path} was never seen here")
-        elif use.changed and git.deletion(self.place.worktree, use.path).startswith("Revert"):
+        elif use.changed and deletion.startswith("Revert"):
             found = Freshness("reverted", f"{use.path} was taken out again")
         else:
             found = Freshness("gone", f"{use.path} no longer exists")

@@ -104,7 +104,8 @@ def _judge_edit(edit: dict[str, Any], content: Content) -> Verdict:
 
     new, old = fit(edit["new"]), max(map(fit, edit["old"]))
     kept = sum(map(content.has, edit["lines"]))
-    if old > new and (old == 3 or not kept):
+    is_beside = old > 1 or not any(form for forms in edit["old"] for form in forms[1:3])
+    if old > new and is_beside and (old == 3 or not kept):
         return "reverted"
     if new or (edit["lines"] and kept >= MOSTLY * len(edit["lines"])):
         return "current"

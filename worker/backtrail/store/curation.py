@@ -91,11 +91,11 @@ def expired_calls(db: Database, stored_before: float, limit: int) -> list[int]:
     return [row[0] for row in db.execute(sql, [stored_before, limit])]
 
 
-def unmerged_observations(db: Database, limit: int) -> list[Record]:
-    """Those that were stored since `mark_merged`."""
+def unmerged_observations(db: Database, stored_before: float, limit: int) -> list[Record]:
+    """Of those that were stored since `mark_merged`."""
     where = """r.id > (select value from counters where name = 'merged_through')
-        and +r.kind = 'observation' order by r.id limit ?"""
-    return records.select(db, where, [limit])
+        and +r.kind = 'observation' and r.stored_at < ? order by r.id limit ?"""
+    return records.select(db, where, [stored_before, limit])
 
 
 def mark_merged(db: Database, through: int) -> None:

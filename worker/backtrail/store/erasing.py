@@ -64,7 +64,7 @@ def made_from(db: Database, ids: Iterable[int]) -> list[int]:
 
 
 def remove(db: Database, ids: list[int], have_expired: bool = False) -> None:
-    """Each leaves a tombstone. What one of them replaced passes to the next, or is current again."""
+    """Each leaves a tombstone. What it replaced passes to its successor, or is current again."""
     values, going = [json.dumps(ids)], set(ids)
     successors = dict(
         db.execute(f"select id, superseded_by from records where id {_AMONG}", values)
@@ -106,7 +106,8 @@ def redo_turns(db: Database, turn_ids: Iterable[int], distill_again: bool) -> No
 def drop_if_empty(db: Database, project_id: int | None, session: str | None) -> None:
     """Their names and folders are content too."""
     sql = """select id from sessions s where (?1 is null or project_id = ?1)
-        and (?2 is null or key = ?2) and not exists (select 1 from records where session_id = s.id)"""
+        and (?2 is null or key = ?2)
+        and not exists (select 1 from records where session_id = s.id)"""
     empty = [json.dumps([row[0] for row in db.execute(sql, [project_id, session])])]
     db.execute(
         f"delete from batches where turn_id in (select id from turns where session_id {_AMONG})",
@@ -146,7 +147,7 @@ def restore(db: Database, lot: list[Hidden]) -> None:
     """Under their old ids. Digests are not restored but rebuilt."""
     for one in (one for one in lot if one.row["kind"] != "digest"):
         fresh = {"change": records.next_change(db), "superseded_by": None}
-        db.table("records").insert(one.row | fresh)
+        _insert(db, "records", one.row | fresh)
         db.execute("delete from tombstones where uid = ?", [one.row["uid"]])
     exists = {one.id for one in lot if one.row["kind"] != "digest"}
     for one in (one for one in lot if one.id in exists):
@@ -154,7 +155,7 @@ def restore(db: Database, lot: list[Hidden]) -> None:
             for row in one.rows[table]:
                 ids = {row[name] for name in (*columns, "target_id") if row.get(name)}
                 if len(records.get(db, ids)) == len(ids):
-                    db.table(table).insert(row, ignore=True)
+                    _insert(db, table, row)
         links = [(one.id, one.row["superseded_by"], one.row["superseded_at"])]
         links += [(old["id"], one.id, old["superseded_at"]) for old in one.rows["replaced"]]
         for old, new, at in links:
@@ -174,3 +175,8 @@ def is_unscrubbed(db: Database) -> bool:
 
 def set_unscrubbed(db: Database, value: bool) -> None:
     db.execute("update counters set value = ? where name = 'unscrubbed'", [value])
+
+
+def _insert(db: Database, table: str, row: dict[str, Any]) -> None:
+    names, marks = ", ".join(f'"{name}"' for name in row), ", ".join("?" * len(row))
+    db.execute(f"insert or ignore into {table} ({names}) values ({marks})", list(row.values()))
