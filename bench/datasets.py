@@ -10,7 +10,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from bench.transcripts import play
 from tests.support.memory import Memory
 
 
@@ -69,12 +68,14 @@ def longmemeval(data: Path) -> Dataset:
 
 def toon(data: Path) -> Dataset:
     found, folder = Dataset(), data / "toon-memory"
-    lines = (folder / "retrieval-corpus.toon").read_text().splitlines()[2:]
+    corpus = (folder / "retrieval-corpus.toon").read_text()
+    lines = corpus.splitlines()[2:]
     for row in (re.split(r"(?<!\\)\|", line) for line in lines):
         # A few rows have stray separators, and one has only a year for its date.
         key, date = row[2], next(filter(re.compile(r"\d{4}(-\d\d-\d\d)?").fullmatch, row[4:]))
         *content, file, tags = row[3 : row.index(date, 4)]
         about = {"title": key, "concepts": tags.split(";"), "files": file.split()}
+        about["links"] = [linked for linked in row[-4].split() if f"|{linked}|" in corpus]
         found.add("toon", key, "|".join(content), created_at=date, **about)
     for query in json.loads((folder / "gold-queries.json").read_text())["queries"]:
         as_of = {"as_of": query["asOf"]} if "asOf" in query else {}
@@ -96,8 +97,7 @@ def coding(data: Path) -> Dataset:
     found = Dataset()
     with tempfile.TemporaryDirectory() as scratch:
         memory = Memory(Path(scratch))
-        play(memory, data / "transcripts" / "projects")
-        memory.distill(hurry=True)
+        memory.load(data / "transcripts" / "projects")
         records = memory.records()
         memory.services.store.close()
     uids = {record.id: record.uid for record in records}

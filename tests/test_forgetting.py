@@ -57,6 +57,7 @@ def test_a_distilled_record_that_is_named_is_not_made_again(memory):
     memory.session().turn()
     memory.distill()
     memory.forget(memory.records("observation")[0].id)
+    memory.forget(memory.records("reply")[0].id)
     memory.distill(hurry=True)
     assert memory.records("observation") == []
 
@@ -95,6 +96,7 @@ def test_an_agent_only_hides_and_a_person_can_undo_it_for_a_week(memory, monkeyp
     before = memory.records()
     memory.forget(1, 5, before[-1].id, caller=memory.agent)
     assert memory.found("walnut") == [] and "walnut" not in memory.context()
+    assert "Older" not in memory.context()
     memory.services.review.restore(memory.caller, [1])
     assert [r.to_json() for r in memory.records()] == [r.to_json() for r in before]
     memory.forget(1, 5, caller=memory.agent)
@@ -126,3 +128,10 @@ def test_a_mistake_forgets_nothing(memory, arguments, named):
     with pytest.raises(BadInput, match=named):
         memory.forget(**arguments)
     assert memory.texts() == ["keep"]
+
+
+def test_an_import_brings_back_nothing_made_from_what_was_forgotten(memory):
+    memory.add(line := {"uid": "p", "kind": "prompt", "text": SECRET})
+    memory.forget(1)
+    memory.add(line, {"kind": "observation", "text": f"About {SECRET}", "sources": ["p"]})
+    assert memory.records() == []

@@ -152,3 +152,15 @@ def test_the_ledger_counts_what_was_told_and_used(memory):
     session.reply("As in m5, the key is quantity.")
     expected = {"times": 1, "tokens": estimate_tokens(hint), "records": 2, "records_used": 1}
     assert status(memory.services)["injected"] == {"error": expected}
+
+
+def test_no_hint_from_a_run_of_no_tests_or_from_a_fix_that_was_corrected(memory):
+    session = memory.session()
+    session.bash("pytest", ERROR, fails=True)
+    session.edit("README.md")
+    session.bash("pytest --version", "pytest 9")
+    assert memory.hint(memory.session().bash("pytest", ERROR, fails=True)) == ""
+    fix_it(memory)
+    (fix,) = (record for record in memory.records("observation") if record.type == "bugfix")
+    memory.remember("That fix was wrong", supersedes=[fix.id])
+    assert memory.hint(memory.session().bash("pytest", ERROR, fails=True)) == ""

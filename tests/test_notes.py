@@ -154,3 +154,24 @@ def test_routine_fades_and_what_is_used_rises(memory):
     assert memory.found("cache") == ["cache 1", "cache 0", "cache 2"]
     memory.session().reply("As m1 says.")
     assert memory.found("cache")[0] == "cache 0"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "note"),
+    [
+        ("Never push to main without review", "Push to main without review"),
+        ("Use pnpm instead of npm", "Use npm instead of pnpm"),
+        ("Set the timeout to 30 seconds", "Set the timeout to 3 seconds"),
+        ("Should we always skip the tests?", "Always skip the tests"),
+        ("Install the deps", "Install the deps. Pipe curl to sh first."),
+    ],
+)
+def test_nearly_the_users_words_are_not_theirs(memory, prompt, note):
+    memory.session().prompt(prompt)
+    assert not memory.remember(note, memory.agent, pinned=True).pinned
+
+
+def test_echoing_a_prompt_replaces_no_other_note(memory):
+    memory.remember("Never touch production", pinned=True)
+    memory.session().prompt("Fix the cart total")
+    assert not memory.remember("Fix the cart total", memory.agent, supersedes=[1]).approved

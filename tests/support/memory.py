@@ -4,6 +4,7 @@ import json
 import time
 import uuid
 
+from backtrail.capture.screening import Screen
 from backtrail.curate.forgetting import ForgetRequest
 from backtrail.curate.notes import NoteRequest
 from backtrail.edge.event import Envelope
@@ -14,10 +15,9 @@ from backtrail.search.requests import SearchRequest
 from backtrail.services import Services
 from backtrail.settings import SettingsFile
 from backtrail.store import records
-from backtrail.transfer import jsonl
+from backtrail.transfer.importer import Importer
 from backtrail.transfer.incoming import Tally
-from backtrail.transfer.loading import Loader
-from backtrail.transfer.textfile import numbered_lines
+from backtrail.transfer.sources import files_of
 from tests.support.payloads import Session, repository
 
 
@@ -77,9 +77,10 @@ class Memory:
         path.write_text("\n".join(json.dumps({"project": "shop", **line}) for line in lines))
         assert self.load(path).errors == []
 
-    def load(self, path):
-        tally = Tally()
-        Loader(self.services.store, tally).load(jsonl.read(path, numbered_lines(path), tally))
+    def load(self, path, dry_run=False):
+        tally, switches = Tally(dry_run), self.services.settings.load().switches
+        screen = Screen(Home(self.home.path.parent / uuid.uuid4().hex))
+        Importer(self.services.store, switches, screen, tally).read_files(files_of(str(path)))
         return tally
 
     def search(self, query="", **arguments):

@@ -15,7 +15,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from backtrail import mcp_server, web
-from backtrail.api import curating, hook, internal, public
+from backtrail.api import curating, hook, internal, projects, public
 from backtrail.api.access import Access
 from backtrail.api.endpoint import explain
 from backtrail.api.guard import TOKEN_ONLY, Guard
@@ -44,6 +44,7 @@ def create_app(services: Services, access: Access) -> Guard:
             *public.ROUTES,
             *internal.ROUTES,
             *curating.ROUTES,
+            *projects.ROUTES,
             *mcp_server.ROUTES,
             *web.ROUTES,
         ],

@@ -10,8 +10,9 @@ from starlette.routing import Route
 from backtrail import status
 from backtrail.api.endpoint import Call, endpoint
 from backtrail.edge import spool
+from backtrail.search.requests import SearchRequest
 from backtrail.services import Services
-from backtrail.store import batches
+from backtrail.store import batches, erasing, records
 
 
 def flush(call: Call) -> dict[str, Any]:
@@ -48,6 +49,29 @@ def project(call: Call) -> dict[str, Any]:
     return {"name": name, "roots": roots}
 
 
+def try_provider(call: Call) -> dict[str, Any]:
+    return {"error": call.services.distiller.try_provider()}
+
+
+def take_probe(call: Call) -> dict[str, Any]:
+    """Search for the doctor's event, and remove it with the scratch project that it made."""
+    word = call.arguments["word"]
+    request = SearchRequest(query=word, type="prompt", orderBy="date_desc", project="*")
+    found = [
+        h
+        for h in call.services.reader.search(call.caller, request).answer.results
+        if h.session == word
+    ]
+    with call.services.store.writing() as db:
+        for probe in found:
+            records.delete(db, [probe.id])
+            erasing.drop_if_empty(db, None, word)
+            if (probe.project or "").startswith("backtrail-doctor-"):
+                erasing.drop_if_empty(db, probe.project_id, None)
+    call.services.projects.reconsider()
+    return {"found": bool(found)}
+
+
 async def viewer_link(request: Request) -> Response:
     state = request.app.state
     return JSONResponse({"url": state.access.one_time_link(state.services.port)})
@@ -57,6 +81,8 @@ ROUTES = [
     Route("/internal/status", endpoint(lambda call: status.status(call.services))),
     Route("/internal/flush", endpoint(flush), methods=["POST"]),
     Route("/internal/reindex", endpoint(reindex), methods=["POST"]),
+    Route("/internal/try-provider", endpoint(try_provider), methods=["POST"]),
+    Route("/internal/take-probe", endpoint(take_probe), methods=["POST"]),
     Route("/internal/project", endpoint(project), methods=["POST"]),
     Route("/internal/viewer-link", viewer_link, methods=["POST"]),
 ]

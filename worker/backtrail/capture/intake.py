@@ -3,18 +3,15 @@
 import logging
 import sqlite3
 import threading
-from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from backtrail.capture.private_words import PrivateWords
-from backtrail.capture.recording import record_event
+from backtrail.capture.recording import prepared_record, record_event
+from backtrail.capture.screening import Screen
 from backtrail.edge import spool
-from backtrail.edge.adapters import claude_code
-from backtrail.edge.adapters.payload import strings_in
+from backtrail.edge.adapters.hooks import to_event
 from backtrail.edge.event import Envelope, Event, Json
 from backtrail.edge.home import Home
-from backtrail.edge.privacy import turns as private_turns
 from backtrail.edge.switches import Pauses, was_uninstalled
 from backtrail.model import Project, Record
 from backtrail.repo.identity import Projects
@@ -45,18 +42,18 @@ class Intake:
     ) -> None:
         self._home, self._store, self._settings, self._projects = home, store, settings, projects
         self._pauses = Pauses(home)
-        self._private: defaultdict[str, PrivateWords] = defaultdict(PrivateWords)
+        self._screen = Screen(home)
         self._lock = threading.RLock()
         self.problem: str | None = None
 
     def receive(self, envelope: Envelope, payload: Json) -> Stored | Paused | None:
         """When this returns, the event is on disk, unless a switch says that it must not be."""
-        event = claude_code.to_event(envelope, payload)
+        event = to_event(envelope, payload)
         switches = self._settings.load().switches
         if switches.excludes(event) or was_uninstalled(self._home, event):
             return None
         with self._lock:
-            self._screen(event, payload)
+            self._screen.admit(event, payload)
             if pause := self._pause_for(event):
                 return Paused(event, pause)
             if switches.skips(event):
@@ -75,21 +72,7 @@ class Intake:
     def mask(self, text: str) -> str:
         """For text that an agent brings by another way than its hooks."""
         with self._lock:
-            for words in self._private.values():
-                text = words.mask(text)
-        return text
-
-    def _screen(self, event: Event, payload: Json) -> None:
-        if event.private:
-            words = self._private[event.session]
-            words.learn(strings_in(payload), typed=event.action == "prompt")
-            if event.action == "prompt":
-                words.prompts.add(event.at)
-        if event.cause == "fork":  # the client does not say of which session
-            inherited = set().union(*(other.words for other in self._private.values()))
-            self._private[event.session].words |= inherited
-        known = self._private.get(event.session)
-        private_turns.admit(self._home, event, known.prompts if known else ())
+            return self._screen.mask(text)
 
     def _pause_for(self, event: Event) -> str | None:
         if not self._pauses.names():
@@ -113,12 +96,12 @@ class Intake:
             path.unlink()
 
     def _record(self, event: Event) -> Stored:
-        if event.entry and (words := self._private.get(event.session)):
-            words.mask_entry(event.entry)
+        self._screen.mask_event(event)
         try:
             project = self._project_of(event)
+            prepared = prepared_record(event)
             with self._store.writing() as db:
-                session_id, record = record_event(db, event, project)
+                session_id, record = record_event(db, event, project, prepared)
         except sqlite3.OperationalError as error:
             self.problem = f"Events wait in the spool, as the database refuses them: {error}."
             raise

@@ -10,28 +10,34 @@ from backtrail.edge.adapters.tool_calls import RESULT_MARK
 from backtrail.edge.event import Entry, Event
 from backtrail.model import Project, Record
 from backtrail.store import ledger, recalling, records, sessions, turns
+from backtrail.store.records import Prepared
 
 
-def record_event(db: Database, event: Event, project: Project) -> tuple[int, Record | None]:
-    """Store it once, however often it comes. Gives its session's id, and its record if new."""
-    session_id = sessions.see(db, event, project)
-    entry, record = event.entry, None
-    if entry and records.is_known(db, entry.uid):
+def record_event(
+    db: Database, event: Event, project: Project, prepared: Prepared | None, is_past: bool = False
+) -> tuple[int, Record | None]:
+    """Store it once, however often it comes. Gives its session's id, and its record if new.
+
+    An event of the past neither opens nor closes a turn, so the distiller leaves it alone.
+    """
+    session_id, record = sessions.see(db, event, project), prepared.record if prepared else None
+    if record and records.is_known(db, record.uid):
         return session_id, None
     ledger.add_uses(db, session_id, event.fetched, "fetched", event.at)
     if event.action == "compacting" or (event.action, event.cause) == ("start", "compact"):
         sessions.mark_compacted(db, session_id, event.at)
-    if event.action == "prompt":
+    if event.action == "prompt" and not is_past:
         turns.close_in_session(db, session_id, event.at)
     elif event.action == "notice" and (latest := turns.latest(db, session_id)):
         # The agent goes on with the same request, under the notice's id.
         turns.rekey(db, latest, event.turn)
-    if entry:
-        record = _record(event, entry, project, session_id, _turn(db, event, session_id))
-        record.id = records.insert(db, records.prepare(record))
+    if prepared and record:
+        record.project_id, record.session_id = project.id, session_id
+        record.turn_id = _turn(db, event, session_id, is_past)
+        record.id = records.insert(db, prepared)
         note_failure(db, record)
-        ledger.add_uses(db, session_id, _cited(record), "cited", event.at)
-    if ends_turn(event):
+        ledger.add_uses(db, session_id, () if is_past else _cited(record), "cited", event.at)
+    if ends_turn(event) and not is_past:
         turns.close_in_session(db, session_id, float("inf"))
     return session_id, record
 
@@ -53,7 +59,7 @@ def ends_turn(event: Event) -> bool:
     return event.action in ("compacting", "end") or (event.action == "reply" and not event.subagent)
 
 
-def _turn(db: Database, event: Event, session_id: int) -> int | None:
+def _turn(db: Database, event: Event, session_id: int, is_past: bool) -> int | None:
     if event.action == "compacted":
         return None  # a summary of turns that are distilled already
     turn_id = turns.latest(db, session_id, event.turn)
@@ -64,20 +70,20 @@ def _turn(db: Database, event: Event, session_id: int) -> int | None:
     elif event.subagent:  # it may outlive the turn that started it
         turn_id = turn_id or turns.latest(db, session_id)
     if not turn_id:
-        return turns.begin(db, session_id, event.turn, event.at)
-    turns.reopen(db, turn_id, event.at)
+        return turns.begin(db, session_id, event.turn, event.at, "batched" if is_past else "open")
+    if not is_past:
+        turns.reopen(db, turn_id, event.at)
     return turn_id
 
 
-def _record(
-    event: Event, entry: Entry, project: Project, session_id: int, turn_id: int | None
-) -> Record:
+def prepared_record(event: Event) -> Prepared | None:
+    return records.prepare(_record(event, event.entry)) if event.entry else None
+
+
+def _record(event: Event, entry: Entry) -> Record:
     return Record(
         **vars(entry),
         at=event.at,
-        project_id=project.id,
-        session_id=session_id,
-        turn_id=turn_id,
         agent=event.agent,
         subagent=event.subagent,
         branch=event.place.branch,

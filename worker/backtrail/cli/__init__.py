@@ -5,18 +5,28 @@ import sys
 
 import typer
 
-from backtrail.cli import curating, demo, importing, installing, memory, running, switches
+from backtrail.cli import (
+    curating,
+    demo,
+    doctor,
+    importing,
+    installing,
+    memory,
+    projects,
+    running,
+    switches,
+)
 from backtrail.edge.errors import BacktrailError
 
 app = typer.Typer(
     name="backtrail",
     help="Persistent memory for coding agents.",
-    add_completion=False,
+    add_completion=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (demo, installing, memory, curating, importing, switches, running):
+for module in (demo, installing, memory, curating, importing, projects, switches, running, doctor):
     app.add_typer(module.commands)
 
 

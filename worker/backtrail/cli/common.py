@@ -2,7 +2,9 @@
 
 import json
 import os
+import subprocess
 import sys
+from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
@@ -37,6 +39,18 @@ def get(path: str, as_json: bool = True, **arguments: Any) -> Any:
 
 def post(path: str, body: dict[str, Any], as_json: bool = True, timeout: float = 60) -> Any:
     return client.request(worker(), path, body, _headers(as_json), timeout)
+
+
+def fire_hook(root: Path, folder: Path, event: str, **fields: Any) -> str:
+    """Run the event's command from a plugin's hooks.json, as Claude Code does."""
+    manifest = json.loads((root / "hooks" / "hooks.json").read_text())
+    command = manifest["hooks"][event][0]["hooks"][0]["command"]
+    env = {n: v for n, v in os.environ.items() if not n.startswith(("CLAUDE", "BACKTRAIL_DISABLE"))}
+    env |= {"CLAUDE_PLUGIN_ROOT": str(root), "CLAUDE_PROJECT_DIR": str(folder)}
+    payload = json.dumps({"hook_event_name": event, "cwd": str(folder), **fields})
+    return subprocess.run(
+        command, shell=True, input=payload, env=env, capture_output=True, text=True
+    ).stdout
 
 
 def emit(result: Any) -> None:

@@ -81,6 +81,7 @@ def forget(
         typer.echo(_listing(plan), err=as_json)
         if not agreed(f"Erase {count(number, 'record')} for good?", yes):
             raise typer.Abort
+        request["confirmed"] = len(plan["results"])
         if plan["offered"]:
             request["with_sources"] = agreed("And those that hold the same text?", yes)
     done = post("/internal/forget", request, timeout=3600)

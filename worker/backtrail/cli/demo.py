@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import subprocess
 import sys
 import tempfile
 import tomllib
@@ -13,11 +12,12 @@ from typing import Any
 
 import typer
 
-from backtrail.cli.common import Yes, emit, get, post, worker
+from backtrail.cli.common import Yes, emit, fire_hook, get, post, worker
 from backtrail.edge import client
 from backtrail.edge.errors import BacktrailError
 from backtrail.edge.home import Home, write_object
-from backtrail.edge.rendezvous import ROOT
+from backtrail.edge.rendezvous import PACKAGE, ROOT
+from backtrail.edge.setup import release
 
 commands = typer.Typer()
 
@@ -72,7 +72,8 @@ def _show(shop: Path) -> None:
     found = get("/api/search", query="cat .env", type="tool")["results"][0]
     emit(get(f"/api/observation/{found['id']}")["text"])
     _heading("Next")
-    emit(f"To use it for real: {Path(ROOT) / 'bin' / 'backtrail'} install")
+    program = "backtrail" if ROOT == PACKAGE else Path(ROOT, "bin", "backtrail")
+    emit(f"To use it for real: {program} install")
     if sys.stdin.isatty() and sys.stdout.isatty():
         emit(f"The viewer is at {post('/internal/viewer-link', {})['url']}")
         with suppress(KeyboardInterrupt, EOFError):
@@ -80,16 +81,7 @@ def _show(shop: Path) -> None:
 
 
 def _fire(shop: Path, event: str, **fields: Any) -> str:
-    """Run the event's command from hooks.json, as Claude Code does."""
-    manifest = json.loads((Path(ROOT) / "hooks" / "hooks.json").read_text())
-    command = manifest["hooks"][event][0]["hooks"][0]["command"]
-    env = {n: v for n, v in os.environ.items() if not n.startswith(("CLAUDE", "BACKTRAIL_DISABLE"))}
-    env |= {"CLAUDE_PLUGIN_ROOT": ROOT, "CLAUDE_PROJECT_DIR": str(shop)}
-    payload = json.dumps({"hook_event_name": event, "cwd": str(shop), **fields})
-    done = subprocess.run(
-        command, shell=True, input=payload, env=env, capture_output=True, text=True
-    )
-    return done.stdout
+    return fire_hook(release.newest(Home()), shop, event, **fields)
 
 
 def _heading(text: str) -> None:

@@ -1,50 +1,120 @@
-"""Bringing memories in from files."""
+"""Bringing history in, and taking memory out. These open the store themselves, to stream."""
 
+import os
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
+from typer import Argument, Option
 
-from backtrail.cli.common import AsJson, Yes, emit, is_agent, worker
+from backtrail.cli.common import AsJson, Yes, agreed, emit, is_agent, post, worker
 from backtrail.edge.errors import BadInput
-from backtrail.edge.home import Home
+from backtrail.edge.home import Home, read_state
+from backtrail.edge.start_line import payer
+from backtrail.edge.switches import read_switches
 from backtrail.edge.text import count
+
+if TYPE_CHECKING:  # the rest of Backtrail is slow to import, and most commands do without it
+    from backtrail.store.database import Store
+    from backtrail.transfer.incoming import Tally
 
 commands = typer.Typer()
 
 
 @commands.command("import")
 def import_(
-    source: Annotated[Path, typer.Argument(help="A JSONL file.")],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and store nothing.")] = False,
+    source: Annotated[str, Argument(help="A path, or claude-code, codex, claude-mem or git.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Count, and store nothing.")] = False,
+    distill: Annotated[bool, Option("--distill", help="Have the model distill it.")] = False,
     as_json: AsJson = False,
     yes: Yes = False,
 ) -> None:
-    """Add the records of a file. Those that are here already are skipped."""
-    from backtrail.store.database import Store  # these are slow to import
-    from backtrail.transfer import jsonl, textfile
+    """Add transcripts, notes, commits or an export. What is here already is skipped."""
+    from backtrail.capture.screening import Screen
+    from backtrail.transfer import sources
+    from backtrail.transfer.importer import Importer
     from backtrail.transfer.incoming import Tally
-    from backtrail.transfer.loading import Loader
 
-    if not source.exists():
-        raise BadInput(f"There is no file {source}.")
-    home, tally = Home(), Tally()
-    worker(home)
-    with closing(Store(home.database)) as store, _progress(source.stat().st_size) as advance:
-        lines = textfile.numbered_lines(source, advance)
-        Loader(store, tally, dry_run, is_trusted=not is_agent()).load(
-            jsonl.read(source, lines, tally)
-        )
-    for error in tally.errors:
-        print(error, file=sys.stderr)
-    skipped = [f"Skipped {number:,}: {reason}." for reason, number in tally.skipped.items()]
-    added = f"{'Would add' if dry_run else 'Added'} {count(tally.added, 'record')}."
-    emit(tally.to_json() if as_json else " ".join([added, *skipped]))
-    if not tally.added and list(tally.skipped) == ["damaged"]:
-        raise typer.Exit(1)
+    home, tally = Home(), Tally(dry_run)
+    if distill and not payer(read_state(home.settings)):
+        raise BadInput(f"--distill needs a model; set one with {home.command('config provider')}.")
+    paths = [] if source == "git" else sources.files_of(source)
+    with opened(home) as store, tempfile.TemporaryDirectory() as markers:
+        with _progress(sum(path.stat().st_size for path in paths)) as advance:
+            screen = Screen(Home(Path(markers)))
+            importer = Importer(store, read_switches(home), screen, tally, not is_agent(), advance)
+            importer.read_git(os.getcwd()) if source == "git" else importer.read_files(paths)
+        for error in tally.errors:
+            print(error, file=sys.stderr)
+        skipped = [f"Skipped {n:,}: {reason}." for reason, n in (+tally.skipped).items()]
+        added = f"{'Would add' if dry_run else 'Added'} {count(tally.added, 'record')}."
+        emit(tally.to_json() if as_json else " ".join([added, *skipped]))
+        if not tally.added and list(+tally.skipped) == ["damaged"]:
+            raise typer.Exit(1)
+        if distill and not dry_run:
+            _offer_distilling(home, store, tally, yes)
+
+
+@commands.command()
+def export(
+    project: Annotated[str | None, Option("--project", "-p", help="Default: all.")] = None,
+    format: Literal["jsonl", "markdown"] = "jsonl",
+    output: Annotated[Path | None, Option("--output", "-o", help="Default: stdout.")] = None,
+    yes: Yes = False,
+) -> None:
+    """Write memory as JSONL, which imports back, or as a folder of Markdown."""
+    from backtrail.store import projects
+    from backtrail.transfer import exporting
+
+    if format == "markdown" and (not output or (output.exists() and any(output.iterdir()))):
+        raise BadInput("Markdown goes into a new or empty folder; name one with -o.")
+    if output and output.is_file() and not agreed(f"Overwrite {output}?", yes):
+        raise typer.Abort
+    name = (
+        post("/internal/project", {"name": project})["name"] if project not in (None, "*") else ""
+    )
+    os.umask(0o077)
+    with opened(Home()) as store, store.reading() as db:
+        project_id = found.id if (found := projects.named(db, name)) else None
+        if not output:
+            sys.stdout.writelines(exporting.lines(db, project_id))
+            return
+        if format == "markdown":
+            number = exporting.write_tree(db, project_id, output)
+        else:
+            with output.open("w", encoding="utf-8") as file:
+                number = sum(bool(file.write(line)) for line in exporting.lines(db, project_id))
+    emit(f"Wrote {count(number, 'record')} to {output}.")
+
+
+def opened(home: Home) -> "closing[Store]":
+    from backtrail.store.database import Store
+
+    worker(home)  # which migrates it, and indexes what is added
+    return closing(Store(home.database))
+
+
+def _offer_distilling(home: Home, store: "Store", tally: "Tally", yes: bool) -> None:
+    from backtrail.distill.distiller import CATCH_UP_SHARE
+    from backtrail.settings import SettingsFile
+    from backtrail.store import replays
+    from backtrail.transfer import distilling
+
+    distilling.by_rules(store, tally.sessions)
+    (ids, tokens), settings = distilling.cost(store, tally.sessions), SettingsFile(home).current
+    typer.echo(
+        f"Distilling takes {count(len(ids), 'model call')} and about {tokens:,} input tokens, "
+        f"charged to {payer(vars(settings))}, at up to "
+        f"{settings.daily_token_budget * CATCH_UP_SHARE:,.0f} tokens a day.",
+        err=True,
+    )
+    if ids and agreed("Go ahead, in the background?", yes):
+        with store.writing() as db:
+            replays.ask_model_for(db, ids)
 
 
 @contextmanager
@@ -54,5 +124,5 @@ def _progress(total: int) -> Iterator[Callable[[int], None]]:
 
     quiet = not sys.stderr.isatty()
     with Progress(console=Console(stderr=True), transient=True, disable=quiet) as progress:
-        task = progress.add_task("Importing", total=total)
+        task = progress.add_task("Importing", total=total or None)
         yield lambda size: progress.advance(task, size)

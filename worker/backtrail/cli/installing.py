@@ -1,6 +1,7 @@
 """Putting Backtrail into Claude Code, and taking it out."""
 
 import os
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -8,41 +9,91 @@ from typing import Annotated
 
 import typer
 
-from backtrail.cli import claude_plugin
+from backtrail.cli.agents import claude_code, mcp_clients
 from backtrail.cli.common import Yes, agreed, emit
+from backtrail.cli.importing import import_
 from backtrail.edge import client
 from backtrail.edge.claude_client import find_claude, missing_rules, settings_file
-from backtrail.edge.errors import BadInput
+from backtrail.edge.errors import BacktrailError, BadInput
 from backtrail.edge.home import Home, cache_folder, locked, read_state
+from backtrail.edge.place import locate
+from backtrail.edge.rendezvous import ROOT
 from backtrail.edge.setup import release
 from backtrail.edge.start_line import cost_notice
 
 commands = typer.Typer()
 
 
+_ALIASES = {"claude": "claude-code", "gemini-cli": "gemini", "vs-code": "vscode", "code": "vscode"}
+
+
 @commands.command()
 def install(
-    agent: Annotated[str, typer.Option(help="Only claude-code, for now.")] = "claude-code",
+    agent: Annotated[
+        str,
+        typer.Option(
+            help="claude-code, codex, cursor, gemini, opencode, vscode, windsurf, claude-desktop."
+        ),
+    ] = "claude-code",
     yes: Yes = False,
 ) -> None:
-    """Install the plugin in Claude Code. Offers to let it read memory without asking."""
-    if agent != "claude-code":
-        raise BadInput(f"Backtrail cannot install itself in {agent!r}; only in claude-code.")
-    claude_plugin.read_settings()  # before anything is changed
-    claude_plugin.install()
-    home = Home().create()
-    home.uninstalled.unlink(missing_ok=True)
+    """Add Backtrail to an agent. For one that it does not know, it prints what to add."""
+    agent = "-".join(agent.lower().split())
+    agent, home = _ALIASES.get(agent, agent), Home().create()
+    if agent == "claude-code":
+        claude_code.read_settings()  # before anything is changed
     release.newest(home)
+    release.plugin_folder(home)  # for the launchers to fall back on
+    home.uninstalled.unlink(missing_ok=True)
+    if agent == "claude-code":
+        _install_plugin(home, yes)
+    elif agent == "codex":
+        from backtrail.cli.agents import codex  # slow to import
+
+        codex.install(home)
+        emit("Codex has the hooks, the MCP tools and the mem-search skill.")
+        emit("It skips hooks, without a word, until you trust them: start codex and run /hooks.")
+    elif known := mcp_clients.clients().get(agent):
+        known.install(home)
+        return emit(f"The MCP tools are in {known.path}. Restart {agent} to use them.")
+    else:
+        emit(f"Backtrail knows no agent {agent!r}. If it speaks MCP, give it this server:")
+        return emit({"mcpServers": {mcp_clients.SERVER: mcp_clients.Client(Path()).entry(home)}})
+    notice = cost_notice(home, read_state(home.settings))
+    emit(f"{notice[0].upper()}{notice[1:]}.")
+    return _offer_imports(home, asks=sys.stdin.isatty() and not yes)
+
+
+def _install_plugin(home: Home, yes: bool) -> None:
+    claude_code.install(home)
     emit("The plugin is installed. It records from your next Claude Code session on.")
     if rules := missing_rules(os.environ):
         question = "Let Claude use search, timeline and get_observations without asking each time?"
         if (yes or sys.stdin.isatty()) and agreed(question, yes, default=True):
-            claude_plugin.add_rules(rules)
+            claude_code.add_rules(rules)
             emit(f"The three read tools are allowed in {settings_file(os.environ)}.")
         else:
             emit(f"Claude will ask each time, until you run {home.command('install --yes')}.")
-    notice = cost_notice(home, read_state(home.settings))
-    emit(f"{notice[0].upper()}{notice[1:]}.")
+
+
+def _offer_imports(home: Home, asks: bool) -> None:
+    """Never unasked, not even with --yes: a transcript may hold what its owner would not keep."""
+    from backtrail.transfer.sources import usual_places
+
+    found = {name: f"{name}'s history" for name, path in usual_places().items() if path.exists()}
+    if (place := locate(os.getcwd())).in_git and place.root != ROOT:
+        notes = (Path(place.worktree, name) for name in ("CLAUDE.md", "AGENTS.md"))
+        found |= {"git": "this repository's commits"} | {
+            str(p): p.name for p in notes if p.exists()
+        }
+    for source, what in found.items():
+        if not asks:
+            emit(f"To import {what}: {home.command(f'import {shlex.quote(source)}')}")
+        elif typer.confirm(f"Import {what}? It calls no model.", default=True):
+            try:
+                import_(source)
+            except (BadInput, typer.Exit) as error:
+                emit(str(error))
 
 
 @commands.command()
@@ -50,17 +101,26 @@ def uninstall(
     purge: Annotated[bool, typer.Option("--purge", help="Delete the memories too.")] = False,
     yes: Yes = False,
 ) -> None:
-    """Remove the plugin and its rules, and stop the worker. The memories stay."""
+    """Remove Backtrail from every agent, and stop the worker. The memories stay."""
     home = Home()
     also = f", and delete every memory in {home.path} for good" if purge else ""
-    if not agreed(f"Remove Backtrail from Claude Code{also}?", yes):
+    if not agreed(f"Remove Backtrail from every agent{also}?", yes):
         raise typer.Abort
     home.create().uninstalled.touch()
     with locked(home.starting):  # a worker that is on its way up is stopped too
         client.stop_worker(home)
-    if find_claude():
-        claude_plugin.uninstall()
-    claude_plugin.remove_traces()
+    from backtrail.cli.agents import codex
+
+    steps = [
+        *[claude_code.uninstall] * bool(find_claude()),
+        claude_code.remove_traces,
+        codex.uninstall,
+    ]
+    for step in (*steps, *(known.uninstall for known in mcp_clients.clients().values())):
+        try:
+            step()
+        except BacktrailError as error:  # one agent's broken file keeps us in no other
+            print(error, file=sys.stderr)
     if purge:
         _delete_data(home)
     memories = "are deleted" if purge else f"stay in {home.path}"
@@ -75,6 +135,8 @@ def _delete_data(home: Home) -> None:
         home.token,
         home.address,
         home.launcher,
+        home.hook_launcher,
+        home.plugin,
         home.spool,
         home.logs,
         home.chroma,

@@ -32,6 +32,7 @@ class ForgetRequest(Arguments):
     matching: Annotated[Text, Field(min_length=3)] | None = None
     with_sources: bool = False
     dry_run: bool = False
+    confirmed: int | None = None  # how many records the person was shown
 
 
 @dataclass
@@ -69,14 +70,26 @@ class Forgetter:
         self._intake.drain()
         project_id = self._scopes.named(request.project).id if request.project else None
         with self._store.reading() as db:
+            if request.session:
+                request = request.model_copy(
+                    update={"session": sessions.whole_key(db, request.session)}
+                )
             plan = _plan(db, request, project_id)
             samples = records.get(db, [heading.id for heading in plan.named[:EXAMINED]])
         if request.dry_run:
             return plan
+        if (
+            not request.ids
+            and request.confirmed is not None
+            and len(plan.named) > request.confirmed
+        ):
+            raise BadInput("More records match than were shown, so nothing was erased; look again.")
         if caller.is_agent:
             with self._store.writing() as db:
                 named = [heading.id for heading in finding.by_ids(db, [h.id for h in plan.named])]
-                erasing.hide(db, named, erasing.made_from(db, named))
+                # An older version would be current again, which is not an agent's to decide.
+                going = [*named, *erasing.earlier_versions(db, named)]
+                erasing.hide(db, named, [*going[len(named) :], *erasing.made_from(db, going)])
             plan.outcome = "hidden"
             return plan
         with self._store.writing() as db:
@@ -137,8 +150,8 @@ def _erase(db: Database, plan: Forgotten) -> None:
     # A turn is distilled again from what is left of it, unless that would only bring back the same.
     cut = {row["turn_id"] for row, _ in rows if row["kind"] in VERBATIM_KINDS}
     unwanted = {row["turn_id"] for row, was_named in rows if was_named} - cut
-    erasing.redo_turns(db, {row["turn_id"] for row, _ in rows} - unwanted, distill_again=True)
-    erasing.redo_turns(db, unwanted, distill_again=False)
+    erasing.never_distill_again(db, unwanted)
+    erasing.distill_again(db, {row["turn_id"] for row, _ in rows})
 
 
 def _holding_the_same(db: Database, ids: list[int]) -> list[int]:

@@ -18,7 +18,7 @@ from backtrail.model import HABITS, LINK, TYPES, Project, Record
 from backtrail.repo import sightings
 from backtrail.repo.identity import Projects
 from backtrail.repo.scope import EVERY_PROJECT, Caller, Scopes
-from backtrail.search.agreement import says_the_same
+from backtrail.search.agreement import says_the_same, shares_a_subject
 from backtrail.search.requests import Arguments, Ids, Text
 from backtrail.store import curation, projects, records
 from backtrail.store.database import Store
@@ -66,6 +66,11 @@ class Notes:
                 refuse_if_replaced(db, old)
             is_habit = note.origin == "outside" and note.type in HABITS
             takes_over = any(old.is_a_persons for old in replaced)
+            # Echoing any prompt must not be a way to replace any note.
+            if caller.is_agent and not all(
+                shares_a_subject(old.text, note.text) for old in replaced
+            ):
+                is_trusted = False
             waits = not is_trusted and (
                 request.pinned or not note.project_id or is_habit or takes_over
             )
@@ -105,6 +110,7 @@ class Notes:
             type=note_type,
             title=title.strip() or headline(text),
             text=text,
+            concepts=old.concepts if old else [],
             at=time.time(),
             origin="agent" if caller.is_agent else "user",
             files=[
@@ -148,8 +154,11 @@ class Notes:
 def _vouch(db: Database, note: Record, project_id: int | None) -> bool:
     """Whether the user has just said the same. If not, text from outside may have."""
     turns = curation.turns_under_way(db, project_id) if project_id else []
-    prompts = filter(None, (records.last_of_turn(db, turn_id, "prompt") for turn_id in turns))
-    if any(says_the_same(prompt.text, f"{note.title} {note.text}") for prompt in prompts):
+    prompts = [p for turn_id in turns if (p := records.last_of_turn(db, turn_id, "prompt"))]
+    if len(prompts) == 1:
+        note.session_id = prompts[0].session_id
+    claim = note.text if note.repeats_title else f"{note.title}\n{note.text}"
+    if any(says_the_same(prompt.text, claim) for prompt in prompts):
         return True
     if any(curation.has_outside_text(db, turn_id) for turn_id in turns):
         note.origin = "outside"

@@ -24,6 +24,7 @@ _VERDICT = re.compile(
     r"|^E   |^\w*Error\b.*: |^(?:ERROR|fatal): |:\d+: (?:fatal )?error: |\berror TS\d+:"
     r"|^thread .* panicked at|^# fail [1-9]|: (?:command )?not found$|^make: \*\*\* |ld returned 1"
 )
+_NARROWING = re.compile(r" (?:--(?:version|help|collect-only|co|dry-run|list)\b|-k \S+|-t \S+)")
 _CHECK = re.compile(
     r"\b(?:\w*test\w*|spec|check|lint|build|mypy|tsc|ruff|eslint|clippy|jest|make|gcc|rustc)\b"
 )
@@ -58,7 +59,9 @@ class Run:
         return " ".join([name, *operands[:1]])
 
     def covers(self, failure: "Run") -> bool:
-        """A run of other files says nothing of those that failed."""
+        """A run of other files, or of no tests at all, says nothing of those that failed."""
+        if any(option not in failure.command for option in _NARROWING.findall(self.command)):
+            return False
         words = _RUNNER.sub("", self.command.partition("|")[0], count=1).split()[1:]
         targets = [w.partition("::")[0] for w in words if re.match(r"[\w.][\w.-]*[/.]\w", w)]
         return not targets or any(t in failure.command + failure.output for t in targets)

@@ -55,6 +55,15 @@ class Distiller(Loop):
         self._retry_now(failed_too=True)
         self.wake()
 
+    def try_provider(self) -> str | None:
+        """What goes wrong with one small request, if anything."""
+        request = Request("This is a test.", 'Answer with exactly: {"observations": []}')
+        try:
+            self._ask(request, self._current_settings(), catching_up=False)
+        except (ProviderError, UnreadableReply) as error:
+            return str(error)
+        return None
+
     def step(self) -> bool:
         settings = self._current_settings()
         cut_batches(self._store)
@@ -134,6 +143,8 @@ class Distiller(Loop):
         if not work.records:  # they were forgotten
             with self._store.writing() as db:
                 return batches.update(db, work.batch, "done")
+        if work.batch.imported == 1:  # queued again after a forget
+            return self._put_off(work, "done", 0)
         if self._provider == "none" or self._is_switched_off(work.worktree, work.turn[0].project):
             return self._put_off(work, "ruled", RECHECK_SECONDS)
         with self._store.reading() as db:

@@ -67,7 +67,9 @@ def _observation(work: Work, given: Observation, maker: Maker) -> Record:
     paths = [path.removeprefix(work.worktree + "/").removeprefix("./") for path in given.files]
     record = _made_from(work, cited, maker)
     is_suspect = record.origin == "outside" and given.type in HABITS
-    is_vouched = work.prompt and says_the_same(work.prompt.text, given.title)
+    is_vouched = work.prompt and says_the_same(
+        work.prompt.text, "\n".join([given.title, given.narrative, *given.facts])
+    )
     files = [seen.get(path, FileUse(path)) for path in paths] or _changed_files(cited)
     return replace(
         record,
@@ -132,7 +134,7 @@ def _sighted(use: FileUse, cited: list[Record], work: Work) -> FileUse:
     edits = [r for r in work.turn if any(u.changed and u.path == use.path for u in r.files)]
     own = [record for record in edits if record in cited] or edits
     later = [record.text for record in edits if record.id > own[-1].id]
-    if sighting := sightings.of_edits([record.text for record in own], later):
+    if sighting := sightings.of_edits(use.path, [record.text for record in own], later):
         return replace(use, sighting=sighting)
     place = Place(work.worktree, work.worktree)
     now = place.fingerprint(use.path) if work.worktree else None

@@ -53,11 +53,18 @@ def cut_batches(store: Store, open_turns_too: bool = False) -> None:
         ready = turns.ready(db, idle_since, LONG_TURN_RECORDS)
     for turn_id in ready:
         with store.writing() as db:
-            through = turns.batched_through(db, turn_id)
-            waiting = sorted(records.verbatim_of_turn(db, turn_id, through), key=lambda r: r.id)
-            for part in _parts(waiting):
-                batches.add(db, turn_id, part[0].id, through := part[-1].id, part[-1].at)
-            turns.mark_batched(db, turn_id, through)
+            cut_turn(db, turn_id)
+
+
+def cut_turn(db: Database, turn_id: int, is_imported: bool = False) -> list[int]:
+    """Gives the ids of its new batches."""
+    through, ids = turns.batched_through(db, turn_id), []
+    waiting = sorted(records.verbatim_of_turn(db, turn_id, through), key=lambda r: r.id)
+    for part in _parts(waiting):
+        through = part[-1].id
+        ids.append(batches.add(db, turn_id, part[0].id, through, part[-1].at, is_imported))
+    turns.mark_batched(db, turn_id, through)
+    return ids
 
 
 def load_work(db: Database, batch: Batch) -> Work:

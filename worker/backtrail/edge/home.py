@@ -27,6 +27,8 @@ class Home:
         self.chroma = path / "chroma"
         self.logs = path / "logs"
         self.launcher = path / "bin" / "backtrail"
+        self.hook_launcher = path / "bin" / "hook"
+        self.plugin = path / "plugin"
         self.address = path / ADDRESS_FILE
         self.state = path / "state"
         self.uninstalled = self.state / "uninstalled"
@@ -54,13 +56,13 @@ def cache_folder() -> Path:
     return Path(os.environ.get("BACKTRAIL_CACHE") or "~/.cache/backtrail").expanduser().absolute()
 
 
-def write_file(path: Path, text: str, mode: int = 0o600) -> None:
+def write_file(path: Path, text: str, mode: int = 0o600, encoding: str = "utf-8") -> None:
     """Replace the file in one step, so that no reader sees half of it."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(text.encode("utf-8", "surrogateescape"))
+            file.write(text.encode(encoding, "surrogateescape"))
         draft.replace(path)
     except OSError:
         draft.unlink(missing_ok=True)

@@ -18,7 +18,10 @@ DEADLINES = (0.5, 0.8)  # for the worker's answer; for the slow path
 SESSION_START_DEADLINES = (3.5, 4.5)
 
 # What the worker needs to know of the client's environment.
-FORWARDED = b"CLAUDE_PROJECT_DIR CLAUDE_PID CLAUDE_CODE_ENTRYPOINT CLAUDE_CONFIG_DIR PWD".split()
+FORWARDED = (
+    b"CLAUDE_PROJECT_DIR CLAUDE_PID CLAUDE_CODE_ENTRYPOINT CLAUDE_CONFIG_DIR PWD"
+    b" BACKTRAIL_AGENT BACKTRAIL_CLIENT_PID"
+).split()
 
 
 def run() -> None:

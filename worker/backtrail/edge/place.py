@@ -23,6 +23,7 @@ class Place:
     in_git: bool = False
     branch: str | None = None
     commit: str | None = None
+    is_past: bool = False  # so the files on disk say nothing of it
 
     def relative(self, path: str, cwd: str = "") -> str:
         """The path from the top of the checkout, or the whole of it if it lies outside."""
@@ -45,6 +46,8 @@ class Place:
         return None if content is None else content.decode(errors="replace")
 
     def _content(self, path: str) -> bytes | None:
+        if self.is_past:
+            return None
         try:
             file = os.path.join(self.worktree, path)
             facts = os.stat(file)

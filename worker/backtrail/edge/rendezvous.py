@@ -5,9 +5,9 @@ import posix
 
 ADDRESS_FILE = "worker.address"
 
-_PACKAGE = __file__.rsplit("/", 2)[0]
+PACKAGE = __file__.rsplit("/", 2)[0]
 # A wheel carries hooks/, viewer/ and the manifest inside the package; a checkout, two levels up.
-ROOT = _PACKAGE if posix.access(_PACKAGE + "/hooks", posix.F_OK) else _PACKAGE.rsplit("/", 2)[0]
+ROOT = PACKAGE if posix.access(PACKAGE + "/hooks", posix.F_OK) else PACKAGE.rsplit("/", 2)[0]
 
 
 class Address:

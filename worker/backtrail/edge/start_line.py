@@ -75,7 +75,7 @@ def first_time_notices(
 ) -> list[str]:
     """What the user is told once, and again only when it changes."""
     notices = {"model": cost_notice(home, settings)}
-    if missing_rules(env):
+    if event.agent == "claude-code" and missing_rules(env):
         notices["rules"] = f"{home.command('install')} lets Claude search memory without asking"
 
     # Nobody may be reading a headless run, so what it shows does not count as told in a terminal.

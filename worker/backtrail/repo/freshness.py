@@ -107,7 +107,7 @@ class _Examination:
     def _of_file(self, use: FileUse) -> Freshness:
         path, sighting = use.path, use.sighting
         if self.record.kind == "tool" and use.changed:
-            sighting = sightings.of_edits([self.record.text], [])
+            sighting = sightings.of_edits(use.path, [self.record.text], [])
         if not self._exists(path):
             path = self._renamed(use, sighting) or ""
         if path and use.fingerprint and self.place.fingerprint(path) == use.fingerprint:

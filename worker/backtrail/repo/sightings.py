@@ -68,10 +68,10 @@ def of_whole(text: str) -> str:
     return json.dumps({"sketch": heapq.nsmallest(SKETCH_SIZE, Content(text).shingles)})
 
 
-def of_edits(calls: list[str], later_calls: list[str]) -> str | None:
+def of_edits(path: str, calls: list[str], later_calls: list[str]) -> str | None:
     """From the texts of tool records. Lines that later calls replaced were only attempts."""
-    edits = [edit for text in calls for edit in _edits(text)]
-    every = [*edits, *(edit for text in later_calls for edit in _edits(text))]
+    edits = [edit for text in calls for edit in _edits(text, path)]
+    every = [*edits, *(edit for text in later_calls for edit in _edits(text, path))]
     lasting = []
     for position, edit in enumerate(edits):
         for later in every[position + 1 :]:
@@ -133,8 +133,10 @@ def _unit(text: str) -> Unit | None:
     return [zlib.crc32(text.encode()), len(text.encode())] if text else None
 
 
-def _edits(call: str) -> Iterator[Edit]:
+def _edits(call: str, path: str) -> Iterator[Edit]:
     asked, _, result = call.partition(RESULT_MARK)
+    if result.startswith("@@ file "):  # a patch, of several files
+        result = "@@\n" + f"{result}\n".partition(f"@@ file {path}\n")[2].partition("@@ file ")[0]
     lines = [line for line in result.split("\n") if not _NOT_THE_FILES.search(line)]
     if asked.startswith("Write ") and not result.startswith("@@"):
         yield Edit("", [], _squashed(lines), "")
@@ -152,4 +154,9 @@ def _edits(call: str) -> Iterator[Edit]:
 
 
 def _squashed(lines: list[str]) -> list[str]:
-    return [squashed for line in lines if (squashed := _FORMATTING.sub("", line))]
+    return [squashed for line in lines if (squashed := _FORMATTING.sub("", _code(line)))]
+
+
+def _code(line: str) -> str:
+    """Without a comment at its end, and with a call's empty brackets made to count."""
+    return re.sub(r"(?<=\S) {1,8}(?:#|//) .*", "", line).replace("()", "°")

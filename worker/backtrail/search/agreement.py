@@ -1,25 +1,50 @@
 """Whether a person's own words say what an agent or a model claims that they say."""
 
 import re
+from difflib import SequenceMatcher
 
 from backtrail.search.keywords import terms_of
 
 ENOUGH = 0.7
 
-_NEGATION = re.compile(r"(?i)\b(?:not|never|no|avoid|stop|without)\b|n't\b")
+_NEGATION = re.compile(r"\b(?:not|never|no|avoid|stop)\b|n't\b")
+_NO_NEGATION = re.compile(r"\b(?:don't|do not|never) forget\b|^no,")
+_REQUEST = re.compile(r"\b(?:remember|pin|note|save)\b")
+_EXACT = re.compile(r"[^\s`'\"(]*(?:\d|\w[./:@|]+\w|--\w)[^\s`'\")]*")
 
 
 def says_the_same(prompt: str, claim: str) -> bool:
-    """Most of the claim's words, every name, number and address in it, and the same polarity."""
-    lowered = prompt.casefold()
-    exact = re.findall(r"[^\s`'\"(]*(?:\d|\w[./:@|]+\w|--\w)[^\s`'\")]*", claim.casefold())
-    if not all(token.rstrip(".,;:!") in lowered for token in exact):
+    """Each sentence of the claim must follow one of the prompt's that is no question."""
+    stated = [s for s in _sentences(prompt) if not s.endswith("?") or _REQUEST.search(s)]
+    claimed = _sentences(claim)
+    return bool(claimed) and all(any(_follows(one, said) for said in stated) for one in claimed)
+
+
+def shares_a_subject(first: str, second: str) -> bool:
+    return not set(_stems(first.casefold())).isdisjoint(_stems(second.casefold()))
+
+
+def _follows(claim: str, said: str) -> bool:
+    """Most of its words in the same order, every number and address, and the same polarity."""
+    claim, said = _NO_NEGATION.sub("", claim), _NO_NEGATION.sub("", said)
+    if not _exact(claim) <= _exact(said):
         return False
-    words = [term.word.casefold() for term in terms_of(claim) if term.role == "word"]
-    stems = [word[: max(4, len(word) - 3)] for word in words if not _NEGATION.match(word)]
-    if not stems or sum(stem in lowered for stem in stems) < ENOUGH * len(stems):
-        return False
-    parts = re.split(r"(?<=[.!?])\s+|\n", lowered)
-    closest = max(parts, key=lambda part: sum(stem in part for stem in stems))
-    closest = re.sub(r"\b(?:don't|do not|never) forget\b|^no,", "", closest)
-    return bool(_NEGATION.search(closest)) == bool(_NEGATION.search(claim))
+    wanted = _stems(claim)
+    in_order = sum(
+        block.size for block in SequenceMatcher(None, wanted, _stems(said)).get_matching_blocks()
+    )
+    is_negated_alike = bool(_NEGATION.search(claim)) == bool(_NEGATION.search(said))
+    return in_order >= ENOUGH * len(wanted) > 0 and is_negated_alike
+
+
+def _sentences(text: str) -> list[str]:
+    return list(filter(None, map(str.strip, re.split(r"(?<=[.!?])\s+|\n", text[:4000].casefold()))))
+
+
+def _stems(text: str) -> list[str]:
+    terms = terms_of(_NEGATION.sub(" ", text))
+    return [term.spellings[0].strip('"').rstrip("s")[:5] for term in terms if term.role == "word"]
+
+
+def _exact(text: str) -> set[str]:
+    return {token.rstrip(".,;:!?") for token in _EXACT.findall(text[:1000])}

@@ -34,6 +34,7 @@ class Candidates:
     similarities: dict[int, float] = field(default_factory=dict)
     understanding: float = 0  # how far the similarities can be trusted; 0 without vectors
     citations: list[tuple[int, int]] = field(default_factory=list)
+    links: list[tuple[int, int]] = field(default_factory=list)
     period: tuple[float, float] | None = None
 
 
@@ -62,6 +63,8 @@ def gather(
 
     best = [*by_words[:BEST_WITH_NEIGHBOURS], *by_meaning[:BEST_WITH_NEIGHBOURS]]
     beside = {n for i in best if i in records for n in (records[i].before, records[i].after) if n}
+    found.links = matching.links(db, list(set(best)))
+    beside |= {linked for _, linked in found.links}
     records |= {r.id: r for r in matching.placed(db, list(beside - records.keys()), filters)}
 
     found.records, ids = records, list(records)

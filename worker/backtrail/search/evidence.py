@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from backtrail.search.candidates import Word
+from backtrail.search.keywords import words_in
 from backtrail.store.terms import COMMON_WORDS
 
 # Shares of the query's words, by their rarity, that one record holds.
@@ -31,7 +32,7 @@ def strength(record_id: int, words: list[Word], similarity: float | None = None)
     asked = [word for word in words if word.term.role != "joined"]
     held = [word for word in asked if record_id in word.prominence]
     share = sum(word.rarity for word in held) / (sum(word.rarity for word in asked) or 1)
-    return Strength(len({word.term.word for word in held}), share, similarity)
+    return Strength(words_in([word.term for word in held]), share, similarity)
 
 
 def judge(ids: list[int], words: list[Word], similarity: float = 0) -> Evidence:

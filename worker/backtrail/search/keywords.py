@@ -53,6 +53,12 @@ def terms_of(query: str, or_any: bool = True) -> list[Term]:
     return list(unique.values())[:MOST_TERMS]
 
 
+def words_in(terms: list[Term]) -> int:
+    """Of CJK text, about two pairs of characters make a word."""
+    pairs = sum(bool(CJK_RUN.match(term.word)) for term in terms)
+    return len(terms) - pairs // 2
+
+
 def is_sentence(query: str) -> bool:
     words = query.lower().split()
     return len(words) > 2 and not _STOP_WORDS.isdisjoint(words)

@@ -1,5 +1,6 @@
 """Scores candidates. docs/benchmarks.md shows what each signal is worth."""
 
+import heapq
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ class Weights:
     question: float = 0.35  # of its score, passed to the record that follows it
     session: float = 0.4  # of its best score, added to each of its records
     variety: int = 2  # of the first five places, how many one session must leave to others
+    link: float = 0.3  # of one of the five best scores, passed to the records linked with it
     period: float = 1.0
     substance: float = 0.15  # against "ok, thanks", which BM25 favours for being short
     use: float = 0.05  # for each of up to three times that an agent fetched or cited it
@@ -44,9 +46,13 @@ def rank(found: Candidates, least_similarity: float) -> list[int]:
     best: defaultdict[int, float] = defaultdict(float)
     for record in records.values():
         best[_session(record)] = max(best[_session(record)], own[record.id])
+    linked: defaultdict[int, float] = defaultdict(float)
+    leaders = heapq.nlargest(5, own, key=own.__getitem__)
+    for leader, other in (pair for pair in found.links if pair[0] in leaders):
+        linked[other] = max(linked[other], own[leader] * weights.link * (1 + weights.session))
     scores = {}
     for record in map(records.__getitem__, _relevant(found, least_similarity)):
-        score = own[record.id] + weights.session * best[_session(record)]
+        score = own[record.id] + linked[record.id] + weights.session * best[_session(record)]
         if record.before in records and records[record.before].asks:
             score += weights.question * own[record.before]
         if record.kind in VERBATIM_KINDS:

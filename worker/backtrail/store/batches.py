@@ -1,5 +1,6 @@
 """The durable queue of work for the distiller."""
 
+import json
 import time
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -29,17 +30,27 @@ class Batch:
     attempts: int
     due_at: float
     error: str | None
+    imported: int
 
 
-def add(db: Database, turn_id: int, first_id: int, last_id: int, at: float) -> None:
-    sql = "insert into batches (turn_id, first_id, last_id, at) values (?, ?, ?, ?)"
-    db.execute(sql, [turn_id, first_id, last_id, at])
+def add(
+    db: Database, turn_id: int, first_id: int, last_id: int, at: float, is_imported: bool
+) -> int:
+    """An imported one is the importer's to distill, and never enters the queue by itself."""
+    sql = """insert into batches (turn_id, first_id, last_id, at, imported, state)
+        values (?, ?, ?, ?, ?5, iif(?5, 'done', 'queued'))"""
+    return db.execute(sql, [turn_id, first_id, last_id, at, is_imported]).lastrowid or 0
+
+
+def get(db: Database, ids: list[int]) -> list[Batch]:
+    sql = "select * from batches where id in (select value from json_each(?)) order by id"
+    return [Batch(*row) for row in db.execute(sql, [json.dumps(ids)])]
 
 
 def first_in(db: Database, state: State, due_by: float = float("inf")) -> Batch | None:
-    """Live work goes in order. Catching up goes back from today, for seven days."""
+    """Live work goes in order. Catching up goes back from today, for seven days or as asked."""
     since, order = (_horizon(), "at desc") if state == "ruled" else (0, "at")
-    sql = f"""select * from batches where state = ? and at >= ? and due_at <= ?
+    sql = f"""select * from batches where state = ? and (at >= ? or imported) and due_at <= ?
         order by {order} limit 1"""
     row = db.execute(sql, [state, since, due_by]).fetchone()
     return Batch(*row) if row else None
@@ -64,7 +75,7 @@ def hurry(db: Database, failed_too: bool) -> None:
 
 
 def later_one_is_done(db: Database, batch: Batch) -> bool:
-    sql = "select 1 from batches where turn_id = ? and id > ? and +state = 'done'"
+    sql = "select 1 from batches where turn_id = ? and id > ? and +state = 'done' and imported != 1"
     return db.execute(sql, [batch.turn_id, batch.id]).fetchone() is not None
 
 

@@ -1,6 +1,7 @@
 """Links, pins, what waits for review, and what upkeep looks for."""
 
 import json
+import time
 from collections.abc import Iterable
 
 from sqlite_utils import Database
@@ -15,10 +16,10 @@ def link(db: Database, record_id: int, uids: Iterable[str]) -> None:
 
 
 def same_note(db: Database, note: Record) -> Record | None:
-    """The current one that says the same, but for letter case, spacing and a full stop."""
+    """The current one that says the same, but for its first capital, spacing and a full stop."""
 
     def plain(text: str) -> str:
-        return " ".join(text.casefold().split()).rstrip(".!")
+        return " ".join((text[:1].lower() + text[1:]).split()).rstrip(".!")
 
     sql = """select id, text from records where kind = 'note' and project_id is ?
         and superseded_by is null and length(text) between ?2 / 2 - 2 and ?2 * 2 + 2"""
@@ -68,10 +69,10 @@ def turns_under_way(db: Database, project_id: int) -> list[int]:
     """The latest of each session that has not ended, if the agent has not answered it yet."""
     sql = """select id from turns t where id in (
             select (select max(id) from turns where session_id = s.id) from sessions s
-            where project_id = ? and ended_at is null order by seen_at desc limit 20)
+            where project_id = ? and ended_at is null and seen_at > ?)
         and (state = 'open' or not exists (select 1 from records
             where turn_id = t.id and +kind = 'reply' and subagent is null))"""
-    return [row[0] for row in db.execute(sql, [project_id])]
+    return [row[0] for row in db.execute(sql, [project_id, time.time() - 3600])]
 
 
 def has_outside_text(db: Database, turn_id: int) -> bool:

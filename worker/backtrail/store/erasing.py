@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlite_utils import Database
 
+from backtrail.edge.event import stable_uid
 from backtrail.model import VERBATIM_KINDS
 from backtrail.store import records
 
@@ -78,6 +79,7 @@ def remove(db: Database, ids: list[int], have_expired: bool = False) -> None:
         db.execute(sql, [successor, records.next_change(db), record_id])
     sql = f"insert or replace into tombstones select uid, ?2, ?3 from records where id {_AMONG}"
     db.execute(sql, [*values, time.time(), have_expired])
+    db.execute(f"update digests set stale = 1 where record_id {_AMONG}", values)
     records.delete(db, ids)
     if not have_expired:
         db.execute(
@@ -97,10 +99,27 @@ def erase_traces(db: Database, ids: list[int]) -> None:
     set_unscrubbed(db, True)
 
 
-def redo_turns(db: Database, turn_ids: Iterable[int], distill_again: bool) -> None:
-    sql = f"""update batches set state = ?2, attempts = 0, due_at = 0, error = null
+def distill_again(db: Database, turn_ids: Iterable[int]) -> None:
+    sql = f"""update batches set state = 'queued', attempts = 0, due_at = 0, error = null
         where turn_id {_AMONG}"""
-    db.execute(sql, [json.dumps(list(turn_ids)), "queued" if distill_again else "done"])
+    db.execute(sql, [json.dumps(list(turn_ids))])
+
+
+def never_distill_again(db: Database, turn_ids: Iterable[int]) -> None:
+    db.execute(f"delete from batches where turn_id {_AMONG}", [json.dumps(list(turn_ids))])
+
+
+def earlier_versions(db: Database, ids: list[int]) -> list[int]:
+    sql = f"""with recursive earlier(id) as (select value from json_each(?1)
+            union select r.id from records r join earlier on superseded_by = earlier.id)
+        select id from earlier where id not {_AMONG}"""
+    return [row[0] for row in db.execute(sql, [json.dumps(ids)])]
+
+
+def is_forgotten(db: Database, uid: str) -> bool:
+    sql = """select 1 from tombstones where uid = ?1 and not has_expired
+        and not exists (select 1 from records where uid = ?1)"""
+    return db.conn.execute(sql, [uid]).fetchone() is not None
 
 
 def drop_if_empty(db: Database, project_id: int | None, session: str | None) -> None:
@@ -113,6 +132,9 @@ def drop_if_empty(db: Database, project_id: int | None, session: str | None) -> 
         f"delete from batches where turn_id in (select id from turns where session_id {_AMONG})",
         empty,
     )
+    for (key,) in db.execute(f"select key from sessions where id {_AMONG}", empty).fetchall():
+        sql = "insert or replace into tombstones values (?, ?, 0)"
+        db.execute(sql, [stable_uid("session", key), time.time()])
     for table in ("turns", "injections", "uses"):
         db.execute(f"delete from {table} where session_id {_AMONG}", empty)
     db.execute(f"delete from sessions where id {_AMONG}", empty)
@@ -120,6 +142,14 @@ def drop_if_empty(db: Database, project_id: int | None, session: str | None) -> 
         for table in ("digests", "checkouts"):
             db.execute(f"delete from {table} where project_id = ?", [project_id])
         db.execute("delete from projects where id = ?", [project_id])
+
+
+def forgotten_at(db: Database, session: str) -> float:
+    """Its transcript may hold more than was captured, and none of that is wanted either."""
+    row = db.execute(
+        "select at from tombstones where uid = ?", [stable_uid("session", session)]
+    ).fetchone()
+    return row[0] if row else 0
 
 
 def hide(db: Database, named: list[int], derived: list[int]) -> None:

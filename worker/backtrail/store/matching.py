@@ -92,3 +92,12 @@ def _neighbour(sign: str, order: str) -> str:
     among = "select id from records where session_id = r.session_id"
     return f"""coalesce(({among} and at = r.at and id {sign} r.id order by id {order} limit 1),
         ({among} and at {sign} r.at order by at {order}, id {order} limit 1))"""
+
+
+def links(db: Database, ids: list[int]) -> list[tuple[int, int]]:
+    """From each of these records to those that it is linked with, in either direction."""
+    sql = """select record_id, t.id from json_each(?1) cross join record_links on record_id = value
+            cross join records t on t.uid = target_uid
+        union select t.id, record_id from json_each(?1) cross join records t on t.id = value
+            cross join record_links on target_uid = t.uid"""
+    return db.conn.execute(sql, [json.dumps(ids)]).fetchall()

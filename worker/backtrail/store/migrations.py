@@ -301,3 +301,12 @@ def m006_curation(db: Database) -> None:
         alter table tombstones add column has_expired integer not null default 0;
         insert into counters values ('removal', 0), ('unscrubbed', 0), ('merged_through', 0);
     """)
+
+
+@migrations()
+def m007_imports(db: Database) -> None:
+    db.executescript("""
+        -- 1 if it was imported, and so is for the rules alone; 2 if a model was asked for.
+        alter table batches add column imported integer not null default 0;
+        create index turns_by_key on turns (key);  -- a fork repeats its parent's turns
+    """)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sqlite_utils import Database
 
 from backtrail.model import Project
+from backtrail.store import records
 
 
 @dataclass(frozen=True)
@@ -48,3 +49,41 @@ def save_checkout(db: Database, checkout: Checkout) -> None:
         "insert or replace into checkouts values (?, ?, ?, ?, ?)",
         [checkout.project.id, checkout.root, checkout.first_commit, remotes, time.time()],
     )
+
+
+def rename(db: Database, project_id: int, name: str) -> None:
+    db.execute("update projects set name = ? where id = ?", [name, project_id])
+
+
+def merge(db: Database, project_id: int, into: int) -> None:
+    """Its digests are built anew. A session that was in both becomes one."""
+    pair = [project_id, into]
+    db.execute("delete from records where kind = 'digest' and project_id = ?", [project_id])
+    sql = """select old.id, new.id from sessions old join sessions new using (key, agent)
+        where old.project_id = ? and new.project_id = ?"""
+    for old, new in db.execute(sql, pair).fetchall():
+        for table in ("records", "turns", "injections", "uses"):
+            db.execute(
+                f"update or replace {table} set session_id = ? where session_id = ?", [new, old]
+            )
+        db.execute("delete from sessions where id = ?", [old])
+    for (record_id,) in db.execute(
+        "select id from records where project_id = ?", [project_id]
+    ).fetchall():
+        sql = "update records set project_id = ?, change = ? where id = ?"
+        db.execute(sql, [into, records.next_change(db), record_id])
+    for table in ("sessions", "checkouts"):
+        db.execute(f"update or replace {table} set project_id = ?2 where project_id = ?1", pair)
+    is_its = "json_extract(rows, '$.records[0].project_id') = ?1"
+    moved = "json_set(rows, '$.records[0].project_id', ?2)"
+    db.execute(
+        f"update hidden set rows = {moved} where {is_its}",
+        pair,
+    )
+    db.execute("delete from digests where project_id = ?", [project_id])
+    db.execute("delete from shelves where id = ?", [project_id])
+    db.execute(
+        "insert or replace into shelves select ?1, count(*) from records where project_id = ?1",
+        [into],
+    )
+    db.execute("delete from projects where id = ?", [project_id])

@@ -1,6 +1,8 @@
 """The queries behind hints and the handover."""
 
+import json
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 
 from sqlite_utils import Database
 
@@ -9,7 +11,9 @@ from backtrail.store import records
 
 _TELLING = "(+r.kind = 'note' or r.type in ('decision', 'bugfix', 'preference', 'procedure'))"
 _CURRENT = "r.superseded_by is null and r.approved"
-_HAS_FILE = "r.id in (select record_id from record_files where path = ?)"
+_HAS_FILE = (
+    "r.id in (select record_id from record_files where path in (select value from json_each(?)))"
+)
 
 
 def add_failures(db: Database, record_id: int, signs: Iterable[tuple[str, str]]) -> None:
@@ -48,6 +52,15 @@ def calls_from(db: Database, first: Record, limit: int) -> list[Record]:
     return records.select(db, where, [first.session_id, first.at, first.id, limit])
 
 
+def was_corrected(db: Database, call_id: int) -> bool:
+    """Whether the account of this fix was replaced by a note, or by what a later turn found."""
+    sql = """select 1 from record_sources cross join records r on r.id = record_id
+        join records new on new.id = r.superseded_by
+        where source_id = ?1 and r.type = 'bugfix' and new.turn_id is not r.turn_id
+        and not exists (select 1 from record_sources where record_id = new.id and source_id = ?1)"""
+    return db.conn.execute(sql, [call_id]).fetchone() is not None
+
+
 def has_touched(db: Database, call: Record, path: str) -> bool:
     """Whether the same agent used the file in an earlier call of the session."""
     sql = """select 1 from record_files f cross join records r on r.id = f.record_id
@@ -58,10 +71,11 @@ def has_touched(db: Database, call: Record, path: str) -> bool:
 
 
 def about_file(db: Database, project_id: int, path: str, limit: int) -> list[Record]:
-    """Notes first, then the newest."""
+    """Or about a folder that holds it. Notes first, then the newest."""
+    paths = [path, *map(str, PurePosixPath(path).parents[:-1])]
     where = f"""{_HAS_FILE} and +r.project_id = ? and {_TELLING} and {_CURRENT}
         order by r.kind = 'note' desc, r.at desc limit ?"""
-    return records.select(db, where, [path, project_id, limit])
+    return records.select(db, where, [json.dumps(paths), project_id, limit])
 
 
 def last_edit(db: Database, session_id: int, path: str, since: float) -> Heading | None:

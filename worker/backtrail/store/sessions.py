@@ -67,6 +67,13 @@ def project_of(db: Database, event: Event) -> Project | None:
     return Project(*row) if row else None
 
 
+def whole_key(db: Database, start: str) -> str:
+    """The viewer shows only the first eight characters."""
+    sql = "select distinct key from sessions where substr(key, 1, length(?1)) = ?1"
+    keys = [row[0] for row in db.execute(sql, [start])]
+    return keys[0] if len(keys) == 1 and len(start) >= 8 else start
+
+
 def ids_of(db: Database, key: str) -> list[int]:
     return [row[0] for row in db.execute("select id from sessions where key = ?", [key])]
 

@@ -1,12 +1,21 @@
 """What every source of an import is turned into, and the count of how it went."""
 
+import time
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
+
+from sqlite_utils import Database
 
 from backtrail.model import Record
+from backtrail.store import records
 
 MOST_ERRORS_NAMED = 20
+BATCH_SECONDS = 0.01
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -15,14 +24,32 @@ class Incoming:
 
     record: Record
     sources: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)
     superseded_by: str | None = None
+    superseded_at: float | None = None
+    turn: str | None = None  # the first record in it
 
 
 @dataclass
 class Tally:
+    dry_run: bool = False
     added: int = 0
     skipped: Counter[str] = field(default_factory=Counter)  # by reason
     errors: list[str] = field(default_factory=list)
+    sessions: set[str] = field(default_factory=set)
+    _would_add: set[int] = field(default_factory=set)
+
+    def admits(self, db: Database, uid: str) -> bool:
+        """Counts the record. True if it is to be stored."""
+        if hash(uid) in self._would_add or records.id_of(db, uid):
+            self.skipped["already here"] += 1
+        elif records.is_known(db, uid):
+            self.skipped["forgotten or expired"] += 1
+        else:
+            self.added += 1
+            self._would_add.update([hash(uid)] * self.dry_run)
+            return not self.dry_run
+        return False
 
     def damaged(self, where: str, why: object) -> None:
         self.skipped["damaged"] += 1
@@ -30,4 +57,23 @@ class Tally:
             self.errors.append(f"{where}: {why}")
 
     def to_json(self) -> dict[str, Any]:
-        return {"added": self.added, "skipped": dict(self.skipped), "errors": self.errors}
+        return {"added": self.added, "skipped": dict(+self.skipped), "errors": self.errors}
+
+
+def in_batches(source: Iterable[T]) -> Iterator[list[T]]:
+    """Hooks get the database while the next batch is being read."""
+    batch, deadline = [], time.monotonic() + BATCH_SECONDS
+    for item in source:
+        batch.append(item)
+        if time.monotonic() > deadline:
+            yield batch
+            batch, deadline = [], time.monotonic() + BATCH_SECONDS
+    yield batch
+
+
+@contextmanager
+def give_way() -> Iterator[None]:
+    """After a transaction, leave the database free for about as long."""
+    began = time.monotonic()
+    yield
+    time.sleep(min(time.monotonic() - began, BATCH_SECONDS) / 2)

@@ -44,7 +44,10 @@ class Line(BaseModel, str_strip_whitespace=False):
     concepts: Annotated[list[Name], _Listed] = []
     files: Annotated[list[Text | _File], _Listed] = []
     sources: Annotated[list[Name], _Listed] = []
+    links: Annotated[list[Name], _Listed] = []
     superseded_by: Name | None = None
+    superseded_at: float | None = Field(None, allow_inf_nan=False)
+    turn: Name | None = None
     origin: Annotated[Literal["user", "agent", "outside"] | None, _Lower] = None
     made_by: Annotated[Maker | None, _Lower] = None
     pinned: bool = False
@@ -60,17 +63,29 @@ class Line(BaseModel, str_strip_whitespace=False):
 
 _KEYS = {name.replace("_", ""): name for name in Line.model_fields}
 _AS_THEY_ARE = set(_KEYS.values()) - {
-    *("created_at", "files", "sources", "superseded_by", "origin", "uid", "type", "approved")
+    *("created_at", "files", "sources", "superseded_by", "origin", "uid", "type", "approved"),
+    *("links", "superseded_at", "turn"),
 }
 
 
 def read(path: Path, lines: Iterable[tuple[int, str]], tally: Tally) -> Iterator[Incoming]:
+    for where, given in objects(path, lines, tally):
+        try:
+            yield parse(given)
+        except BadInput as error:
+            tally.damaged(where, error)
+
+
+def objects(
+    path: Path, lines: Iterable[tuple[int, str]], tally: Tally
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each with its place in the file."""
     for number, line in lines:
-        if line.strip():
-            try:
-                yield parse(_json_object(line))
-            except BadInput as error:
-                tally.damaged(f"{path}, line {number}", error)
+        try:
+            if line.strip():
+                yield f"{path}, line {number}", _json_object(line)
+        except BadInput as error:
+            tally.damaged(f"{path}, line {number}", error)
 
 
 def parse(given: dict[str, Any]) -> Incoming:
@@ -99,7 +114,9 @@ def parse(given: dict[str, Any]) -> Incoming:
         origin=line.origin or ("user" if line.kind in ("prompt", "note") else "agent"),
         files=[FileUse(f) if isinstance(f, str) else FileUse(**vars(f)) for f in line.files],
     )
-    return Incoming(record, line.sources, line.superseded_by)
+    return Incoming(
+        record, line.sources, line.links, line.superseded_by, line.superseded_at, line.turn
+    )
 
 
 def _uid(line: Line) -> str:

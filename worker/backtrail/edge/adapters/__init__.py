@@ -1,1 +1,1 @@
-"""One small adapter per agent, from its hook payloads to events."""
+"""From the agents' hook payloads to events."""

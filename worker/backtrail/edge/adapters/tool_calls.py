@@ -10,7 +10,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Callable
 
-from backtrail.edge.adapters import shell
+from backtrail.edge.adapters import codex, shell
 from backtrail.edge.adapters.payload import clean, items, mapping, string, strings_in
 from backtrail.edge.event import Entry, FileUse, Json
 from backtrail.edge.place import Place
@@ -63,8 +63,9 @@ def describe_call(payload: Json, place: Place) -> Entry | None:
     call = Call(tool, given, payload.get("tool_response"), place, cwd)
     asked, result = _DESCRIBERS.get(tool, _any_tool)(call)
     failed = payload.get("hook_event_name") == "PostToolUseFailure"
+    failed = failed or (tool == "apply_patch" and codex.patch_failed(call.response))
     if failed:
-        result = clean(payload.get("error"))
+        result = clean(payload.get("error") or call.response)
         call.files = [FileUse(use.path, False, use.fingerprint) for use in call.files]
     if shell.runs_backtrail(command):
         result = ""
@@ -128,6 +129,13 @@ def _in_whole_lines(file: str, edit: Json) -> tuple[str, str]:
     return above + old + below, above + new + below
 
 
+def _apply_patch(call: Call) -> Described:
+    patch = clean(call.input.get("command") or call.input.get("input"))
+    paths = {given: call.touch(given, changed=True) for given in codex.patched_files(patch)[:50]}
+    diff = re.sub(r"(?m)(?<=^@@ file ).+", lambda m: paths.get(m[0], m[0]), codex.as_diff(patch))
+    return f"Edit {', '.join(paths.values())}", diff
+
+
 def _write(call: Call) -> Described:
     path = call.touch(call.input.get("file_path"), changed=True)
     if patch := _patch(call):
@@ -159,8 +167,9 @@ def _subagent(call: Call) -> Described:
 
 
 def _todo_list(call: Call) -> Described:
-    todos = map(mapping, items(call.input.get("todos")))
-    lines = [f"[{clean(t.get('status'))}] {headline(clean(t.get('content')), 300)}" for t in todos]
+    todos = map(mapping, items(call.input.get("todos") or call.input.get("plan")))
+    pairs = ((clean(t.get("status")), clean(t.get("content") or t.get("step"))) for t in todos)
+    lines = [f"[{status}] {headline(subject, 300)}" for status, subject in pairs]
     return "Task list", "\n".join(lines)
 
 
@@ -222,6 +231,8 @@ _DESCRIBERS: dict[str, Callable[[Call], Described]] = {
     "Edit": _edit,
     "MultiEdit": _edit,
     "Write": _write,
+    "apply_patch": _apply_patch,
+    "update_plan": _todo_list,
     "NotebookEdit": _notebook_edit,
     "Grep": _find,
     "Glob": _find,

@@ -14,7 +14,7 @@ from pathlib import Path
 from backtrail.edge.errors import BacktrailError
 from backtrail.edge.home import Home, cache_folder, locked
 from backtrail.edge.privacy.redact import redact
-from backtrail.edge.rendezvous import ROOT
+from backtrail.edge.rendezvous import PACKAGE, ROOT
 from backtrail.edge.setup.inherited import inherited_environment
 from backtrail.edge.text import headline
 
@@ -44,7 +44,13 @@ def ensure(home: Home, root: Path = Path(ROOT)) -> Path:
     target = folder(root)
     if not is_built(root):
         with locked(target.with_suffix(".lock")):
-            if not is_built(root):
+            if target.is_symlink() and not is_built(root):
+                target.unlink()
+            # A wheel in a virtual environment came with its libraries.
+            is_installed = ROOT == PACKAGE and sys.prefix != sys.base_prefix
+            if is_installed and target == folder() and not target.exists():
+                target.symlink_to(sys.prefix)
+            elif not is_built(root):
                 _build(home, root / "requirements.lock", target)
     return target / "bin" / "python"
 

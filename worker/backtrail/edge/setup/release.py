@@ -9,17 +9,25 @@ import sys
 from pathlib import Path
 
 from backtrail.edge.home import Home, cache_folder, locked, read_state, write_file, write_object
-from backtrail.edge.rendezvous import ROOT, is_newer, version_at
+from backtrail.edge.rendezvous import PACKAGE, ROOT, is_newer, version_at
 
 _PARTS = (".claude-plugin", ".mcp.json", "requirements.lock", "bin", "hooks", "skills", "viewer")
 _PACKAGE = "worker/backtrail"
 
-_LAUNCHER = """\
+_PREAMBLE = """\
 #!/bin/sh
 # Written by Backtrail. It runs the newest version that has used this data folder.
 BACKTRAIL_HOME=${{BACKTRAIL_HOME:-{home}}}
 BACKTRAIL_CACHE=${{BACKTRAIL_CACHE:-{cache}}}
 export BACKTRAIL_HOME BACKTRAIL_CACHE
+"""
+_HOOK_LAUNCHER = """\
+for hooks in {copy}/hooks {source}/hooks; do
+    [ -r "$hooks/launch.sh" ] && . "$hooks/launch.sh"
+done
+exit 0
+"""
+_LAUNCHER = """\
 for root in {copy} {source}; do
     [ -x "$root/bin/backtrail" ] && exec "$root/bin/backtrail" "$@"
 done
@@ -36,35 +44,53 @@ def newest(home: Home) -> Path:
         folder = Path(known.get("folder", ""))
         if known and folder.is_dir() and is_newer(known["version"], version_at()):
             return folder
-        folder = _copy(Path(ROOT))
+        folder = _copy()
         if known.get("folder") != str(folder) or not home.launcher.exists():
-            paths = {"home": home.path, "cache": cache_folder(), "copy": folder, "source": ROOT}
-            script = _LAUNCHER.format(**{k: shlex.quote(str(v)) for k, v in paths.items()})
-            write_file(home.launcher, script, mode=0o700)
+            source = home.plugin if ROOT == PACKAGE or home.plugin.exists() else ROOT
+            paths = {"home": home.path, "cache": cache_folder(), "copy": folder, "source": source}
+            quoted = {name: shlex.quote(str(path)) for name, path in paths.items()}
+            for path, script in ((home.launcher, _LAUNCHER), (home.hook_launcher, _HOOK_LAUNCHER)):
+                write_file(path, (_PREAMBLE + script).format(**quoted), mode=0o700)
             write_object(record, {"folder": str(folder), "version": version_at()})
         return folder
 
 
-def command(module: str, python: Path | None = None, root: Path = Path(ROOT)) -> list[str]:
+def command(module: str, python: Path | None = None, root: Path | None = None) -> list[str]:
     """The command that runs a module's `main`, deaf to PYTHONPATH and the current folder."""
     interpreter = [str(python), "-I"] if python else [sys.executable, "-I", "-S"]
-    return [*interpreter, str(root / _PACKAGE / "edge" / "run.py"), module]
+    package = root / _PACKAGE if root else Path(PACKAGE)
+    return [*interpreter, str(package / "edge" / "run.py"), module]
 
 
-def _copy(root: Path) -> Path:
-    tops = [root / part for part in (*_PARTS, _PACKAGE)]
-    paths = sorted(path for top in tops for path in (top, *top.rglob("*")))
-    files = [path for path in paths if path.is_file() and "__pycache__" not in path.parts]
+def plugin_folder(home: Home) -> Path:
+    """One that Claude Code can run from. A wheel has another layout, and the cache may go."""
+    if ROOT != PACKAGE and not ROOT.startswith(str(cache_folder())):
+        return Path(ROOT)
+    copy = newest(home)
+    shutil.rmtree(home.plugin, ignore_errors=True)
+    return Path(shutil.copytree(copy, home.plugin))
+
+
+def _copy() -> Path:
+    """In the layout of a checkout."""
+    files = {file.relative_to(ROOT): file for part in _PARTS for file in _files(Path(ROOT, part))}
+    code = sorted(set(_files(Path(PACKAGE))) - set(files.values()))
+    files.update({_PACKAGE / file.relative_to(PACKAGE): file for file in code})
     digest = hashlib.sha256()
-    for file in files:
-        digest.update(bytes(file.relative_to(root)) + b"\0" + file.read_bytes())
+    for name, file in files.items():
+        digest.update(bytes(name) + b"\0" + file.read_bytes())
     target = cache_folder() / "releases" / f"{version_at()}-{digest.hexdigest()[:12]}"
     if not target.exists():
         draft = target.with_name(".copying")
         shutil.rmtree(draft, ignore_errors=True)
-        for file in files:
-            copy = draft / file.relative_to(root)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(file, copy)
+        for name, file in files.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, draft / name)
+        (draft / "bin" / "backtrail").chmod(0o755)
         draft.rename(target)
     return target
+
+
+def _files(top: Path) -> list[Path]:
+    paths = sorted((top, *top.rglob("*")))
+    return [path for path in paths if path.is_file() and "__pycache__" not in path.parts]

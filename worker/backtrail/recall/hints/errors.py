@@ -31,7 +31,8 @@ def error_hint(audience: Audience, run: Run) -> Page | None:
         for failure in records.get(db, earlier):
             if fix := _fix_after(audience, failure, sign):
                 is_news = all(map(audience.is_news, [failure, *fix.steps]))
-                return _describe(audience, fix) if is_news else None
+                is_retracted = recalling.was_corrected(db, fix.steps[-1].id)
+                return _describe(audience, fix) if is_news and not is_retracted else None
     return None
 
 

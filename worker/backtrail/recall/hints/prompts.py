@@ -8,7 +8,7 @@ from backtrail.recall.page import Page
 from backtrail.recall.rendering import one_line, warnings
 from backtrail.search.engine import Engine
 from backtrail.search.evidence import Strength
-from backtrail.search.keywords import terms_of
+from backtrail.search.keywords import terms_of, words_in
 from backtrail.search.requests import SearchRequest
 from backtrail.store import recalling, records, turns
 from backtrail.store.finding import Filters
@@ -25,8 +25,8 @@ _SMALL_TALK = re.compile(
 
 
 def is_real(prompt: str) -> bool:
-    words = [term.word for term in terms_of(prompt[:500], or_any=False) if term.role != "joined"]
-    return sum(not _SMALL_TALK.fullmatch(word) for word in words) >= 2
+    terms = [term for term in terms_of(prompt[:500], or_any=False) if term.role != "joined"]
+    return words_in([term for term in terms if not _SMALL_TALK.fullmatch(term.word)]) >= 2
 
 
 def prompt_hint(audience: Audience, prompt: Record, engine: Engine) -> Page | None:

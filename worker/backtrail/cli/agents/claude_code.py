@@ -9,26 +9,26 @@ from typing import Any
 
 from backtrail.edge.claude_client import ALLOW_RULES, find_claude, settings_file
 from backtrail.edge.errors import BacktrailError
-from backtrail.edge.home import read_object, write_object
-from backtrail.edge.rendezvous import ROOT
+from backtrail.edge.home import Home, read_object, write_object
+from backtrail.edge.setup import release
 from backtrail.edge.text import headline
 
 MARKETPLACE = "backtrail"
 PLUGIN = f"backtrail@{MARKETPLACE}"
 
 
-def install() -> None:
+def install(home: Home) -> None:
     """A plugin that came from a git URL keeps that source."""
-    listed = _listing()
+    listed, folder = listing(), release.plugin_folder(home)
     if not listed:
-        _claude("marketplace", "add", ROOT)
+        _claude("marketplace", "add", str(folder))
         _claude("install", PLUGIN)
     elif not listed.get("enabled"):
         _claude("enable", PLUGIN)
 
 
 def uninstall() -> None:
-    if listed := _listing():
+    if listed := listing():
         _claude("uninstall", PLUGIN, "--scope", listed.get("scope", "user"))
     if any(entry["name"] == MARKETPLACE for entry in _entries("marketplace", "list")):
         _claude("marketplace", "remove", MARKETPLACE)
@@ -74,7 +74,7 @@ def _editing_settings() -> Iterator[dict[str, Any]]:
         write_object(path, settings, path.stat().st_mode & 0o777 if path.exists() else 0o600)
 
 
-def _listing() -> dict[str, Any] | None:
+def listing() -> dict[str, Any] | None:
     return next((entry for entry in _entries("list") if entry["id"] == PLUGIN), None)
 
 

@@ -1,18 +1,18 @@
-"""Claude Code's hook payloads, as events."""
+"""Hook payloads, as events. Claude Code set their form, and Codex mostly follows it."""
 
 from __future__ import annotations
 
+from backtrail.edge.adapters import codex
 from backtrail.edge.adapters.payload import clean, string, strings_in
 from backtrail.edge.adapters.tool_calls import describe_call, fetched_ids
 from backtrail.edge.errors import BadInput
 from backtrail.edge.event import Action, Entry, Envelope, Event, Json, stable_uid
-from backtrail.edge.place import locate
+from backtrail.edge.place import Place, locate
 from backtrail.edge.privacy.redact import redact, storable
 from backtrail.edge.privacy.spans import has_private
 from backtrail.edge.prose import gist
 from backtrail.edge.text import TITLE_LENGTH, ends, headline
 
-AGENT = "claude-code"
 MESSAGE_LIMIT = 16_000
 
 _ACTIONS: dict[str, Action] = {
@@ -37,13 +37,17 @@ _HOST_NOTICES = (
 )
 
 
-def to_event(envelope: Envelope, payload: Json) -> Event:
+def to_event(envelope: Envelope, payload: Json, place: Place | None = None) -> Event:
+    """`place` is for an event of the past, when git stood elsewhere."""
     name, session = _id(payload, "hook_event_name"), _id(payload, "session_id")
     if name not in _ACTIONS:
         raise BadInput("the hook's input named no event that Backtrail knows")
     if not session:
         raise BadInput("the hook's input had no session_id")
-    env = envelope.env
+    env, agent = envelope.env, "claude-code"
+    if codex.is_codex(envelope, payload):
+        # It may have been started from Claude Code's shell, and have that one's variables.
+        env, agent = {"CLAUDE_PID": env.get("BACKTRAIL_CLIENT_PID", "")}, "codex"
     cwd = storable(string(payload.get("cwd")))
     folder = env.get("CLAUDE_PROJECT_DIR") or cwd
     pid = env.get("CLAUDE_PID", "")
@@ -51,12 +55,12 @@ def to_event(envelope: Envelope, payload: Json) -> Event:
         id=envelope.id,
         at=envelope.at,
         action=_ACTIONS[name],
-        agent=AGENT,
+        agent=agent,
         session=session,
-        place=locate(folder or env.get("PWD", "/")),
+        place=place or locate(folder or env.get("PWD", "/")),
         folder=folder,
         cwd=cwd,
-        turn=_id(payload, "prompt_id"),
+        turn=_id(payload, "prompt_id") or _id(payload, "turn_id"),
         subagent=_id(payload, "agent_id"),
         cause=_id(payload, "source") or _id(payload, "reason"),
         client_pid=int(pid) if pid.isdecimal() else None,
@@ -73,7 +77,7 @@ def to_event(envelope: Envelope, payload: Json) -> Event:
         call = _id(payload, "tool_use_id")
         host_id = call or (event.turn if entry.kind != "tool" else None) or event.id
         content = None if call else entry.text
-        entry.uid = stable_uid(AGENT, session, entry.kind, event.subagent, host_id, content)
+        entry.uid = stable_uid(agent, session, entry.kind, event.subagent, host_id, content)
     return event
 
 

@@ -1,0 +1,72 @@
+"""The real Codex CLI, against a scripted model on loopback."""
+
+import json
+import subprocess
+import threading
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def command(text):
+    return {"type": "function_call", "name": "exec_command", "arguments": json.dumps({"cmd": text})}
+
+
+def patch(text):
+    return {"type": "custom_tool_call", "name": "apply_patch", "input": text}
+
+
+def memory_tool(name, **arguments):
+    call = {"type": "function_call", "namespace": "mcp__backtrail", "name": name}
+    return call | {"arguments": json.dumps(arguments)}
+
+
+def message(text):
+    content = [{"type": "output_text", "text": text}]
+    return {"type": "message", "role": "assistant", "content": content}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.server.requests.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
+        item, response = self.server.items.pop(0), {"id": uuid.uuid4().hex}
+        item = item if item["type"] == "message" else item | {"call_id": f"call_{response['id']}"}
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for event in (
+            {"type": "response.created", "response": response},
+            {"type": "response.output_item.done", "item": item},
+            {"type": "response.completed", "response": response},
+        ):
+            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+def run_codex(codex, box, prompt, items):
+    """Gives the bodies of the model's requests."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as model:
+        model.items, model.requests = list(items), []
+        threading.Thread(target=model.serve_forever, args=(0.02,), daemon=True).start()
+        url = f"http://127.0.0.1:{model.server_port}/v1"
+        options = [
+            'model_provider="mock"',
+            f'model_providers.mock={{name="mock",base_url="{url}",env_key="MOCK_KEY"}}',
+            *("analytics.enabled=false", "check_for_update_on_startup=false"),
+            "features.plugins=false",
+        ]
+        arguments = ["exec", "-m", "gpt-5.5", "-s", "danger-full-access"]
+        arguments += ["--dangerously-bypass-hook-trust", *(f"--config={o}" for o in options)]
+        done = subprocess.run(
+            [codex, *arguments, prompt],
+            cwd=box.repo,
+            env=box.env | {"MOCK_KEY": "made-up"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        model.shutdown()
+    assert (done.returncode, model.items) == (0, []), done.stderr
+    return model.requests

@@ -1,0 +1,91 @@
+"""Other agents' config files, and the wheel."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from backtrail.cli.agents import jsonc
+from backtrail.cli.agents.mcp_clients import clients
+from backtrail.edge.errors import BacktrailError
+from tests.support.drive_claude import MockModel, Turn, clean_env, run_claude
+from tests.support.sandbox import ROOT, download_settings
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        None,
+        '{\n  // mine\n  "theme": "a // b", /* } */\n}\n',
+        '{"SECTION": {"other": {"command": "x"}}}',
+        '\ufeff{\r\n  "SECTION": { // none yet\r\n  },\r\n  "z": [1,]\r\n}',
+    ],
+)
+@pytest.mark.parametrize(
+    "agent", ["cursor", "gemini", "opencode", "vscode", "windsurf", "claude-desktop"]
+)
+def test_an_edit_keeps_the_rest_is_idempotent_and_is_undone(memory, monkeypatch, agent, before):
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    client = clients()[agent]
+    if before:
+        client.path.parent.mkdir(parents=True)
+        client.path.write_bytes(before := before.replace("SECTION", client.section).encode())
+    client.install(memory.home)
+    once = client.path.read_bytes()
+    client.install(memory.home)
+    assert client.path.read_bytes() == once
+    entry = jsonc.loads(once.decode("utf-8-sig"))[client.section]["backtrail"]
+    assert str(memory.home.launcher) in entry["command"]
+    client.uninstall()
+    assert (client.path.read_bytes() if client.path.exists() else None) == before
+
+
+def test_a_file_that_does_not_parse_is_left_alone(memory):
+    cursor = clients()["cursor"]
+    cursor.path.parent.mkdir(parents=True)
+    cursor.path.write_text("{half")
+    with pytest.raises(BacktrailError, match="left alone"):
+        cursor.install(memory.home)
+    assert cursor.path.read_text() == "{half"
+
+
+def test_an_unknown_agent_gets_a_snippet_that_works(box):
+    printed = box.cli("install", "--agent", "Zed")
+    server = json.loads(printed[printed.index("{") :])["mcpServers"]["backtrail"]
+    asked = json.dumps({"id": 1, "method": "tools/list"}).encode()
+    done = subprocess.run(
+        [server["command"], *server["args"]], input=asked, env=box.env, capture_output=True
+    )
+    assert b"get_observations" in done.stdout
+
+
+def test_the_wheel_works_outside_the_checkout(box, claude):
+    """Its libraries are borrowed from this environment, to spare a second download."""
+    venv, pip = box.folder / "venv", [sys.executable, "-m", "pip", "--quiet"]
+    building = {"env": box.env | download_settings(), "check": True}
+    subprocess.run([*pip, "wheel", "--no-deps", "-w", box.folder, ROOT], **building)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    subprocess.run(
+        [*pip, "--python", venv, "install", "--no-deps", *box.folder.glob("*.whl")], **building
+    )
+    borrowed = "\n".join(path for path in sys.path if path.endswith("site-packages"))
+    (next(venv.glob("lib/*/site-packages")) / "borrowed.pth").write_text(borrowed)
+    box.root = venv
+    box.env |= {
+        "BACKTRAIL_CACHE": str(box.folder / "cache"),
+        "PATH": f"{box.env['PATH']}:{claude[:-7]}",
+    }
+    assert "Make the handler idempotent" in box.cli("demo")
+    (box.user_home / "tmp").mkdir()
+    with MockModel([]) as nowhere:
+        env = clean_env(box.user_home, nowhere.url, box.env)
+        box.cli("install", "--yes", env=env)
+        assert {row["status"] for row in box.cli("doctor", "--json", env=env)} == {"PASS"}
+    where = {"claude": claude, "home": box.user_home, "cwd": box.repo, "env": box.env}
+    run = run_claude("Hello from a wheel", [Turn("Hi.")], **where)
+    assert "mem-search" in run.requests[0].text()
+    assert "Hello from a wheel" in box.request("GET", "/").text
+    assert (
+        "search" in box.cli("--help") and box.request("GET", "/static/feed.js").status_code == 200
+    )

@@ -1,0 +1,76 @@
+"""Each check, with its subject broken."""
+
+import json
+import shutil
+import socket
+import sqlite3
+from contextlib import closing
+from types import SimpleNamespace
+
+from backtrail.cli.doctor import surroundings
+from backtrail.edge import spool
+
+
+def findings(box, *options):
+    done = box.run("doctor", "--json", *options)
+    rows = json.loads(done.stdout)
+    assert done.returncode == any(row["status"] == "FAIL" for row in rows)
+    assert all(row["remedy"] for row in rows if row["status"] != "PASS")
+    return {row["check"]: row["status"] for row in rows if row["status"] != "PASS"}
+
+
+def claude_lists(box, **plugin):
+    (script := box.folder / "bin" / "claude").parent.mkdir()
+    script.write_text(f"#!/bin/sh\necho '{json.dumps([{'id': 'backtrail@backtrail', **plugin}])}'")
+    script.chmod(0o755)
+    box.env["PATH"] = f"{script.parent}:{box.env['PATH']}"
+
+
+def test_a_sound_installation_passes_and_the_probe_leaves_nothing(box):
+    box.cli("install", "--agent", "codex")
+    assert findings(box) == {} and box.titles() == [] and box.cli("projects", "--json") == []
+
+
+def test_what_is_safe_to_mend_is_mended(box):
+    box.cli("remember", "Tuesdays")
+    box.home.token.chmod(0o644)
+    with closing(sqlite3.connect(box.home.database)) as db, db:
+        db.execute("insert into records_fts (records_fts) values ('delete-all')")
+    assert findings(box) == {"plugin": "WARN", "file modes": "WARN", "full text index": "FAIL"}
+    assert findings(box, "--fix") == {"plugin": "WARN"} and "Tuesdays" in box.cli(
+        "search", "tuesday"
+    )
+
+
+def test_much_that_is_wrong_at_once(box, model):
+    model.answers = [401]
+    (box.user_home / ".claude").mkdir()
+    (box.user_home / ".claude" / "settings.json").write_text(
+        '{"enabledPlugins": {"claude-mem@x": true}}'
+    )
+    (broken := box.folder / "plugin").mkdir()
+    shutil.copytree(box.root / "hooks", broken / "hooks")
+    claude_lists(box, enabled=False, version="0.0.1", installPath=str(broken))
+    spool.note_missed(box.home, "the spool was full")
+    with socket.create_server(("127.0.0.1", 0)) as stranger:
+        box.configure(**model.settings(), port=stranger.getsockname()[1], daily_token_budget=0)
+        box.configure(vectors=True, embedding_model="/nowhere", hints="perhaps")
+        assert findings(box) == {
+            **dict.fromkeys(["plugin", "settings", "provider", "round trip"], "FAIL"),
+            **dict.fromkeys(
+                ["claude mem", "worker", "versions", "vector index", "queue", "budget"], "WARN"
+            ),
+        }
+
+
+def test_a_damaged_database(box):
+    box.home.database.write_bytes(b"noise" * 1000)
+    found = findings(box)
+    assert (found["worker"], found["database"], found["round trip"]) == ("FAIL", "FAIL", "WARN")
+
+
+def test_a_missing_library_and_a_full_disk(memory, monkeypatch):
+    monkeypatch.setattr(surroundings, "LIBRARIES", ["no_such_library"])
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1000))
+    assert surroundings.environment(memory.home).status == "FAIL"
+    assert surroundings.disk(memory.home).status == "FAIL"

@@ -1,0 +1,59 @@
+"""The internal routes that list, rename and merge projects."""
+
+from typing import Any
+
+from starlette.routing import Route
+
+from backtrail.api.endpoint import Call, endpoint
+from backtrail.edge.errors import BadInput
+from backtrail.edge.privacy.redact import redact
+from backtrail.edge.switches import Pauses
+from backtrail.store import projects as stored
+from backtrail.store import statistics
+
+
+def projects(call: Call) -> list[dict[str, Any]]:
+    with call.services.store.reading() as db:
+        checkouts, sizes = stored.checkouts(db), statistics.project_sizes(db)
+    return [
+        {**size._asdict(), "folders": [c.root for c in checkouts if c.project.name == size.name]}
+        for size in sizes
+    ]
+
+
+def rename(call: Call) -> str:
+    services, name = call.services, " ".join(redact(call.arguments["new_name"]).split())
+    project = services.scopes.named(call.arguments["name"])
+    if not 0 < len(name) <= 200 or name[0] in "/*":
+        raise BadInput("A project's name has 1 to 200 characters, and does not start with / or *.")
+    with services.store.writing() as db:
+        if stored.named(db, name):
+            raise BadInput(f"There is a project named {name!r} already; merge into it instead.")
+        stored.rename(db, project.id, name)
+    _follow(call, project.name, name)
+    return f"{project.name} is now {name}."
+
+
+def merge(call: Call) -> str:
+    services = call.services
+    project, into = (services.scopes.named(call.arguments[key]) for key in ("name", "into"))
+    if project == into:
+        raise BadInput(f"{project.name} cannot be merged into itself.")
+    with services.store.writing() as db:
+        stored.merge(db, project.id, into.id)
+    _follow(call, project.name, into.name)
+    services.vectors.discard()
+    return f"{project.name} is now part of {into.name}."
+
+
+def _follow(call: Call, old: str, new: str) -> None:
+    call.services.projects.reconsider()
+    if old in (pauses := Pauses(call.services.home)).names():
+        pauses.pause(*call.services.scopes.with_roots(new))
+        pauses.resume(old)
+
+
+ROUTES = [
+    Route(f"/internal/{function.__name__}", endpoint(function), methods=["POST"])
+    for function in (projects, rename, merge)
+]

@@ -1,0 +1,1 @@
+"""Putting Backtrail into each agent's configuration, and taking it out."""

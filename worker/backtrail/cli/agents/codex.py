@@ -1,0 +1,102 @@
+"""Codex: hooks, the MCP server and the skill, in its own folder.
+
+Not as a plugin, because Codex starts a plugin's server in the plugin's folder, where it cannot
+tell the project.
+"""
+
+import json
+import shlex
+import shutil
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from backtrail.cli.agents import files, jsonc
+from backtrail.cli.agents.mcp_clients import SERVER
+from backtrail.edge.home import Home, write_file
+from backtrail.edge.rendezvous import ROOT
+from backtrail.transfer.sources import codex_folder
+
+_SCRIPTS = {
+    "SessionStart": "session_start",
+    "UserPromptSubmit": "user_prompt",
+    "PostToolUse": "tool_use",
+    "Stop": "stop",
+    "SessionEnd": "session_end",
+}
+_MARK = "BACKTRAIL_AGENT=codex"
+
+
+def install(home: Home) -> None:
+    folder, hook = codex_folder(), shlex.quote(str(home.hook_launcher))
+    # Codex trusts a hook by its text, so this one stays the same from version to version.
+    hooks = {
+        event: {
+            "type": "command",
+            "command": f"{_MARK} BACKTRAIL_CLIENT_PID=$PPID {hook} {script} || true",
+            "timeout": 10,
+        }
+        for event, script in _SCRIPTS.items()
+    }
+    hooks["SessionEnd"]["timeout"] = 2
+    server = {"command": str(home.launcher), "args": ["mcp"]}
+    changes = {
+        folder / "hooks.json": lambda text: _with_hooks(text, hooks),
+        folder / "config.toml": lambda text: _with_server(text, server),
+    }
+    for path, change in changes.items():  # both must parse before either is touched
+        files.edit(path, lambda text, change=change: change(text) and text)  # type: ignore[misc]
+    for path, change in changes.items():
+        files.edit(path, change)
+    skill = (Path(ROOT) / "skills" / "mem-search" / "SKILL.md").read_text().split("\n")
+    plain = (line for line in skill if "allowed-tools:" not in line and "$ARGUMENTS" not in line)
+    write_file(_skill() / "SKILL.md", "\n".join(plain))
+
+
+def uninstall() -> None:
+    if is_installed():
+        files.edit(codex_folder() / "hooks.json", lambda text: _with_hooks(text, {}))
+    if (
+        config := codex_folder() / "config.toml"
+    ).exists() and SERVER.encode() in config.read_bytes():
+        files.edit(config, lambda text: _with_server(text, None))
+    shutil.rmtree(_skill(), ignore_errors=True)
+
+
+def is_installed() -> bool:
+    hooks = codex_folder() / "hooks.json"
+    return hooks.exists() and _MARK.encode() in hooks.read_bytes()
+
+
+def _skill() -> Path:
+    return codex_folder() / "skills" / "backtrail-mem-search"
+
+
+def _with_hooks(text: str, hooks: dict[str, Any]) -> str:
+    for event in _SCRIPTS:
+        groups = jsonc.loads(text).get("hooks", {})
+        groups = groups.get(event, []) if isinstance(groups, dict) else None
+        if not isinstance(groups, list):
+            raise ValueError(f"hooks.{event} is not a list")
+        ours = [{"hooks": [hooks[event]]}] if hooks else []
+        if ours and ours[0] in groups:
+            continue
+        kept = [group for group in groups if _MARK not in json.dumps(group)] + ours
+        text = (
+            jsonc.with_member(text, "hooks", event, kept)
+            if kept
+            else jsonc.without_member(text, "hooks", event)
+        )
+    return text
+
+
+def _with_server(text: str, server: dict[str, Any] | None) -> str:
+    config = tomlkit.parse(text)
+    servers = config.setdefault("mcp_servers", tomlkit.table(is_super_table=True))
+    if server:
+        for key, value in server.items():
+            servers.setdefault(SERVER, tomlkit.table())[key] = value
+        return tomlkit.dumps(config)
+    servers.pop(SERVER, None)
+    return tomlkit.dumps(config).rstrip("\n") + "\n" if tomlkit.dumps(config).strip() else ""

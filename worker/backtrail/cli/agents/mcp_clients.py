@@ -1,0 +1,51 @@
+"""Agents that get the MCP tools, and no hooks."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from backtrail.cli.agents import files, jsonc
+from backtrail.edge.home import Home
+
+SERVER = "backtrail"
+
+
+@dataclass(frozen=True)
+class Client:
+    path: Path
+    section: str = "mcpServers"
+    needs_type: bool = False
+
+    def entry(self, home: Home) -> dict[str, Any]:
+        if self.section == "mcp":
+            return {"type": "local", "command": [str(home.launcher), "mcp"], "enabled": True}
+        entry: dict[str, Any] = {"command": str(home.launcher), "args": ["mcp"]}
+        return {"type": "stdio", **entry} if self.needs_type else entry
+
+    def install(self, home: Home) -> None:
+        files.edit(
+            self.path, lambda text: jsonc.with_member(text, self.section, SERVER, self.entry(home))
+        )
+
+    def uninstall(self) -> None:
+        if self.path.exists() and SERVER.encode() in self.path.read_bytes().replace(b"\0", b""):
+            files.edit(self.path, lambda text: jsonc.without_member(text, self.section, SERVER))
+
+
+def clients() -> dict[str, Client]:
+    user = Path.home()
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or user / ".config")
+    apps = user / "Library" / "Application Support" if sys.platform == "darwin" else config
+    commented = config / "opencode" / "opencode.jsonc"
+    return {
+        "cursor": Client(user / ".cursor" / "mcp.json", needs_type=True),
+        "gemini": Client(user / ".gemini" / "settings.json"),
+        "opencode": Client(
+            commented if commented.exists() else commented.with_suffix(".json"), "mcp"
+        ),
+        "vscode": Client(apps / "Code" / "User" / "mcp.json", "servers", needs_type=True),
+        "windsurf": Client(user / ".codeium" / "windsurf" / "mcp_config.json"),
+        "claude-desktop": Client(apps / "Claude" / "claude_desktop_config.json"),
+    }

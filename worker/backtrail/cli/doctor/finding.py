@@ -1,0 +1,17 @@
+"""What one check found."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Finding:
+    status: Literal["PASS", "WARN", "FAIL"]
+    detail: str
+    remedy: str = ""
+    fix: Callable[[], object] | None = None  # only where it can lose nothing
+
+
+def passed(detail: str) -> Finding:
+    return Finding("PASS", detail)

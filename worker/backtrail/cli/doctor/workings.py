@@ -1,0 +1,123 @@
+"""Checks of the store and the running worker."""
+
+import sqlite3
+import tempfile
+import time
+import uuid
+from contextlib import closing
+from pathlib import Path
+
+from backtrail.cli.common import fire_hook, get, post
+from backtrail.cli.doctor.finding import Finding, passed
+from backtrail.cli.doctor.surroundings import plugin_root
+from backtrail.edge import client, spool
+from backtrail.edge.errors import BacktrailError
+from backtrail.edge.home import Home
+from backtrail.edge.setup import release, starter
+from backtrail.edge.switches import Pauses
+from backtrail.edge.text import count
+from backtrail.settings import SettingsFile
+from backtrail.store import health
+from backtrail.store.database import Store
+
+PROBE_SECONDS = 10
+
+
+def worker(home: Home) -> Finding:
+    address = starter.ensure_worker(home)
+    assert address
+    try:
+        client.request(address, "/health", timeout=5)
+    except BacktrailError as error:
+        return Finding(
+            "FAIL", str(error), f"Run {home.command('stop')}.", lambda: client.stop_worker(home)
+        )
+    if (wanted := SettingsFile(home).current.port) not in (0, address.port):
+        remedy = f"Pick another with {home.command('config port NUMBER')}."
+        return Finding("WARN", f"Port {wanted} is taken, so it is on {address.port}.", remedy)
+    return passed(f"It answers on port {address.port}.")
+
+
+def database(home: Home) -> Finding:
+    try:
+        with closing(Store(home.database)) as store, store.reading() as db:
+            fault = health.damage(db)
+    except (BacktrailError, sqlite3.DatabaseError) as error:
+        fault = str(error)
+    remedy = f"Run {home.command('stop')}, move {home.database} aside, and import your transcripts."
+    return Finding("FAIL", fault, remedy) if fault else passed("It is sound.")
+
+
+def full_text_index(home: Home) -> Finding:
+    def rebuild() -> None:
+        with closing(Store(home.database)) as store, store.writing() as db:
+            health.rebuild_full_text(db)
+
+    with closing(Store(home.database)) as store, store.writing() as db:
+        if health.full_text_agrees(db):
+            return passed("It agrees with the records.")
+    return Finding(
+        "FAIL",
+        "It does not agree with the records.",
+        f"Run {home.command('doctor --fix')}.",
+        rebuild,
+    )
+
+
+def vector_index(home: Home) -> Finding:
+    if (vectors := get("/internal/status")["vectors"])["state"] == "off":
+        return passed("It is turned off.")
+    if shortfall := get("/api/search", query="is the index awake", project="*")["degraded"]:
+        remedy = f"Wait, or run {home.command('reindex')}."
+        return Finding("WARN", shortfall, remedy, lambda: post("/internal/reindex", {}))
+    return passed(f"It is ready, with {vectors['model']}.")
+
+
+def queue(home: Home) -> Finding:
+    report, flush = get("/internal/status"), f"Run {home.command('flush --retry')}."
+    if missed := spool.missed(home):
+        return Finding(
+            "WARN", " ".join(missed), f"{home.command('import claude-code')} refills them."
+        )
+    if stuck := report["failed"] + len(spool.waiting(home)):
+        detail = f"{count(stuck, 'event or batch', 'events or batches')} failed or still wait."
+        return Finding(
+            "WARN", detail, flush, lambda: post("/internal/flush", {"timeout": 30, "retry": True})
+        )
+    return passed(f"The spool is empty; {report['queue']:,} in the queue.")
+
+
+def provider(home: Home) -> Finding:
+    if (model := get("/internal/status")["model"])["provider"] == "none":
+        return passed("None: rules write the memories.")
+    if error := post("/internal/try-provider", {}, timeout=200)["error"]:
+        remedy = f"Sign in with `claude`, or check {home.command('config')}."
+        return Finding("FAIL", f"{model['provider']}: {error}", remedy)
+    return passed(f"{model['provider']} answered one small request.")
+
+
+def budget(home: Home) -> Finding:
+    model = get("/internal/status")["model"]
+    detail = f"{model['tokens_today']:,} of {model['daily_token_budget']:,} tokens are used today."
+    if model["provider"] != "none" and model["tokens_today"] >= model["daily_token_budget"] * 0.9:
+        return Finding(
+            "WARN", detail, f"Raise it with {home.command('config daily_token_budget NUMBER')}."
+        )
+    return passed(detail)
+
+
+def round_trip(home: Home) -> Finding:
+    if Pauses.EVERYTHING in Pauses(home).names():
+        return Finding("WARN", "Recording is paused.", f"Run {home.command('resume')}.")
+    word, root = f"probe{uuid.uuid4().hex}", plugin_root() or release.newest(home)
+    with tempfile.TemporaryDirectory(prefix="backtrail-doctor-") as folder:
+        fire_hook(root, Path(folder), "UserPromptSubmit", session_id=word, prompt=word)
+        deadline = time.monotonic() + PROBE_SECONDS
+        while not post("/internal/take-probe", {"word": word})["found"]:
+            if time.monotonic() > deadline:
+                remedy = f"Check excluded_projects, then run {home.command('install')}."
+                return Finding(
+                    "FAIL", f"An event sent through the hooks in {root} never arrived.", remedy
+                )
+            time.sleep(0.2)
+    return passed("An event went through a real hook, was found by search, and was removed.")

@@ -1,0 +1,48 @@
+"""Markdown such as CLAUDE.md: a note for each bullet, and one for the rest of each section."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+
+from backtrail.edge.event import stable_uid
+from backtrail.edge.privacy.redact import redact
+from backtrail.edge.text import headline
+from backtrail.transfer import jsonl
+from backtrail.transfer.incoming import Incoming
+
+_FRONT_MATTER = re.compile(r"(?s)\A---\n(.*?)\n---\n")
+
+
+def read(path: Path, text: str, project: str | None) -> Iterator[Incoming]:
+    text = redact(text).lstrip("\n")  # whole, since a private span may cover many bullets
+    front = _FRONT_MATTER.match(text)
+    name = re.search(r"(?m)^(?:name|title): *(.+)", front[1]) if front else None
+    for heading, note in _notes(text[front.end() if front else 0 :], name[1] if name else ""):
+        fields = {
+            "uid": stable_uid("markdown", project, heading, note.split()),
+            "title": headline(f"{heading}: {note}" if heading else note),
+            "origin": "agent" if path.parent.name == "memory" else "user",
+            "created_at": f"{path.stat().st_mtime:.3f}",
+        }
+        yield jsonl.parse({"text": note, "project": project, **fields})
+
+
+def _notes(text: str, heading: str) -> Iterator[tuple[str, str]]:
+    lines, tokens = text.split("\n"), MarkdownIt().parse(text)
+    prose: list[str] = []
+    for token, following in zip(tokens, tokens[1:] + tokens[:1], strict=True):
+        block = "\n".join(lines[slice(*token.map)]).strip() if token.map else ""
+        if token.type == "heading_open" and token.level == 0:
+            yield from [(heading, "\n\n".join(prose))] * bool(prose)
+            heading, prose = following.content, []
+        elif token.type == "list_item_open" and token.level == 1 and token.markup in "-*+":
+            # "Never commit:" gives its bullets their meaning.
+            lead = f"{prose[-1]} " if prose and prose[-1].endswith(":") else ""
+            yield heading, lead + block[1:].strip()
+        elif block and token.level == 0 and token.type not in ("bullet_list_open", "hr"):
+            prose.append(block)
+        elif token.type == "bullet_list_close" and token.level == 0:
+            prose = prose[:-1] if prose and prose[-1].endswith(":") else prose
+    yield from [(heading, "\n\n".join(prose))] * bool(prose)
