@@ -81,7 +81,7 @@ def test_the_wheel_works_outside_the_checkout(box, claude):
     with MockModel([]) as nowhere:
         env = clean_env(box.user_home, nowhere.url, box.env)
         box.cli("install", "--yes", env=env)
-        assert {row["status"] for row in box.cli("doctor", "--json", env=env)} == {"PASS"}
+        assert "WARN" not in (findings := box.cli("doctor", env=env)), findings
     where = {"claude": claude, "home": box.user_home, "cwd": box.repo, "env": box.env}
     run = run_claude("Hello from a wheel", [Turn("Hi.")], **where)
     assert "mem-search" in run.requests[0].text()

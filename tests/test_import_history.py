@@ -17,7 +17,9 @@ def transcript(path, folder, session, *messages):
         {
             "type": "user" if isinstance(said, str) else "assistant",
             "message": {"content": said if isinstance(said, str) else [{"text": said[0]}]},
-            "sessionId": session, "uuid": f"row{number}", "cwd": str(folder),
+            "sessionId": session,
+            "uuid": f"row{number}",
+            "cwd": str(folder),
             "timestamp": f"2026-03-14T09:{number * 5:02}:00Z",
         }
         for number, said in enumerate(messages)
@@ -95,7 +97,8 @@ def test_distilling_says_its_cost_first(box, model):
 
 OLD_SCHEMA = """
 create table sdk_sessions (id, claude_session_id, sdk_session_id, project);
-create table observations (id, sdk_session_id, project, type, title, text, files_read, created_at_epoch);
+create table observations (id, sdk_session_id, project, type, title, text,
+    files_read, created_at_epoch);
 create table user_prompts (id, claude_session_id, prompt_text, created_at_epoch);
 insert into sdk_sessions values (1, 's', 'sdk', 'shop');
 insert into user_prompts values (1, 's', 'one', 1773478800000);
@@ -128,8 +131,8 @@ def test_claude_mem_as_an_old_database_and_as_an_export(memory, tmp_path):
 
 def test_markdown(memory):
     (memory.repo / "CLAUDE.md").write_text(
-        "# Build\r\nRun it:\r\n```sh\r\n# no heading\r\n- no bullet\r\n```\r\n"
-        "## Rules\r\nNever commit:\r\n- keys\r\n- logs,\r\n  ever\r\n<private>\r\n- hush\r\n</private>",
+        "# Build\r\nRun it:\r\n```sh\r\n# no heading\r\n- no bullet\r\n```\r\n## Rules\r\n"
+        "Never commit:\r\n- keys\r\n- logs,\r\n  ever\r\n<private>\r\n- hush\r\n</private>",
         encoding="utf-16",
     )
     memory.load(memory.repo / "CLAUDE.md")

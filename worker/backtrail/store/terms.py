@@ -26,7 +26,7 @@ def extra_terms(text: str) -> list[str]:
         terms += dict.fromkeys("".join(runs))
         text = " ".join(WORD.findall(text))
         terms.append(text)  # words that touch CJK text, and would be one token with it
-    for identifier in dict.fromkeys(_COMPOUND.findall(text)):
+    for identifier in filter(_COMPOUND.fullmatch, dict.fromkeys(re.findall(r"\w+", text))):
         parts = identifier_parts(identifier)
         terms.append("".join(parts) if "_" in identifier else " ".join(parts))
     return terms

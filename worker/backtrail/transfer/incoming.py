@@ -73,7 +73,7 @@ def in_batches(source: Iterable[T]) -> Iterator[list[T]]:
 
 @contextmanager
 def give_way() -> Iterator[None]:
-    """After a transaction, leave the database free for about as long."""
+    """After a transaction, leave the database free for a moment."""
     began = time.monotonic()
     yield
-    time.sleep(min(time.monotonic() - began, BATCH_SECONDS) / 2)
+    time.sleep(min(time.monotonic() - began, BATCH_SECONDS) / 4)

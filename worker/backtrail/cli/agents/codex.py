@@ -22,6 +22,9 @@ _SCRIPTS = {
     "SessionStart": "session_start",
     "UserPromptSubmit": "user_prompt",
     "PostToolUse": "tool_use",
+    "PreCompact": "compact",
+    "SubagentStart": "session_start",
+    "SubagentStop": "stop",
     "Stop": "stop",
     "SessionEnd": "session_end",
 }

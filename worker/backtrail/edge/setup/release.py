@@ -68,7 +68,9 @@ def plugin_folder(home: Home) -> Path:
         return Path(ROOT)
     copy = newest(home)
     shutil.rmtree(home.plugin, ignore_errors=True)
-    return Path(shutil.copytree(copy, home.plugin))
+    shutil.copytree(copy, home.plugin)
+    home.plugin.chmod(0o700)
+    return home.plugin
 
 
 def _copy() -> Path:
