@@ -64,9 +64,18 @@ def test_much_that_is_wrong_at_once(box, model):
 
 
 def test_a_damaged_database(box):
-    box.home.database.write_bytes(b"noise" * 1000)
-    found = findings(box)
-    assert (found["worker"], found["database"], found["round trip"]) == ("FAIL", "FAIL", "WARN")
+    box.cli("remember", "Tuesdays")
+    box.cli("backup")
+    box.cli("stop")
+    with closing(sqlite3.connect(box.home.database)) as db:
+        sql = "select rootpage from sqlite_master where name = 'record_sources_by_source'"
+        (page,) = db.execute(sql).fetchone()
+    with box.home.database.open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(b"noise" * 100)
+    assert findings(box)["database"] == "FAIL"
+    findings(box, "--fix")
+    assert "database" not in findings(box) and "Tuesdays" in box.cli("search")
 
 
 def test_a_missing_library_and_a_full_disk(memory, monkeypatch):

@@ -3,7 +3,6 @@
 import logging
 import os
 import socket
-import sqlite3
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,7 +17,7 @@ from backtrail import mcp_server, web
 from backtrail.api import curating, hook, internal, projects, public
 from backtrail.api.access import Access
 from backtrail.api.endpoint import explain
-from backtrail.api.guard import TOKEN_ONLY, Guard
+from backtrail.api.guard import HOOK_BYTES, TOKEN_ONLY, Guard
 from backtrail.daemon import presence
 from backtrail.daemon.housekeeper import Housekeeper
 from backtrail.daemon.logs import start_logging
@@ -27,6 +26,7 @@ from backtrail.edge.home import Home
 from backtrail.edge.setup.inherited import inherited_environment
 from backtrail.services import Services
 from backtrail.settings import SettingsFile, environment_overrides
+from backtrail.store import driver
 
 log = logging.getLogger("backtrail")
 
@@ -48,6 +48,7 @@ def create_app(services: Services, access: Access) -> Guard:
             *mcp_server.ROUTES,
             *web.ROUTES,
         ],
+        max_body_size=HOOK_BYTES,  # for a body that does not declare its length
         exception_handlers=dict.fromkeys((HTTPException, BacktrailError, Exception), failure),
     )
     app.state.services, app.state.access = services, access
@@ -107,7 +108,7 @@ def serve(on_ready: Callable[[int], None] = lambda port: None, stays: bool = Fal
     with presence.elected(home):
         start_logging(home)
         services = Services(home, settings)
-        with suppress(sqlite3.OperationalError):  # the intake reports it as its problem
+        with suppress(*driver.DatabaseError):  # the intake reports it as its problem
             services.intake.drain()
         listener = presence.listen(settings.current.port)
         services.port = listener.getsockname()[1]

@@ -19,13 +19,13 @@ from backtrail.repo.scope import Caller, Scopes
 from backtrail.search.engine import Engine
 from backtrail.search.vectors.index import VectorIndex
 from backtrail.settings import SettingsFile
-from backtrail.store.database import Store
+from backtrail.transfer.restoring import open_or_recover
 
 
 class Services:
     def __init__(self, home: Home, settings: SettingsFile) -> None:
         self.home, self.settings, self.version = home, settings, version_at()
-        self.store = store = Store(home.database)
+        self.store = store = open_or_recover(home)
         self.projects = Projects(store)
         self.scopes = Scopes(store, self.projects)
         self.intake = Intake(home, store, settings, self.projects)
@@ -36,9 +36,9 @@ class Services:
         self.hinter = Hinter(store, settings, self.engine)
         self.notes = Notes(store, self.projects, self.scopes, self.intake.mask)
         self.review = Review(store)
-        scrubber = Scrubber(home, store, self.vectors)
+        self.scrubber = scrubber = Scrubber(home, store, self.vectors)
         self.forgetter = Forgetter(store, self.projects, self.scopes, self.intake, scrubber)
-        self.upkeep = Upkeep(store, settings, self.forgetter)
+        self.upkeep = Upkeep(store, settings, self.forgetter, scrubber)
         self.port = 0
         self.open_requests = 0  # a viewer's stream is one
         self.last_request_at = time.monotonic()

@@ -10,6 +10,7 @@ from backtrail.edge.text import count
 from backtrail.model import KINDS
 from backtrail.services import Services
 from backtrail.store import batches, embeddings, ledger, records, spending
+from backtrail.transfer import restoring
 
 
 def status(services: Services) -> dict[str, Any]:
@@ -54,6 +55,7 @@ def problems(services: Services) -> list[str]:
         services.distiller.problem,
         services.hinter.problem,
         services.upkeep.problem,
+        restoring.notice(services.home),
     ]
     if loaded.settings.port not in (0, services.port):
         found.append(

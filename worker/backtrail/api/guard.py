@@ -9,9 +9,11 @@ from starlette.responses import JSONResponse, PlainTextResponse, RedirectRespons
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from backtrail.api.access import Access, is_owners_socket
+from backtrail.edge.hook import MOST_BYTES
 from backtrail.services import Services
 
 COOKIE_SECONDS = 365 * 86_400
+REQUEST_BYTES, HOOK_BYTES = 2 << 20, MOST_BYTES + (1 << 20)
 
 # With any port, for the sake of `ssh -L`. Another name here means DNS rebinding.
 _LOOPBACK = re.compile(r"(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?", re.I)
@@ -42,6 +44,9 @@ class Guard:
             return JSONResponse({"error": "The Host must be localhost or 127.0.0.1."}, 403)
         if _is_from_another_site(request, host):
             return JSONResponse({"error": "Requests from other sites are refused."}, 403)
+        limit = HOOK_BYTES if path == "/hook" else REQUEST_BYTES
+        if int(headers.get("content-length", 0)) > limit:
+            return JSONResponse({"error": f"The request is larger than {limit >> 20} MB."}, 413)
         if path == "/health" or self._access.is_token(headers.get("authorization", "")):
             return None
         if path.startswith(TOKEN_ONLY):

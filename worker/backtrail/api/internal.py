@@ -49,6 +49,10 @@ def project(call: Call) -> dict[str, Any]:
     return {"name": name, "roots": roots}
 
 
+def backup(call: Call) -> dict[str, Any]:
+    return {"path": str(call.services.scrubber.back_up(by_hand=True))}
+
+
 def try_provider(call: Call) -> dict[str, Any]:
     return {"error": call.services.distiller.try_provider()}
 
@@ -83,6 +87,7 @@ ROUTES = [
     Route("/internal/reindex", endpoint(reindex), methods=["POST"]),
     Route("/internal/try-provider", endpoint(try_provider), methods=["POST"]),
     Route("/internal/take-probe", endpoint(take_probe), methods=["POST"]),
+    Route("/internal/backup", endpoint(backup), methods=["POST"]),
     Route("/internal/project", endpoint(project), methods=["POST"]),
     Route("/internal/viewer-link", viewer_link, methods=["POST"]),
 ]

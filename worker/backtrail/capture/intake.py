@@ -1,7 +1,6 @@
 """The way in for events, live from a hook or late from the spool."""
 
 import logging
-import sqlite3
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +15,7 @@ from backtrail.edge.switches import Pauses, was_uninstalled
 from backtrail.model import Project, Record
 from backtrail.repo.identity import Projects
 from backtrail.settings import SettingsFile
-from backtrail.store import sessions
+from backtrail.store import driver, sessions
 from backtrail.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -86,12 +85,12 @@ class Intake:
             # The hook checked the switches of its day; an exclusion also reaches back.
             if not self._settings.load().switches.excludes(event):
                 self._record(event)
-        except sqlite3.OperationalError:
-            raise  # the database's fault, not this event's: it stays for the next try
-        except Exception:
+        except Exception as error:
+            if isinstance(error, driver.OperationalError) or driver.is_damage(error):
+                raise  # the database's fault, not this event's: it stays for the next try
             log.exception("Could not store %s", path.name)
-            path.rename(self._home.logs / f"unreadable-{path.name}")
-            spool.note_missed(self._home, f"a spooled file was damaged; see {self._home.logs}")
+            path.rename(path.with_suffix(".damaged"))
+            spool.note_missed(self._home, f"a spooled file was damaged; see {self._home.spool}")
         else:
             path.unlink()
 
@@ -102,7 +101,7 @@ class Intake:
             prepared = prepared_record(event)
             with self._store.writing() as db:
                 session_id, record = record_event(db, event, project, prepared)
-        except sqlite3.OperationalError as error:
+        except driver.OperationalError as error:
             self.problem = f"Events wait in the spool, as the database refuses them: {error}."
             raise
         self.problem = None

@@ -14,6 +14,7 @@ from backtrail.cli import (
     memory,
     projects,
     running,
+    safekeeping,
     switches,
 )
 from backtrail.edge.errors import BacktrailError
@@ -26,7 +27,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (demo, installing, memory, curating, importing, projects, switches, running, doctor):
+for module in (
+    demo,
+    installing,
+    memory,
+    curating,
+    importing,
+    projects,
+    safekeeping,
+    switches,
+    running,
+    doctor,
+):
     app.add_typer(module.commands)
 
 

@@ -92,10 +92,10 @@ def export(
 
 
 def opened(home: Home) -> "closing[Store]":
-    from backtrail.store.database import Store
+    from backtrail.store.opening import open_store
 
     worker(home)  # which migrates it, and indexes what is added
-    return closing(Store(home.database))
+    return closing(open_store(home))
 
 
 def _offer_distilling(home: Home, store: "Store", tally: "Tally", yes: bool) -> None:

@@ -129,13 +129,14 @@ def uninstall(
 
 def _delete_data(home: Home) -> None:
     """By name, since either folder may be one that the user also keeps other things in."""
-    databases = home.path.glob(f"{home.database.name}*")
+    databases = [*home.path.glob(f"{home.database.name}*"), *home.path.glob("damaged-*.db*")]
     files = [
         home.settings,
         home.token,
         home.address,
         home.launcher,
         home.hook_launcher,
+        home.backups,
         home.plugin,
         home.spool,
         home.logs,

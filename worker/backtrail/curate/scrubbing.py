@@ -3,14 +3,16 @@
 import os
 import subprocess
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from backtrail.edge.home import Home
 from backtrail.edge.text import count
 from backtrail.model import Record
 from backtrail.search.vectors.index import VectorIndex
-from backtrail.store import erasing
-from backtrail.store.database import Store
+from backtrail.store import backups, copies, erasing, matching
+from backtrail.store.database import Damaged, Store
+from backtrail.store.opening import catch_up
 
 
 class Scrubber:
@@ -18,15 +20,32 @@ class Scrubber:
         self._home, self._store, self._vectors = home, store, vectors
         self._lock = threading.Lock()
 
+    def back_up(self, by_hand: bool) -> Path | None:
+        """Here, so that no copy is half made while the others are being scrubbed."""
+        with self._lock, self._store.noticing_damage():
+            with self._store.reading() as db:
+                is_due = matching.size(db, None) and backups.is_due(self._home)
+            if by_hand or is_due:
+                return backups.take(self._home, self._store.key, "manual" if by_hand else "daily")
+        return None
+
     def scrub(self) -> None:
         """If it is due. It stays due until it is done, so a crash only delays it."""
         with self._lock:
             with self._store.reading() as db:
                 if not erasing.is_unscrubbed(db):
                     return
-                removal = erasing.last_removal(db)
+                removal, now = erasing.last_removal(db), copies.since(db)
             self._vectors.discard()
             self._store.rewrite_file()
+            for backup in backups.newest_first(self._home):
+                with suppress(Damaged):  # `remains` names it, if it holds the text
+                    catch_up(self._home, backup, now)
+            for leftover in (
+                *self._home.spool.glob("*.damaged"),
+                *self._home.path.glob("**/*.draft"),
+            ):
+                leftover.unlink(missing_ok=True)
             for log in self._home.logs.iterdir():
                 if not log.name.startswith("missed"):  # those never quote an event
                     os.truncate(log, 0)
@@ -47,6 +66,10 @@ class Scrubber:
             )
         elif files := [path for path in self._home.path.rglob("*") if _holds(path, needles)]:
             found.append(f"The same text is still in {', '.join(map(str, files))}.")
+        found += [
+            f"{path} is damaged, and was left as it is."
+            for path in self._home.path.glob("damaged-*.db")
+        ]
         if sessions := sorted({record.session for record in forgotten if record.session}):
             found.append(
                 "Backtrail cannot reach the agent's own transcripts, under ~/.claude/projects or "

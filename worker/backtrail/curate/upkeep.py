@@ -1,8 +1,9 @@
-"""Housework that needs no model: merging duplicates, expiring tool calls, giving space back."""
+"""Housework that needs no model: merging duplicates, expiring tool calls, the daily backup."""
 
 import time
 
 from backtrail.curate.forgetting import Forgetter
+from backtrail.curate.scrubbing import Scrubber
 from backtrail.loop import Loop
 from backtrail.search.duplicates import are_alike, wording
 from backtrail.settings import SettingsFile
@@ -16,8 +17,11 @@ AT_ONCE = 50
 
 
 class Upkeep(Loop):
-    def __init__(self, store: Store, settings: SettingsFile, forgetter: Forgetter) -> None:
+    def __init__(
+        self, store: Store, settings: SettingsFile, forgetter: Forgetter, scrubber: Scrubber
+    ) -> None:
         super().__init__("upkeep")
+        self._scrubber = scrubber
         self._store, self._settings, self._forgetter = store, settings, forgetter
         self._due_at = self._busy_until = 0.0
         self._has_expired = False
@@ -38,6 +42,7 @@ class Upkeep(Loop):
         if self._has_expired and self._store.shrink():
             return True
         self._forgetter.erase_long_hidden()
+        self._scrubber.back_up(by_hand=False)
         self._due_at, self._has_expired = time.monotonic() + EVERY_SECONDS, False
         return False
 

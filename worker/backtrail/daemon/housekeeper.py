@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,7 +12,8 @@ from backtrail.edge.rendezvous import ROOT
 from backtrail.loop import Loop
 from backtrail.recall.clients import is_running
 from backtrail.services import Services
-from backtrail.store import sessions
+from backtrail.store import copies, driver, sessions
+from backtrail.transfer import restoring
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,7 @@ class Housekeeper(Loop):
         """`leave` ends the worker; given True, it starts again."""
         super().__init__("housekeeper")
         self._services, self._token, self._stays, self._leave = services, token, stays, leave
+        self._marks = 0, 0
         self._port_setting = services.settings.current.port
 
     def step(self) -> bool:
@@ -34,17 +35,28 @@ class Housekeeper(Loop):
         if reason := self._reason_to_leave():
             log.info("Stopping: %s", reason)
             self._leave(False)
+        elif services.store.is_damaged:
+            services.home.suspect.touch()
+            self._leave(True)
         elif services.settings.current.port != self._port_setting:
             self._leave(True)
         else:
-            with suppress(sqlite3.OperationalError):  # the intake reports it as its problem
+            with suppress(*driver.DatabaseError):  # the intake reports it as its problem
                 if services.intake.drain():
                     services.distiller.wake()
+                self._note_marks()
             if services.open_requests:
                 services.vectors.keep_awake()
             if is_locked(services.home.relays):
                 mcp_server.load()  # before the agent's first call has to wait for it
         return False
+
+    def _note_marks(self) -> None:
+        with self._services.store.reading() as db:
+            marks = copies.marks(db)
+        if marks != self._marks:
+            restoring.note_marks(self._services.home, marks)
+            self._marks = marks
 
     def _reason_to_leave(self) -> str | None:
         services = self._services

@@ -133,7 +133,7 @@ class Distiller(Loop):
             try:
                 answer = next(iter(self._ask(request, settings, True).observations), None)
             except (ProviderError, UnreadableReply) as error:  # the rules' digest is good enough
-                log.warning("The digest of %s: %s", span.start, error)
+                log.warning("The digest of %s: %s", span.start, type(error).__name__)
                 self._rest_until = time.time() + BACKOFF[1]
         with self._store.writing() as db:
             digesting.save_answer(db, span, children, answer)
@@ -201,7 +201,7 @@ class Distiller(Loop):
         return read_reply(answer.text)
 
     def _retry(self, work: Work, error: str, retries: int) -> None:
-        log.warning("Batch %s: %s", work.batch.id, error)
+        log.warning("The model failed on batch %s", work.batch.id)  # its words may quote ours
         batch = work.batch
         work = replace(work, batch=replace(batch, attempts=batch.attempts + 1))
         if batch.attempts >= retries:

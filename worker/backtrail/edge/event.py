@@ -12,6 +12,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, TypeVar
 
 from backtrail.edge.errors import BadInput
+from backtrail.edge.hook import MOST_BYTES
 from backtrail.edge.place import Place
 
 Json = dict[str, Any]
@@ -93,12 +94,16 @@ class Event:
 
 def open_envelope(body: bytes) -> tuple[Envelope, Json]:
     """Split what a hook sends into its envelope and the host's payload."""
+    if len(body) > MOST_BYTES:
+        raise BadInput(f"the hook's input was larger than {MOST_BYTES >> 20} MB")
     head, _, data = body.partition(b"\0\0")
     try:
         env = dict(os.fsdecode(pair).split("=", 1) for pair in head.split(b"\0"))
         envelope = Envelope(env.pop("id"), float(env.pop("at")), env)
         payload = json.loads(data.decode("utf-8-sig", "replace"), strict=False)
-    except (ValueError, KeyError, RecursionError):
+    except RecursionError:
+        raise BadInput("the hook's input was nested too deeply") from None
+    except (ValueError, KeyError):
         raise BadInput("the hook's input was not valid JSON") from None
     if not isinstance(payload, dict):
         raise BadInput("the hook's input was not a JSON object")

@@ -24,6 +24,7 @@ class Home:
         self.settings = path / "settings.json"
         self.token = path / "token"
         self.spool = path / "spool"
+        self.backups = path / "backups"
         self.chroma = path / "chroma"
         self.logs = path / "logs"
         self.launcher = path / "bin" / "backtrail"
@@ -32,6 +33,7 @@ class Home:
         self.address = path / ADDRESS_FILE
         self.state = path / "state"
         self.uninstalled = self.state / "uninstalled"
+        self.suspect = self.state / "suspect"  # the next worker checks the database
         self.election = self.state / "worker.lock"
         self.starting = self.state / "start.lock"
         self.relays = self.state / "relays.lock"

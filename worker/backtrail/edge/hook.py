@@ -17,6 +17,9 @@ STDIN_DEADLINE = 0.3
 DEADLINES = (0.5, 0.8)  # for the worker's answer; for the slow path
 SESSION_START_DEADLINES = (3.5, 4.5)
 
+# Of a payload. Past it the rest is not read, and the event is reported as missed.
+MOST_BYTES = 64 << 20
+
 # What the worker needs to know of the client's environment.
 FORWARDED = (
     b"CLAUDE_PROJECT_DIR CLAUDE_PID CLAUDE_CODE_ENTRYPOINT CLAUDE_CONFIG_DIR PWD"
@@ -95,12 +98,13 @@ def _slow_path(envelope: bytes, payload: bytes, deadline: float) -> bytes:
 
 def _read_until(descriptor: int, deadline: float) -> bytes:
     """What arrives before the end of the stream, an error or the deadline."""
-    chunks = []
+    chunks, size = [], 0
     _signal.signal(_signal.SIGALRM, _time_is_up)
     try:
         _signal.setitimer(_signal.ITIMER_REAL, max(deadline - time.monotonic(), 0.01))
-        while chunk := posix.read(descriptor, 1 << 16):
+        while size <= MOST_BYTES and (chunk := posix.read(descriptor, 1 << 16)):
             chunks.append(chunk)
+            size += len(chunk)
         _signal.setitimer(_signal.ITIMER_REAL, 0)
     except OSError:
         _signal.setitimer(_signal.ITIMER_REAL, 0)

@@ -25,6 +25,7 @@ from backtrail.edge.tools import INSTRUCTIONS, TOOLS
 
 PROTOCOLS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 WORKER_PATIENCE = 20
+LONGEST_LINE = 2 << 20
 PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND = -32700, -32600, -32601
 
 Json = dict[str, Any]
@@ -39,8 +40,12 @@ class Relay:
 
     def serve(self) -> None:
         calls: list[threading.Thread] = []
-        for line in sys.stdin.buffer:
-            if line.strip():
+        while line := sys.stdin.buffer.readline(LONGEST_LINE):
+            if len(line) == LONGEST_LINE and not line.endswith(b"\n"):
+                while line and not line.endswith(b"\n"):
+                    line = sys.stdin.buffer.readline(LONGEST_LINE)
+                self._send(None, _error(INVALID_REQUEST, "The request is longer than 2 MB."))
+            elif line.strip():
                 calls = [call for call in calls if call.is_alive()]
                 calls.append(threading.Thread(target=self._reply, args=(line,), daemon=True))
                 calls[-1].start()

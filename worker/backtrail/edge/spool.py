@@ -17,10 +17,14 @@ MOST_EVENTS = 20_000
 
 
 def add(home: Home, event: Event) -> None:
-    if len(os.listdir(home.spool)) >= MOST_EVENTS:
+    earlier = waiting(home)
+    if len(earlier) >= MOST_EVENTS:
         note_missed(home, f"the spool was full at {MOST_EVENTS:,} events")
     else:
-        write_file(home.spool / f"{event.at:017.6f}-{event.id}.json", event.dumps())
+        # After the last, even if the clock was put back.
+        last = earlier[-1].name[:17] if earlier else ""
+        place = max(event.at, float(last) + 1e-5 if last.replace(".", "").isdigit() else 0)
+        write_file(home.spool / f"{place:017.6f}-{event.id}.json", event.dumps())
 
 
 def waiting(home: Home) -> list[Path]:

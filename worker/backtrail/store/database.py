@@ -2,40 +2,64 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from sqlite_utils import Database
 
 from backtrail.edge.errors import BacktrailError
+from backtrail.store import driver
 from backtrail.store.migrations import migrations
 
-BUSY_TIMEOUT = 2
+OLDEST_SQLITE = (3, 35)
 READER_PATIENCE = 30
 IDLE_READERS = 4
 WAL_SIZE_LIMIT = 16 << 20
 
 
+class Damaged(BacktrailError):
+    pass
+
+
 class Store:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(
+        self, path: Path, key: str | None = None, before_migrating: Callable[[], object] = object
+    ) -> None:
+        self._path, self.key = path, key
         self._lock = threading.Lock()
         self._readers: list[Database] = []
-        self.is_being_rewritten = False
+        self.is_being_rewritten = self.is_damaged = False
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE and not key:
+            raise BacktrailError(
+                f"This Python has SQLite {sqlite3.sqlite_version}; Backtrail needs 3.35."
+            )
         try:
-            self._writer = self._connect()
-            _refuse_newer(self._writer, path)
-            self._writer.execute("pragma auto_vacuum = incremental")  # only a new file takes it
-            self._writer.execute("pragma journal_mode = wal")
-            migrations.apply(self._writer)
-        except sqlite3.DatabaseError as error:
-            raise BacktrailError(f"{path} cannot be opened: {error}.") from error
+            with ExitStack() as on_failure:
+                self._writer = on_failure.enter_context(closing(self._connect()))
+                _refuse_newer(self._writer, path)
+                self._writer.execute("pragma auto_vacuum = incremental")  # only a new file takes it
+                self._writer.execute("pragma journal_mode = wal")
+                if migrations.applied(self._writer) and migrations.pending(self._writer):
+                    before_migrating()
+                migrations.apply(self._writer)
+                on_failure.pop_all()
+        except driver.DatabaseError as error:
+            failure = Damaged if driver.is_damage(error) else BacktrailError
+            raise failure(f"{path} cannot be opened: {error}.") from error
+
+    @contextmanager
+    def noticing_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except driver.DatabaseError as error:
+            self.is_damaged = self.is_damaged or driver.is_damage(error)
+            raise
 
     @contextmanager
     def writing(self) -> Iterator[Database]:
         """One transaction, committed when the block ends. Not reentrant."""
-        with self._lock:
+        with self._lock, self.noticing_damage():
             # Immediate, because a read that turns into a write does not wait for a busy database.
             self._writer.conn.execute("begin immediate")
             try:
@@ -53,8 +77,9 @@ class Store:
             db = self._connect()
             db.execute("pragma query_only = on")
         try:
-            db.begin()
-            yield db
+            with self.noticing_damage():
+                db.begin()
+                yield db
         finally:
             db.rollback()
             if len(self._readers) < IDLE_READERS:
@@ -64,7 +89,7 @@ class Store:
 
     def checkpoint(self) -> None:
         """Empty the write-ahead log, so that the database is one file that can be copied."""
-        with self._lock, suppress(sqlite3.OperationalError):
+        with self._lock, suppress(*driver.DatabaseError):
             self._writer.execute("pragma wal_checkpoint(truncate)")
 
     def rewrite_file(self) -> None:
@@ -74,7 +99,7 @@ class Store:
             with self._lock:
                 self._writer.execute("insert into records_fts (records_fts) values ('optimize')")
                 self._writer.conn.execute("vacuum")
-                for _ in range(READER_PATIENCE // BUSY_TIMEOUT):
+                for _ in range(READER_PATIENCE // driver.BUSY_TIMEOUT):
                     if not self._writer.execute("pragma wal_checkpoint(truncate)").fetchone()[0]:
                         return
             raise BacktrailError(
@@ -103,7 +128,7 @@ class Store:
                 db.close()
 
     def _connect(self) -> Database:
-        connection = sqlite3.connect(self._path, BUSY_TIMEOUT, check_same_thread=False)
+        connection = driver.connect(self._path, self.key)
         db = Database(connection, execute_plugins=False)
         # With a write-ahead log, a commit then survives any crash of ours without an fsync.
         db.execute("pragma synchronous = normal")

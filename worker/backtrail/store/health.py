@@ -1,14 +1,14 @@
 """Whether the database is sound."""
 
-import sqlite3
-
 from sqlite_utils import Database
+
+from backtrail.store import driver
 
 
 def damage(db: Database) -> str | None:
     try:
         verdict = str(db.execute("pragma quick_check(1)").fetchone()[0])
-    except sqlite3.DatabaseError as error:
+    except driver.DatabaseError as error:
         return str(error)
     # Newer SQLite checks the full-text index too, which can be rebuilt.
     return None if verdict == "ok" or "records_fts" in verdict else " ".join(verdict.split())
@@ -17,7 +17,7 @@ def damage(db: Database) -> str | None:
 def full_text_agrees(db: Database) -> bool:
     try:
         db.execute("insert into records_fts (records_fts, rank) values ('integrity-check', 1)")
-    except sqlite3.DatabaseError:
+    except driver.DatabaseError:
         return False
     return True
 

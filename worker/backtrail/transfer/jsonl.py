@@ -16,6 +16,7 @@ from backtrail.edge.privacy.redact import storable
 from backtrail.model import HABITS, KINDS, TYPES, Maker, Record
 from backtrail.search.dates import instant
 from backtrail.transfer.incoming import Incoming, Tally
+from backtrail.transfer.textfile import LONGEST_LINE
 
 _Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 _Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
@@ -128,6 +129,8 @@ def _uid(line: Line) -> str:
 
 
 def _json_object(line: str) -> dict[str, Any]:
+    if len(line) >= LONGEST_LINE:
+        raise BadInput(f"it is longer than {LONGEST_LINE >> 20} MB.")
     try:
         value = json.loads(line, strict=False)
     except (ValueError, RecursionError) as error:

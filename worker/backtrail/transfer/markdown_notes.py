@@ -16,7 +16,8 @@ _FRONT_MATTER = re.compile(r"(?s)\A---\n(.*?)\n---\n")
 
 
 def read(path: Path, text: str, project: str | None) -> Iterator[Incoming]:
-    text = redact(text).lstrip("\n")  # whole, since a private span may cover many bullets
+    # Redacted whole, since a private span may cover many bullets.
+    text = redact(text).replace("\xa0", " ").lstrip("\n")
     front = _FRONT_MATTER.match(text)
     name = re.search(r"(?m)^(?:name|title): *(.+)", front[1]) if front else None
     for heading, note in _notes(text[front.end() if front else 0 :], name[1] if name else ""):

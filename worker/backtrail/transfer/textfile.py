@@ -7,6 +7,9 @@ from pathlib import Path
 
 from backtrail.edge.errors import BadInput
 
+# The rest of a longer line is skipped.
+LONGEST_LINE = 32 << 20
+
 
 def numbered_lines(
     path: Path, advance: Callable[[int], None] = lambda size: None
@@ -17,7 +20,11 @@ def numbered_lines(
             encoding = _encoding(raw.peek(4)[:4])
             errors = "surrogateescape" if encoding == "utf-8" else "replace"
             position = 0
-            for number, line in enumerate(io.TextIOWrapper(raw, encoding, errors), 1):
+            text = io.TextIOWrapper(raw, encoding, errors)
+            for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
+                rest = line
+                while len(rest) == LONGEST_LINE and not rest.endswith("\n"):
+                    rest = text.readline(LONGEST_LINE)
                 yield number, _mended(line).lstrip("\ufeff")
                 if raw.seekable() and number % 64 == 0:
                     advance(raw.tell() - position)

@@ -1,6 +1,5 @@
 """Checks of the store and the running worker."""
 
-import sqlite3
 import tempfile
 import time
 import uuid
@@ -17,8 +16,8 @@ from backtrail.edge.setup import release, starter
 from backtrail.edge.switches import Pauses
 from backtrail.edge.text import count
 from backtrail.settings import SettingsFile
-from backtrail.store import health
-from backtrail.store.database import Store
+from backtrail.store import driver, health
+from backtrail.store.opening import open_store
 
 PROBE_SECONDS = 10
 
@@ -40,20 +39,26 @@ def worker(home: Home) -> Finding:
 
 def database(home: Home) -> Finding:
     try:
-        with closing(Store(home.database)) as store, store.reading() as db:
+        with closing(open_store(home)) as store, store.reading() as db:
             fault = health.damage(db)
-    except (BacktrailError, sqlite3.DatabaseError) as error:
+    except (BacktrailError, *driver.DatabaseError) as error:
         fault = str(error)
-    remedy = f"Run {home.command('stop')}, move {home.database} aside, and import your transcripts."
-    return Finding("FAIL", fault, remedy) if fault else passed("It is sound.")
+
+    def recover() -> None:
+        home.suspect.touch()
+        client.stop_worker(home)
+        starter.ensure_worker(home)
+
+    remedy = f"{home.command('doctor --fix')} sets it aside, and goes back to the newest backup."
+    return Finding("FAIL", fault, remedy, recover) if fault else passed("It is sound.")
 
 
 def full_text_index(home: Home) -> Finding:
     def rebuild() -> None:
-        with closing(Store(home.database)) as store, store.writing() as db:
+        with closing(open_store(home)) as store, store.writing() as db:
             health.rebuild_full_text(db)
 
-    with closing(Store(home.database)) as store, store.writing() as db:
+    with closing(open_store(home)) as store, store.writing() as db:
         if health.full_text_agrees(db):
             return passed("It agrees with the records.")
     return Finding(

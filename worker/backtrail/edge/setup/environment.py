@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import hashlib
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -53,6 +54,22 @@ def ensure(home: Home, root: Path = Path(ROOT)) -> Path:
             elif not is_built(root):
                 _build(home, root / "requirements.lock", target)
     return target / "bin" / "python"
+
+
+def ensure_extra(name: str, *modules: str) -> None:
+    """Add an extra's libraries to the environment that is running, if it lacks them."""
+    if all(map(importlib.util.find_spec, modules)):
+        return
+    wanted = ["--requirement", str(Path(ROOT, "extras", f"{name}.lock"))]
+    log = folder().with_suffix(".log")
+    with locked(folder().with_suffix(".lock")):
+        if not _run(
+            [sys.executable, "-I", "-m", "pip", "install", "--no-input", *wanted], Home(), log
+        ):
+            raise BacktrailError(
+                f"The {name} extra could not be installed: {_cause(log)} (see {log})."
+            )
+    importlib.invalidate_caches()
 
 
 def _build(home: Home, requirements: Path, target: Path) -> None:

@@ -11,7 +11,16 @@ from pathlib import Path
 from backtrail.edge.home import Home, cache_folder, locked, read_state, write_file, write_object
 from backtrail.edge.rendezvous import PACKAGE, ROOT, is_newer, version_at
 
-_PARTS = (".claude-plugin", ".mcp.json", "requirements.lock", "bin", "hooks", "skills", "viewer")
+_PARTS = (
+    ".claude-plugin",
+    ".mcp.json",
+    "requirements.lock",
+    "extras",
+    "bin",
+    "hooks",
+    "skills",
+    "viewer",
+)
 _PACKAGE = "worker/backtrail"
 
 _PREAMBLE = """\

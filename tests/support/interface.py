@@ -1,0 +1,71 @@
+"""What a release promises. `scripts/python -m tests.support.interface` records this version's."""
+
+import gzip
+import json
+import tempfile
+from pathlib import Path
+
+from typer.main import get_command
+
+from backtrail import cli
+from backtrail.api import public
+from backtrail.edge.rendezvous import version_at
+from backtrail.edge.tools import TOOLS
+from backtrail.model import Record
+from backtrail.settings import Settings
+from backtrail.store import dumping
+from tests.support.memory import Memory
+
+RELEASES = Path(__file__).parents[1] / "samples" / "releases"
+
+
+def interface():
+    """One line for each thing that a program may rely on."""
+    lines = list(_commands("backtrail", get_command(cli.app)))
+    lines += [f"setting {key} = {json.dumps(value)}" for key, value in vars(Settings()).items()]
+    lines += [f"route {min(route.methods)} {route.path}" for route in public.ROUTES]
+    lines += [f"field {name}" for name in Record(kind="note", title="", text="", at=0).to_json()]
+    for tool in TOOLS:
+        schema = tool["inputSchema"]
+        lines.append(f"tool {tool['name']} requires {schema.get('required', [])}")
+        for name, argument in schema["properties"].items():
+            kinds = argument.get("enum") or argument["type"]
+            lines += [
+                f"tool {tool['name']} {name} {kind}"
+                for kind in ([kinds] if isinstance(kinds, str) else kinds)
+            ]
+    return lines
+
+
+def _commands(name, command):
+    yield f"command {name}"
+    for parameter in command.params:
+        yield from (f"command {name} {option}" for option in parameter.opts if option[0] == "-")
+    for part, subcommand in getattr(command, "commands", {}).items():
+        yield from _commands(f"{name} {part}", subcommand)
+
+
+def contents(memory):
+    with memory.services.store.reading() as db:
+        return [record.to_json() for record in dumping.by_id(db, None)]
+
+
+def record_release():
+    folder = RELEASES / version_at()
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "interface.txt").write_text("\n".join(interface()) + "\n")
+    with tempfile.TemporaryDirectory() as scratch:
+        memory = Memory(Path(scratch))
+        memory.seconds_ago = 3 * 86_400
+        memory.session("/home/dev/shop").turn()
+        memory.distill()
+        memory.remember("Mondays", project="shop", pinned=True)
+        memory.remember("Tuesdays, 화요일, see [[m6]]", supersedes=[memory.records("note")[0].id])
+        memory.forget(memory.remember("Forgotten", project="*").id)
+        (folder / "records.json").write_text(json.dumps(contents(memory), indent=1) + "\n")
+        memory.services.store.close()
+        (folder / "backtrail.db.gz").write_bytes(gzip.compress(memory.home.database.read_bytes()))
+
+
+if __name__ == "__main__":
+    record_release()

@@ -1,0 +1,75 @@
+"""Backups and encryption."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from backtrail.cli.common import AsJson, Yes, agreed, emit, post
+from backtrail.edge import client
+from backtrail.edge.errors import BadInput
+from backtrail.edge.home import Home, locked
+from backtrail.edge.text import count
+
+commands = typer.Typer()
+
+
+@commands.command()
+def backup(as_json: AsJson = False, yes: Yes = False) -> None:
+    """Copy the database into the backups folder, and print where."""
+    made = post("/internal/backup", {}, timeout=3600)
+    emit(made if as_json else made["path"])
+
+
+@commands.command()
+def restore(path: Annotated[Path, typer.Argument(help="A backup.")], yes: Yes = False) -> None:
+    """Go back to a backup. What was forgotten since stays forgotten."""
+    from backtrail.transfer import restoring  # slow to import
+
+    if not path.is_file():
+        raise BadInput(f"There is no file {path}; the backups are in {Home().backups}.")
+    if not agreed(f"Replace the memories with those in {path}?", yes):
+        raise typer.Abort
+    with _without_worker("Restoring…") as home:
+        former = restoring.restore(home, path)
+    emit(f"Restored. What was there before is in {former}.")
+
+
+@commands.command()
+def encrypt(yes: Yes = False) -> None:
+    """Encrypt the database and its backups. The key goes into the keyring, or key_file."""
+    from backtrail.transfer import encrypting
+
+    with _without_worker("Encrypting…") as home:
+        number = encrypting.convert_all(home, encrypt=True)
+    emit(
+        f"Encrypted {count(number, 'file')}. Keep a copy of the key: without it, nothing opens them."
+    )
+    for damaged in home.path.glob("damaged-*.db"):
+        emit(f"{damaged} is as it was; delete it if you no longer need it.")
+
+
+@commands.command()
+def decrypt(yes: Yes = False) -> None:
+    """Undo encrypt."""
+    from backtrail.transfer import encrypting
+
+    with _without_worker("Decrypting…") as home:
+        number = encrypting.convert_all(home, encrypt=False)
+    emit(f"Decrypted {count(number, 'file')}.")
+
+
+@contextmanager
+def _without_worker(doing: str) -> Iterator[Home]:
+    """Hooks spool meanwhile, and the next one starts it again."""
+    from rich.console import Console
+
+    os.umask(0o077)
+    home = Home().create()
+    with Console(stderr=True).status(doing), locked(home.starting):
+        client.stop_worker(home)
+        with locked(home.election):
+            yield home

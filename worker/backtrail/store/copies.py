@@ -1,0 +1,58 @@
+"""Bringing a copy of the database in line with what has happened since it was made."""
+
+import json
+from dataclasses import dataclass, field
+
+from sqlite_utils import Database
+
+from backtrail.store import erasing, records
+
+
+@dataclass(frozen=True)
+class Since:
+    """What a copy must respect. It holds no content."""
+
+    tombstones: list[tuple[str, float, int]] = field(default_factory=list)
+    projects: list[str] | None = None  # the keys of those that still exist, if that is known
+    last_id: int = 0
+    last_change: int = 0
+
+
+def since(db: Database) -> Since:
+    keys = [row[0] for row in db.execute("select key from projects")]
+    return Since(db.execute("select * from tombstones").fetchall(), keys, *marks(db))
+
+
+def marks(db: Database) -> tuple[int, int]:
+    """The last id that was given out, and the change counter."""
+    row = db.conn.execute("select seq from sqlite_sequence where name = 'records'").fetchone()
+    return row[0] if row else 0, records.last_change(db)
+
+
+def catch_up(db: Database, now: Since) -> None:
+    db.conn.executemany("insert or replace into tombstones values (?, ?, ?)", now.tombstones)
+    sql = "select id, has_expired from tombstones cross join records using (uid)"
+    found = db.execute(sql).fetchall()
+    forgotten = [record_id for record_id, has_expired in found if not has_expired]
+    ids = [*forgotten, *erasing.made_from(db, forgotten)]
+    turns = {record.turn_id for record in records.get(db, ids)}
+    erasing.remove(db, ids)
+    erasing.remove(db, [i for i, has_expired in found if has_expired], have_expired=True)
+    erasing.erase_traces(db, [*ids, *(one.id for one in erasing.hidden(db))])
+    erasing.never_distill_again(db, filter(None, turns))
+    for (session,) in db.execute("select distinct key from sessions").fetchall():
+        if erasing.forgotten_at(db, session):
+            erasing.drop_if_empty(db, None, session)
+    sql = """select id from projects where key not in (select value from json_each(?))
+        and not exists (select 1 from records where project_id = projects.id)"""
+    for (project_id,) in (
+        db.execute(sql, [json.dumps(now.projects)]).fetchall() if now.projects is not None else ()
+    ):
+        erasing.drop_if_empty(db, project_id, None)
+    last_id, last_change = map(max, marks(db), (now.last_id, now.last_change))
+    db.execute("delete from sqlite_sequence where name = 'records'")
+    db.execute("insert into sqlite_sequence values ('records', ?)", [last_id])
+    db.execute(
+        "update counters set value = ? where name in ('change', 'removal')", [last_change + 1]
+    )
+    erasing.set_unscrubbed(db, False)  # the caller rewrites the file
