@@ -5,6 +5,7 @@ import pytest
 from backtrail import status
 from backtrail.distill.distiller import BACKOFF
 from backtrail.edge.switches import Pauses
+from backtrail.status import problems
 from tests.support.sandbox import files_holding
 from tests.support.stub_model import GOOD_ANSWER
 
@@ -173,3 +174,12 @@ def test_a_mistyped_setting_calls_no_model(memory, model):
     memory.session().turn()
     memory.distill()
     assert model.requests == [] and "daily_token_budget" in report(memory)["problems"][0]
+
+
+def test_an_answer_that_was_cut_off_is_named_and_not_paid_for_twice(memory, model):
+    memory.configure(**model.settings())
+    model.answers, model.finish_reason = ['{"observations": [{"ti'], "length"
+    memory.session().turn()
+    memory.distill()
+    memory.distill(hurry=True)
+    assert len(model.requests) == 1 and "ran out of tokens" in problems(memory.services)[-1]

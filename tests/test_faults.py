@@ -24,7 +24,12 @@ def test_eight_sessions_through_every_fault(box, model, embedding_model):
     storm = Storm(box, model, seed=1)
     storm.use_a_provider_process()
     outcome = storm.run(sessions=8, turns=4, faults=[*FAULTS, "kill_worker", "kill_worker"])
-    assert (outcome.lost, outcome.doubled, outcome.out_of_order) == (0, 0, 0), outcome
+    assert (outcome.lost, outcome.doubled, outcome.out_of_order, outcome.misfiled) == (
+        0,
+        0,
+        0,
+        0,
+    ), outcome
     assert (outcome.undistilled, outcome.left_over) == (0, 0) and len(outcome.faults) >= 9, outcome
 
 

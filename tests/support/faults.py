@@ -34,7 +34,9 @@ print(json.dumps({{"result": answer["content"][0]["text"]}}))
 class Outcome:
     lost: int
     doubled: int
-    out_of_order: int
+    out_of_order: int  # by their times, as they are shown
+    stored_late: int  # after the next one, because a busy machine held up the spooling
+    misfiled: int  # turns with other events than their own five
     undistilled: int  # turns with no summary
     left_over: int  # processes
     faults: Counter
@@ -44,7 +46,7 @@ class Outcome:
 class Storm:
     def __init__(self, box, model, seed):
         self.box, self.model, self.random = box, model, random.Random(seed)
-        self.faults, self.times, self.clock = Counter(), [], {}
+        self.faults, self.times, self.clock, self.clocks = Counter(), [], {}, {}
 
     def use_a_provider_process(self):
         (script := self.box.folder / "bin" / "claude").parent.mkdir()
@@ -86,6 +88,7 @@ class Storm:
             text, began = f"s{number}e{step}", time.monotonic()
             session.env = {n: v for n, v in session.env.items() if "FAKE" not in n} | self.clock
             (session.prompt, *[session.bash] * 3, session.reply)[step % 5](text)
+            self.clocks[text] = session.env.get("FAKETIME")
             self.times.append(time.monotonic() - began)
             sent.append(text)
         return sent
@@ -95,19 +98,21 @@ class Storm:
         self.box.run("flush", "--retry", "--timeout", 600)
         self.box.cli("stop")
         with closing(sqlite3.connect(self.box.home.database)) as db:
-            sql = "select ltrim(text, '$ ') from records where made_by is null order by id"
-            stored = [row[0] for row in db.execute(sql)]
+            sql = "select ltrim(text, '$ '), at, turn_id from records where made_by is null order by id"
+            rows = db.execute(sql).fetchall()
             (undistilled,) = db.execute("""select count(*) from turns where not exists
                 (select 1 from records where turn_id = turns.id and kind = 'summary')""").fetchone()
-        place = {text: position for position, text in enumerate(stored)}
+        place = {text: (position, at) for position, (text, at, _) in enumerate(rows)}
+        pairs = [(a, b) for texts in sent for a, b in pairwise(texts) if a in place and b in place]
+        timed = [(a, b) for a, b in pairs if self.clocks[a] == self.clocks[b]]
         with suppress(AssertionError):
             wait_for(lambda: not self._ours(), 10)
         return Outcome(
             lost=sum(text not in place for texts in sent for text in texts),
-            doubled=len(stored) - len(place),
-            out_of_order=sum(
-                place.get(a, 0) > place.get(b, 1e9) for t in sent for a, b in pairwise(t)
-            ),
+            doubled=len(rows) - len(place),
+            out_of_order=sum(place[a][1] > place[b][1] for a, b in timed),
+            stored_late=sum(place[a][0] > place[b][0] for a, b in pairs),
+            misfiled=sum(size != 5 for size in Counter(turn for *_, turn in rows).values()),
             undistilled=undistilled,
             left_over=len(self._ours()),
             faults=self.faults,

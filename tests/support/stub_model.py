@@ -43,6 +43,7 @@ class StubModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.answers, self.requests, self.error_headers = [GOOD_ANSWER], [], {}
+        self.finish_reason = "stop"
         self.may_answer = threading.Event()
         self.may_answer.set()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -76,7 +77,13 @@ class _Handler(BaseHTTPRequestHandler):
             usage = {"input_tokens": read, "output_tokens": written}
             return self._send(200, {"content": [{"type": "text", "text": text}], "usage": usage})
         usage = {"prompt_tokens": read, "completion_tokens": written}
-        return self._send(200, {"choices": [{"message": {"content": text}}], "usage": usage})
+        return self._send(
+            200,
+            {
+                "choices": [{"message": {"content": text}, "finish_reason": model.finish_reason}],
+                "usage": usage,
+            },
+        )
 
     def _send(self, status, body, headers=()):
         data = json.dumps(body).encode()

@@ -32,6 +32,8 @@ from backtrail.status import problems
 _THREADS = ThreadPoolExecutor(4, "hook")
 # These conversations still hold what they were told when they began.
 _CARRIED_OVER = ("resume", "fork")
+# Past 2,500 tokens of four bytes, Codex cuts the middle out.
+CODEX_TOKENS = 2_400
 
 
 async def hook(request: Request) -> Response:
@@ -94,6 +96,7 @@ def _recall(services: Services, stored: Stored) -> tuple[str, str]:
     """What to tell the user, and the model."""
     event, name = stored.event, stored.project.name
     budget = services.settings.current.context_tokens
+    budget = min(budget, CODEX_TOKENS) if event.agent == "codex" else budget
     if event.cause in _CARRIED_OVER or not budget:
         return f"recording {name}", ""
     arrival = Arrival(

@@ -45,9 +45,7 @@ def encrypt(yes: Yes = False) -> None:
 
     with _without_worker("Encrypting…") as home:
         number = encrypting.convert_all(home, encrypt=True)
-    emit(
-        f"Encrypted {count(number, 'file')}. Keep a copy of the key: without it, nothing opens them."
-    )
+    emit(f"Encrypted {count(number, 'file')}. Keep a copy of the key: nothing else opens them.")
     for damaged in home.path.glob("damaged-*.db"):
         emit(f"{damaged} is as it was; delete it if you no longer need it.")
 

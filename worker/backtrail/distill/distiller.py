@@ -35,6 +35,15 @@ CATCH_UP_SHARE = 0.25
 # How long a batch that may not go to the model is left alone, unless the settings change.
 RECHECK_SECONDS = 3600
 
+_ENDINGS = {
+    **dict.fromkeys(("max_tokens", "length"), "the model ran out of tokens before it finished"),
+    **dict.fromkeys(("refusal", "content_filter"), "the model declined this batch"),
+}
+
+
+class FinalFailure(UnreadableReply):
+    """The same request would only be paid for again."""
+
 
 class Distiller(Loop):
     def __init__(self, home: Home, store: Store, settings: SettingsFile) -> None:
@@ -159,7 +168,9 @@ class Distiller(Loop):
         try:
             distilled = self._ask(request, settings, catching_up)
         except UnreadableReply as error:
-            return self._retry(work, str(error), UNREADABLE_RETRIES)
+            return self._retry(
+                work, str(error), 0 if isinstance(error, FinalFailure) else UNREADABLE_RETRIES
+            )
         except ProviderError as error:
             rest = BACKOFF[min(self._failures, len(BACKOFF) - 1)]
             self._rest_until = time.time() + max(rest, min(error.retry_after, LONGEST_RETRY_AFTER))
@@ -198,7 +209,14 @@ class Distiller(Loop):
         written = answer.output_tokens or estimate_tokens(answer.text)
         with self._store.writing() as db:
             spending.settle(db, call, answer.input_tokens or request.tokens, written)
-        return read_reply(answer.text)
+        if self._provider == "openai" and 0 < answer.input_tokens < request.tokens / 2 > 2000:
+            raise FinalFailure("the server read under half of the batch; raise its context length")
+        try:
+            return read_reply(answer.text)
+        except UnreadableReply:
+            if ending := _ENDINGS.get(str(answer.stop_reason)):
+                raise FinalFailure(ending) from None
+            raise
 
     def _retry(self, work: Work, error: str, retries: int) -> None:
         log.warning("The model failed on batch %s", work.batch.id)  # its words may quote ours

@@ -23,7 +23,7 @@ from backtrail.edge.rendezvous import Address, version_at
 from backtrail.edge.setup import environment, starter
 from backtrail.edge.tools import INSTRUCTIONS, TOOLS
 
-PROTOCOLS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+PROTOCOLS = ("2025-11-25", "2025-06-18", "2024-11-05")
 WORKER_PATIENCE = 20
 LONGEST_LINE = 2 << 20
 PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND = -32700, -32600, -32601

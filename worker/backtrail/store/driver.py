@@ -7,6 +7,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+from backtrail.edge.errors import BacktrailError
 from backtrail.edge.setup.environment import ensure_extra
 
 BUSY_TIMEOUT = 2
@@ -17,6 +18,7 @@ ENCRYPTED_CACHE_KB = 24_000
 # SQLCipher's errors are not sqlite3's, and join these when it is loaded. Use them as `driver.X`.
 DatabaseError: tuple[type[Exception], ...] = (sqlite3.DatabaseError,)
 OperationalError: tuple[type[Exception], ...] = (sqlite3.OperationalError,)
+Unusable: tuple[type[Exception], ...] = (BacktrailError, *DatabaseError)
 
 
 def connect(path: Path, key: str | None) -> sqlite3.Connection:
@@ -33,11 +35,12 @@ def connect(path: Path, key: str | None) -> sqlite3.Connection:
 
 
 def sqlcipher() -> Any:
-    global DatabaseError, OperationalError
+    global DatabaseError, OperationalError, Unusable
     ensure_extra("encrypt", "sqlcipher3", "keyring")
     module = importlib.import_module("sqlcipher3.dbapi2")
     DatabaseError = sqlite3.DatabaseError, module.DatabaseError
     OperationalError = sqlite3.OperationalError, module.OperationalError
+    Unusable = BacktrailError, *DatabaseError
     return module
 
 

@@ -9,7 +9,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from backtrail.edge.errors import BacktrailError, BadInput
+from backtrail.edge.errors import BadInput
 from backtrail.edge.home import Home, read_state, write_object
 from backtrail.store import backups, copies, driver, health, keys
 from backtrail.store.database import Damaged, Store
@@ -30,7 +30,9 @@ def restore(home: Home, backup: Path) -> Path:
         with closing(open_store(home)) as store, store.reading() as db:
             now, key = copies.since(db), store.key
         former = backups.take(home, key, "restore")
-    except (Damaged, *driver.DatabaseError):
+    except driver.Unusable as error:
+        if not _is_damage(error):
+            raise
         now, key, former = _guessed(home), keys.key_for(home, draft), _set_aside(home)
     _install(home, draft, now, key)
     return former
@@ -79,11 +81,13 @@ def _examine(store: Store) -> None:
                 raise Damaged(fault)
             if not health.full_text_agrees(db):
                 health.rebuild_full_text(db)
-    except (Damaged, *driver.DatabaseError) as error:
+    except driver.Unusable as error:
         store.close()
-        raise (
-            Damaged(str(error)) if isinstance(error, Damaged) or driver.is_damage(error) else error
-        ) from None
+        raise (Damaged(str(error)) if _is_damage(error) else error) from None
+
+
+def _is_damage(error: Exception) -> bool:
+    return isinstance(error, Damaged) or driver.is_damage(error)
 
 
 def _recover(home: Home, damage: Damaged) -> None:
@@ -121,7 +125,7 @@ def _sound_copy(home: Home, backup: Path) -> Path:
         with closing(Store(draft, key)) as store, store.reading() as db:
             if fault := health.damage(db):
                 raise Damaged(fault)
-    except (BacktrailError, *driver.DatabaseError) as error:
+    except driver.Unusable as error:
         draft.unlink()
         raise BadInput(f"{backup} is not a sound backup ({str(error).rstrip('.')}).") from None
     return draft

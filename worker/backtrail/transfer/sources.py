@@ -41,8 +41,12 @@ def files_of(source: str) -> list[Path]:
         found = [path / "CLAUDE.md", path / "AGENTS.md"]
     else:
         found = [
-            file for pattern in ("*.jsonl", "*.md", "claude-mem.db") for file in path.rglob(pattern)
+            file
+            for pattern in ("*.jsonl", "*.jsonl.zst", "*.md", "claude-mem.db")
+            for file in path.rglob(pattern)
         ]
+        if source == "codex":
+            found += path.with_name("archived_sessions").rglob("*.jsonl")
         # In Claude Code's memory folder, MEMORY.md may be only an index of the others.
         found = [f for f in found if f.name != "MEMORY.md" or len(list(f.parent.glob("*.md"))) == 1]
     if not (found := [file for file in found if file.is_file()]):
@@ -57,6 +61,8 @@ def is_a_subagents(path: Path) -> bool:
 def format_of(path: Path) -> Format:
     if path.suffix.lower() in (".md", ".markdown", ".mdc"):
         return "markdown"
+    if path.suffix in (".zst", ".gz", ".zip"):
+        raise BadInput(f"{path} is compressed; unpack it first.")
     if not path.is_file():  # a pipe can be read only once
         return "jsonl"
     lines = [line for _, line in islice(numbered_lines(path), 30) if line.strip()]

@@ -41,7 +41,7 @@ def database(home: Home) -> Finding:
     try:
         with closing(open_store(home)) as store, store.reading() as db:
             fault = health.damage(db)
-    except (BacktrailError, *driver.DatabaseError) as error:
+    except driver.Unusable as error:
         fault = str(error)
 
     def recover() -> None:

@@ -14,7 +14,7 @@ DEFAULT_URL = "https://api.anthropic.com"
 def complete(request: Request, settings: Settings) -> Completion:
     if not settings.api_key and not settings.base_url:
         raise ProviderError("the anthropic provider needs the api_key setting")
-    url = settings.base_url or DEFAULT_URL
+    url, model = settings.base_url or DEFAULT_URL, settings.model or DEFAULT_MODEL
     client = anthropic.Anthropic(
         api_key=settings.api_key or "none",  # given none, the SDK would look for one
         base_url=url.rstrip("/").removesuffix("/v1"),
@@ -25,13 +25,17 @@ def complete(request: Request, settings: Settings) -> Completion:
     try:
         with client:
             message = client.messages.create(
-                model=settings.model or DEFAULT_MODEL,
+                model=model,
+                # Haiku thinks unless told not to; the larger models refuse to be told.
+                thinking={"type": "disabled"} if "haiku" in model else anthropic.omit,
                 max_tokens=base.MAX_OUTPUT_TOKENS,
                 system=request.system,
                 messages=[{"role": "user", "content": request.user}],
             )
         text = "".join(block.text for block in message.content if block.type == "text")
-        return base.anthropic_completion(text, message.usage and message.usage.to_dict())
+        return base.anthropic_completion(
+            text, message.usage and message.usage.to_dict(), message.stop_reason
+        )
     except anthropic.APIStatusError as error:
         answer = error.response
         raise base.refusal(

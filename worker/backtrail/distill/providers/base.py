@@ -10,7 +10,7 @@ from backtrail.edge.privacy.redact import redact
 from backtrail.edge.text import headline
 
 TIMEOUT = 180  # a local model on a laptop needs most of this for a full batch
-MAX_OUTPUT_TOKENS = 4_000
+MAX_OUTPUT_TOKENS = 8_000  # a model may think within it
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Completion:
     text: str
     input_tokens: int  # 0 if the server did not say
     output_tokens: int
+    stop_reason: object = None
 
 
 class ProviderError(Exception):
@@ -46,9 +47,9 @@ def tokens_in(usage: Any, *names: str) -> int:
     return sum(number for number in numbers if isinstance(number, int) and number > 0)
 
 
-def anthropic_completion(text: str, usage: Any) -> Completion:
+def anthropic_completion(text: str, usage: Any, stop_reason: object = None) -> Completion:
     read = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    return Completion(text, tokens_in(usage, *read), tokens_in(usage, "output_tokens"))
+    return Completion(text, tokens_in(usage, *read), tokens_in(usage, "output_tokens"), stop_reason)
 
 
 def is_local(url: str) -> bool:

@@ -49,9 +49,13 @@ def complete(request: Request, settings: Settings) -> Completion:
     try:
         data = answer.json()
         text, usage = string(data["choices"][0]["message"]["content"]), data.get("usage")
+        stop_reason = data["choices"][0].get("finish_reason")
     except (ValueError, LookupError, TypeError):
         said = base.quote(answer.text, settings.api_key)
         raise ProviderError(f"the server's answer was not a chat completion: {said}") from None
     return Completion(
-        text, base.tokens_in(usage, "prompt_tokens"), base.tokens_in(usage, "completion_tokens")
+        text,
+        base.tokens_in(usage, "prompt_tokens"),
+        base.tokens_in(usage, "completion_tokens"),
+        stop_reason,
     )

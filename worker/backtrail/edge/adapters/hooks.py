@@ -86,6 +86,8 @@ def _entry(name: str, payload: Json, event: Event) -> Entry | None:
         return describe_call(payload, event.place)
     if event.action == "prompt":
         text = _message(payload.get("prompt"))
+        if event.agent == "codex":  # its editor plugin puts the open files first
+            text = text.rpartition("## My request for Codex:")[2].strip()
         return Entry("prompt", headline(text), text, origin="user") if text else None
     if name == "PostCompact":
         text = _message(payload.get("compact_summary"))
