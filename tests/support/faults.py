@@ -98,7 +98,8 @@ class Storm:
         self.box.run("flush", "--retry", "--timeout", 600)
         self.box.cli("stop")
         with closing(sqlite3.connect(self.box.home.database)) as db:
-            sql = "select ltrim(text, '$ '), at, turn_id from records where made_by is null order by id"
+            sql = """select ltrim(text, '$ '), at, turn_id from records
+                where made_by is null order by id"""
             rows = db.execute(sql).fetchall()
             (undistilled,) = db.execute("""select count(*) from turns where not exists
                 (select 1 from records where turn_id = turns.id and kind = 'summary')""").fetchone()

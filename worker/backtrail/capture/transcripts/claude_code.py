@@ -55,6 +55,7 @@ def moments(rows: Iterable[Json]) -> Iterator[Moment]:
             for block in blocks:
                 if block.get("type") == "tool_use":
                     calls[string(block.get("id"))], reply = block, None
+                    has_begun.add(subagent)
             continue
         for block in blocks:
             if use := calls.pop(string(block.get("tool_use_id")), None):

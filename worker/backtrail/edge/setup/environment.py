@@ -23,7 +23,8 @@ OLDEST, NEWEST = 11, 14
 BUILD_TIMEOUT = 1800
 
 _PROBE = f"""import sys, sqlite3
-assert (3, {OLDEST}) <= sys.version_info < (3, {NEWEST + 1}) and sqlite3.sqlite_version_info >= (3, 35)"""
+assert (3, {OLDEST}) <= sys.version_info < (3, {NEWEST + 1})
+assert sqlite3.sqlite_version_info >= (3, 35)"""
 # Where Pythons live that a hook's PATH may not reach.
 _ELSEWHERE = (
     "/opt/homebrew/bin/python3.1[0-9]",
@@ -138,6 +139,6 @@ def _base_python() -> str:
         if subprocess.run([python, "-I", "-c", _PROBE], capture_output=True).returncode == 0:
             return python
     raise BacktrailError(
-        f"Backtrail needs Python 3.{OLDEST} to 3.{NEWEST} with SQLite 3.35 or later, and found none; "
-        "`uv python install` gets one."
+        f"Backtrail needs Python 3.{OLDEST} to 3.{NEWEST} with SQLite 3.35 or later, "
+        "and found none; `uv python install` gets one."
     )
