@@ -8,8 +8,10 @@ from backtrail.edge.errors import BacktrailError
 from backtrail.search.vectors import models
 from backtrail.settings import Settings
 from tests.support.memory import Memory
+from tests.support.postgres import PROGRAMS, Postgres
 from tests.support.sandbox import Sandbox, ready_cache
 from tests.support.stub_model import StubModel
+from tests.support.team import Team
 
 
 def pytest_report_header():
@@ -81,3 +83,17 @@ def model():
 @pytest.fixture(scope="session")
 def claude():
     return program("claude")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres() if PROGRAMS else missing("PostgreSQL is not installed")
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def team(postgres, tmp_path):
+    members = Team(postgres, tmp_path)
+    yield members
+    members.close()

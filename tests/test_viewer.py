@@ -8,7 +8,9 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import program
+from tests.support.payloads import git
 from tests.support.sandbox import add_lines, files_holding, wait_for
+from tests.support.team import REMOTE
 
 HOSTILE = '"><img src=x onerror=alert(1)>'
 expect.set_options(timeout=15_000)
@@ -245,3 +247,24 @@ def test_review(box, page):
     page.get_by_role("button", name="Restore").click()
     expect(page.get_by_role("button", name="Restore")).to_have_count(0)
     assert [note["pinned"] for note in box.cli("show", 1, 2, "--json")] == [True, False]
+
+
+def test_a_teams_records_show_their_authors_and_filter_by_them(box, page, team):
+    ben = team.machine("ben")
+    ben.remember("Ben knows the port"), ben.sync()
+    git(box.repo, "remote", "add", "origin", REMOTE)
+    box.configure(sync_url=team.admit("ana"), sync_projects=["shop"])
+    box.cli("remember", "Ana knows the port")
+    box.cli("sync", "--yes")
+    expect(page.get_by_text("by ben")).to_be_visible()
+    for path in ("/", "/search?query=port"):
+        page.goto(path)
+        for author, shown, hidden in (("ben", "Ben", "Ana"), ("(you)", "Ana", "Ben")):
+            page.get_by_label("Author").select_option(author)
+            expect(page.get_by_text(f"{hidden} knows")).to_have_count(0)
+            expect(page.get_by_text(f"{shown} knows")).to_be_visible()
+    ben.remember("Ben knows more"), ben.sync()
+    page.goto("/status")
+    expect(page.locator("#sync")).to_contain_text("0 records")
+    page.get_by_role("button", name="Sync now").click()
+    wait_for(lambda: "Ben knows more" in box.titles())

@@ -181,8 +181,8 @@ def test_a_changed_port_applies_without_a_command(box):
     assert wait_for(lambda: (worker := box.home.worker()) and worker.port == port)
 
 
-def test_the_first_session_on_a_new_machine_loses_nothing(box):
-    """This one builds a real environment."""
+def test_the_first_session_on_a_new_machine_loses_nothing(box, team):
+    """This one builds a real environment, and adds an extra to it."""
     box.env |= download_settings() | {"BACKTRAIL_CACHE": str(box.folder / "empty-cache")}
     session = box.session()
     assert "setting itself up" in session.start().line
@@ -190,6 +190,9 @@ def test_the_first_session_on_a_new_machine_loses_nothing(box):
     wait_for(box.home.worker, seconds=600)
     box.cli("flush")
     assert "cart.py" in box.session().start().context
+    assert not list(box.folder.glob("empty-cache/**/psycopg"))
+    box.configure(sync_url=team.admit("ana"), sync_projects=["shop"])
+    assert "Synced shop" in box.cli("sync", "--yes")
 
 
 def test_without_a_network_the_first_run_says_so_and_keeps_its_events(box):

@@ -80,6 +80,7 @@ class Worker(uvicorn.Server):
         services.distiller.start()
         services.vectors.start()
         services.upkeep.start()
+        services.syncer.start()
         Housekeeper(services, self._access.token, self._stays, self._leave).start()
         log.info("Version %s is serving on port %s", services.version, services.port)
         self._on_ready(services.port)

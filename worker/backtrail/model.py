@@ -65,6 +65,7 @@ class Heading:
     change: int = 0
     pinned: bool = False
     approved: bool = True
+    author: str | None = None
     freshness: Freshness = field(default_factory=Freshness)  # see repo.freshness.Lens
 
     @property
@@ -83,9 +84,8 @@ class Heading:
 
     def to_json(self) -> dict[str, Any]:
         names = ("id", "uid", "kind", "type", "project", "session", "title", "tokens")
-        public = {
-            name: getattr(self, name) for name in (*names, "superseded_by", "pinned", "approved")
-        }
+        state = ("superseded_by", "pinned", "approved", "author")
+        public = {name: getattr(self, name) for name in (*names, *state)}
         freshness = {"freshness": self.freshness.state, "freshness_reason": self.freshness.why}
         return {**public, "created_at": self.created_at.isoformat(), **freshness}
 
@@ -98,7 +98,6 @@ class Record(Heading):
     files: list[FileUse] = field(default_factory=list)
     sources: list[int] = field(default_factory=list)
     origin: str = "agent"
-    author: str | None = None
     agent: str | None = None
     subagent: str | None = None
     tool: str | None = None
@@ -129,7 +128,7 @@ class Record(Heading):
 
     def to_json(self) -> dict[str, Any]:
         names = (
-            *("text", "facts", "concepts", "sources", "origin", "author", "links", "linked_from"),
+            *("text", "facts", "concepts", "sources", "origin", "links", "linked_from"),
             *("agent", "subagent", "tool", "failed", "branch", "commit", "made_by"),
         )
         public = {name: getattr(self, name) for name in names}

@@ -19,6 +19,7 @@ from backtrail.repo.scope import Caller, Scopes
 from backtrail.search.engine import Engine
 from backtrail.search.vectors.index import VectorIndex
 from backtrail.settings import SettingsFile
+from backtrail.sync.syncer import Syncer
 from backtrail.transfer.restoring import open_or_recover
 
 
@@ -39,6 +40,7 @@ class Services:
         self.scrubber = scrubber = Scrubber(home, store, self.vectors)
         self.forgetter = Forgetter(store, self.projects, self.scopes, self.intake, scrubber)
         self.upkeep = Upkeep(store, settings, self.forgetter, scrubber)
+        self.syncer = Syncer(home, store, settings, self.projects, self.scopes, scrubber)
         self.port = 0
         self.open_requests = 0  # a viewer's stream is one
         self.last_request_at = time.monotonic()

@@ -46,7 +46,7 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     raw_retention_days: int = Field(90, ge=0)
     channel: Annotated[Literal["stable", "beta"], _Word] = "stable"
     key_file: str = ""
-    sync_url: str = ""
+    sync_url: str = Field("", pattern=r"^$|^postgres(ql)?://|^\w+ *=")
     sync_projects: Names = []
 
     def same_model_as(self, other: "Settings") -> bool:
@@ -155,7 +155,8 @@ def checked(key: str, value: Any) -> Any:
         return getattr(Settings.model_validate({key: value}), key)
     except ValidationError as error:
         reason = error.errors()[0]["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        reason = "should start with http:// or https://" if key == "base_url" else reason
+        starts = {"base_url": "http:// or https://", "sync_url": "postgresql://"}
+        reason = f"should start with {starts[key]}" if key in starts else reason
         shown = "" if key in SECRET_KEYS else f", not {value!r}"
         raise BadInput(f"{key} {reason}{shown}.") from None
 

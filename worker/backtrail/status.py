@@ -43,6 +43,7 @@ def status(services: Services) -> dict[str, Any]:
         },
         "injected": injected,
         "vectors": {"state": vectors, "model": settings.embedding_model, "backlog": unindexed},
+        "sync": services.syncer.status(),
         "problems": [*problems(services), *spool.missed(home)],
     }
 
@@ -55,6 +56,7 @@ def problems(services: Services) -> list[str]:
         services.distiller.problem,
         services.hinter.problem,
         services.upkeep.problem,
+        *services.syncer.problems(),
         restoring.notice(services.home),
     ]
     if loaded.settings.port not in (0, services.port):

@@ -13,6 +13,7 @@ from backtrail.edge import spool
 from backtrail.search.requests import SearchRequest
 from backtrail.services import Services
 from backtrail.store import batches, erasing, records
+from backtrail.sync.outcome import Outcome
 
 
 def flush(call: Call) -> dict[str, Any]:
@@ -53,6 +54,10 @@ def backup(call: Call) -> dict[str, Any]:
     return {"path": str(call.services.scrubber.back_up(by_hand=True))}
 
 
+def sync(call: Call) -> Outcome:
+    return call.services.syncer.sync(call.caller, call.arguments.get("agreed", ()))
+
+
 def try_provider(call: Call) -> dict[str, Any]:
     return {"error": call.services.distiller.try_provider()}
 
@@ -88,6 +93,7 @@ ROUTES = [
     Route("/internal/try-provider", endpoint(try_provider), methods=["POST"]),
     Route("/internal/take-probe", endpoint(take_probe), methods=["POST"]),
     Route("/internal/backup", endpoint(backup), methods=["POST"]),
+    Route("/internal/sync", endpoint(sync), methods=["POST"]),
     Route("/internal/project", endpoint(project), methods=["POST"]),
     Route("/internal/viewer-link", viewer_link, methods=["POST"]),
 ]

@@ -48,6 +48,9 @@ def merge(call: Call) -> str:
 
 def _follow(call: Call, old: str, new: str) -> None:
     call.services.projects.reconsider()
+    if old in (shared := call.services.settings.current.sync_projects):
+        renamed = dict.fromkeys(new if name == old else name for name in shared)
+        call.services.settings.change({"sync_projects": list(renamed)})
     if old in (pauses := Pauses(call.services.home)).names():
         pauses.pause(*call.services.scopes.with_roots(new))
         pauses.resume(old)

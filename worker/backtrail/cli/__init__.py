@@ -16,6 +16,7 @@ from backtrail.cli import (
     running,
     safekeeping,
     switches,
+    syncing,
 )
 from backtrail.edge.errors import BacktrailError
 
@@ -34,6 +35,7 @@ for module in (
     curating,
     importing,
     projects,
+    syncing,
     safekeeping,
     switches,
     running,

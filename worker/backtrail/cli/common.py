@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Callable
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlencode
@@ -39,6 +41,22 @@ def get(path: str, as_json: bool = True, **arguments: Any) -> Any:
 
 def post(path: str, body: dict[str, Any], as_json: bool = True, timeout: float = 60) -> Any:
     return client.request(worker(), path, body, _headers(as_json), timeout)
+
+
+def patiently(
+    path: str, body: dict[str, Any], timeout: float, progress: Callable[[dict[str, Any]], str]
+) -> Any:
+    """A long request. Meanwhile `progress` makes a line of the worker's status."""
+    from rich.console import Console  # slow to import
+
+    worker()
+    with Console(stderr=True).status("Working…") as spinner:
+        thread = ThreadPool(1)  # a daemon, so that Ctrl-C does not wait for it
+        answer = thread.apply_async(post, [path, body], {"timeout": timeout})
+        while not (answer.wait(1) or answer.ready()):  # type: ignore[func-returns-value]
+            if sys.stderr.isatty():
+                spinner.update(progress(get("/internal/status")))
+        return answer.get()
 
 
 def fire_hook(root: Path, folder: Path, event: str, **fields: Any) -> str:

@@ -121,4 +121,5 @@ def _listing(plan: dict[str, Any]) -> str:
 
 def _line(record: dict[str, Any]) -> str:
     said = headline(record.get("text") or record["title"], 600)
+    said = f"[by {record['author']}] {said}" if record["author"] else said
     return f"m{record['id']} {record['created_at'][:10]} {record['type'] or record['kind']}: {said}"

@@ -3,12 +3,12 @@
 import sys
 import webbrowser
 from collections import Counter
-from multiprocessing.pool import ThreadPool
 from typing import Annotated, Any
 
 import typer
 
-from backtrail.cli.common import AsJson, Yes, emit, get, post, worker
+from backtrail.cli.common import AsJson, Yes, emit, get, patiently, post
+from backtrail.cli.syncing import describe_sync
 from backtrail.edge import client, relay
 from backtrail.edge.errors import BacktrailError
 from backtrail.edge.home import Home
@@ -56,17 +56,12 @@ def reindex(as_json: AsJson = False, yes: Yes = False) -> None:
 
 
 def _finish_work(timeout: float, retry: bool = False) -> Any:
-    from rich.console import Console  # slow to import
+    def progress(report: dict[str, Any]) -> str:
+        return f"{report['pending']:,} to go (vectors: {report['vectors']['state']})"
 
-    body = {"timeout": timeout, "retry": retry}
-    worker()
-    with Console(stderr=True).status("Working…") as spinner:
-        thread = ThreadPool(1)  # a daemon, so that Ctrl-C does not wait for it
-        flushing = thread.apply_async(post, ["/internal/flush", body], {"timeout": timeout + 60})
-        while not (flushing.wait(1) or flushing.ready()):  # type: ignore[func-returns-value]
-            report = get("/internal/status")
-            spinner.update(f"{report['pending']:,} to go (vectors: {report['vectors']['state']})")
-        return flushing.get()
+    return patiently(
+        "/internal/flush", {"timeout": timeout, "retry": retry}, timeout + 60, progress
+    )
 
 
 def _conclude(report: dict[str, Any], as_json: bool) -> None:
@@ -129,6 +124,7 @@ def _describe(report: dict[str, Any]) -> str:
             "Vectors",
             vectors["state"] + f", {vectors['backlog']:,} to index" * bool(vectors["backlog"]),
         ),
+        *([("Sync", describe_sync(report["sync"]))] if report["sync"] else []),
         *([("Paused", ", ".join(paused))] if paused else []),
         *(("Problem", problem) for problem in report["problems"] or ["none"]),
     ]

@@ -113,6 +113,18 @@ class Forgetter:
         self._scrubber.scrub()
 
 
+def erase_uid(db: Database, uid: str, author: str | None) -> bool:
+    """As if the user had forgotten it. False unless it is here, or hidden, and by that author."""
+    found = [r for r in records.get(db, [records.id_of(db, uid) or 0]) if r.author == author]
+    hidden = [h for h in erasing.hidden(db) if (h.row["uid"], h.row["author"]) == (uid, author)]
+    if found or hidden:
+        derived = finding.by_ids(db, erasing.made_from(db, [record.id for record in found]))
+        lots = {one.lot for one in hidden}
+        hidden += [h for h in erasing.hidden(db) if h.lot in lots and h.row["kind"] == "digest"]
+        _erase(db, Forgotten([*found], derived, [], hidden))
+    return bool(found or hidden)
+
+
 def _plan(db: Database, request: ForgetRequest, project_id: int | None) -> Forgotten:
     session_ids = sessions.ids_of(db, request.session) if request.session else []
     if request.session and not session_ids:

@@ -29,6 +29,7 @@ def warnings(heading: Heading) -> str:
     """To stand in front of its text."""
     replaced = heading.superseded_by and f"replaced by m{heading.superseded_by}"
     found = [
+        heading.author and f"by {one_line(heading.author, 30)}",
         one_line(heading.freshness.warning, 50),
         not heading.approved and "unreviewed",
         replaced,
@@ -51,7 +52,9 @@ def whole_record(
         record.created_at.strftime("%Y-%m-%d %H:%M"),
         one_line(record.project or "all projects", 80),
         record.branch and f"branch {one_line(record.branch, 80)}",
-        {"user": "from the user", "outside": "holds text from outside"}.get(record.origin),
+        record.author and f"shared by {one_line(record.author, 63)}",
+        record.origin == "user" and not record.author and "from the user",
+        record.origin == "outside" and "holds text from outside",
         record.subagent and "by a subagent",
         record.superseded_by and f"replaced by m{record.superseded_by}",
         record.pinned and "pinned",

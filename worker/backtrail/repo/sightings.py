@@ -11,7 +11,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, groupby
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from backtrail.edge.adapters.tool_calls import RESULT_MARK
 
@@ -22,6 +24,7 @@ SKETCH_SIZE = 48
 MOSTLY = 0.75  # of an edit's lines
 MUCH = 0.4  # of a whole file
 MOST_EDITS = MOST_LINES = 20
+LONGEST = 20_000
 # A shorter line, such as `return None`, could be anywhere, and counts only beside its neighbours.
 DISTINCTIVE = 16
 
@@ -29,6 +32,26 @@ _FORMATTING = re.compile(r"[\s'\"`,;(){}]+")
 _NOT_THE_FILES = re.compile(
     r"\[(?:redacted|private|base64|[\d,]+ (?:characters cut|more lines))\]|…$"
 )
+
+
+_Units = list[tuple[int, int] | None]
+
+
+class _HashedEdit(BaseModel):
+    new: _Units
+    old: Annotated[list[_Units], Field(min_length=1)]
+    lines: _Units
+
+
+class _Edits(BaseModel, extra="forbid"):
+    edits: list[_HashedEdit]
+
+
+class _Sketch(BaseModel):
+    sketch: list[int]
+
+
+_SHAPE: TypeAdapter[_Sketch | _Edits] = TypeAdapter(_Sketch | _Edits)
 
 
 @dataclass
@@ -96,6 +119,14 @@ def judge(sighting: str, content: Content) -> Verdict:
     if verdicts.count("reverted") * 2 >= len(verdicts):
         return "reverted"
     return "current" if set(verdicts) == {"current"} else "changed"
+
+
+def is_well_formed(sighting: str) -> bool:
+    """For one from another machine: of a sane size, and in a shape that `judge` can take."""
+    try:
+        return len(sighting) <= LONGEST and bool(_SHAPE.validate_json(sighting, strict=True))
+    except ValidationError:
+        return False
 
 
 def _judge_edit(edit: dict[str, Any], content: Content) -> Verdict:

@@ -7,7 +7,7 @@ from sqlite_utils import Database
 
 from backtrail.model import Heading, Record
 from backtrail.store import records
-from backtrail.store.finding import Filters
+from backtrail.store.finding import OWN, Filters
 
 # No stored text holds a control character.
 MARK_START, MARK_END = "\x01", "\x02"
@@ -87,3 +87,13 @@ def marked(db: Database, match: str, ids: list[int]) -> dict[int, tuple[str, str
 def agents(db: Database) -> list[str]:
     sql = "select distinct agent from sessions where agent != '' order by 1"
     return [row[0] for row in db.execute(sql)]
+
+
+def authors(db: Database) -> list[str]:
+    """With one step along the index for each, however much they have shared."""
+    sql = """with recursive found(name) as (select ''
+            union all select (select min(author) from records where author > name) from found
+            where name is not null)
+        select name from found where name != ''"""
+    names = [row[0] for row in db.execute(sql)]
+    return names and [OWN, *names]

@@ -16,13 +16,14 @@ def link(db: Database, record_id: int, uids: Iterable[str]) -> None:
 
 
 def same_note(db: Database, note: Record) -> Record | None:
-    """The current one that says the same, but for its first capital, spacing and a full stop."""
+    """The user's current one that says the same, but for a capital, spacing and a full stop."""
 
     def plain(text: str) -> str:
         return " ".join((text[:1].lower() + text[1:]).split()).rstrip(".!")
 
     sql = """select id, text from records where kind = 'note' and project_id is ?
-        and superseded_by is null and length(text) between ?2 / 2 - 2 and ?2 * 2 + 2"""
+        and superseded_by is null and +author is null
+        and length(text) between ?2 / 2 - 2 and ?2 * 2 + 2"""
     rows, wanted = db.execute(sql, [note.project_id, len(note.text)]), plain(note.text)
     return next(iter(records.get(db, [i for i, text in rows if plain(text) == wanted])), None)
 
@@ -53,6 +54,13 @@ def withdraw(db: Database, record_id: int, target_id: int) -> None:
     db.execute(
         "delete from proposals where record_id = ? and target_id = ?", [record_id, target_id]
     )
+
+
+def withdraw_all(db: Database, target_id: int) -> None:
+    """What approved records ask of it; the others still wait to be trusted."""
+    sql = """delete from proposals where target_id = ?
+        and exists (select 1 from records where id = record_id and approved)"""
+    db.execute(sql, [target_id])
 
 
 def drop_proposals(db: Database, record_id: int) -> None:

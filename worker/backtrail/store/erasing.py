@@ -70,13 +70,12 @@ def remove(db: Database, ids: list[int], have_expired: bool = False) -> None:
     successors = dict(
         db.execute(f"select id, superseded_by from records where id {_AMONG}", values)
     )
-    sql = f"select id, superseded_by from records where superseded_by {_AMONG} and id not {_AMONG}"
-    for record_id, successor in db.execute(sql, values).fetchall():
+    sql = f"""select id, superseded_by, superseded_at from records
+        where superseded_by {_AMONG} and id not {_AMONG}"""
+    for record_id, successor, at in db.execute(sql, values).fetchall():
         while successor in going:
             successor = successors[successor]
-        sql = """update records set superseded_by = ?1, change = ?2,
-            superseded_at = iif(?1, superseded_at, null) where id = ?3"""
-        db.execute(sql, [successor, records.next_change(db), record_id])
+        records.point(db, record_id, successor, at if successor else None)
     sql = f"insert or replace into tombstones select uid, ?2, ?3 from records where id {_AMONG}"
     db.execute(sql, [*values, time.time(), have_expired])
     db.execute(f"update digests set stale = 1 where record_id {_AMONG}", values)
@@ -85,6 +84,11 @@ def remove(db: Database, ids: list[int], have_expired: bool = False) -> None:
         db.execute(
             "update counters set value = ? where name = 'removal'", [records.next_change(db)]
         )
+
+
+def bury(db: Database, uid: str) -> None:
+    """A tombstone for a record that was forgotten before it ever got here."""
+    db.conn.execute("insert or ignore into tombstones values (?, ?, 0)", [uid, time.time()])
 
 
 def erase_traces(db: Database, ids: list[int]) -> None:
@@ -190,7 +194,7 @@ def restore(db: Database, lot: list[Hidden]) -> None:
         links += [(old["id"], one.id, old["superseded_at"]) for old in one.rows["replaced"]]
         for old, new, at in links:
             if new and len(records.get(db, [old, new])) == 2 and records.current_id(db, new) != old:
-                records.supersede(db, old, new, at)
+                records.point(db, old, new, at)
     db.execute(f"delete from hidden where id {_AMONG}", [json.dumps([one.id for one in lot])])
 
 

@@ -9,6 +9,8 @@ from sqlite_utils import Database
 from backtrail.model import Heading
 from backtrail.store.records import headings
 
+OWN = "(you)"
+
 
 @dataclass(frozen=True)
 class Filters:
@@ -22,6 +24,7 @@ class Filters:
     before: float | None = None
     as_of: float | None = None
     agent: str | None = None
+    author: str | None = None  # or OWN
     session_id: int | None = None
 
     def within(self, since: float, before: float) -> "Filters":
@@ -55,6 +58,10 @@ class Filters:
             tests.append((has_concept, self.concept.lower()))
         if self.agent:
             tests.append(("r.agent = ?", self.agent))
+        if self.author:
+            tests.append(
+                ("r.author is null",) if self.author == OWN else ("r.author = ?", self.author)
+            )
         if self.session_id:
             tests.append(("r.session_id = ?", self.session_id))
         if self.since is not None:

@@ -310,3 +310,50 @@ def m007_imports(db: Database) -> None:
         alter table batches add column imported integer not null default 0;
         create index turns_by_key on turns (key);  -- a fork repeats its parent's turns
     """)
+
+
+@migrations()
+def m008_sync(db: Database) -> None:
+    db.executescript("""
+        -- See sharing.Share and sharing.Copy.
+        create table shares (
+            key text primary key,  -- the project's, on the hub
+            project_id integer references projects on delete set null,
+            hub text not null,  -- its address, without a password
+            pulled integer not null,
+            pushed integer not null,
+            last_uid text,
+            last_position integer not null,
+            synced_at real
+        );
+        create table copies (
+            uid text not null,
+            share text not null references shares on delete cascade,
+            is_own integer not null,
+            position integer not null,
+            digest text not null,
+            change integer not null,
+            is_removed integer not null,  -- here, and the hub may not know yet
+            primary key (uid, share)
+        ) without rowid;
+        create index removed_copies on copies (share) where is_removed and is_own;
+        create trigger copies_delete after delete on records begin
+            update copies set is_removed = 1 where uid = old.uid;
+        end;
+
+        -- These hold no content, and outlast their records. See sync/versions.py.
+        create table replacements (
+            old text not null,
+            new text not null,
+            author text not null,  -- empty for this user
+            at real not null,
+            change integer not null,  -- 0 if it came from the hub
+            primary key (old, new, author)
+        ) without rowid;
+        create index replacements_by_new on replacements (new);
+        create index replacements_by_change on replacements (change);
+        insert into replacements select old.uid, new.uid, '', old.superseded_at, old.change
+            from records old join records new on new.id = old.superseded_by;
+        create table requests (old text, new text, primary key (old, new)) without rowid;
+        create index records_by_author on records (author, at) where author is not null;
+    """)

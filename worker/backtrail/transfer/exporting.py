@@ -19,10 +19,10 @@ _LOCAL = ("id", "tokens", "freshness", "freshness_reason", "linked_from")
 
 def lines(db: Database, project_id: int | None) -> Iterator[str]:
     for record in dumping.by_id(db, project_id):
-        yield json.dumps(_portable(db, record), ensure_ascii=False) + "\n"
+        yield json.dumps(portable(db, record), ensure_ascii=False) + "\n"
 
 
-def _portable(db: Database, record: Record) -> dict[str, Any]:
+def portable(db: Database, record: Record) -> dict[str, Any]:
     first, superseded_at = dumping.turn_and_replacement(db, record.id)
     uids = curation.uids_of(db, [*record.sources, *record.links, record.superseded_by or 0])
 
@@ -85,6 +85,7 @@ def _section(record: Record) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", record.text))])
     quoted = "\n".join(f"> {line}".rstrip() for line in record.text.split("\n"))
     about = {
+        "Shared by": record.author,
         "Branch": record.branch,
         "Files": ", ".join(record.paths),
         "Concepts": ", ".join(record.concepts),

@@ -84,7 +84,7 @@ def objects(
     for number, line in lines:
         try:
             if line.strip():
-                yield f"{path}, line {number}", _json_object(line)
+                yield f"{path}, line {number}", json_object(line)
         except BadInput as error:
             tally.damaged(f"{path}, line {number}", error)
 
@@ -128,7 +128,7 @@ def _uid(line: Line) -> str:
     return stable_uid("line", sorted(fields.items()))
 
 
-def _json_object(line: str) -> dict[str, Any]:
+def json_object(line: str) -> dict[str, Any]:
     if len(line) >= LONGEST_LINE:
         raise BadInput(f"it is longer than {LONGEST_LINE >> 20} MB.")
     try:

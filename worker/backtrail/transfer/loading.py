@@ -62,14 +62,9 @@ class Loader:
         return incoming, prepared
 
     def _add(self, db: Database, incoming: Incoming, prepared: records.Prepared) -> None:
-        def by_id(link: re.Match[str]) -> str:
-            return f"[[m{found}]]" if (found := records.id_of(db, link[1])) else link[0]
-
         record = prepared.record
         if incoming.links:
-            record.title, record.text = (
-                _PORTABLE_LINK.sub(by_id, t) for t in (record.title, record.text)
-            )
+            localize_links(db, record)
         if name := headline(redact(record.project or ""), 200).strip("*"):
             if name not in self._projects:
                 self._projects[name] = (projects.named(db, name) or projects.add(db, name)).id
@@ -81,6 +76,13 @@ class Loader:
             record.turn_id = _turn(db, record, record.session_id, incoming.turn)
         record.id = records.insert(db, prepared)
         note_failure(db, record)
+
+
+def localize_links(db: Database, record: Record) -> None:
+    def by_id(link: re.Match[str]) -> str:
+        return f"[[m{found}]]" if (found := records.id_of(db, link[1])) else link[0]
+
+    record.title, record.text = (_PORTABLE_LINK.sub(by_id, t) for t in (record.title, record.text))
 
 
 def _turn(db: Database, record: Record, session_id: int, first: str | None) -> int | None:

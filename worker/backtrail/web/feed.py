@@ -35,6 +35,7 @@ class FeedRequest(Arguments):
     project: str | None = None
     type: str | None = None
     agent: str | None = None
+    author: str | None = None
     path: str | None = None
     cursor: str = ""
     after: int | None = None
@@ -47,7 +48,7 @@ def _filters(visit: Visit) -> tuple[FeedRequest, Filters]:
     filters = SearchRequest(type=request.type, file=request.path).filters(
         scope.project_id, None, None
     )
-    return request, replace(filters, agent=request.agent)
+    return request, replace(filters, agent=request.agent, author=request.author)
 
 
 def feed(visit: Visit) -> Response:
@@ -58,6 +59,7 @@ def feed(visit: Visit) -> Response:
             "change": records.last_change(db),
             "projects": projects.names(db),
             "agents": browsing.agents(db),
+            "authors": browsing.authors(db),
         }
     return visit.page("feed.html", 200, request=request, **values)
 

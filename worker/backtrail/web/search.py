@@ -1,28 +1,38 @@
 """Search as you type, with the ranking and the filters that the agent gets."""
 
 import re
+from dataclasses import replace
 
 from starlette.responses import Response
 
 from backtrail.edge.errors import BadInput
+from backtrail.edge.place import Place
 from backtrail.edge.text import headline
 from backtrail.model import Record
 from backtrail.repo.freshness import Lens
 from backtrail.repo.scope import Caller
 from backtrail.search.keywords import Term, by_its_start, terms_of
-from backtrail.search.requests import SearchRequest
+from backtrail.search.requests import SearchRequest, Text
 from backtrail.store import browsing, projects, records
 from backtrail.store.browsing import MARK_END, MARK_START
+from backtrail.store.finding import Filters
 from backtrail.web.pages import Visit, route
+
+
+class ViewerSearch(SearchRequest):
+    author: Text | None = None
+
+    def filters(self, project_id: int | None, kinds: str | None, place: Place | None) -> Filters:
+        return replace(super().filters(project_id, kinds, place), author=self.author)
 
 
 def search(visit: Visit) -> Response:
     services, given = visit.services, dict(visit.given)
     given["query"] = given.pop("q", given.get("query", ""))
     with services.store.reading() as db:
-        form = {"given": given, "projects": projects.names(db)}
+        form = {"given": given, "projects": projects.names(db), "authors": browsing.authors(db)}
     try:
-        request = SearchRequest.parse(given)
+        request = ViewerSearch.parse(given)
         answer = services.reader.search(Caller(), request).answer
     except BadInput as error:
         return visit.page("search.html", 400, error=str(error), **form)

@@ -35,6 +35,11 @@ def reindex(visit: Visit) -> Response:
     return back_to("/status")
 
 
+def sync(visit: Visit) -> Response:
+    visit.services.syncer.hurry()
+    return back_to("/status")
+
+
 def pause(visit: Visit) -> Response:
     name = visit.given.get("project")
     paused = visit.services.scopes.with_roots(name) if name else (Pauses.EVERYTHING, [])
@@ -49,5 +54,5 @@ def resume(visit: Visit) -> Response:
 
 ROUTES = [
     route("/status", status),
-    *(route(f"/status/{f.__name__}", f, "POST") for f in (retry, reindex, pause, resume)),
+    *(route(f"/status/{f.__name__}", f, "POST") for f in (retry, reindex, sync, pause, resume)),
 ]

@@ -26,7 +26,7 @@ def doctor(
     if not home.path.exists():
         home.create()
     alone = [s.environment, s.plugin, s.file_modes, s.settings, s.disk, s.claude_mem]
-    with_worker = [w.vector_index, w.queue, w.provider, w.budget, w.round_trip]
+    with_worker = [w.vector_index, w.queue, w.provider, w.budget, w.sync, w.round_trip]
     has_worker = True
     for check in (*alone, w.worker, s.versions, w.database, w.full_text_index, *with_worker):
         if check in with_worker and not has_worker:

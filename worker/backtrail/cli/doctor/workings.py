@@ -5,10 +5,12 @@ import time
 import uuid
 from contextlib import closing
 from pathlib import Path
+from typing import Literal
 
 from backtrail.cli.common import fire_hook, get, post
 from backtrail.cli.doctor.finding import Finding, passed
 from backtrail.cli.doctor.surroundings import plugin_root
+from backtrail.cli.syncing import describe_sync
 from backtrail.edge import client, spool
 from backtrail.edge.errors import BacktrailError
 from backtrail.edge.home import Home
@@ -109,6 +111,18 @@ def budget(home: Home) -> Finding:
             "WARN", detail, f"Raise it with {home.command('config daily_token_budget NUMBER')}."
         )
     return passed(detail)
+
+
+def sync(home: Home) -> Finding:
+    if not get("/internal/status")["sync"]:
+        return passed("It is not set up.")
+    outcome = post("/internal/sync", {}, timeout=3600)  # of what was agreed to, and no more
+    state = get("/internal/status")["sync"]
+    if state["problems"]:
+        cause, _, remedy = state["problems"][0].rpartition("; ")
+        status: Literal["FAIL", "WARN"] = "FAIL" if outcome["problems"] else "WARN"
+        return Finding(status, f"{cause}. {describe_sync(state)}.", remedy[:1].upper() + remedy[1:])
+    return passed(f"{describe_sync(state)}.")
 
 
 def round_trip(home: Home) -> Finding:

@@ -64,10 +64,14 @@ def ensure_extra(name: str, *modules: str) -> None:
         return
     wanted = ["--requirement", str(Path(ROOT, "extras", f"{name}.lock"))]
     log = folder().with_suffix(".log")
+    pip = [sys.executable, "-I", "-m", "pip", "install", "--no-input", "--no-deps", *wanted]
+    # An environment that uv has made has no pip.
+    recipes = [[pip]] if importlib.util.find_spec("pip") else [[[*pip[:3], "ensurepip"], pip]]
+    if uv := shutil.which("uv"):
+        recipes.insert(0, [[uv, "pip", "install", "--python", sys.executable, *wanted]])
     with locked(folder().with_suffix(".lock")):
-        if not _run(
-            [sys.executable, "-I", "-m", "pip", "install", "--no-input", *wanted], Home(), log
-        ):
+        log.unlink(missing_ok=True)
+        if not any(all(_run(command, Home(), log) for command in recipe) for recipe in recipes):
             raise BacktrailError(
                 f"The {name} extra could not be installed: {_cause(log)} (see {log})."
             )

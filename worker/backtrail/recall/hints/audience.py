@@ -9,7 +9,7 @@ from sqlite_utils import Database
 from backtrail.capture.intake import Stored
 from backtrail.model import Record
 from backtrail.recall.page import Page
-from backtrail.recall.rendering import one_line
+from backtrail.recall.rendering import one_line, warnings
 from backtrail.repo.freshness import Lens
 from backtrail.store import ledger, sessions
 
@@ -78,7 +78,7 @@ def listing(tokens: int, section: str, records: list[Record]) -> Page:
         said = record.text if record.kind == "note" else record.title
         if record.made_by != "rules" and not record.repeats_title and record.kind != "note":
             said = f"{said.rstrip('.')}. {record.text}"
-        line = one_line(said, (330, 170, 105)[min(len(records), 3) - 1])
+        line = warnings(record) + one_line(said, (330, 170, 105)[min(len(records), 3) - 1])
         page.add(
             section,
             f"{record.citation} {record.created_at:%Y-%m-%d} {record.label}: {line}",

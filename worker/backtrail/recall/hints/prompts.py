@@ -78,6 +78,8 @@ def subagent_brief(audience: Audience) -> Page:
             record.id not in {*page.ids, *audience.known}
             and not audience.lens.check(record).freshness.warning
         ):
-            line = f"{record.citation} {record.created_at:%Y-%m-%d} {record.type}: "
+            line = (
+                f"{record.citation} {record.created_at:%Y-%m-%d} {record.type}: {warnings(record)}"
+            )
             page.add(brief, line + one_line(record.title, 100), [record.id], up_to)
     return page

@@ -1,0 +1,153 @@
+"""Which projects are shared, and what each side knows of the other."""
+
+import json
+import time
+from dataclasses import astuple, dataclass
+from typing import NamedTuple
+
+from sqlite_utils import Database
+
+from backtrail.model import Heading, Record
+from backtrail.store import records
+
+# What may leave the machine.
+_CROSSES = """r.author is null and r.approved and r.type is not 'preference'
+    and (+r.kind = 'note' or +r.kind in ('observation', 'summary') and r.made_by = 'model')"""
+_UNSENT = f"""from records r indexed by records_by_change
+    where r.change > :after and r.project_id = :project and {_CROSSES} and not exists (
+        select 1 from copies where uid = r.uid and share = :key and change = r.change)"""
+# What an agent has hidden is not forgotten yet.
+_TO_ERASE = """from copies c indexed by removed_copies where share = ? and is_removed and is_own
+    and not exists (select 1 from records where uid = c.uid)
+    and uid not in (select json_extract(rows, '$.records[0].uid') from hidden)"""
+
+
+@dataclass
+class Share:
+    """A person's consent to share one project with one hub, and how far that has got."""
+
+    key: str
+    project_id: int | None
+    hub: str
+    pulled: int = 0  # a position on the hub
+    pushed: int = 0  # a change here
+    last_uid: str | None = None  # with its position, the proof that the hub has lost nothing
+    last_position: int = 0
+    synced_at: float | None = None
+
+
+class Copy(NamedTuple):
+    """What the hub holds of a record."""
+
+    uid: str
+    is_own: bool
+    position: int
+    digest: str = ""  # of the content here, when it was the same as there
+
+
+def shares(db: Database) -> list[Share]:
+    return [Share(*row) for row in db.execute("select * from shares")]
+
+
+def begin(db: Database, key: str, project_id: int, hub: str) -> None:
+    db.execute("update shares set project_id = null where project_id = ?", [project_id])
+    sql = """insert into shares values (?, ?, ?, ?, ?, ?, ?, ?) on conflict do update
+        set project_id = excluded.project_id, hub = excluded.hub, pulled = 0, pushed = 0"""
+    db.execute(sql, astuple(Share(key, project_id, hub)))
+
+
+def save(db: Database, share: Share) -> None:
+    sql = """update shares set pulled = ?, pushed = ?, last_uid = ?, last_position = ?,
+        synced_at = ? where key = ?"""
+    db.conn.execute(sql, [*astuple(share)[3:], share.key])
+
+
+def finish(db: Database, share: Share) -> None:
+    share.synced_at = time.time()
+    save(db, share)
+
+
+def drop(db: Database, share: Share) -> None:
+    db.execute("delete from shares where key = ?", [share.key])
+
+
+def send_again(db: Database, share: Share) -> None:
+    sql = """update copies set digest = '', change = 0, position = 0,
+        is_removed = uid not in (select uid from records) where share = ? and is_own"""
+    db.execute(sql, [share.key])
+    share.pushed, share.last_uid = 0, None
+    save(db, share)
+
+
+def copy_of(db: Database, share: Share, uid: str) -> Copy | None:
+    sql = "select uid, is_own, position, digest from copies where uid = ? and share = ?"
+    row = db.conn.execute(sql, [uid, share.key]).fetchone()
+    return Copy(*row) if row else None
+
+
+def note_copy(db: Database, share: Share, copy: Copy, change: int = 0) -> None:
+    """`change` is the record's, if the hub is known to be up to date with it."""
+    sql = """insert into copies (uid, is_own, position, digest, share, change, is_removed)
+        values (?1, ?2, ?3, ?4, ?5, ?6, not exists (select 1 from records where uid = ?1))
+        on conflict do update set (is_own, position, digest, change, is_removed) =
+            (?2, ?3, ?4, ?6, excluded.is_removed)"""
+    db.conn.execute(sql, [*copy, share.key, change])
+
+
+def is_first_request(db: Database, old_uid: str, new_uid: str) -> bool:
+    """So that a person who has said no is not asked again."""
+    sql = "insert or ignore into requests values (?, ?)"
+    return bool(db.conn.execute(sql, [old_uid, new_uid]).rowcount)
+
+
+def unsent(db: Database, share: Share, limit: int) -> list[Record]:
+    sql = f"select r.id {_UNSENT} order by r.change limit {limit}"
+    return records.get(db, [row[0] for row in db.execute(sql, _progress(share))])
+
+
+def changed(db: Database, share: Share, through: int) -> list[str]:
+    """The uids of the project's records that changed, and that replace or were replaced."""
+    sql = """select uid from records indexed by records_by_change
+        where change > ? and change <= ? and project_id = ?
+        and (uid in (select old from replacements) or uid in (select new from replacements))"""
+    return [row[0] for row in db.execute(sql, [share.pushed, through, share.project_id])]
+
+
+def any_crosses(db: Database, share: Share, uids: list[str]) -> bool:
+    """Whether one of them is on the hub, or will be."""
+    sql = f"""select 1 from json_each(?1) cross join copies on uid = value and share = ?2
+        union all select 1 from json_each(?1) cross join records r on r.uid = value
+        where r.project_id = ?3 and {_CROSSES}"""
+    return bool(db.conn.execute(sql, [json.dumps(uids), share.key, share.project_id]).fetchone())
+
+
+def to_erase(db: Database, share: Share, limit: int) -> list[str]:
+    return [row[0] for row in db.execute(f"select uid {_TO_ERASE} limit ?", [share.key, limit])]
+
+
+def note_erased(db: Database, share: Share, uids: list[str]) -> None:
+    sql = "update copies set is_removed = 0 where uid = ? and share = ?"
+    db.conn.executemany(sql, [(uid, share.key) for uid in uids])
+
+
+def number_unsent(db: Database, share: Share) -> int:
+    return int(db.execute(f"select count(*) {_UNSENT}", _progress(share)).fetchone()[0])
+
+
+def number_to_erase(db: Database, share: Share) -> int:
+    return int(db.execute(f"select count(*) {_TO_ERASE}", [share.key]).fetchone()[0])
+
+
+def would_cross(db: Database, project_id: int, shown: int) -> tuple[dict[str, int], list[Heading]]:
+    """How many of each kind, and the newest."""
+    where = f"r.project_id = ? and {_CROSSES}"
+    counts = db.execute(
+        f"select kind, count(*) from records r where {where} group by 1", [project_id]
+    )
+    return dict(counts), records.headings(
+        db, f"{where} order by r.at desc limit ?", [project_id, shown]
+    )
+
+
+def _progress(share: Share) -> dict[str, object]:
+    return {"after": share.pushed, "project": share.project_id, "key": share.key}

@@ -1,0 +1,1 @@
+"""Sharing memory through a PostgreSQL database, the hub. docs/sync.md gives the rules."""

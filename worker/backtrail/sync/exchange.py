@@ -1,0 +1,114 @@
+"""One visit to the hub, for every listed project."""
+
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+from backtrail.edge.errors import NotFound
+from backtrail.model import Project
+from backtrail.repo.scope import Scopes
+from backtrail.store import projects, sharing
+from backtrail.store.database import Store
+from backtrail.store.sharing import Share
+from backtrail.sync.connection import Address, Connection, HubError, Refused
+from backtrail.sync.hub import Hub, Repository
+from backtrail.sync.outcome import Offer, Outcome
+from backtrail.sync.pulling import Pull
+from backtrail.sync.pushing import Push
+
+TITLES_SHOWN = 10
+
+
+@dataclass
+class Exchange:
+    store: Store
+    scopes: Scopes
+    outcome: Outcome
+
+    def run(self, url: str, names: list[str], agreed: Collection[str], may_offer: bool) -> None:
+        """Without consent to this address, only a person's own command may reach it."""
+        try:
+            address = Address(url)
+            self.outcome.hub = address.name
+            if not may_offer and not self._shares(address.name):
+                self.outcome.unagreed += names
+                return
+            with closing(Connection(address)) as connection:
+                hub = Hub(connection)
+                self.outcome.role = hub.role
+                for name in dict.fromkeys(names):
+                    with self._going_on():
+                        self._sync(hub, name, name in agreed)
+                # Forgetting reaches the hub even if the project is no longer listed, or is gone.
+                for share in self._shares(hub.name):
+                    with self._going_on():
+                        self._erase(hub, share)
+        except (HubError, Refused) as error:
+            self.outcome.problems.append(str(error))
+
+    def _sync(self, hub: Hub, name: str, is_agreed: bool) -> None:
+        project = self.scopes.named(name)
+        repository = self._repository(project)
+        called, key = hub.find(repository)
+        share = next((one for one in self._shares(hub.name) if one.key == key), None)
+        if share and share.project_id not in (None, project.id):
+            raise Refused(
+                f"{name} is the hub's {called}, and so is another project here; "
+                "`backtrail projects merge` makes them one."
+            )
+        if not (share and share.project_id):
+            if not is_agreed:
+                self._offer(name, called, project)
+                return
+            key = hub.enter(repository)
+            with self.store.writing() as db:
+                sharing.begin(db, key, project.id, hub.name)
+            (share,) = (one for one in self._shares(hub.name) if one.key == key)
+        tally, sent = self.outcome.tally, self.outcome.tally["sent"]
+        pull, push = Pull(self.store, hub, share, tally), Push(self.store, hub, share, tally)
+        # Pulling first shows what an earlier push achieved, if its answer was lost.
+        pull.run()
+        push.send()
+        if tally["sent"] > sent:
+            pull.run()
+        with self.store.writing() as db:
+            sharing.finish(db, share)
+        self.outcome.synced.append(name)
+
+    def _erase(self, hub: Hub, share: Share) -> None:
+        with self.store.reading() as db:
+            if not sharing.to_erase(db, share, 1):
+                return
+        if hub.is_still_there(share.key):
+            Push(self.store, hub, share, self.outcome.tally).erase()
+        else:
+            with self.store.writing() as db:
+                sharing.drop(db, share)
+
+    def _offer(self, name: str, called: str, project: Project) -> None:
+        with self.store.reading() as db:
+            counts, newest = sharing.would_cross(db, project.id, TITLES_SHOWN)
+        titles = [f"{heading.citation} {heading.label}: {heading.title}" for heading in newest]
+        self.outcome.unagreed.append(name)
+        self.outcome.offers.append(Offer(name, called, counts, titles))
+
+    def _repository(self, project: Project) -> Repository:
+        with self.store.reading() as db:
+            checkouts = [one for one in projects.checkouts(db) if one.project == project]
+        remotes = sorted({remote for one in checkouts for remote in one.remotes})
+        commits = (one.first_commit for one in checkouts if one.first_commit)
+        return Repository(project.name, remotes, next(commits, None))
+
+    def _shares(self, hub: str) -> list[Share]:
+        with self.store.reading() as db:
+            return [share for share in sharing.shares(db) if share.hub == hub]
+
+    @contextmanager
+    def _going_on(self) -> Iterator[None]:
+        """One project's trouble does not hold up the others."""
+        try:
+            yield
+        except Refused as error:
+            self.outcome.problems.append(str(error))
+        except NotFound as error:
+            self.outcome.problems.append(f"sync_projects: {error}")

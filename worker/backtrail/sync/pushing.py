@@ -1,0 +1,92 @@
+"""From the store to the hub. Nothing counts as sent until the hub has answered."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from backtrail.edge.text import count
+from backtrail.store import records, replacements, sharing
+from backtrail.store.database import Store
+from backtrail.store.sharing import Copy, Share
+from backtrail.sync import versions, wire
+from backtrail.sync.connection import Refused
+from backtrail.sync.hub import Hub
+
+AT_ONCE = 200
+
+
+@dataclass
+class Push:
+    store: Store
+    hub: Hub
+    share: Share
+    tally: Counter[str]
+
+    def send(self) -> None:
+        share = self.share
+        if share.last_uid and not self.hub.has(share.key, share.last_uid, share.last_position):
+            with self.store.writing() as db:  # the hub went back to a backup
+                sharing.send_again(db, share)
+        while self._send_some():
+            pass
+
+    def erase(self) -> None:
+        while True:
+            with self.store.reading() as db:
+                uids = sharing.to_erase(db, self.share, AT_ONCE)
+            if not uids:
+                return
+            positions = self.hub.write(self.share.key, dict.fromkeys(uids))
+            left = self.hub.authors(self.share.key, uids)
+            with self.store.writing() as db:
+                sharing.note_erased(db, self.share, [uid for uid in uids if uid not in left])
+                versions.settle(db, uids)
+                self._note_last(positions)
+                sharing.save(db, self.share)
+            self.tally["withdrawn"] += len(positions)
+            if len(left) == len(uids):
+                raise Refused(
+                    f"{count(len(left), 'forgotten record')} cannot be erased from the hub by "
+                    f"{self.hub.role}; sync once as {min(left.values())}, who shared them."
+                )
+
+    def _send_some(self) -> bool:
+        share = self.share
+        with self.store.reading() as db:
+            found = sharing.unsent(db, share, AT_ONCE)
+            through = found[-1].change if len(found) == AT_ONCE else records.last_change(db)
+            if through == share.pushed:
+                return False
+            copies = {record.uid: sharing.copy_of(db, share, record.uid) for record in found}
+            bodies = {
+                record.uid: wire.body(db, record)
+                for record in found
+                if not (copy := copies[record.uid])
+                or (copy.is_own and copy.digest != wire.digest(record))
+            }
+            claims = [
+                claim
+                for claim in replacements.own_between(db, share.pushed, through)
+                if sharing.any_crosses(db, share, replacements.with_earlier(db, claim.old))
+            ]
+            changed = sharing.changed(db, share, through)
+        positions = self.hub.write(share.key, bodies) if bodies else {}
+        if claims:
+            self.hub.claim(share.key, claims)
+        with self.store.writing() as db:
+            for record in (record for record in found if record.uid in positions):
+                copy = Copy(record.uid, True, positions[record.uid], wire.digest(record))
+                sharing.note_copy(db, share, copy, record.change)
+            self._note_last(positions)
+            share.pushed = through
+            sharing.save(db, share)
+            versions.settle(db, changed[:AT_ONCE])
+        for start in range(AT_ONCE, len(changed), AT_ONCE):
+            with self.store.writing() as db:
+                versions.settle(db, changed[start : start + AT_ONCE])
+        self.tally["sent"] += len(positions)
+        return len(found) == AT_ONCE
+
+    def _note_last(self, positions: dict[str, int]) -> None:
+        if positions:
+            self.share.last_uid = max(positions, key=positions.__getitem__)
+            self.share.last_position = positions[self.share.last_uid]

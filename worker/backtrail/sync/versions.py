@@ -1,0 +1,95 @@
+"""Which version is current. It follows from the claims alone, in whatever order they came."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from sqlite_utils import Database
+
+from backtrail.model import Record
+from backtrail.store import curation, records, replacements, sharing
+from backtrail.store.replacements import ME, Claim
+
+
+@dataclass
+class Lines:
+    successors: dict[str, Claim] = field(default_factory=dict)
+    # A person's note, and the rival that would have replaced any other record.
+    disputes: dict[str, str] = field(default_factory=dict)
+
+    def end(self, uid: str) -> str:
+        while uid in self.successors:
+            uid = self.successors[uid].new
+        return uid
+
+
+def arrange(claims: Iterable[Claim], live: Mapping[str, Record]) -> Lines:
+    def weight(claim: Claim) -> tuple[object, ...]:
+        is_by_its_author = claim.old in live and claim.author == (live[claim.old].author or ME)
+        return is_by_its_author, claim.at, claim.new, claim.old
+
+    ordered = sorted(_among_the_living(claims, live), key=weight, reverse=True)
+    lines, newness = Lines(), {claim.new: claim.at for claim in sorted(ordered)}
+    for claim in ordered:
+        if claim.old not in lines.successors and lines.end(claim.new) != claim.old:
+            lines.successors[claim.old] = claim
+    # Where two replaced one record, their lines now end apart, and the newer end prevails.
+    for claim in ordered:
+        ends = {lines.end(claim.old), lines.end(claim.new)}
+        if len(ends) == 2:
+            loser, winner = (live[uid] for uid in sorted(ends, key=lambda u: (newness[u], u)))
+            if loser.origin == "user" and (winner.origin, winner.author) != ("user", loser.author):
+                lines.disputes[loser.uid] = winner.uid
+            else:
+                verdict = Claim(newness[winner.uid], winner.uid, loser.uid, winner.author or ME)
+                lines.successors[loser.uid] = verdict
+    return lines
+
+
+def _among_the_living(claims: Iterable[Claim], live: Mapping[str, Record]) -> Iterator[Claim]:
+    """A record that is forgotten, or stays at its author's, passes its place to its successors."""
+    later = defaultdict(list)
+    for claim in (claims := list(claims)):
+        later[claim.old].append(claim.new)
+    for claim in claims:
+        waiting, seen = [claim.new], {claim.old}
+        while waiting:
+            if (uid := waiting.pop()) not in seen:
+                seen.add(uid)
+                if uid in live:
+                    yield claim._replace(new=uid)
+                else:
+                    waiting += later[uid]
+
+
+def settle(db: Database, uids: Iterable[str]) -> None:
+    """Bring these records, and their other versions, in line with the claims."""
+    claims = replacements.around(db, uids)
+    ids = (records.id_of(db, uid) for claim in claims for uid in (claim.old, claim.new))
+    live = {record.uid: record for record in records.get(db, filter(None, ids))} if claims else {}
+    lines = arrange(claims, live)
+    for uid, record in live.items():
+        claim = lines.successors.get(uid)
+        if claim and _needs_review(record, claim, live[claim.new]):
+            _ask(db, record, live[lines.end(uid)])
+            claim = None
+        elif not claim and uid in lines.disputes and not record.author:
+            _ask(db, record, live[lines.end(lines.disputes[uid])])
+        successor = live[claim.new].id if claim else None
+        records.point(db, record.id, successor, claim.at if claim else None)
+        if claim and not record.superseded_by:
+            curation.withdraw_all(db, record.id)
+            if record.pinned:
+                curation.set_flag(db, live[claim.new].id, "pinned", True)
+
+
+def _needs_review(old: Record, claim: Claim, new: Record) -> bool:
+    if old.origin == "user" and not old.author and claim.author != ME:
+        return True
+    is_own_edit = claim.author == ME and new.origin == "user" and not new.author
+    return old.pinned and not old.superseded_by and not is_own_edit
+
+
+def _ask(db: Database, old: Record, new: Record) -> None:
+    if old is not new and sharing.is_first_request(db, old.uid, new.uid):
+        curation.propose(db, new.id, old.id)

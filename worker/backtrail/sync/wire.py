@@ -1,0 +1,86 @@
+"""A record as the hub holds it: a line of our JSONL format, less all that is personal."""
+
+import json
+import os
+from dataclasses import replace
+
+from sqlite_utils import Database
+
+from backtrail.edge.errors import BadInput
+from backtrail.edge.event import FileUse, stable_uid
+from backtrail.edge.privacy.redact import redact
+from backtrail.edge.text import head
+from backtrail.model import HABITS, LINK, Record
+from backtrail.repo import sightings
+from backtrail.store import records
+from backtrail.transfer import exporting, jsonl
+from backtrail.transfer.loading import LONGEST_TEXT
+
+LARGEST_BODY = 1_000_000  # as in the hub's schema
+MOST_ITEMS, LONGEST_ITEM, LONGEST_LABEL = 200, 2000, 200
+
+_LISTS = ("facts", "concepts", "files", "links")
+_FIELDS = (
+    *("kind", "type", "created_at", "title", "text", "origin", "made_by"),
+    *("agent", "branch", "commit", *_LISTS),
+)
+
+
+def digest(record: Record) -> str:
+    """Of what may change in a record once it is shared."""
+    content = (record.title, record.text, record.facts, record.concepts, record.paths, record.at)
+    return stable_uid("content", *content)
+
+
+def body(db: Database, record: Record) -> str:
+    inside = [use for use in record.files if _is_inside(use.path)]
+    line = exporting.portable(db, replace(record, files=inside))
+    fields = {name: line[name] for name in _FIELDS if name in line}
+    # A link to what was forgotten still has its id, which is another record's elsewhere.
+    fields |= {name: LINK.sub("[[forgotten]]", fields[name]) for name in ("title", "text")}
+    fields["text"] = head(fields["text"], LONGEST_TEXT * 2)
+    if len((whole := json.dumps(fields, ensure_ascii=False)).encode()) <= LARGEST_BODY:
+        return whole
+    return json.dumps({k: v for k, v in fields.items() if k not in _LISTS}, ensure_ascii=False)
+
+
+def received(uid: str, text: str, author: str | None) -> tuple[records.Prepared, list[str]]:
+    """Redacted and cut to size, with the uids that it links to. A member may write anything."""
+    given = jsonl.json_object(text)
+    incoming = jsonl.parse({name: given[name] for name in _FIELDS if name in given})
+    record = incoming.record
+    is_distilled = record.kind in ("observation", "summary") and record.made_by == "model"
+    if not (record.kind == "note" or is_distilled) or record.type == "preference":
+        raise BadInput("it is of a kind that stays home.")
+    record.uid, record.author = uid, author
+    # Its author's review is not this user's.
+    record.approved = not (author and record.origin == "outside" and record.type in HABITS)
+    record.facts = [_cut(fact, LONGEST_ITEM) for fact in record.facts[:MOST_ITEMS]]
+    record.concepts = [_cut(concept, LONGEST_LABEL) for concept in record.concepts[:MOST_ITEMS]]
+    record.files = [_checked(use) for use in record.files[:MOST_ITEMS] if _is_inside(use.path)]
+    for name in ("agent", "branch", "commit"):
+        setattr(record, name, _cut(getattr(record, name) or "", LONGEST_LABEL) or None)
+    if not (prepared := records.prepare(record, LONGEST_TEXT)).record.title:
+        raise BadInput("it is empty, or wholly private.")
+    return prepared, incoming.links[:MOST_ITEMS]
+
+
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else head(redact(text), limit)
+
+
+def _is_inside(path: str) -> bool:
+    """Any other path tells of its author's machine, or would be read on this one."""
+    outside = ("/", "../", "~")
+    return len(path) <= LONGEST_ITEM and not f"{os.path.normpath(path)}/".startswith(outside)
+
+
+def _checked(use: FileUse) -> FileUse:
+    is_blob = use.fingerprint and use.fingerprint.isalnum() and len(use.fingerprint) in (40, 64)
+    is_sound = use.sighting and sightings.is_well_formed(use.sighting)
+    return FileUse(
+        use.path,
+        use.changed,
+        use.fingerprint if is_blob else None,
+        use.sighting if is_sound else None,
+    )
