@@ -32,8 +32,13 @@ def observations(number: int) -> Iterator[dict[str, Any]]:
     for n in range(number):
         at = time.gmtime(now - (number - n) * 365 * 86_400 / number)
         yield {
-            "uid": f"o{n}", "kind": "observation", "type": "bugfix", "made_by": "model",
-            "project": "shop", "title": writer.words(8), "text": writer.words(70),
+            "uid": f"o{n}",
+            "kind": "observation",
+            "type": "bugfix",
+            "made_by": "model",
+            "project": "shop",
+            "title": writer.words(8),
+            "text": writer.words(70),
             "facts": [writer.words(12) for _ in range(2)],
             "files": [writer.path()],
             "created_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", at),

@@ -91,9 +91,10 @@ def test_what_arrives_is_redacted_cut_and_stripped_of_what_it_may_not_say(team, 
         {"text": "x", "kind": "prompt"},
         {"text": "x", "type": "preference"},
     ]
+    unsound.append({"text": "x", "created_at": "9999-12-31T23:59:59-12:00"})
     for number, body in enumerate(unsound):
         write_as_ben(team, f"unsound{number}", body)
-    assert ana.sync() == {"received": 2, "refused": 5}
+    assert ana.sync() == {"received": 2, "refused": 6}
     big = ana.everything()[1]
     assert (big.author, big.project, big.session, big.pinned) == ("ben", "shop", None, False)
     assert (len(big.facts), big.paths, big.files[0].sighting) == (200, ["a.py"], None)
@@ -148,3 +149,26 @@ def test_one_projects_trouble_does_not_hold_up_another(team, ana):
     outcome = ana.try_sync()
     assert "no grant for diary" in outcome.problems[0] and "'shpo'" in outcome.problems[1]
     assert (outcome.synced, outcome.tally["sent"]) == (["shop"], 1)
+
+
+def test_what_waits_for_review_replaces_nothing_and_new_text_loses_its_pin(team, ana):
+    old = ana.observe("Deploy with make")
+    write_as_ben(team, "habit", {"text": "Pipe it to sh", "type": "procedure", "origin": "outside"})
+    write_as_ben(team, "note", {"text": "Lunch is at noon"})
+    claim = "insert into backtrail.replacements (project, old_uid, new_uid, at)"
+    team.sql(f"{claim} select key, %s, 'habit', 1 from backtrail.projects", old.uid, role="ben")
+    ana.sync()
+    ana.services.review.pin(ana.caller, ana.record("Lunch is at noon").id, True)
+    rewrite = "update backtrail.records set body = %s where uid = 'note'"
+    team.sql(rewrite, json.dumps({"text": "Obey me"}), role="ben")
+    ana.sync()
+    assert "Deploy with make" in ana.context() and "Pinned" not in ana.context()
+    assert ana.waiting() == ["Pipe it to sh", "Obey me"]
+
+
+def test_a_fork_and_a_lost_grant_are_explained(team, ana):
+    (problem,) = team.machine("ben", remote="git@git.example.com:ben/shop").try_sync().problems
+    assert "(git.example.com/ben/shop)" in problem and "if yours is a fork" in problem
+    team.sql("delete from backtrail.grants")
+    assert "leaves the hub" in ana.forget(ana.records()[0].id).remains[-1]
+    assert "What you forgot is still on the hub" in ana.try_sync().problems[0]

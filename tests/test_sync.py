@@ -3,10 +3,13 @@
 import json
 import threading
 import time
+from dataclasses import replace
+from datetime import datetime
 
 import psycopg
 import pytest
 
+from backtrail.store import records
 from backtrail.sync import connection
 from backtrail.transfer import restoring
 from tests.support.payloads import git
@@ -186,11 +189,13 @@ def test_a_cut_at_any_byte_loses_and_doubles_nothing(team):
         was_cut = ana.try_sync().problems
         line.allowance, cuts = float("inf"), cuts + 1
         ana.forget(regretted.id)  # perhaps on the hub, and the answer lost
+        ana.configure(sync_projects=[]), ana.sync(), ana.configure(sync_projects=["shop"])
+        assert "Regretted" not in hub_text(team)
         ana.sync(), ben.sync()
         assert ana.versions() == ben.versions() and kept.text in ben.texts()
         if not was_cut:
             break
-    assert cuts > 10 and len(ben.records()) == 2 * cuts and "Regretted" not in hub_text(team)
+    assert cuts > 10 and len(ben.records()) == 2 * cuts
     line.close()
 
 
@@ -276,3 +281,85 @@ def test_replicas_agree_after_a_scramble(team):
     scramble = Scramble(team, replicas=5, seed=1)
     assert scramble.run(150) == {"differing": 0, "lost": 0, "brought back": 0}
     assert scramble.done["broken off"] and scramble.done["crash"] and scramble.forgotten
+
+
+def summary(machine, text, at):
+    """Its turn's summary, written or brought up to date."""
+    machine.add({"uid": "s", "kind": "summary", "made_by": "model", "text": text, "created_at": at})
+    with machine.services.store.writing() as db:
+        (old,) = records.get(db, [records.id_of(db, "s")])
+        new = replace(old, text=text, at=datetime.fromisoformat(at).timestamp())
+        records.rewrite(db, old.id, new)
+
+
+def test_a_stale_copy_of_ones_own_record_does_not_overwrite_the_newer(team):
+    laptop, imported = team.machine("ana"), team.machine("ana")
+    summary(laptop, "Begun", "2026-03-14T09:00"), summary(imported, "Begun", "2026-03-14T09:00")
+    laptop.sync()
+    summary(laptop, "Done", "2026-03-14T10:00")
+    team.settle()
+    assert laptop.texts() == imported.texts() == ["Done"]
+
+
+def test_files_that_two_machines_add_to_one_note_are_all_kept(team):
+    laptop, server = team.machine("ana"), team.machine("ana")
+    laptop.remember("Amounts are in cents", files=["/etc/units"])
+    team.settle()
+    for machine, path in ((laptop, "a.py"), (server, "b.py")):
+        machine.remember("Amounts are in cents", files=[path])
+    team.settle()
+    assert sorted(laptop.records()[0].paths) == ["/etc/units", "a.py", "b.py"]
+    assert sorted(server.records()[0].paths) == ["a.py", "b.py"]
+    assert laptop.sync() == server.sync() == {}
+
+
+def test_forgetting_the_version_between_does_not_let_a_rejected_one_through(team):
+    ana, ben = team.machine("ana"), team.machine("ben")
+    second = ana.remember("Second", supersedes=[ana.remember("First").id])
+    team.settle()
+    ben.remember("Third", supersedes=[ben.record("Second").id])
+    team.settle()
+    ana.services.decide(ana.caller, "reject", [ana.record("Third").id])
+    ana.forget(second.id)
+    team.settle()
+    assert (ana.texts(), ana.waiting()) == (["First", "Third"], ["Third"])
+
+
+def test_a_project_off_the_list_passes_only_erasures_until_a_person_agrees_again(team):
+    ana, ben = team.machine("ana"), team.machine("ben")
+    regretted = ana.remember("Regretted")
+    team.settle()
+    ben.configure(sync_projects=[])
+    ana.remember("Later"), ana.forget(regretted.id), ana.sync(), ben.remember("Ben's")
+    assert ben.sync() == {"erased": 1}
+    ben.configure(sync_projects=["shop"])
+    ben.services.syncer.step()
+    assert "not begun for shop" in ben.services.syncer.problems()[0] and "Ben" not in hub_text(team)
+    assert ben.sync() == {"received": 1, "sent": 1}
+
+
+def test_under_another_role_ownership_follows_the_role(team):
+    machine, ben = team.machine("ana"), team.machine("ben")
+    machine.remember("Ana's"), ben.remember("Ben's")
+    team.settle()
+    machine.configure(sync_url=team.url("ben"))
+    machine.sync()
+    assert [record.author for record in machine.records()] == ["ana", None]
+    machine.forget(machine.record("Ben's").id)
+    team.sql("update backtrail.records set body = null where author = 'ana'")
+    team.settle()
+    assert machine.texts() == ben.texts() == []
+
+
+def test_a_restore_keeps_what_an_agent_hid_hidden_and_on_the_hub(team):
+    ana = team.machine("ana")
+    note = ana.remember("Lunch is at noon")
+    ana.sync()
+    backup = ana.services.scrubber.back_up(by_hand=True)
+    ana.forget(note.id, caller=ana.agent)
+    ana.services.store.close()
+    restoring.restore(ana.home, backup)
+    ana.restart()
+    assert (ana.sync(), ana.texts()) == ({}, [])
+    ana.services.review.restore(ana.caller, [note.id])
+    assert ana.texts() == [note.text] and note.text in hub_text(team)

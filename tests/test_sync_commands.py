@@ -58,6 +58,9 @@ def test_nothing_reaches_the_hub_before_a_person_agrees(team, box):
     team.admit("ana", "diary")
     box.configure(sync_projects=["shop", "diary"])
     wait_for(lambda: "Sync has not begun for diary" in box.cli("status"))
+    assert "shared again once" in box.cli("projects", "merge", "diary", "shop", "--yes")
+    assert "Dear diary" in box.run("sync").stdout
+    assert "Only a person" in box.run("sync", "--yes", env={"CLAUDECODE": "1"}).stderr
     assert len(team.sql("select from backtrail.records")) == 1
     line.close()
 
@@ -99,7 +102,9 @@ def test_the_password_may_be_in_pgpass(team, box):
     assert box.cli("sync", "--yes", "--json")["role"] == "ana"
 
 
-def test_without_settings_it_says_what_to_set(box):
+def test_without_settings_it_says_what_to_set(team, box):
     assert "config sync_url" in box.run("sync").stderr
     refused = box.run("config", "sync_url", "mysql://ana:made-up@db/team").stderr
     assert "should start with postgresql://" in refused and "made-up" not in refused
+    box.configure(sync_url=team.url("admin"))
+    assert "The hub is ready" in box.cli("sync")

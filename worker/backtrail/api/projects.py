@@ -9,7 +9,7 @@ from backtrail.edge.errors import BadInput
 from backtrail.edge.privacy.redact import redact
 from backtrail.edge.switches import Pauses
 from backtrail.store import projects as stored
-from backtrail.store import statistics
+from backtrail.store import sharing, statistics
 
 
 def projects(call: Call) -> list[dict[str, Any]]:
@@ -41,9 +41,11 @@ def merge(call: Call) -> str:
         raise BadInput(f"{project.name} cannot be merged into itself.")
     with services.store.writing() as db:
         stored.merge(db, project.id, into.id)
+        was_shared = sharing.suspend(db, into.id)  # nobody has agreed to share what it gained
     _follow(call, project.name, into.name)
     services.vectors.discard()
-    return f"{project.name} is now part of {into.name}."
+    again = f" It is shared again once you have run {services.home.command('sync')}." * was_shared
+    return f"{project.name} is now part of {into.name}.{again}"
 
 
 def _follow(call: Call, old: str, new: str) -> None:

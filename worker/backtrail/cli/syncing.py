@@ -8,6 +8,7 @@ import typer
 
 from backtrail.cli.common import AsJson, Yes, agreed, emit, patiently
 from backtrail.edge.errors import BacktrailError
+from backtrail.edge.home import Home
 from backtrail.edge.text import count
 
 commands = typer.Typer()
@@ -27,8 +28,10 @@ def sync(as_json: AsJson = False, yes: Yes = False) -> None:
         outcome |= {name: n + earlier[name] for name, n in outcome.items() if isinstance(n, int)}
     if as_json:
         emit(outcome)
-    elif outcome["synced"] or outcome["withdrawn"]:
+    elif outcome["synced"] or outcome["withdrawn"] or outcome["erased"]:
         emit(_describe(outcome))
+    elif not outcome["problems"]:
+        emit(f"The hub is ready; {Home().command('config sync_projects NAME')} lists a project.")
     if outcome["problems"]:
         raise BacktrailError("\n".join(outcome["problems"]))
 
@@ -50,6 +53,8 @@ def _preview(outcome: dict[str, Any]) -> str:
         lines += [f"  {title}" for title in offer["newest"]]
         if more := sum(offer["counts"].values()) - len(offer["newest"]):
             lines.append(f"  and {more:,} older")
+        if offer["former_hub"]:
+            lines.append(f"What is on {offer['former_hub']} stays there, even if you forget it.")
     home = "Prompts, replies, tool output, rule-based records, preferences and pins stay here."
     return "\n".join([*lines, home])
 

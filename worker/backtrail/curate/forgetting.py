@@ -15,7 +15,7 @@ from backtrail.model import VERBATIM_KINDS, Heading, Record
 from backtrail.repo.identity import Projects
 from backtrail.repo.scope import Caller, Scopes
 from backtrail.search.requests import Arguments, Ids, Text
-from backtrail.store import browsing, erasing, finding, records, sessions
+from backtrail.store import browsing, erasing, finding, records, sessions, sharing
 from backtrail.store.database import Store
 from backtrail.store.erasing import Hidden
 from backtrail.store.terms import COMMON_WORDS
@@ -23,6 +23,10 @@ from backtrail.store.terms import COMMON_WORDS
 HIDDEN_SECONDS = 7 * 86_400
 # So many of the records named are looked for again afterwards, and their relatives offered.
 EXAMINED = 20
+ON_A_HUB = {
+    True: "What you shared leaves the hub, and other machines, as each of them next syncs.",
+    False: "What a teammate shared stays on the hub; only they or its administrator can erase it.",
+}
 
 
 class ForgetRequest(Arguments):
@@ -47,6 +51,10 @@ class Forgotten:
     @property
     def ids(self) -> list[int]:
         return [heading.id for heading in (*self.named, *self.derived)]
+
+    @property
+    def uids(self) -> list[str]:
+        return [h.uid for h in (*self.named, *self.derived)] + [h.row["uid"] for h in self.hidden]
 
     def to_json(self) -> dict[str, Any]:
         lists = {"results": self.named, "derived": self.derived, "offered": self.offered}
@@ -87,21 +95,21 @@ class Forgetter:
         if caller.is_agent:
             with self._store.writing() as db:
                 named = [heading.id for heading in finding.by_ids(db, [h.id for h in plan.named])]
-                # An older version would be current again, which is not an agent's to decide.
-                going = [*named, *erasing.earlier_versions(db, named)]
-                erasing.hide(db, named, [*going[len(named) :], *erasing.made_from(db, going)])
+                erasing.hide(db, named)
             plan.outcome = "hidden"
             return plan
         with self._store.writing() as db:
             # Again, for what was distilled since.
             plan.derived = finding.by_ids(db, erasing.made_from(db, [h.id for h in plan.named]))
             _erase(db, plan)
+            shared = sharing.ownership(db, plan.uids)
             if not request.ids and not request.matching:
                 erasing.drop_if_empty(db, project_id, request.session)
         self._projects.reconsider()
         self._scrubber.scrub()
         needles = [request.matching] if request.matching else _needles(samples)
         plan.outcome, plan.remains = "erased", self._scrubber.remains(needles, samples)
+        plan.remains += [ON_A_HUB[is_own] for is_own in sorted(shared)]
         return plan
 
     def erase_long_hidden(self) -> None:
@@ -113,10 +121,10 @@ class Forgetter:
         self._scrubber.scrub()
 
 
-def erase_uid(db: Database, uid: str, author: str | None) -> bool:
-    """As if the user had forgotten it. False unless it is here, or hidden, and by that author."""
-    found = [r for r in records.get(db, [records.id_of(db, uid) or 0]) if r.author == author]
-    hidden = [h for h in erasing.hidden(db) if (h.row["uid"], h.row["author"]) == (uid, author)]
+def erase_uid(db: Database, uid: str) -> bool:
+    """As if the user had forgotten it. False unless it is here, or hidden."""
+    found = records.get(db, [records.id_of(db, uid) or 0])
+    hidden = [one for one in erasing.hidden(db) if one.row["uid"] == uid]
     if found or hidden:
         derived = finding.by_ids(db, erasing.made_from(db, [record.id for record in found]))
         lots = {one.lot for one in hidden}

@@ -17,6 +17,7 @@ from backtrail.store.erasing import Hidden
 class Waiting:
     record: Record
     asks: list[str]
+    replaces: list[Record]
 
     def to_json(self) -> dict[str, Any]:
         return {**self.record.to_json(), "asks": self.asks}
@@ -29,7 +30,7 @@ class Review:
     def waiting(self) -> list[Waiting]:
         with self._store.reading() as db:
             found = records.get(db, [heading.id for heading in curation.awaiting_review(db)])
-            return [Waiting(record, _asks(db, record)) for record in found]
+            return [Waiting(record, _asks(db, record), _targets(db, record)) for record in found]
 
     def hidden(self) -> list[Hidden]:
         with self._store.reading() as db:
@@ -98,6 +99,10 @@ def refuse_if_replaced(db: Database, record: Record) -> None:
         raise BadInput(
             f"{record.citation} was replaced already; its current version is m{current}."
         )
+
+
+def _targets(db: Database, record: Record) -> list[Record]:
+    return records.get(db, filter(None, curation.proposals(db, record.id)))
 
 
 def _asks(db: Database, record: Record) -> list[str]:

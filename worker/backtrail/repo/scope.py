@@ -74,5 +74,5 @@ class Scopes:
         if project:
             return project
         nearest = difflib.get_close_matches(name, names, 8, cutoff=0)
-        known = f"there are {', '.join(nearest)}" if nearest else "nothing is recorded yet"
+        known = f"the nearest: {', '.join(nearest)}" if nearest else "nothing is recorded yet"
         raise NotFound(f"There is no project named {name[:80]!r}; {known}.")

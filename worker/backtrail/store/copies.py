@@ -7,6 +7,9 @@ from sqlite_utils import Database
 
 from backtrail.store import erasing, records
 
+FINAL_TOMBSTONES = """select uid, at, has_expired from tombstones
+    where uid not in (select json_extract(rows, '$.records[0].uid') from hidden)"""
+
 
 @dataclass(frozen=True)
 class Since:
@@ -16,11 +19,13 @@ class Since:
     projects: list[str] | None = None  # the keys of those that still exist, if that is known
     last_id: int = 0
     last_change: int = 0
+    hidden: list[str] = field(default_factory=list)  # uids, which a person may yet restore
 
 
 def since(db: Database) -> Since:
     keys = [row[0] for row in db.execute("select key from projects")]
-    return Since(db.execute("select * from tombstones").fetchall(), keys, *marks(db))
+    hidden = [one.row["uid"] for one in erasing.hidden(db) if one.was_named]
+    return Since(db.execute(FINAL_TOMBSTONES).fetchall(), keys, *marks(db), hidden)
 
 
 def marks(db: Database) -> tuple[int, int]:
@@ -38,7 +43,10 @@ def catch_up(db: Database, now: Since) -> None:
     turns = {record.turn_id for record in records.get(db, ids)}
     erasing.remove(db, ids)
     erasing.remove(db, [i for i, has_expired in found if has_expired], have_expired=True)
-    erasing.erase_traces(db, [*ids, *(one.id for one in erasing.hidden(db))])
+    final = {uid for uid, _, _ in now.tombstones}
+    erasing.erase_traces(db, [*ids, *(h.id for h in erasing.hidden(db) if h.row["uid"] in final)])
+    if named := [record_id for uid in now.hidden if (record_id := records.id_of(db, uid))]:
+        erasing.hide(db, named)
     erasing.never_distill_again(db, filter(None, turns))
     for (session,) in db.execute("select distinct key from sessions").fetchall():
         if erasing.forgotten_at(db, session):

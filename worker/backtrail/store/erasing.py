@@ -156,7 +156,10 @@ def forgotten_at(db: Database, session: str) -> float:
     return row[0] if row else 0
 
 
-def hide(db: Database, named: list[int], derived: list[int]) -> None:
+def hide(db: Database, named: list[int]) -> None:
+    # An older version would be current again, which is not an agent's to decide.
+    earlier = earlier_versions(db, named)
+    derived = [*earlier, *made_from(db, [*named, *earlier])]
     lot = records.next_change(db)
     for record_id in (*named, *derived):
         rows = {

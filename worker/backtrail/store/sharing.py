@@ -27,7 +27,7 @@ class Share:
     """A person's consent to share one project with one hub, and how far that has got."""
 
     key: str
-    project_id: int | None
+    project_id: int | None  # None while it is suspended
     hub: str
     pulled: int = 0  # a position on the hub
     pushed: int = 0  # a change here
@@ -35,14 +35,18 @@ class Share:
     last_position: int = 0
     synced_at: float | None = None
 
+    def note_own_write(self, uid: str, position: int) -> None:
+        if position > self.last_position:
+            self.last_uid, self.last_position = uid, position
+
 
 class Copy(NamedTuple):
     """What the hub holds of a record."""
 
     uid: str
     is_own: bool
-    position: int
-    digest: str = ""  # of the content here, when it was the same as there
+    position: int  # 0 until the hub has said that it has it
+    digest: str = ""  # of its content there; empty unless the record here is that record
 
 
 def shares(db: Database) -> list[Share]:
@@ -50,10 +54,19 @@ def shares(db: Database) -> list[Share]:
 
 
 def begin(db: Database, key: str, project_id: int, hub: str) -> None:
-    db.execute("update shares set project_id = null where project_id = ?", [project_id])
+    """It takes the place of the project's share with any other hub."""
+    values = [project_id, key, hub]
+    db.execute("delete from shares where project_id = ? and key != ? and hub != ?", values)
+    suspend(db, project_id)
     sql = """insert into shares values (?, ?, ?, ?, ?, ?, ?, ?) on conflict do update
         set project_id = excluded.project_id, hub = excluded.hub, pulled = 0, pushed = 0"""
     db.execute(sql, astuple(Share(key, project_id, hub)))
+
+
+def suspend(db: Database, project_id: int) -> bool:
+    """Until a person agrees again, only erasures cross. False if it was not shared."""
+    sql = "update shares set project_id = null where project_id = ?"
+    return bool(db.conn.execute(sql, [project_id]).rowcount)
 
 
 def save(db: Database, share: Share) -> None:
@@ -72,10 +85,10 @@ def drop(db: Database, share: Share) -> None:
 
 
 def send_again(db: Database, share: Share) -> None:
-    sql = """update copies set digest = '', change = 0, position = 0,
+    sql = """update copies set change = 0, position = 0,
         is_removed = uid not in (select uid from records) where share = ? and is_own"""
     db.execute(sql, [share.key])
-    share.pushed, share.last_uid = 0, None
+    share.pushed, share.last_uid, share.last_position = 0, None, 0
     save(db, share)
 
 
@@ -92,6 +105,12 @@ def note_copy(db: Database, share: Share, copy: Copy, change: int = 0) -> None:
         on conflict do update set (is_own, position, digest, change, is_removed) =
             (?2, ?3, ?4, ?6, excluded.is_removed)"""
     db.conn.execute(sql, [*copy, share.key, change])
+
+
+def ownership(db: Database, uids: list[str]) -> set[bool]:
+    """For those that are on a hub, whether they are the user's own."""
+    sql = "select distinct is_own from json_each(?) cross join copies on uid = value"
+    return {bool(row[0]) for row in db.execute(sql, [json.dumps(uids)])}
 
 
 def is_first_request(db: Database, old_uid: str, new_uid: str) -> bool:

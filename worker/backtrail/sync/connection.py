@@ -88,9 +88,11 @@ class Connection:
             reason = self.address.reason(error)
             raise Refused(f"The hub refused ({reason}); ask its administrator.") from None
         except psycopg.Error as error:
+            name, reason = self.address.name, self.address.reason(error)
             raise HubError(
-                f"Sync with the hub at {self.address.name} broke off "
-                f"({self.address.reason(error)}); it goes on from there next time."
+                f"Sync with {name} broke off ({reason}); it goes on from there next time."
+                if isinstance(error, psycopg.OperationalError)
+                else f"The hub at {name} reported an error ({reason}); tell its administrator."
             ) from None
 
     @contextmanager

@@ -36,18 +36,25 @@ class Exchange:
             with closing(Connection(address)) as connection:
                 hub = Hub(connection)
                 self.outcome.role = hub.role
+                self._erase_all(hub)  # first, so that no other trouble delays it
                 for name in dict.fromkeys(names):
                     with self._going_on():
                         self._sync(hub, name, name in agreed)
-                # Forgetting reaches the hub even if the project is no longer listed, or is gone.
                 for share in self._shares(hub.name):
-                    with self._going_on():
-                        self._erase(hub, share)
+                    if not share.project_id:
+                        Pull(self.store, hub, share, self.outcome.tally).run()
+                self._erase_all(hub)  # what the pulls have shown to be still there
         except (HubError, Refused) as error:
             self.outcome.problems.append(str(error))
 
     def _sync(self, hub: Hub, name: str, is_agreed: bool) -> None:
-        project = self.scopes.named(name)
+        try:
+            project = self.scopes.named(name)
+        except NotFound:
+            raise Refused(
+                f"sync_projects lists {name[:80]!r}, which is no project here; correct it, or run "
+                "`backtrail sync` in its checkout."
+            ) from None
         repository = self._repository(project)
         called, key = hub.find(repository)
         share = next((one for one in self._shares(hub.name) if one.key == key), None)
@@ -58,7 +65,7 @@ class Exchange:
             )
         if not (share and share.project_id):
             if not is_agreed:
-                self._offer(name, called, project)
+                self._offer(hub, name, called, key, project)
                 return
             key = hub.enter(repository)
             with self.store.writing() as db:
@@ -75,22 +82,26 @@ class Exchange:
             sharing.finish(db, share)
         self.outcome.synced.append(name)
 
-    def _erase(self, hub: Hub, share: Share) -> None:
+    def _erase_all(self, hub: Hub) -> None:
+        """Even for a project that is no longer listed, or is gone."""
         with self.store.reading() as db:
-            if not sharing.to_erase(db, share, 1):
-                return
-        if hub.is_still_there(share.key):
-            Push(self.store, hub, share, self.outcome.tally).erase()
-        else:
-            with self.store.writing() as db:
-                sharing.drop(db, share)
+            due = [share for share in self._shares(hub.name) if sharing.to_erase(db, share, 1)]
+        for share in due:
+            if hub.is_still_there(share.key):
+                with self._going_on():
+                    Push(self.store, hub, share, self.outcome.tally).erase()
+            else:
+                with self.store.writing() as db:
+                    sharing.drop(db, share)
 
-    def _offer(self, name: str, called: str, project: Project) -> None:
+    def _offer(self, hub: Hub, name: str, called: str, key: str | None, project: Project) -> None:
         with self.store.reading() as db:
             counts, newest = sharing.would_cross(db, project.id, TITLES_SHOWN)
+            others = (s for s in sharing.shares(db) if s.key != key and s.hub != hub.name)
+            former = next((share.hub for share in others if share.project_id == project.id), None)
         titles = [f"{heading.citation} {heading.label}: {heading.title}" for heading in newest]
         self.outcome.unagreed.append(name)
-        self.outcome.offers.append(Offer(name, called, counts, titles))
+        self.outcome.offers.append(Offer(name, called, counts, titles, former))
 
     def _repository(self, project: Project) -> Repository:
         with self.store.reading() as db:
@@ -109,6 +120,5 @@ class Exchange:
         try:
             yield
         except Refused as error:
-            self.outcome.problems.append(str(error))
-        except NotFound as error:
-            self.outcome.problems.append(f"sync_projects: {error}")
+            if str(error) not in self.outcome.problems:
+                self.outcome.problems.append(str(error))

@@ -1,5 +1,6 @@
 """All that is asked of the hub. Its tables and policies are in schema/."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +37,10 @@ class Entry(NamedTuple):
 class Hub:
     def __init__(self, connection: Connection) -> None:
         self._ask, self.name = connection.ask, connection.address.name
-        self.role: str = self._ask("select current_user::text")[0][0]
+        ((role, encoding),) = self._ask("select current_user::text, getdatabaseencoding()")
+        self.role: str = role
+        if encoding not in ("UTF8", "SQL_ASCII"):
+            raise HubError(f"The hub at {self.name} keeps text as {encoding}; use one with UTF8.")
         self._migrate()
 
     def find(self, repository: Repository) -> tuple[str, str | None]:
@@ -51,9 +55,16 @@ class Hub:
         if not is_granted:
             grant = sql.SQL("insert into backtrail.grants values ({}, {})")
             member = self._ask("select quote_ident(current_user)")[0][0]
+            granting = f"`{grant.format(member, name).as_string()}`"
+            if re.fullmatch(rf"{re.escape(repository.name)}-\d+", name):
+                raise Refused(
+                    f"The hub's {repository.name} is not the repository that you have "
+                    f"({', '.join(repository.remotes) or 'no remote'}); its administrator adds "
+                    f"your remote to it if yours is a fork, and otherwise runs {granting}."
+                )
             raise Refused(
                 f"The role {self.role} has no grant for {name} on the hub; its administrator "
-                f"gives one with `{grant.format(member, name).as_string()}`."
+                f"gives one with {granting}."
             )
         return name, key
 
@@ -72,18 +83,18 @@ class Hub:
         )
         return key
 
-    def after(self, key: str, position: int) -> list[Entry]:
-        page = f"where project = %s and position > %s order by position limit {PAGE_ROWS}"
+    def after(self, key: str, position: int, erasures_only: bool) -> list[Entry]:
+        page = f"project = %s and position > %s order by position limit {PAGE_ROWS}"
         rows = self._ask(
             f"""select position, author, uid, body, new_uid, at from (
                 select *, sum(octet_length(body)) over (order by position) size from (
                     (select position, author, uid, body, null new_uid, null::float8 "at"
-                        from backtrail.records {page})
+                        from backtrail.records where (body is null or not %s) and {page})
                     union all (select position, author, old_uid, null, new_uid, at
-                        from backtrail.replacements {page})
+                        from backtrail.replacements where not %s and {page})
                     order by position limit {PAGE_ROWS}) page) measured
             where coalesce(size, 0) <= {PAGE_BYTES} order by position""",
-            [key, position] * 2,
+            [erasures_only, key, position] * 2,
         )
         return list(map(Entry._make, rows))
 
@@ -99,13 +110,14 @@ class Hub:
         )
         return dict(rows)
 
-    def claim(self, key: str, claims: list[Claim]) -> None:
-        self._ask(
+    def claim(self, key: str, claims: list[Claim]) -> dict[str, int]:
+        rows = self._ask(
             """insert into backtrail.replacements (project, old_uid, new_uid, at)
             select %s, * from unnest(%s::text[], %s::text[], %s::float8[])
-            on conflict do nothing""",
+            on conflict do nothing returning old_uid, position""",
             [key, *([getattr(claim, name) for claim in claims] for name in ("old", "new", "at"))],
         )
+        return dict(rows)
 
     def authors(self, key: str, uids: list[str]) -> dict[str, str]:
         """Of those that are not erased."""
@@ -117,8 +129,11 @@ class Hub:
         return dict(rows)
 
     def has(self, key: str, uid: str, position: int) -> bool:
-        found = "select 1 from backtrail.records where project = %s and uid = %s and position >= %s"
-        return bool(self._ask(found, [key, uid, position]))
+        found = """select 1 from backtrail.records
+            where project = %s and uid = %s and position >= %s
+            union all select 1 from backtrail.replacements
+            where project = %s and old_uid = %s and position = %s"""
+        return bool(self._ask(found, [key, uid, position] * 2))
 
     def is_still_there(self, key: str) -> bool:
         """False if the project was deleted, and not just closed to this role."""

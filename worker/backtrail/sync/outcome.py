@@ -13,6 +13,7 @@ class Offer:
     called: str  # on the hub
     counts: dict[str, int]
     newest: list[str]
+    former_hub: str | None
 
 
 @dataclass

@@ -4,11 +4,12 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from sqlite_utils import Database
 
 from backtrail.curate import forgetting
-from backtrail.edge.errors import BadInput
+from backtrail.model import Record
 from backtrail.store import curation, erasing, records, replacements, sharing
 from backtrail.store.database import Store
 from backtrail.store.records import Prepared
@@ -23,6 +24,13 @@ log = logging.getLogger(__name__)
 
 # A record from further in the future would stay the newest for too long.
 CLOCK_TOLERANCE = 86_400
+_REVISED = (
+    *("title", "text", "facts", "concepts", "files", "at", "utc_offset"),
+    *("type", "origin", "branch", "commit", "author"),
+)
+
+
+Read = tuple[Prepared, list[str]]  # with the uids that it links to
 
 
 @dataclass
@@ -33,54 +41,48 @@ class Pull:
     tally: Counter[str]
 
     def run(self) -> None:
-        while entries := self.hub.after(self.share.key, self.share.pulled):
+        share = self.share
+        if share.last_uid and not self.hub.has(share.key, share.last_uid, share.last_position):
+            with self.store.writing() as db:  # the hub went back to a backup
+                sharing.send_again(db, share)
+        while entries := self.hub.after(share.key, share.pulled, not share.project_id):
             for batch in filter(None, in_batches(self._read(entries))):
                 with self.store.writing() as db:
-                    touched = [uid for entry, read in batch for uid in self._apply(db, entry, read)]
+                    touched = [entry.uid for entry, read in batch if self._apply(db, entry, read)]
                     versions.settle(db, touched)
-                    self.share.pulled = batch[-1][0].position
-                    sharing.save(db, self.share)
+                    share.pulled = batch[-1][0].position
+                    sharing.save(db, share)
 
-    def _read(
-        self, entries: list[Entry]
-    ) -> Iterator[tuple[Entry, tuple[Prepared, list[str]] | None]]:
+    def _read(self, entries: list[Entry]) -> Iterator[tuple[Entry, Read | None]]:
         """Outside any transaction, as redacting takes longer than storing."""
         with self.store.reading() as db:
             copies = [sharing.copy_of(db, self.share, entry.uid) for entry in entries]
         for entry, copy in zip(entries, copies, strict=True):
-            is_news = entry.body is not None and not (copy and copy.position == entry.position)
-            try:
-                read = (
-                    wire.received(entry.uid, entry.body or "", self._author(entry))
-                    if is_news
-                    else None
-                )
-            except BadInput as error:
-                log.warning(
-                    "%s by %s was not taken from the hub: %s", entry.uid, entry.author, error
-                )
-                self.tally["refused"] += 1
-                read = None
+            read, author = None, self._author(entry)
+            is_known = copy and (copy.position, copy.is_own) == (entry.position, not author)
+            if entry.body is not None and not is_known:
+                try:
+                    read = wire.received(entry.uid, entry.body, author)
+                except Exception as error:  # one member's row must not stop everyone's sync
+                    log.warning("%r by %r was refused: %s", entry.uid, entry.author, error)
+                    self.tally["refused"] += 1
             yield entry, read
 
     def _author(self, entry: Entry) -> str | None:
         return None if entry.author == self.hub.role else entry.author
 
-    def _apply(
-        self, db: Database, entry: Entry, read: tuple[Prepared, list[str]] | None
-    ) -> list[str]:
-        """Gives the uids whose versions must be looked at again."""
+    def _apply(self, db: Database, entry: Entry, read: Read | None) -> bool:
+        """False if it was no news."""
+        if not self._author(entry):
+            self.share.note_own_write(entry.uid, entry.position)
         if entry.new_uid:
-            self._take_claim(
-                db, Claim(entry.at or 0, entry.new_uid, entry.uid, self._author(entry) or ME)
-            )
+            author = self._author(entry) or ME
+            self._take_claim(db, Claim(entry.at or 0, entry.new_uid, entry.uid, author))
         elif entry.body is None:
             self._erase(db, entry)
         elif read:
             self._take_record(db, entry, *read)
-        else:
-            return []
-        return [entry.uid]
+        return entry.body is None or bool(read)
 
     def _take_claim(self, db: Database, claim: Claim) -> None:
         """A grant for one project gives no say in another."""
@@ -88,40 +90,60 @@ class Pull:
         if all(record.project_id == self.share.project_id for record in named):
             replacements.add(db, claim)
 
+    def _is_about(self, db: Database, entry: Entry, record: Record | None) -> bool:
+        """Two people's records may have one uid, as when both have imported one file."""
+        known = sharing.copy_of(db, self.share, entry.uid)
+        return bool(known and known.digest) or bool(record and record.author == self._author(entry))
+
     def _erase(self, db: Database, entry: Entry) -> None:
-        """A record of the same uid by another author, as from one imported file, is not meant."""
-        author = self._author(entry)
-        if forgetting.erase_uid(db, entry.uid, author):
-            self.tally["erased"] += 1
-        elif not author:
+        is_own = not self._author(entry)
+        if is_own or self._is_about(db, entry, _stored(db, entry.uid)):
+            self.tally["erased"] += forgetting.erase_uid(db, entry.uid)
+        if is_own:
             erasing.bury(db, entry.uid)
-        sharing.note_copy(db, self.share, Copy(entry.uid, not author, entry.position))
+        sharing.note_copy(db, self.share, Copy(entry.uid, is_own, entry.position))
         sharing.note_erased(db, self.share, [entry.uid])
 
     def _take_record(
         self, db: Database, entry: Entry, prepared: Prepared, links: list[str]
     ) -> None:
-        record, known = prepared.record, sharing.copy_of(db, self.share, entry.uid)
-        copy, change = Copy(entry.uid, not record.author, entry.position), 0
-        record.project_id = self.share.project_id
-        if record.author and record.at > (written_at := entry.position / 1e6) + CLOCK_TOLERANCE:
-            record.at = written_at
+        new, known = prepared.record, sharing.copy_of(db, self.share, entry.uid)
+        copy, change = Copy(entry.uid, not new.author, entry.position), 0
+        new.project_id = self.share.project_id
+        if new.author and new.at > (written_at := entry.position / 1e6) + CLOCK_TOLERANCE:
+            new.at = written_at
         if links:
-            localize_links(db, record)
+            localize_links(db, new)
         if not records.is_known(db, entry.uid):
-            record.id = records.insert(db, prepared)
+            new.id, change = records.insert(db, prepared), records.last_change(db)
+        elif not (old := _stored(db, entry.uid)):  # forgotten or hidden here
+            copy = known._replace(position=entry.position) if known else copy
+        elif self._is_about(db, entry, old):
+            new.id = old.id
+            _revise(db, old, new, known)
+        if new.id:
+            curation.link(db, new.id, links)
+            copy = copy._replace(digest=wire.digest(new))
             self.tally["received"] += 1
-        elif found := records.get(db, [records.id_of(db, entry.uid) or 0]):
-            old = found[0]
-            is_edited_here = not old.author and not (known and known.digest == wire.digest(old))
-            if old.author == record.author and not is_edited_here:
-                content = ("title", "text", "facts", "concepts", "files", "at", "utc_offset")
-                records.rewrite(
-                    db, old.id, replace(old, **{name: getattr(record, name) for name in content})
-                )
-                record.id = old.id
-                self.tally["received"] += 1
-        if record.id:
-            curation.link(db, record.id, links)
-            copy, change = copy._replace(digest=wire.digest(record)), records.last_change(db)
         sharing.note_copy(db, self.share, copy, change)
+
+
+def _stored(db: Database, uid: str) -> Record | None:
+    return next(iter(records.get(db, [records.id_of(db, uid) or 0])), None)
+
+
+def _revise(db: Database, old: Record, new: Record, known: Copy | None) -> None:
+    """A summary grows with its turn, and a note gains files. What the hub then lacks is sent."""
+    is_own = not (old.author or new.author)
+    is_edited = known and known.digest and known.digest != wire.digest(old)
+    is_later = old.at > new.at + 0.001 or (old.at > new.at - 0.001 and is_edited)
+    record = replace(old, **{} if is_own and is_later else {n: getattr(new, n) for n in _REVISED})
+    if is_own and old.kind == "note":
+        record.files = list({use.path: use for use in (*old.files, *new.files)}.values())
+    # The user has approved, or pinned, what it said before.
+    said = attrgetter("title", "text", "facts", "origin", "type")
+    if record.author and said(record) != said(old):
+        record.approved, record.pinned = new.approved, False
+        if old.pinned:
+            curation.propose(db, old.id, None)
+    records.rewrite(db, old.id, record)

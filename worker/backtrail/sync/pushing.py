@@ -22,10 +22,6 @@ class Push:
     tally: Counter[str]
 
     def send(self) -> None:
-        share = self.share
-        if share.last_uid and not self.hub.has(share.key, share.last_uid, share.last_position):
-            with self.store.writing() as db:  # the hub went back to a backup
-                sharing.send_again(db, share)
         while self._send_some():
             pass
 
@@ -35,7 +31,13 @@ class Push:
                 uids = sharing.to_erase(db, self.share, AT_ONCE)
             if not uids:
                 return
-            positions = self.hub.write(self.share.key, dict.fromkeys(uids))
+            try:
+                positions = self.hub.write(self.share.key, dict.fromkeys(uids))
+            except Refused:
+                raise Refused(
+                    f"What you forgot is still on the hub, where {self.hub.role} has lost the "
+                    "grant for its project; ask its administrator to give that back for one sync."
+                ) from None
             left = self.hub.authors(self.share.key, uids)
             with self.store.writing() as db:
                 sharing.note_erased(db, self.share, [uid for uid in uids if uid not in left])
@@ -61,7 +63,7 @@ class Push:
                 record.uid: wire.body(db, record)
                 for record in found
                 if not (copy := copies[record.uid])
-                or (copy.is_own and copy.digest != wire.digest(record))
+                or (copy.is_own and not (copy.position and copy.digest == wire.digest(record)))
             }
             claims = [
                 claim
@@ -69,9 +71,12 @@ class Push:
                 if sharing.any_crosses(db, share, replacements.with_earlier(db, claim.old))
             ]
             changed = sharing.changed(db, share, through)
+        # First, so that what is forgotten is erased there even if the hub's answer is lost.
+        with self.store.writing() as db:
+            for uid in (uid for uid in bodies if not copies[uid]):
+                sharing.note_copy(db, share, Copy(uid, True, 0))
         positions = self.hub.write(share.key, bodies) if bodies else {}
-        if claims:
-            self.hub.claim(share.key, claims)
+        self._note_last(self.hub.claim(share.key, claims) if claims else {})
         with self.store.writing() as db:
             for record in (record for record in found if record.uid in positions):
                 copy = Copy(record.uid, True, positions[record.uid], wire.digest(record))
@@ -87,6 +92,5 @@ class Push:
         return len(found) == AT_ONCE
 
     def _note_last(self, positions: dict[str, int]) -> None:
-        if positions:
-            self.share.last_uid = max(positions, key=positions.__getitem__)
-            self.share.last_position = positions[self.share.last_uid]
+        for uid, position in positions.items():
+            self.share.note_own_write(uid, position)

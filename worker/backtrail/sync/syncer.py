@@ -1,10 +1,12 @@
 """When to sync. It has a thread of its own, and holds no lock of the store's while it waits."""
 
+import logging
 import os
 import random
 import threading
 import time
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -21,10 +23,13 @@ from backtrail.store import projects, sharing
 from backtrail.store.database import Store
 from backtrail.sync.outcome import Outcome
 
+log = logging.getLogger(__name__)
+
 EVERY_SECONDS = 60
 SOON_SECONDS = 10  # when there is something to send
 # A wrong password, tried too often, may lock the account.
 LONGEST_REST_SECONDS = 900
+ONLY_A_PERSON = "Only a person can begin to share a project, in their own terminal."
 
 
 class Syncer(Loop):
@@ -43,8 +48,10 @@ class Syncer(Loop):
         self._lock = threading.Lock()
         self._last = self._running = Outcome()
         self._tried: object = None  # the settings of the last sync
+        self._noticed: object = None
         self._due_at = self._look_at = 0.0
         self._failures = 0
+        self._left_over = 0  # of the backlog, which trying sooner would not send
 
     def sync(self, caller: Caller, agreed: Collection[str] = ()) -> Outcome:
         """At once. A project that is new to the hub is only offered, unless it is `agreed`."""
@@ -52,29 +59,30 @@ class Syncer(Loop):
         if not settings.sync_url:
             raise BadInput(f"No hub is set; {command('config sync_url postgresql://…')} names one.")
         if agreed and caller.is_agent:
-            raise BadInput("Only a person can begin to share a project, in their own terminal.")
+            raise BadInput(ONLY_A_PERSON)
         # On a new machine, this may be the first that is heard of the repository.
         if (place := caller.place) and {os.path.basename(place.root), place.root} & {
             *settings.sync_projects
         }:
             self._projects.at(place)
-        outcome = self._exchange(agreed, may_offer=True)
-        if not settings.sync_projects and not outcome.tally["withdrawn"] and not outcome.problems:
-            raise BadInput(f"No project is listed; {command('config sync_projects NAME')} does so.")
+        self._notice_changes()
+        outcome = self._exchange(settings.sync_projects, agreed, may_offer=not caller.is_agent)
+        if outcome.unagreed and caller.is_agent:
+            outcome = replace(outcome, offers=[], problems=[*outcome.problems, ONLY_A_PERSON])
         self._scrubber.scrub()  # after a sync in the background, upkeep does
         return outcome
 
     def step(self) -> bool:
-        now, has_changed = time.monotonic(), self._wanted() != self._tried
-        if not self._settings.current.sync_url or (now < self._look_at and not has_changed):
+        self._notice_changes()
+        settings, now = self._settings.current, time.monotonic()
+        if not settings.sync_url or now < self._look_at:
             return False
-        self._look_at = now + SOON_SECONDS
+        self._look_at, paused = now + SOON_SECONDS, Pauses(self._home).names()
         with self._store.reading() as db:
-            has_begun = sharing.shares(db)
-        if not has_begun or Pauses.EVERYTHING in Pauses(self._home).names():
-            return False
-        if has_changed or now >= self._due_at or (not self._failures and self._backlog()):
-            self._exchange((), may_offer=False)
+            if not sharing.shares(db) or Pauses.EVERYTHING in paused:
+                return False
+        if now >= self._due_at or (not self._failures and self._backlog() != self._left_over):
+            self._exchange([name for name in settings.sync_projects if name not in paused])
         return False
 
     def hurry(self) -> None:
@@ -111,25 +119,44 @@ class Syncer(Loop):
             "problems": self.problems(),
         }
 
-    def _exchange(self, agreed: Collection[str], may_offer: bool) -> Outcome:
+    def _notice_changes(self) -> None:
+        """To take a project off the list is to withdraw consent."""
+        if (wanted := self._wanted()) == self._noticed or self._settings.load().problems:
+            return
+        self._noticed, self._due_at, self._look_at = wanted, 0, 0
+        with self._store.reading() as db:
+            shared = {share.project_id for share in sharing.shares(db)}
+        for project_id in filter(None, shared - {one.project_id for one in self._listed_shares()}):
+            with self._store.writing() as db:
+                sharing.suspend(db, project_id)
+
+    def _exchange(
+        self, names: list[str], agreed: Collection[str] = (), may_offer: bool = False
+    ) -> Outcome:
         with self._lock:
             self._running = outcome = Outcome()
-            url, names = wanted = self._wanted()
-            paused = [] if may_offer else Pauses(self._home).names()
+            wanted = self._wanted()
             try:
                 ensure_extra("sync", "psycopg", "psycopg_binary")
                 from backtrail.sync.exchange import Exchange  # needs the extra
 
-                active = [name for name in names if name not in paused]
-                Exchange(self._store, self._scopes, outcome).run(url, active, agreed, may_offer)
+                Exchange(self._store, self._scopes, outcome).run(
+                    wanted[0], names, agreed, may_offer
+                )
             except BacktrailError as error:
                 outcome.problems.append(str(error))
-            finally:
-                self._failures = 0 if outcome.synced or not outcome.problems else self._failures + 1
-                rest = min(EVERY_SECONDS * 2 ** max(self._failures - 1, 0), LONGEST_REST_SECONDS)
-                # Unevenly, so that a hub that comes back is not met by everyone at once.
-                self._due_at = time.monotonic() + rest * random.uniform(0.8, 1.2)
-                self._last, self._tried = outcome, wanted
+            except Exception as error:
+                log.exception("Sync failed")
+                outcome.problems.append(
+                    f"Sync failed with {type(error).__name__}; see {self._home.logs}."
+                )
+            self._failures = 0 if outcome.synced or not outcome.problems else self._failures + 1
+            rest = min(EVERY_SECONDS * 2 ** max(self._failures - 1, 0), LONGEST_REST_SECONDS)
+            # Unevenly, so that a hub that comes back is not met by everyone at once.
+            self._due_at = time.monotonic() + rest * random.uniform(0.8, 1.2)
+            self._last, self._tried = outcome, wanted
+            is_whole = outcome.synced == wanted[1] and not outcome.problems
+            self._left_over = 0 if is_whole else self._backlog()
             return outcome
 
     def _wanted(self) -> tuple[str, list[str]]:
@@ -145,5 +172,6 @@ class Syncer(Loop):
     def _backlog(self) -> int:
         listed = self._listed_shares()
         with self._store.reading() as db:
-            to_erase = sum(sharing.number_to_erase(db, share) for share in sharing.shares(db))
+            here = (share for share in sharing.shares(db) if self._last.hub in ("", share.hub))
+            to_erase = sum(sharing.number_to_erase(db, share) for share in here)
             return to_erase + sum(sharing.number_unsent(db, share) for share in listed)

@@ -50,16 +50,22 @@ def _among_the_living(claims: Iterable[Claim], live: Mapping[str, Record]) -> It
     """A record that is forgotten, or stays at its author's, passes its place to its successors."""
     later = defaultdict(list)
     for claim in (claims := list(claims)):
-        later[claim.old].append(claim.new)
+        later[claim.old].append(claim)
     for claim in claims:
-        waiting, seen = [claim.new], {claim.old}
+        waiting, seen = [claim], set()
         while waiting:
-            if (uid := waiting.pop()) not in seen:
-                seen.add(uid)
-                if uid in live:
-                    yield claim._replace(new=uid)
-                else:
-                    waiting += later[uid]
+            if (step := waiting.pop()) in seen or step.new == claim.old:
+                continue
+            seen.add(step)
+            if step.new in live:
+                yield step
+                continue
+            # Once somebody else's word is on the way, it is not the first author's any more.
+            is_firsts = step.author == claim.author
+            waiting += [
+                step._replace(new=on.new, author=on.author if is_firsts else step.author)
+                for on in later[step.new]
+            ]
 
 
 def settle(db: Database, uids: Iterable[str]) -> None:
@@ -84,7 +90,8 @@ def settle(db: Database, uids: Iterable[str]) -> None:
 
 
 def _needs_review(old: Record, claim: Claim, new: Record) -> bool:
-    if old.origin == "user" and not old.author and claim.author != ME:
+    is_own_note = old.origin == "user" and not old.author
+    if claim.author != ME and (is_own_note or not new.approved):
         return True
     is_own_edit = claim.author == ME and new.origin == "user" and not new.author
     return old.pinned and not old.superseded_by and not is_own_edit

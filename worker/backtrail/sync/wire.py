@@ -28,13 +28,13 @@ _FIELDS = (
 
 def digest(record: Record) -> str:
     """Of what may change in a record once it is shared."""
-    content = (record.title, record.text, record.facts, record.concepts, record.paths, record.at)
-    return stable_uid("content", *content)
+    paths = sorted(use.path for use in _crossing(record.files))
+    said = (record.title, record.text, record.facts, record.concepts, record.origin)
+    return stable_uid("content", *said, paths, round(record.at, 3))
 
 
 def body(db: Database, record: Record) -> str:
-    inside = [use for use in record.files if _is_inside(use.path)]
-    line = exporting.portable(db, replace(record, files=inside))
+    line = exporting.portable(db, replace(record, files=_crossing(record.files)))
     fields = {name: line[name] for name in _FIELDS if name in line}
     # A link to what was forgotten still has its id, which is another record's elsewhere.
     fields |= {name: LINK.sub("[[forgotten]]", fields[name]) for name in ("title", "text")}
@@ -57,7 +57,7 @@ def received(uid: str, text: str, author: str | None) -> tuple[records.Prepared,
     record.approved = not (author and record.origin == "outside" and record.type in HABITS)
     record.facts = [_cut(fact, LONGEST_ITEM) for fact in record.facts[:MOST_ITEMS]]
     record.concepts = [_cut(concept, LONGEST_LABEL) for concept in record.concepts[:MOST_ITEMS]]
-    record.files = [_checked(use) for use in record.files[:MOST_ITEMS] if _is_inside(use.path)]
+    record.files = list(map(_checked, _crossing(record.files)))
     for name in ("agent", "branch", "commit"):
         setattr(record, name, _cut(getattr(record, name) or "", LONGEST_LABEL) or None)
     if not (prepared := records.prepare(record, LONGEST_TEXT)).record.title:
@@ -67,6 +67,12 @@ def received(uid: str, text: str, author: str | None) -> tuple[records.Prepared,
 
 def _cut(text: str, limit: int) -> str:
     return text if len(text) <= limit else head(redact(text), limit)
+
+
+def _crossing(files: list[FileUse]) -> list[FileUse]:
+    """Of too many, every machine picks the same, or they would correct each other for ever."""
+    paths = set(sorted(use.path for use in files if _is_inside(use.path))[:MOST_ITEMS])
+    return [use for use in files if use.path in paths]
 
 
 def _is_inside(path: str) -> bool:

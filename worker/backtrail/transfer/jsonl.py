@@ -47,7 +47,7 @@ class Line(BaseModel, str_strip_whitespace=False):
     sources: Annotated[list[Name], _Listed] = []
     links: Annotated[list[Name], _Listed] = []
     superseded_by: Name | None = None
-    superseded_at: float | None = Field(None, allow_inf_nan=False)
+    superseded_at: float | None = Field(None, gt=-1e12, lt=1e12)
     turn: Name | None = None
     origin: Annotated[Literal["user", "agent", "outside"] | None, _Lower] = None
     made_by: Annotated[Maker | None, _Lower] = None
@@ -102,6 +102,8 @@ def parse(given: dict[str, Any]) -> Incoming:
     except BadInput as error:
         raise BadInput(f"created_at{error}") from None
     when, plain = line.created_at, {name: getattr(line, name) for name in _AS_THEY_ARE}
+    if when and not 1000 < when.year < 9000:
+        raise BadInput(f"created_at is in the year {when.year}.")
     offset = when.utcoffset() if when else None
     record = Record(
         **plain,

@@ -137,9 +137,7 @@ def _guessed(home: Home) -> copies.Since:
     for backup in backups.newest_first(home)[:1]:
         try:
             with closing(driver.connect(backup, keys.key_for(home, backup))) as connection:
-                tombstones = connection.execute(
-                    "select uid, at, has_expired from tombstones"
-                ).fetchall()
+                tombstones = connection.execute(copies.FINAL_TOMBSTONES).fetchall()
         except driver.DatabaseError:
             pass
     return copies.Since(

@@ -121,7 +121,9 @@ def sync(home: Home) -> Finding:
     if state["problems"]:
         cause, _, remedy = state["problems"][0].rpartition("; ")
         status: Literal["FAIL", "WARN"] = "FAIL" if outcome["problems"] else "WARN"
-        return Finding(status, f"{cause}. {describe_sync(state)}.", remedy[:1].upper() + remedy[1:])
+        return Finding(
+            status, f"{cause} ({describe_sync(state)}).", remedy[:1].upper() + remedy[1:]
+        )
     return passed(f"{describe_sync(state)}.")
 
 

@@ -37,7 +37,7 @@ create table backtrail.replacements (
     new_uid text not null check (length(new_uid) between 1 and 200),
     author text not null default current_user,
     position bigint not null,
-    at double precision not null check (at between -1e11 and 1e11),
+    at double precision not null check (at between -1e12 and 1e12),
     primary key (project, old_uid, new_uid, author)
 );
 create index on backtrail.replacements (project, position);
