@@ -3,10 +3,11 @@
 import json
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
-from backtrail.cli.agents import jsonc
+from backtrail.cli.agents import codex, jsonc
 from backtrail.cli.agents.mcp_clients import clients
 from backtrail.edge.errors import BacktrailError
 from tests.support.drive_claude import MockModel, Turn, clean_env, run_claude
@@ -89,3 +90,16 @@ def test_the_wheel_works_outside_the_checkout(box, claude):
     assert (
         "search" in box.cli("--help") and box.request("GET", "/static/feed.js").status_code == 200
     )
+
+
+@pytest.mark.parametrize("before", ['model = "m"\n', 'mcp_servers = { a = { command = "y" } }\n'])
+def test_codexs_config_keeps_what_was_added_after_our_table(memory, monkeypatch, before):
+    monkeypatch.setenv("CODEX_HOME", str(memory.repo))
+    config, added = memory.repo / "config.toml", "# Work profile\n[profiles.work]\nx = 1\n"
+    config.write_text(before)
+    codex.install(memory.home)
+    assert tomllib.loads(config.read_text())["mcp_servers"]["backtrail"]["args"] == ["mcp"]
+    config.write_text(f"{config.read_text()}\n{added}")
+    codex.uninstall()
+    assert config.read_text().endswith(added)
+    assert tomllib.loads(config.read_text()) == tomllib.loads(before + added)

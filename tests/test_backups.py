@@ -2,12 +2,15 @@
 
 import random
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from backtrail.store import backups, driver
-from backtrail.transfer import encrypting
+from backtrail.store import backups, driver, keys
+from backtrail.store.opening import WrongKey
+from backtrail.transfer import encrypting, restoring
 from tests.support.sandbox import files_holding, wait_for
 
 
@@ -117,3 +120,41 @@ def test_an_interrupted_encrypt_leaves_all_readable_and_the_next_finishes(memory
     memory.services.store.close()
     assert encrypting.convert_all(memory.home, encrypt=True) == 1
     assert files_holding(memory.home.path, "Tuesdays") == []
+
+
+def test_a_missing_database_comes_back_from_its_backup(box):
+    box.cli("backup"), box.cli("stop")
+    box.home.database.unlink()
+    assert "The database was lost" in box.cli("status")
+    assert box.titles() == ["Deploys go out on Tuesdays"]
+    assert box.cli("remember", "Newest", "--json")["id"] > 1
+
+
+def test_forgetting_reaches_a_renamed_backup_and_leaves_a_strangers_database_alone(box):
+    renamed = Path(box.cli("backup").strip()).rename(box.home.backups / "before-upgrade.sqlite")
+    with closing(sqlite3.connect(stranger := box.home.backups / "other.db")) as db:
+        db.execute("create table theirs (x)")
+    before = stranger.read_bytes()
+    box.cli("forget", "m1", "--yes")
+    with closing(driver.connect(renamed, keys.key_for(box.home, renamed))) as db:
+        assert db.execute("select text from records").fetchall() == []
+    assert stranger.read_bytes() == before
+
+
+def test_an_agent_can_neither_restore_nor_purge_and_an_empty_filter_erases_nothing(box):
+    backup = box.cli("backup").strip()
+    for command in (("restore", backup), ("uninstall", "--purge")):
+        assert "Only a person" in box.run(*command, "--yes", env={"CLAUDECODE": "1"}).stderr
+    assert "is empty" in box.run("forget", "--project", "shop", "--session", "", "--yes").stderr
+    assert box.titles() == ["Deploys go out on Tuesdays"]
+
+
+def test_a_wrong_key_is_not_taken_for_damage_by_restore(memory):
+    plain = shutil.copy(memory.services.scrubber.back_up(by_hand=True), memory.repo / "plain.db")
+    memory.services.store.close()
+    memory.configure(key_file="key")
+    encrypting.convert_all(memory.home, encrypt=True)
+    (memory.home.path / "key").write_text("0" * 64)
+    with pytest.raises(WrongKey):
+        restoring.restore(memory.home, plain)
+    assert driver.is_encrypted(memory.home.database)

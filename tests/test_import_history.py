@@ -163,3 +163,21 @@ def test_what_cannot_be_imported_is_named(box):
     }.items():
         done = box.run("import", source)
         assert done.returncode == 1 and named in done.stderr
+
+
+def test_a_renamed_project_does_not_get_its_notes_twice(box):
+    (box.repo / "MEMORY.md").write_text("- [Index](a.md): skipped\n- Use tabs\n- walnut-9083\n")
+    assert box.cli("import", "MEMORY.md", "--json")["added"] == 2
+    box.cli("forget", "--matching", "walnut", "--yes")
+    box.cli("projects", "rename", "shop", "store")
+    assert box.cli("import", "MEMORY.md", "--json")["added"] == 0
+
+
+def test_jsonl_may_have_other_keys_and_obeys_the_exclusions(memory):
+    memory.add({"text": "Use tabs", "type": "fact", "sessionId": "s1", "exportedAt": 1})
+    memory.session().start()
+    memory.configure(excluded_projects=[str(memory.repo)])
+    memory.add(
+        {"text": "Excluded"}, {"text": "x", "project": "b", "kind": "tool", "tool": "TaskGet"}
+    )
+    assert memory.texts() == ["Use tabs"]

@@ -17,6 +17,7 @@ from backtrail.edge.errors import BacktrailError, BadInput, NotFound
 from backtrail.edge.privacy.redact import storable
 from backtrail.repo.scope import Caller
 from backtrail.services import Services
+from backtrail.store import driver
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +59,8 @@ def explain(services: Services, error: Exception) -> tuple[int, str]:
         status = 404 if isinstance(error, NotFound) else 400 if isinstance(error, BadInput) else 503
         return status, storable(str(error))
     log.error("A request failed", exc_info=error)
+    if driver.is_damage(error):
+        return 503, "The database is damaged, and the worker is mending it; try again in a moment."
     return 500, f"Backtrail failed with {type(error).__name__}; see {services.home.logs}."
 
 

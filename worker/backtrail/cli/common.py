@@ -85,6 +85,11 @@ def is_agent() -> bool:
     return any(os.environ.get(name) for name in _AGENT_MARKS)
 
 
+def only_a_person(action: str) -> None:
+    if is_agent():
+        raise BacktrailError(f"Only a person can {action}, in their own terminal.")
+
+
 def _headers(as_json: bool) -> dict[str, str]:
     headers = client.caller_headers(os.getcwd(), is_agent())
     return headers if as_json else {**headers, "Accept": "text/plain"}

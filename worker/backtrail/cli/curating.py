@@ -71,6 +71,9 @@ def forget(
     yes: Yes = False,
 ) -> None:
     """Erase records, and what was distilled from them, from every file of ours."""
+    for name, value in (("session", session), ("project", project), ("matching", matching)):
+        if value is not None and not value.strip():  # left out, it would widen what is erased
+            raise BadInput(f"--{name} is empty, so nothing was forgotten.")
     request: dict[str, Any] = {"ids": ids, "session": session, "project": project}
     request |= {"matching": matching, "with_sources": with_sources}
     plan = post("/internal/forget", {**request, "dry_run": True}, timeout=3600)

@@ -70,8 +70,10 @@ def export(
     from backtrail.store import projects
     from backtrail.transfer import exporting
 
-    if format == "markdown" and (not output or (output.exists() and any(output.iterdir()))):
+    if format == "markdown" and (not output or output.is_file() or any(output.glob("*"))):
         raise BadInput("Markdown goes into a new or empty folder; name one with -o.")
+    if format == "jsonl" and output and (output.is_dir() or not output.parent.is_dir()):
+        raise BadInput(f"JSONL goes into a file, in a folder that exists; {output} is not one.")
     if output and output.is_file() and not agreed(f"Overwrite {output}?", yes):
         raise typer.Abort
     name = (

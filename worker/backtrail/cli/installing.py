@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from backtrail.cli.agents import claude_code, mcp_clients
-from backtrail.cli.common import Yes, agreed, emit
+from backtrail.cli.common import Yes, agreed, emit, only_a_person
 from backtrail.cli.importing import import_
 from backtrail.edge import client
 from backtrail.edge.claude_client import find_claude, missing_rules, settings_file
@@ -102,7 +102,9 @@ def uninstall(
     yes: Yes = False,
 ) -> None:
     """Remove Backtrail from every agent, and stop the worker. The memories stay."""
-    home = Home()
+    home, failures = Home(), []
+    if purge:
+        only_a_person("delete the memories")
     also = f", and delete every memory in {home.path} for good" if purge else ""
     if not agreed(f"Remove Backtrail from every agent{also}?", yes):
         raise typer.Abort
@@ -120,10 +122,13 @@ def uninstall(
         try:
             step()
         except BacktrailError as error:  # one agent's broken file keeps us in no other
-            print(error, file=sys.stderr)
+            failures.append(str(error))
     if purge:
         _delete_data(home)
     memories = "are deleted" if purge else f"stay in {home.path}"
+    if failures:
+        rest = f"Mend that and uninstall again; the rest is removed, and the memories {memories}."
+        raise BacktrailError("\n".join([*failures, rest]))
     emit(f"Backtrail is removed. Its memories {memories}.")
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from backtrail.cli.common import AsJson, Yes, agreed, emit, post
+from backtrail.cli.common import AsJson, Yes, agreed, emit, only_a_person, post
 from backtrail.edge import client
 from backtrail.edge.errors import BadInput
 from backtrail.edge.home import Home, locked
@@ -29,6 +29,8 @@ def restore(path: Annotated[Path, typer.Argument(help="A backup.")], yes: Yes = 
     """Go back to a backup. What was forgotten since stays forgotten."""
     from backtrail.transfer import restoring  # slow to import
 
+    only_a_person("restore a backup")
+    path = path if path.is_file() else Home().backups / path
     if not path.is_file():
         raise BadInput(f"There is no file {path}; the backups are in {Home().backups}.")
     if not agreed(f"Replace the memories with those in {path}?", yes):
@@ -41,11 +43,15 @@ def restore(path: Annotated[Path, typer.Argument(help="A backup.")], yes: Yes = 
 @commands.command()
 def encrypt(yes: Yes = False) -> None:
     """Encrypt the database and its backups. The key goes into the keyring, or key_file."""
+    from backtrail.store.keys import key_file
     from backtrail.transfer import encrypting
 
     with _without_worker("Encrypting…") as home:
         number = encrypting.convert_all(home, encrypt=True)
-    emit(f"Encrypted {count(number, 'file')}. Keep a copy of the key: nothing else opens them.")
+    emit(
+        f"Encrypted {count(number, 'file')}, with the key in {key_file(home) or 'the keyring'}. "
+        "Keep a copy of the key: nothing else opens them."
+    )
     for damaged in home.path.glob("damaged-*.db"):
         emit(f"{damaged} is as it was; delete it if you no longer need it.")
 

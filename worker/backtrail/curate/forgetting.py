@@ -3,7 +3,7 @@
 import re
 import time
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import Field
 from sqlite_utils import Database
@@ -33,7 +33,7 @@ class ForgetRequest(Arguments):
     ids: Ids = Field(default_factory=list)
     session: Text | None = None
     project: Text | None = None
-    matching: Annotated[Text, Field(min_length=3)] | None = None
+    matching: Text | None = None
     with_sources: bool = False
     dry_run: bool = False
     confirmed: int | None = None  # how many records the person was shown
@@ -75,6 +75,8 @@ class Forgetter:
             raise BadInput("Say what to forget: ids, a session, a project or some matching text.")
         if request.ids and (request.session or request.project or request.matching):
             raise BadInput("Give either ids, or a session, project or matching text.")
+        if request.matching and len(request.matching) < 3:
+            raise BadInput("The text to match needs at least 3 characters.")
         self._intake.drain()
         project_id = self._scopes.named(request.project).id if request.project else None
         with self._store.reading() as db:

@@ -38,7 +38,7 @@ class Scrubber:
                 removal, now = erasing.last_removal(db), copies.since(db)
             self._vectors.discard()
             self._store.rewrite_file()
-            for backup in backups.newest_first(self._home):
+            for backup in backups.every(self._home):
                 with suppress(Damaged):  # `remains` names it, if it holds the text
                     catch_up(self._home, backup, now)
             for leftover in (

@@ -33,6 +33,7 @@ class Home:
         self.address = path / ADDRESS_FILE
         self.state = path / "state"
         self.uninstalled = self.state / "uninstalled"
+        self.marks = self.state / "marks.json"  # the last id and change that were given out
         self.suspect = self.state / "suspect"  # the next worker checks the database
         self.election = self.state / "worker.lock"
         self.starting = self.state / "start.lock"

@@ -36,7 +36,9 @@ class Switches:
         return any(fnmatchcase(folder, glob) for folder in folders for glob in globs)
 
     def skips(self, event: Event) -> bool:
-        tool = event.entry.tool if event.entry and event.action == "tool" else None
+        return self.skips_tool(event.entry.tool if event.entry and event.action == "tool" else None)
+
+    def skips_tool(self, tool: str | None) -> bool:
         return tool is not None and any(fnmatchcase(tool, glob) for glob in self.skip_tools)
 
 

@@ -37,6 +37,19 @@ def newest_first(home: Home, occasion: str = "*") -> list[Path]:
     return sorted(home.backups.glob(f"*Z-{occasion}.db"), reverse=True)
 
 
+def every(home: Home) -> list[Path]:
+    """Also those that the user has renamed."""
+    files = home.backups.rglob("*")
+    return sorted(path for path in files if path.suffix != ".draft" and _is_database(path))
+
+
+def _is_database(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return path.suffix == ".db" or file.read(6) == b"SQLite" or driver.is_encrypted(path)
+
+
 def taken_at(backup: Path) -> float:
     return calendar.timegm(time.strptime(backup.name[:15], "%Y%m%dT%H%M%S"))
 

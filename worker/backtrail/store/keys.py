@@ -17,16 +17,19 @@ def key_for(home: Home, path: Path) -> str | None:
     return find(home) if driver.is_encrypted(path) else None
 
 
-def find(home: Home, or_make: bool = False) -> str:
+def key_file(home: Home) -> Path | None:
     name = SettingsFile(home).current.key_file
-    key = (
-        _from_file(home.path / Path(name).expanduser(), or_make)
-        if name
-        else _from_keyring(home, or_make)
-    )
+    return home.path / Path(name).expanduser() if name else None
+
+
+def find(home: Home, or_make: bool = False) -> str:
+    file = key_file(home)
+    key = _from_file(file, or_make) if file else _from_keyring(home, or_make)
+    if not key and or_make:
+        raise BacktrailError(f"{file} holds no key; set key_file to a path where nothing is yet.")
     if not key:
         raise BacktrailError(
-            f"The memories are encrypted, and their key is not in {name or 'the keyring'}; put it "
+            f"The memories are encrypted, and their key is not in {file or 'the keyring'}; put it "
             f"back, or name its file with {home.command('config key_file PATH')}."
         )
     if re.fullmatch(r"[0-9a-fA-F]{64}", key):

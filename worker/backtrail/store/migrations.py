@@ -357,3 +357,14 @@ def m008_sync(db: Database) -> None:
         create table requests (old text, new text, primary key (old, new)) without rowid;
         create index records_by_author on records (author, at) where author is not null;
     """)
+
+
+@migrations()
+def m009_former_names(db: Database) -> None:
+    db.executescript("""
+        -- An imported note's uid holds the name that its project had then.
+        create table former_names (
+            project_id integer not null references projects on delete cascade,
+            name text not null
+        );
+    """)

@@ -3,12 +3,15 @@
 from contextlib import closing
 from pathlib import Path
 
-from backtrail.edge.home import Home
-from backtrail.store import backups, copies, keys
+from backtrail.edge.home import Home, read_state
+from backtrail.store import backups, copies, driver, keys
 from backtrail.store.database import Damaged, Store
 
 
 def open_store(home: Home) -> Store:
+    is_empty = not home.database.exists() or not home.database.stat().st_size
+    if is_empty and (read_state(home.marks).get("id") or backups.newest_first(home)):
+        raise Damaged(f"{home.database} is missing or empty.")
     key = keys.key_for(home, home.database)
     try:
         return Store(home.database, key, lambda: backups.take(home, key, "migration"))
@@ -26,7 +29,13 @@ class WrongKey(Damaged):
 
 def catch_up(home: Home, copy: Path, now: copies.Since) -> None:
     """Take out of a copy all that was forgotten since."""
-    with closing(Store(copy, keys.key_for(home, copy))) as store:
+    key = keys.key_for(home, copy)
+    try:
+        with closing(driver.connect(copy, key)) as connection:
+            connection.execute("select uid from tombstones limit 1")
+    except driver.DatabaseError as error:  # or it is another program's, and must be left alone
+        raise Damaged(f"{copy} cannot be opened: {error}.") from None
+    with closing(Store(copy, key)) as store:
         with store.writing() as db:
             copies.catch_up(db, now)
         store.rewrite_file()

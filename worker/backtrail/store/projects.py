@@ -51,7 +51,13 @@ def save_checkout(db: Database, checkout: Checkout) -> None:
     )
 
 
+def former_names(db: Database, name: str) -> list[str]:
+    sql = "select f.name from former_names f join projects p on p.id = project_id where p.name = ?"
+    return [row[0] for row in db.execute(sql, [name])]
+
+
 def rename(db: Database, project_id: int, name: str) -> None:
+    db.execute("insert into former_names select id, name from projects where id = ?", [project_id])
     db.execute("update projects set name = ? where id = ?", [name, project_id])
 
 
@@ -72,7 +78,8 @@ def merge(db: Database, project_id: int, into: int) -> None:
     ).fetchall():
         sql = "update records set project_id = ?, change = ? where id = ?"
         db.execute(sql, [into, records.next_change(db), record_id])
-    for table in ("sessions", "checkouts"):
+    db.execute("insert into former_names select id, name from projects where id = ?", [project_id])
+    for table in ("sessions", "checkouts", "former_names"):
         db.execute(f"update or replace {table} set project_id = ?2 where project_id = ?1", pair)
     is_its = "json_extract(rows, '$.records[0].project_id') = ?1"
     moved = "json_set(rows, '$.records[0].project_id', ?2)"

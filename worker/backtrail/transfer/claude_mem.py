@@ -19,7 +19,7 @@ from backtrail.edge.place import Place
 from backtrail.edge.switches import Switches
 from backtrail.model import TYPES, Summary
 from backtrail.transfer import jsonl
-from backtrail.transfer.incoming import Incoming, Tally
+from backtrail.transfer.incoming import EXCLUDED, Incoming, Tally
 
 # Their tables, by their names in an export, in the order of a turn.
 _TABLES = {
@@ -85,7 +85,7 @@ def _convert(
             "created_at": _epoch(row) or row.get("created_at"),
         }
         if switches.excludes_folders(f"/{common['project']}", string(row.get("cwd"))):
-            tally.skipped["excluded"] += 1
+            tally.skipped[EXCLUDED] += 1
             continue
         try:
             if fields := _READERS[table](row, common):

@@ -16,14 +16,22 @@ from backtrail.store.opening import open_store
 def convert_all(home: Home, encrypt: bool) -> int:
     """Gives the number of files that it changed."""
     open_store(home).close()  # it exists, and its key is right
-    files = [home.database, *backups.newest_first(home)]
+    files = [home.database, *backups.every(home)]
     todo = [path for path in files if driver.is_encrypted(path) != encrypt]
     if not todo:
         return 0
     # A new key, while some file needs the old one, would hide that it is missing.
     key = keys.find(home, or_make=encrypt and len(todo) == len(files))
+    failures = []
     for path in todo:
-        convert(path, *((None, key) if encrypt else (key, None)))
+        try:
+            convert(path, *((None, key) if encrypt else (key, None)))
+        except BacktrailError as error:
+            if path == home.database:
+                raise
+            failures.append(str(error))
+    if failures:
+        raise BacktrailError(" ".join([*failures, "The rest is done; delete what is damaged."]))
     return len(todo)
 
 

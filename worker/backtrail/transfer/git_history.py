@@ -24,7 +24,7 @@ def read(worktree: str, project: str) -> Iterator[Incoming]:
 
         def commit_of(line: bytes) -> int:
             nonlocal number
-            number += line.startswith(b"\1")
+            number += bool(re.match(rb"\x01[0-9a-f]{40,64} \S+$", line))
             return number
 
         for _, lines in groupby(git.stdout, commit_of):

@@ -2,6 +2,7 @@
 
 import heapq
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -16,6 +17,7 @@ from backtrail.edge.event import Json
 from backtrail.edge.place import Place, locate
 from backtrail.edge.switches import Switches
 from backtrail.repo.identity import Projects
+from backtrail.store import projects
 from backtrail.store.database import Store
 from backtrail.transfer import claude_mem, distilling, git_history, jsonl, markdown_notes, sources
 from backtrail.transfer.incoming import Tally
@@ -72,12 +74,14 @@ class Importer:
         elif form == "claude-mem export":
             load(claude_mem.read_export(path, self._text(path), self.switches, self.tally))
         else:
-            load(markdown_notes.read(path, self._text(path), self._owner(path)))
+            text, owner = self._text(path), self._owner(path)
+            with self.store.reading() as db:
+                load(markdown_notes.read(db, path, text, owner))
         if form in ("claude-code", "codex") and not self.tally.dry_run:
             distilling.by_rules(self.store, replayer.sessions)
 
     def _loader(self) -> Loader:
-        return Loader(self.store, self.tally, self.is_trusted)
+        return Loader(self.store, self.switches, self.tally, self.is_trusted)
 
     def _text(self, path: Path) -> str:
         return "".join(line for _, line in numbered_lines(path, self.advance))
@@ -98,9 +102,15 @@ class Importer:
                 if cwd := next((string(row["cwd"]) for _, row in rows if row.get("cwd")), None):
                     return self._project(locate(cwd))
             if folder.parent.name.startswith("-"):
-                return folder.parent.name.rpartition("-")[2]
+                return self._project_spelled(folder.parent.name)
         place = locate(str(folder))
         return self._project(place if place.in_git else locate(os.getcwd()))
+
+    def _project_spelled(self, spelling: str) -> str:
+        """Claude Code names a folder after a path, with a dash for every other sign."""
+        with self.store.reading() as db:
+            known = {re.sub(r"[^A-Za-z0-9]", "-", c.root): c for c in projects.checkouts(db)}
+        return known[spelling].project.name if spelling in known else spelling.strip("-")
 
     def _project(self, place: Place) -> str:
         if self.switches.excludes_folders(place.worktree, place.root):

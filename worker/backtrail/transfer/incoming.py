@@ -14,6 +14,7 @@ from backtrail.store import records
 
 MOST_ERRORS_NAMED = 20
 BATCH_SECONDS = 0.01
+EXCLUDED = "in excluded_projects or skip_tools"
 
 T = TypeVar("T")
 

@@ -8,11 +8,12 @@ from sqlite_utils import Database
 
 from backtrail.capture.recording import note_failure
 from backtrail.edge.privacy.redact import redact
+from backtrail.edge.switches import Switches
 from backtrail.edge.text import headline
 from backtrail.model import HABITS, VERBATIM_KINDS, Record
 from backtrail.store import curation, erasing, projects, records, sessions, turns
 from backtrail.store.database import Store
-from backtrail.transfer.incoming import Incoming, Tally, give_way, in_batches
+from backtrail.transfer.incoming import EXCLUDED, Incoming, Tally, give_way, in_batches
 
 LONGEST_TEXT = 100_000
 
@@ -21,10 +22,14 @@ _PORTABLE_LINK = re.compile(r"\[\[uid:([^\]]{1,200})\]\]")
 
 
 class Loader:
-    def __init__(self, store: Store, tally: Tally, is_trusted: bool = True) -> None:
+    def __init__(self, store: Store, switches: Switches, tally: Tally, is_trusted: bool) -> None:
         """What an agent imports is not trusted, and gets no further than its notes would."""
         self._store, self._tally, self._is_trusted = store, tally, is_trusted
         self._projects: dict[str, int] = {}
+        self._switches = switches
+        with store.reading() as db:
+            excluded = (c for c in projects.checkouts(db) if switches.excludes_folders(c.root))
+            self._excluded = {checkout.project.name for checkout in excluded}
 
     def load(self, source: Iterable[Incoming]) -> None:
         unresolved = []
@@ -48,6 +53,9 @@ class Loader:
 
     def _prepare(self, incoming: Incoming) -> tuple[Incoming, records.Prepared] | None:
         record = incoming.record
+        if record.project in self._excluded or self._switches.skips_tool(record.tool):
+            self._tally.skipped[EXCLUDED] += 1
+            return None
         if not self._is_trusted:
             record.origin = record.origin.replace("user", "agent")
             record.approved = (

@@ -5,24 +5,32 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from markdown_it import MarkdownIt
+from sqlite_utils import Database
 
 from backtrail.edge.event import stable_uid
 from backtrail.edge.privacy.redact import redact
 from backtrail.edge.text import headline
+from backtrail.store import projects, records
 from backtrail.transfer import jsonl
 from backtrail.transfer.incoming import Incoming
 
 _FRONT_MATTER = re.compile(r"(?s)\A---\n(.*?)\n---\n")
+# Claude Code's MEMORY.md lists the files beside it.
+_INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^)/]*\.md\)")
 
 
-def read(path: Path, text: str, project: str | None) -> Iterator[Incoming]:
+def read(db: Database, path: Path, text: str, project: str | None) -> Iterator[Incoming]:
+    names = [project, *projects.former_names(db, project or "")]
     # Redacted whole, since a private span may cover many bullets.
     text = redact(text).replace("\xa0", " ").lstrip("\n")
     front = _FRONT_MATTER.match(text)
     name = re.search(r"(?m)^(?:name|title): *(.+)", front[1]) if front else None
     for heading, note in _notes(text[front.end() if front else 0 :], name[1] if name else ""):
+        if path.name == "MEMORY.md" and _INDEX_ENTRY.match(note):
+            continue
+        uids = [stable_uid("markdown", owner, heading, note.split()) for owner in names]
         fields = {
-            "uid": stable_uid("markdown", project, heading, note.split()),
+            "uid": next((uid for uid in uids if records.is_known(db, uid)), uids[0]),
             "title": headline(f"{heading}: {note}" if heading else note),
             "origin": "agent" if path.parent.name == "memory" else "user",
             "created_at": f"{path.stat().st_mtime:.3f}",

@@ -19,7 +19,7 @@ from backtrail.model import Project
 from backtrail.repo.identity import Projects
 from backtrail.store import erasing, records, replays
 from backtrail.store.database import Store
-from backtrail.transfer.incoming import Tally, in_batches
+from backtrail.transfer.incoming import EXCLUDED, Tally, in_batches
 
 Ready = tuple[Event, Project | None, records.Prepared | None]
 
@@ -59,8 +59,8 @@ class Replayer:
             self._screen.admit(event, moment.payload)
             self._screen.mask_event(event)
             reasons = {
-                "excluded": self._switches.excludes(event) or self._switches.skips(event),
-                "forgotten": event.at <= forgotten_at,
+                EXCLUDED: self._switches.excludes(event) or self._switches.skips(event),
+                "forgotten or expired": event.at <= forgotten_at,
                 "private": had_entry and not event.entry,
             }
             if reason := next((name for name, applies in reasons.items() if applies), None):

@@ -31,7 +31,11 @@ def restore(home: Home, backup: Path) -> Path:
             now, key = copies.since(db), store.key
         former = backups.take(home, key, "restore")
     except driver.Unusable as error:
-        if not _is_damage(error):
+        # Only a backup that the same key opens shows that the key is right.
+        if not _is_damage(error) or (
+            isinstance(error, WrongKey) and not driver.is_encrypted(draft)
+        ):
+            draft.unlink()
             raise
         now, key, former = _guessed(home), keys.key_for(home, draft), _set_aside(home)
     _install(home, draft, now, key)
@@ -53,7 +57,7 @@ def open_or_recover(home: Home) -> Store:
 
 def note_marks(home: Home, marks: tuple[int, int]) -> None:
     """Outside the database, so that no id is given out twice even if that is lost."""
-    write_object(home.state / "marks.json", dict(zip(("id", "change"), marks, strict=True)))
+    write_object(home.marks, dict(zip(("id", "change"), marks, strict=True)))
 
 
 def notice(home: Home) -> str | None:
@@ -66,10 +70,12 @@ def notice(home: Home) -> str | None:
     lost = (
         f"What happened from {start} to {end}"
         if event["backup"]
-        else "There was no sound backup, so all"
+        else "There was no sound backup, so everything, even the list of what was forgotten,"
     )
+    former = event["former"]
+    fate = f"damaged, and is set aside as {former}" if Path(former).exists() else "lost"
     return (
-        f"The database was damaged, and is set aside as {event['former']}. {lost} is missing; "
+        f"The database was {fate}. {lost} is missing; "
         f"{home.command('import claude-code')} (or codex) refills it from transcripts."
     )
 
@@ -127,13 +133,15 @@ def _sound_copy(home: Home, backup: Path) -> Path:
                 raise Damaged(fault)
     except driver.Unusable as error:
         draft.unlink()
+        if key and "not a database" in str(error):
+            raise BadInput(f"{backup} is encrypted, and the key does not open it.") from None
         raise BadInput(f"{backup} is not a sound backup ({str(error).rstrip('.')}).") from None
     return draft
 
 
 def _guessed(home: Home) -> copies.Since:
     """Our own backups have every tombstone, since forgetting reaches into them."""
-    marks, tombstones = read_state(home.state / "marks.json"), []
+    marks, tombstones = read_state(home.marks), []
     for backup in backups.newest_first(home)[:1]:
         try:
             with closing(driver.connect(backup, keys.key_for(home, backup))) as connection:

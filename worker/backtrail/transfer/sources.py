@@ -2,12 +2,14 @@
 
 import os
 import re
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from backtrail.edge.claude_client import settings_file
 from backtrail.edge.errors import BadInput
+from backtrail.transfer import jsonl
 from backtrail.transfer.textfile import numbered_lines
 
 Format = Literal["jsonl", "claude-code", "codex", "claude-mem", "claude-mem export", "markdown"]
@@ -47,8 +49,6 @@ def files_of(source: str) -> list[Path]:
         ]
         if source == "codex":
             found += path.with_name("archived_sessions").rglob("*.jsonl")
-        # In Claude Code's memory folder, MEMORY.md may be only an index of the others.
-        found = [f for f in found if f.name != "MEMORY.md" or len(list(f.parent.glob("*.md"))) == 1]
     if not (found := [file for file in found if file.is_file()]):
         raise BadInput(f"There is nothing to import in {path}.")
     return sorted(found, key=lambda file: (is_a_subagents(file), file.stat().st_mtime))
@@ -69,12 +69,17 @@ def format_of(path: Path) -> Format:
     start = "".join(lines)
     if start.startswith("SQLite format 3"):
         return "claude-mem"
+    with suppress(BadInput):
+        if lines and "text" in jsonl.json_object(lines[0]):  # whatever other keys it has
+            return "jsonl"
     if re.search(r'"exportedAt"\s*:|"observations"\s*:\s*\[', start[:4000]):
         return "claude-mem export"
     if _CODEX.search(start):
         return "codex"
     if _CLAUDE_CODE.search(start) and '"type"' in start:
         return "claude-code"
+    if re.match(r"\s*(\[\s*\{|\{\s*\n\s+\")", start):
+        raise BadInput(f"{path} is one JSON value, and not JSONL, which has one object a line.")
     if lines and "{" not in start:
         raise BadInput(f"{path} is not JSONL, a transcript, Markdown (.md) or claude-mem's data.")
     return "jsonl"

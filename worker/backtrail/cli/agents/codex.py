@@ -5,12 +5,14 @@ tell the project.
 """
 
 import json
+import re
 import shlex
 import shutil
 from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit.items import InlineTable, Table
 
 from backtrail.cli.agents import files, jsonc
 from backtrail.cli.agents.mcp_clients import SERVER
@@ -97,9 +99,20 @@ def _with_hooks(text: str, hooks: dict[str, Any]) -> str:
 def _with_server(text: str, server: dict[str, Any] | None) -> str:
     config = tomlkit.parse(text)
     servers = config.setdefault("mcp_servers", tomlkit.table(is_super_table=True))
+    if not isinstance(servers, dict) or not isinstance(servers.get(SERVER, {}), dict):
+        raise ValueError("mcp_servers is not a table of tables")
     if server:
+        table = tomlkit.inline_table() if isinstance(servers, InlineTable) else tomlkit.table()
         for key, value in server.items():
-            servers.setdefault(SERVER, tomlkit.table())[key] = value
+            servers.setdefault(SERVER, table)[key] = value
         return tomlkit.dumps(config)
+    # The comments above the next table count as the end of ours.
+    ours = servers[SERVER].as_string() if isinstance(servers.get(SERVER), Table) else ""
+    comments = re.search(r"(?m)^[ \t]*#.*(?:\n[ \t]*(?:#.*)?)*\Z", ours)
     servers.pop(SERVER, None)
-    return tomlkit.dumps(config).rstrip("\n") + "\n" if tomlkit.dumps(config).strip() else ""
+    after = tomlkit.dumps(config)
+    if comments:
+        following = text[text.index(ours) + len(ours) :]
+        kept = len(after) - len(following) if after.endswith(following) else len(after)
+        after = after[:kept] + comments[0] + after[kept:]
+    return after.rstrip("\n") + "\n" if after.strip() else ""

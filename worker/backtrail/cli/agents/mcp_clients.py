@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from backtrail.cli.agents import files, jsonc
+from backtrail.edge.adapters.payload import mapping
 from backtrail.edge.home import Home
 
 SERVER = "backtrail"
@@ -25,9 +26,12 @@ class Client:
         return {"type": "stdio", **entry} if self.needs_type else entry
 
     def install(self, home: Home) -> None:
-        files.edit(
-            self.path, lambda text: jsonc.with_member(text, self.section, SERVER, self.entry(home))
-        )
+        def with_entry(text: str) -> str:
+            """What the user has added to it, such as `env`, stays."""
+            old = mapping(mapping(jsonc.loads(text).get(self.section)).get(SERVER))
+            return jsonc.with_member(text, self.section, SERVER, {**old, **self.entry(home)})
+
+        files.edit(self.path, with_entry)
 
     def uninstall(self) -> None:
         if self.path.exists() and SERVER.encode() in self.path.read_bytes().replace(b"\0", b""):

@@ -19,7 +19,8 @@ from backtrail.edge.switches import Pauses
 from backtrail.edge.text import count
 from backtrail.settings import SettingsFile
 from backtrail.store import driver, health
-from backtrail.store.opening import open_store
+from backtrail.store.database import Damaged
+from backtrail.store.opening import WrongKey, open_store
 
 PROBE_SECONDS = 10
 
@@ -44,6 +45,10 @@ def database(home: Home) -> Finding:
         with closing(open_store(home)) as store, store.reading() as db:
             fault = health.damage(db)
     except driver.Unusable as error:
+        if isinstance(error, WrongKey) or not (
+            isinstance(error, Damaged) or driver.is_damage(error)
+        ):
+            return Finding("FAIL", str(error), "Mend that; nothing shows that the file is damaged.")
         fault = str(error)
 
     def recover() -> None:
