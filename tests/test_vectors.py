@@ -74,6 +74,13 @@ def test_a_question_finds_a_memory_in_other_words_and_one_without_an_answer_says
     assert files_holding(box.home.chroma, "expired") == []
 
 
+@pytest.mark.skipif(not psutil.LINUX, reason="needs Linux, to list what a process has loaded")
+def test_only_the_child_loads_numpy(box):
+    assert_finds_by_meaning(box)
+    for pid, is_loaded in ((box.home.worker().pid, False), (child_of(box).pid, True)):
+        assert any("numpy" in m.path for m in psutil.Process(pid).memory_maps()) == is_loaded
+
+
 def test_filters_apply_before_the_nearest_are_cut(box):
     add(box, [f"sign-in token {n} ran out too soon" for n in range(150)], kind="prompt")
     add(box, ["sign-in token ran out too soon"], project="other")

@@ -30,6 +30,10 @@ from backtrail.store import driver
 
 log = logging.getLogger("backtrail")
 
+# A hook's thread asks for the interpreter anew after each SQL statement. With Python's default, a
+# busy background thread would keep it waiting 5 ms each time.
+SWITCH_SECONDS = 0.0002
+
 
 def create_app(services: Services, access: Access) -> Guard:
     def failure(request: Request, error: Exception) -> Response:
@@ -99,6 +103,7 @@ class Worker(uvicorn.Server):
 def serve(on_ready: Callable[[int], None] = lambda port: None, stays: bool = False) -> None:
     """A worker that `stays` does not exit when it is idle."""
     os.umask(0o077)
+    sys.setswitchinterval(SWITCH_SECONDS)
     home, launched_with, launched_in = Home().create(), dict(os.environ), os.getcwd()
     settings = SettingsFile(home, environment_overrides())
     # `backtrail serve` may be run from any shell, whose keys are not ours to use.

@@ -6,4 +6,8 @@ import sys
 
 if __name__ == "__main__":
     sys.path.insert(0, os.path.abspath(__file__).rsplit("/", 3)[0])
-    importlib.import_module("backtrail." + sys.argv.pop(1)).main()
+    module = sys.argv.pop(1)
+    if module in ("app", "cli"):
+        # sqlite-utils loads numpy where it can: 12 MB that only the vector child has a use for.
+        sys.modules["numpy"] = None  # type: ignore[assignment]
+    importlib.import_module(f"backtrail.{module}").main()
