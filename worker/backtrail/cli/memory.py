@@ -68,13 +68,15 @@ def show(
 
 @commands.command()
 def remember(
-    text: Annotated[list[str], Argument(metavar="TEXT")],
+    text: Annotated[list[str], Argument(metavar="TEXT", help="The note.")],
     project: ProjectName = None,
     title: Annotated[str | None, Option(help="Default: the start of the text.")] = None,
     type: Annotated[str | None, Option(help="fact, decision, preference and so on.")] = None,
-    file: Annotated[list[str] | None, Option(help="A file that it concerns; may repeat.")] = None,
+    file: Annotated[
+        list[str] | None, Option(metavar="PATH", help="What it concerns; may repeat.")
+    ] = None,
     pin: Annotated[bool, Option("--pin", help="Open every session with it.")] = False,
-    supersedes: Annotated[list[str] | None, Option(help="An id that it replaces.")] = None,
+    supersedes: Annotated[list[str] | None, Option(metavar="ID", help="What it replaces.")] = None,
     as_json: AsJson = False,
     yes: Yes = False,
 ) -> None:
