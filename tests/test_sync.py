@@ -22,6 +22,15 @@ def hub_text(team):
     return str(team.sql("select * from backtrail.records"))
 
 
+def test_a_digest_says_whose_work_it_names(team):
+    ana, ben = team.machine("ana"), team.machine("ben")
+    line = {"kind": "observation", "made_by": "model", "created_at": "2025-03-14"}
+    ana.add({**line, "text": "Use SQLite"})
+    ana.sync(), ben.sync(), ben.distill()
+    titles = [digest.title.partition(": ")[2] for digest in ben.records("digest")]
+    assert titles == ["[by ana] Use SQLite"] * 3
+
+
 def test_only_notes_and_a_models_work_leave_the_machine(team, model):
     ana, ben = team.machine("ana"), team.machine("ben")
     ana.session().turn("HOME by rules", "HOME reply")

@@ -35,7 +35,7 @@ def rebuild(db: Database, span: Span) -> None:
 
 def request_for(children: list[Record], language: str) -> Request:
     room = max(REQUEST_LIMIT // len(children), 80)
-    lines = [headline(f"{child.label}: {child.title}. {child.text}", room) for child in children]
+    lines = [headline(f"{c.label}: {_credited(c)}. {c.text}", room) for c in children]
     closing = f"Write the JSON object now, in {language or 'the language of the records'}."
     log = element("log", head("\n".join(lines), REQUEST_LIMIT))
     return Request(_INSTRUCTIONS, f"{log}\n{closing}")
@@ -53,10 +53,15 @@ def save_answer(db: Database, span: Span, asked: list[Record], answer: Observati
     return None
 
 
+def _credited(record: Record) -> str:
+    """A teammate's words must not pass for the user's own."""
+    return f"[by {record.author}] {record.title}" if record.author else record.title
+
+
 def _by_rules(span: Span, children: list[Record]) -> Observation:
     if span.level == Level.DAY:
         weighty = sorted(children, key=lambda c: (*_BY_WEIGHT, c.label).index(c.label))
-        highlights = [child.title for child in weighty]
+        highlights = [_credited(child) for child in weighty]
     else:  # the first of each child, then the second of each
         lists = [child.facts or [child.title] for child in children]
         highlights = [facts[n] for n in range(HIGHLIGHTS) for facts in lists if n < len(facts)]
