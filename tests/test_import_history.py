@@ -87,6 +87,7 @@ def test_an_import_that_was_cut_short_resumes(memory, tmp_path, monkeypatch):
 def test_distilling_says_its_cost_first(box, model):
     box.configure(**model.settings())
     path = transcript(box.folder / "a.jsonl", box.repo, "s", "Fix the cart", ["Fixed."])
+    assert "Without --dry-run" in box.run("import", path, "--distill", "--dry-run").stderr
     asked = box.run("import", path, "--distill")
     box.cli("flush")
     assert "1 model call and about" in asked.stderr and model.requests == []

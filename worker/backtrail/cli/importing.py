@@ -55,7 +55,13 @@ def import_(
         emit(tally.to_json() if as_json else " ".join([added, *skipped]))
         if not tally.added and list(+tally.skipped) == ["damaged"]:
             raise typer.Exit(1)
-        if distill and not dry_run:
+        if distill and dry_run:
+            print(
+                "What distilling costs is known once the turns are stored. "
+                "Without --dry-run, you are told that, and asked before any model call.",
+                file=sys.stderr,
+            )
+        elif distill:
             _offer_distilling(home, store, tally, yes)
 
 
