@@ -1,11 +1,14 @@
 """Sync as a member meets it: the commands, the worker in the background and the real hooks."""
 
+import shutil
 import socket
+from contextlib import closing
 
 import pytest
 
+from tests.conftest import program
 from tests.support.payloads import git
-from tests.support.postgres import PASSWORD, Line
+from tests.support.postgres import PASSWORD, Line, Postgres
 from tests.support.sandbox import Sandbox, files_holding, wait_for
 
 
@@ -100,6 +103,20 @@ def test_the_password_may_be_in_pgpass(team, box):
     (box.user_home / ".pgpass").write_text(f"127.0.0.1:*:*:ana:{PASSWORD}\n")
     box.configure(sync_url=team.url("ana", password=None), sync_projects=["shop"])
     assert box.cli("sync", "--yes", "--json")["role"] == "ana"
+
+
+def test_tls_options_work_in_the_address_and_in_the_environment(postgres, box, tmp_path):
+    program("openssl")
+    with closing(Postgres()) as server:
+        former = shutil.copy(server.require_tls(), tmp_path)
+        url, current = f"{server.url()}?sslmode=verify-full", server.require_tls()
+        box.configure(sync_url=f"{url}&sslrootcert={former}")
+        assert "could not be trusted" in box.run("sync").stderr
+        box.configure(sync_url=f"{url}&sslrootcert={current}")
+        assert "The hub is ready" in box.cli("sync")
+        box.cli("stop")
+        box.configure(sync_url=url)
+        assert "The hub is ready" in box.run("sync", env={"PGSSLROOTCERT": str(current)}).stdout
 
 
 def test_without_settings_it_says_what_to_set(team, box):

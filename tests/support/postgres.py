@@ -34,6 +34,17 @@ class Postgres:
         options += f" -p {self.port} -h 127.0.0.1 -k '' -F"
         self._run("pg_ctl", "start", "-l", "log", "-o", options)
 
+    def require_tls(self):
+        """With a new certificate that signs itself. Gives its file."""
+        request = "req -x509 -nodes -newkey rsa:2048 -subj /CN=127.0.0.1"
+        command = ["openssl", *request.split(), "-keyout", "server.key", "-out", "server.crt"]
+        data = self.folder / "data"
+        subprocess.run(command, check=True, capture_output=True, cwd=data, user=self._user)
+        (data / "pg_hba.conf").write_text("hostssl all all 127.0.0.1/32 scram-sha-256\n")
+        self.crash()
+        self.start("-c ssl=on")
+        return data / "server.crt"
+
     def crash(self):
         self._run("pg_ctl", "stop", "-m", "immediate")
 
