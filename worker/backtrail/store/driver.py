@@ -24,9 +24,9 @@ Unusable: tuple[type[Exception], ...] = (BacktrailError, *DatabaseError)
 def connect(path: Path, key: str | None) -> sqlite3.Connection:
     """`key` is 64 hexadecimal digits."""
     if not key:
-        return sqlite3.connect(path, BUSY_TIMEOUT, check_same_thread=False)
+        return sqlite3.connect(path, timeout=BUSY_TIMEOUT, check_same_thread=False)
     connection: sqlite3.Connection = sqlcipher().connect(
-        path, BUSY_TIMEOUT, check_same_thread=False
+        path, timeout=BUSY_TIMEOUT, check_same_thread=False
     )
     connection.execute(f"pragma key = \"x'{key}'\"")
     connection.execute("pragma cipher_log_level = none")
