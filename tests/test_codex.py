@@ -2,17 +2,33 @@
 
 from pathlib import Path
 
+import pytest
+
 from tests.conftest import program
 from tests.support.drive_claude import ToolCall, Turn, run_claude
-from tests.support.drive_codex import command, memory_tool, message, patch, run_codex
+from tests.support.drive_codex import (
+    command,
+    filling_the_window,
+    memory_tool,
+    message,
+    patch,
+    run_codex,
+    spawn,
+)
+from tests.support.sandbox import files_holding
 
 FIX = "*** Begin Patch\n*** Update File: cart.py\n@@\n+price = 3\n total = price\n*** End Patch\n"
 
 
-def test_work_in_each_is_recalled_in_the_other(box, claude):
-    codex, config = program("codex"), box.user_home / ".codex" / "config.toml"
+@pytest.fixture
+def codex(box):
     box.env["PATH"] += f":{Path(program('node')).parent}"
-    config.parent.mkdir()
+    (box.user_home / ".codex").mkdir()
+    return program("codex")
+
+
+def test_work_in_each_is_recalled_in_the_other(box, claude, codex):
+    config = box.user_home / ".codex" / "config.toml"
     config.write_text(mine := '# mine\nmodel = "gpt-5.5"\n')
     for _ in range(2):
         assert "trust" in box.cli("install", "--agent", "codex")
@@ -40,3 +56,43 @@ def test_work_in_each_is_recalled_in_the_other(box, claude):
         assert counts["added"] == 0 and counts["skipped"]["already here"] >= 3
     box.cli("uninstall", "--yes")
     assert config.read_text() == mine and not config.with_name("hooks.json").exists()
+
+
+def test_a_compacted_session_gets_its_handover(box, codex):
+    box.configure(channel="beta")
+    box.cli("install", "--agent", "codex")
+    box.start()
+    steps = [filling_the_window(command("echo quince")), message("A summary."), message("Done.")]
+    assert "m1: Make the jam" in run_codex(codex, box, "Make the jam", steps)[-1]
+
+
+def delegate(codex, box, prompt):
+    box.cli("install", "--agent", "codex")
+    box.cli("remember", "Jars are glass", "--pin")
+    # Time for the subagent's last hook, after its last request.
+    wait = command("until [ -e counted ]; do sleep 0.1; done; sleep 3")
+    steps = [spawn("Count the quinces"), wait, message("Done.")]
+    requests = run_codex(codex, box, prompt, steps, [command("touch counted"), message("Twelve.")])
+    box.cli("flush")
+    return requests
+
+
+def test_a_subagent_gets_its_brief_once_and_its_task_is_not_the_users(box, codex, memory):
+    requests = delegate(codex, box, "Make the jam")
+    theirs = [request for request in requests if "Make the jam" not in request]
+    assert [request.count("Jars are glass") for request in theirs] == [1, 1]
+    assert box.titles(type="prompt") == ["Make the jam"]
+    assert set(box.titles(type="summary")) == {"Make the jam"}
+    assert "$ touch counted" in box.titles(type="tool")
+
+    run_codex(codex, box, "Label the jam", [message("Labelled.")], resumes=True)
+    memory.load(box.user_home / ".codex" / "sessions")
+    turns = {record.text: record.turn_id for record in memory.records("prompt", "reply")}
+    assert turns["Twelve."] == turns["Make the jam"] != turns["Label the jam"]
+
+
+def test_a_private_turn_stays_private_in_its_subagent(box, codex):
+    delegate(codex, box, "<private>Make the jam</private>")
+    assert box.cli("import", "codex", "--json")["added"] == 0
+    assert sum(box.cli("status", "--json")["counts"].values()) == 1  # the note
+    assert files_holding(box.home.path, "quinces") == []

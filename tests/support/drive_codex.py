@@ -20,15 +20,26 @@ def memory_tool(name, **arguments):
     return call | {"arguments": json.dumps(arguments)}
 
 
+def spawn(task):
+    call = {"type": "function_call", "namespace": "multi_agent_v1", "name": "spawn_agent"}
+    return call | {"arguments": json.dumps({"message": task})}
+
+
 def message(text):
     content = [{"type": "output_text", "text": text}]
     return {"type": "message", "role": "assistant", "content": content}
 
 
+def filling_the_window(item):
+    """Codex compacts after it, and takes the next item for its summary."""
+    return item | {"usage": {"input_tokens": 10**6, "output_tokens": 1, "total_tokens": 10**6}}
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         self.server.requests.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
-        item, response = self.server.items.pop(0), {"id": uuid.uuid4().hex}
+        item = dict(self.server.scripts["x-openai-subagent" in self.headers].pop(0))
+        response = {"id": uuid.uuid4().hex, "usage": item.pop("usage", None)}
         item = item if item["type"] == "message" else item | {"call_id": f"call_{response['id']}"}
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
@@ -44,10 +55,10 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def run_codex(codex, box, prompt, items):
-    """Gives the bodies of the model's requests."""
+def run_codex(codex, box, prompt, items, subagent_items=(), resumes=False):
+    """Gives the bodies of the model's requests, a subagent's among them."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as model:
-        model.items, model.requests = list(items), []
+        model.scripts, model.requests = [list(items), list(subagent_items)], []
         threading.Thread(target=model.serve_forever, args=(0.02,), daemon=True).start()
         url = f"http://127.0.0.1:{model.server_port}/v1"
         options = [
@@ -59,7 +70,7 @@ def run_codex(codex, box, prompt, items):
         arguments = ["exec", "-m", "gpt-5.5", "-s", "danger-full-access"]
         arguments += ["--dangerously-bypass-hook-trust", *(f"--config={o}" for o in options)]
         done = subprocess.run(
-            [codex, *arguments, prompt],
+            [codex, *arguments, *["resume", "--last"] * resumes, prompt],
             cwd=box.repo,
             env=box.env | {"MOCK_KEY": "made-up"},
             stdin=subprocess.DEVNULL,
@@ -68,5 +79,5 @@ def run_codex(codex, box, prompt, items):
             timeout=120,
         )
         model.shutdown()
-    assert (done.returncode, model.items) == (0, []), done.stderr
+    assert (done.returncode, model.scripts) == (0, [[], []]), done.stderr
     return model.requests

@@ -67,8 +67,8 @@ def _turn(db: Database, event: Event, session_id: int, is_past: bool) -> int | N
         # Its tool calls may have reached us first.
         if not event.turn or (turn_id and records.last_of_turn(db, turn_id, "prompt")):
             turn_id = None
-    elif event.subagent:  # it may outlive the turn that started it
-        turn_id = turn_id or turns.latest(db, session_id)
+    elif event.subagent:  # it may outlive the turn that started it, or have turn ids of its own
+        turn_id = turn_id or turns.going_on(db, session_id, event.at)
     if not turn_id:
         return turns.begin(db, session_id, event.turn, event.at, "batched" if is_past else "open")
     if not is_past:

@@ -19,6 +19,7 @@ Json = dict[str, Any]
 Action = Literal[
     "start",
     "subagent_start",
+    "subagent_task",  # a message from the agent that started it
     "prompt",  # typed by a person
     "notice",  # the host woke the agent by itself
     "tool",

@@ -16,6 +16,14 @@ def latest(db: Database, session_id: int, key: str | None = None) -> int | None:
     return row[0] if row else None
 
 
+def going_on(db: Database, session_id: int, at: float) -> int | None:
+    """At that time; if it is before them all, the latest."""
+    sql = """select turn_id from records where session_id = ? and at <= ? and +kind = 'prompt'
+        order by at desc limit 1"""
+    row = db.conn.execute(sql, [session_id, at]).fetchone()
+    return row[0] if row else latest(db, session_id)
+
+
 def previous(db: Database, turn_id: int) -> int | None:
     sql = """select max(id) from turns where id < ?1
         and session_id = (select session_id from turns where id = ?1)"""

@@ -16,6 +16,7 @@ Format = Literal["jsonl", "claude-code", "codex", "claude-mem", "claude-mem expo
 
 _CLAUDE_CODE = re.compile(r'"(?:parentUuid|leafUuid|sessionId|messageId)": ?(?:"|null)')
 _CODEX = re.compile(r'"type": ?"(?:session_meta|event_msg|response_item)"')
+_CODEX_SUBAGENT = re.compile(rb'"source": ?\{"subagent"')
 
 
 def codex_folder() -> Path:
@@ -32,7 +33,7 @@ def usual_places() -> dict[str, Path]:
 
 
 def files_of(source: str) -> list[Path]:
-    """Oldest first, so that a session comes before its forks."""
+    """A session comes before its forks and its subagents, whose privacy it decides."""
     path = usual_places().get(source, Path(source).expanduser())
     if not path.exists():
         names = f"; a source is a path, git, or one of {', '.join(usual_places())}"
@@ -55,6 +56,9 @@ def files_of(source: str) -> list[Path]:
 
 
 def is_a_subagents(path: Path) -> bool:
+    if path.name.startswith("rollout-"):
+        with suppress(OSError), path.open("rb") as file:
+            return bool(_CODEX_SUBAGENT.search(file.readline()))
     return path.name.startswith("agent-")
 
 

@@ -10,7 +10,6 @@ from backtrail.capture.transcripts import Moment, time_of
 from backtrail.edge.adapters.payload import items, mapping, string
 from backtrail.edge.event import Json
 
-_FOR_SUBAGENTS = {"UserPromptSubmit": "SubagentStart", "Stop": "SubagentStop"}
 _OUTPUT_HEADER = re.compile(r"(?s)(?:Chunk ID|Exit code|Wall time):.*?Output:\n")
 
 
@@ -47,9 +46,8 @@ def moments(rows: Iterable[Json]) -> Iterator[Moment]:
         if reply and (kind == "task_complete" or "prompt" in (fields or {})):
             yield reply
             reply = None
-        if fields and "agent_id" in common:  # its prompts are the main agent's, and not a person's
-            name = fields["hook_event_name"]
-            fields["hook_event_name"] = _FOR_SUBAGENTS.get(name, name)
+        if fields and "agent_id" in common and "last_assistant_message" in fields:
+            fields["hook_event_name"] = "SubagentStop"
         if fields and at is not None:
             moment = Moment(f"{at}-{number}", at, common | fields, string(branch) or None, headless)
             reply = moment if "last_assistant_message" in fields else None

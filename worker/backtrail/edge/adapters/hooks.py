@@ -67,7 +67,9 @@ def to_event(envelope: Envelope, payload: Json, place: Place | None = None) -> E
         headless=env.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"),
         private=any(map(has_private, strings_in(payload))),
     )
-    if event.action == "prompt" and _is_notice(string(payload.get("prompt"))):
+    if event.action == "prompt" and event.subagent:  # Codex passes it off as a user's
+        event.action = "subagent_task"
+    elif event.action == "prompt" and _is_notice(string(payload.get("prompt"))):
         event.action = "notice"
     if name == "PostToolUse":
         event.fetched = fetched_ids(payload)

@@ -29,7 +29,7 @@ def admit(home: Home, event: Event, understood: Container[float] = ()) -> None:
         # By the event's own time, because a stalled worker reads its requests late.
         current = [t for t in turns if t["until"] is None or t["from"] <= event.at < t["until"]]
         muted = any(turn["wholly"] or turn["from"] not in understood for turn in current)
-        if muted and event.action == "subagent_start" and event.subagent:
+        if muted and event.action in ("subagent_start", "subagent_task") and event.subagent:
             subagents.append(event.subagent)
         if repr(state) != before or not path.exists():
             write_object(path, state)
