@@ -18,7 +18,7 @@ def latest(db: Database, session_id: int, key: str | None = None) -> int | None:
 
 def going_on(db: Database, session_id: int, at: float) -> int | None:
     """At that time; if it is before them all, the latest."""
-    sql = """select turn_id from records where session_id = ? and at <= ? and +kind = 'prompt'
+    sql = """select turn_id from records where session_id = ? and at <= ? and +turn_id
         order by at desc limit 1"""
     row = db.conn.execute(sql, [session_id, at]).fetchone()
     return row[0] if row else latest(db, session_id)
