@@ -14,6 +14,8 @@ PLAIN = json.dumps({"observations": [{"title": "Found it"}]})
         f"```json\n{PLAIN}\n```",
         f"Here it is {{as asked}}:\n{PLAIN}\nAnything else?",
         f'<think>{{"observations": []}}</think>{PLAIN}',
+        f'Perhaps {{"observations": []}}? No.</think>{PLAIN}',
+        '{"observations": [{"title": "Found it"}], "about": "the </think> tag"}',
         '{"observations": [{"title": "Found it",},],}',
         '{"observations": {"title": "Found it"}}',
         '{"observations": ["Found it"], "summary": null}',

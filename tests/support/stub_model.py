@@ -37,7 +37,10 @@ class Asked:
 
 
 class StubModel(ThreadingHTTPServer):
-    """Gives `answers` in turn, and then the last for ever. A number is an HTTP status."""
+    """Gives `answers` in turn, and then the last for ever. A number is an HTTP status.
+
+    A pair is a status and the whole body, and None hangs up.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -68,6 +71,10 @@ class _Handler(BaseHTTPRequestHandler):
         model.may_answer.wait()
         answer = model.answers.pop(0) if len(model.answers) > 1 else model.answers[0]
         answer = answer(asked) if callable(answer) else answer
+        if answer is None:
+            return None
+        if isinstance(answer, tuple):
+            return self._send(*answer)
         if isinstance(answer, int):
             refused = f"refused {asked.headers.get('authorization')}"
             return self._send(answer, {"error": {"message": refused}}, model.error_headers)

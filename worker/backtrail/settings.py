@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode
 
 from backtrail.edge.errors import BadInput
@@ -33,7 +33,7 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     )
     model: str = ""
     base_url: str = Field("", pattern=r"^$|^https?://[^\s/\[\]]+(/\S*)?$|^https?://\[[0-9a-f:]+\]")
-    api_key: str = ""
+    api_key: Annotated[str, StringConstraints(strip_whitespace=True)] = ""
     provider_env: Annotated[dict[str, str], NoDecode, BeforeValidator(_from_json_text)] = {}
     daily_token_budget: int = Field(DEFAULT_DAILY_TOKEN_BUDGET, ge=0)
     language: str = ""

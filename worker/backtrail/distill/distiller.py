@@ -36,7 +36,10 @@ CATCH_UP_SHARE = 0.25
 RECHECK_SECONDS = 3600
 
 _ENDINGS = {
-    **dict.fromkeys(("max_tokens", "length"), "the model ran out of tokens before it finished"),
+    **dict.fromkeys(
+        ("max_tokens", "length", "model_context_window_exceeded"),
+        "the model ran out of tokens before it finished",
+    ),
     **dict.fromkeys(("refusal", "content_filter"), "the model declined this batch"),
 }
 
@@ -172,15 +175,21 @@ class Distiller(Loop):
                 work, str(error), 0 if isinstance(error, FinalFailure) else UNREADABLE_RETRIES
             )
         except ProviderError as error:
-            rest = BACKOFF[min(self._failures, len(BACKOFF) - 1)]
-            self._rest_until = time.time() + max(rest, min(error.retry_after, LONGEST_RETRY_AFTER))
-            self._failures, self._last_error = self._failures + 1, str(error)
+            # One bad batch must not hold up the rest. Its first refusal still counts, because
+            # an empty account gets the same status.
+            if not (error.blames_the_request and work.batch.attempts):
+                self._rest_after(error)
             return self._retry(work, str(error), len(BACKOFF))
         with self._store.writing() as db:
             if is_intact(db, work):
                 save(db, work, distilled, "model")
                 batches.update(db, work.batch, "done")
         return None
+
+    def _rest_after(self, error: ProviderError) -> None:
+        rest = BACKOFF[min(self._failures, len(BACKOFF) - 1)]
+        self._rest_until = time.time() + max(rest, min(error.retry_after, LONGEST_RETRY_AFTER))
+        self._failures, self._last_error = self._failures + 1, str(error)
 
     def _is_switched_off(self, folder: str, project: str | None) -> bool:
         """A switch that was set after the capture still keeps the text from a model."""

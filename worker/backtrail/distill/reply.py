@@ -24,7 +24,7 @@ class UnreadableReply(Exception):
 
 
 def read_reply(text: str) -> Distilled:
-    answer = _find_answer(text.rpartition("</think>")[2])
+    answer = _find_answer(_after_thinking(text))
     if answer is None:
         raise UnreadableReply(f"the answer was not the JSON asked for: {_quoted(text)}")
     given = _as_list(answer.get("observations"))[:MOST_OBSERVATIONS]
@@ -34,6 +34,15 @@ def read_reply(text: str) -> Distilled:
     if not observations and not is_skip and (given or not summary):
         raise UnreadableReply(f"the answer had none of the fields asked for: {_quoted(text)}")
     return Distilled(observations, summary)
+
+
+def _after_thinking(text: str) -> str:
+    """A server may leave out the opening tag, and an answer may speak of the closing one."""
+    thinking, closing, answer = text.partition("</think>")
+    if thinking.lstrip().startswith("<think>"):
+        return answer
+    is_quoted = thinking.lstrip().startswith(("{", "[", "```"))
+    return answer if closing and not is_quoted else text
 
 
 def _find_answer(text: str) -> dict[str, Any] | None:

@@ -43,7 +43,7 @@ def complete(request: Request, settings: Settings) -> Completion:
         ) from None
     except anthropic.APITimeoutError:
         raise ProviderError(f"no answer came in {base.TIMEOUT} s", was_refused=False) from None
-    except anthropic.APIConnectionError:
-        raise ProviderError(f"{base.quote(url)} could not be reached") from None
+    except anthropic.APIConnectionError as error:
+        raise base.no_connection(url, error.__cause__) from None
     except (anthropic.APIError, AttributeError, TypeError, ValueError):
         raise ProviderError(f"{base.quote(url)} did not answer as the Messages API does") from None

@@ -24,15 +24,25 @@ class Completion:
 class ProviderError(Exception):
     """No answer came. Unless the call `was_refused`, it may have been charged all the same."""
 
-    def __init__(self, reason: str, was_refused: bool = True, retry_after: float = 0) -> None:
+    def __init__(
+        self, reason: str, was_refused: bool = True, retry_after: float = 0, status: int = 0
+    ) -> None:
         super().__init__(reason)
         self.was_refused, self.retry_after = was_refused, retry_after
+        self.blames_the_request = status in (400, 413, 422)
 
 
 def refusal(status: int, headers: Mapping[str, str], body: str, api_key: str) -> ProviderError:
     wait = headers.get("retry-after", "")
     reason = f"the server answered {status}: {quote(body, api_key)}"
-    return ProviderError(reason, retry_after=int(wait) if wait.isdecimal() else 0)
+    return ProviderError(reason, retry_after=int(wait) if wait.isdecimal() else 0, status=status)
+
+
+def no_connection(url: str, cause: BaseException | None) -> ProviderError:
+    # By name, since the two HTTP libraries each have their own classes.
+    if type(cause).__name__ in ("ReadError", "RemoteProtocolError"):
+        return ProviderError(f"{quote(url)} hung up before it had answered", was_refused=False)
+    return ProviderError(f"{quote(url)} could not be reached")
 
 
 def quote(text: str, *secrets: str) -> str:

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from backtrail.distill.prompt import Request
 from backtrail.distill.providers import base
@@ -27,7 +28,11 @@ _ALWAYS = {
 _THRIFTY = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CLAUDE_CODE_MAX_RETRIES": "0",
+    "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(base.MAX_OUTPUT_TOKENS),
+    # Older models obey the first, and newer ones only the second.
     "MAX_THINKING_TOKENS": "0",
+    "CLAUDE_CODE_EFFORT_LEVEL": "low",
+    "DISABLE_PROMPT_CACHING": "1",  # writing to the cache costs extra, and no batch comes twice
 }
 
 
@@ -45,12 +50,18 @@ def complete(request: Request, settings: Settings) -> Completion:
     # With `verbose` in the user's settings, the result is the last of a list of messages.
     answer = mapping(answer[-1] if answer and isinstance(answer, list) else answer)
     text = string(answer.get("result"))
-    if answer.get("is_error") or "result" not in answer:
-        secrets = [settings.api_key, *settings.provider_env.values()]
-        raise ProviderError(
-            f"claude said: {base.quote(text or errors or output, *secrets) or 'nothing'}"
-        )
-    return base.anthropic_completion(text, answer.get("usage"))
+    completion = base.anthropic_completion(text, answer.get("usage"), answer.get("stop_reason"))
+    if "result" in answer and not answer.get("is_error"):
+        return completion
+    # The client calls these two errors, but they are answers, and were paid for.
+    if completion.stop_reason == "refusal":
+        return replace(completion, text="")
+    if "output token maximum" in text:
+        return replace(completion, text="", stop_reason="max_tokens")
+    said = base.quote(text or errors or output, settings.api_key, *settings.provider_env.values())
+    raise ProviderError(
+        f"claude said: {said or 'nothing'}", was_refused=not completion.input_tokens
+    )
 
 
 def _environment(settings: Settings) -> dict[str, str]:

@@ -7,7 +7,7 @@ import httpx
 from backtrail.distill.prompt import Request
 from backtrail.distill.providers import base
 from backtrail.distill.providers.base import Completion, ProviderError
-from backtrail.edge.adapters.payload import string
+from backtrail.edge.adapters.payload import items, mapping, string
 from backtrail.settings import Settings
 
 DEFAULT_URL = "https://api.openai.com/v1"
@@ -20,6 +20,19 @@ def complete(request: Request, settings: Settings) -> Completion:
     url += "" if urlsplit(url).path else "/v1"
     # OpenAI's newer models refuse the older name, which is the one that other servers know.
     limit = "max_completion_tokens" if url == DEFAULT_URL else "max_tokens"
+    answer = _post(url, request, settings, limit)
+    if limit == "max_tokens" and answer.is_client_error and "max_completion_tokens" in answer.text:
+        answer = _post(url, request, settings, "max_completion_tokens")  # Azure, or a proxy
+    if not answer.is_success:
+        # A server with one model needs no name, so an empty setting is only a likely cause.
+        advice = "" if settings.model else "(the model setting is empty) "
+        raise base.refusal(
+            answer.status_code, answer.headers, advice + answer.text, settings.api_key
+        )
+    return _completion(answer, settings.api_key)
+
+
+def _post(url: str, request: Request, settings: Settings, limit: str) -> httpx.Response:
     body = {
         "model": settings.model,
         "messages": [
@@ -29,7 +42,7 @@ def complete(request: Request, settings: Settings) -> Completion:
         limit: base.MAX_OUTPUT_TOKENS,
     }
     try:
-        answer = httpx.post(
+        return httpx.post(
             f"{url}/chat/completions",
             json=body,
             headers={"Authorization": f"Bearer {settings.api_key}"} if settings.api_key else {},
@@ -38,24 +51,26 @@ def complete(request: Request, settings: Settings) -> Completion:
         )
     except httpx.ReadTimeout:
         raise ProviderError(f"no answer came in {base.TIMEOUT} s", was_refused=False) from None
-    except (httpx.HTTPError, httpx.InvalidURL):
-        raise ProviderError(f"{base.quote(url)} could not be reached") from None
-    if not answer.is_success:
-        # A server with one model needs no name, so an empty setting is only a likely cause.
-        advice = "" if settings.model else "(the model setting is empty) "
-        raise base.refusal(
-            answer.status_code, answer.headers, advice + answer.text, settings.api_key
-        )
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise base.no_connection(url, error) from None
+
+
+def _completion(answer: httpx.Response, api_key: str) -> Completion:
     try:
         data = answer.json()
-        text, usage = string(data["choices"][0]["message"]["content"]), data.get("usage")
-        stop_reason = data["choices"][0].get("finish_reason")
-    except (ValueError, LookupError, TypeError):
-        said = base.quote(answer.text, settings.api_key)
+        choice, usage = data["choices"][0], data.get("usage")
+        if choice.get("finish_reason") == "error":  # a router's word for a failure midway
+            said = base.quote(str(choice.get("error", "")), api_key)
+            raise ProviderError(f"the model failed while it answered: {said}", was_refused=False)
+        content, refusal = choice["message"].get("content"), choice["message"].get("refusal")
+    except (ValueError, LookupError, TypeError, AttributeError):
+        said = base.quote(answer.text, api_key)
         raise ProviderError(f"the server's answer was not a chat completion: {said}") from None
+    # Some reasoning models answer in chunks, of which only the answer's have a `text`.
+    chunks = (string(mapping(chunk).get("text")) for chunk in items(content))
     return Completion(
-        text,
+        "".join(chunks) or string(content),
         base.tokens_in(usage, "prompt_tokens"),
         base.tokens_in(usage, "completion_tokens"),
-        stop_reason,
+        "refusal" if refusal else choice.get("finish_reason"),
     )
