@@ -6,6 +6,7 @@ import shutil
 import signal
 import socket
 import sqlite3
+import subprocess
 import time
 from contextlib import closing
 
@@ -230,3 +231,14 @@ def test_a_library_that_will_not_import_is_named(memory, monkeypatch, tmp_path):
     memory.remember(ANSWER)
     memory.services.vectors.step()
     assert "chromadb_is_broken" in memory.services.vectors.failure
+
+
+def test_many_projects_are_searched_under_the_open_file_limit_of_macos(box):
+    add_lines(box, [{"project": f"p{n}", "text": f"Deploy number {n}"} for n in range(40)])
+    box.cli("stop")
+    start = ["/bin/sh", "-c", 'ulimit -Sn 256; "$0" start', box.root / "bin" / "backtrail"]
+    subprocess.run(start, env=box.env, check=True)
+    box.cli("flush")
+    for _ in range(3):
+        answer = box.get("/api/search", query="sign-in token ran out too soon", project="*")
+        assert (answer["degraded"], answer["results"][0]["title"]) == (None, ANSWER)

@@ -5,6 +5,7 @@ sealed with their checksums on the way out, and only a folder that matches its s
 """
 
 import os
+import resource
 import shutil
 import threading
 import zlib
@@ -20,6 +21,7 @@ from backtrail.search.vectors.embedder import Vector
 _SEAL = "seal.json"
 # Chroma needs about five times a 384-dimension vector's size, and 200 KB for an empty collection.
 _BYTES_PER_VECTOR, _SPARE_BYTES = 40_000, 100 << 20
+_OPEN_FILES = 10_240  # the most that every macOS grants
 
 
 def is_sound(folder: Path, label: str, vectors: int) -> bool:
@@ -37,6 +39,7 @@ class Chroma:
         if afresh:
             shutil.rmtree(folder, ignore_errors=True)
         (folder / _SEAL).unlink(missing_ok=True)
+        _allow_open_files()
         settings = Settings(_env_file=None, anonymized_telemetry=False)
         self._client = chromadb.PersistentClient(folder, settings)
         self._shelves = {
@@ -78,6 +81,14 @@ class Chroma:
         """Nothing may use it after this."""
         if self._lock.acquire(timeout=3) and self._folder.exists():
             write_object(self._folder / _SEAL, _seal(self._folder, self._label))
+
+
+def _allow_open_files() -> None:
+    """Chroma sizes its cache by this limit, and fails on a small collection that fell out of it."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _seal(folder: Path, label: str) -> dict[str, Any]:
