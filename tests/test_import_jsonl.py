@@ -69,3 +69,10 @@ def test_records_cannot_supersede_each_other_in_a_circle(memory):
         {"uid": "c", "text": "third", "superseded_by": "c"},
     )
     assert len(memory.texts()) == 2
+
+
+def test_a_concept_with_a_capital_beyond_ascii_is_found(memory, tmp_path):
+    line = {"project": "shop", "text": "Paid by transfer", "concepts": ["Überweisung"]}
+    (path := tmp_path / "lines.jsonl").write_text(json.dumps(line))
+    memory.load(path)
+    assert memory.found(concept="Überweisung") == ["Paid by transfer"]

@@ -54,8 +54,10 @@ class Filters:
                 where instr('/' || path || '/', ?))"""
             tests.append((has_file, f"/{self.file.strip('/')}/"))
         if self.concept:
-            has_concept = "exists (select 1 from json_each(r.concepts) where lower(value) = ?)"
-            tests.append((has_concept, self.concept.lower()))
+            # SQLite lowers ASCII letters only, so the word is also tried as it was given.
+            has_concept = """exists (select 1 from json_each(r.concepts)
+                where lower(value) in (?, lower(?)))"""
+            tests.append((has_concept, self.concept.lower(), self.concept))
         if self.agent:
             tests.append(("r.agent = ?", self.agent))
         if self.author:
