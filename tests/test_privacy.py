@@ -147,3 +147,13 @@ def test_an_exclusion_holds_for_an_agent_that_reaches_in(memory, tmp_path):
     session.edit("../hush/a.py")
     session.bash("ls")
     assert memory.texts() == ["$ ls"]
+
+
+def test_a_message_typed_into_a_private_turn_does_not_end_it(memory):
+    session = memory.session()
+    session.prompt("<private>look at my payslip</private>")
+    session.send("UserPromptSubmit", prompt="be brief")
+    session.bash("cat payslip.txt", "a figure")
+    session.prompt("back to work")
+    session.bash("ls")
+    assert [record.title for record in memory.records("tool")] == ["$ ls"]

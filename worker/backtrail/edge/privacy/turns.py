@@ -1,4 +1,4 @@
-"""Which turns of a session had private text: a marker on disk that holds times, and no text."""
+"""Which turns of a session had private text: a marker on disk that holds times and ids, no text."""
 
 from __future__ import annotations
 
@@ -48,7 +48,10 @@ def _begin_turn(turns: list[dict[str, Any]], prompt: Event) -> None:
     if any(turn["from"] == prompt.at for turn in turns):
         return  # the worker and the slow path both saw this prompt
     for turn in turns:
-        if turn["until"] is None and turn["from"] < prompt.at:
+        # A message that is typed while the agent works has the id of the turn that it joins.
+        is_joined = prompt.turn and turn.get("id") == prompt.turn
+        if turn["until"] is None and turn["from"] < prompt.at and not is_joined:
             turn["until"] = prompt.at
     if prompt.private:
-        turns.append({"from": prompt.at, "until": None, "wholly": prompt.entry is None})
+        wholly = prompt.entry is None
+        turns.append({"id": prompt.turn, "from": prompt.at, "until": None, "wholly": wholly})
