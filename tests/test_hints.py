@@ -138,6 +138,18 @@ def test_an_edit_by_another_live_session_is_pointed_out_once(memory):
     assert memory.hint(read(session, "shop.py")) == ""
 
 
+@pytest.mark.parametrize("is_side_by_side", [True, False])
+def test_in_one_process_an_edit_is_pointed_out_only_if_the_sessions_overlap(
+    memory, is_side_by_side
+):
+    other, session = (memory.session(CLAUDE_PID=str(os.getpid())) for _ in range(2))
+    other.edit("cart.py")
+    session.start()
+    if is_side_by_side:
+        other.bash("pytest")
+    assert ("Another session" in memory.hint(read(session, "cart.py"))) == is_side_by_side
+
+
 @pytest.mark.parametrize("setting", [{"hints": False}, {"context_tokens": 0}])
 def test_hints_can_be_turned_off(memory, setting):
     fix_it(memory)

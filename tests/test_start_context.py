@@ -128,3 +128,11 @@ def test_next_steps_survive_a_commit_a_thank_you_and_a_move(memory, tmp_path):
     memory.distill()
     moved = memory.session(memory.repo.rename(tmp_path / "moved"))
     assert "Next steps: add a discount test." in memory.context(moved)
+
+
+def test_a_session_of_the_same_process_is_running_only_while_it_is_in_a_turn(memory):
+    client = {"CLAUDE_PID": str(os.getpid())}
+    session = worked(memory, **client)
+    assert NEXT_STEPS in memory.context(memory.session(**client))
+    session.prompt("Add the discount")
+    assert re.search(r"Still running.*Add the discount", memory.context(memory.session(**client)))

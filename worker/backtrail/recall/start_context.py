@@ -81,7 +81,7 @@ def _add_sessions(lens: Lens, page: Page, arrival: Arrival) -> None:
         if _was_just_cleared(session, arrival):
             if looks_back:
                 _add_mention(db, page, session, "Just cleared by the user")
-        elif session.client_pid != arrival.client_pid and is_running(session):
+        elif _goes_on_beside(db, session, arrival):
             _add_mention(db, page, session, "Still running, and not yours to continue")
             continue
         elif looks_back:
@@ -95,6 +95,12 @@ def _sessions_here(db: Database, arrival: Arrival) -> list[Session]:
     # The repository may have been moved.
     anywhere = sessions.recent(db, arrival.project.id, None, limit=6)
     return [s for s in anywhere if s.worktree and not os.path.isdir(s.worktree)]
+
+
+def _goes_on_beside(db: Database, session: Session, arrival: Arrival) -> bool:
+    """Codex's sessions share one process, so there only a turn under way shows it."""
+    is_apart = session.client_pid != arrival.client_pid or turns.is_in_one(db, session.id)
+    return is_apart and is_running(session)
 
 
 def _was_just_cleared(session: Session, arrival: Arrival) -> bool:

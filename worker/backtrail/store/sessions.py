@@ -113,6 +113,11 @@ def mark_compacted(db: Database, session_id: int, at: float) -> None:
     db.execute(sql, [at, session_id])
 
 
+def started_at(db: Database, session_id: int) -> float:
+    sql = "select started_at from sessions where id = ?"
+    return float(db.conn.execute(sql, [session_id]).fetchone()[0])
+
+
 def compacted_at(db: Database, session_id: int) -> float:
     sql = "select compacted_at from sessions where id = ?"
     return float(db.conn.execute(sql, [session_id]).fetchone()[0])

@@ -40,6 +40,11 @@ def latest_with_tools(db: Database, session_id: int, changing_files: bool) -> in
     return row[0] if row else None
 
 
+def is_in_one(db: Database, session_id: int) -> bool:
+    sql = "select 1 from turns where session_id = ? and state = 'open'"
+    return bool(db.conn.execute(sql, [session_id]).fetchone())
+
+
 def reopen(db: Database, turn_id: int, at: float) -> None:
     sql = "update turns set state = 'open', seen_at = max(seen_at, ?) where id = ?"
     db.conn.execute(sql, [at, turn_id])

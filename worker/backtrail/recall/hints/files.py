@@ -6,6 +6,7 @@ from backtrail.recall.hints.audience import Audience, blank, listing
 from backtrail.recall.page import Page
 from backtrail.recall.rendering import one_line
 from backtrail.store import recalling, records, sessions
+from backtrail.store.sessions import Session
 
 JUST_NOW = 900
 
@@ -22,11 +23,9 @@ def history_hint(audience: Audience, call: Record) -> Page | None:
 def parallel_hint(audience: Audience, call: Record) -> Page | None:
     db, stored, since = audience.db, audience.stored, call.at - JUST_NOW
     for other in sessions.seen_since(db, stored.project.id, stored.event.place.worktree, since):
-        # After /clear, the same client goes on under another id.
-        is_ours = (
-            other.id == stored.session_id or (other.client_pid or 0) == stored.event.client_pid
-        )
-        if is_ours or other.ended_at or (other.client_pid and not is_running(other)):
+        if other.id == stored.session_id or _came_before(audience, other):
+            continue
+        if other.ended_at or (other.client_pid and not is_running(other)):
             continue
         for path in call.paths:
             edit = recalling.last_edit(db, other.id, path, since)
@@ -41,6 +40,13 @@ def parallel_hint(audience: Audience, call: Record) -> Page | None:
                 page.add(section, task, [edit.id])
                 return page
     return None
+
+
+def _came_before(audience: Audience, other: Session) -> bool:
+    """After /clear, a client goes on under another id. But Codex runs many in one process."""
+    db, stored = audience.db, audience.stored
+    is_same_process = (other.client_pid or 0) == stored.event.client_pid
+    return is_same_process and other.seen_at <= sessions.started_at(db, stored.session_id)
 
 
 def _was_warned(audience: Audience, session_id: int, path: str, since: float) -> bool:
