@@ -166,3 +166,26 @@ def test_a_fix_that_was_reverted_reaches_the_next_session_marked_so(box, session
     git(box.repo, "revert", "--no-edit", "HEAD")
     told = session("Hello", [Turn("Hi.")]).requests[0].text()
     assert "change: [reverted] Changed cart.py" in told
+
+
+def test_a_command_in_the_background_has_not_passed(box, session):
+    check, path = {"command": "python3 cart.py"}, str(box.repo / "notes.txt")
+    steps = [
+        ToolCall("Bash", check),
+        ToolCall("Write", {"file_path": path, "content": "no fix"}),
+        ToolCall("Bash", check | {"run_in_background": True}),
+        ToolCall("Bash", {"command": "sleep 2"}),
+    ]
+    session("Run the cart", [*(Turn(tools=[step]) for step in steps), Turn("Still broken.")])
+    box.cli("flush")
+    assert box.titles(type="tool").count("$ python3 cart.py") == 1
+    assert box.titles(type="bugfix") == []
+
+
+@pytest.mark.parametrize(("middle", "is_kept"), [("plain", True), ("<private>", False)])
+def test_a_long_output_keeps_its_end_unless_that_is_private(box, session, middle, is_kept):
+    passing = "a test passed\n" * 4000
+    (box.repo / "log").write_text(f"{passing}{middle}\n{passing}FAILED quince\n")
+    session("Show it", [Turn(tools=[ToolCall("Bash", {"command": "cat log"})]), Turn("Shown.")])
+    box.cli("flush")
+    assert box.titles(query="quince") == ["$ cat log"] * is_kept

@@ -12,6 +12,7 @@ from tests.support.drive_codex import (
     memory_tool,
     message,
     patch,
+    polled_command,
     run_codex,
     spawn,
 )
@@ -96,3 +97,32 @@ def test_a_private_turn_stays_private_in_its_subagent(box, codex):
     assert box.cli("import", "codex", "--json")["added"] == 0
     assert sum(box.cli("status", "--json")["counts"].values()) == 1  # the note
     assert files_holding(box.home.path, "quinces") == []
+
+
+@pytest.mark.parametrize("is_excluded", [False, True])
+def test_a_command_that_runs_elsewhere_belongs_to_the_session_s_project(box, codex, is_excluded):
+    box.configure(excluded_projects=["shop"] * is_excluded)
+    box.cli("install", "--agent", "codex")
+    box.start()
+    steps = [command("echo quince", workdir=str(box.user_home)), message("Done.")]
+    run_codex(codex, box, "Make the jam", steps)
+    box.cli("flush")
+    found = box.get("/api/search", project="*", type="tool")["results"]
+    assert [result["project"] for result in found] == ([] if is_excluded else ["shop"])
+
+
+def test_a_slow_command_keeps_its_early_output_and_its_status(box, codex):
+    box.cli("install", "--agent", "codex")
+    box.start()
+    steps = [polled_command("echo $((6 * 7))quinces; sleep 2; echo tidied; exit 3"), message("Oh.")]
+    run_codex(codex, box, "Count", steps, flags="-s danger-full-access")
+    (title,) = box.titles(query="42quinces", type="tool")
+    assert title.startswith("Failed: $ echo")
+
+
+def test_it_may_remember_where_nobody_can_approve(box, codex):
+    box.cli("install", "--agent", "codex")
+    box.start()
+    steps = [memory_tool("remember", text="Jars are glass"), message("Noted.")]
+    run_codex(codex, box, "Remember it", steps, flags="-m gpt-5.5 -s read-only")
+    assert box.titles(type="note") == ["Jars are glass"]

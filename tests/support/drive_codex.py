@@ -6,9 +6,20 @@ import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+FLAGS = "-m gpt-5.5 -s danger-full-access"
 
-def command(text):
-    return {"type": "function_call", "name": "exec_command", "arguments": json.dumps({"cmd": text})}
+
+def command(text, **options):
+    arguments = json.dumps({"cmd": text, **options})
+    return {"type": "function_call", "name": "exec_command", "arguments": arguments}
+
+
+def polled_command(text):
+    """From a script, which is how the default model calls its tools."""
+    arguments = json.dumps({"cmd": text, "yield_time_ms": 300})
+    script = f"""const run = await tools.exec_command({arguments});
+        text(await tools.write_stdin({{session_id: run.session_id, chars: ""}}))"""
+    return {"type": "custom_tool_call", "name": "exec", "input": script}
 
 
 def patch(text):
@@ -55,7 +66,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def run_codex(codex, box, prompt, items, subagent_items=(), resumes=False):
+def run_codex(codex, box, prompt, items, subagent_items=(), resumes=False, flags=FLAGS):
     """Gives the bodies of the model's requests, a subagent's among them."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as model:
         model.scripts, model.requests = [list(items), list(subagent_items)], []
@@ -67,7 +78,7 @@ def run_codex(codex, box, prompt, items, subagent_items=(), resumes=False):
             *("analytics.enabled=false", "check_for_update_on_startup=false"),
             "features.plugins=false",
         ]
-        arguments = ["exec", "-m", "gpt-5.5", "-s", "danger-full-access"]
+        arguments = ["exec", *flags.split()]
         arguments += ["--dangerously-bypass-hook-trust", *(f"--config={o}" for o in options)]
         done = subprocess.run(
             [codex, *arguments, *["resume", "--last"] * resumes, prompt],

@@ -9,6 +9,7 @@ from backtrail.capture.recording import prepared_record, record_event
 from backtrail.capture.screening import Screen
 from backtrail.edge import spool
 from backtrail.edge.adapters.hooks import to_event
+from backtrail.edge.adapters.omissions import filled_in
 from backtrail.edge.event import Envelope, Event, Json
 from backtrail.edge.home import Home
 from backtrail.edge.switches import Pauses, was_uninstalled
@@ -47,6 +48,7 @@ class Intake:
 
     def receive(self, envelope: Envelope, payload: Json) -> Stored | Paused | None:
         """When this returns, the event is on disk, unless a switch says that it must not be."""
+        payload = filled_in(self._home, envelope, payload)
         event = to_event(envelope, payload)
         switches = self._settings.load().switches
         if switches.excludes(event) or was_uninstalled(self._home, event):

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from backtrail.distill.errors import telling_line
-from backtrail.edge.adapters.tool_calls import RESULT_MARK
+from backtrail.edge.adapters.tool_calls import IN_BACKGROUND, RESULT_MARK
 from backtrail.edge.text import headline
 from backtrail.model import Record
 
@@ -44,7 +44,7 @@ class Run:
 
     @property
     def failed(self) -> bool:
-        # A pipe or `|| true` hides the status, and Codex does not tell it at all.
+        # A pipe or `|| true` hides the status, and Codex tells it only to its transcript.
         is_hidden = "|" in self.command or ";" in self.record.title or self.record.agent == "codex"
         return self.record.failed or (is_hidden and bool(_VERDICT.search(self.output)))
 
@@ -98,6 +98,8 @@ class Fault:
 def run_of(record: Record) -> Run | None:
     asked, _, output = record.text.partition(RESULT_MARK)
     if record.kind != "tool" or not asked.startswith("$ ") or _REFUSED.match(output):
+        return None
+    if output == IN_BACKGROUND:  # it has neither passed nor failed
         return None
     asked = re.sub(r"^\$ \((.*)\)", r"$ \1", asked)  # a subshell
     steps = [step.strip() for step in re.split(r"&&|;", asked[2:])]

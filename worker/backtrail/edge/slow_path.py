@@ -7,6 +7,7 @@ import time
 
 from backtrail.edge import hook, spool
 from backtrail.edge.adapters.hooks import to_event
+from backtrail.edge.adapters.omissions import filled_in
 from backtrail.edge.errors import BadInput
 from backtrail.edge.event import Envelope, Event, open_envelope
 from backtrail.edge.home import Home, read_object
@@ -28,7 +29,7 @@ def handle(raw_envelope: bytes, payload: bytes, deadline: float) -> bytes:
     try:
         home.create()
         envelope, fields = open_envelope(raw_envelope + payload)
-        event = to_event(envelope, fields)
+        event = to_event(envelope, filled_in(home, envelope, fields))
         switches = read_switches(home)
         if switches.excludes(event) or was_uninstalled(home, event):
             return b""

@@ -18,11 +18,14 @@ _PROJECT = {**_TEXT, "description": "default: this one; * for all"}
 
 def _tool(name: str, description: str, *required: str, **properties: Any) -> dict[str, Any]:
     schema = {"type": "object", "properties": properties}
+    hints = {"readOnlyHint": name not in ("remember", "forget")}
+    if name == "remember":  # both default to true, and `codex exec` then refuses the call
+        hints |= {"destructiveHint": False, "openWorldHint": False}
     return {
         "name": name,
         "description": description,
         "inputSchema": {**schema, "required": list(required)} if required else schema,
-        "annotations": {"readOnlyHint": name not in ("remember", "forget")},
+        "annotations": hints,
     }
 
 

@@ -49,7 +49,7 @@ def to_event(envelope: Envelope, payload: Json, place: Place | None = None) -> E
         # It may have been started from Claude Code's shell, and have that one's variables.
         env, agent = {"CLAUDE_PID": env.get("BACKTRAIL_CLIENT_PID", "")}, "codex"
     cwd = storable(string(payload.get("cwd")))
-    folder = env.get("CLAUDE_PROJECT_DIR") or cwd
+    folder = env.get("CLAUDE_PROJECT_DIR") or storable(string(payload.get("opened_in"))) or cwd
     pid = env.get("CLAUDE_PID", "")
     event = Event(
         id=envelope.id,

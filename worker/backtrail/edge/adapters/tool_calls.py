@@ -18,6 +18,7 @@ from backtrail.edge.privacy.spans import has_private, open_span
 from backtrail.edge.text import ends, head, headline
 
 RESULT_MARK = "\n---\n"
+IN_BACKGROUND = "(started in the background)"
 INPUT_LIMIT = 2_000
 RESULT_LIMIT = 4_000
 WRITTEN_LINES = 40
@@ -95,6 +96,8 @@ def _bash(call: Call) -> Described:
     command = clean(call.input.get("command"))
     for path, changed in shell.files_named(command, call.cwd or call.place.worktree):
         call.touch(path, changed)
+    if call.result.get("backgroundTaskId"):  # also of a command that ran out of time
+        return f"$ {command}", IN_BACKGROUND
     if call.result.get("isImage"):
         return f"$ {command}", "(an image)"
     streams = [string(call.result.get(name)) for name in ("stdout", "stderr")]
@@ -163,7 +166,7 @@ def _find(call: Call) -> Described:
 def _subagent(call: Call) -> Described:
     asked = f"Subagent: {clean(call.input.get('description'))}\n{clean(call.input.get('prompt'))}"
     answer = clean(_plain(call.result.get("content")))
-    return asked, "(started in the background)" if call.result.get("isAsync") else answer
+    return asked, IN_BACKGROUND if call.result.get("isAsync") else answer
 
 
 def _todo_list(call: Call) -> Described:
