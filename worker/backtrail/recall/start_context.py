@@ -99,7 +99,7 @@ def _sessions_here(db: Database, arrival: Arrival) -> list[Session]:
 
 def _goes_on_beside(db: Database, session: Session, arrival: Arrival) -> bool:
     """Codex's sessions share one process, so there only a turn under way shows it."""
-    is_apart = session.client_pid != arrival.client_pid or turns.is_in_one(db, session.id)
+    is_apart = session.client_pid != arrival.client_pid or turns.has_open(db, session.id)
     return is_apart and is_running(session)
 
 

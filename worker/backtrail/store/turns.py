@@ -40,7 +40,7 @@ def latest_with_tools(db: Database, session_id: int, changing_files: bool) -> in
     return row[0] if row else None
 
 
-def is_in_one(db: Database, session_id: int) -> bool:
+def has_open(db: Database, session_id: int) -> bool:
     sql = "select 1 from turns where session_id = ? and state = 'open'"
     return bool(db.conn.execute(sql, [session_id]).fetchone())
 

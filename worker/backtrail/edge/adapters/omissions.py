@@ -19,10 +19,7 @@ OUTPUT_END = 8_000
 
 
 def filled_in(home: Home, envelope: Envelope, payload: Json) -> Json:
-    is_command = (payload.get("hook_event_name"), payload.get("tool_name")) == (
-        "PostToolUse",
-        "Bash",
-    )
+    is_command = payload.get("tool_name") == "Bash"
     if not codex.is_codex(envelope, payload):
         return payload | _end_of_output(payload) if is_command else payload
     return payload | _opened_in(home, payload) | (_whole_run(payload) if is_command else {})
