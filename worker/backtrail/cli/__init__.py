@@ -12,6 +12,7 @@ from backtrail.cli import (
     importing,
     installing,
     memory,
+    pausing,
     projects,
     running,
     safekeeping,
@@ -38,6 +39,7 @@ for module in (
     syncing,
     safekeeping,
     switches,
+    pausing,
     running,
     doctor,
 ):

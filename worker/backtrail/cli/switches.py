@@ -1,4 +1,4 @@
-"""Settings, and pausing."""
+"""Settings."""
 
 import json
 import sys
@@ -6,15 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
-from backtrail.cli.common import AsJson, Yes, emit, post, worker
+from backtrail.cli.common import AsJson, Yes, emit, worker
 from backtrail.edge import client
 from backtrail.edge.errors import BadInput
 from backtrail.edge.home import Home
-from backtrail.edge.switches import Pauses
 
 commands = typer.Typer()
-
-Paused = Annotated[str, typer.Option("--project", "-p", help="A project's name. Default: all.")]
 
 
 @commands.command(context_settings={"ignore_unknown_options": True})
@@ -49,33 +46,6 @@ def config(
         emit(shown if as_json or (value is None and not unset) else f"{key} = {shown}")
     for problem in loaded.problems:
         print(problem, file=sys.stderr)
-
-
-@commands.command()
-def pause(project: Paused = Pauses.EVERYTHING, yes: Yes = False) -> None:
-    """Stop recording until resume. No context is injected, and no model is called."""
-    found: dict[str, Any] = {"name": project, "roots": []}
-    if project != Pauses.EVERYTHING:
-        found = post("/internal/project", {"name": project})
-    home = Home().create()
-    Pauses(home).pause(found["name"], found["roots"])
-    _report(home)
-
-
-@commands.command()
-def resume(project: Paused = Pauses.EVERYTHING, yes: Yes = False) -> None:
-    """End a pause. Without a project, every pause."""
-    home = Home().create()
-    if project not in (Pauses.EVERYTHING, *Pauses(home).names()):
-        project = post("/internal/project", {"name": project})["name"]
-    Pauses(home).resume(project)
-    _report(home)
-
-
-def _report(home: Home) -> None:
-    names = Pauses(home).names()
-    paused = "everything" if Pauses.EVERYTHING in names else ", ".join(names)
-    emit(f"Paused: {paused}. {home.command('resume')} ends that." if names else "Recording.")
 
 
 def _spelled(value: Any) -> str:
