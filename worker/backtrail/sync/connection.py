@@ -16,7 +16,12 @@ from backtrail.edge.text import headline
 ANSWER_SECONDS = 60
 _DEFAULTS = {"connect_timeout": "10", "application_name": "backtrail"}
 # The first that libpq's message holds gives the remedy.
+# libpq gives no code for a failure to connect.
 _REMEDIES = {
+    "root certificate file": (
+        "could not be trusted ({reason}); add sslrootcert=FILE to sync_url, with the certificate "
+        "of the hub's authority, or sslrootcert=system if that is a public one"
+    ),
     "password": "did not accept the password of {user}; correct it in sync_url or ~/.pgpass",
     "not permitted to log in": "does not let {user} log in; ask its administrator",
     "does not exist": "refused the connection ({reason}); correct sync_url",

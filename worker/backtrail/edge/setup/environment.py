@@ -64,7 +64,7 @@ def ensure_extra(name: str, *modules: str) -> None:
         return
     wanted = ["--requirement", str(Path(ROOT, "extras", f"{name}.lock"))]
     log = folder().with_suffix(".log")
-    pip = [sys.executable, "-I", "-m", "pip", "install", "--no-input", "--no-deps", *wanted]
+    pip = [*_pip_install(sys.executable, sys.prefix), *wanted]
     # An environment that uv has made has no pip.
     recipes = [[pip]] if importlib.util.find_spec("pip") else [[[*pip[:3], "ensurepip"], pip]]
     if uv := shutil.which("uv"):
@@ -103,8 +103,14 @@ def _recipes(base: str, draft: Path, requirements: Path) -> Iterator[list[list[s
         ]
     yield [
         [base, "-I", "-m", "venv", str(draft)],
-        [python, "-I", "-m", "pip", "install", "--no-input", "--no-deps", *wanted],
+        [*_pip_install(python, str(draft)), *wanted],
     ]
+
+
+def _pip_install(python: str, environment: str) -> list[str]:
+    """The user's pip settings say where packages come from, but not where they go."""
+    place = ["--no-user", "--target=", "--root=/", f"--prefix={environment}"]
+    return [python, "-I", "-m", "pip", "install", "--no-input", "--no-deps", *place]
 
 
 def _run(command: list[str], home: Home, log: Path) -> bool:

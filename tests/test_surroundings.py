@@ -1,0 +1,48 @@
+"""Settings of other programs that a user's machine may well have."""
+
+import os
+import subprocess
+import zipfile
+from contextlib import closing
+
+import pytest
+
+from backtrail.edge.home import Home
+from backtrail.edge.setup import environment
+from backtrail.edge.setup.inherited import inherited_environment
+from tests.conftest import program
+from tests.support.postgres import Postgres
+
+
+def test_pips_settings_do_not_move_packages_out_of_the_environment(tmp_path, monkeypatch):
+    wheel = tmp_path / "tiny-1-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as files:
+        files.writestr("tiny.py", "")
+        files.writestr("tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1")
+        files.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+        files.writestr("tiny-1.dist-info/RECORD", "")
+    (tmp_path / "requirements.lock").write_text(str(wheel))
+    places = "".join(f"{name} = {tmp_path}/{name}\n" for name in ("target", "prefix", "root"))
+    (tmp_path / "pip.conf").write_text(f"[install]\nno-index = true\nuser = true\n{places}")
+    monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
+    monkeypatch.setenv("PATH", os.defpath)  # without uv
+    python = environment.ensure(Home(tmp_path / "data"), tmp_path)
+    assert subprocess.run([python, "-I", "-c", "import tiny"]).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["ALL_PROXY", "all_proxy"])
+def test_gnomes_socks_proxy_reaches_the_worker_as_libraries_spell_it(tmp_path, monkeypatch, name):
+    monkeypatch.setenv(name, "socks://127.0.0.1:9/")
+    assert inherited_environment(Home(tmp_path))[name] == "socks5://127.0.0.1:9/"
+
+
+def test_a_missing_root_certificate_is_named_with_its_remedy(postgres, box, tmp_path):
+    program("openssl")
+    with closing(Postgres()) as server:
+        authority = server.require_tls()
+        url = f"{server.url()}?sslmode=verify-full"
+        box.configure(sync_url=url)
+        missing = {"PGSSLROOTCERT": str(tmp_path / "root.crt"), "SSL_CERT_FILE": str(authority)}
+        assert "sslrootcert=system" in box.run("sync", env=missing).stderr
+        box.configure(sync_url=f"{url}&sslrootcert=system")
+        assert "The hub is ready" in box.run("sync").stdout
