@@ -29,6 +29,12 @@ def test_an_untidy_answer_loses_no_memory(text):
     assert [found.title for found in read_reply(text).observations] == ["Found it"]
 
 
+@pytest.mark.parametrize("raw", [r"\d+", r"\bid-\d+\b", r"C:\Users\me", r"\u+ (a,] \. b"])
+def test_a_lone_backslash_is_kept_as_it_was_written(raw):
+    answer = read_reply('{"observations": [{"title": "Use ' + raw + ' \\"here\\"",}]}')
+    assert answer.observations[0].title == f'Use {raw} "here"'
+
+
 def test_odd_fields_are_made_regular():
     given = {"title": "T", "type": "Bug-Fix", "concepts": "#Auth, JWT", "sources": ["m3", 4, "#5"]}
     answer = read_reply(json.dumps({"observations": [given], "summary": {"learned": ["a", "b"]}}))

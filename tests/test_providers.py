@@ -3,11 +3,15 @@
 import json
 import os
 import socket
+import time
+from email.utils import formatdate
 from pathlib import Path
 
 import pytest
 
 from backtrail import status
+from backtrail.distill.providers.proxies import proxy_for
+from backtrail.store import batches
 from tests.support.drive_claude import MockModel, Turn
 from tests.support.stub_model import GOOD_ANSWER
 
@@ -94,13 +98,127 @@ def test_claude_is_thrifty_and_an_error_that_was_paid_for_is_counted(box, claude
     assert "cache_control" not in json.dumps(asked)
 
 
+@pytest.fixture
+def proxies(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    return monkeypatch.setenv
+
+
+def not_known_to_be_local(model):
+    return model.url.replace("127.0.0.1", "127.1")
+
+
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
-def test_a_socks_proxy_is_tried(distill, model, monkeypatch, provider):
+@pytest.mark.parametrize("scheme", ["socks5", "socks", "socks4"])
+def test_a_socks_proxy_that_fails_is_named(distill, model, proxies, provider, scheme):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
-            monkeypatch.delenv(name)
-        monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{closed.getsockname()[1]}")
-        url = model.url.replace("127.0.0.1", "127.1")  # the same server, but not known to be local
-        report = distill(GOOD_ANSWER, provider=provider, base_url=url)
-    assert "could not be reached" in report["problems"][0]
+        port = closed.getsockname()[1]
+        proxies("ALL_PROXY", f"{scheme}://ana:made-up@127.0.0.1:{port}/")
+        report = distill(GOOD_ANSWER, provider=provider, base_url=not_known_to_be_local(model))
+    told = "cannot be used" if scheme == "socks4" else "could not be reached through the proxy"
+    (problem,) = report["problems"]
+    assert told in problem and f":{port}" in problem and "made-up" not in problem
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_unusual_proxy_variables_stop_no_request(memory, distill, model, proxies, provider):
+    proxies("NO_PROXY", "localhost,[::1],fd00::/8,10.0.0.0/8")
+    proxies("ALL_PROXY", "socks://127.0.0.1:9/")
+    proxies("HTTP_PROXY", model.url)
+    distill(GOOD_ANSWER, provider=provider, base_url=not_known_to_be_local(model))
+    assert makers(memory) == ["model"]
+    assert model.requests[0].path.startswith("http://127.1:")  # as a proxy is asked
+
+
+@pytest.mark.parametrize(
+    ("host", "is_direct"),
+    [("[fd00::5]", True), ("10.1.2.3:80", True), ("a.corp.test", True), ("other.test", False)],
+)
+def test_no_proxy_takes_ranges_and_names(proxies, host, is_direct):
+    proxies("NO_PROXY", "[::1], fd00::/8,10.0.0.0/8,.corp.test")
+    proxies("HTTPS_PROXY", "127.0.0.1:9")
+    assert proxy_for(f"https://{host}/v1") == (None if is_direct else "http://127.0.0.1:9")
+
+
+@pytest.mark.parametrize(
+    ("provider", "given", "path"),
+    [
+        ("openai", "/deployments/m?api-version=1", "/deployments/m/chat/completions?api-version=1"),
+        ("openai", "/m/chat/completions/?api-version=1", "/m/chat/completions?api-version=1"),
+        ("openai", "/?a=b/", "/v1/chat/completions?a=b/"),
+        ("openai", "/chat/completions", "/chat/completions"),
+        ("anthropic", "/claude/v1?a=b", "/claude/v1/messages?a=b"),
+    ],
+)
+def test_an_address_keeps_its_query(memory, model, distill, provider, given, path):
+    distill(GOOD_ANSWER, provider=provider, base_url=model.url + given)
+    assert model.requests[0].path == path and makers(memory) == ["model"]
+    assert ("api-key" in model.requests[0].headers) == ("api-version" in given)
+
+
+def test_a_server_with_no_room_for_the_limit_gets_a_smaller_one(memory, model, distill):
+    too_large = 400, {"error": {"message": "max_tokens is too large: 8000"}}
+    distill(lambda asked: too_large if asked.body["max_tokens"] > 4096 else GOOD_ANSWER)
+    assert makers(memory) == ["model"]
+
+
+def test_a_routers_error_under_200_is_read_by_its_code(distill):
+    report = distill((200, {"error": {"code": 402, "message": "No credits"}}))
+    assert "answered 402" in report["problems"][0]
+
+
+def test_reasoning_that_is_only_in_the_total_is_counted(distill):
+    _, body = choice(message={"content": json.dumps(GOOD_ANSWER)})
+    usage = {"prompt_tokens": 1500, "completion_tokens": 100, "total_tokens": 2500}
+    assert distill((200, body | {"usage": usage}))["model"]["tokens_today"] == 2500
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_a_redirect_is_named_and_not_followed(model, distill, provider):
+    model.error_headers = {"Location": f"{model.url}/elsewhere"}
+    assert "has moved to" in distill(307, provider=provider)["problems"][0]
+    assert len(model.requests) == 1
+
+
+def seconds_until_retry(memory):
+    with memory.services.store.reading() as db:
+        return batches.next_retry(db) - time.time()
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_a_limit_of_hours_is_waited_out_and_uses_up_no_tries(memory, model, distill, as_date):
+    wait = formatdate(time.time() + 14_400, usegmt=True) if as_date else "14400"
+    model.error_headers = {"Retry-After": wait}
+    distill(*[429] * 8, GOOD_ANSWER)
+    assert seconds_until_retry(memory) > 14_000
+    for _ in range(8):
+        memory.distill(hurry=True)
+    assert makers(memory) == ["model"]
+
+
+def test_the_real_claude_passes_on_how_long_to_wait(memory, model, distill, claude, proxies):
+    model.error_headers = {"Retry-After": "7200"}
+    path = {"PATH": f"{Path(claude).parent}:/usr/bin:/bin"}
+    report = distill(429, provider="claude-cli", provider_env=path)
+    assert len(model.requests) == 1 and "limit" in report["problems"][0]
+    assert seconds_until_retry(memory) > 7000
+
+
+def test_a_failure_while_catching_up_is_in_status(memory, model):
+    memory.session().turn()
+    memory.distill()
+    model.answers = [401]
+    memory.configure(**model.settings())
+    memory.distill()
+    assert "401" in status.problems(memory.services)[0]
+
+
+def test_a_digest_that_fails_is_in_status_and_is_asked_for_again(memory, model, distill):
+    memory.seconds_ago = 2 * 86_400
+    assert "digest (the server answered 401" in distill(GOOD_ANSWER, 401)["problems"][0]
+    model.answers = [{"observations": [{"title": "The cart", "narrative": "It was mended."}]}]
+    memory.distill(hurry=True)
+    assert "It was mended." in memory.texts("digest")
+    assert status.problems(memory.services) == []

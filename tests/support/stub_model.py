@@ -80,7 +80,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._send(answer, {"error": {"message": refused}}, model.error_headers)
         text = answer if isinstance(answer, str) else json.dumps(answer)
         read, written = len(asked.text) // 4, len(text) // 4
-        if self.path.endswith("/messages"):
+        if self.path.partition("?")[0].endswith("/messages"):
             usage = {"input_tokens": read, "output_tokens": written}
             return self._send(200, {"content": [{"type": "text", "text": text}], "usage": usage})
         usage = {"prompt_tokens": read, "completion_tokens": written}

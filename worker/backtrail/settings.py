@@ -2,20 +2,25 @@
 
 import difflib
 import json
-from dataclasses import dataclass
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode
 
+from backtrail import credentials
+from backtrail.credentials import Owners, Route
 from backtrail.edge.errors import BadInput
-from backtrail.edge.home import Home, locked, read_object, write_object
+from backtrail.edge.home import Home, locked, read_object, read_state, write_object
 from backtrail.edge.start_line import DEFAULT_DAILY_TOKEN_BUDGET
 from backtrail.edge.switches import DEFAULT_SKIP_TOOLS, Switches, as_list, read_switches
 
 SECRET_KEYS = ("api_key", "provider_env", "sync_url")
+_ROUTE_KEYS = ("provider", "base_url", "api_key", "provider_env")
 # A mistake in one of these could send text, or a bill, where the user did not mean it to go.
-_MODEL_KEYS = ("provider", "model", "base_url", "api_key", "provider_env", "daily_token_budget")
+_MODEL_KEYS = (*_ROUTE_KEYS, "model", "daily_token_budget")
 
 
 def _from_json_text(value: Any) -> Any:
@@ -49,6 +54,10 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     sync_url: str = Field("", pattern=r"^$|^postgres(ql)?://|^\w+ *=")
     sync_projects: Names = []
 
+    @property
+    def route(self) -> Route:
+        return Route(self.provider, self.base_url, self.api_key, self.provider_env)
+
     def same_model_as(self, other: "Settings") -> bool:
         return all(getattr(self, key) == getattr(other, key) for key in _MODEL_KEYS)
 
@@ -69,12 +78,16 @@ class Loaded:
     settings: Settings
     switches: Switches
     problems: list[str]
+    for_model: Settings  # without what is withheld; the only ones that a provider may see
+    withheld: str | None = None  # which credential, and the command that mends it
 
 
 class SettingsFile:
     def __init__(self, home: Home, overrides: dict[str, Any] | None = None) -> None:
         self._home, self._overrides = home, overrides or {}
         self._cached: tuple[object, Loaded] | None = None
+        self._lock, self._owners_file = home.state / "settings.lock", home.state / "key-owners.json"
+        self._owners_in_this_run: Owners = {}
 
     @property
     def current(self) -> Settings:
@@ -93,8 +106,10 @@ class SettingsFile:
 
     def change(self, changes: dict[str, Any]) -> None:
         """Save these keys; None restores a default. The rest of the file stays as it is."""
-        with locked(self._home.create().state / "settings.lock"):
+        self._home.create()
+        with locked(self._lock):
             saved = self.saved()
+            self._assign_owners(saved)  # a key that was written by hand, before its address moves
             for key, value in changes.items():
                 if value is None and key in saved:
                     del saved[key]
@@ -103,6 +118,14 @@ class SettingsFile:
                 else:
                     saved[key] = checked(key, value)
             write_object(self._home.settings.resolve(), saved)
+            self._assign_owners(saved, just_saved=changes)
+
+    def note_use(self, settings: Settings) -> None:
+        """Call before the credentials in `settings` are sent."""
+        with locked(self._lock):
+            known = read_state(self._owners_file)
+            if (owners := credentials.after_use(known, settings.route)) != known:
+                write_object(self._owners_file, owners)
 
     def saved(self) -> dict[str, Any]:
         try:
@@ -111,6 +134,37 @@ class SettingsFile:
             raise BadInput(f"{self._home.settings} cannot be read ({error}); mend it.") from None
 
     def _read(self) -> Loaded:
+        loaded = self._read_values()
+        if not loaded.settings.route.credentials():
+            return self._withhold(loaded, {})
+        try:
+            with locked(self._lock):  # so that the file and its owners are of one moment
+                loaded, owners = self._read_values(), self._assign_owners(self.saved())
+        except (OSError, BadInput) as error:
+            problem = f"No model is called, as the key's service could not be noted ({error})."
+            return replace(loaded, for_model=Settings(provider="none"), withheld=problem)
+        # What an override brings is not saved, and so neither is its owner.
+        owners |= {k: v for k, v in self._owners_in_this_run.items() if k in self._overrides}
+        self._owners_in_this_run = credentials.assign_owners(owners, loaded.settings.route)
+        return self._withhold(loaded, self._owners_in_this_run)
+
+    def _withhold(self, loaded: Loaded, owners: Owners) -> Loaded:
+        if not (withheld := credentials.withheld(owners, loaded.settings.route, self._home)):
+            return loaded
+        change = {"provider": "none"} if withheld.stops_calls else {"api_key": ""}
+        for_model = loaded.settings.model_copy(update=change)
+        return replace(loaded, for_model=for_model, withheld=withheld.problem)
+
+    def _assign_owners(self, saved: dict[str, Any], just_saved: Collection[str] = ()) -> Owners:
+        owners = known = read_state(self._owners_file)
+        with suppress(BadInput):  # a wrong value says nothing of where a key belongs
+            given = {key: checked(key, saved[key]) for key in _ROUTE_KEYS if saved.get(key)}
+            owners = credentials.assign_owners(known, Settings(**given).route, just_saved)
+        if owners != known:
+            write_object(self._owners_file, owners)
+        return owners
+
+    def _read_values(self) -> Loaded:
         values: dict[str, Any] = {}
         problems, model_is_safe = [], True
         try:
@@ -129,7 +183,8 @@ class SettingsFile:
             problems[-1] += " No model is called until then."
         switches = vars(read_switches(self._home))
         switches = {k: values.get(k, v) if k in self._overrides else v for k, v in switches.items()}
-        return Loaded(Settings(**{**values, **switches}), Switches(**switches), problems)
+        settings = Settings(**{**values, **switches})
+        return Loaded(settings, Switches(**switches), problems, for_model=settings)
 
 
 def environment_overrides() -> dict[str, Any]:

@@ -14,10 +14,10 @@ from backtrail.transfer import restoring
 
 
 def status(services: Services) -> dict[str, Any]:
-    home, settings = services.home, services.settings.current
+    home, settings = services.home, services.settings.load().for_model
     with services.store.reading() as db:
         counts, used = records.counts(db), spending.today(db)
-        failed, _ = batches.trouble(db, "failed")
+        failed = batches.failed(db)
         injected = ledger.totals(db)
         unindexed = embeddings.backlog(db) if settings.vectors else 0
         unfinished = len(spool.waiting(home)) + batches.pending(db)
@@ -52,6 +52,7 @@ def problems(services: Services) -> list[str]:
     loaded = services.settings.load()
     found = [
         *loaded.problems,
+        loaded.withheld,
         services.intake.problem,
         services.distiller.problem,
         services.hinter.problem,
@@ -64,7 +65,7 @@ def problems(services: Services) -> list[str]:
             f"Port {loaded.settings.port} is taken, so the worker is on {services.port}; "
             f"{services.home.command('config port NUMBER')} picks another."
         )
-    if loaded.settings.provider != "none":
+    if loaded.for_model.provider != "none":
         found += _model_problems(services)
     if loaded.settings.vectors:
         found += _vector_problems(services)
@@ -92,14 +93,18 @@ def _vector_problems(services: Services) -> list[str | None]:
 def _model_problems(services: Services) -> list[str]:
     command, found = services.home.command, []
     with services.store.reading() as db:
-        retrying, error = batches.trouble(db, "retrying")
-        failed, last_error = batches.trouble(db, "failed")
+        troubled, error = batches.trouble(db)
         is_over_budget = batches.ran_out_of_budget_today(db)
-    if retrying or failed:
+    if troubled:
         found.append(
-            f"The model failed on {count(retrying + failed, 'batch', 'batches')} "
-            f"({error or last_error}), so rules stood in; check {command('config')}, "
+            f"The model failed on {count(troubled, 'batch', 'batches')} "
+            f"({error}), so rules stood in; check {command('config')}, "
             f"then run {command('flush --retry')}."
+        )
+    if error := services.distiller.digest_error:
+        found.append(
+            f"The model failed on a digest ({error}), so rules stood in; "
+            f"check {command('config')}, then run {command('flush --retry')}."
         )
     if is_over_budget:
         found.append(

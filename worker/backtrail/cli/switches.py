@@ -44,7 +44,7 @@ def config(
     elif key in values:
         shown = json.dumps(values[key]) if as_json else _spelled(values[key])
         emit(shown if as_json or (value is None and not unset) else f"{key} = {shown}")
-    for problem in loaded.problems:
+    for problem in filter(None, [*loaded.problems, loaded.withheld]):
         print(problem, file=sys.stderr)
 
 

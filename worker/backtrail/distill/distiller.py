@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 # Seconds before each retry. An unreadable answer was paid for, so it gets fewer.
 BACKOFF = (2, 15, 120, 900)
 UNREADABLE_RETRIES = 2
-LONGEST_RETRY_AFTER = 3600
+LONGEST_RETRY_AFTER = 6 * 3600
 CATCH_UP_SHARE = 0.25
 # How long a batch that may not go to the model is left alone, unless the settings change.
 RECHECK_SECONDS = 3600
@@ -56,6 +56,7 @@ class Distiller(Loop):
         self._provider = "none"
         # While the provider is down, one batch finds that out for all.
         self._failures, self._rest_until, self._last_error = 0, 0.0, ""
+        self.digest_error: str | None = None
 
     def hurry(self, failed_too: bool = False) -> None:
         """Close every open turn, and make every retry due."""
@@ -94,7 +95,7 @@ class Distiller(Loop):
         return True
 
     def _current_settings(self) -> Settings:
-        settings = self._settings_file.current
+        settings = self._settings_file.load().for_model
         if settings is not self._settings:
             # The user may just have mended what the failures were about.
             known = self._settings
@@ -103,7 +104,7 @@ class Distiller(Loop):
         return settings
 
     def _retry_now(self, failed_too: bool) -> None:
-        self._rest_until = 0
+        self._rest_until, self.digest_error = 0, None
         with self._store.writing() as db:
             batches.hurry(db, failed_too)
 
@@ -146,7 +147,13 @@ class Distiller(Loop):
                 answer = next(iter(self._ask(request, settings, True).observations), None)
             except (ProviderError, UnreadableReply) as error:  # the rules' digest is good enough
                 log.warning("The digest of %s: %s", span.start, type(error).__name__)
+                self.digest_error = str(error)
+                if isinstance(error, ProviderError) and not error.blames_the_request:
+                    self._rest_after(error)
+                    return False
                 self._rest_until = time.time() + BACKOFF[1]
+            else:
+                self.digest_error = None
         with self._store.writing() as db:
             digesting.save_answer(db, span, children, answer)
         return True
@@ -179,6 +186,9 @@ class Distiller(Loop):
             # an empty account gets the same status.
             if not (error.blames_the_request and work.batch.attempts):
                 self._rest_after(error)
+            if error.is_limit:  # it will lift, so it uses up none of the batch's tries
+                wait = self._rest_until - time.time()
+                return self._put_off(work, "ruled" if catching_up else "retrying", wait, str(error))
             return self._retry(work, str(error), len(BACKOFF))
         with self._store.writing() as db:
             if is_intact(db, work):
@@ -205,6 +215,7 @@ class Distiller(Loop):
         return request.tokens <= left
 
     def _ask(self, request: Request, settings: Settings, catching_up: bool) -> Distilled:
+        self._settings_file.note_use(settings)
         with self._store.writing() as db:
             call = spending.reserve(db, self._provider, catching_up, request.tokens)
         try:

@@ -46,7 +46,7 @@ def _after_thinking(text: str) -> str:
 
 
 def _find_answer(text: str) -> dict[str, Any] | None:
-    for attempt in (text, re.sub(r",(?=\s*[}\]])", "", text)):
+    for attempt in (text, _repaired(text)):
         for value in _json_values(attempt):
             if isinstance(value, dict) and value.keys() & {"observations", "summary"}:
                 return value
@@ -54,11 +54,18 @@ def _find_answer(text: str) -> dict[str, Any] | None:
     # otherwise the first piece of an answer that was cut off would pass for all of it.
     bare = re.sub(r"^```\w*|```$", "", text.strip()).strip()
     try:
-        value = json.loads(bare, strict=False)
+        value = json.loads(_repaired(bare), strict=False)
     except (ValueError, RecursionError):
         return None
     is_observations = isinstance(value, list) or (isinstance(value, dict) and "title" in value)
     return {"observations": value} if is_observations else None
+
+
+def _repaired(text: str) -> str:
+    """Without the two slips that models make: a lone backslash, and a comma before a bracket."""
+    # In an answer that holds a raw \d, a \b or an \f is a pattern or a path as well.
+    text = re.sub(r'(\\["\\/nrt]|\\u[0-9a-fA-F]{4})|\\', lambda m: m[1] or "\\\\", text)
+    return re.sub(r'("(?:[^"\\]|\\.)*+")|,(?=\s*[}\]])', lambda m: m[1] or "", text)
 
 
 def _json_values(text: str) -> Iterator[Any]:

@@ -54,8 +54,10 @@ def payer(settings: Mapping[str, Any]) -> str | None:
     server = urlsplit(string(settings.get("base_url"))).hostname
     if settings.get("api_key"):
         return f"the {server or provider} key in Backtrail's settings"
-    if provider == "claude-cli":
+    if provider == "claude-cli" and server in (None, "api.anthropic.com"):
         return "your Claude Code account"
+    if provider == "claude-cli" and not settings.get("provider_env"):
+        return None  # the sign-in is not sent to another server
     return f"the server at {server}" if server else None
 
 

@@ -18,6 +18,11 @@ State = Literal[
 CATCH_UP_SECONDS = 7 * 86_400
 OVER_BUDGET = "over budget"
 
+# Both take the horizon. An import is distilled however old it is.
+_IS_WANTED = "(at >= ? or imported)"
+_IS_TROUBLED = f"""state in ('retrying', 'ruled', 'failed') and {_IS_WANTED}
+    and error != '{OVER_BUDGET}'"""
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -50,7 +55,7 @@ def get(db: Database, ids: list[int]) -> list[Batch]:
 def first_in(db: Database, state: State, due_by: float = float("inf")) -> Batch | None:
     """Live work goes in order. Catching up goes back from today, for seven days or as asked."""
     since, order = (_horizon(), "at desc") if state == "ruled" else (0, "at")
-    sql = f"""select * from batches where state = ? and (at >= ? or imported) and due_at <= ?
+    sql = f"""select * from batches where state = ? and {_IS_WANTED} and due_at <= ?
         order by {order} limit 1"""
     row = db.execute(sql, [state, since, due_by]).fetchone()
     return Batch(*row) if row else None
@@ -66,11 +71,12 @@ def update(
 def hurry(db: Database, failed_too: bool) -> None:
     """Make every retry due now."""
     if failed_too:
-        sql = (
-            "update batches set state = 'retrying', attempts = 0 where state = 'failed' and at >= ?"
-        )
+        # An import stays catching up, and so within that share of the budget.
+        sql = f"""update batches set state = iif(imported, 'ruled', 'retrying'), attempts = 0
+            where state = 'failed' and {_IS_WANTED}"""
         db.execute(sql, [_horizon()])
-    sql = "update batches set due_at = 0 where state = 'retrying' or (state = 'ruled' and at >= ?)"
+    sql = f"""update batches set due_at = 0
+        where state = 'retrying' or (state = 'ruled' and {_IS_WANTED})"""
     db.execute(sql, [_horizon()])
 
 
@@ -91,17 +97,20 @@ def next_retry(db: Database) -> float | None:
     return due
 
 
-def trouble(db: Database, state: State) -> tuple[int, str | None]:
-    """How many of the last seven days' batches are in that state after an error, and the latest."""
-    sql = """select count(*), error, max(at) from batches
-        where state = ? and at >= ? and error != ?"""
-    number, error, _ = db.execute(sql, [state, _horizon(), OVER_BUDGET]).fetchone()
+def failed(db: Database) -> int:
+    sql = f"select count(*) from batches where state = 'failed' and {_IS_WANTED}"
+    return int(db.execute(sql, [_horizon()]).fetchone()[0])
+
+
+def trouble(db: Database) -> tuple[int, str | None]:
+    """How many batches the model has failed on, live or catching up, and the latest error."""
+    sql = f"select count(*), error, max(due_at) from batches where {_IS_TROUBLED}"
+    number, error, _ = db.execute(sql, [_horizon()]).fetchone()
     return number, error
 
 
 def troubled(db: Database, limit: int) -> list[Batch]:
-    sql = """select * from batches where state in ('retrying', 'failed') and at >= ?
-        order by at desc limit ?"""
+    sql = f"select * from batches where {_IS_TROUBLED} order by at desc limit ?"
     return [Batch(*row) for row in db.execute(sql, [_horizon(), limit])]
 
 

@@ -96,6 +96,10 @@ def save(visit: Visit) -> Response:
         errors["api_key"] = (
             "The saved key is not sent to a new server: type it again, or remove it."
         )
+    follows_base_url = "ANTHROPIC_BASE_URL" not in current.provider_env
+    if changes.get("base_url") and current.route.token and follows_base_url:
+        command = visit.services.home.command("config base_url ADDRESS")
+        errors["base_url"] = f"The key in provider_env is not sent to a new server: use {command}."
     if errors:
         return _page(visit, typed, errors)
     visit.services.settings.change(changes)
@@ -109,6 +113,7 @@ def _page(visit: Visit, typed: dict[str, str], errors: dict[str, str]) -> Respon
     values = _shown(current) | {key: text for key, text in typed.items() if key not in SECRET_KEYS}
     saved_secrets = [key for key in SECRET_KEYS if getattr(current, key)]
     form: dict[str, Any] = {"values": values, "errors": errors, "saved_secrets": saved_secrets}
+    form["withheld"] = visit.services.settings.load().withheld
     return visit.page("settings.html", 400 if errors else 200, sections=SECTIONS, **form)
 
 

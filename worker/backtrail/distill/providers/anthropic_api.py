@@ -1,26 +1,31 @@
 """The Messages API, with the key in Backtrail's settings and no other."""
 
-import anthropic
+from urllib.parse import parse_qsl
 
+import anthropic
+import httpx2
+
+from backtrail.credentials import ANTHROPIC, service_of
 from backtrail.distill.prompt import Request
 from backtrail.distill.providers import base
 from backtrail.distill.providers.base import Completion, ProviderError
 from backtrail.settings import Settings
 
 DEFAULT_MODEL = "claude-haiku-5-5"
-DEFAULT_URL = "https://api.anthropic.com"
 
 
 def complete(request: Request, settings: Settings) -> Completion:
     if not settings.api_key and not settings.base_url:
         raise ProviderError("the anthropic provider needs the api_key setting")
-    url, model = settings.base_url or DEFAULT_URL, settings.model or DEFAULT_MODEL
+    url, model = settings.base_url or ANTHROPIC, settings.model or DEFAULT_MODEL
+    url, _, query = url.partition("?")
     client = anthropic.Anthropic(
         api_key=settings.api_key or "none",  # given none, the SDK would look for one
-        base_url=url.rstrip("/").removesuffix("/v1"),
+        base_url=url.rstrip("/").removesuffix("/messages").removesuffix("/v1"),
+        default_query=dict(parse_qsl(query)),
         max_retries=0,
         timeout=base.TIMEOUT,
-        http_client=anthropic.DefaultHttpxClient(trust_env=False) if base.is_local(url) else None,
+        http_client=httpx2.Client(transport=base.http_transport(httpx2.HTTPTransport, url)),
     )
     try:
         with client:
@@ -42,8 +47,10 @@ def complete(request: Request, settings: Settings) -> Completion:
             answer.status_code, answer.headers, answer.text, settings.api_key
         ) from None
     except anthropic.APITimeoutError:
-        raise ProviderError(f"no answer came in {base.TIMEOUT} s", was_refused=False) from None
+        raise base.timed_out() from None
     except anthropic.APIConnectionError as error:
-        raise base.no_connection(url, error.__cause__) from None
+        if isinstance(error.__cause__, (httpx2.ReadError, httpx2.RemoteProtocolError)):
+            raise base.hung_up(url) from None
+        raise base.unreachable(url, error.__cause__) from None
     except (anthropic.APIError, AttributeError, TypeError, ValueError):
-        raise ProviderError(f"{base.quote(url)} did not answer as the Messages API does") from None
+        raise ProviderError(f"{service_of(url)} did not answer as the Messages API does") from None

@@ -1,13 +1,22 @@
 """What the providers have in common."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
-from urllib.parse import urlsplit
+from email.utils import parsedate_to_datetime
+from typing import Any, TypeVar
 
+import httpx
+import httpx2
+
+from backtrail.credentials import service_of
+from backtrail.distill.providers.proxies import proxy_for
 from backtrail.edge.adapters.payload import mapping
 from backtrail.edge.privacy.redact import redact
 from backtrail.edge.text import headline
+
+T = TypeVar("T")
 
 TIMEOUT = 180  # a local model on a laptop needs most of this for a full batch
 MAX_OUTPUT_TOKENS = 8_000  # a model may think within it
@@ -25,24 +34,62 @@ class ProviderError(Exception):
     """No answer came. Unless the call `was_refused`, it may have been charged all the same."""
 
     def __init__(
-        self, reason: str, was_refused: bool = True, retry_after: float = 0, status: int = 0
+        self,
+        reason: str,
+        was_refused: bool = True,
+        retry_after: float = 0,
+        status: int = 0,
+        is_limit: bool = False,  # a rate or usage limit, which lifts by itself
     ) -> None:
         super().__init__(reason)
-        self.was_refused, self.retry_after = was_refused, retry_after
-        self.blames_the_request = status in (400, 413, 422)
+        self.was_refused, self.retry_after, self.status = was_refused, retry_after, status
+        self.blames_the_request, self.is_limit = status in (400, 413, 422), is_limit
 
 
 def refusal(status: int, headers: Mapping[str, str], body: str, api_key: str) -> ProviderError:
-    wait = headers.get("retry-after", "")
+    if moved_to := headers.get("location"):  # not followed, since the key would go along
+        body = f"it has moved to {moved_to}; correct base_url"
+    wait = _seconds_to_wait(headers.get("retry-after", ""))
     reason = f"the server answered {status}: {quote(body, api_key)}"
-    return ProviderError(reason, retry_after=int(wait) if wait.isdecimal() else 0, status=status)
+    return ProviderError(
+        reason, retry_after=wait, status=status, is_limit=status == 429 and wait > 0
+    )
 
 
-def no_connection(url: str, cause: BaseException | None) -> ProviderError:
-    # By name, since the two HTTP libraries each have their own classes.
-    if type(cause).__name__ in ("ReadError", "RemoteProtocolError"):
-        return ProviderError(f"{quote(url)} hung up before it had answered", was_refused=False)
-    return ProviderError(f"{quote(url)} could not be reached")
+def _seconds_to_wait(retry_after: str) -> float:
+    """The header holds either seconds or a date."""
+    with suppress(ValueError):
+        return max(0, float(retry_after))
+    with suppress(ValueError):
+        return max(0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    return 0
+
+
+def timed_out() -> ProviderError:
+    return ProviderError(f"no answer came in {TIMEOUT} s", was_refused=False)
+
+
+def hung_up(url: str) -> ProviderError:
+    return ProviderError(f"{service_of(url)} hung up before it had answered", was_refused=False)
+
+
+def unreachable(url: str, cause: BaseException | None) -> ProviderError:
+    way = f" through the proxy {service_of(proxy)}" if (proxy := proxy_for(url)) else ""
+    return ProviderError(f"{service_of(url)} could not be reached{way} ({quote(str(cause))})")
+
+
+def http_transport(kind: Callable[..., T], url: str) -> T:
+    """`kind` is the HTTPTransport of either HTTP library."""
+    proxy = proxy_for(url)
+    try:
+        return kind(proxy=proxy)
+    except OSError as error:
+        raise ProviderError(f"SSL_CERT_FILE or SSL_CERT_DIR cannot be read ({error})") from None
+    except (ValueError, httpx.InvalidURL, httpx2.InvalidURL):
+        raise ProviderError(
+            f"the proxy {service_of(proxy or '')} cannot be used; HTTPS_PROXY, HTTP_PROXY and "
+            "ALL_PROXY take an http, https or socks5 address"
+        ) from None
 
 
 def quote(text: str, *secrets: str) -> str:
@@ -60,8 +107,3 @@ def tokens_in(usage: Any, *names: str) -> int:
 def anthropic_completion(text: str, usage: Any, stop_reason: object = None) -> Completion:
     read = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
     return Completion(text, tokens_in(usage, *read), tokens_in(usage, "output_tokens"), stop_reason)
-
-
-def is_local(url: str) -> bool:
-    """A proxy cannot reach this machine's own servers, and should not see what they are sent."""
-    return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")

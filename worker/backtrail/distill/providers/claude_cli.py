@@ -4,15 +4,18 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import IO
 
 from backtrail.distill.prompt import Request
 from backtrail.distill.providers import base
 from backtrail.distill.providers.base import Completion, ProviderError
 from backtrail.edge.adapters.payload import mapping, string
 from backtrail.edge.claude_client import find_claude
+from backtrail.edge.event import Json
 from backtrail.settings import Settings
 
 DEFAULT_MODEL = "haiku"
@@ -28,6 +31,7 @@ _ALWAYS = {
 _THRIFTY = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CLAUDE_CODE_MAX_RETRIES": "0",
+    "CLAUDE_CODE_RETRY_WATCHDOG": "1",  # only then does it print how long a server said to wait
     "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(base.MAX_OUTPUT_TOKENS),
     # Older models obey the first, and newer ones only the second.
     "MAX_THINKING_TOKENS": "0",
@@ -41,40 +45,78 @@ def complete(request: Request, settings: Settings) -> Completion:
     if not claude:
         raise ProviderError("the claude command was not found")
     command = [claude, "-p", *_ISOLATED, "--model", settings.model or DEFAULT_MODEL]
-    command += ["--system-prompt", request.system, "--output-format", "json"]
-    output, errors = _run(command, request.user, _environment(settings))
-    try:
-        answer = json.loads(output)
-    except ValueError:
-        answer = None
-    # With `verbose` in the user's settings, the result is the last of a list of messages.
-    answer = mapping(answer[-1] if answer and isinstance(answer, list) else answer)
+    command += ["--system-prompt", request.system, "--output-format", "stream-json", "--verbose"]
+    with tempfile.TemporaryDirectory(prefix="backtrail-") as empty_folder:
+        env = _environment(settings)
+        if settings.route.replaces_sign_in:
+            # Claude Code's own settings could add a token to this key, or send it elsewhere.
+            command += ["--setting-sources", ""]
+            env["CLAUDE_CONFIG_DIR"] = empty_folder
+            env.pop("CLAUDE_CODE_OAUTH_TOKEN", None)
+        output, errors = _run(command, request.user, env, empty_folder)
+    events = _events(output)
+    if busy := _told_to_wait(events):
+        raise busy
+    answer = next((event for event in reversed(events) if "result" in event), {})
     text = string(answer.get("result"))
     completion = base.anthropic_completion(text, answer.get("usage"), answer.get("stop_reason"))
-    if "result" in answer and not answer.get("is_error"):
+    if answer and not answer.get("is_error"):
         return completion
     # The client calls these two errors, but they are answers, and were paid for.
     if completion.stop_reason == "refusal":
         return replace(completion, text="")
     if "output token maximum" in text:
         return replace(completion, text="", stop_reason="max_tokens")
-    said = base.quote(text or errors or output, settings.api_key, *settings.provider_env.values())
+    secrets = [settings.api_key, *settings.provider_env.values()]
+    said = base.quote(text or errors or output.strip().rpartition("\n")[2], *secrets)
+    status = answer.get("api_error_status") or 0
     raise ProviderError(
-        f"claude said: {said or 'nothing'}", was_refused=not completion.input_tokens
+        f"claude said: {said or 'nothing'}",
+        was_refused=not completion.input_tokens,
+        retry_after=_seconds_until_reset(events),
+        status=status,
+        is_limit=status == 429,
     )
 
 
 def _environment(settings: Settings) -> dict[str, str]:
     """The worker's own holds nothing of any session, and so no key that nobody chose."""
     chosen = {"ANTHROPIC_API_KEY": settings.api_key, "ANTHROPIC_BASE_URL": settings.base_url}
-    chosen = {name: value for name, value in chosen.items() if value}
+    chosen = {} if settings.route.uses_cloud else {k: v for k, v in chosen.items() if v}
     return {**os.environ, **_THRIFTY, **chosen, **settings.provider_env, **_ALWAYS}
 
 
-def _run(command: list[str], prompt: str, env: dict[str, str]) -> tuple[str, str]:
+def _events(output: str) -> list[Json]:
+    events = []
+    for line in output.split("\n"):
+        with suppress(ValueError):  # a warning, or a line that is still being written
+            events.append(mapping(json.loads(line)))
+    return events
+
+
+def _told_to_wait(events: list[Json]) -> ProviderError | None:
+    for event in events:
+        status = event.get("error_status")
+        if event.get("subtype") == "api_retry" and status in (429, 529):
+            reason = "a rate or usage limit is reached" if status == 429 else "it is overloaded"
+            return ProviderError(
+                f"claude's server answered {status}: {reason}",
+                retry_after=event.get("retry_delay_ms", 0) / 1000,
+                status=status,
+                is_limit=True,
+            )
+    return None
+
+
+def _seconds_until_reset(events: list[Json]) -> float:
+    limits = (mapping(event.get("rate_limit_info")) for event in events)
+    resets = [limit.get("resetsAt") or 0 for limit in limits if limit.get("status") == "rejected"]
+    return max(0, max(resets, default=0) - time.time())
+
+
+def _run(command: list[str], prompt: str, env: dict[str, str], folder: str) -> tuple[str, str]:
     # Files, because a pipe would stay open for as long as any grandchild lives.
     with (
-        tempfile.TemporaryDirectory(prefix="backtrail-") as empty_folder,
         tempfile.TemporaryFile() as stdin,
         tempfile.TemporaryFile() as stdout,
         tempfile.TemporaryFile() as stderr,
@@ -83,23 +125,37 @@ def _run(command: list[str], prompt: str, env: dict[str, str]) -> tuple[str, str
         stdin.write(prompt.encode())
         stdin.seek(0)
         try:
-            subprocess.run(
+            process = subprocess.Popen(
                 command,
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
-                cwd=empty_folder,
+                cwd=folder,
                 env=env,
                 process_group=group,
-                timeout=base.TIMEOUT,
             )
-        except subprocess.TimeoutExpired:
-            raise ProviderError(f"no answer came in {base.TIMEOUT} s", was_refused=False) from None
         except OSError as error:
             raise ProviderError(f"{command[0]} could not be run: {error.strerror}") from None
-        stdout.seek(0)
-        stderr.seek(0)
-        return stdout.read().decode(errors="replace"), stderr.read().decode(errors="replace")
+        try:
+            _wait(process, stdout)
+        finally:
+            process.kill()
+            process.wait()
+        return _written(stdout), _written(stderr)
+
+
+def _wait(process: subprocess.Popen[bytes], stdout: IO[bytes]) -> None:
+    """Until it ends, or begins to wait out a limit, which is the queue's job."""
+    deadline = time.monotonic() + base.TIMEOUT
+    while process.poll() is None and not _told_to_wait(_events(_written(stdout))):
+        if time.monotonic() > deadline:
+            raise base.timed_out()
+        time.sleep(0.05)
+
+
+def _written(file: IO[bytes]) -> str:
+    """Without moving the position, which the child shares."""
+    return os.pread(file.fileno(), os.fstat(file.fileno()).st_size, 0).decode(errors="replace")
 
 
 @contextmanager

@@ -4,60 +4,81 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from backtrail.credentials import OPENAI, service_of
 from backtrail.distill.prompt import Request
 from backtrail.distill.providers import base
 from backtrail.distill.providers.base import Completion, ProviderError
 from backtrail.edge.adapters.payload import items, mapping, string
 from backtrail.settings import Settings
 
-DEFAULT_URL = "https://api.openai.com/v1"
+# For a server whose model or context has no room for the usual limit.
+SMALLER_OUTPUT_TOKENS = 2_000
 
 
 def complete(request: Request, settings: Settings) -> Completion:
     if not settings.api_key and not settings.base_url:
         raise ProviderError("the openai provider needs the base_url or the api_key setting")
-    url = (settings.base_url or DEFAULT_URL).rstrip("/").removesuffix("/chat/completions")
-    url += "" if urlsplit(url).path else "/v1"
-    # OpenAI's newer models refuse the older name, which is the one that other servers know.
-    limit = "max_completion_tokens" if url == DEFAULT_URL else "max_tokens"
-    answer = _post(url, request, settings, limit)
-    if limit == "max_tokens" and answer.is_client_error and "max_completion_tokens" in answer.text:
-        answer = _post(url, request, settings, "max_completion_tokens")  # Azure, or a proxy
-    if not answer.is_success:
-        # A server with one model needs no name, so an empty setting is only a likely cause.
-        advice = "" if settings.model else "(the model setting is empty) "
-        raise base.refusal(
-            answer.status_code, answer.headers, advice + answer.text, settings.api_key
-        )
-    return _completion(answer, settings.api_key)
-
-
-def _post(url: str, request: Request, settings: Settings, limit: str) -> httpx.Response:
-    body = {
+    url, key = endpoint(settings.base_url), settings.api_key
+    body: dict[str, object] = {
         "model": settings.model,
         "messages": [
             {"role": "system", "content": request.system},
             {"role": "user", "content": request.user},
         ],
-        limit: base.MAX_OUTPUT_TOKENS,
+        "stream": False,  # some servers stream unless told not to
     }
+    # OpenAI's newer models refuse the older name, which is the one that other servers know.
+    limit = "max_completion_tokens" if service_of(url) == OPENAI else "max_tokens"
+    answer = _post(url, key, body | {limit: base.MAX_OUTPUT_TOKENS})
+    # Servers share no code for these two refusals, but each names the parameter.
+    if limit == "max_tokens" and _objects_to(answer, "max_completion_tokens"):
+        limit = "max_completion_tokens"
+        answer = _post(url, key, body | {limit: base.MAX_OUTPUT_TOKENS})
+    if _objects_to(answer, "max_tokens") or _objects_to(answer, "max_completion_tokens"):
+        answer = _post(url, key, body | {limit: SMALLER_OUTPUT_TOKENS})
+    if not answer.is_success:
+        # A server with one model needs no name, so an empty setting is only a likely cause.
+        advice = "" if settings.model else "(the model setting is empty) "
+        raise base.refusal(answer.status_code, answer.headers, advice + answer.text, key)
+    return _completion(answer, key)
+
+
+def endpoint(base_url: str) -> str:
+    parts = urlsplit(base_url or OPENAI)
+    path = parts.path.rstrip("/")
+    if not path.endswith("/chat/completions"):
+        path = f"{path or '/v1'}/chat/completions"
+    return parts._replace(path=path, fragment="").geturl()
+
+
+def _objects_to(answer: httpx.Response, parameter: str) -> bool:
+    return answer.status_code in (400, 422) and parameter in answer.text
+
+
+def _post(url: str, api_key: str, body: dict[str, object]) -> httpx.Response:
+    headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+    if api_key and "api-version=" in url:  # Azure, which reads a key only from its own header
+        headers["api-key"] = api_key
     try:
-        return httpx.post(
-            f"{url}/chat/completions",
-            json=body,
-            headers={"Authorization": f"Bearer {settings.api_key}"} if settings.api_key else {},
-            timeout=base.TIMEOUT,
-            trust_env=not base.is_local(url),
-        )
+        with httpx.Client(transport=base.http_transport(httpx.HTTPTransport, url)) as client:
+            return client.post(url, json=body, headers=headers, timeout=base.TIMEOUT)
     except httpx.ReadTimeout:
-        raise ProviderError(f"no answer came in {base.TIMEOUT} s", was_refused=False) from None
+        raise base.timed_out() from None
+    except (httpx.ReadError, httpx.RemoteProtocolError):
+        raise base.hung_up(url) from None
+    except (httpx.LocalProtocolError, UnicodeEncodeError):  # their words would quote the key
+        raise ProviderError("api_key holds a character that no key has") from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise base.no_connection(url, error) from None
+        raise base.unreachable(url, error) from None
 
 
 def _completion(answer: httpx.Response, api_key: str) -> Completion:
     try:
         data = answer.json()
+        if not data.get("choices") and isinstance(
+            code := mapping(data.get("error")).get("code"), int
+        ):
+            raise base.refusal(code, answer.headers, answer.text, api_key)  # a router's, under 200
         choice, usage = data["choices"][0], data.get("usage")
         if choice.get("finish_reason") == "error":  # a router's word for a failure midway
             said = base.quote(str(choice.get("error", "")), api_key)
@@ -68,9 +89,14 @@ def _completion(answer: httpx.Response, api_key: str) -> Completion:
         raise ProviderError(f"the server's answer was not a chat completion: {said}") from None
     # Some reasoning models answer in chunks, of which only the answer's have a `text`.
     chunks = (string(mapping(chunk).get("text")) for chunk in items(content))
+    read = base.tokens_in(usage, "prompt_tokens")
+    # Some servers count a model's reasoning in the total alone.
+    written = max(
+        base.tokens_in(usage, "completion_tokens"), base.tokens_in(usage, "total_tokens") - read
+    )
     return Completion(
         "".join(chunks) or string(content),
-        base.tokens_in(usage, "prompt_tokens"),
-        base.tokens_in(usage, "completion_tokens"),
+        read,
+        written,
         "refusal" if refusal else choice.get("finish_reason"),
     )
