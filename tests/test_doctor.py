@@ -78,6 +78,16 @@ def test_a_damaged_database(box):
     assert "database" not in findings(box) and "Tuesdays" in box.cli("search")
 
 
+def test_a_repository_that_git_refuses_is_named_with_gits_remedy(memory, monkeypatch, tmp_path):
+    memory.session().start()
+    monkeypatch.chdir(tmp_path)
+    assert surroundings.git(memory.home).status == "PASS"
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    found = surroundings.git(memory.home)
+    assert found.status == "WARN"
+    assert f"git config --global --add safe.directory {memory.repo}" in found.remedy
+
+
 def test_a_missing_library_and_a_full_disk(memory, monkeypatch):
     monkeypatch.setattr(surroundings, "LIBRARIES", ["no_such_library"])
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1000))

@@ -1,11 +1,24 @@
 import pytest
 
-from tests.support.histories import CHANGES, FEATURE, ORIGINAL, STORIES, History, cases
+from tests.support.histories import CHANGES, FEATURE, MOVES, ORIGINAL, STORIES, History, cases
 
 
 @pytest.mark.parametrize(("change", "story"), cases(["replace"]))
 def test_what_became_of_an_edit(memory, change, story):
     assert History(memory, CHANGES[change]).play(story).state == STORIES[story]
+
+
+@pytest.mark.parametrize("story", MOVES)
+def test_a_file_is_followed_through_renames_and_never_to_a_lookalike(memory, story):
+    assert History(memory, CHANGES["replace"]).play(story).state == MOVES[story]
+
+
+def test_a_removal_from_a_file_that_is_gone_is_not_found_in_any_new_file(memory):
+    history = History(memory, CHANGES["delete"])
+    history.git("update-ref", "-d", "HEAD")
+    history.play("work delete")
+    (memory.repo / "other.py").write_text("print('unrelated')\n")
+    assert history.freshness().state == "gone"
 
 
 def test_an_unmerged_branch_is_named_and_the_answer_is_right_straight_after_a_merge(memory):

@@ -128,6 +128,17 @@ class History:
             (self.repo / self.path).rename(self.repo / "shop/basket.py").relative_to(self.repo)
         )
 
+    def overhaul(self):
+        self.write("class Basket:\n    items = ()\n")
+
+    def rename_again(self):
+        self.git("mv", self.path, "trolley.py")
+        self.path = "trolley.py"
+
+    def lookalike(self):
+        """Another file, which has most of the same lines."""
+        (self.repo / "debug.py").write_text(self.read().replace("deposit", "trace"))
+
     def delete(self):
         (self.repo / self.path).unlink()
 
@@ -175,6 +186,22 @@ STORIES = {
     "worktree work": "current",
     "worktree work commit leave": "unknown",
     f"worktree work commit leave {SQUASH} git:worktree,remove,../linked": "current",
+}
+# Apart from STORIES, whose figure is compared from release to release.
+MOVES = {
+    "work commit rename commit overhaul commit": "changed",
+    "work commit rename git:add,-A overhaul": "changed",
+    "work commit rename rewrite": "changed",
+    "work commit rename reformat commit overhaul": "changed",
+    "work commit rename commit rename_again commit overhaul commit": "changed",
+    "work commit rename commit far commit rename_again": "current",
+    "work commit rename git:commit,-am,Half commit": "current",
+    "work rename commit": "current",
+    "work commit rename commit delete commit": "gone",
+    "work commit lookalike commit delete commit": "gone",
+    "work commit lookalike commit delete": "gone",
+    "work commit lookalike delete git:commit,-am,Drop commit": "gone",
+    "work commit lookalike commit rename commit delete commit": "gone",
 }
 
 

@@ -1,13 +1,16 @@
-"""The internal routes that list, rename and merge projects."""
+"""The internal routes that list, pause, rename and merge projects."""
 
+import os
 from typing import Any
 
 from starlette.routing import Route
 
 from backtrail.api.endpoint import Call, endpoint
 from backtrail.edge.errors import BadInput
+from backtrail.edge.pauses import Pauses
+from backtrail.edge.place import locate
 from backtrail.edge.privacy.redact import redact
-from backtrail.edge.switches import Pauses
+from backtrail.repo.pausing import update_pauses
 from backtrail.store import projects as stored
 from backtrail.store import sharing, statistics
 
@@ -19,6 +22,18 @@ def projects(call: Call) -> list[dict[str, Any]]:
         {**size._asdict(), "folders": [c.root for c in checkouts if c.project.name == size.name]}
         for size in sizes
     ]
+
+
+def pause(call: Call) -> None:
+    services, pauses = call.services, Pauses(call.services.home)
+    services.intake.drain()  # what was said before the pause is kept
+    name, roots = services.scopes.with_roots(call.arguments["name"])
+    pauses.pause(name, roots)
+    # A checkout may have gained its first commit or a remote since the last session.
+    services.projects.reconsider()
+    for root in filter(os.path.isdir, roots):
+        services.projects.known_at(locate(root))
+    update_pauses(pauses, services.store)
 
 
 def rename(call: Call) -> str:
@@ -53,12 +68,12 @@ def _follow(call: Call, old: str, new: str) -> None:
     if old in (shared := call.services.settings.current.sync_projects):
         renamed = dict.fromkeys(new if name == old else name for name in shared)
         call.services.settings.change({"sync_projects": list(renamed)})
-    if old in (pauses := Pauses(call.services.home)).names():
-        pauses.pause(*call.services.scopes.with_roots(new))
-        pauses.resume(old)
+    pauses = Pauses(call.services.home)
+    pauses.rename(old, new)
+    update_pauses(pauses, call.services.store)
 
 
 ROUTES = [
     Route(f"/internal/{function.__name__}", endpoint(function), methods=["POST"])
-    for function in (projects, rename, merge)
+    for function in (projects, pause, rename, merge)
 ]

@@ -12,9 +12,13 @@ from backtrail.edge.adapters.hooks import to_event
 from backtrail.edge.adapters.omissions import filled_in
 from backtrail.edge.event import Envelope, Event, Json
 from backtrail.edge.home import Home
-from backtrail.edge.switches import Pauses, was_uninstalled
+from backtrail.edge.pauses import Pauses
+from backtrail.edge.place import Place
+from backtrail.edge.switches import was_uninstalled
 from backtrail.model import Project, Record
+from backtrail.repo.git import with_head
 from backtrail.repo.identity import Projects
+from backtrail.repo.pausing import update_pauses
 from backtrail.settings import SettingsFile
 from backtrail.store import driver, sessions
 from backtrail.store.database import Store
@@ -50,6 +54,7 @@ class Intake:
         """When this returns, the event is on disk, unless a switch says that it must not be."""
         payload = filled_in(self._home, envelope, payload)
         event = to_event(envelope, payload)
+        event.place = with_head(event.place)
         switches = self._settings.load().switches
         if switches.excludes(event) or was_uninstalled(self._home, event):
             return None
@@ -65,6 +70,7 @@ class Intake:
     def drain(self) -> int:
         """Store what waits in the spool. Gives how many events that was."""
         with self._lock:
+            update_pauses(self._pauses, self._store)
             paths = spool.waiting(self._home)
             for path in paths:
                 self._replay(path)
@@ -78,14 +84,29 @@ class Intake:
     def _pause_for(self, event: Event) -> str | None:
         if not self._pauses.names():
             return None
-        project = self._projects.known_at(event.place)
-        return self._pauses.covering(event.place.root, project.name if project else None)
+        if not event.folder and (project := self._project_of_session(event)):
+            return self._pauses.holding(event, lambda place: project.name)
+        return self._pauses.holding(event, self._name_at)
+
+    def _name_at(self, place: Place) -> str | None:
+        project = self._projects.known_at(place)
+        return project.name if project else None
+
+    def _slipped_past_a_pause(self, event: Event) -> bool:
+        """The hooks of 0.1.0, which open sessions keep, miss a paused project in a new folder."""
+        # A project is paused by the worker, which empties the spool first, so the event is newer.
+        if Pauses.EVERYTHING in (names := self._pauses.names()) or not names:
+            return False
+        project = self._name_at(event.place)
+        return project in names
 
     def _replay(self, path: Path) -> None:
         try:
             event = Event.loads(path.read_bytes())
+            event.place = with_head(event.place, event.at)
             # The hook checked the switches of its day; an exclusion also reaches back.
-            if not self._settings.load().switches.excludes(event):
+            is_excluded = self._settings.load().switches.excludes(event)
+            if not is_excluded and not self._slipped_past_a_pause(event):
                 self._record(event)
         except Exception as error:
             if isinstance(error, driver.OperationalError) or driver.is_damage(error):
@@ -110,8 +131,9 @@ class Intake:
         return Stored(event, project, session_id, record)
 
     def _project_of(self, event: Event) -> Project:
-        if not event.folder:
-            with self._store.reading() as db:
-                if project := sessions.project_of(db, event):
-                    return project
-        return self._projects.at(event.place)
+        project = None if event.folder else self._project_of_session(event)
+        return project or self._projects.at(event.place)
+
+    def _project_of_session(self, event: Event) -> Project | None:
+        with self._store.reading() as db:
+            return sessions.project_of(db, event)

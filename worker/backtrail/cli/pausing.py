@@ -1,12 +1,12 @@
 """Pausing and resuming."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from backtrail.cli.common import Yes, emit, post
 from backtrail.edge.home import Home
-from backtrail.edge.switches import Pauses
+from backtrail.edge.pauses import Pauses
 
 commands = typer.Typer()
 
@@ -16,11 +16,11 @@ Paused = Annotated[str, typer.Option("--project", "-p", help="A project's name. 
 @commands.command()
 def pause(project: Paused = Pauses.EVERYTHING, yes: Yes = False) -> None:
     """Stop recording until resume. No context is injected, and no model is called."""
-    found: dict[str, Any] = {"name": project, "roots": []}
-    if project != Pauses.EVERYTHING:
-        found = post("/internal/project", {"name": project})
     home = Home().create()
-    Pauses(home).pause(found["name"], found["roots"])
+    if project == Pauses.EVERYTHING:
+        Pauses(home).pause(project, [])
+    else:
+        post("/internal/pause", {"name": project})
     _report(home)
 
 

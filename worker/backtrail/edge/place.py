@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import os
+import re
 import stat
 from dataclasses import dataclass
 
@@ -36,10 +37,16 @@ class Place:
         return path.removeprefix(top)
 
     def fingerprint(self, path: str) -> str | None:
-        """Git's blob id for a file of the project, as the file is now."""
+        """Git's blob id for a file of the project, as the file is now but with LF line endings."""
         if (content := self._content(path)) is None:
             return None
-        return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+        config = _read(common_folder(self.worktree), "config")
+        is_sha256 = re.search(r"(?im)^\s*objectformat\s*=\s*sha256", config)
+        return _blob_id(_with_lf(content), "sha256" if is_sha256 else "sha1")
+
+    def has(self, path: str, fingerprint: str | None) -> bool:
+        content = self._content(path) if fingerprint else None
+        return content is not None and is_fingerprint_of(fingerprint, content)
 
     def read(self, path: str) -> str | None:
         content = self._content(path)
@@ -59,19 +66,59 @@ class Place:
             return None
 
 
+def is_fingerprint_of(fingerprint: str | None, content: bytes) -> bool:
+    """With either line ending, as checkouts of one repository differ in that."""
+    algorithm = "sha256" if len(fingerprint or "") == 64 else "sha1"
+    with_lf = _with_lf(content)
+    forms = (with_lf, content, with_lf.replace(b"\n", b"\r\n"))
+    return any(_blob_id(form, algorithm) == fingerprint for form in forms)
+
+
 def locate(folder: str) -> Place:
     """The place of any folder: subfolders, worktrees and submodules lead to their repository."""
     folder = top = _canonical(folder)
     while True:
         git = _git_folder(top)
         if git and not _is_submodule(top, git):
-            common = os.path.realpath(os.path.join(git, _read(git, "commondir")))
+            if _is_beside_dotfiles(folder, top, git):
+                return Place(folder, folder)
+            common = _common(git)
             is_linked = common != git
             root = _canonical(common.removesuffix("/.git")) if is_linked else top
             return Place(root, top, True, *_head(git, common))
+        if not git and (repository := _jujutsu_repository(top)):
+            if _is_home(top) and folder != top:
+                return Place(folder, folder)
+            return Place(_canonical(repository.removesuffix("/.jj/repo")), top, True)
         if top == "/":
             return Place(folder, folder)
         top = os.path.dirname(top)
+
+
+def common_folder(top: str) -> str:
+    """Where the checkout's repository keeps its objects and its config. A bare one is its own."""
+    git = _git_folder(top) or jujutsu_store(top)
+    return _common(git) if git else top
+
+
+def jujutsu_store(top: str) -> str | None:
+    """The git folder behind a Jujutsu workspace that has no `.git`."""
+    if _git_folder(top) or not (repository := _jujutsu_repository(top)):
+        return None
+    store = os.path.join(repository, "store")
+    return os.path.realpath(os.path.join(store, _read(store, "git_target")))
+
+
+def index_file(top: str) -> str:
+    return os.path.join(_git_folder(top) or common_folder(top), "index")
+
+
+def reftables(top: str) -> list[str]:
+    """The files that are replaced whenever a ref changes, if the refs are in a reftable."""
+    if not (git := _git_folder(top)):
+        return []
+    lists = (os.path.join(folder, "reftable", "tables.list") for folder in (git, _common(git)))
+    return list(filter(os.path.exists, lists))
 
 
 def spelled_as_on_disk(path: str) -> str:
@@ -106,6 +153,35 @@ def _git_folder(folder: str) -> str | None:
     return None
 
 
+def _common(git: str) -> str:
+    if not os.path.isdir(git):  # a worktree whose main checkout has moved away
+        return re.sub(r"/worktrees/[^/]+$", "", git)
+    return os.path.realpath(os.path.join(git, _read(git, "commondir")))
+
+
+def _jujutsu_repository(folder: str) -> str | None:
+    """The first workspace holds the repository. Any other has a file that points to it."""
+    own = os.path.join(folder, ".jj", "repo")
+    if os.path.isdir(own):
+        return own
+    pointer = _read(folder, ".jj/repo")
+    return os.path.realpath(os.path.join(folder, ".jj", pointer)) if pointer else None
+
+
+def _is_home(folder: str) -> bool:
+    return folder == _canonical(os.path.expanduser("~"))
+
+
+def _is_beside_dotfiles(folder: str, top: str, git: str) -> bool:
+    """A repository at the home folder has only those folders in which it tracks a file."""
+    if folder == top or not _is_home(top):
+        return False
+    # In the index, a path stands between the low byte of its length and a NUL.
+    below = re.escape(os.fsencode(os.path.relpath(folder, top)))
+    entries = re.finditer(rb"(?s)(.)(%b/[^\0]+)\0" % below, os.fsencode(_read(git, "index")))
+    return not any(entry[1][0] == len(entry[2]) % 256 for entry in entries)
+
+
 def _is_submodule(folder: str, git: str) -> bool:
     is_inside = git.startswith(folder + "/")
     return "/modules/" in git and not is_inside and not _read(git, "commondir")
@@ -117,13 +193,22 @@ def _head(git: str, common: str) -> tuple[str | None, str | None]:
     if not head.startswith("ref: "):
         return None, head or None
     ref = head.removeprefix("ref: ")
-    if ref == "refs/heads/.invalid":  # a reftable, which only git can read
+    if ref == "refs/heads/.invalid":  # a reftable; see repo.git.with_head
         return None, None
     commit = _read(common, ref)
     if not commit:
         before, found, _ = (_read(common, "packed-refs") + "\n").partition(f" {ref}\n")
         commit = before.rpartition("\n")[2] if found else ""
     return ref.removeprefix("refs/heads/"), commit or None
+
+
+def _blob_id(content: bytes, algorithm: str) -> str:
+    return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+
+def _with_lf(content: bytes) -> bytes:
+    is_binary = b"\0" in content
+    return content if is_binary else content.replace(b"\r\n", b"\n")
 
 
 def _read(folder: str, name: str) -> str:

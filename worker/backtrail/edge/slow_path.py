@@ -11,6 +11,7 @@ from backtrail.edge.adapters.omissions import filled_in
 from backtrail.edge.errors import BadInput
 from backtrail.edge.event import Envelope, Event, open_envelope
 from backtrail.edge.home import Home, read_object
+from backtrail.edge.pauses import Pauses, Undecided
 from backtrail.edge.privacy import turns
 from backtrail.edge.setup import environment, starter
 from backtrail.edge.start_line import (
@@ -19,7 +20,7 @@ from backtrail.edge.start_line import (
     paused_notice,
     start_answer,
 )
-from backtrail.edge.switches import Pauses, read_switches, was_uninstalled
+from backtrail.edge.switches import read_switches, was_uninstalled
 
 
 def handle(raw_envelope: bytes, payload: bytes, deadline: float) -> bytes:
@@ -34,7 +35,12 @@ def handle(raw_envelope: bytes, payload: bytes, deadline: float) -> bytes:
         if switches.excludes(event) or was_uninstalled(home, event):
             return b""
         turns.admit(home, event)
-        if pause := Pauses(home).covering(event.place.root):
+        try:
+            pause = Pauses(home).holding(event)
+        except Undecided:
+            starter.start_in_background(home)  # it knows more
+            raise
+        if pause:
             return start_answer([paused_notice(home, pause)]) if event.action == "start" else b""
         if not switches.skips(event):
             spool.add(home, event)

@@ -5,11 +5,14 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from glob import iglob
 from pathlib import Path
 from typing import Any
 
 from backtrail.edge.event import Event
-from backtrail.edge.home import Home, locked, read_object, read_state, write_object
+from backtrail.edge.home import Home, read_object, read_state, write_object
+from backtrail.edge.pauses import Pauses as Pauses
+from backtrail.edge.place import locate
 
 DEFAULT_SKIP_TOOLS = ["ToolSearch", "ListMcpResourcesTool", "TaskList", "TaskGet"]
 _KEYS = ("excluded_projects", "skip_tools")
@@ -27,13 +30,24 @@ class Switches:
         return self.excludes_folders(event.folder, event.cwd, place.worktree, place.root, *files)
 
     def excludes_folders(self, *given: str) -> bool:
-        """A glob excludes the folders that it matches, and everything below them."""
+        """A glob excludes the folders that it matches, all below them, and their worktrees."""
         if not self.excluded_projects:
             return False
-        paths = [Path(folder) for folder in given if folder]
+        named = {folder for folder in given if folder}
+        places = [
+            locate(folder) for folder in named if os.path.isabs(folder) and "\0" not in folder
+        ]
+        paths = [Path(folder) for folder in named | {place.root for place in places}]
         folders = {str(folder) for path in paths for folder in (path, *path.parents)}
         globs = [spelling for glob in self.excluded_projects for spelling in _spellings(glob)]
         return any(fnmatchcase(folder, glob) for folder in folders for glob in globs)
+
+    def excluded_repositories(self) -> list[str]:
+        """Those on disk that a glob with a whole path matches, or that lie just below a match."""
+        globs = (_spellings(glob)[0] for glob in self.excluded_projects)
+        patterns = (f"{glob}{below}/.git" for glob in globs for below in ("", "/*", "/*/*"))
+        found = (iglob(pattern) for pattern in patterns if pattern.startswith("/"))
+        return [os.path.dirname(git) for matches in found for git in matches]
 
     def skips(self, event: Event) -> bool:
         return self.skips_tool(event.entry.tool if event.entry and event.action == "tool" else None)
@@ -53,7 +67,8 @@ def read_switches(home: Home) -> Switches:
     else:
         if values != read_state(last_good):
             write_object(last_good, values)
-    return Switches(values.get(_KEYS[0], []), values.get(_KEYS[1], DEFAULT_SKIP_TOOLS))
+    excluded, skipped = values.get(_KEYS[0], []), values.get(_KEYS[1], DEFAULT_SKIP_TOOLS)
+    return Switches(excluded, skipped)
 
 
 def was_uninstalled(home: Home, event: Event) -> bool:
@@ -70,37 +85,6 @@ def as_list(value: Any) -> list[str]:
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
         raise ValueError("should be a list of strings")
     return [item.strip() for item in value if item.strip()]
-
-
-class Pauses:
-    """What `pause` turned off: `*`, or projects by name, each with the folders of its checkouts."""
-
-    EVERYTHING = "*"
-
-    def __init__(self, home: Home) -> None:
-        self._path = home.state / "paused.json"
-
-    def names(self) -> list[str]:
-        return sorted(read_state(self._path))
-
-    def covering(self, root: str, project: str | None = None) -> str | None:
-        """The pause, if any, that holds for a repository's folder or a project's name."""
-        paused = read_state(self._path)
-        names = (
-            n for n, roots in paused.items() if n in (self.EVERYTHING, project) or root in roots
-        )
-        return next(names, None)
-
-    def pause(self, name: str, roots: list[str]) -> None:
-        with locked(self._path.with_suffix(".lock")):
-            write_object(self._path, {**read_state(self._path), name: roots})
-
-    def resume(self, name: str) -> None:
-        """Resuming everything also ends the pauses of single projects."""
-        with locked(self._path.with_suffix(".lock")):
-            paused = read_state(self._path) if name != self.EVERYTHING else {}
-            paused.pop(name, None)
-            write_object(self._path, paused)
 
 
 def _spellings(glob: str) -> list[str]:

@@ -3,22 +3,24 @@
 import os
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from sqlite_utils import Database
 
 from backtrail.edge.event import FileUse
-from backtrail.edge.place import Place, locate
+from backtrail.edge.git import GitFailed
+from backtrail.edge.place import Place, index_file, is_fingerprint_of, locate
 from backtrail.model import Freshness, Heading, Record
 from backtrail.repo import git, sightings
+from backtrail.repo.renames import current_path
 from backtrail.repo.sightings import Content
 from backtrail.store import projects, records
 
 H = TypeVar("H", bound=Heading)
 
 MOST_REMEMBERED = 20_000
-MOST_FILES, MOST_CANDIDATES, MOST_VERSIONS = 12, 200, 12
+MOST_FILES = MOST_VERSIONS = 12
 # A file that is gone could turn up under any name.
 GONE_SECONDS = 30
 
@@ -74,15 +76,19 @@ class Lens:
         examination = _Examination(records.get(self.db, [record_id])[0], place)
         freshness = examination.verdict()
         self.seconds -= time.monotonic() - began
+        if examination.git_failed:
+            return _Finding(freshness, {}, until=0)
         is_open = None in examination.stamps.values()
         return _Finding(freshness, examination.stamps, began + (GONE_SECONDS if is_open else 1e9))
 
     def _place(self, project_id: int | None) -> Place | None:
-        if self.here and project_id == self.here[0]:
-            return self.here[1]
         if project_id not in self._places:
-            roots = (c.root for c in projects.checkouts(self.db) if c.project.id == project_id)
-            self._places[project_id] = next(map(locate, filter(os.path.isdir, roots)), None)
+            if self.here and project_id == self.here[0]:
+                place: Place | None = self.here[1]
+            else:
+                roots = (c.root for c in projects.checkouts(self.db) if c.project.id == project_id)
+                place = next(map(locate, filter(os.path.isdir, roots)), None)
+            self._places[project_id] = place and git.with_head(place)
         return self._places[project_id]
 
 
@@ -91,18 +97,28 @@ class _Examination:
     record: Record
     place: Place
     stamps: dict[str, object] = field(default_factory=dict)
+    git_failed: bool = False
 
     def verdict(self) -> Freshness:
         inside = [use for use in self.record.files if not use.path.startswith(("/", ".."))]
         # What was changed is the subject; what was only read is its surroundings.
         uses = ([use for use in inside if use.changed] or inside)[:MOST_FILES]
-        found = [self._of_file(use) for use in uses]
+        found = [self._of_file_or_unknown(use) for use in uses]
         states = {one.state for one in found}
+        if self.git_failed and not states & {"reverted", "changed"}:
+            return next(one for one in found if one.state == "unknown")
         if "gone" in states and len(states) > 1 and "reverted" not in states:
             return Freshness("changed", next(one.why for one in found if one.state == "gone"))
         order = ("reverted", "changed", "gone", "unknown", "current")
         worst = min(found, key=lambda one: (not one.branch, order.index(one.state)), default=None)
         return worst or Freshness()
+
+    def _of_file_or_unknown(self, use: FileUse) -> Freshness:
+        try:
+            return self._of_file(use)
+        except GitFailed as error:
+            self.git_failed = True
+            return Freshness("unknown", f"{use.path} was not checked, as {error}")
 
     def _of_file(self, use: FileUse) -> Freshness:
         path, sighting = use.path, use.sighting
@@ -110,14 +126,14 @@ class _Examination:
             sighting = sightings.of_edits(use.path, [self.record.text], [])
         if not self._exists(path):
             path = self._renamed(use, sighting) or ""
-        if path and use.fingerprint and self.place.fingerprint(path) == use.fingerprint:
+        if path and self.place.has(path, use.fingerprint):
             found = Freshness("current")
         elif path:
             sighting = sighting or self._whole(use)
             found = self._compared(use, path, sighting)
-        elif not (deletion := git.deletion(self.place.worktree, use.path)) and not use.fingerprint:
+        elif not (deletion := git.deletion(self.place, use.path)) and not use.fingerprint:
             return Freshness("unknown", f"{use.path} was never seen here")
-        elif use.changed and deletion.startswith("Revert"):
+        elif use.changed and deletion and deletion.subject.startswith("Revert"):
             found = Freshness("reverted", f"{use.path} was taken out again")
         else:
             found = Freshness("gone", f"{use.path} no longer exists")
@@ -138,11 +154,11 @@ class _Examination:
         )
 
     def _compared(self, use: FileUse, path: str, sighting: str | None) -> Freshness:
-        top, commit, text = self.place.worktree, self.record.commit, self.place.read(path)
+        commit, text = self.record.commit, self.place.read(path)
         # A command changed it, so there is no diff; but it may be as it was before.
         was_by_command = use.changed and '"edits"' not in (sighting or "")
-        before = git.show(top, f"{commit}:{use.path}") if was_by_command and commit else None
-        if use.fingerprint and before is not None and before == text:
+        before = git.show_at(self.place, commit, use.path) if was_by_command and commit else None
+        if use.fingerprint and before is not None and _lines(before) == _lines(text):
             return Freshness("reverted", f"{path} is as it was before")
         if text is None or not sighting:
             return Freshness("unknown", f"what it saw of {path} is not known")
@@ -153,34 +169,29 @@ class _Examination:
     def _whole(self, use: FileUse) -> str | None:
         if self.record.kind == "tool" or not use.fingerprint:
             return None  # too many, and too slight, to ask git about
-        text = git.show(self.place.worktree, use.fingerprint)
+        text = git.show(self.place, use.fingerprint)
+        if text is None:  # git may know it under another id, with other line endings
+            versions = git.versions(self.place, use.path, MOST_VERSIONS)
+            same = (version for version in versions if is_fingerprint_of(use.fingerprint, version))
+            text = next((version.decode(errors="replace") for version in same), None)
         return None if text is None else sightings.of_whole(text)
 
     def _renamed(self, use: FileUse, sighting: str | None) -> str | None:
         if not self.place.in_git or not (use.fingerprint or sighting):
             return None
-        index = os.path.join(self.place.root, ".git", "index")
-        renames, new_files = git.arrivals(
-            self.place, self.record.commit, _stamp(index), time.monotonic() // GONE_SECONDS
-        )
+        index = index_file(self.place.worktree)
         self.stamps[index] = _stamp(index)
-        if use.path in renames and self._exists(renames[use.path]):
-            return renames[use.path]
-        name, ending = os.path.basename(use.path), os.path.splitext(use.path)[1]
-        alike = sorted(
-            (p for p in new_files if p.endswith(ending)), key=lambda p: not p.endswith(name)
-        )
-        for path in alike[:MOST_CANDIDATES]:
-            is_same = use.fingerprint and self.place.fingerprint(path) == use.fingerprint
-            if (is_same or _shows(sighting, self.place.read(path))) and self._exists(path):
-                return path
-        return None
+        moment = self.stamps[index], time.monotonic() // GONE_SECONDS
+        seen = replace(use, sighting=sighting)
+        path = current_path(self.place, seen, self.record.commit, moment)
+        return path if path and self._exists(path) else None
 
     def _came_here(self, use: FileUse, sighting: str | None) -> bool:
         """By content, since a rebase or a squash leaves no trace of the branch's commits."""
-        top = self.place.worktree
-        blobs = git.versions(top, use.path, MOST_VERSIONS)
-        return use.fingerprint in blobs or any(_shows(sighting, git.show(top, b)) for b in blobs)
+        return any(
+            is_fingerprint_of(use.fingerprint, version) or _shows(sighting, version)
+            for version in git.versions(self.place, use.path, MOST_VERSIONS)
+        )
 
     def _exists(self, path: str) -> bool:
         whole = os.path.join(self.place.worktree, path)
@@ -188,13 +199,20 @@ class _Examination:
         return stamp is not None
 
 
-def _shows(sighting: str | None, text: str | None) -> bool:
-    return bool(sighting and text and sightings.judge(sighting, Content(text)) == "current")
+def _shows(sighting: str | None, version: bytes) -> bool:
+    content = Content(version.decode(errors="replace"))
+    return bool(sighting and version and sightings.judge(sighting, content) == "current")
+
+
+def _lines(text: str | None) -> list[str] | None:
+    return None if text is None else text.replace("\r\n", "\n").split("\n")
 
 
 def _stamp(path: str) -> object:
     try:
         facts = os.stat(path)
-    except (OSError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
+    except OSError as error:  # it may well be there
+        return error.errno
     return facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns

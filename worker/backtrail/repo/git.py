@@ -1,92 +1,123 @@
-"""The questions that only git itself can answer. Each has an answer for when git cannot."""
+"""What git says of a checkout's history. Each question raises GitFailed if git gives no answer."""
 
 import functools
+import io
 import os
-import re
-import subprocess
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
-from backtrail.edge.place import Place
+from backtrail.edge.git import GitFailed, ask, has_commit, run
+from backtrail.edge.place import Place, reftables
 
-TIMEOUT = 10
-
-_REMOTE = re.compile(r"(?:\w[\w+.-]*://)?(?:[^/]*@)?([^/:@]+)(?::\d+(?=/))?[:/]+(.+?)(?:\.git)?/*")
-
-
-def first_commit(root: str) -> str | None:
-    """What all clones have in common. A shallow one does not know it."""
-    if _git(root, "rev-parse", "--is-shallow-repository") == "true":
-        return None
-    return _git(root, "rev-list", "--max-parents=0", "--first-parent", "HEAD") or None
+_CHANGES = ("-z", "-M", "--name-status", "--diff-filter=AR")
+# A branch may have no commit yet, and a record's commit may have been rebased away.
+_LOG = ("log", "--no-show-signature", "--no-renames", "--no-follow", "--ignore-missing", "HEAD")
 
 
-def has_commit(root: str, commit: str) -> bool:
-    return _git(root, "cat-file", "-t", commit) == "commit"
+@dataclass(frozen=True)
+class Deletion:
+    commit: str
+    subject: str
 
 
-def remotes(root: str) -> frozenset[str]:
-    """As `host/path`, without credentials, so that SSH and HTTPS spellings agree.
-
-    Beside an origin, the others say nothing: many repositories have one template as upstream.
-    """
-    lines = _git(root, "config", "--local", "--get-regexp", r"^remote\..*\.url$").splitlines()
-    origins = [line for line in lines if line.startswith("remote.origin.")]
-    urls = [line.partition(" ")[2] for line in origins or lines]
-    matches = [_REMOTE.fullmatch(url) for url in urls if ":" in url and not url.startswith("file:")]
-    return frozenset(f"{match[1]}/{match[2]}".lower() for match in matches if match)
+@dataclass
+class Arrivals:
+    renamed: dict[str, str] = field(default_factory=dict)  # from the old path to the new
+    added: list[str] = field(default_factory=list)
 
 
-def show(root: str, name: str) -> str | None:
-    """The text of a blob, by its id or as `commit:path`."""
-    return None if name.startswith("-") else _run(root, "cat-file", "blob", name)
+def with_head(place: Place, at: float = float("inf")) -> Place:
+    """With the branch and the commit of a reftable, unless a ref has changed since `at`."""
+    if place.branch or place.commit or not place.in_git:
+        return place
+    with suppress(GitFailed, OSError):  # they stay unknown
+        tables = [os.stat(path) for path in reftables(place.worktree)]
+        if tables and all(table.st_mtime <= at for table in tables):
+            stamps = [(table.st_ino, table.st_mtime_ns) for table in tables]
+            branch, commit = _head(place.worktree, *stamps)
+            return replace(place, branch=branch or None, commit=commit or None)
+    return place
 
 
-def versions(root: str, path: str, limit: int) -> list[str]:
-    """The blob ids that the file has had on this branch, newest first."""
-    options = ("--format=", "--raw", "--no-abbrev", "--no-renames", f"-{limit}")
-    lines = _git(root, "log", *options, "--", path).splitlines()
-    return [line.split()[3] for line in lines if line.startswith(":")]
+def show(place: Place, name: str) -> str | None:
+    """The text of a blob, by its id."""
+    return next((blob.decode(errors="replace") for blob in _blobs(place, [name])), None)
 
 
-def deletion(root: str, path: str) -> str:
-    """The subject of the commit that deleted it."""
-    return _git(root, "log", "-1", "--diff-filter=D", "--format=%s", "--", path)
+def show_at(place: Place, commit: str, path: str) -> str | None:
+    return show(place, f"{commit}:{path}")
+
+
+def versions(place: Place, path: str, limit: int) -> list[bytes]:
+    """What the file has held on this branch, newest first."""
+    lines = _log(place, "--format=", "--raw", "--no-abbrev", f"-{limit}", "--", path).splitlines()
+    return _blobs(place, [line.split()[3] for line in lines if line.startswith(":")])
+
+
+def deletion(place: Place, path: str, since: str | None = None) -> Deletion | None:
+    """The last commit that took the file away, by a rename too."""
+    after = [f"^{since}"] if since and since.isalnum() else []
+    options = ("-1", "--full-history", "--diff-filter=D", "--format=%H %s")
+    commit, _, subject = _log(place, *after, *options, "--", path).partition(" ")
+    return Deletion(commit, subject) if commit else None
+
+
+@functools.lru_cache(128)
+def arrivals_in(top: str, commit: str) -> Arrivals:
+    return _arrivals(ask(top, "diff-tree", "-r", "--no-commit-id", *_CHANGES, commit, "--"))
 
 
 @functools.lru_cache(32)
-def arrivals(place: Place, commit: str | None, *_state: object) -> tuple[dict[str, str], list[str]]:
-    """Since that commit: the old and new names of renamed files, and all files that are new."""
-    top, renames = place.worktree, {}
-    new = _git(top, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
-    if commit and commit.isalnum() and has_commit(top, commit):
-        listed = _git(top, "diff", "-z", "-M", "--name-status", "--diff-filter=AR", commit, "--")
-        fields = iter(listed.split("\0"))
-        for status in filter(None, fields):
-            new.append(next(fields))
-            if status.startswith("R"):
-                renames[new.pop()] = next(fields)
+def arrivals_since(place: Place, commit: str | None, _moment: object) -> Arrivals:
+    """Up to the index, with untracked files. Without that commit, every file is new."""
+    top = place.worktree
+    if commit and has_commit(top, commit):
+        arrivals = _arrivals(ask(top, "diff-index", "--cached", *_CHANGES, commit, "--"))
     else:
-        new += _git(top, "ls-files", "-z").split("\0")
-    return renames, list(filter(None, new))
+        arrivals = Arrivals(added=_paths(ask(top, "ls-files", "-z")))
+    untracked = ask(top, "ls-files", "-z", "--others", "--exclude-standard", "--exclude=.jj")
+    arrivals.added += _paths(untracked)
+    return arrivals
 
 
-def _git(root: str, *arguments: str) -> str:
-    return (_run(root, *arguments) or "").strip()
+@functools.lru_cache(64)
+def _head(top: str, *_stamps: object) -> tuple[str, str]:
+    branch = ask(top, "symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")
+    return branch, ask(top, "rev-parse", "--quiet", "--verify", "HEAD")
 
 
-def _run(root: str, *arguments: str) -> str | None:
-    # Not a repository further up, and no fetching of what a partial clone lacks.
-    quiet = {"GIT_CEILING_DIRECTORIES": os.path.dirname(root), "GIT_NO_LAZY_FETCH": "1"}
-    # Nothing is written into the repository, and no monitor is started.
-    options = ["--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false"]
-    options += ["-c", "diff.autoRefreshIndex=false"]
-    try:
-        done = subprocess.run(
-            ["git", "-C", root, *options, *arguments],
-            env={**os.environ, **quiet},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=TIMEOUT,
-        )
-    except (OSError, subprocess.TimeoutExpired, ValueError):
-        return None
-    return done.stdout.decode(errors="replace") if done.returncode == 0 else None
+def _log(place: Place, *arguments: str) -> str:
+    return ask(place.worktree, *_LOG, *arguments) if place.in_git else ""
+
+
+def _blobs(place: Place, names: list[str]) -> list[bytes]:
+    """Those that exist. Only in a batch does git tell a missing object from a failure."""
+    asked = os.fsencode("".join(f"{name}\n" for name in names if "\n" not in name))
+    if not asked or not place.in_git:
+        return []
+    answer = io.BytesIO(
+        run(place.worktree, "cat-file", "--batch=%(objecttype) %(objectsize)", given=asked)
+    )
+    blobs = []
+    for header in answer:
+        kind, _, size = header.strip().rpartition(b" ")
+        if size.isdigit():
+            content = answer.read(int(size) + 1)[:-1]
+            if kind == b"blob":
+                blobs.append(content)
+    return blobs
+
+
+def _arrivals(listing: str) -> Arrivals:
+    arrivals, fields = Arrivals(), iter(_paths(listing))
+    for status in fields:
+        path = next(fields)
+        if status.startswith("R"):
+            arrivals.renamed[path] = next(fields)
+        else:
+            arrivals.added.append(path)
+    return arrivals
+
+
+def _paths(listing: str) -> list[str]:
+    return list(filter(None, listing.split("\0")))

@@ -2,17 +2,19 @@
 
 import os
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from sqlite_utils import Database
 
-from backtrail.edge.place import Place
+from backtrail.edge import git
+from backtrail.edge.git import GitFailed, Lineage
+from backtrail.edge.place import Place, common_folder
 from backtrail.edge.privacy.redact import redact, storable
 from backtrail.model import Project
-from backtrail.repo import git
-from backtrail.store import projects
+from backtrail.store import projects, sharing
 from backtrail.store.database import Store
-from backtrail.store.projects import Checkout
+from backtrail.store.projects import UNKNOWN, Checkout
 
 
 class Projects:
@@ -30,6 +32,18 @@ class Projects:
         """Like `at`, but asking leaves no new project behind."""
         return self._resolve(place, create=False)
 
+    def of_missing(self, name: str, folder: str, remotes: frozenset[str]) -> Project:
+        """For a checkout that is gone. The repository joins it later, by its remote or its name."""
+        with self._lock, self._store.writing() as db:
+            known = projects.checkouts(db)
+            if same := _relative(known, Lineage(None, remotes)):
+                return same.project
+            if not remotes:
+                return _new_project(db, known, f"/{name}")
+            project = _new_project(db, known, f"/{min(remotes)}")
+            projects.save_checkout(db, Checkout(project, storable(folder), UNKNOWN, remotes))
+            return project
+
     def reconsider(self) -> None:
         """After projects were renamed, merged or forgotten."""
         self._seen.clear()
@@ -41,49 +55,108 @@ class Projects:
         with self._lock:
             with self._store.reading() as db:
                 known = projects.checkouts(db)
-            root, remotes = storable(place.root), git.remotes(place.root)
+            root = storable(place.root)
             here = [checkout for checkout in known if checkout.root == root]
-            # Finding the first commit walks the whole history, so a known one is only checked.
-            proven = (c for c in here if c.first_commit and git.has_commit(root, c.first_commit))
-            if same := next(proven, None):
-                commit = same.first_commit
-            else:
-                commit = git.first_commit(place.root)
-                same = _relative(known, commit, remotes) or _same_folder(here, place)
+            lineage = _lineage(place, here)
+            is_guess = lineage.first_commit == UNKNOWN
+            same = _guess(known, here, lineage) if is_guess else _match(known, here, lineage, place)
+            if is_guess and same and same in here:
+                return same.project  # what git said earlier stays as it is
             if not same and not create:
                 with self._store.reading() as db:
                     return _known_by_name_only(db, known, root)
             with self._store.writing() as db:
                 project = same.project if same else _new_project(db, known, root)
+                if lineage.first_commit:
+                    self._take_back_guesses(db, known, here, project, lineage)
                 if os.path.isdir(place.root) or not same:
-                    projects.save_checkout(db, Checkout(project, root, commit, remotes))
-            self._seen[place.root] = stamp, project
+                    checkout = Checkout(project, root, lineage.first_commit, lineage.remotes)
+                    projects.save_checkout(db, checkout)
+            if not is_guess:
+                self._seen[place.root] = stamp, project
             return project
+
+    def _take_back_guesses(
+        self,
+        db: Database,
+        known: list[Checkout],
+        here: list[Checkout],
+        project: Project,
+        lineage: Lineage,
+    ) -> None:
+        """A project that was begun here while git gave no answer joins the true one."""
+        kept = {project.id, *(c.project.id for c in _confirmed(known))}
+        kept |= {share.project_id for share in sharing.shares(db) if share.project_id}
+        for guess in here:
+            if guess.project.id not in kept and not guess.lineage.contradicts(lineage):
+                projects.merge(db, guess.project.id, project.id)
+                self.reconsider()
 
 
 def _stamp(place: Place) -> object:
     """Changes when the repository is replaced, or gains a remote or its first commit."""
     try:
-        config = os.stat(os.path.join(place.root, ".git", "config"))
+        config = os.stat(os.path.join(common_folder(place.root), "config"))
     except OSError:
         return None
     return config.st_ino, config.st_ctime_ns, place.commit is None
 
 
-def _relative(
-    known: list[Checkout], commit: str | None, remotes: frozenset[str]
+def _is_repository(place: Place) -> bool:
+    return place.in_git and os.path.isdir(place.root)
+
+
+def _lineage(place: Place, here: list[Checkout]) -> Lineage:
+    if not _is_repository(place):
+        return Lineage()
+    remotes: frozenset[str] = frozenset()
+    with suppress(GitFailed):  # `doctor` names the cause
+        remotes = git.remotes(place.root)
+        # Finding the first commit walks the whole history, so a known one is only checked.
+        earlier = (c.first_commit for c in here if c.first_commit)
+        proven = next((commit for commit in earlier if git.has_commit(place.root, commit)), None)
+        return Lineage(proven or git.first_commit(place.root), remotes)
+    return Lineage(UNKNOWN, remotes)
+
+
+def _match(
+    known: list[Checkout], here: list[Checkout], lineage: Lineage, place: Place
 ) -> Checkout | None:
-    """Two repositories made from one template share a first commit; their remotes part them."""
-    by_remote = [c for c in known if c.remotes & remotes]
-    by_history = [c for c in known if commit and c.first_commit == commit]
-    unopposed = [c for c in by_history if not (c.remotes and remotes)]
-    return next(iter(by_remote + unopposed), None)
+    proven = (c for c in here if c.first_commit and c.first_commit == lineage.first_commit)
+    return (
+        next(proven, None)
+        or _relative(_confirmed(known), lineage)
+        or _relative(known, lineage)
+        or _same_folder(here, lineage, place)
+    )
 
 
-def _same_folder(here: list[Checkout], place: Place) -> Checkout | None:
+def _guess(known: list[Checkout], here: list[Checkout], lineage: Lineage) -> Checkout | None:
+    """Without the history, the folder keeps its project, unless the remotes speak against it."""
+    unopposed = [c for c in here if not c.lineage.contradicts(lineage)]
+    proven = (c for c in unopposed if c.first_commit)
+    return next(proven, None) or _relative([*here, *known], lineage) or next(iter(unopposed), None)
+
+
+def _confirmed(known: list[Checkout]) -> list[Checkout]:
+    return [checkout for checkout in known if checkout.first_commit != UNKNOWN]
+
+
+def _relative(known: list[Checkout], lineage: Lineage) -> Checkout | None:
+    by_remote = [c for c in known if c.lineage.shares_remote(lineage)]
+    by_history = [c for c in known if c.lineage.matches(lineage)]
+    return next(iter(by_remote + by_history), None)
+
+
+def _same_folder(here: list[Checkout], lineage: Lineage, place: Place) -> Checkout | None:
     """The folder alone decides, unless another repository has taken it over."""
-    is_repository = place.in_git and os.path.isdir(place.root)
-    return next((c for c in here if not (is_repository and c.first_commit)), None)
+
+    def is_taken_over(checkout: Checkout) -> bool:
+        if checkout.first_commit == UNKNOWN:
+            return checkout.lineage.contradicts(lineage)
+        return _is_repository(place) and bool(checkout.first_commit)
+
+    return next((checkout for checkout in here if not is_taken_over(checkout)), None)
 
 
 def _new_project(db: Database, known: list[Checkout], root: str) -> Project:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from backtrail.edge.errors import NotFound
 from backtrail.edge.place import Place, locate
 from backtrail.model import Project
+from backtrail.repo.git import with_head
 from backtrail.repo.identity import Projects
 from backtrail.store import projects
 from backtrail.store.database import Store
@@ -23,7 +24,7 @@ class Caller:
 
     @property
     def place(self) -> Place | None:
-        return locate(self.folder) if self.folder else None
+        return with_head(locate(self.folder)) if self.folder else None
 
 
 @dataclass(frozen=True)

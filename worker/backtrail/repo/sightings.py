@@ -121,6 +121,14 @@ def judge(sighting: str, content: Content) -> Verdict:
     return "current" if set(verdicts) == {"current"} else "changed"
 
 
+def identifies(sighting: str, content: Content) -> bool:
+    """Whether this is the file that was seen. That lines are absent is true of any file."""
+    seen = json.loads(sighting)
+    units = (unit for edit in seen.get("edits", ()) for unit in (*edit["new"], *edit["lines"]))
+    has_evidence = "sketch" in seen or any(map(content.has, units))
+    return has_evidence and judge(sighting, content) == "current"
+
+
 def is_well_formed(sighting: str) -> bool:
     """For one from another machine: of a sane size, and in a shape that `judge` can take."""
     try:

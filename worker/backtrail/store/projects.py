@@ -7,8 +7,12 @@ from dataclasses import dataclass
 
 from sqlite_utils import Database
 
+from backtrail.edge.git import Lineage
 from backtrail.model import Project
 from backtrail.store import records
+
+# As a first commit: git could not be asked. None says that there is no commit.
+UNKNOWN = ""
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,10 @@ class Checkout:
     root: str
     first_commit: str | None
     remotes: frozenset[str]
+
+    @property
+    def lineage(self) -> Lineage:
+        return Lineage(self.first_commit, self.remotes)
 
 
 def named(db: Database, name: str) -> Project | None:

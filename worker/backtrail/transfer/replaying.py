@@ -13,10 +13,11 @@ from backtrail.edge.adapters.hooks import to_event
 from backtrail.edge.adapters.payload import string
 from backtrail.edge.errors import BadInput
 from backtrail.edge.event import Envelope, Event
-from backtrail.edge.place import Place, locate
+from backtrail.edge.home import Home
+from backtrail.edge.pauses import Pauses, turn_mark
 from backtrail.edge.switches import Switches
 from backtrail.model import Project
-from backtrail.repo.identity import Projects
+from backtrail.repo.past import PastPlace, PastPlaces
 from backtrail.store import erasing, records, replays
 from backtrail.store.database import Store
 from backtrail.transfer.incoming import EXCLUDED, Tally, in_batches
@@ -27,7 +28,8 @@ Ready = tuple[Event, Project | None, records.Prepared | None]
 class Replayer:
     def __init__(self, store: Store, switches: Switches, screen: Screen, tally: Tally) -> None:
         self._store, self._switches, self._screen, self._tally = store, switches, screen, tally
-        self._projects = Projects(store)
+        self._places = PastPlaces(store, switches)
+        self._paused_turns = Pauses(Home()).paused_turns()
         self.sessions: set[str] = set()  # of the last replay
         with store.reading() as db:
             self._last_change = records.last_change(db)
@@ -40,16 +42,17 @@ class Replayer:
                     self._store_one(db, *ready)
 
     def _prepare(self, moments: Iterable[Moment]) -> Iterator[Ready]:
-        homes: dict[object, tuple[str, Place, float]] = {}
+        homes: dict[object, tuple[str, PastPlace, float]] = {}
         for moment in moments:
             session = string(moment.payload.get("session_id"))
             if session not in homes:  # its first folder, as the agent may cd later
                 folder = os.path.join("/", string(moment.payload.get("cwd")).replace("\0", ""))
+                past = self._places.find(folder, moment.remote, moment.commit)
                 with self._store.reading() as db:
-                    homes[session] = folder, locate(folder), erasing.forgotten_at(db, session)
-            folder, place, forgotten_at = homes[session]
+                    homes[session] = folder, past, erasing.forgotten_at(db, session)
+            folder, past, forgotten_at = homes[session]
             env = {"CLAUDE_PROJECT_DIR": folder, "CLAUDE_CODE_ENTRYPOINT": "sdk" * moment.headless}
-            then = replace(place, branch=moment.branch, commit=None, is_past=True)
+            then = replace(past.place, branch=moment.branch, commit=None, is_past=True)
             try:
                 event = to_event(Envelope(moment.id, moment.at, env), moment.payload, then)
             except BadInput:
@@ -60,13 +63,14 @@ class Replayer:
             self._screen.mask_event(event)
             reasons = {
                 EXCLUDED: self._switches.excludes(event) or self._switches.skips(event),
+                "said during a pause": turn_mark(event) in self._paused_turns,
                 "forgotten or expired": event.at <= forgotten_at,
                 "private": had_entry and not event.entry,
             }
             if reason := next((name for name, applies in reasons.items() if applies), None):
                 self._tally.skipped[reason] += had_entry
             elif event.entry or event.action == "notice":
-                project = None if self._tally.dry_run else self._projects.at(place)
+                project = None if self._tally.dry_run else past.project()
                 yield event, project, prepared_record(event)
 
     def _store_one(

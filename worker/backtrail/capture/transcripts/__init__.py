@@ -14,6 +14,8 @@ class Moment:
     payload: Json
     branch: str | None = None
     headless: bool = False
+    remote: str = ""  # the URL of the repository
+    commit: str = ""  # the commit at which the session began
 
 
 def time_of(row: Json) -> float | None:

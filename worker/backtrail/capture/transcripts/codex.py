@@ -16,7 +16,8 @@ _OUTPUT_HEADER = re.compile(r"(?s)(?:Chunk ID|Exit code|Wall time):.*?Output:\n"
 def moments(rows: Iterable[Json]) -> Iterator[Moment]:
     common: Json = {"turn_id": None}
     calls: dict[str, Json] = {}
-    branch, headless, has_items = None, False, False
+    git: Json = {}
+    headless, has_items = False, False
     reply: Moment | None = None
     for number, row in enumerate(rows):
         data, at = mapping(row.get("payload")), time_of(row)
@@ -26,7 +27,7 @@ def moments(rows: Iterable[Json]) -> Iterator[Moment]:
                 "session_id": data.get("session_id") or data.get("id"),
                 "cwd": data.get("cwd"),
             }
-            branch, headless = mapping(data.get("git")).get("branch"), data.get("source") == "exec"
+            git, headless = mapping(data.get("git")), data.get("source") == "exec"
             if "subagent" in mapping(data.get("source")):
                 common["agent_id"] = data.get("id")
         common["turn_id"] = data.get("turn_id") or common["turn_id"]
@@ -49,7 +50,15 @@ def moments(rows: Iterable[Json]) -> Iterator[Moment]:
         if fields and "agent_id" in common and "last_assistant_message" in fields:
             fields["hook_event_name"] = "SubagentStop"
         if fields and at is not None:
-            moment = Moment(f"{at}-{number}", at, common | fields, string(branch) or None, headless)
+            moment = Moment(
+                f"{at}-{number}",
+                at,
+                common | fields,
+                branch=string(git.get("branch")) or None,
+                headless=headless,
+                remote=string(git.get("repository_url")),
+                commit=string(git.get("commit_hash")),
+            )
             reply = moment if "last_assistant_message" in fields else None
             if not reply:
                 yield moment

@@ -28,7 +28,7 @@ def doctor(
     alone = [s.environment, s.plugin, s.file_modes, s.settings, s.disk, s.claude_mem]
     with_worker = [w.vector_index, w.queue, w.provider, w.budget, w.sync, w.round_trip]
     has_worker = True
-    for check in (*alone, w.worker, s.versions, w.database, w.full_text_index, *with_worker):
+    for check in (*alone, w.worker, s.versions, w.database, w.full_text_index, s.git, *with_worker):
         if check in with_worker and not has_worker:
             found = Finding("WARN", "Not checked.", "Mend the worker first.")
         else:
@@ -39,10 +39,9 @@ def doctor(
             {"check": name, "status": found.status, "detail": found.detail, "remedy": found.remedy}
         )
         if not as_json:
-            emit(
-                f"{found.status} {name:<16}{found.detail}"
-                + f"\n{'':21}{found.remedy}" * bool(found.remedy)
-            )
+            emit(f"{found.status} {name:<16}{found.detail}")
+            for line in found.remedy.splitlines():
+                emit(f"{'':21}{line}")
     if as_json:
         emit(rows)
     raise typer.Exit(int(any(row["status"] == "FAIL" for row in rows)))

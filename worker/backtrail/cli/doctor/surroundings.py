@@ -4,16 +4,22 @@ import importlib.util
 import os
 import platform
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 from backtrail.cli.agents import claude_code, codex
 from backtrail.cli.doctor.finding import Finding, passed
 from backtrail.edge.adapters.payload import mapping
 from backtrail.edge.claude_client import find_claude, missing_rules, settings_file
+from backtrail.edge.git import GitFailed, ask
 from backtrail.edge.home import Home, read_state
+from backtrail.edge.place import locate
 from backtrail.edge.rendezvous import version_at
 from backtrail.edge.setup import environment as environments
+from backtrail.edge.text import count
 from backtrail.settings import SettingsFile
+from backtrail.store import driver, projects
+from backtrail.store.opening import open_store
 
 LOW_DISK, NO_DISK = 1_000_000_000, 50_000_000
 LIBRARIES = ("starlette", "uvicorn", "mcp", "anthropic", "chromadb", "fastembed", "jinja2")
@@ -23,9 +29,35 @@ def environment(home: Home) -> Finding:
     if lacking := [name for name in LIBRARIES if not importlib.util.find_spec(name)]:
         remedy = f"Delete {environments.folder()}; the next command builds it again."
         return Finding("FAIL", f"The environment lacks {', '.join(lacking)}.", remedy)
+    return passed(f"Python {platform.python_version()}, with every library.")
+
+
+def git(home: Home) -> Finding:
+    """In the current folder, and in every checkout that is on record."""
     if not shutil.which("git"):
         return Finding("WARN", "Without git, clones and renames are not followed.", "Install git.")
-    return passed(f"Python {platform.python_version()}, with every library.")
+    places = map(locate, filter(os.path.isdir, [os.getcwd(), *_recorded_folders(home)]))
+    tops = dict.fromkeys(top for p in places if p.in_git for top in (p.root, p.worktree))
+    failures = []
+    for top in tops:
+        try:
+            ask(top, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+        except GitFailed as error:
+            failures.append(f"In {top}, {error}")
+    if not failures:
+        return passed(f"It answers in {count(len(tops), 'checkout')}.")
+    detail = f"It fails in {count(len(failures), 'checkout')}, where freshness may be unknown."
+    return Finding("WARN", detail, "\n".join(failures))
+
+
+def _recorded_folders(home: Home) -> list[str]:
+    if not home.database.exists():
+        return []
+    try:
+        with closing(open_store(home)) as store, store.reading() as db:
+            return [checkout.root for checkout in projects.checkouts(db)]
+    except driver.Unusable:
+        return []  # the check of the database says why
 
 
 def plugin(home: Home) -> Finding:

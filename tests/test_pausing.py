@@ -1,0 +1,163 @@
+"""A paused project stays paused, wherever its checkout turns up."""
+
+import shutil
+from types import SimpleNamespace
+
+import pytest
+
+from backtrail.api import projects as routes
+from backtrail.edge import spool
+from backtrail.edge.adapters.hooks import to_event
+from backtrail.edge.event import Envelope
+from backtrail.edge.home import write_object
+from backtrail.edge.pauses import Pauses, Undecided
+from tests.support.payloads import git, repository
+from tests.support.sandbox import files_holding
+
+
+def moved(repo):
+    return repo.rename(repo.with_name("elsewhere"))
+
+
+def cloned(repo):
+    git(repo.parent, "clone", "-q", repo, "elsewhere")
+    shutil.rmtree(repo)
+    return repo.with_name("elsewhere")
+
+
+def worktree_of_moved(repo):
+    git(moved(repo), "worktree", "add", "-q", "../linked")
+    return repo.with_name("linked")
+
+
+def worktree_left_behind(repo):
+    git(repo, "worktree", "add", "-q", "../linked")
+    moved(repo)
+    return repo.with_name("linked")
+
+
+def call(memory, route, **arguments):
+    return route(SimpleNamespace(services=memory.services, arguments=arguments))
+
+
+def event_in(memory, folder):
+    payload = memory.session(folder).payload("UserPromptSubmit", prompt="walnut")
+    return to_event(Envelope("e1", 1e9, {}), payload)
+
+
+def pause_without_worker(memory, folder):
+    return Pauses(memory.home).holding(event_in(memory, folder))
+
+
+def pause_as_0_1_0(home, repo):
+    write_object(home.state / "paused.json", {"shop": [str(repo)]})
+
+
+@pytest.fixture
+def paused(memory):
+    memory.session().prompt("kept before")
+    call(memory, routes.pause, name="shop")
+    return memory
+
+
+@pytest.mark.parametrize("is_of_0_1_0", [False, True])
+def test_nothing_of_a_moved_checkout_is_written_while_the_worker_is_down(box, is_of_0_1_0):
+    box.start()
+    box.session().prompt("kept before")
+    box.cli("pause", "--project", "shop")
+    box.cli("stop")
+    if is_of_0_1_0:
+        pause_as_0_1_0(box.home, box.repo)
+    box.repo = moved(box.repo)
+    with box.hold_start():
+        box.session().prompt("walnut")
+        assert "resume --project shop" in box.session().start().line
+        box.session(repository(box.folder / "other")).prompt("kept elsewhere")
+        box.cli("resume")
+    assert files_holding(box.home.path, "walnut") == []
+    box.cli("flush")
+    assert box.titles(type="prompt", project="*") == ["kept before", "kept elsewhere"]
+
+
+def test_a_hook_runs_git_only_while_a_project_is_paused(box):
+    (script := box.folder / "bin" / "git").parent.mkdir()
+    script.write_text(f"#!/bin/sh\ntouch {box.folder}/ran\n")
+    script.chmod(0o755)
+    session = box.session(PATH=f"{script.parent}:{box.env['PATH']}")
+    with box.hold_start():
+        session.prompt("one")
+        assert not (box.folder / "ran").exists()
+        pause_as_0_1_0(box.home, box.folder / "gone")
+        session.prompt("two")
+        assert (box.folder / "ran").exists()
+
+
+@pytest.mark.parametrize("is_of_0_1_0", [False, True])
+@pytest.mark.parametrize("change", [moved, cloned, worktree_of_moved, worktree_left_behind])
+def test_a_pause_follows_the_repository(paused, change, is_of_0_1_0):
+    if is_of_0_1_0:
+        pause_as_0_1_0(paused.home, paused.repo)
+    folder = change(paused.repo)
+    assert pause_without_worker(paused, folder) == "shop"
+    assert paused.session(folder).prompt("walnut").pause == "shop"
+
+
+def test_a_pause_needs_no_database_once_a_worker_has_seen_it(paused):
+    pause_as_0_1_0(paused.home, paused.repo)
+    paused.services.intake.drain()
+    paused.home.database.rename(paused.home.path / "aside")
+    assert pause_without_worker(paused, moved(paused.repo)) == "shop"
+
+
+def test_a_pause_knows_a_remote_that_was_added_after_the_last_session(memory, tmp_path):
+    memory.session().start()
+    for repo in (memory.repo, repository(tmp_path / "shallow")):
+        git(repo, "remote", "add", "origin", "https://example.com/shop.git")
+    call(memory, routes.pause, name="shop")
+    assert pause_without_worker(memory, tmp_path / "shallow") == "shop"
+
+
+def test_a_pause_outlives_a_rename_and_the_forgetting_of_its_project(paused):
+    call(paused, routes.rename, name="shop", new_name="store")
+    paused.forget(project="store")
+    assert paused.session(moved(paused.repo)).prompt("walnut").pause == "store"
+
+
+@pytest.mark.parametrize(("name", "into"), [("shop", "other"), ("other", "shop")])
+def test_after_a_merge_both_repositories_are_paused(paused, tmp_path, name, into):
+    paused.session(other := repository(tmp_path / "other")).prompt("kept")
+    call(paused, routes.merge, name=name, into=into)
+    assert pause_without_worker(paused, other.rename(tmp_path / "another")) == into
+    assert pause_without_worker(paused, moved(paused.repo)) == into
+
+
+def test_where_git_cannot_tell_only_a_known_folder_is_recorded(paused, tmp_path, monkeypatch):
+    paused.session(other := repository(tmp_path / "other")).start()
+    folder = moved(paused.repo)
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    assert pause_without_worker(paused, other) is None
+    with pytest.raises(Undecided, match=r"paused project shop.*safe\.directory"):
+        pause_without_worker(paused, folder)
+    with pytest.raises(Undecided):
+        paused.session(folder).prompt("walnut")
+
+
+def test_what_an_older_hook_spooled_from_a_moved_checkout_is_dropped(paused):
+    spool.add(paused.home, event_in(paused, moved(paused.repo)))
+    paused.services.intake.drain()
+    assert files_holding(paused.home.path, "walnut") == []
+
+
+def test_a_pause_holds_for_an_agent_that_reaches_in(paused, tmp_path):
+    session = paused.session(repository(tmp_path / "other"))
+    session.bash("cat a.py", "walnut", cwd=str(paused.repo))
+    session.edit("../shop/a.py", new="walnut")
+    session.bash("ls")
+    assert paused.texts("tool") == ["$ ls"]
+
+
+def test_an_exclusion_holds_for_an_agent_that_reaches_into_a_worktree(memory, tmp_path):
+    git(repository(tmp_path / "hush"), "worktree", "add", "-q", "../linked")
+    memory.configure(excluded_projects=[str(tmp_path / "hush")])
+    memory.session().edit("../linked/a.py")
+    assert memory.records() == []

@@ -1,0 +1,98 @@
+"""Where an imported session took place. Its worktree may be gone."""
+
+import functools
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from backtrail.edge import git
+from backtrail.edge.git import GitFailed, Lineage
+from backtrail.edge.place import Place, locate
+from backtrail.edge.switches import Switches
+from backtrail.model import Project
+from backtrail.repo.identity import Projects
+from backtrail.store import projects
+from backtrail.store.database import Store
+from backtrail.store.projects import Checkout
+
+# Where agents put their worktrees: inside the repository, or elsewhere under its name.
+_INSIDE = re.compile(r"(?P<root>.+?)/(?:\.claude/worktrees|\.worktrees)/[^/]+")
+_BY_NAME = (
+    re.compile(r".*/\.codex/worktrees/[^/]+/(?P<name>[^/]+)"),
+    re.compile(r".*/\.claude-worktrees/(?P<name>[^/]+)/[^/]+"),
+)
+
+
+@dataclass(frozen=True)
+class PastPlace:
+    place: Place
+    project: Callable[[], Project]  # which is made only when something is stored in it
+
+
+class PastPlaces:
+    def __init__(self, store: Store, switches: Switches) -> None:
+        self._store, self._switches, self._projects = store, switches, Projects(store)
+
+    def find(self, folder: str, remote: str, commit: str) -> PastPlace:
+        """`remote` and `commit` are what the transcript says, if anything."""
+        place = locate(folder)
+        inside = _INSIDE.match(os.path.realpath(folder))
+        if inside and not place.worktree.startswith(inside[0]):  # the repository around it
+            place = Place(place.root, inside[0], True)
+        elif inside and not place.in_git:
+            place = Place(inside["root"], inside[0])
+        if not place.in_git:
+            lineage = Lineage(None, git.remote_names(remote))
+            if found := self._by_clues(place, lineage, commit):
+                return found
+        return PastPlace(place, functools.cache(lambda: self._projects.at(place)))
+
+    def _by_clues(self, place: Place, lineage: Lineage, commit: str) -> PastPlace | None:
+        named = next(filter(None, (pattern.match(place.worktree) for pattern in _BY_NAME)), None)
+        top, name = (named[0], named["name"]) if named else (place.worktree, "")
+        if not (lineage.remotes or commit or name):
+            return None
+        with self._store.reading() as db:
+            known = projects.checkouts(db)
+        if excluded := _recognised(self._excluded, lineage, commit, name):
+            known = [excluded]
+        if same := _recognised(known, lineage, commit, name):
+            roots = [c.root for c in known if c.project == same.project]
+            root = next(filter(self._switches.excludes_folders, roots), same.root)
+            return PastPlace(Place(root, top, True), lambda: same.project)
+        is_known_folder = any(checkout.root == place.root for checkout in known)
+        if is_known_folder or not (lineage.remotes or name):
+            return None
+        project = functools.cache(lambda: self._projects.of_missing(name, top, lineage.remotes))
+        return PastPlace(Place(place.root, top, True), project)
+
+    @functools.cached_property
+    def _excluded(self) -> list[Checkout]:
+        """The store knows nothing of a repository that was excluded from the start."""
+        checkouts = []
+        for root in self._switches.excluded_repositories():
+            remotes: frozenset[str] = frozenset()
+            with suppress(GitFailed):
+                remotes = git.remotes(root)
+            checkouts.append(Checkout(Project(0, root), root, None, remotes))
+        return checkouts
+
+
+def _recognised(
+    checkouts: list[Checkout], lineage: Lineage, commit: str, name: str
+) -> Checkout | None:
+    """By the remote, or else by a commit or a folder's name that only one project has."""
+    if by_remote := [c for c in checkouts if c.lineage.shares_remote(lineage)]:
+        return by_remote[0]
+    possible = [c for c in checkouts if not c.lineage.contradicts(lineage)]
+    by_commit = [c for c in possible if commit and _has_commit(c.root, commit)]
+    found = by_commit or [c for c in possible if name and os.path.basename(c.root) == name]
+    return found[0] if len({checkout.project for checkout in found}) == 1 else None
+
+
+def _has_commit(root: str, commit: str) -> bool:
+    with suppress(GitFailed):  # then this clue says nothing
+        return os.path.isdir(root) and git.has_commit(root, commit)
+    return False

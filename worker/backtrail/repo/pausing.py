@@ -1,0 +1,18 @@
+"""Tells the pauses what the store knows of their projects, for the times when no worker runs."""
+
+from contextlib import suppress
+
+from backtrail.edge.pauses import Pauses
+from backtrail.store import projects
+from backtrail.store.database import Store
+
+
+def update_pauses(pauses: Pauses, store: Store) -> None:
+    if not (names := pauses.names()):
+        return
+    with store.reading() as db:
+        known = projects.checkouts(db)
+    for name in names:
+        if own := [checkout for checkout in known if checkout.project.name == name]:
+            with suppress(OSError):  # a full disk must not stop the intake; it tries again
+                pauses.extend(name, [c.root for c in own], [c.lineage for c in own])
