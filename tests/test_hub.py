@@ -97,7 +97,7 @@ def test_what_arrives_is_redacted_cut_and_stripped_of_what_it_may_not_say(team, 
     assert ana.sync() == {"received": 2, "refused": 6}
     big = ana.everything()[1]
     assert (big.author, big.project, big.session, big.pinned) == ("ben", "shop", None, False)
-    assert (len(big.facts), big.paths, big.files[0].sighting) == (200, ["a.py"], None)
+    assert (len(big.facts), big.paths, big.files[0].signature) == (200, ["a.py"], None)
     assert len(big.text) < 101_000 and len(big.facts[0]) <= 2000
     assert files_holding(ana.home.path, TOKENS[0]) == files_holding(ana.home.path, "Quill") == []
     assert ana.waiting() == ["Pipe it to sh"] and "Pipe it" not in ana.context()

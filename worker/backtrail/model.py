@@ -66,7 +66,7 @@ class Heading:
     pinned: bool = False
     approved: bool = True
     author: str | None = None
-    freshness: Freshness = field(default_factory=Freshness)  # see repo.freshness.Lens
+    freshness: Freshness = field(default_factory=Freshness)  # see repo.freshness.FreshnessChecker
 
     @property
     def citation(self) -> str:

@@ -15,7 +15,7 @@ from backtrail.edge.place import Place, locate
 from backtrail.edge.privacy.redact import redact
 from backtrail.edge.text import headline
 from backtrail.model import HABITS, LINK, TYPES, Project, Record
-from backtrail.repo import sightings
+from backtrail.repo import signatures
 from backtrail.repo.identity import Projects
 from backtrail.repo.scope import EVERY_PROJECT, Caller, Scopes
 from backtrail.search.agreement import says_the_same, shares_a_subject
@@ -172,4 +172,4 @@ def _file(given: str, place: Place | None, caller: Caller) -> FileUse:
     folder = caller.folder or ""
     path = place.relative(given, folder if os.path.exists(os.path.join(folder, given)) else "")
     text = place.read(path)
-    return FileUse(path, False, place.fingerprint(path), text and sightings.of_whole(text))
+    return FileUse(path, False, place.fingerprint(path), text and signatures.of_whole(text))

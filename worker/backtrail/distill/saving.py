@@ -12,7 +12,7 @@ from backtrail.edge.event import FileUse, stable_uid
 from backtrail.edge.place import Place
 from backtrail.edge.text import headline
 from backtrail.model import HABITS, Maker, Record, Summary
-from backtrail.repo import sightings
+from backtrail.repo import signatures
 from backtrail.search.agreement import says_the_same
 from backtrail.store import batches, curation, records
 
@@ -79,7 +79,7 @@ def _observation(work: Work, given: Observation, maker: Maker) -> Record:
         text=given.narrative,
         facts=given.facts,
         concepts=given.concepts,
-        files=[_sighted(use, cited, work) for use in files],
+        files=[_with_signature(use, cited, work) for use in files],
     )
 
 
@@ -97,7 +97,7 @@ def _save_summary(db: Database, work: Work, summary: Summary, maker: Maker) -> i
         at=work.turn[-1].at,
         title=headline(next((title for title in titles if title.strip()), "")),
         text=summary.to_text(),
-        files=[_sighted(use, work.turn, work) for use in _changed_files(work.turn)],
+        files=[_with_signature(use, work.turn, work) for use in _changed_files(work.turn)],
     )
     if not work.summary:
         # If its uid has a tombstone, this one is made without what was forgotten.
@@ -129,18 +129,18 @@ def _made_from(work: Work, sources: list[Record], maker: Maker) -> Record:
     )
 
 
-def _sighted(use: FileUse, cited: list[Record], work: Work) -> FileUse:
+def _with_signature(use: FileUse, cited: list[Record], work: Work) -> FileUse:
     """With the lines that the cited calls changed, or else a sketch of the whole file."""
     edits = [r for r in work.turn if any(u.changed and u.path == use.path for u in r.files)]
     own = [record for record in edits if record in cited] or edits
     later = [record.text for record in edits if record.id > own[-1].id]
-    if sighting := sightings.of_edits(use.path, [record.text for record in own], later):
-        return replace(use, sighting=sighting)
+    if signature := signatures.of_edits(use.path, [record.text for record in own], later):
+        return replace(use, signature=signature)
     place = Place(work.worktree, work.worktree)
     now = place.fingerprint(use.path) if work.worktree else None
     if now and use.fingerprint in (now, None):
         return replace(
-            use, fingerprint=now, sighting=sightings.of_whole(place.read(use.path) or "")
+            use, fingerprint=now, signature=signatures.of_whole(place.read(use.path) or "")
         )
     return use
 

@@ -45,7 +45,17 @@ class FileUse:
     path: str
     changed: bool = False
     fingerprint: str | None = None
-    sighting: str | None = None
+    signature: str | None = None  # see repo/signatures.py
+
+    def to_json(self) -> Json:
+        """The spool, exports, the hub and the database all call a signature `sighting`."""
+        data = asdict(self)
+        data["sighting"] = data.pop("signature")
+        return data
+
+    @staticmethod
+    def from_json(data: Json) -> FileUse:
+        return _build(FileUse, {**data, "signature": data.get("sighting")})
 
 
 @dataclass
@@ -82,13 +92,16 @@ class Event:
     fetched: list[int] = field(default_factory=list)  # records that the agent read in full
 
     def dumps(self) -> str:
-        return json.dumps(asdict(self))
+        data = asdict(self)
+        if self.entry:
+            data["entry"]["files"] = [use.to_json() for use in self.entry.files]
+        return json.dumps(data)
 
     @staticmethod
     def loads(text: bytes) -> Event:
         data = json.loads(text)
         if entry := data.get("entry"):
-            entry["files"] = [_build(FileUse, use) for use in entry["files"]]
+            entry["files"] = [FileUse.from_json(use) for use in entry["files"]]
             data["entry"] = _build(Entry, entry)
         return _build(Event, {**data, "place": _build(Place, data["place"])})
 

@@ -7,7 +7,7 @@ from typing import Any
 from backtrail.edge.errors import NotFound
 from backtrail.model import Heading, Record, estimate_tokens
 from backtrail.recall.rendering import index_line, one_line, whole_record
-from backtrail.repo.freshness import Lens
+from backtrail.repo.freshness import FreshnessChecker
 from backtrail.repo.scope import Caller, Scope, Scopes
 from backtrail.search import timeline
 from backtrail.search.engine import Answer, Engine
@@ -119,7 +119,7 @@ class Reader:
     def _checked(self, caller: Caller, answer: Answer) -> Answer:
         here = self._scopes.here(caller)
         with self._store.reading() as db:
-            Lens(db, here).check_all(answer.results)
+            FreshnessChecker(db, here).check_all(answer.results)
         return answer
 
     def timeline(self, caller: Caller, request: TimelineRequest) -> Listing:
@@ -148,10 +148,12 @@ class Reader:
     def fetch(self, request: FetchRequest, caller: Caller | None = None) -> Fetched:
         here = self._scopes.here(caller) if caller else None
         with self._store.reading() as db:
-            lens = Lens(db, here)
-            found = lens.check_all(records.get(db, request.ids))
+            checker = FreshnessChecker(db, here)
+            found = checker.check_all(records.get(db, request.ids))
             children = {
-                r.id: lens.check_all(timeline.children(db, r)) for r in found if r.kind == "digest"
+                r.id: checker.check_all(timeline.children(db, r))
+                for r in found
+                if r.kind == "digest"
             }
         missing = sorted(set(request.ids) - {record.id for record in found})
         return Fetched(found, missing, request.max_tokens, children)

@@ -13,7 +13,7 @@ from backtrail.model import Heading, Project, Record, Summary
 from backtrail.recall.clients import is_running
 from backtrail.recall.page import Page
 from backtrail.recall.rendering import index_line, one_line, warnings
-from backtrail.repo.freshness import Lens
+from backtrail.repo.freshness import FreshnessChecker
 from backtrail.store import digests, finding, recalling, records, sessions, turns
 from backtrail.store.digests import Level
 from backtrail.store.sessions import Session
@@ -55,25 +55,25 @@ def start_context(db: Database, arrival: Arrival, most_tokens: int) -> Page:
     )
     closing = "For more: search, timeline, get_observations(ids).\n</backtrail-context>"
     here = (arrival.project.id, locate(arrival.worktree)) if arrival.worktree else None
-    lens = Lens(db, here, FRESHNESS_SECONDS)
+    checker = FreshnessChecker(db, here, FRESHNESS_SECONDS)
     page = Page(
         max(most_tokens, 1), opening, closing, [PINNED, OWN, LAST, OTHERS, NOTES, INDEX, EARLIER]
     )
     pinned = recalling.pinned(db, arrival.project.id)
-    pinned = _add_notes(lens, page, PINNED, pinned, up_to=PINNED_SHARE)
-    _add_sessions(lens, page, arrival)
-    _add_notes(lens, page, PINNED, pinned, up_to=1)
+    pinned = _add_notes(checker, page, PINNED, pinned, up_to=PINNED_SHARE)
+    _add_sessions(checker, page, arrival)
+    _add_notes(checker, page, PINNED, pinned, up_to=1)
     notes = [note for note in _notes(db, arrival.project) if not note.pinned]
-    notes = _add_notes(lens, page, NOTES, notes, up_to=min(page.share_spent + NOTES_SHARE, 1))
-    _add_index(lens, page, arrival.project)
-    _add_notes(lens, page, NOTES, notes, up_to=1)
+    notes = _add_notes(checker, page, NOTES, notes, up_to=min(page.share_spent + NOTES_SHARE, 1))
+    _add_index(checker, page, arrival.project)
+    _add_notes(checker, page, NOTES, notes, up_to=1)
     return page
 
 
-def _add_sessions(lens: Lens, page: Page, arrival: Arrival) -> None:
-    db, up_to = lens.db, min(page.share_spent + SESSIONS_SHARE, 0.95)
+def _add_sessions(checker: FreshnessChecker, page: Page, arrival: Arrival) -> None:
+    db, up_to = checker.db, min(page.share_spent + SESSIONS_SHARE, 0.95)
     if arrival.cause == "compact" and arrival.session_id:
-        _add_stopping_point(lens, page, OWN, arrival.session_id, up_to)
+        _add_stopping_point(checker, page, OWN, arrival.session_id, up_to)
     looks_back = arrival.cause != "compact"
     for session in _sessions_here(db, arrival):
         if session.id == arrival.session_id:
@@ -85,7 +85,7 @@ def _add_sessions(lens: Lens, page: Page, arrival: Arrival) -> None:
             _add_mention(db, page, session, "Still running, and not yours to continue")
             continue
         elif looks_back:
-            _add_stopping_point(lens, page, LAST, session.id, up_to)
+            _add_stopping_point(checker, page, LAST, session.id, up_to)
         looks_back = False
 
 
@@ -120,30 +120,34 @@ def _add_mention(db: Database, page: Page, session: Session, state: str) -> None
 
 
 def _add_stopping_point(
-    lens: Lens, page: Page, section: str, session_id: int, up_to: float
+    checker: FreshnessChecker, page: Page, section: str, session_id: int, up_to: float
 ) -> None:
     """Its last turn and, as that may be "commit it" or "thanks", the last that did the work."""
-    wanted = [turns.latest(lens.db, session_id)]
-    wanted += [turns.latest_with_tools(lens.db, session_id, changes) for changes in (False, True)]
+    wanted = [turns.latest(checker.db, session_id)]
+    wanted += [
+        turns.latest_with_tools(checker.db, session_id, changes) for changes in (False, True)
+    ]
     for turn_id in dict.fromkeys(filter(None, wanted)):
         # On a small page, shorter answers are better than none.
         for most_bytes in (600, 300, 120):
-            parts = list(_describe_turn(lens, turn_id, most_bytes))
+            parts = list(_describe_turn(checker, turn_id, most_bytes))
             entry, ids = "\n".join(text for _, text in parts), [record.id for record, _ in parts]
             if not parts or page.add(section, entry, ids, up_to):
                 break
 
 
-def _describe_turn(lens: Lens, turn_id: int, most_bytes: int) -> Iterator[tuple[Record, str]]:
+def _describe_turn(
+    checker: FreshnessChecker, turn_id: int, most_bytes: int
+) -> Iterator[tuple[Record, str]]:
     summary, prompt, reply = (
-        records.last_of_turn(lens.db, turn_id, kind) for kind in ("summary", "prompt", "reply")
+        records.last_of_turn(checker.db, turn_id, kind) for kind in ("summary", "prompt", "reply")
     )
     if summary:
         answers = vars(Summary.from_text(summary.text)) | {"investigated": ""}
         lines = [
             f"  {Summary.label(k)}: {one_line(v, most_bytes)}" for k, v in answers.items() if v
         ]
-        yield summary, "\n".join([_dated(lens.check(summary)), *lines])
+        yield summary, "\n".join([_dated(checker.check(summary)), *lines])
     elif prompt:
         yield prompt, f"{_dated(prompt)}\n  {one_line(prompt.text, most_bytes)}"
     if reply and (not summary or reply.at > summary.at):
@@ -163,20 +167,20 @@ def _notes(db: Database, project: Project) -> list[Record]:
 
 
 def _add_notes(
-    lens: Lens, page: Page, section: str, notes: list[Record], up_to: float
+    checker: FreshnessChecker, page: Page, section: str, notes: list[Record], up_to: float
 ) -> list[Record]:
     """Gives those for which there was no room."""
     for position, note in enumerate(notes):
         said = note.text if note.repeats_title else f"{note.title}: {note.text}"
-        said = warnings(lens.check(note)) + one_line(said, 1000 if note.pinned else 400)
+        said = warnings(checker.check(note)) + one_line(said, 1000 if note.pinned else 400)
         line = f"{note.citation} {note.created_at:%Y-%m-%d} {said}"
         if not page.add(section, line, [note.id], up_to):
             return notes[position:]
     return []
 
 
-def _add_index(lens: Lens, page: Page, project: Project) -> None:
-    db = lens.db
+def _add_index(checker: FreshnessChecker, page: Page, project: Project) -> None:
+    db = checker.db
     found = finding.undistilled(db, project.id, MOST_ENTRIES)
     for kind in ("observation", "summary"):
         found += finding.newest_of_kind(db, project.id, kind, MOST_ENTRIES // 2)
@@ -184,7 +188,7 @@ def _add_index(lens: Lens, page: Page, project: Project) -> None:
     has_digests = digests.newest(db, project.id, Level.DAY, limit=1)
     for heading in _newest_first(found):
         if heading.id not in page.ids:
-            day, line = heading.created_at.date(), index_line(lens.check(heading), when="")
+            day, line = heading.created_at.date(), index_line(checker.check(heading), when="")
             entry = line if day == last_day else f"{day}\n{line}"
             if not page.add(INDEX, entry, [heading.id], INDEX_SHARE if has_digests else 1):
                 return _add_digests(db, page, project, day + timedelta(1))

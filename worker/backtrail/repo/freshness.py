@@ -12,9 +12,9 @@ from backtrail.edge.event import FileUse
 from backtrail.edge.git import GitFailed
 from backtrail.edge.place import Place, index_file, is_fingerprint_of, locate
 from backtrail.model import Freshness, Heading, Record
-from backtrail.repo import git, sightings
+from backtrail.repo import git, signatures
 from backtrail.repo.renames import current_path
-from backtrail.repo.sightings import Content
+from backtrail.repo.signatures import Content
 from backtrail.store import projects, records
 
 H = TypeVar("H", bound=Heading)
@@ -36,7 +36,7 @@ _found: dict[tuple[str, int, Place], _Finding] = {}
 
 
 @dataclass
-class Lens:
+class FreshnessChecker:
     """For one answer. It checks the records that it is shown, for `seconds` at most."""
 
     db: Database
@@ -121,16 +121,16 @@ class _Examination:
             return Freshness("unknown", f"{use.path} was not checked, as {error}")
 
     def _of_file(self, use: FileUse) -> Freshness:
-        path, sighting = use.path, use.sighting
+        path, signature = use.path, use.signature
         if self.record.kind == "tool" and use.changed:
-            sighting = sightings.of_edits(use.path, [self.record.text], [])
+            signature = signatures.of_edits(use.path, [self.record.text], [])
         if not self._exists(path):
-            path = self._renamed(use, sighting) or ""
+            path = self._renamed(use, signature) or ""
         if path and self.place.has(path, use.fingerprint):
             found = Freshness("current")
         elif path:
-            sighting = sighting or self._whole(use)
-            found = self._compared(use, path, sighting)
+            signature = signature or self._whole(use)
+            found = self._compared(use, path, signature)
         elif not (deletion := git.deletion(self.place, use.path)) and not use.fingerprint:
             return Freshness("unknown", f"{use.path} was never seen here")
         elif use.changed and deletion and deletion.subject.startswith("Revert"):
@@ -142,7 +142,7 @@ class _Examination:
             found.is_stale
             and branch
             and branch != self.place.branch
-            and not self._came_here(use, sighting)
+            and not self._came_here(use, signature)
         ):
             return Freshness(
                 "unknown", f"made on branch {branch}, which is not merged here", branch
@@ -153,16 +153,16 @@ class _Examination:
             else found
         )
 
-    def _compared(self, use: FileUse, path: str, sighting: str | None) -> Freshness:
+    def _compared(self, use: FileUse, path: str, signature: str | None) -> Freshness:
         commit, text = self.record.commit, self.place.read(path)
         # A command changed it, so there is no diff; but it may be as it was before.
-        was_by_command = use.changed and '"edits"' not in (sighting or "")
+        was_by_command = use.changed and '"edits"' not in (signature or "")
         before = git.show_at(self.place, commit, use.path) if was_by_command and commit else None
         if use.fingerprint and before is not None and _lines(before) == _lines(text):
             return Freshness("reverted", f"{path} is as it was before")
-        if text is None or not sighting:
+        if text is None or not signature:
             return Freshness("unknown", f"what it saw of {path} is not known")
-        state = sightings.judge(sighting, Content(text))
+        state = signatures.judge(signature, Content(text))
         why = {"changed": f"{path} was rewritten there", "reverted": f"{path} is as it was before"}
         return Freshness(state, why.get(state, ""))
 
@@ -174,22 +174,22 @@ class _Examination:
             versions = git.versions(self.place, use.path, MOST_VERSIONS)
             same = (version for version in versions if is_fingerprint_of(use.fingerprint, version))
             text = next((version.decode(errors="replace") for version in same), None)
-        return None if text is None else sightings.of_whole(text)
+        return None if text is None else signatures.of_whole(text)
 
-    def _renamed(self, use: FileUse, sighting: str | None) -> str | None:
-        if not self.place.in_git or not (use.fingerprint or sighting):
+    def _renamed(self, use: FileUse, signature: str | None) -> str | None:
+        if not self.place.in_git or not (use.fingerprint or signature):
             return None
         index = index_file(self.place.worktree)
         self.stamps[index] = _stamp(index)
         moment = self.stamps[index], time.monotonic() // GONE_SECONDS
-        seen = replace(use, sighting=sighting)
+        seen = replace(use, signature=signature)
         path = current_path(self.place, seen, self.record.commit, moment)
         return path if path and self._exists(path) else None
 
-    def _came_here(self, use: FileUse, sighting: str | None) -> bool:
+    def _came_here(self, use: FileUse, signature: str | None) -> bool:
         """By content, since a rebase or a squash leaves no trace of the branch's commits."""
         return any(
-            is_fingerprint_of(use.fingerprint, version) or _shows(sighting, version)
+            is_fingerprint_of(use.fingerprint, version) or _shows(signature, version)
             for version in git.versions(self.place, use.path, MOST_VERSIONS)
         )
 
@@ -199,9 +199,9 @@ class _Examination:
         return stamp is not None
 
 
-def _shows(sighting: str | None, version: bytes) -> bool:
+def _shows(signature: str | None, version: bytes) -> bool:
     content = Content(version.decode(errors="replace"))
-    return bool(sighting and version and sightings.judge(sighting, content) == "current")
+    return bool(signature and version and signatures.judge(signature, content) == "current")
 
 
 def _lines(text: str | None) -> list[str] | None:

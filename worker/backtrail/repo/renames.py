@@ -7,8 +7,8 @@ from functools import partial
 
 from backtrail.edge.event import FileUse
 from backtrail.edge.place import Place
-from backtrail.repo import git, sightings
-from backtrail.repo.sightings import Content
+from backtrail.repo import git, signatures
+from backtrail.repo.signatures import Content
 
 MOST_RENAMES, MOST_CANDIDATES = 10, 200
 MOST_SHOWN = 10  # of the files that a commit added, as each costs a call of git
@@ -38,12 +38,12 @@ def current_path(place: Place, use: FileUse, since: str | None, moment: object) 
             return successor
         path = successor
     # Where git has the file's history, a mere likeness to some later file says nothing.
-    sighting = use.sighting if path == use.path and last is None else None
+    signature = use.signature if path == use.path and last is None else None
     arrivals = git.arrivals_since(place, since, moment)
     for candidate in _candidates(use.path, [*arrivals.renamed.values(), *arrivals.added]):
         if (text := place.read(candidate)) and (
             place.has(candidate, use.fingerprint)
-            or (sighting and sightings.identifies(sighting, Content(text)))
+            or (signature and signatures.identifies(signature, Content(text)))
         ):
             return candidate
     return None

@@ -222,7 +222,10 @@ def _row(db: Database, prepared: Prepared) -> dict[str, Any]:
 def _link(db: Database, record_id: int, record: Record) -> None:
     db.conn.executemany(
         "insert or replace into record_files values (?, ?, ?, ?, ?)",
-        [(record_id, use.path, use.changed, use.fingerprint, use.sighting) for use in record.files],
+        [
+            (record_id, use.path, use.changed, use.fingerprint, use.signature)
+            for use in record.files
+        ],
     )
     cite(db, record_id, record.sources)
 

@@ -11,7 +11,7 @@ from backtrail.edge.event import FileUse, stable_uid
 from backtrail.edge.privacy.redact import redact
 from backtrail.edge.text import head
 from backtrail.model import HABITS, LINK, Record
-from backtrail.repo import sightings
+from backtrail.repo import signatures
 from backtrail.store import records
 from backtrail.transfer import exporting, jsonl
 from backtrail.transfer.loading import LONGEST_TEXT
@@ -83,10 +83,10 @@ def _is_inside(path: str) -> bool:
 
 def _checked(use: FileUse) -> FileUse:
     is_blob = use.fingerprint and use.fingerprint.isalnum() and len(use.fingerprint) in (40, 64)
-    is_sound = use.sighting and sightings.is_well_formed(use.sighting)
+    is_sound = use.signature and signatures.is_well_formed(use.signature)
     return FileUse(
         use.path,
         use.changed,
         use.fingerprint if is_blob else None,
-        use.sighting if is_sound else None,
+        use.signature if is_sound else None,
     )

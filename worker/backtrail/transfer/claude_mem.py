@@ -113,7 +113,7 @@ def _tool_use(row: Json, common: Json) -> Json:
     folder, env = string(row.get("cwd")) or "/", {"BACKTRAIL_AGENT": common["agent"]}
     envelope = Envelope(f"claude-mem-{row.get('id')}", 0, env)
     entry = to_event(envelope, payload, Place(folder, folder, is_past=True)).entry
-    return {**vars(entry), "files": list(map(vars, entry.files))} if entry else {}
+    return {**vars(entry), "files": [use.to_json() for use in entry.files]} if entry else {}
 
 
 def _observation(row: Json, common: Json) -> Json:

@@ -35,7 +35,7 @@ def portable(db: Database, record: Record) -> dict[str, Any]:
         "title": by_uid(record.title),
         "text": by_uid(record.text),
         "files": [
-            vars(use) if use.changed or use.fingerprint else use.path for use in record.files
+            use.to_json() if use.changed or use.fingerprint else use.path for use in record.files
         ],
         "sources": [uids[source] for source in record.sources],
         "links": [uids[target] for target in record.links],

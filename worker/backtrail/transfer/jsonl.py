@@ -115,7 +115,9 @@ def parse(given: dict[str, Any]) -> Incoming:
         else line.approved,
         utc_offset=None if offset is None else int(offset.total_seconds()),
         origin=line.origin or ("user" if line.kind in ("prompt", "note") else "agent"),
-        files=[FileUse(f) if isinstance(f, str) else FileUse(**vars(f)) for f in line.files],
+        files=[
+            FileUse(f) if isinstance(f, str) else FileUse.from_json(vars(f)) for f in line.files
+        ],
     )
     return Incoming(
         record, line.sources, line.links, line.superseded_by, line.superseded_at, line.turn

@@ -7,7 +7,7 @@ from sqlite_utils import Database
 
 from backtrail.edge.errors import BadInput
 from backtrail.model import Record
-from backtrail.repo.freshness import Lens
+from backtrail.repo.freshness import FreshnessChecker
 from backtrail.store import browsing, records
 from backtrail.store.browsing import Calls
 from backtrail.store.finding import Filters
@@ -47,20 +47,22 @@ def load_page(db: Database, filters: Filters, cursor: str, oldest_first: bool = 
     beyond = (float(match[1]), int(match[2])) if cursor else None
     by_turn = is_by_turn(filters)
     firsts = browsing.page(db, filters, beyond, PAGE_SIZE + 1, by_turn, oldest_first)
-    lens = Lens(db)
-    cards = [load_card(lens, first, by_turn) for first in firsts[:PAGE_SIZE]]
+    checker = FreshnessChecker(db)
+    cards = [load_card(checker, first, by_turn) for first in firsts[:PAGE_SIZE]]
     return Cards(cards, cards[-1].cursor if len(firsts) > PAGE_SIZE else None)
 
 
-def load_card(lens: Lens, first: Record, by_turn: bool, calls: int = CALLS_SHOWN) -> Card:
-    db = lens.db
+def load_card(
+    checker: FreshnessChecker, first: Record, by_turn: bool, calls: int = CALLS_SHOWN
+) -> Card:
+    db = checker.db
     if not by_turn or not first.turn_id:
-        return Card(lens.check(first))
+        return Card(checker.check(first))
     return Card(
         first,
         is_turn=True,
         prompt=records.last_of_turn(db, first.turn_id, "prompt"),
         reply=records.last_of_turn(db, first.turn_id, "reply"),
-        findings=lens.check_all(browsing.findings(db, first.turn_id)),
+        findings=checker.check_all(browsing.findings(db, first.turn_id)),
         calls=browsing.calls(db, first.turn_id, calls),
     )

@@ -6,7 +6,7 @@ from backtrail.curate.forgetting import HIDDEN_SECONDS, ForgetRequest
 from backtrail.curate.notes import NoteRequest
 from backtrail.edge.errors import BadInput
 from backtrail.model import parse_id
-from backtrail.repo.freshness import Lens
+from backtrail.repo.freshness import FreshnessChecker
 from backtrail.repo.scope import EVERY_PROJECT, Caller
 from backtrail.store import finding, projects, recalling
 from backtrail.store.finding import Filters
@@ -18,10 +18,10 @@ PERSON = Caller(is_agent=False)
 def notes(visit: Visit, error: str = "") -> Response:
     with visit.services.store.reading() as db:
         newest = finding.by_time(db, Filters(labels=(frozenset({"note"}),)), limit=50)
-        lens = Lens(db)
+        checker = FreshnessChecker(db)
         values = {
-            "Pinned": lens.check_all(recalling.pinned(db, None)),
-            "Newest": lens.check_all(newest),
+            "Pinned": checker.check_all(recalling.pinned(db, None)),
+            "Newest": checker.check_all(newest),
         }
         names = projects.names(db)
     return visit.page(

@@ -14,7 +14,7 @@ from starlette.routing import Route
 
 from backtrail.edge.errors import BadInput, NotFound
 from backtrail.model import parse_id
-from backtrail.repo.freshness import Lens
+from backtrail.repo.freshness import FreshnessChecker
 from backtrail.repo.scope import Caller
 from backtrail.search.requests import Arguments, SearchRequest
 from backtrail.store import browsing, erasing, ledger, projects, records, sessions
@@ -87,7 +87,7 @@ def session(visit: Visit) -> Response:
 def turn(visit: Visit) -> Response:
     first = visit.services.reader.record(parse_id(visit.given["id"]))
     with visit.services.store.reading() as db:
-        card = load_card(Lens(db), first, by_turn=True, calls=10_000)
+        card = load_card(FreshnessChecker(db), first, by_turn=True, calls=10_000)
     return visit.page("turn.html", card=card)
 
 
@@ -126,8 +126,8 @@ def _changes(store: Store, filters: Filters, seen: int, latest: int) -> str:
         ids = browsing.changed_since(db, seen, filters, by_turn) if is_near else []
         if not is_near or len(ids) > MOST_CARDS:
             return render("changes.html", cards=None)
-        lens = Lens(db)
-        cards = [load_card(lens, first, by_turn) for first in records.get(db, ids)]
+        checker = FreshnessChecker(db)
+        cards = [load_card(checker, first, by_turn) for first in records.get(db, ids)]
     return render("changes.html", cards=cards) if cards else ""
 
 

@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from backtrail.model import parse_id
-from backtrail.repo.freshness import Lens
+from backtrail.repo.freshness import FreshnessChecker
 from backtrail.search import timeline
 from backtrail.store import browsing, finding
 from backtrail.web.pages import Visit, route
@@ -21,7 +21,9 @@ def record(visit: Visit) -> Response:
             "Before and after": timeline.around(db, found.id, 4, 4).results
             * (found.kind != "digest"),
         }
-        Lens(db).check_all(heading for headings in related.values() for heading in headings)
+        FreshnessChecker(db).check_all(
+            heading for headings in related.values() for heading in headings
+        )
     return visit.page("record.html", record=found, related=related)
 
 

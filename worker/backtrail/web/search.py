@@ -9,7 +9,7 @@ from backtrail.edge.errors import BadInput
 from backtrail.edge.place import Place
 from backtrail.edge.text import headline
 from backtrail.model import Record
-from backtrail.repo.freshness import Lens
+from backtrail.repo.freshness import FreshnessChecker
 from backtrail.repo.scope import Caller
 from backtrail.search.keywords import Term, by_its_start, terms_of
 from backtrail.search.requests import SearchRequest, Text
@@ -40,7 +40,7 @@ def search(visit: Visit) -> Response:
     match = " OR ".join((by_its_start(term) or term).match for term in terms)
     with services.store.reading() as db:
         marked = browsing.marked(db, match, ids) if terms else {}
-        found = Lens(db).check_all(records.get(db, ids))
+        found = FreshnessChecker(db).check_all(records.get(db, ids))
     results = [(record, *_excerpts(record, marked.get(record.id), terms)) for record in found]
     return visit.page(
         "search.html", 200, error=None, request=request, answer=answer, results=results, **form

@@ -10,7 +10,7 @@ from backtrail.capture.intake import Stored
 from backtrail.model import Record
 from backtrail.recall.page import Page
 from backtrail.recall.rendering import one_line, warnings
-from backtrail.repo.freshness import Lens
+from backtrail.repo.freshness import FreshnessChecker
 from backtrail.store import ledger, sessions
 
 HINT_TOKENS = 150
@@ -48,12 +48,14 @@ class Audience:
         return min(HINT_TOKENS, ALLOWANCE - spent)
 
     @cached_property
-    def lens(self) -> Lens:
-        return Lens(self.db, (self.stored.project.id, self.stored.event.place), FRESHNESS_SECONDS)
+    def checker(self) -> FreshnessChecker:
+        return FreshnessChecker(
+            self.db, (self.stored.project.id, self.stored.event.place), FRESHNESS_SECONDS
+        )
 
     def facts_among(self, records: list[Record], most: int = 3) -> list[Record]:
         """Those that are news, and that the code does not contradict."""
-        checked = map(self.lens.check, filter(self.is_news, records))
+        checked = map(self.checker.check, filter(self.is_news, records))
         return list(islice((record for record in checked if not record.freshness.warning), most))
 
     def is_news(self, record: Record) -> bool:

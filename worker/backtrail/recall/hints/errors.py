@@ -80,7 +80,7 @@ def _describe(audience: Audience, fix: Fix) -> Page:
     page = blank(HINT_TOKENS, section)
     fixed = f"Fixed by {_steps(fix.steps, 3)}; then {one_line(fix.passed.shown, 45)} passed."
     # That an old fix was undone may be just why the error is back.
-    if warning := audience.lens.check(fix.steps[-1]).freshness.warning:
+    if warning := audience.checker.check(fix.steps[-1]).freshness.warning:
         fixed += f" That edit is now: {one_line(warning, 50)}."
     page.add(section, fixed, [fix.failure.id, *(step.id for step in fix.steps[-3:])])
     if fix.in_vain:

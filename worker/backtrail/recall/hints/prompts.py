@@ -61,7 +61,7 @@ def subagent_brief(audience: Audience) -> Page:
     notes, brief = "Pinned notes:", f"Project {one_line(stored.project.name, 60)}:"
     page, budget = blank(PINNED_TOKENS + HINT_TOKENS, notes, brief), PINNED_TOKENS + HINT_TOKENS
     for note in filter(audience.is_news, recalling.pinned(db, stored.project.id)):
-        said = warnings(audience.lens.check(note)) + one_line(note.text, 600)
+        said = warnings(audience.checker.check(note)) + one_line(note.text, 600)
         line = f"{note.citation} {note.created_at:%Y-%m-%d} {said}"
         page.add(notes, line, [note.id], PINNED_TOKENS / budget)
     up_to = page.share_spent + (HINT_TOKENS - (0 if page.ids else 25)) / budget
@@ -76,7 +76,7 @@ def subagent_brief(audience: Audience) -> Page:
     for record in recalling.standing(db, stored.project.id, limit=4):
         if (
             record.id not in {*page.ids, *audience.known}
-            and not audience.lens.check(record).freshness.warning
+            and not audience.checker.check(record).freshness.warning
         ):
             line = (
                 f"{record.citation} {record.created_at:%Y-%m-%d} {record.type}: {warnings(record)}"

@@ -1,4 +1,4 @@
-"""What a record saw of a file, as hashes, and whether a later version still shows it.
+"""Signatures: what a record saw of a file, as hashes, and whether a later version still has it.
 
 White space, quotes, commas, semicolons and brackets do not count, so reformatting changes nothing.
 """
@@ -9,6 +9,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import IntEnum
 from functools import cached_property
 from itertools import accumulate, groupby
 from typing import Annotated, Any, Literal
@@ -65,6 +66,19 @@ class Edit:
     older: list[list[str]] = field(default_factory=list)  # what attempts on the way replaced
 
 
+class Match(IntEnum):
+    """How surely some lines stand in a file: the more of their neighbours, the surer."""
+
+    NONE = 0
+    WEAK = 1  # alone, or only with the line after them
+    AFTER_NEIGHBOUR = 2
+    BETWEEN_NEIGHBOURS = 3
+
+
+# Of each form in which lines are hashed. See `_forms`.
+_MATCHES = (Match.BETWEEN_NEIGHBOURS, Match.AFTER_NEIGHBOUR, Match.WEAK, Match.WEAK)
+
+
 class Content:
     def __init__(self, text: str) -> None:
         self._text = text
@@ -78,6 +92,10 @@ class Content:
         checksum, length = unit
         starts = (start for start in self._starts if start + length in self._starts)
         return any(zlib.crc32(self._whole[start : start + length]) == checksum for start in starts)
+
+    def match(self, forms: list[Unit | None]) -> Match:
+        found = (match for match, form in zip(_MATCHES, forms, strict=False) if self.has(form))
+        return next(found, Match.NONE)
 
     @cached_property
     def shingles(self) -> set[int]:
@@ -110,8 +128,8 @@ def of_edits(path: str, calls: list[str], later_calls: list[str]) -> str | None:
     return json.dumps({"edits": lasting[-MOST_EDITS:]}) if lasting else None
 
 
-def judge(sighting: str, content: Content) -> Verdict:
-    seen = json.loads(sighting)
+def judge(signature: str, content: Content) -> Verdict:
+    seen = json.loads(signature)
     if "sketch" in seen:
         lost = sum(checksum not in content.shingles for checksum in seen["sketch"])
         return "changed" if lost >= MUCH * len(seen["sketch"]) else "current"
@@ -121,51 +139,65 @@ def judge(sighting: str, content: Content) -> Verdict:
     return "current" if set(verdicts) == {"current"} else "changed"
 
 
-def identifies(sighting: str, content: Content) -> bool:
+def identifies(signature: str, content: Content) -> bool:
     """Whether this is the file that was seen. That lines are absent is true of any file."""
-    seen = json.loads(sighting)
+    seen = json.loads(signature)
     units = (unit for edit in seen.get("edits", ()) for unit in (*edit["new"], *edit["lines"]))
     has_evidence = "sketch" in seen or any(map(content.has, units))
-    return has_evidence and judge(sighting, content) == "current"
+    return has_evidence and judge(signature, content) == "current"
 
 
-def is_well_formed(sighting: str) -> bool:
+def is_well_formed(signature: str) -> bool:
     """For one from another machine: of a sane size, and in a shape that `judge` can take."""
     try:
-        return len(sighting) <= LONGEST and bool(_SHAPE.validate_json(sighting, strict=True))
+        return len(signature) <= LONGEST and bool(_SHAPE.validate_json(signature, strict=True))
     except ValidationError:
         return False
 
 
 def _judge_edit(edit: dict[str, Any], content: Content) -> Verdict:
-    def fit(forms: list[Unit | None]) -> int:
-        return next((3 - min(n, 2) for n, form in enumerate(forms) if content.has(form)), 0)
-
-    new, old = fit(edit["new"]), max(map(fit, edit["old"]))
-    kept = sum(map(content.has, edit["lines"]))
-    is_beside = old > 1 or not any(form for forms in edit["old"] for form in forms[1:3])
-    if old > new and is_beside and (old == 3 or not kept):
+    new, old = content.match(edit["new"]), max(map(content.match, edit["old"]))
+    lines_kept = sum(map(content.has, edit["lines"]))
+    if old > new and _old_lines_are_back(edit, old, lines_kept):
         return "reverted"
-    if new or (edit["lines"] and kept >= MOSTLY * len(edit["lines"])):
+    most_lines_are_kept = edit["lines"] and lines_kept >= MOSTLY * len(edit["lines"])
+    if new or most_lines_are_kept:
         return "current"
-    is_removal = not any(edit["new"][1:])
-    return "current" if is_removal and not old and not edit["lines"] else "changed"
+    is_removal = not any(edit["new"][1:]) and not edit["lines"]
+    return "current" if is_removal and not old else "changed"
+
+
+def _old_lines_are_back(edit: dict[str, Any], match: Match, new_lines_kept: int) -> bool:
+    """At their old place, and not merely somewhere in the file."""
+    if match == Match.BETWEEN_NEIGHBOURS:
+        return True
+    if new_lines_kept:
+        return False
+    had_neighbours = any(form for forms in edit["old"] for form in forms[1:3])
+    return match == Match.AFTER_NEIGHBOUR or not had_neighbours
 
 
 def _hashed(edit: Edit) -> dict[str, Any]:
-    def forms(lines: list[str]) -> list[Unit | None]:
-        """The surest first: with both neighbours, with either, and alone."""
-        before, text, after = edit.before, "".join(lines), edit.after
-        whole = before + text + after if text or (before and after) else ""
-        sides = [before and text and before + text, after and text and text + after]
-        return list(map(_unit, [whole, *sides, text if len(text) >= DISTINCTIVE else ""]))
-
-    lines = [line for line in edit.new if len(line) >= DISTINCTIVE // 2 and line not in edit.old]
+    added = [line for line in edit.new if len(line) >= DISTINCTIVE // 2 and line not in edit.old]
+    step = len(added) // MOST_LINES + 1
     return {
-        "new": forms(edit.new),
-        "old": [forms(old) for old in (edit.old, *edit.older[:3])],
-        "lines": list(map(_unit, lines[:: len(lines) // MOST_LINES + 1])),
+        "new": _forms(edit.new, edit),
+        "old": [_forms(old, edit) for old in (edit.old, *edit.older[:3])],
+        "lines": [_unit(line) for line in added[::step]],
     }
+
+
+def _forms(lines: list[str], edit: Edit) -> list[Unit | None]:
+    """With both neighbours, with the one before, with the one after, and alone."""
+    before, text, after = edit.before, "".join(lines), edit.after
+    if not text:  # all that shows of no lines is that their neighbours meet
+        return [_unit(before + after) if before and after else None, None, None, None]
+    return [
+        _unit(before + text + after),
+        _unit(before + text) if before else None,
+        _unit(text + after) if after else None,
+        _unit(text) if len(text) >= DISTINCTIVE else None,
+    ]
 
 
 def _unit(text: str) -> Unit | None:
@@ -180,16 +212,27 @@ def _edits(call: str, path: str) -> Iterator[Edit]:
     if asked.startswith("Write ") and not result.startswith("@@"):
         yield Edit("", [], _squashed(lines), "")
     elif result.startswith("@@") and "(cell " not in asked:
-        lines = [line for line in lines if line[:1] == "@" or _squashed([line[1:]])]
-        runs = [list(run) for _, run in groupby(lines, lambda line: line[:1] in "+-")]
-        for position, run in enumerate(runs):
-            if run[0][0] in "+-":
-                old, new = (_squashed([x[1:] for x in run if x[0] == sign]) for sign in "-+")
-                beside = (runs[position - 1][-1], *(later[0] for later in runs[position + 1 :]), "")
-                before, after = (
-                    "".join(_squashed([x])) if x[:1] == " " else "" for x in beside[:2]
-                )
-                yield Edit(before, old, new, after)
+        yield from _edits_in_diff(lines)
+
+
+def _edits_in_diff(diff: list[str]) -> Iterator[Edit]:
+    """One for each run of added and removed lines. Blank lines part no runs."""
+    lines = [line for line in diff if line.startswith("@") or _squashed([line[1:]])]
+    start = 0
+    for is_change, group in groupby(lines, lambda line: line.startswith(("+", "-"))):
+        run = list(group)
+        end = start + len(run)
+        if is_change:
+            old = _squashed([line[1:] for line in run if line.startswith("-")])
+            new = _squashed([line[1:] for line in run if line.startswith("+")])
+            yield Edit(_context(lines, start - 1), old, new, _context(lines, end))
+        start = end
+
+
+def _context(diff: list[str], position: int) -> str:
+    """The unchanged line there, if there is one."""
+    is_context = 0 <= position < len(diff) and diff[position].startswith(" ")
+    return "".join(_squashed([diff[position]])) if is_context else ""
 
 
 def _squashed(lines: list[str]) -> list[str]:
