@@ -67,7 +67,7 @@ class VectorIndex(Loop):
         """Chroma keeps deleted vectors in its files, so to erase one is to erase them all."""
         if child := self._child:
             self._starts_over.set()
-            child.condemn("the vector index was discarded")
+            child.kill("the vector index was discarded")
         shutil.rmtree(self._home.chroma, ignore_errors=True)
         with self._store.writing() as db:
             embeddings.begin_generation(db)
@@ -201,7 +201,7 @@ class VectorIndex(Loop):
             found = sum(child.prepare("finds", *sample, watch=watch) for sample in samples)
             # The search is approximate, so it may miss one or two.
             if found < len(samples) * 0.7:
-                raise child.condemn("the vector index failed its self-test")
+                raise child.kill("the vector index failed its self-test")
         else:
             with self._store.writing() as db:
                 label = f"{model.identity} {embeddings.begin_generation(db)}"
@@ -212,7 +212,7 @@ class VectorIndex(Loop):
     def _index_some(self, child: ChildProcess, model: Model) -> bool:
         child.check()
         if not self._home.chroma.exists():
-            raise child.condemn("the vector index was deleted")
+            raise child.kill("the vector index was deleted")
         with self._store.reading() as db:
             pending = embeddings.pending(db, model.identity, BATCH)
         done, deadline = [], time.monotonic() + BATCH_SECONDS

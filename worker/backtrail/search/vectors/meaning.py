@@ -65,7 +65,7 @@ class Meaning:
         cosines = dict(zip(vectors, answer, strict=True))
         # A few may have been rewritten a moment ago.
         if sum(not abs(self._claimed.get(i, c) - c) < 0.02 for i, c in cosines.items()) > 3:
-            raise self._child.condemn("the vector index gave wrong answers")
+            raise self._child.kill("the vector index gave wrong answers")
         low, high = self._model.unrelated, self._model.related
         return {i: (cosine - low) / max(high - low, 0.01) for i, cosine in cosines.items()}
 

@@ -62,15 +62,24 @@ def _download(name: str, folder: Path, report: Callable[[str], None]) -> None:
     try:
         # Not list_repo_files, which takes twenty seconds to give up without a network.
         listed = hub.model_info(name, token=False, timeout=30).siblings or []
-        files = [file.rfilename for file in listed]
+        files = {file.rfilename for file in listed}
         weights = _weights(name, files)
-        for file in (*_OTHER_FILES, weights, f"{weights}_data"):
-            if file in files:
-                hub.hf_hub_download(name, file, local_dir=draft, token=False, tqdm_class=Progress)
+        wanted = sorted(files & {*_OTHER_FILES, weights, f"{weights}_data"})
+        hub.snapshot_download(
+            name,
+            allow_patterns=wanted,
+            local_dir=draft,
+            token=False,
+            max_workers=1,  # `report` is not for several threads
+            tqdm_class=Progress,
+        )
     except BacktrailError:
         raise
     except Exception as error:  # the hub's client raises those of several libraries
         status = getattr(getattr(error, "response", None), "status_code", None)
         cause = f"the hub answered {status}" if status else f"{type(error).__name__}: {error}"
         raise BacktrailError(f"the model {name} could not be downloaded ({cause})") from None
+    # Cut off from the hub, the library hands back whatever an earlier try has left.
+    if not all((draft / file).exists() for file in wanted):
+        raise BacktrailError(f"the model {name} could not be downloaded (the hub broke off)")
     draft.rename(folder)

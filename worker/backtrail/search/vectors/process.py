@@ -77,9 +77,9 @@ class ChildProcess:
 
     def check(self) -> None:
         if self.failure or self._process.poll() is not None:
-            raise self.condemn(self._last_words())
+            raise self.kill(self._last_words())
 
-    def condemn(self, reason: str) -> ChildFailure:
+    def kill(self, reason: str) -> ChildFailure:
         """Killed, it leaves no seal, so the next one builds the index afresh."""
         self.failure = self.failure or headline(redact(reason), 240)
         self._process.kill()
@@ -90,7 +90,7 @@ class ChildProcess:
         self._process.terminate()
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(4)
-        self.condemn("the vector process was stopped")
+        self.kill("the vector process was stopped")
 
     def _call(
         self,
@@ -107,15 +107,15 @@ class ChildProcess:
                 if kind == "result":
                     return value
                 if kind == "error":
-                    raise self.condemn(str(value))
+                    raise self.kill(str(value))
                 if kind == "progress":
                     deadline = time.monotonic() + patience
                 watch(value)
         except BlockingIOError:
             pass
         except (EOFError, OSError):
-            raise self.condemn(self._last_words()) from None
-        raise self.condemn("the vector process hung")
+            raise self.kill(self._last_words()) from None
+        raise self.kill("the vector process hung")
 
     def _last_words(self) -> str:
         with suppress(subprocess.TimeoutExpired, OSError):
