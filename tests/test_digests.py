@@ -1,6 +1,8 @@
 import re
 from datetime import date, timedelta
 
+import pytest
+
 from backtrail.search.requests import FetchRequest, TimelineRequest
 
 
@@ -37,12 +39,16 @@ def test_a_digest_follows_its_sources_and_keeps_its_id(memory):
     assert all(digest.title.endswith(": Use SQLite") for digest in digests)
 
 
-def test_a_model_sums_up_its_own_days_once_and_never_an_import(memory, model):
+ANSWER = {"title": "The cart", "narrative": "It was mended."}
+
+
+@pytest.mark.parametrize("answer", [ANSWER, {"observations": [ANSWER]}])
+def test_a_model_sums_up_its_own_days_once_and_never_an_import(memory, model, answer):
     memory.configure(**model.settings())
     memory.add(*({"kind": "summary", "text": t, "created_at": "2025-03-14"} for t in "ab"))
     memory.seconds_ago = 2 * 86_400
     memory.session().turn()
-    model.answers.append({"observations": [{"title": "The cart", "narrative": "It was mended."}]})
+    model.answers.append(answer)
     memory.distill()
     memory.distill()
     assert len(model.requests) == 2

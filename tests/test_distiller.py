@@ -3,8 +3,8 @@ import re
 import pytest
 
 from backtrail import status
-from backtrail.distill.distiller import BACKOFF
 from backtrail.edge.switches import Pauses
+from backtrail.llm.failures import BACKOFF
 from backtrail.status import problems
 from tests.support.sandbox import files_holding
 from tests.support.stub_model import GOOD_ANSWER

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from backtrail.distill.reply import UnreadableReply, read_reply
+from backtrail.distill.turns.reply import SCHEMA
+from backtrail.llm.failures import UnreadableAnswer
 
 PLAIN = json.dumps({"observations": [{"title": "Found it"}]})
 
@@ -26,25 +27,25 @@ PLAIN = json.dumps({"observations": [{"title": "Found it"}]})
     ],
 )
 def test_an_untidy_answer_loses_no_memory(text):
-    assert [found.title for found in read_reply(text).observations] == ["Found it"]
+    assert [found.title for found in SCHEMA.parse(text).observations] == ["Found it"]
 
 
 @pytest.mark.parametrize("raw", [r"\d+", r"\bid-\d+\b", r"C:\Users\me", r"\u+ (a,] \. b"])
 def test_a_lone_backslash_is_kept_as_it_was_written(raw):
-    answer = read_reply('{"observations": [{"title": "Use ' + raw + ' \\"here\\"",}]}')
+    answer = SCHEMA.parse('{"observations": [{"title": "Use ' + raw + ' \\"here\\"",}]}')
     assert answer.observations[0].title == f'Use {raw} "here"'
 
 
 def test_odd_fields_are_made_regular():
     given = {"title": "T", "type": "Bug-Fix", "concepts": "#Auth, JWT", "sources": ["m3", 4, "#5"]}
-    answer = read_reply(json.dumps({"observations": [given], "summary": {"learned": ["a", "b"]}}))
+    answer = SCHEMA.parse(json.dumps({"observations": [given], "summary": {"learned": ["a", "b"]}}))
     (found,) = answer.observations
     assert (found.type, found.concepts, found.sources) == ("bugfix", ["auth", "jwt"], [3, 4, 5])
     assert answer.summary.learned == "a; b"
 
 
 def test_an_empty_list_is_a_fair_answer():
-    assert read_reply('{"observations": []}').observations == []
+    assert SCHEMA.parse('{"observations": []}').observations == []
 
 
 @pytest.mark.parametrize(
@@ -61,5 +62,5 @@ def test_an_empty_list_is_a_fair_answer():
     ids=lambda text: text[:30],
 )
 def test_anything_else_is_a_failure(text):
-    with pytest.raises(UnreadableReply):
-        read_reply(text)
+    with pytest.raises(UnreadableAnswer):
+        SCHEMA.parse(text)

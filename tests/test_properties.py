@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 
 from backtrail.capture.transcripts import claude_code, codex
 from backtrail.cli.agents import jsonc
-from backtrail.distill.reply import UnreadableReply, read_reply
+from backtrail.distill.turns.reply import SCHEMA
 from backtrail.edge import spool
 from backtrail.edge.adapters.hooks import to_event
 from backtrail.edge.errors import BadInput
 from backtrail.edge.event import Envelope
 from backtrail.edge.privacy.redact import redact
+from backtrail.llm.failures import UnreadableAnswer
 from backtrail.transfer import exporting, jsonl
 from tests.support.memory import Memory
 from tests.support.payloads import SAMPLES, Session
@@ -96,8 +97,8 @@ def test_a_models_reply_is_read_or_refused(data):
         "observations": [{"title": "t", "facts": ["f"], "sources": ["m1"]}],
         "summary": {"request": "r"},
     }
-    with suppress(UnreadableReply):
-        read = read_reply(data.draw(texts) + json.dumps(mutated(data, answer)))
+    with suppress(UnreadableAnswer):
+        read = SCHEMA.parse(data.draw(texts) + json.dumps(mutated(data, answer)))
         assert all(observation.title for observation in read.observations)
 
 

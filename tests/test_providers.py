@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from backtrail import status
-from backtrail.distill.providers.proxies import proxy_for
+from backtrail.llm.providers.proxies import proxy_for
 from backtrail.store import batches
 from tests.support.drive_claude import MockModel, Turn
 from tests.support.stub_model import GOOD_ANSWER
@@ -81,7 +81,7 @@ def test_a_batch_that_the_server_rejects_does_not_hold_up_the_next(memory, model
         memory.distill(hurry=True)
     memory.session().turn()
     memory.distill()
-    assert len(model.requests) == 5
+    assert len(model.requests) == 6  # the first is sent again without its schema
 
 
 @pytest.mark.parametrize(("ending", "told"), [("refusal", "declined"), ("max_tokens", "ran out")])

@@ -12,6 +12,9 @@ from backtrail.distill.distiller import Distiller
 from backtrail.edge.errors import BadInput
 from backtrail.edge.home import Home
 from backtrail.edge.rendezvous import version_at
+from backtrail.llm import providers
+from backtrail.llm.gateway import Gateway
+from backtrail.llm.request import Transport
 from backtrail.recall.hints.hinter import Hinter
 from backtrail.recall.reader import Reader
 from backtrail.repo.identity import Projects
@@ -24,13 +27,16 @@ from backtrail.transfer.restoring import open_or_recover
 
 
 class Services:
-    def __init__(self, home: Home, settings: SettingsFile) -> None:
+    def __init__(
+        self, home: Home, settings: SettingsFile, transport: Transport = providers.complete
+    ) -> None:
         self.home, self.settings, self.version = home, settings, version_at()
         self.store = store = open_or_recover(home)
         self.projects = Projects(store)
         self.scopes = Scopes(store, self.projects)
         self.intake = Intake(home, store, settings, self.projects)
-        self.distiller = Distiller(home, store, settings)
+        self.gateway = Gateway(store, settings, transport)
+        self.distiller = Distiller(home, store, settings, self.gateway)
         self.vectors = VectorIndex(home, store, settings)
         self.engine = Engine(store, self.vectors)
         self.reader = Reader(store, self.scopes, self.engine)

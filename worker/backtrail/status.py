@@ -91,21 +91,14 @@ def _vector_problems(services: Services) -> list[str | None]:
 
 
 def _model_problems(services: Services) -> list[str]:
-    command, found = services.home.command, []
+    command = services.home.command
+    found = [
+        f"The model failed on {failure}, so rules stood in; check {command('config')}, "
+        f"then run {command('flush --retry')}."
+        for failure in services.distiller.failures()
+    ]
     with services.store.reading() as db:
-        troubled, error = batches.trouble(db)
         is_over_budget = batches.ran_out_of_budget_today(db)
-    if troubled:
-        found.append(
-            f"The model failed on {count(troubled, 'batch', 'batches')} "
-            f"({error}), so rules stood in; check {command('config')}, "
-            f"then run {command('flush --retry')}."
-        )
-    if error := services.distiller.digest_error:
-        found.append(
-            f"The model failed on a digest ({error}), so rules stood in; "
-            f"check {command('config')}, then run {command('flush --retry')}."
-        )
     if is_over_budget:
         found.append(
             "Today's token budget is spent, so rules stand in until tomorrow; "

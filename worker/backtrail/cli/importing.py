@@ -107,7 +107,7 @@ def opened(home: Home) -> "closing[Store]":
 
 
 def _offer_distilling(home: Home, store: "Store", tally: "Tally", yes: bool) -> None:
-    from backtrail.distill.distiller import CATCH_UP_SHARE
+    from backtrail.llm.gateway import CATCH_UP_SHARE
     from backtrail.settings import SettingsFile
     from backtrail.store import replays
     from backtrail.transfer import distilling

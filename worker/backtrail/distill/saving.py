@@ -19,7 +19,7 @@ from backtrail.store import batches, curation, records
 
 def is_intact(db: Database, work: Work) -> bool:
     """False if something that the distiller saw was forgotten meanwhile."""
-    seen = {r.id for r in (*work.turn, *work.rivals, work.summary, work.earlier_reply) if r}
+    seen = {r.id for r in (*work.turn, *work.related, work.summary, work.earlier_reply) if r}
     return len(curation.uids_of(db, seen)) == len(seen)
 
 
@@ -36,7 +36,7 @@ def save(db: Database, work: Work, distilled: Distilled, maker: Maker) -> None:
                     db,
                     record_id,
                     record,
-                    [r.id for r in work.rivals if r.id in observation.supersedes],
+                    [r.id for r in work.related if r.id in observation.supersedes],
                 )
     if distilled.summary:
         summary_id = _save_summary(db, work, distilled.summary, maker)
@@ -49,15 +49,15 @@ def save(db: Database, work: Work, distilled: Distilled, maker: Maker) -> None:
             records.supersede(db, old.id, closest, old.at)
 
 
-def _supersede(db: Database, record_id: int, record: Record, rivals: list[int]) -> None:
+def _supersede(db: Database, record_id: int, record: Record, related: list[int]) -> None:
     """What is newer goes by when it happened, and a batch may be distilled days late."""
-    for rival in records.get(db, rivals):
-        if rival.superseded_by or rival.is_a_persons:
+    for other in records.get(db, related):
+        if other.superseded_by or other.is_a_persons:
             continue
-        if rival.at <= record.at:
-            records.supersede(db, rival.id, record_id, record.at)
+        if other.at <= record.at:
+            records.supersede(db, other.id, record_id, record.at)
         else:
-            records.supersede(db, record_id, rival.id, rival.at)
+            records.supersede(db, record_id, other.id, other.at)
             return
 
 

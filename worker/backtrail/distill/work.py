@@ -31,7 +31,7 @@ class Work:
     summary: Record | None  # of the turn, so far
     earlier_reply: Record | None  # what a prompt such as "yes, do that" answers
     worktree: str
-    rivals: list[Record] = field(default_factory=list)  # see rivals.py
+    related: list[Record] = field(default_factory=list)  # see turns/related.py
 
     @property
     def records(self) -> list[Record]:

@@ -4,23 +4,25 @@ import json
 import time
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Literal
+from enum import StrEnum
 
 from sqlite_utils import Database
 
-State = Literal[
-    "queued",  # nothing has been made of it yet
-    "retrying",  # the model failed; rules stood in, and it will be asked again
-    "ruled",  # there was no model or budget; rules stood in, and it may be caught up on
-    "failed",  # the model failed too often; what the rules made stays
-    "done",
-]
+
+class State(StrEnum):
+    QUEUED = "queued"  # nothing has been made of it yet
+    RETRYING = "retrying"  # the model failed; rules stood in, and it will be asked again
+    CATCHING_UP = "ruled"  # there was no model or budget; rules stood in until there is
+    FAILED = "failed"  # the model failed too often; what the rules made stays
+    DONE = "done"
+
+
 CATCH_UP_SECONDS = 7 * 86_400
 OVER_BUDGET = "over budget"
 
 # Both take the horizon. An import is distilled however old it is.
 _IS_WANTED = "(at >= ? or imported)"
-_IS_TROUBLED = f"""state in ('retrying', 'ruled', 'failed') and {_IS_WANTED}
+_IS_TROUBLED = f"""state in ('retrying', '{State.CATCHING_UP}', 'failed') and {_IS_WANTED}
     and error != '{OVER_BUDGET}'"""
 
 
@@ -36,6 +38,10 @@ class Batch:
     due_at: float
     error: str | None
     imported: int
+
+    @property
+    def is_catching_up(self) -> bool:
+        return self.state == State.CATCHING_UP
 
 
 def add(
@@ -54,7 +60,7 @@ def get(db: Database, ids: list[int]) -> list[Batch]:
 
 def first_in(db: Database, state: State, due_by: float = float("inf")) -> Batch | None:
     """Live work goes in order. Catching up goes back from today, for seven days or as asked."""
-    since, order = (_horizon(), "at desc") if state == "ruled" else (0, "at")
+    since, order = (_horizon(), "at desc") if state == State.CATCHING_UP else (0, "at")
     sql = f"""select * from batches where state = ? and {_IS_WANTED} and due_at <= ?
         order by {order} limit 1"""
     row = db.execute(sql, [state, since, due_by]).fetchone()
@@ -72,11 +78,12 @@ def hurry(db: Database, failed_too: bool) -> None:
     """Make every retry due now."""
     if failed_too:
         # An import stays catching up, and so within that share of the budget.
-        sql = f"""update batches set state = iif(imported, 'ruled', 'retrying'), attempts = 0
+        sql = f"""update batches
+            set state = iif(imported, '{State.CATCHING_UP}', 'retrying'), attempts = 0
             where state = 'failed' and {_IS_WANTED}"""
         db.execute(sql, [_horizon()])
     sql = f"""update batches set due_at = 0
-        where state = 'retrying' or (state = 'ruled' and {_IS_WANTED})"""
+        where state = 'retrying' or (state = '{State.CATCHING_UP}' and {_IS_WANTED})"""
     db.execute(sql, [_horizon()])
 
 
@@ -116,7 +123,7 @@ def troubled(db: Database, limit: int) -> list[Batch]:
 
 def ran_out_of_budget_today(db: Database) -> bool:
     midnight = datetime.combine(date.today(), datetime.min.time()).timestamp()
-    sql = "select 1 from batches where state = 'ruled' and at >= ? and error = ?"
+    sql = f"select 1 from batches where state = '{State.CATCHING_UP}' and at >= ? and error = ?"
     return db.execute(sql, [midnight, OVER_BUDGET]).fetchone() is not None
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from backtrail.distill.prompt import build_request
 from backtrail.distill.rules import distill_by_rules
 from backtrail.distill.saving import save
+from backtrail.distill.turns.prompt import build_request
 from backtrail.distill.work import cut_turn, load_work
 from backtrail.store import batches, replays
 from backtrail.store.database import Store

@@ -5,17 +5,18 @@ from urllib.parse import urlsplit
 import httpx
 
 from backtrail.credentials import OPENAI, service_of
-from backtrail.distill.prompt import Request
-from backtrail.distill.providers import base
-from backtrail.distill.providers.base import Completion, ProviderError
 from backtrail.edge.adapters.payload import items, mapping, string
+from backtrail.edge.event import Json
+from backtrail.llm.failures import ProviderError
+from backtrail.llm.providers import base
+from backtrail.llm.request import Completion, Request
 from backtrail.settings import Settings
 
 # For a server whose model or context has no room for the usual limit.
 SMALLER_OUTPUT_TOKENS = 2_000
 
 
-def complete(request: Request, settings: Settings) -> Completion:
+def complete(request: Request, schema: Json | None, settings: Settings) -> Completion:
     if not settings.api_key and not settings.base_url:
         raise ProviderError("the openai provider needs the base_url or the api_key setting")
     url, key = endpoint(settings.base_url), settings.api_key
@@ -27,6 +28,9 @@ def complete(request: Request, settings: Settings) -> Completion:
         ],
         "stream": False,  # some servers stream unless told not to
     }
+    if schema:
+        described = {"name": request.job, "strict": True, "schema": schema}
+        body["response_format"] = {"type": "json_schema", "json_schema": described}
     # OpenAI's newer models refuse the older name, which is the one that other servers know.
     limit = "max_completion_tokens" if service_of(url) == OPENAI else "max_tokens"
     answer = _post(url, key, body | {limit: base.MAX_OUTPUT_TOKENS})

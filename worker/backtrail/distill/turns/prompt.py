@@ -1,29 +1,17 @@
 """The request that a model gets for one batch. It carries nothing over from any other."""
 
-import re
-from dataclasses import dataclass
 from pathlib import Path
 
+from backtrail.distill.markup import element
 from backtrail.distill.work import Work, excerpt
 from backtrail.edge.text import ends, headline
-from backtrail.model import Record, estimate_tokens
+from backtrail.llm.request import Request
+from backtrail.model import Record
 
+PROMPT_VERSION = 1  # raise it with any change that would change the answers
 BACKGROUND_LIMIT = 1_500
 
 _INSTRUCTIONS = Path(__file__).with_name("instructions.md").read_text(encoding="utf-8")
-_OUR_TAG = re.compile(
-    r"<(?=\s*/?\s*(?:log|known|prompt|tool|reply|earlier_reply|summary_so_far)\b)", re.I
-)
-
-
-@dataclass(frozen=True)
-class Request:
-    system: str
-    user: str
-
-    @property
-    def tokens(self) -> int:
-        return estimate_tokens(self.system + self.user)
 
 
 def build_request(work: Work, language: str) -> Request:
@@ -34,10 +22,10 @@ def build_request(work: Work, language: str) -> Request:
         parts.append(element("summary_so_far", ends(work.summary.text, 2 * BACKGROUND_LIMIT)))
     elif work.earlier_reply:
         parts.append(element("earlier_reply", ends(work.earlier_reply.text, BACKGROUND_LIMIT)))
-    if work.rivals:
+    if work.related:
         lines = (
             f"{r.citation} {r.created_at:%Y-%m-%d} {headline(f'{r.title}. {r.text}', 240)}"
-            for r in work.rivals
+            for r in work.related
         )
         parts.append(element("known", "\n".join(lines)))
     parts += ["<log>", *map(_entry, shown), "</log>"]
@@ -49,7 +37,15 @@ def build_request(work: Work, language: str) -> Request:
     parts.append(
         f"Write the JSON object now. Its text is in {language}; keys and types stay as given."
     )
-    return Request(_INSTRUCTIONS, "\n".join(parts))
+    return Request(
+        job="turns",
+        prompt_version=PROMPT_VERSION,
+        uids=tuple(record.uid for record in work.records),
+        system=_INSTRUCTIONS,
+        user="\n".join(parts),
+        catching_up=work.batch.is_catching_up,
+        citations={record.citation: record.uid for record in (*work.related, *shown)},
+    )
 
 
 def _entry(record: Record) -> str:
@@ -60,7 +56,3 @@ def _entry(record: Record) -> str:
     }
     attributes = "".join(f" {name}" for name, applies in marks.items() if applies)
     return element(record.kind, excerpt(record), f' id="{record.citation}"{attributes}')
-
-
-def element(tag: str, text: str, attributes: str = "") -> str:
-    return f"<{tag}{attributes}>\n{_OUR_TAG.sub('&lt;', text)}\n</{tag}>"

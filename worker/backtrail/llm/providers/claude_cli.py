@@ -10,12 +10,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import IO
 
-from backtrail.distill.prompt import Request
-from backtrail.distill.providers import base
-from backtrail.distill.providers.base import Completion, ProviderError
 from backtrail.edge.adapters.payload import mapping, string
 from backtrail.edge.claude_client import find_claude
 from backtrail.edge.event import Json
+from backtrail.llm.failures import ProviderError
+from backtrail.llm.providers import base
+from backtrail.llm.request import Completion, Request
 from backtrail.settings import Settings
 
 DEFAULT_MODEL = "haiku"
@@ -40,7 +40,7 @@ _THRIFTY = {
 }
 
 
-def complete(request: Request, settings: Settings) -> Completion:
+def complete(request: Request, schema: Json | None, settings: Settings) -> Completion:
     claude = find_claude(settings.provider_env.get("PATH"))
     if not claude:
         raise ProviderError("the claude command was not found")
@@ -65,7 +65,7 @@ def complete(request: Request, settings: Settings) -> Completion:
     # The client calls these two errors, but they are answers, and were paid for.
     if completion.stop_reason == "refusal":
         return replace(completion, text="")
-    if "output token maximum" in text:
+    if any(event.get("error") == "max_output_tokens" for event in events):
         return replace(completion, text="", stop_reason="max_tokens")
     secrets = [settings.api_key, *settings.provider_env.values()]
     said = base.quote(text or errors or output.strip().rpartition("\n")[2], *secrets)

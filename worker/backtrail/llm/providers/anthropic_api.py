@@ -6,15 +6,16 @@ import anthropic
 import httpx2
 
 from backtrail.credentials import ANTHROPIC, service_of
-from backtrail.distill.prompt import Request
-from backtrail.distill.providers import base
-from backtrail.distill.providers.base import Completion, ProviderError
+from backtrail.edge.event import Json
+from backtrail.llm.failures import ProviderError
+from backtrail.llm.providers import base
+from backtrail.llm.request import Completion, Request
 from backtrail.settings import Settings
 
 DEFAULT_MODEL = "claude-haiku-5-5"
 
 
-def complete(request: Request, settings: Settings) -> Completion:
+def complete(request: Request, schema: Json | None, settings: Settings) -> Completion:
     if not settings.api_key and not settings.base_url:
         raise ProviderError("the anthropic provider needs the api_key setting")
     url, model = settings.base_url or ANTHROPIC, settings.model or DEFAULT_MODEL
@@ -34,6 +35,9 @@ def complete(request: Request, settings: Settings) -> Completion:
                 # Haiku thinks unless told not to; the larger models refuse to be told.
                 thinking={"type": "disabled"} if "haiku" in model else anthropic.omit,
                 max_tokens=base.MAX_OUTPUT_TOKENS,
+                output_config={"format": {"type": "json_schema", "schema": schema}}
+                if schema
+                else anthropic.omit,
                 system=request.system,
                 messages=[{"role": "user", "content": request.user}],
             )

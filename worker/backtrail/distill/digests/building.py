@@ -1,23 +1,30 @@
-"""History as a tree: turns roll up into days, days into weeks, and weeks into months."""
+"""Writes a digest's record, by rules or from a model's answer."""
 
+from dataclasses import dataclass
 from datetime import timedelta
-from pathlib import Path
 
 from sqlite_utils import Database
 
-from backtrail.distill.prompt import Request, element
-from backtrail.distill.result import Observation
 from backtrail.edge.event import stable_uid
-from backtrail.edge.text import count, head, headline
+from backtrail.edge.text import count, headline
 from backtrail.model import Record
 from backtrail.store import digests, records
 from backtrail.store.digests import Level, Span
 
-REQUEST_LIMIT = 16_000
 HIGHLIGHTS = 6
 
-_INSTRUCTIONS = Path(__file__).with_name("digest_instructions.md").read_text(encoding="utf-8")
 _BY_WEIGHT = ("feature", "decision", "bugfix", "preference", "summary")
+
+
+@dataclass(frozen=True)
+class Digest:
+    title: str
+    narrative: str
+    facts: list[str]
+
+
+def uid_of(span: Span, children: list[Record]) -> str:
+    return stable_uid("digest", children[-1].project, *span.key[1:])
 
 
 def rebuild(db: Database, span: Span) -> None:
@@ -33,15 +40,7 @@ def rebuild(db: Database, span: Span) -> None:
         digests.mark_stale(db, span.parent)
 
 
-def request_for(children: list[Record], language: str) -> Request:
-    room = max(REQUEST_LIMIT // len(children), 80)
-    lines = [headline(f"{c.label}: {_credited(c)}. {c.text}", room) for c in children]
-    closing = f"Write the JSON object now, in {language or 'the language of the records'}."
-    log = element("log", head("\n".join(lines), REQUEST_LIMIT))
-    return Request(_INSTRUCTIONS, f"{log}\n{closing}")
-
-
-def save_answer(db: Database, span: Span, asked: list[Record], answer: Observation | None) -> None:
+def save_answer(db: Database, span: Span, asked: list[Record], answer: Digest | None) -> None:
     """Without an answer, or if the children have changed meanwhile, what the rules wrote stays."""
     if digests.children(db, span) != asked:
         return rebuild(db, span)
@@ -53,34 +52,32 @@ def save_answer(db: Database, span: Span, asked: list[Record], answer: Observati
     return None
 
 
-def _credited(record: Record) -> str:
+def credited(record: Record) -> str:
     """A teammate's words must not pass for the user's own."""
     return f"[by {record.author}] {record.title}" if record.author else record.title
 
 
-def _by_rules(span: Span, children: list[Record]) -> Observation:
+def _by_rules(span: Span, children: list[Record]) -> Digest:
     if span.level == Level.DAY:
         weighty = sorted(children, key=lambda c: (*_BY_WEIGHT, c.label).index(c.label))
-        highlights = [_credited(child) for child in weighty]
+        highlights = [credited(child) for child in weighty]
     else:  # the first of each child, then the second of each
         lists = [child.facts or [child.title] for child in children]
         highlights = [facts[n] for n in range(HIGHLIGHTS) for facts in lists if n < len(facts)]
     highlights = list(dict.fromkeys(highlights))[:HIGHLIGHTS]
     unit = ("record", "active day", "active week")[span.level]
     title = "; ".join(headline(highlight, 45) for highlight in highlights[:3])
-    return Observation("", title, f"{count(len(children), unit)}.", highlights)
+    return Digest(title, f"{count(len(children), unit)}.", highlights)
 
 
-def _save(
-    db: Database, span: Span, children: list[Record], said: Observation, by_model: bool
-) -> int:
+def _save(db: Database, span: Span, children: list[Record], said: Digest, by_model: bool) -> int:
     last, final_day = children[-1], span.end - timedelta(1)
     period = (f"{span.start}", f"{span.start} to {final_day.day}", f"{span.start:%B %Y}")[
         span.level
     ]
     digest = Record(
         kind="digest",
-        uid=stable_uid("digest", last.project, *span.key[1:]),
+        uid=uid_of(span, children),
         title=f"{period}: {said.title}",
         text=said.narrative,
         facts=said.facts or ([said.title] if by_model else []),

@@ -12,7 +12,7 @@ from backtrail.store.finding import Filters
 MOST = 6
 
 
-def rivals_of(db: Database, work: Work) -> list[Record]:
+def related_records(db: Database, work: Work) -> list[Record]:
     changed = [use.path for call in work.records for use in call.files if use.changed]
     said = [record.text[:400] for record in (work.prompt, work.reply) if record]
     filters = Filters(work.turn[0].project_id, labels=(frozenset({"observation", "note"}),))

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
 
@@ -11,39 +10,17 @@ import httpx
 import httpx2
 
 from backtrail.credentials import service_of
-from backtrail.distill.providers.proxies import proxy_for
 from backtrail.edge.adapters.payload import mapping
 from backtrail.edge.privacy.redact import redact
 from backtrail.edge.text import headline
+from backtrail.llm.failures import ProviderError
+from backtrail.llm.providers.proxies import proxy_for
+from backtrail.llm.request import Completion
 
 T = TypeVar("T")
 
 TIMEOUT = 180  # a local model on a laptop needs most of this for a full batch
 MAX_OUTPUT_TOKENS = 8_000  # a model may think within it
-
-
-@dataclass(frozen=True)
-class Completion:
-    text: str
-    input_tokens: int  # 0 if the server did not say
-    output_tokens: int
-    stop_reason: object = None
-
-
-class ProviderError(Exception):
-    """No answer came. Unless the call `was_refused`, it may have been charged all the same."""
-
-    def __init__(
-        self,
-        reason: str,
-        was_refused: bool = True,
-        retry_after: float = 0,
-        status: int = 0,
-        is_limit: bool = False,  # a rate or usage limit, which lifts by itself
-    ) -> None:
-        super().__init__(reason)
-        self.was_refused, self.retry_after, self.status = was_refused, retry_after, status
-        self.blames_the_request, self.is_limit = status in (400, 413, 422), is_limit
 
 
 def refusal(status: int, headers: Mapping[str, str], body: str, api_key: str) -> ProviderError:

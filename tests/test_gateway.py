@@ -1,0 +1,76 @@
+import ast
+import json
+
+import pytest
+
+from backtrail.llm.request import Completion
+from backtrail.services import Services
+from backtrail.settings import SettingsFile
+from tests.support.memory import Memory
+from tests.support.sandbox import ROOT
+from tests.support.stub_model import GOOD_ANSWER
+
+SCHEMA_FIELDS = [("openai", "response_format"), ("anthropic", "output_config")]
+
+
+@pytest.mark.parametrize(("provider", "field"), SCHEMA_FIELDS)
+def test_the_schema_goes_with_the_request(memory, model, provider, field):
+    memory.configure(**model.settings(provider))
+    memory.session().turn()
+    memory.distill()
+    (asked,) = model.requests
+    assert '"required": ["observations", "summary"]' in json.dumps(asked.body[field])
+
+
+@pytest.mark.parametrize(("provider", "field"), SCHEMA_FIELDS)
+@pytest.mark.parametrize("refusal", [400, 422, 500])
+def test_a_server_that_refuses_a_schema_gets_one_only_once(memory, model, provider, field, refusal):
+    memory.configure(**model.settings(provider))
+    model.answers = [lambda asked: refusal if field in asked.body else GOOD_ANSWER]
+    for _ in range(2):
+        memory.session().turn()
+        memory.distill(hurry=True)
+    assert [field in asked.body for asked in model.requests] == [True, False, False]
+    assert [summary.made_by for summary in memory.records("summary")] == ["model", "model"]
+
+
+def replayed(folder):
+    """The requests that one old turn leads to, when a function answers in place of a server."""
+    requests, memory = [], Memory(folder)
+
+    def transport(request, schema, settings):
+        requests.append(request)
+        return Completion(json.dumps(GOOD_ANSWER if request.job == "turns" else {"title": "Carts"}))
+
+    memory.configure(provider="openai", base_url="http://127.0.0.1:9")
+    memory.services.store.close()
+    memory.services = Services(memory.home, SettingsFile(memory.home), transport)
+    memory.seconds_ago = 2 * 86_400
+    memory.session().turn()
+    memory.distill()
+    stored = memory.records()
+    memory.services.store.close()
+    return requests, stored
+
+
+def test_another_transport_can_answer_and_is_told_what_a_request_covers(tmp_path):
+    (turn, digest), stored = replayed(tmp_path)
+    verbatim = [record for record in stored if record.kind in ("prompt", "tool", "reply")]
+    assert turn.key == ("turns", 1, tuple(record.uid for record in verbatim))
+    assert turn.citations == {record.citation: record.uid for record in verbatim}
+    assert [r.uid for r in stored if r.facts == ["Carts"] and r.made_by == "model"] == [
+        *digest.uids
+    ]
+
+
+def test_a_digests_key_is_the_same_in_another_run(tmp_path):
+    (first, _), (second, _) = replayed(tmp_path / "a"), replayed(tmp_path / "b")
+    assert first[1].job == "digests" and first[1].key == second[1].key
+
+
+def test_the_gateway_knows_nothing_of_those_who_ask():
+    trees = [ast.parse(path.read_text()) for path in ROOT.glob("worker/backtrail/llm/**/*.py")]
+    nodes = (node for tree in trees for node in ast.walk(tree))
+    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    packages = {module.split(".")[1] for module in modules if module.startswith("backtrail.")}
+    assert "store" in packages and not packages & {"distill", "search", "recall", "capture"}

@@ -1,0 +1,1 @@
+"""From a turn's verbatim records to its observations and summary."""

@@ -1,0 +1,1 @@
+"""Asking a model: one gateway, and the providers behind it."""

@@ -1,0 +1,150 @@
+"""The one way to a model. It keeps to the budget, backs off, and reads the answer."""
+
+import time
+
+from backtrail.edge.start_line import chosen_provider
+from backtrail.llm import providers
+from backtrail.llm.failures import (
+    BACKOFF,
+    FinalFailure,
+    ModelError,
+    NotAsked,
+    OverBudget,
+    ProviderError,
+    Resting,
+    UnreadableAnswer,
+)
+from backtrail.llm.request import STRING, Completion, Request, Schema, T, Transport, object_of
+from backtrail.model import estimate_tokens
+from backtrail.settings import Settings, SettingsFile
+from backtrail.store import spending
+from backtrail.store.database import Store
+
+CATCH_UP_SHARE = 0.25
+LONGEST_REST = 6 * 3600
+
+# What servers answer to a schema that they cannot enforce.
+_SCHEMA_REFUSALS = (400, 404, 422, 500, 501)
+_ENDINGS = {
+    **dict.fromkeys(
+        ("max_tokens", "length", "model_context_window_exceeded"),
+        "the model ran out of tokens before it finished",
+    ),
+    **dict.fromkeys(("refusal", "content_filter"), "the model declined this batch"),
+}
+
+
+class Gateway:
+    def __init__(
+        self, store: Store, settings: SettingsFile, transport: Transport = providers.complete
+    ) -> None:
+        self._store, self._settings_file, self._transport = store, settings, transport
+        # While the provider is down, one request finds that out for all.
+        self._failures, self._rest_until, self._last_error = 0, 0.0, ""
+        self._rejected: set[object] = set()  # the keys of requests, since the last answer
+        self._refuses_schemas: Settings | None = None
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings_file.load().for_model
+
+    @property
+    def has_model(self) -> bool:
+        return chosen_provider(vars(self.settings)) != "none"
+
+    @property
+    def rest_left(self) -> float:
+        """Seconds until the provider may be asked again."""
+        return max(0, self._rest_until - time.time())
+
+    def end_rest(self) -> None:
+        self._rest_until = 0
+
+    def ask(self, request: Request, schema: Schema[T]) -> T:
+        """Raises NotAsked or ModelError."""
+        settings = self.settings
+        if chosen_provider(vars(settings)) == "none":
+            raise NotAsked("there is no model")
+        if request.tokens > self._tokens_left(settings, request.catching_up):
+            raise OverBudget
+        if self.rest_left:
+            raise Resting(self._last_error)
+        try:
+            return self._ask(request, schema, settings)
+        except ProviderError as error:
+            self._rest_after(error, request)
+            raise
+
+    def probe(self) -> str | None:
+        """What goes wrong with one small request, whatever the budget and the rest say."""
+        if not self.has_model:
+            return self._settings_file.load().withheld or "there is no model"
+        request = Request("probe", 1, (), "This is a test.", 'Answer with exactly: {"ok": "yes"}')
+        try:
+            self._ask(request, Schema({"ok": STRING}, bool), self.settings)
+        except ModelError as error:
+            return str(error)
+        return None
+
+    def _ask(self, request: Request, schema: Schema[T], settings: Settings) -> T:
+        answer = self._paid_call(request, schema, settings)
+        self._failures, self._rejected = 0, set()
+        was_cut = request.tokens > 4000 and 0 < answer.input_tokens < request.tokens / 2
+        if was_cut and settings.provider == "openai":
+            raise FinalFailure("the server read under half of the batch; raise its context length")
+        try:
+            return schema.parse(answer.text)
+        except UnreadableAnswer:
+            if ending := _ENDINGS.get(str(answer.stop_reason)):
+                raise FinalFailure(ending) from None
+            raise
+
+    def _paid_call(self, request: Request, schema: Schema[T], settings: Settings) -> Completion:
+        self._settings_file.note_use(settings)
+        provider = chosen_provider(vars(settings))
+        with self._store.writing() as db:
+            call = spending.reserve(db, provider, request.catching_up, request.tokens)
+        try:
+            answer = self._send(request, schema, settings)
+        except ProviderError as error:
+            if error.was_refused:
+                with self._store.writing() as db:
+                    spending.settle(db, call, 0, 0)
+            raise
+        written = answer.output_tokens or estimate_tokens(answer.text)
+        with self._store.writing() as db:
+            spending.settle(db, call, answer.input_tokens or request.tokens, written)
+        return answer
+
+    def _send(self, request: Request, schema: Schema[T], settings: Settings) -> Completion:
+        """With structured output, until the server that these settings name may have refused it."""
+        is_refused = self._refuses_schemas and self._refuses_schemas.same_model_as(settings)
+        if providers.takes_schema(settings) and not is_refused:
+            try:
+                return self._transport(request, object_of(schema.properties), settings)
+            except ProviderError as error:
+                if error.status not in _SCHEMA_REFUSALS:
+                    raise
+                self._refuses_schemas = settings
+                if not error.blames_the_request:  # it may as well be down, so the retry waits
+                    raise
+        return self._transport(request, None, settings)
+
+    def _tokens_left(self, settings: Settings, catching_up: bool) -> float:
+        with self._store.reading() as db:
+            used = spending.today(db)
+        left = settings.daily_token_budget - used.tokens
+        if catching_up:
+            return min(left, settings.daily_token_budget * CATCH_UP_SHARE - used.catching_up_tokens)
+        return left
+
+    def _rest_after(self, error: ProviderError, request: Request) -> None:
+        # One bad request must not hold up the rest. Its first refusal still counts, because an
+        # empty account gets the same status.
+        if error.blames_the_request:
+            if request.key in self._rejected:
+                return
+            self._rejected.add(request.key)
+        backoff = BACKOFF[min(self._failures, len(BACKOFF) - 1)]
+        self._rest_until = time.time() + max(backoff, min(error.retry_after, LONGEST_REST))
+        self._failures, self._last_error = self._failures + 1, str(error)

@@ -1,0 +1,22 @@
+"""The models that can be asked. Each module's `complete` is a `Transport`."""
+
+import importlib
+
+from backtrail.edge.event import Json
+from backtrail.edge.start_line import chosen_provider
+from backtrail.llm.request import Completion, Request, Transport
+from backtrail.settings import Settings
+
+# Imported on first use: the anthropic SDK alone takes seconds and 60 MB.
+_MODULES = {"claude-cli": "claude_cli", "anthropic": "anthropic_api", "openai": "openai_api"}
+
+
+def complete(request: Request, schema: Json | None, settings: Settings) -> Completion:
+    module = importlib.import_module(f"{__name__}.{_MODULES[chosen_provider(vars(settings))]}")
+    transport: Transport = module.complete
+    return transport(request, schema, settings)
+
+
+def takes_schema(settings: Settings) -> bool:
+    """Claude Code enforces one through a tool, and pays twice if the model does not call it."""
+    return settings.provider in ("anthropic", "openai")
