@@ -46,3 +46,17 @@ def test_a_missing_root_certificate_is_named_with_its_remedy(postgres, box, tmp_
         assert "sslrootcert=system" in box.run("sync", env=missing).stderr
         box.configure(sync_url=f"{url}&sslrootcert=system")
         assert "The hub is ready" in box.run("sync").stdout
+
+
+def test_unusual_proxy_variables_do_not_stop_the_models_download(box, model):
+    """The stub is the proxy here. It has no GET, and its refusal shows that it was asked."""
+    box.env |= {
+        "HF_ENDPOINT": "http://127.0.0.1:9",
+        "HTTP_PROXY": model.url,
+        "ALL_PROXY": "socks://127.0.0.1:9/",
+        "NO_PROXY": "[::1],fd00::/8",
+    }
+    box.configure(vectors=True, embedding_model="nobody/nothing")
+    box.cli("remember", "Deploys are on Tuesdays")
+    box.run("flush")
+    assert "the hub answered 501" in box.cli("status")

@@ -4,8 +4,8 @@ import os
 from typing import Any
 
 from backtrail.edge import spool
+from backtrail.edge.pauses import Pauses
 from backtrail.edge.start_line import chosen_provider, payer
-from backtrail.edge.switches import Pauses
 from backtrail.edge.text import count
 from backtrail.model import KINDS
 from backtrail.services import Services

@@ -4,7 +4,7 @@ from backtrail.distill.digests.job import DigestJob
 from backtrail.distill.turns.job import TurnJob
 from backtrail.distill.work import cut_batches
 from backtrail.edge.home import Home
-from backtrail.edge.switches import Pauses
+from backtrail.edge.pauses import Pauses
 from backtrail.llm.gateway import Gateway
 from backtrail.loop import Loop
 from backtrail.settings import Settings, SettingsFile

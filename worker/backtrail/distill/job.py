@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from backtrail.edge.switches import Pauses
+from backtrail.edge.pauses import Pauses
 from backtrail.llm.gateway import Gateway
 from backtrail.settings import SettingsFile
 from backtrail.store.database import Store

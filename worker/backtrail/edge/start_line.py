@@ -13,7 +13,7 @@ from backtrail.edge.adapters.payload import mapping, string
 from backtrail.edge.claude_client import find_claude, missing_rules
 from backtrail.edge.event import Event, Json
 from backtrail.edge.home import Home, read_state, write_object
-from backtrail.edge.switches import Pauses
+from backtrail.edge.pauses import Pauses
 
 DEFAULT_DAILY_TOKEN_BUDGET = 500_000
 

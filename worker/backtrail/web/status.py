@@ -4,7 +4,7 @@ from datetime import date
 
 from starlette.responses import Response
 
-from backtrail.edge.switches import Pauses
+from backtrail.edge.pauses import Pauses
 from backtrail.status import status as report
 from backtrail.store import batches, projects, statistics
 from backtrail.web import charts
