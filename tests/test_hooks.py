@@ -12,6 +12,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -86,6 +87,32 @@ def test_stdin_that_stays_open_does_not_hold_the_hook(box):
         process.stdin.flush()
         assert process.wait(30) == 0
     assert wait_for(box.titles) == ["hi"]
+
+
+@pytest.mark.parametrize("has_worker", [True, False])
+@pytest.mark.parametrize("first_part", [0, 20, 200_000], ids=["nothing", "a little", "much"])
+def test_input_that_comes_slowly_is_not_lost(box, has_worker, first_part):
+    if has_worker:
+        box.start()
+    session = box.session()
+    data = json.dumps(session.payload("UserPromptSubmit", prompt="slow " * 76_000)).encode()
+    with box.hook_process("UserPromptSubmit", session.env) as process:
+        process.stdin.write(data[:first_part])
+        process.stdin.flush()
+        time.sleep(1.2)
+        process.stdin.write(data[first_part:])
+    wait_for(box.home.worker)
+    assert len(wait_for(box.titles)) == 1
+    assert spool.missed(box.home) == []
+
+
+def test_the_hook_outlasts_a_stall_in_a_long_input(box):
+    """Claude Code closes the pipe when the hook ends, and drops what it has not written."""
+    with box.hook_process("PostToolUse") as process:
+        process.stdin.write(b'{"tool_response": "' + b"x" * 200_000)
+        process.stdin.flush()
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(1.5)
 
 
 @pytest.mark.parametrize("missing", ["hooks/stop.py", "hooks/launch.sh", "worker", "."])

@@ -118,7 +118,7 @@ def open_envelope(body: bytes) -> tuple[Envelope, Json]:
     except RecursionError:
         raise BadInput("the hook's input was nested too deeply") from None
     except (ValueError, KeyError):
-        raise BadInput("the hook's input was not valid JSON") from None
+        raise BadInput("the hook's input was cut short, or was not valid JSON") from None
     if not isinstance(payload, dict):
         raise BadInput("the hook's input was not a JSON object")
     return envelope, payload

@@ -4,18 +4,23 @@ This runs after every tool call, where importing `os`, `json` or `re` would cost
 whole request. Whatever goes wrong, it ends in time, with status 0.
 """
 
-import _signal  # type: ignore[import-not-found]
 import _socket
 import posix
+import select
 import time
 
 from backtrail.edge.rendezvous import Address, data_folder, find_worker, is_newer, version_at
 
-# Seconds from the hook's start. The promises are 1 s, and 5 s for SessionStart; the rest is left
-# for starting the interpreter on a busy machine.
-STDIN_DEADLINE = 0.3
+# Seconds from the last byte of input. The promises are 1 s, and 5 s for SessionStart; the rest is
+# left for starting the interpreter on a busy machine.
 DEADLINES = (0.5, 0.8)  # for the worker's answer; for the slow path
 SESSION_START_DEADLINES = (3.5, 4.5)
+
+# Seconds of silence on stdin after which a child reads on, so that the hook can end.
+STDIN_SILENCE = 0.3
+# Past one pipeful the client writes as it finds time, and drops the rest once the hook has ended.
+# While it finds none, waiting costs it nothing.
+PIPEFUL, LONG_INPUT_SILENCE = 8192, 3.5
 
 # Of a payload. Past it the rest is not read, and the event is reported as missed.
 MOST_BYTES = 64 << 20
@@ -29,16 +34,15 @@ FORWARDED = (
 
 def run() -> None:
     try:
-        began = time.monotonic()
         envelope = _envelope()
-        payload = _read_until(0, began + STDIN_DEADLINE)
+        payload, is_whole, last_byte_at = _read_input()
         starting = len(payload) < 4096 and b'"SessionStart"' in payload
         patience, limit = SESSION_START_DEADLINES if starting else DEADLINES
 
-        worker = find_worker(data_folder())
-        answer = worker and post(worker, envelope, payload, began + patience)
+        worker = find_worker(data_folder()) if is_whole else None
+        answer = worker and post(worker, envelope, payload, last_byte_at + patience)
         if answer is None:
-            answer = _slow_path(envelope, payload, began + limit)
+            answer = _slow_path(envelope, payload, is_whole, last_byte_at + limit)
         elif worker and is_newer(version_at(), worker.version):
             from backtrail.edge.slow_path import replace_worker
 
@@ -79,16 +83,28 @@ def _envelope() -> bytes:
     return b"\0".join(fields) + b"\0\0"
 
 
-def _slow_path(envelope: bytes, payload: bytes, deadline: float) -> bytes:
-    """Spool in a child, which may outlast the deadline: a huge event is late, but not lost."""
+def _read_input() -> "tuple[bytes, bool, float]":
+    """What has come, whether that is all, and when the last of it came."""
+    chunks, size, silence, last_byte_at = [], 0, STDIN_SILENCE, time.monotonic()
+    while (chunk := read_some(0, silence)) and size <= MOST_BYTES:
+        chunks.append(chunk)
+        size, last_byte_at = size + len(chunk), time.monotonic()
+        is_midway = size >= PIPEFUL and not chunk.rstrip().endswith(b"}")
+        silence = LONG_INPUT_SILENCE if is_midway else STDIN_SILENCE
+    return b"".join(chunks), chunk is not None, last_byte_at
+
+
+def _slow_path(envelope: bytes, payload: bytes, is_whole: bool, deadline: float) -> bytes:
+    """In a child, which may outlast the deadline: a huge or slow event is late, but not lost."""
     reader, writer = posix.pipe()
     if posix.fork() == 0:
-        # The client waits for everything that holds the hook's pipes.
+        # The client waits for everything that holds the hook's output.
         nowhere = posix.open("/dev/null", posix.O_RDWR)
-        for descriptor in (0, 1, 2):
+        for descriptor in (0, 1, 2) if is_whole else (1, 2):
             posix.dup2(nowhere, descriptor)
-        from backtrail.edge.slow_path import handle
+        from backtrail.edge import late_input, slow_path
 
+        handle = slow_path.handle if is_whole else late_input.handle
         posix.write(writer, handle(envelope, payload, deadline - 0.2))
         posix._exit(0)
     posix.close(writer)
@@ -98,18 +114,19 @@ def _slow_path(envelope: bytes, payload: bytes, deadline: float) -> bytes:
 
 def _read_until(descriptor: int, deadline: float) -> bytes:
     """What arrives before the end of the stream, an error or the deadline."""
-    chunks, size = [], 0
-    _signal.signal(_signal.SIGALRM, _time_is_up)
-    try:
-        _signal.setitimer(_signal.ITIMER_REAL, max(deadline - time.monotonic(), 0.01))
-        while size <= MOST_BYTES and (chunk := posix.read(descriptor, 1 << 16)):
-            chunks.append(chunk)
-            size += len(chunk)
-        _signal.setitimer(_signal.ITIMER_REAL, 0)
-    except OSError:
-        _signal.setitimer(_signal.ITIMER_REAL, 0)
+    chunks = []
+    while chunk := read_some(descriptor, deadline - time.monotonic()):
+        chunks.append(chunk)
     return b"".join(chunks)
 
 
-def _time_is_up(*_: object) -> None:
-    raise TimeoutError
+def read_some(descriptor: int, seconds: float) -> "bytes | None":
+    """Empty at the stream's end, and None after that much silence.
+
+    What is waiting is always read, however long this process was kept from running.
+    """
+    try:
+        is_ready = select.select([descriptor], [], [], max(seconds, 0))[0]
+        return posix.read(descriptor, 1 << 16) if is_ready else None
+    except OSError:
+        return b""

@@ -1,0 +1,46 @@
+"""A hook's input that had not ended when the hook had to. This runs in the hook's child."""
+
+from __future__ import annotations
+
+import time
+
+from backtrail.edge import hook, slow_path, spool
+from backtrail.edge.errors import BadInput
+from backtrail.edge.event import open_envelope
+from backtrail.edge.home import Home
+from backtrail.edge.rendezvous import data_folder, find_worker
+
+PATIENCE = 30
+
+
+def handle(envelope: bytes, start: bytes, deadline: float) -> bytes:
+    """The hook's output, for which it may be too late."""
+    if (payload := _with_the_rest(envelope, start)) is None:
+        spool.note_missed(Home().create(), "the client did not finish sending the hook's input")
+        return b""
+    worker = find_worker(data_folder())
+    answer = worker and hook.post(worker, envelope, payload, time.monotonic() + hook.DEADLINES[0])
+    return slow_path.handle(envelope, payload, deadline) if answer is None else answer
+
+
+def _with_the_rest(envelope: bytes, start: bytes) -> bytes | None:
+    """A client may also send all of it, and leave the pipe open."""
+    payload = bytearray(start)
+    while len(payload) <= hook.MOST_BYTES:
+        chunk = hook.read_some(0, 0.05)
+        if chunk is None and _is_complete(envelope + payload):
+            break
+        if chunk is None and (chunk := hook.read_some(0, PATIENCE)) is None:
+            return None
+        if not chunk:
+            break
+        payload += chunk
+    return bytes(payload)
+
+
+def _is_complete(body: bytes) -> bool:
+    try:
+        open_envelope(body)
+    except BadInput:
+        return False
+    return True
