@@ -15,7 +15,8 @@ import pytest
 from backtrail.daemon.housekeeper import IDLE_EXIT_SECONDS, Housekeeper
 from backtrail.daemon.presence import Notice
 from backtrail.edge import spool
-from tests.support.sandbox import ROOT, Sandbox, download_settings, wait_for
+from backtrail.edge.home import Home
+from tests.support.sandbox import ROOT, Sandbox, download_settings, ready_cache, wait_for
 
 
 def starts(box):
@@ -206,3 +207,25 @@ def test_without_a_network_the_first_run_says_so_and_keeps_its_events(box):
         assert "check the network" in box.session(**offline, **cache).start().line
     box.start()
     assert box.titles(type="prompt") == ["kept"]
+
+
+@pytest.mark.parametrize("through_a_link", [False, True])
+def test_the_launchers_follow_a_moved_home_folder(box, through_a_link):
+    cache = ready_cache(box.user_home / ".cache" / "backtrail")
+    del box.env["BACKTRAIL_CACHE"]
+    box.root = plugin_copy(box, "0.9.0").rename(box.user_home / "plugin")
+    box.cli("remember", "Deploys go out on Tuesdays")
+    box.cli("stop")
+    former, moved = box.user_home, box.user_home.rename(box.folder / "moved")
+    box.home, box.env["HOME"] = Home(moved / ".backtrail"), str(moved)
+    launcher = box.home.launcher
+    if through_a_link:
+        (launcher := box.folder / "backtrail").symlink_to(box.home.launcher)
+    found = subprocess.run([launcher, "show", "m1"], env=box.env, capture_output=True, text=True)
+    assert "Tuesdays" in found.stdout
+    payload = box.session().payload("UserPromptSubmit", prompt="After the move")
+    hook = [box.home.hook_launcher, "user_prompt"]
+    subprocess.run(hook, env=box.env, input=json.dumps(payload), text=True, check=True)
+    assert wait_for(lambda: box.titles(type="prompt")) == ["After the move"]
+    assert not former.exists()
+    assert not cache.exists()

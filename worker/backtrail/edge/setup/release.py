@@ -23,21 +23,33 @@ _PARTS = (
 )
 _PACKAGE = "worker/backtrail"
 
+# The home folder may be moved, so a launcher finds the data folder from its own place.
 _PREAMBLE = """\
 #!/bin/sh
 # Written by Backtrail. It runs the newest version that has used this data folder.
-BACKTRAIL_HOME=${{BACKTRAIL_HOME:-{home}}}
-BACKTRAIL_CACHE=${{BACKTRAIL_CACHE:-{cache}}}
-export BACKTRAIL_HOME BACKTRAIL_CACHE
+self=$0
+while [ -L "$self" ]; do
+    target=$(readlink "$self")
+    case $target in /*) self=$target ;; *) self=${{self%/*}}/$target ;; esac
+done
+case $self in /*) ;; *) self=$PWD/$self ;; esac
+case $self in */./* | */../*) self=$(cd -P -- "${{self%/*}}" && pwd)/${{self##*/}} ;; esac
+data=${{self%/*/*}}
+export BACKTRAIL_HOME="${{BACKTRAIL_HOME:-$data}}"
+for cache in {cache}; do
+    [ -d "$cache" ] && break
+done
+export BACKTRAIL_CACHE="${{BACKTRAIL_CACHE:-$cache}}"
 """
 _HOOK_LAUNCHER = """\
-for hooks in {copy}/hooks {source}/hooks; do
+for root in {roots}; do
+    hooks=$root/hooks
     [ -r "$hooks/launch.sh" ] && . "$hooks/launch.sh"
 done
 exit 0
 """
 _LAUNCHER = """\
-for root in {copy} {source}; do
+for root in {roots}; do
     [ -x "$root/bin/backtrail" ] && exec "$root/bin/backtrail" "$@"
 done
 echo "Backtrail's code is gone: start Claude Code with the plugin, which brings it back." >&2
@@ -55,13 +67,25 @@ def newest(home: Home) -> Path:
             return folder
         folder = _copy()
         if known.get("folder") != str(folder) or not home.launcher.exists():
-            source = home.plugin if ROOT == PACKAGE or home.plugin.exists() else ROOT
-            paths = {"home": home.path, "cache": cache_folder(), "copy": folder, "source": source}
-            quoted = {name: shlex.quote(str(path)) for name, path in paths.items()}
-            for path, script in ((home.launcher, _LAUNCHER), (home.hook_launcher, _HOOK_LAUNCHER)):
-                write_file(path, (_PREAMBLE + script).format(**quoted), mode=0o700)
+            _write_launchers(home, folder)
             write_object(record, {"folder": str(folder), "version": version_at()})
         return folder
+
+
+def _write_launchers(home: Home, copy: Path) -> None:
+    has_own_plugin = ROOT == PACKAGE or home.plugin.exists()
+    source = f'"$data"/{home.plugin.name}' if has_own_plugin else _spellings(Path(ROOT))
+    words = {"cache": _spellings(cache_folder()), "roots": f"{_spellings(copy)} {source}"}
+    for path, script in ((home.launcher, _LAUNCHER), (home.hook_launcher, _HOOK_LAUNCHER)):
+        write_file(path, (_PREAMBLE + script).format(**words), mode=0o700)
+
+
+def _spellings(path: Path) -> str:
+    """As shell words: where it is now, and where it will be if the home folder moves."""
+    words = [shlex.quote(str(path))]
+    if path.is_relative_to(Path.home()):
+        words.append(f'"$HOME"/{shlex.quote(str(path.relative_to(Path.home())))}')
+    return " ".join(words)
 
 
 def command(module: str, python: Path | None = None, root: Path | None = None) -> list[str]:
