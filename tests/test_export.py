@@ -1,7 +1,12 @@
 """Export, and managing projects."""
 
+import html
 import re
 
+import pytest
+from markdown_it import MarkdownIt
+
+from backtrail.transfer.markdown_tree import write_tree
 from tests.support.sandbox import Sandbox, add_lines
 
 
@@ -60,3 +65,27 @@ def test_projects_are_listed_renamed_and_merged(box):
     (only,) = box.cli("projects", "--json")
     assert (only["name"], only["records"], len(only["folders"])) == ("store", 15, 2)
     assert "Older work" in box.cli("search", "older")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<img src=x onerror=alert(1)> and Vec<String>",
+        "first\n# x\n- y\n\n    z\n```\n<b>",
+        "__init__ *a* [b](c) ![d](e) `f` &amp; \\d+ ~~g~~",
+        "1. one",
+        "---",
+    ],
+)
+def test_stored_text_is_not_markup_in_markdown(memory, tmp_path, text):
+    fields = {"title": f"T {text}", "text": text, "facts": [text], "concepts": [text]}
+    memory.add({**fields, "project": "<i>shop</i>", "branch": text, "created_at": "2026-03-14"})
+    with memory.services.store.reading() as db:
+        write_tree(db, None, tmp_path / "out")
+    render = MarkdownIt("commonmark").enable("strikethrough").render
+    pages = {path.name: render(path.read_text()) for path in tmp_path.glob("out/**/*.md")}
+    tags = set(re.findall(r"<(\w+)", "".join(pages.values())))
+    assert tags <= {"h1", "h2", "p", "ul", "li", "pre", "code", "a"}
+    day = pages["2026-03-14.md"]
+    assert (day.count("<h1"), day.count("<h2"), day.count("<li"), day.count("<a")) == (1, 1, 3, 0)
+    assert html.unescape(day).count(text) >= 4

@@ -74,7 +74,7 @@ def export(
 ) -> None:
     """Write memory as JSONL, which imports back, or as a folder of Markdown."""
     from backtrail.store import projects
-    from backtrail.transfer import exporting
+    from backtrail.transfer import exporting, markdown_tree
 
     if format == "markdown" and (not output or output.is_file() or any(output.glob("*"))):
         raise BadInput("Markdown goes into a new or empty folder; name one with -o.")
@@ -92,7 +92,7 @@ def export(
             sys.stdout.writelines(exporting.lines(db, project_id))
             return
         if format == "markdown":
-            number = exporting.write_tree(db, project_id, output)
+            number = markdown_tree.write_tree(db, project_id, output)
         else:
             with output.open("w", encoding="utf-8") as file:
                 number = sum(bool(file.write(line)) for line in exporting.lines(db, project_id))

@@ -21,9 +21,10 @@ def by_day(db: Database, project_id: int | None) -> Iterator[Record]:
     return _each(db, sql, project_id)
 
 
-def shelves(db: Database, project_id: int | None) -> list[tuple[int | None, str]]:
+def owners(db: Database, project_id: int | None) -> list[tuple[int | None, str]]:
     sql = "select id, name from projects where ?1 is null or id = ?1 order by name"
-    return [*db.execute(sql, [project_id]), *[(None, "All projects")] * (not project_id)]
+    found = db.execute(sql, [project_id]).fetchall()
+    return found if project_id else [*found, (None, "All projects")]
 
 
 def turn_and_replacement(db: Database, record_id: int) -> tuple[str | None, float | None]:
