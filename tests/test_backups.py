@@ -158,3 +158,34 @@ def test_a_wrong_key_is_not_taken_for_damage_by_restore(memory):
     with pytest.raises(WrongKey):
         restoring.restore(memory.home, plain)
     assert driver.is_encrypted(memory.home.database)
+
+
+def go_back(memory, backup):
+    memory.services.store.close()
+    former = restoring.restore(memory.home, backup)
+    memory.restart()
+    return former
+
+
+@pytest.mark.parametrize("by", ["matching", "id", "session", "project"])
+def test_forgetting_reaches_what_only_a_backup_holds(memory, tmp_path, by):
+    memory.remember("Deploys go out on Tuesdays")
+    earlier = memory.services.scrubber.back_up(by_hand=True)
+    (tmp_path / "vault").mkdir()
+    session = memory.session(tmp_path / "vault")
+    session.prompt("The code is walnut-9083")
+    later = go_back(memory, earlier)
+    request = {"matching": "WALNUT-9083", "id": 2, "session": session.id, "project": "vault"}[by]
+    done = memory.forget(request) if by == "id" else memory.forget(**{by: request})
+    assert [heading.title for heading in done.backed_up] == ["The code is walnut-9083"]
+    assert files_holding(memory.home.path, "walnut") == []
+    go_back(memory, later)
+    assert memory.texts() == ["Deploys go out on Tuesdays"]
+
+
+def test_forgetting_reaches_what_is_hidden_in_a_backup(memory):
+    earlier = memory.services.scrubber.back_up(by_hand=True)
+    memory.forget(memory.remember("walnut-9083").id, caller=memory.agent)
+    go_back(memory, earlier)
+    memory.forget(matching="walnut")
+    assert files_holding(memory.home.path, "walnut") == []

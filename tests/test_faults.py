@@ -71,6 +71,21 @@ def test_what_is_past_a_limit_is_refused_by_name(box):
     assert "longer than 2 MB" in relayed and '"result": {}' in relayed
 
 
+@pytest.mark.parametrize("letter", ["缓", "𠀀"])
+def test_a_query_within_the_limit_is_answered_in_any_script(box, letter):
+    box.cli("remember", letter * 4)
+    assert len(box.cli("search", letter * 20_000, "--json")["results"]) == (letter == "缓")
+    assert "20000" in box.run("search", letter * 20_001).stderr
+
+
+def test_every_part_of_an_imported_record_is_capped(memory):
+    huge = "word " * 100_000
+    lists = {"facts": [huge, *map(str, range(9000))], "concepts": [huge], "files": [huge]}
+    memory.add({"text": "Small", "branch": huge, "session": huge, **lists})
+    (record,) = memory.records()
+    assert len(json.dumps(record.to_json())) < 10_000
+
+
 def test_no_connection_goes_beyond_loopback(box, embedding_model):
     """Every process of the worker, through a session, a search by meaning, MCP and the viewer."""
     box.configure(vectors=True)  # the default model, which is in the cache

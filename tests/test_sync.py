@@ -372,3 +372,23 @@ def test_a_restore_keeps_what_an_agent_hid_hidden_and_on_the_hub(team):
     assert (ana.sync(), ana.texts()) == ({}, [])
     ana.services.review.restore(ana.caller, [note.id])
     assert ana.texts() == [note.text] and note.text in hub_text(team)
+
+
+@pytest.mark.parametrize("forgets_first", [True, False])
+def test_a_backup_from_before_the_first_sync_holds_back_no_erasure(team, forgets_first):
+    ana = team.machine("ana")
+    regretted = ana.remember("The vault is walnut-9083")
+    backup = ana.services.scrubber.back_up(by_hand=True)
+    ana.remember("Lunch is at noon")
+    ana.sync()
+    if forgets_first:
+        ana.forget(regretted.id)
+    ana.services.store.close()
+    restoring.restore(ana.home, backup)
+    ana.restart()
+    if not forgets_first:
+        ana.forget(regretted.id)
+    assert ana.services.syncer.status()["backlog"] == 1
+    ana.services.syncer.step()
+    assert "walnut" not in hub_text(team)
+    assert "Lunch" in hub_text(team)

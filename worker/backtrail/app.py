@@ -18,6 +18,7 @@ from backtrail.api import curating, hook, internal, projects, public
 from backtrail.api.access import Access
 from backtrail.api.endpoint import explain
 from backtrail.api.guard import HOOK_BYTES, TOKEN_ONLY, Guard
+from backtrail.api.protocol import LongQueryProtocol
 from backtrail.daemon import presence
 from backtrail.daemon.housekeeper import Housekeeper
 from backtrail.daemon.logs import start_logging
@@ -66,7 +67,7 @@ class Worker(uvicorn.Server):
         self.starts_again = False
         config = uvicorn.Config(
             create_app(services, self._access),
-            http="httptools",
+            http=LongQueryProtocol,
             ws="none",
             lifespan="off",
             log_config=None,
@@ -114,7 +115,7 @@ def serve(on_ready: Callable[[int], None] = lambda port: None, stays: bool = Fal
     with presence.elected(home):
         start_logging(home)
         services = Services(home, settings)
-        with suppress(*driver.DatabaseError):  # the intake reports it as its problem
+        with suppress(driver.StoreError):  # the intake reports it as its problem
             services.intake.drain()
         listener = presence.listen(settings.current.port)
         services.port = listener.getsockname()[1]

@@ -44,6 +44,6 @@ class Loop(ABC):
             except Exception as error:
                 if not self.problem:
                     log.exception("The %s is stuck", self._name)
-                self.problem = f"The {self._name} is stuck: {error}."
+                self.problem = f"The {self._name} is stuck: {str(error).removesuffix('.')}."
             self._has_paused = True
             self._woken.wait(REST_AFTER_FAULT_SECONDS if self.problem else REST_SECONDS)

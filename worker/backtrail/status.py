@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from backtrail.edge import spool
+from backtrail.edge.disk import full_disk_notice, is_nearly_full
 from backtrail.edge.pauses import Pauses
 from backtrail.edge.start_line import chosen_provider, payer
 from backtrail.edge.text import count
@@ -56,9 +57,10 @@ def problems(services: Services) -> list[str]:
         services.intake.problem,
         services.distiller.problem,
         services.hinter.problem,
-        services.upkeep.problem,
+        *services.upkeep.problems(),
         *services.syncer.problems(),
         restoring.notice(services.home),
+        full_disk_notice(services.home.path) if is_nearly_full(services.home.path) else None,
     ]
     if loaded.settings.port not in (0, services.port):
         found.append(

@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
+from backtrail.edge.disk import full_disk_notice, is_out_of_room
 from backtrail.edge.errors import BacktrailError, BadInput, NotFound
 from backtrail.edge.privacy.redact import storable
 from backtrail.repo.scope import Caller
@@ -55,12 +56,16 @@ def explain(services: Services, error: Exception) -> tuple[int, str]:
     """The HTTP status, and a sentence for whoever asked."""
     if isinstance(error, HTTPException):
         return error.status_code, f"{error.detail}."
-    if isinstance(error, BacktrailError):
-        status = 404 if isinstance(error, NotFound) else 400 if isinstance(error, BadInput) else 503
-        return status, storable(str(error))
-    log.error("A request failed", exc_info=error)
-    if driver.is_damage(error):
+    if isinstance(error, BadInput):
+        return 404 if isinstance(error, NotFound) else 400, storable(str(error))
+    if is_out_of_room(error):
+        return 503, full_disk_notice(services.home.path)
+    if isinstance(error, driver.StoreError) or not isinstance(error, BacktrailError):
+        log.error("A request failed", exc_info=error)
+    if isinstance(error, driver.Damaged):
         return 503, "The database is damaged, and the worker is mending it; try again in a moment."
+    if isinstance(error, BacktrailError):
+        return 503, storable(str(error))
     return 500, f"Backtrail failed with {type(error).__name__}; see {services.home.logs}."
 
 

@@ -45,7 +45,7 @@ class Guard:
         if _is_from_another_site(request, host):
             return JSONResponse({"error": "Requests from other sites are refused."}, 403)
         limit = HOOK_BYTES if path == "/hook" else REQUEST_BYTES
-        if int(headers.get("content-length", 0)) > limit:
+        if int(headers.get("content-length", 0)) + len(request.scope["query_string"]) > limit:
             return JSONResponse({"error": f"The request is larger than {limit >> 20} MB."}, 413)
         if path == "/health" or self._access.is_token(headers.get("authorization", "")):
             return None

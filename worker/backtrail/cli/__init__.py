@@ -19,6 +19,7 @@ from backtrail.cli import (
     switches,
     syncing,
 )
+from backtrail.edge.disk import describe
 from backtrail.edge.errors import BacktrailError
 
 app = typer.Typer(
@@ -59,4 +60,4 @@ def main() -> None:
     except BrokenPipeError:
         os._exit(0)
     except (BacktrailError, OSError) as error:
-        sys.exit(str(error))
+        sys.exit(describe(error))

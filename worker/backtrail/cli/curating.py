@@ -77,10 +77,12 @@ def forget(
     request: dict[str, Any] = {"ids": ids, "session": session, "project": project}
     request |= {"matching": matching, "with_sources": with_sources}
     plan = post("/internal/forget", {**request, "dry_run": True}, timeout=3600)
-    number = sum(len(plan[part]) for part in ("results", "derived", "hidden"))
-    if dry_run or not (number or ((project or session) and not matching)):
+    number = sum(len(plan[part]) for part in ("results", "derived", "hidden", "backed_up"))
+    if dry_run:
         return emit(plan if as_json else _listing(plan) or "No record matches.")
-    if not (yes or is_agent()):
+    if matching and not number:
+        request["confirmed"] = 0
+    elif not (yes or is_agent()):
         typer.echo(_listing(plan), err=as_json)
         if not agreed(f"Erase {count(number, 'record')} for good?", yes):
             raise typer.Abort
@@ -88,16 +90,18 @@ def forget(
         if plan["offered"]:
             request["with_sources"] = agreed("And those that hold the same text?", yes)
     done = post("/internal/forget", request, timeout=3600)
+    if matching and not number and not as_json:
+        return emit("\n".join(["No record matches.", *done["remains"][:-1]]))
     return emit(done if as_json else _outcome(done))
 
 
 def _outcome(done: dict[str, Any]) -> str:
     number = count(len(done["results"]) + len(done["derived"]), "record")
+    others = {"hidden": done["hidden"], "that only backups held": done["backed_up"]}
     if done["outcome"] == "hidden":
         return f"Hid {number}. They are erased in seven days, unless a person restores them."
-    lines = [
-        f"Erased {number}" + f", and {len(done['hidden'])} hidden" * bool(done["hidden"]) + "."
-    ]
+    also = "".join(f", and {len(found):,} {where}" for where, found in others.items() if found)
+    lines = [f"Erased {number}{also}."]
     if offered := " ".join(f"m{record['id']}" for record in done["offered"]):
         lines.append(
             f"Others hold some of the same text; {Home().command(f'forget {offered}')} erases them."
@@ -109,6 +113,7 @@ def _listing(plan: dict[str, Any]) -> str:
     parts = {
         "results": "To be forgotten",
         "derived": "Distilled from or beside those, and so erased or made again",
+        "backed_up": "Only in backups, and to be erased there",
         "offered": "These hold some of the same text, and stay unless you say so",
     }
     lines = []

@@ -11,18 +11,30 @@ from sqlite_utils import Database
 from backtrail.capture.intake import Intake
 from backtrail.curate.scrubbing import Scrubber
 from backtrail.edge.errors import BadInput, NotFound
-from backtrail.model import VERBATIM_KINDS, Heading, Record
+from backtrail.model import VERBATIM_KINDS, Heading, Project, Record
 from backtrail.repo.identity import Projects
 from backtrail.repo.scope import Caller, Scopes
 from backtrail.search.requests import Arguments, Ids, Text
-from backtrail.store import browsing, erasing, finding, records, sessions, sharing
+from backtrail.store import (
+    backed_up,
+    browsing,
+    erasing,
+    finding,
+    projects,
+    records,
+    sessions,
+    sharing,
+)
 from backtrail.store.database import Store
 from backtrail.store.erasing import Hidden
 from backtrail.store.terms import COMMON_WORDS
 
 HIDDEN_SECONDS = 7 * 86_400
+# A record that seems to have been hidden for longer shows a leap of the clock, perhaps a wrong one.
+BELIEVABLE_SECONDS = 30 * 86_400
 # So many of the records named are looked for again afterwards, and their relatives offered.
 EXAMINED = 20
+_NOT_HERE = -1  # the id of a project that only backups hold
 ON_A_HUB = {
     True: "What you shared leaves the hub, and other machines, as each of them next syncs.",
     False: "What a teammate shared stays on the hub; only they or its administrator can erase it.",
@@ -45,6 +57,7 @@ class Forgotten:
     derived: list[Heading]
     offered: list[Heading]  # they hold the same text, and stay unless asked for
     hidden: list[Hidden]  # by an agent, earlier
+    backed_up: list[Heading] = field(default_factory=list)  # only backups hold them
     outcome: str = "dry run"
     remains: list[str] = field(default_factory=list)
 
@@ -54,10 +67,16 @@ class Forgotten:
 
     @property
     def uids(self) -> list[str]:
-        return [h.uid for h in (*self.named, *self.derived)] + [h.row["uid"] for h in self.hidden]
+        shown = (*self.named, *self.derived, *self.backed_up)
+        return [heading.uid for heading in shown] + [one.row["uid"] for one in self.hidden]
+
+    @property
+    def size(self) -> int:
+        return len(self.uids)
 
     def to_json(self) -> dict[str, Any]:
         lists = {"results": self.named, "derived": self.derived, "offered": self.offered}
+        lists["backed_up"] = self.backed_up
         shown = {name: [heading.to_json() for heading in found] for name, found in lists.items()}
         hidden = [one.id for one in self.hidden]
         return {**shown, "hidden": hidden, "outcome": self.outcome, "remains": self.remains}
@@ -78,13 +97,12 @@ class Forgetter:
         if request.matching and len(request.matching) < 3:
             raise BadInput("The text to match needs at least 3 characters.")
         self._intake.drain()
-        project_id = self._scopes.named(request.project).id if request.project else None
         with self._store.reading() as db:
-            if request.session:
-                request = request.model_copy(
-                    update={"session": sessions.whole_key(db, request.session)}
-                )
-            plan = _plan(db, request, project_id)
+            session = request.session and sessions.whole_key(db, request.session)
+        request = request.model_copy(update={"session": session})
+        project = self._project(request.project) if request.project else None
+        plan = self._plan(request, project)
+        with self._store.reading() as db:
             samples = records.get(db, [heading.id for heading in plan.named[:EXAMINED]])
         if request.dry_run:
             return plan
@@ -94,11 +112,15 @@ class Forgetter:
             and len(plan.named) > request.confirmed
         ):
             raise BadInput("More records match than were shown, so nothing was erased; look again.")
+        if not plan.size and request.matching and not caller.is_agent:
+            self._scrubber.scrub()  # an earlier try may have got only half way
+            plan.outcome, plan.remains = "erased", self._scrubber.remains([request.matching], [])
+            return plan
         if caller.is_agent:
             with self._store.writing() as db:
                 named = [heading.id for heading in finding.by_ids(db, [h.id for h in plan.named])]
                 erasing.hide(db, named)
-            plan.outcome = "hidden"
+            plan.outcome, plan.backed_up = "hidden", []
             return plan
         with self._store.writing() as db:
             # Again, for what was distilled since.
@@ -106,7 +128,9 @@ class Forgetter:
             _erase(db, plan)
             shared = sharing.ownership(db, plan.uids)
             if not request.ids and not request.matching:
-                erasing.drop_if_empty(db, project_id, request.session)
+                for key in {heading.session for heading in plan.backed_up if heading.session}:
+                    erasing.bury_session(db, key)
+                erasing.drop_if_empty(db, project.id if project else None, request.session)
         self._projects.reconsider()
         self._scrubber.scrub()
         needles = [request.matching] if request.matching else _needles(samples)
@@ -114,8 +138,27 @@ class Forgetter:
         plan.remains += [ON_A_HUB[is_own] for is_own in sorted(shared)]
         return plan
 
-    def erase_long_hidden(self) -> None:
+    def _project(self, name: str) -> Project:
+        try:
+            return self._scopes.named(name)
+        except NotFound:
+            if any(self._scrubber.ask_backups(lambda backup: projects.named(backup, name))):
+                return Project(_NOT_HERE, name)
+            raise
+
+    def _plan(self, request: ForgetRequest, project: Project | None) -> Forgotten:
+        name = project.name if project else None
+        wanted = backed_up.Wanted(request.ids, name, request.session, request.matching)
         with self._store.reading() as db:
+            keys = backed_up.project_keys(db, name)
+        answers = self._scrubber.ask_backups(lambda backup: backed_up.find(backup, wanted, keys))
+        in_backups = {heading.uid: heading for found in answers for heading in found}
+        with self._store.reading() as db:
+            return _plan(db, request, project.id if project else None, list(in_backups.values()))
+
+    def erase_long_hidden(self) -> None:
+        with self._store.writing() as db:
+            erasing.restart_weeks(db, time.time() - BELIEVABLE_SECONDS)
             due = [one for one in erasing.hidden(db) if one.at < time.time() - HIDDEN_SECONDS]
         if due:
             with self._store.writing() as db:
@@ -135,39 +178,48 @@ def erase_uid(db: Database, uid: str) -> bool:
     return bool(found or hidden)
 
 
-def _plan(db: Database, request: ForgetRequest, project_id: int | None) -> Forgotten:
+def _plan(
+    db: Database, request: ForgetRequest, project_id: int | None, in_backups: list[Heading]
+) -> Forgotten:
     session_ids = sessions.ids_of(db, request.session) if request.session else []
-    if request.session and not session_ids:
+    if request.session and not session_ids and not in_backups:
         raise NotFound(f"There is no session {request.session[:60]!r}.")
 
     def is_meant(one: Hidden) -> bool:
         if request.ids:
             return one.id in request.ids
-        content = "\n".join(one.row[name] for name in ("title", "text", "terms")).casefold()
         is_there = project_id in (None, one.row["project_id"])
         is_then = not request.session or one.row["session_id"] in session_ids
-        return is_there and is_then and (request.matching or "").casefold() in content
+        return is_there and is_then and one.holds(request.matching or "")
 
     hidden = erasing.hidden(db)
     lots = {one.lot for one in hidden if is_meant(one)}
     hidden = [one for one in hidden if is_meant(one) or (one.lot in lots and not one.was_named)]
+    live = {heading.uid: records.id_of(db, heading.uid) for heading in in_backups}
+    hidden_uids = {one.row["uid"] for one in hidden}
+    only_there = [h for h in in_backups if not live[h.uid] and h.uid not in hidden_uids]
     if request.ids:
-        ids = [r.id for r in records.get_all(db, set(request.ids) - {one.id for one in hidden})]
+        elsewhere = {one.id for one in hidden} | {heading.id for heading in only_there}
+        ids = [record.id for record in records.get_all(db, set(request.ids) - elsewhere)]
     else:
         ids = erasing.ids_where(db, project_id, request.session, request.matching)
+        # A backup may hold the text in an earlier wording of a record that is still here.
+        ids = list(dict.fromkeys([*ids, *filter(None, live.values())]))
     offered = _holding_the_same(db, ids) if request.ids else []
     if request.with_sources:
         ids, offered = [*ids, *offered], []
     derived = erasing.made_from(db, ids)
     offered = [record_id for record_id in offered if record_id not in derived]
     named, made, alike = (finding.by_ids(db, some) for some in (ids, derived, offered))
-    return Forgotten(named, made, alike, hidden)
+    return Forgotten(named, made, alike, hidden, only_there)
 
 
 def _erase(db: Database, plan: Forgotten) -> None:
     rows = [*((vars(h), True) for h in plan.named), *((vars(h), False) for h in plan.derived)]
     rows += [(one.row, one.was_named) for one in plan.hidden]
     erasing.remove(db, plan.ids)
+    for heading in plan.backed_up:
+        erasing.bury(db, heading.uid)
     erasing.erase_traces(db, [*plan.ids, *(one.id for one in plan.hidden)])
     # A turn is distilled again from what is left of it, unless that would only bring back the same.
     cut = {row["turn_id"] for row, _ in rows if row["kind"] in VERBATIM_KINDS}

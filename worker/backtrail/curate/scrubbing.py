@@ -3,22 +3,32 @@
 import os
 import subprocess
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
+from sqlite_utils import Database
+
+from backtrail.edge.disk import describe
+from backtrail.edge.errors import BacktrailError
 from backtrail.edge.home import Home
 from backtrail.edge.text import count
 from backtrail.model import Record
 from backtrail.search.vectors.index import VectorIndex
 from backtrail.store import backups, copies, erasing, matching
-from backtrail.store.database import Damaged, Store
-from backtrail.store.opening import catch_up
+from backtrail.store.database import Store
+from backtrail.store.driver import Damaged
+from backtrail.store.opening import ask_backups, catch_up
+
+T = TypeVar("T")
 
 
 class Scrubber:
     def __init__(self, home: Home, store: Store, vectors: VectorIndex) -> None:
         self._home, self._store, self._vectors = home, store, vectors
         self._lock = threading.Lock()
+        self.problem: str | None = None
 
     def back_up(self, by_hand: bool) -> Path | None:
         """Here, so that no copy is half made while the others are being scrubbed."""
@@ -29,28 +39,40 @@ class Scrubber:
                 return backups.take(self._home, self._store.key, "manual" if by_hand else "daily")
         return None
 
+    def ask_backups(self, question: Callable[[Database], T]) -> list[T]:
+        with self._lock:
+            return list(ask_backups(self._home, question).values())
+
     def scrub(self) -> None:
         """If it is due. It stays due until it is done, so a crash only delays it."""
         with self._lock:
-            with self._store.reading() as db:
-                if not erasing.is_unscrubbed(db):
-                    return
-                removal, now = erasing.last_removal(db), copies.since(db)
-            self._vectors.discard()
-            self._store.rewrite_file()
-            for backup in backups.every(self._home):
-                with suppress(Damaged):  # `remains` names it, if it holds the text
-                    catch_up(self._home, backup, now)
-            for leftover in (
-                *self._home.spool.glob("*.damaged"),
-                *self._home.path.glob("**/*.draft"),
-            ):
-                leftover.unlink(missing_ok=True)
-            for log in self._home.logs.iterdir():
-                if not log.name.startswith("missed"):  # those never quote an event
-                    os.truncate(log, 0)
-            with self._store.writing() as db:
-                erasing.set_unscrubbed(db, erasing.last_removal(db) != removal)
+            try:
+                self._scrub()
+            except (BacktrailError, OSError) as error:
+                self.problem = (
+                    f"What was forgotten is no longer shown, but is still on disk. "
+                    f"{describe(error)} Then {self._home.command('flush')} erases it."
+                )
+                raise BacktrailError(self.problem) from error
+            self.problem = None
+
+    def _scrub(self) -> None:
+        with self._store.reading() as db:
+            if not erasing.is_unscrubbed(db):
+                return
+            removal, now = erasing.last_removal(db), copies.since(db)
+        self._vectors.discard()
+        self._store.rewrite_file()
+        for backup in ask_backups(self._home, lambda db: None):
+            with suppress(Damaged):  # `remains` names it, if it holds the text
+                catch_up(self._home, backup, now)
+        for leftover in (*self._home.spool.glob("*.damaged"), *self._home.path.glob("**/*.draft")):
+            leftover.unlink(missing_ok=True)
+        for log in self._home.logs.iterdir():
+            if not log.name.startswith("missed"):  # those never quote an event
+                os.truncate(log, 0)
+        with self._store.writing() as db:
+            erasing.set_unscrubbed(db, erasing.last_removal(db) != removal)
 
     def remains(self, needles: list[str], forgotten: list[Record]) -> list[str]:
         """A sentence for each place where the text may still be."""

@@ -1,19 +1,23 @@
 """Housework that needs no model: merging duplicates, expiring tool calls, the daily backup."""
 
 import time
+from collections.abc import Iterator
 
 from backtrail.curate.forgetting import Forgetter
 from backtrail.curate.scrubbing import Scrubber
+from backtrail.edge.disk import describe
+from backtrail.edge.errors import BacktrailError
 from backtrail.loop import Loop
 from backtrail.search.duplicates import are_alike, wording
 from backtrail.settings import SettingsFile
-from backtrail.store import curation, erasing, records
+from backtrail.store import curation, erasing, expiry, records
 from backtrail.store.database import Store
 
 EVERY_SECONDS = 3600
 QUIET_SECONDS = 20
 # Small, so that a hook never waits long for the database.
 AT_ONCE = 50
+RETRY_SECONDS = 300
 
 
 class Upkeep(Loop):
@@ -24,7 +28,11 @@ class Upkeep(Loop):
         self._scrubber = scrubber
         self._store, self._settings, self._forgetter = store, settings, forgetter
         self._due_at = self._busy_until = 0.0
-        self._has_expired = False
+        self._round = self._chores()
+        self._failure: str | None = None
+
+    def problems(self) -> list[str]:
+        return list(filter(None, [self.problem, self._scrubber.problem or self._failure]))
 
     def stand_back(self) -> None:
         """An agent is at work."""
@@ -37,14 +45,39 @@ class Upkeep(Loop):
     def step(self) -> bool:
         if time.monotonic() < max(self._due_at, self._busy_until):
             return False
-        if self._expire_some() or self._merge_some():
-            return True
-        if self._has_expired and self._store.shrink():
-            return True
-        self._forgetter.erase_long_hidden()
-        self._scrubber.back_up(by_hand=False)
-        self._due_at, self._has_expired = time.monotonic() + EVERY_SECONDS, False
+        try:
+            if next(self._round, False):
+                return True
+            self._failure = None
+        except (BacktrailError, OSError) as error:
+            self._failure = f"Backups and upkeep wait. {describe(error)}"
+        self._round = self._chores()
+        self._due_at = time.monotonic() + (RETRY_SECONDS if self._failure else EVERY_SECONDS)
         return False
+
+    def _chores(self) -> Iterator[bool]:
+        """It yields wherever it can stand back."""
+        self._forgetter.erase_long_hidden()
+        yield from iter(self._revive_some, False)
+        # Before anything expires, since only a backup can undo what a wrong clock did.
+        self._scrubber.back_up(by_hand=False)
+        has_expired = False
+        while self._expire_some():
+            yield (has_expired := True)
+        yield from iter(self._merge_some, False)
+        if has_expired:
+            yield from iter(self._store.shrink, False)
+
+    def _revive_some(self) -> bool:
+        """Calls that expired on a day that has not come yet."""
+        with self._store.reading() as db:
+            uids = expiry.expired_after(db, time.time() + 86_400, AT_ONCE * 10)
+        if not uids:
+            return False
+        found = self._scrubber.ask_backups(lambda backup: expiry.rows_in(backup, uids))
+        with self._store.writing() as db:
+            expiry.undo(db, uids, {uid: rows for saved in found for uid, rows in saved.items()})
+        return True
 
     def _expire_some(self) -> bool:
         loaded = self._settings.load()
@@ -52,11 +85,10 @@ class Upkeep(Loop):
             return False
         before = time.time() - loaded.settings.raw_retention_days * 86_400
         with self._store.reading() as db:
-            ids = curation.expired_calls(db, before, AT_ONCE * 40)
+            ids = expiry.due(db, before, AT_ONCE * 40)
         for start in range(0, len(ids), AT_ONCE):
             with self._store.writing() as db:
                 erasing.remove(db, ids[start : start + AT_ONCE], have_expired=True)
-            self._has_expired = True
         return bool(ids)
 
     def _merge_some(self) -> bool:

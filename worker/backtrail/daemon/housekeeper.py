@@ -41,7 +41,7 @@ class Housekeeper(Loop):
         elif services.settings.current.port != self._port_setting:
             self._leave(True)
         else:
-            with suppress(*driver.DatabaseError):  # the intake reports it as its problem
+            with suppress(driver.StoreError):  # the intake reports it as its problem
                 if services.intake.drain():
                     services.distiller.wake()
                 self._note_marks()

@@ -6,6 +6,7 @@ import os
 import sys
 
 from backtrail.edge import relay
+from backtrail.edge.disk import describe
 from backtrail.edge.errors import BacktrailError
 from backtrail.edge.home import Home
 from backtrail.edge.setup import environment, release
@@ -21,7 +22,7 @@ def main() -> None:
             print("Setting up Backtrail's environment, once: about a minute…", file=sys.stderr)
         python = environment.ensure(Home())
     except (BacktrailError, OSError) as error:
-        sys.exit(str(error))
+        sys.exit(describe(error))
     except KeyboardInterrupt:
         sys.exit(130)
     os.execv(python, [*release.command("cli", python), *arguments])

@@ -8,6 +8,7 @@ import time
 from backtrail.edge import hook, spool
 from backtrail.edge.adapters.hooks import to_event
 from backtrail.edge.adapters.omissions import filled_in
+from backtrail.edge.disk import is_out_of_room
 from backtrail.edge.errors import BadInput
 from backtrail.edge.event import Envelope, Event, open_envelope
 from backtrail.edge.home import Home, read_object
@@ -53,9 +54,9 @@ def handle(raw_envelope: bytes, payload: bytes, deadline: float) -> bytes:
         spool.note_missed(home, str(error))
         return b""
     except Exception as error:
-        reason = getattr(error, "strerror", None) or type(error).__name__
-        spool.note_missed(home, f"the hook could not write to the spool ({reason})")
-        # The disk may have refused that note too, so say it while there is somebody to tell.
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        reason = spool.DISK_FULL if is_out_of_room(error) else f"the spool refused it: {cause}"
+        spool.note_missed(home, reason)
         return start_answer([f"this event was not saved in {home.path} ({reason})"])
 
 

@@ -14,6 +14,10 @@ from backtrail.edge.text import count
 
 # An event is about 20 KB at most, so this also bounds the spool's size.
 MOST_EVENTS = 20_000
+DISK_FULL = "the disk was full"
+
+_MINUTE = "%Y-%m-%d %H:%M"
+_NO_ROOM = "missed-"
 
 
 def add(home: Home, event: Event) -> None:
@@ -38,26 +42,36 @@ def waiting(home: Home) -> list[Path]:
 
 def note_missed(home: Home, reason: str) -> None:
     """Leave word that an event was lost. The reason never quotes the event."""
-    log = _missed_log(home)
-    with contextlib.suppress(OSError), open(log, "a", opener=_for_owner) as file:
-        if file.tell() < 1 << 20:
-            file.write(f"{time.strftime('%Y-%m-%d %H:%M')}\t{reason}\n")
+    try:
+        with open(_missed_log(home), "a", opener=_for_owner) as file:
+            if file.tell() < 1 << 20:
+                file.write(f"{time.strftime(_MINUTE)}\t{reason}\n")
+    except OSError:
+        # A full disk still takes an empty file.
+        with contextlib.suppress(OSError):
+            (home.logs / f"{_NO_ROOM}{os.urandom(4).hex()}").touch(0o600)
 
 
 def missed(home: Home) -> list[str]:
     """A sentence for each reason why events were lost since the user was last told."""
-    try:
-        lines = [line.partition("\t") for line in _missed_log(home).read_text().splitlines()]
-    except OSError:
-        return []
-    last_time = {reason: when for when, _, reason in lines}
+    notes = []
+    with contextlib.suppress(OSError):
+        notes += [line.partition("\t")[::2] for line in _missed_log(home).read_text().splitlines()]
+    for marker in home.logs.glob(f"{_NO_ROOM}*"):
+        with contextlib.suppress(OSError):
+            notes.append(
+                (time.strftime(_MINUTE, time.localtime(marker.stat().st_mtime)), DISK_FULL)
+            )
+    last_time = {reason: when for when, reason in sorted(notes)}
     return [
         f"Missed {count(number, 'event')}, last on {last_time[reason]}: {reason}."
-        for reason, number in Counter(reason for _, _, reason in lines).items()
+        for reason, number in Counter(reason for _, reason in notes).items()
     ]
 
 
 def mark_missed_as_told(home: Home) -> None:
+    for marker in home.logs.glob(f"{_NO_ROOM}*"):
+        marker.unlink(missing_ok=True)
     with contextlib.suppress(OSError):
         _missed_log(home).replace(home.logs / "missed.told.log")
 

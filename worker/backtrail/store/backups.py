@@ -3,7 +3,6 @@
 import calendar
 import os
 import time
-from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
@@ -23,7 +22,7 @@ def take(home: Home, key: str | None, occasion: Occasion) -> Path:
     target, draft = home.backups / f"{stamp}-{occasion}.db", home.backups / f"{occasion}.draft"
     try:
         draft.unlink(missing_ok=True)
-        with closing(driver.connect(home.database, key)) as connection:
+        with driver.connected(home.database, key) as connection:
             connection.execute("vacuum into ?", [str(draft)])
         put_in_place(draft, target)
     finally:
@@ -34,7 +33,9 @@ def take(home: Home, key: str | None, occasion: Occasion) -> Path:
 
 
 def newest_first(home: Home, occasion: str = "*") -> list[Path]:
-    return sorted(home.backups.glob(f"*Z-{occasion}.db"), reverse=True)
+    """One that is dated in the future was made under a wrong clock, and counts as oldest."""
+    now, found = time.time(), home.backups.glob(f"[0-9]*T*Z-{occasion}.db")
+    return sorted(found, key=lambda path: (taken_at(path) < now + DAY, path.name), reverse=True)
 
 
 def every(home: Home) -> list[Path]:

@@ -5,27 +5,31 @@ from dataclasses import dataclass, field
 
 from sqlite_utils import Database
 
-from backtrail.store import erasing, records
+from backtrail.store import erasing, records, sharing
 
-FINAL_TOMBSTONES = """select uid, at, has_expired from tombstones
-    where uid not in (select json_extract(rows, '$.records[0].uid') from hidden)"""
+# What only expired stays in a copy: it expires there too, unless the clock was wrong.
+FINAL_TOMBSTONES = """select uid, at from tombstones where not has_expired
+    and uid not in (select json_extract(rows, '$.records[0].uid') from hidden)"""
 
 
 @dataclass(frozen=True)
 class Since:
     """What a copy must respect. It holds no content."""
 
-    tombstones: list[tuple[str, float, int]] = field(default_factory=list)
+    tombstones: list[tuple[str, float]] = field(default_factory=list)
     projects: list[str] | None = None  # the keys of those that still exist, if that is known
     last_id: int = 0
     last_change: int = 0
     hidden: list[str] = field(default_factory=list)  # uids, which a person may yet restore
+    on_hubs: list[sharing.OnHub] = field(default_factory=list)
 
 
 def since(db: Database) -> Since:
     keys = [row[0] for row in db.execute("select key from projects")]
     hidden = [one.row["uid"] for one in erasing.hidden(db) if one.was_named]
-    return Since(db.execute(FINAL_TOMBSTONES).fetchall(), keys, *marks(db), hidden)
+    return Since(
+        db.execute(FINAL_TOMBSTONES).fetchall(), keys, *marks(db), hidden, sharing.on_hubs(db)
+    )
 
 
 def marks(db: Database) -> tuple[int, int]:
@@ -35,15 +39,15 @@ def marks(db: Database) -> tuple[int, int]:
 
 
 def catch_up(db: Database, now: Since) -> None:
-    db.conn.executemany("insert or replace into tombstones values (?, ?, ?)", now.tombstones)
-    sql = "select id, has_expired from tombstones cross join records using (uid)"
-    found = db.execute(sql).fetchall()
-    forgotten = [record_id for record_id, has_expired in found if not has_expired]
+    for on_hub in now.on_hubs:
+        sharing.recall_hub(db, on_hub)
+    db.conn.executemany("insert or replace into tombstones values (?, ?, 0)", now.tombstones)
+    sql = "select id from tombstones cross join records using (uid) where not has_expired"
+    forgotten = [row[0] for row in db.execute(sql)]
     ids = [*forgotten, *erasing.made_from(db, forgotten)]
     turns = {record.turn_id for record in records.get(db, ids)}
     erasing.remove(db, ids)
-    erasing.remove(db, [i for i, has_expired in found if has_expired], have_expired=True)
-    final = {uid for uid, _, _ in now.tombstones}
+    final = {uid for uid, _ in now.tombstones}
     erasing.erase_traces(db, [*ids, *(h.id for h in erasing.hidden(db) if h.row["uid"] in final)])
     if named := [record_id for uid in now.hidden if (record_id := records.id_of(db, uid))]:
         erasing.hide(db, named)

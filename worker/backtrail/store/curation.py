@@ -88,18 +88,6 @@ def has_outside_text(db: Database, turn_id: int) -> bool:
     return db.execute(sql, [turn_id]).fetchone() is not None
 
 
-def expired_calls(db: Database, stored_before: float, limit: int) -> list[int]:
-    """Those that nothing cites or links to, in turns that are distilled."""
-    sql = """select id from records r where kind = 'tool' and stored_at < ? and not pinned
-        and not exists (select 1 from record_sources where source_id = r.id)
-        and not exists (select 1 from record_links where target_uid = r.uid)
-        and not exists (select 1 from records where superseded_by = r.id)
-        and not exists (select 1 from turns where id = r.turn_id and state != 'batched')
-        and not exists (select 1 from batches where turn_id = r.turn_id
-            and +state in ('queued', 'retrying')) limit ?"""
-    return [row[0] for row in db.execute(sql, [stored_before, limit])]
-
-
 def unmerged_observations(db: Database, stored_before: float, limit: int) -> list[Record]:
     """Of those that were stored since `mark_merged`."""
     where = """r.id > (select value from counters where name = 'merged_through')

@@ -10,16 +10,13 @@ from sqlite_utils import Database
 
 from backtrail.edge.errors import BacktrailError
 from backtrail.store import driver
+from backtrail.store.driver import Damaged, StoreError
 from backtrail.store.migrations import migrations
 
 OLDEST_SQLITE = (3, 35)
 READER_PATIENCE = 30
 IDLE_READERS = 4
 WAL_SIZE_LIMIT = 16 << 20
-
-
-class Damaged(BacktrailError):
-    pass
 
 
 class Store:
@@ -34,26 +31,24 @@ class Store:
             raise BacktrailError(
                 f"This Python has SQLite {sqlite3.sqlite_version}; Backtrail needs 3.35."
             )
-        try:
-            with ExitStack() as on_failure:
-                self._writer = on_failure.enter_context(closing(self._connect()))
-                _refuse_newer(self._writer, path)
-                self._writer.execute("pragma auto_vacuum = incremental")  # only a new file takes it
-                self._writer.execute("pragma journal_mode = wal")
-                if migrations.applied(self._writer) and migrations.pending(self._writer):
-                    before_migrating()
-                migrations.apply(self._writer)
-                on_failure.pop_all()
-        except driver.DatabaseError as error:
-            failure = Damaged if driver.is_damage(error) else BacktrailError
-            raise failure(f"{path} cannot be opened: {error}.") from error
+        with driver.translating_errors(path), ExitStack() as on_failure:
+            self._writer = on_failure.enter_context(closing(self._connect()))
+            _refuse_newer(self._writer, path)
+            self._writer.execute("pragma auto_vacuum = incremental")  # only a new file takes it
+            self._writer.execute("pragma journal_mode = wal")
+            if migrations.applied(self._writer) and migrations.pending(self._writer):
+                before_migrating()
+            migrations.apply(self._writer)
+            on_failure.pop_all()
 
     @contextmanager
     def noticing_damage(self) -> Iterator[None]:
+        """The driver's errors leave the block as `StoreError`."""
         try:
-            yield
-        except driver.DatabaseError as error:
-            self.is_damaged = self.is_damaged or driver.is_damage(error)
+            with driver.translating_errors(self._path):
+                yield
+        except Damaged:
+            self.is_damaged = True
             raise
 
     @contextmanager
@@ -74,8 +69,9 @@ class Store:
         try:
             db = self._readers.pop()
         except IndexError:
-            db = self._connect()
-            db.execute("pragma query_only = on")
+            with self.noticing_damage():
+                db = self._connect()
+                db.execute("pragma query_only = on")
         try:
             with self.noticing_damage():
                 db.begin()
@@ -89,14 +85,14 @@ class Store:
 
     def checkpoint(self) -> None:
         """Empty the write-ahead log, so that the database is one file that can be copied."""
-        with self._lock, suppress(*driver.DatabaseError):
+        with self._lock, suppress(StoreError), self.noticing_damage():
             self._writer.execute("pragma wal_checkpoint(truncate)")
 
     def rewrite_file(self) -> None:
         """Leave nothing of deleted rows in full-text segments, free space or the log."""
         self.is_being_rewritten = True
         try:
-            with self._lock:
+            with self._lock, self.noticing_damage():
                 self._writer.execute("insert into records_fts (records_fts) values ('optimize')")
                 self._writer.conn.execute("vacuum")
                 for _ in range(READER_PATIENCE // driver.BUSY_TIMEOUT):
@@ -110,7 +106,7 @@ class Store:
 
     def shrink(self) -> bool:
         """Give a little free space back to the disk. False when there is no more."""
-        with self._lock:
+        with self._lock, self.noticing_damage():
             db, before = self._writer, self._writer.conn.total_changes
             db.execute("insert into records_fts (records_fts, rank) values ('merge', -200)")
             if db.conn.total_changes - before > 1:

@@ -4,9 +4,12 @@ import importlib
 import os
 import sqlite3
 import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from backtrail.edge.disk import full_disk_notice, is_nearly_full
 from backtrail.edge.errors import BacktrailError
 from backtrail.edge.setup.environment import ensure_extra
 
@@ -15,10 +18,39 @@ PAGE = 4096
 # Each page that is read again must be decrypted again.
 ENCRYPTED_CACHE_KB = 24_000
 
-# SQLCipher's errors are not sqlite3's, and join these when it is loaded. Use them as `driver.X`.
-DatabaseError: tuple[type[Exception], ...] = (sqlite3.DatabaseError,)
-OperationalError: tuple[type[Exception], ...] = (sqlite3.OperationalError,)
-Unusable: tuple[type[Exception], ...] = (BacktrailError, *DatabaseError)
+# These blame one row, and say nothing of the database.
+_FAULTS_OF_A_ROW = (sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_MISMATCH, sqlite3.SQLITE_TOOBIG)
+
+
+class StoreError(BacktrailError):
+    """The database cannot be used as it is now."""
+
+
+class Damaged(StoreError):
+    pass
+
+
+class NotADatabase(Damaged):
+    """Or it is encrypted with another key, which looks the same."""
+
+
+@contextmanager
+def translating_errors(path: Path) -> Iterator[None]:
+    """By their codes, since SQLite and SQLCipher have no exception class in common."""
+    try:
+        yield
+    except Exception as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if not code or code in _FAULTS_OF_A_ROW:
+            raise
+        if code == sqlite3.SQLITE_NOTADB:
+            raise NotADatabase(f"{path} cannot be opened: {error}.") from error
+        if code == sqlite3.SQLITE_CORRUPT:
+            raise Damaged(f"{path} is damaged: {error}.") from error
+        # With no room for its shared memory, SQLite reports a plain I/O error.
+        if code == sqlite3.SQLITE_FULL or (code == sqlite3.SQLITE_IOERR and is_nearly_full(path)):
+            raise StoreError(full_disk_notice(path.parent)) from error
+        raise StoreError(f"{path} cannot be used: {error}.") from error
 
 
 def connect(path: Path, key: str | None) -> sqlite3.Connection:
@@ -34,19 +66,16 @@ def connect(path: Path, key: str | None) -> sqlite3.Connection:
     return connection
 
 
+@contextmanager
+def connected(path: Path, key: str | None) -> Iterator[sqlite3.Connection]:
+    """To the file as it is, with no migration."""
+    with translating_errors(path), closing(connect(path, key)) as connection:
+        yield connection
+
+
 def sqlcipher() -> Any:
-    global DatabaseError, OperationalError, Unusable
     ensure_extra("encrypt", "sqlcipher3", "keyring")
-    module = importlib.import_module("sqlcipher3.dbapi2")
-    DatabaseError = sqlite3.DatabaseError, module.DatabaseError
-    OperationalError = sqlite3.OperationalError, module.OperationalError
-    Unusable = BacktrailError, *DatabaseError
-    return module
-
-
-def is_damage(error: BaseException) -> bool:
-    signs = ("malformed", "not a database", "corrupt", "vtable constructor")
-    return isinstance(error, DatabaseError) and any(sign in str(error) for sign in signs)
+    return importlib.import_module("sqlcipher3.dbapi2")
 
 
 def is_encrypted(path: Path) -> bool:
@@ -60,3 +89,10 @@ def is_encrypted(path: Path) -> bool:
         start = file.read(16)
         file.seek(-PAGE, os.SEEK_END)
         return start != b"SQLite format 3\0" and len(zlib.compress(file.read())) > PAGE
+
+
+OperationalError, Unusable = StoreError, BacktrailError
+
+
+def is_damage(error: BaseException) -> bool:
+    return isinstance(error, Damaged)

@@ -23,6 +23,8 @@ _PARTS = {
     "proposals": ["record_id"],
 }
 
+Rows = dict[str, list[dict[str, Any]]]  # of one record, by table
+
 
 @dataclass(frozen=True)
 class Hidden:
@@ -30,11 +32,15 @@ class Hidden:
     lot: int
     at: float
     was_named: bool
-    rows: dict[str, list[dict[str, Any]]]
+    rows: Rows
 
     @property
     def row(self) -> dict[str, Any]:
         return self.rows["records"][0]
+
+    def holds(self, text: str) -> bool:
+        content = "\n".join(self.row[name] for name in ("title", "text", "terms"))
+        return text.casefold() in content.casefold()
 
 
 def ids_where(
@@ -87,8 +93,14 @@ def remove(db: Database, ids: list[int], have_expired: bool = False) -> None:
 
 
 def bury(db: Database, uid: str) -> None:
-    """A tombstone for a record that was forgotten before it ever got here."""
-    db.conn.execute("insert or ignore into tombstones values (?, ?, 0)", [uid, time.time()])
+    """A tombstone for a record that was forgotten while it was not here."""
+    sql = "insert into tombstones values (?, ?, 0) on conflict do update set has_expired = 0"
+    db.conn.execute(sql, [uid, time.time()])
+
+
+def bury_session(db: Database, key: str) -> None:
+    sql = "insert or replace into tombstones values (?, ?, 0)"
+    db.execute(sql, [stable_uid("session", key), time.time()])
 
 
 def erase_traces(db: Database, ids: list[int]) -> None:
@@ -137,8 +149,7 @@ def drop_if_empty(db: Database, project_id: int | None, session: str | None) -> 
         empty,
     )
     for (key,) in db.execute(f"select key from sessions where id {_AMONG}", empty).fetchall():
-        sql = "insert or replace into tombstones values (?, ?, 0)"
-        db.execute(sql, [stable_uid("session", key), time.time()])
+        bury_session(db, key)
     for table in ("turns", "injections", "uses"):
         db.execute(f"delete from {table} where session_id {_AMONG}", empty)
     db.execute(f"delete from sessions where id {_AMONG}", empty)
@@ -156,18 +167,22 @@ def forgotten_at(db: Database, session: str) -> float:
     return row[0] if row else 0
 
 
+def rows_of(db: Database, record_id: int) -> Rows:
+    return {
+        table: list(
+            db.query(f"select * from {table} where ?1 in ({', '.join(columns)})", [record_id])
+        )
+        for table, columns in _PARTS.items()
+    }
+
+
 def hide(db: Database, named: list[int]) -> None:
     # An older version would be current again, which is not an agent's to decide.
     earlier = earlier_versions(db, named)
     derived = [*earlier, *made_from(db, [*named, *earlier])]
     lot = records.next_change(db)
     for record_id in (*named, *derived):
-        rows = {
-            table: list(
-                db.query(f"select * from {table} where ?1 in ({', '.join(columns)})", [record_id])
-            )
-            for table, columns in _PARTS.items()
-        }
+        rows = rows_of(db, record_id)
         sql = "select id, superseded_at from records where superseded_by = ?"
         rows["replaced"] = list(db.query(sql, [record_id]))
         values = [record_id, lot, time.time(), record_id in named, json.dumps(rows)]
@@ -180,25 +195,36 @@ def hidden(db: Database) -> list[Hidden]:
     return [Hidden(i, lot, at, bool(named), json.loads(data)) for i, lot, at, named, data in rows]
 
 
+def restart_weeks(db: Database, earliest: float) -> None:
+    """Of records that were hidden before `earliest`, or in the future."""
+    sql = "update hidden set at = ?1 where at not between ?2 and ?1 + 86400"
+    db.execute(sql, [time.time(), earliest])
+
+
 def restore(db: Database, lot: list[Hidden]) -> None:
-    """Under their old ids. Digests are not restored but rebuilt."""
-    for one in (one for one in lot if one.row["kind"] != "digest"):
-        fresh = {"change": records.next_change(db), "superseded_by": None}
-        _insert(db, "records", one.row | fresh)
-        db.execute("delete from tombstones where uid = ?", [one.row["uid"]])
-    exists = {one.id for one in lot if one.row["kind"] != "digest"}
-    for one in (one for one in lot if one.id in exists):
-        for table, columns in list(_PARTS.items())[1:]:
-            for row in one.rows[table]:
-                ids = {row[name] for name in (*columns, "target_id") if row.get(name)}
-                if len(records.get(db, ids)) == len(ids):
-                    _insert(db, table, row)
+    """Digests are not restored but rebuilt."""
+    restored = [one for one in lot if one.row["kind"] != "digest"]
+    put_back(db, [one.rows for one in restored])
+    for one in restored:
         links = [(one.id, one.row["superseded_by"], one.row["superseded_at"])]
         links += [(old["id"], one.id, old["superseded_at"]) for old in one.rows["replaced"]]
         for old, new, at in links:
             if new and len(records.get(db, [old, new])) == 2 and records.current_id(db, new) != old:
                 records.point(db, old, new, at)
     db.execute(f"delete from hidden where id {_AMONG}", [json.dumps([one.id for one in lot])])
+
+
+def put_back(db: Database, removed: list[Rows]) -> None:
+    """Under their old ids, with those of their ties whose other end exists."""
+    for (record,) in (rows["records"] for rows in removed):
+        _insert(db, "records", record | {"change": records.next_change(db), "superseded_by": None})
+        db.execute("delete from tombstones where uid = ?", [record["uid"]])
+    for rows in removed:
+        for table, columns in list(_PARTS.items())[1:]:
+            for row in rows[table]:
+                ids = {row[name] for name in (*columns, "target_id") if row.get(name)}
+                if len(records.get(db, ids)) == len(ids):
+                    _insert(db, table, row)
 
 
 def last_removal(db: Database) -> int:

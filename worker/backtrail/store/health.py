@@ -1,26 +1,28 @@
 """Whether the database is sound."""
 
-from sqlite_utils import Database
+from backtrail.store.database import Store
+from backtrail.store.driver import Damaged
 
-from backtrail.store import driver
 
-
-def damage(db: Database) -> str | None:
-    try:
+def check(store: Store) -> None:
+    """Raises `Damaged`."""
+    with store.reading() as db:
         verdict = str(db.execute("pragma quick_check(1)").fetchone()[0])
-    except driver.DatabaseError as error:
-        return str(error)
     # Newer SQLite checks the full-text index too, which can be rebuilt.
-    return None if verdict == "ok" or "records_fts" in verdict else " ".join(verdict.split())
+    if verdict != "ok" and "records_fts" not in verdict:
+        raise Damaged(" ".join(verdict.split()))
 
 
-def full_text_agrees(db: Database) -> bool:
+def full_text_agrees(store: Store) -> bool:
     try:
-        db.execute("insert into records_fts (records_fts, rank) values ('integrity-check', 1)")
-    except driver.DatabaseError:
+        with store.writing() as db:
+            db.execute("insert into records_fts (records_fts, rank) values ('integrity-check', 1)")
+    except Damaged:
         return False
     return True
 
 
-def rebuild_full_text(db: Database) -> None:
-    db.execute("insert into records_fts (records_fts) values ('rebuild')")
+def rebuild_full_text(store: Store) -> None:
+    with store.writing() as db:
+        db.execute("insert into records_fts (records_fts) values ('rebuild')")
+    store.is_damaged = False

@@ -1,11 +1,18 @@
 """Opening a data folder's store: with its key, after a backup if it must be migrated."""
 
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import TypeVar
+
+from sqlite_utils import Database
 
 from backtrail.edge.home import Home, read_state
 from backtrail.store import backups, copies, driver, keys
-from backtrail.store.database import Damaged, Store
+from backtrail.store.database import Store
+from backtrail.store.driver import Damaged, NotADatabase
+
+T = TypeVar("T")
 
 
 def open_store(home: Home) -> Store:
@@ -15,8 +22,8 @@ def open_store(home: Home) -> Store:
     key = keys.key_for(home, home.database)
     try:
         return Store(home.database, key, lambda: backups.take(home, key, "migration"))
-    except Damaged as error:
-        if key and "not a database" in str(error):
+    except NotADatabase:
+        if key:
             raise WrongKey(
                 f"{home.database} is encrypted, and the key does not open it; check key_file."
             ) from None
@@ -29,13 +36,18 @@ class WrongKey(Damaged):
 
 def catch_up(home: Home, copy: Path, now: copies.Since) -> None:
     """Take out of a copy all that was forgotten since."""
-    key = keys.key_for(home, copy)
-    try:
-        with closing(driver.connect(copy, key)) as connection:
-            connection.execute("select uid from tombstones limit 1")
-    except driver.DatabaseError as error:  # or it is another program's, and must be left alone
-        raise Damaged(f"{copy} cannot be opened: {error}.") from None
-    with closing(Store(copy, key)) as store:
+    with closing(Store(copy, keys.key_for(home, copy))) as store:
         with store.writing() as db:
             copies.catch_up(db, now)
         store.rewrite_file()
+
+
+def ask_backups(home: Home, question: Callable[[Database], T]) -> dict[Path, T]:
+    """Each in the schema of its day. A damaged file, or another program's, gives no answer."""
+    answers = {}
+    for backup in backups.every(home):
+        with suppress(Damaged), driver.connected(backup, keys.key_for(home, backup)) as connection:
+            db = Database(connection, execute_plugins=False)
+            if "tombstones" in db.table_names():
+                answers[backup] = question(db)
+    return answers

@@ -49,6 +49,36 @@ class Copy(NamedTuple):
     digest: str = ""  # of its content there; empty unless the record here is that record
 
 
+@dataclass(frozen=True)
+class OnHub:
+    """The user's own records on a hub, which a restored backup must still be able to erase."""
+
+    key: str
+    hub: str
+    sent: list[str]
+    to_erase: list[str]
+
+
+def on_hubs(db: Database) -> list[OnHub]:
+    sql = "select uid from copies where share = ? and is_own"
+    return [
+        OnHub(one.key, one.hub, [row[0] for row in db.execute(sql, [one.key])], to_erase(db, one))
+        for one in shares(db)
+    ]
+
+
+def recall_hub(db: Database, on_hub: OnHub) -> None:
+    """A share that the backup never knew is suspended, so only erasures cross."""
+    share = Share(on_hub.key, None, on_hub.hub)
+    db.execute("insert or ignore into shares values (?, ?, ?, ?, ?, ?, ?, ?)", astuple(share))
+    # One that the backup merely lacks was not forgotten, and stays on the hub.
+    sql = """insert or ignore into copies select uid, ?, 1, 0, '', 0, 0
+        from json_each(?) cross join records on uid = value"""
+    db.execute(sql, [share.key, json.dumps(on_hub.sent)])
+    for uid in on_hub.to_erase:
+        note_copy(db, share, Copy(uid, True, 0))
+
+
 def shares(db: Database) -> list[Share]:
     return [Share(*row) for row in db.execute("select * from shares")]
 
@@ -140,7 +170,7 @@ def any_crosses(db: Database, share: Share, uids: list[str]) -> bool:
     return bool(db.conn.execute(sql, [json.dumps(uids), share.key, share.project_id]).fetchone())
 
 
-def to_erase(db: Database, share: Share, limit: int) -> list[str]:
+def to_erase(db: Database, share: Share, limit: int = -1) -> list[str]:
     return [row[0] for row in db.execute(f"select uid {_TO_ERASE} limit ?", [share.key, limit])]
 
 

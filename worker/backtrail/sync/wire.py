@@ -8,16 +8,13 @@ from sqlite_utils import Database
 
 from backtrail.edge.errors import BadInput
 from backtrail.edge.event import FileUse, stable_uid
-from backtrail.edge.privacy.redact import redact
 from backtrail.edge.text import head
 from backtrail.model import HABITS, LINK, Record
-from backtrail.repo import signatures
 from backtrail.store import records
-from backtrail.transfer import exporting, jsonl
-from backtrail.transfer.loading import LONGEST_TEXT
+from backtrail.transfer import exporting, jsonl, limits
+from backtrail.transfer.limits import LONGEST_ITEM, LONGEST_TEXT, MOST_ITEMS
 
 LARGEST_BODY = 1_000_000  # as in the hub's schema
-MOST_ITEMS, LONGEST_ITEM, LONGEST_LABEL = 200, 2000, 200
 
 _LISTS = ("facts", "concepts", "files", "links")
 _FIELDS = (
@@ -55,18 +52,10 @@ def received(uid: str, text: str, author: str | None) -> tuple[records.Prepared,
     record.uid, record.author = uid, author
     # Its author's review is not this user's.
     record.approved = not (author and record.origin == "outside" and record.type in HABITS)
-    record.facts = [_cut(fact, LONGEST_ITEM) for fact in record.facts[:MOST_ITEMS]]
-    record.concepts = [_cut(concept, LONGEST_LABEL) for concept in record.concepts[:MOST_ITEMS]]
-    record.files = list(map(_checked, _crossing(record.files)))
-    for name in ("agent", "branch", "commit"):
-        setattr(record, name, _cut(getattr(record, name) or "", LONGEST_LABEL) or None)
-    if not (prepared := records.prepare(record, LONGEST_TEXT)).record.title:
+    record.files = _crossing(record.files)
+    if not (prepared := records.prepare(limits.cut(record), LONGEST_TEXT)).record.title:
         raise BadInput("it is empty, or wholly private.")
     return prepared, incoming.links[:MOST_ITEMS]
-
-
-def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else head(redact(text), limit)
 
 
 def _crossing(files: list[FileUse]) -> list[FileUse]:
@@ -79,14 +68,3 @@ def _is_inside(path: str) -> bool:
     """Any other path tells of its author's machine, or would be read on this one."""
     outside = ("/", "../", "~")
     return len(path) <= LONGEST_ITEM and not f"{os.path.normpath(path)}/".startswith(outside)
-
-
-def _checked(use: FileUse) -> FileUse:
-    is_blob = use.fingerprint and use.fingerprint.isalnum() and len(use.fingerprint) in (40, 64)
-    is_sound = use.signature and signatures.is_well_formed(use.signature)
-    return FileUse(
-        use.path,
-        use.changed,
-        use.fingerprint if is_blob else None,
-        use.signature if is_sound else None,
-    )

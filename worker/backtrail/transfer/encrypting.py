@@ -40,7 +40,7 @@ def convert(path: Path, old_key: str | None, new_key: str | None) -> None:
     try:
         draft.unlink(missing_ok=True)
         source = driver.connect(path, old_key) if old_key else sqlcipher.connect(path)
-        with closing(source):
+        with driver.translating_errors(path), closing(source):
             source.execute("pragma journal_mode = delete")  # no log may outlive its file
             source.execute(
                 "attach ? as new key ?", [str(draft), f"x'{new_key}'" if new_key else ""]
@@ -49,13 +49,11 @@ def convert(path: Path, old_key: str | None, new_key: str | None) -> None:
             source.execute("pragma new.journal_mode = off")
             source.execute("select sqlcipher_export('new')")
             count = source.execute("select count(*) from main.records").fetchone()
-        with closing(driver.connect(draft, new_key)) as copy:
+        with driver.connected(draft, new_key) as copy:
             if copy.execute("select count(*) from records").fetchone() != count:
                 raise BacktrailError(f"The copy of {path} is incomplete, so it was left as it is.")
         backups.put_in_place(draft, path)
-    except driver.DatabaseError as error:
-        raise BacktrailError(
-            f"{path} could not be converted ({error}), and is as it was."
-        ) from None
+    except driver.StoreError as error:
+        raise BacktrailError(f"{path} was not converted, and is as it was. {error}") from None
     finally:
         draft.unlink(missing_ok=True)

@@ -68,7 +68,7 @@ class Importer:
         elif form == "codex":
             replayer.replay(codex.moments(self._rows(path)))
         elif form == "jsonl":
-            load(jsonl.read(path, numbered_lines(path, self.advance), self.tally))
+            load(jsonl.read(path, numbered_lines(path, self.advance), self.tally), revives=True)
         elif form == "claude-mem":
             load(claude_mem.read_database(path, self.switches, self.tally))
         elif form == "claude-mem export":

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from sqlite_utils import Database
 
 from backtrail.model import Record
-from backtrail.store import records
+from backtrail.store import expiry, records
 
 MOST_ERRORS_NAMED = 20
 BATCH_SECONDS = 0.01
@@ -40,11 +40,11 @@ class Tally:
     sessions: set[str] = field(default_factory=set)
     _would_add: set[int] = field(default_factory=set)
 
-    def admits(self, db: Database, uid: str) -> bool:
+    def admits(self, db: Database, uid: str, even_if_expired: bool = False) -> bool:
         """Counts the record. True if it is to be stored."""
         if hash(uid) in self._would_add or records.id_of(db, uid):
             self.skipped["already here"] += 1
-        elif records.is_known(db, uid):
+        elif records.is_known(db, uid) and not (even_if_expired and expiry.has_expired(db, uid)):
             self.skipped["forgotten or expired"] += 1
         else:
             self.added += 1

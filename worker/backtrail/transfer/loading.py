@@ -11,11 +11,10 @@ from backtrail.edge.privacy.redact import redact
 from backtrail.edge.switches import Switches
 from backtrail.edge.text import headline
 from backtrail.model import HABITS, VERBATIM_KINDS, Record
-from backtrail.store import curation, erasing, projects, records, sessions, turns
+from backtrail.store import curation, erasing, expiry, projects, records, sessions, turns
 from backtrail.store.database import Store
+from backtrail.transfer import limits
 from backtrail.transfer.incoming import EXCLUDED, Incoming, Tally, give_way, in_batches
-
-LONGEST_TEXT = 100_000
 
 _NOTHING = Record(kind="", title="", text="", at=0)
 _PORTABLE_LINK = re.compile(r"\[\[uid:([^\]]{1,200})\]\]")
@@ -31,7 +30,8 @@ class Loader:
             excluded = (c for c in projects.checkouts(db) if switches.excludes_folders(c.root))
             self._excluded = {checkout.project.name for checkout in excluded}
 
-    def load(self, source: Iterable[Incoming]) -> None:
+    def load(self, source: Iterable[Incoming], revives: bool = False) -> None:
+        """An export `revives` the calls in it that have expired here."""
         unresolved = []
         for batch in in_batches(filter(None, map(self._prepare, source))):
             with self._store.reading() if self._tally.dry_run else self._store.writing() as db:
@@ -40,7 +40,11 @@ class Loader:
                     if any(erasing.is_forgotten(db, source) for source in incoming.sources):
                         self._tally.skipped["forgotten or expired"] += 1
                         continue
-                    if self._tally.admits(db, uid):
+                    may_revive = revives and not erasing.forgotten_at(
+                        db, prepared.record.session or ""
+                    )
+                    if self._tally.admits(db, uid, may_revive):
+                        expiry.release(db, uid)
                         self._add(db, incoming, prepared)
                     # Of a record that was here too, as an earlier import may have been cut short.
                     if not self._tally.dry_run and not _link(db, uid, incoming):
@@ -62,7 +66,8 @@ class Loader:
                 record.approved and not record.is_a_persons and record.type not in HABITS
             )
             incoming.superseded_by = None
-        prepared = records.prepare(record, LONGEST_TEXT)
+        incoming.links = incoming.links[: limits.MOST_ITEMS]
+        prepared = records.prepare(limits.cut(record), limits.LONGEST_TEXT)
         if not prepared.record.title:
             self._tally.skipped["empty or wholly private"] += 1
             return None

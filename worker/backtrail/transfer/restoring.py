@@ -6,13 +6,14 @@ No worker may have the store open meanwhile.
 import logging
 import shutil
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
-from backtrail.edge.errors import BadInput
+from backtrail.edge.errors import BacktrailError, BadInput
 from backtrail.edge.home import Home, read_state, write_object
 from backtrail.store import backups, copies, driver, health, keys
-from backtrail.store.database import Damaged, Store
+from backtrail.store.database import Store
+from backtrail.store.driver import Damaged, NotADatabase
 from backtrail.store.opening import WrongKey, catch_up, open_store
 from backtrail.transfer import encrypting
 
@@ -30,9 +31,9 @@ def restore(home: Home, backup: Path) -> Path:
         with closing(open_store(home)) as store, store.reading() as db:
             now, key = copies.since(db), store.key
         former = backups.take(home, key, "restore")
-    except driver.Unusable as error:
+    except BacktrailError as error:
         # Only a backup that the same key opens shows that the key is right.
-        if not _is_damage(error) or (
+        if not isinstance(error, Damaged) or (
             isinstance(error, WrongKey) and not driver.is_encrypted(draft)
         ):
             draft.unlink()
@@ -82,18 +83,12 @@ def notice(home: Home) -> str | None:
 
 def _examine(store: Store) -> None:
     try:
-        with store.writing() as db:
-            if fault := health.damage(db):
-                raise Damaged(fault)
-            if not health.full_text_agrees(db):
-                health.rebuild_full_text(db)
-    except driver.Unusable as error:
+        health.check(store)
+        if not health.full_text_agrees(store):
+            health.rebuild_full_text(store)
+    except BacktrailError:
         store.close()
-        raise (Damaged(str(error)) if _is_damage(error) else error) from None
-
-
-def _is_damage(error: Exception) -> bool:
-    return isinstance(error, Damaged) or driver.is_damage(error)
+        raise
 
 
 def _recover(home: Home, damage: Damaged) -> None:
@@ -126,15 +121,19 @@ def _sound_copy(home: Home, backup: Path) -> Path:
     shutil.copyfile(backup, draft)
     key = keys.key_for(home, draft)
     try:
-        with closing(driver.connect(draft, key)) as connection:
-            connection.execute("select uid from records limit 1")
-        with closing(Store(draft, key)) as store, store.reading() as db:
-            if fault := health.damage(db):
-                raise Damaged(fault)
-    except driver.Unusable as error:
+        with driver.connected(draft, key) as connection:
+            if not connection.execute(
+                "select 1 from sqlite_master where name = 'records'"
+            ).fetchone():
+                raise Damaged("it holds no records")
+        with closing(Store(draft, key)) as store:
+            health.check(store)
+    except BacktrailError as error:
         draft.unlink()
-        if key and "not a database" in str(error):
+        if key and isinstance(error, NotADatabase):
             raise BadInput(f"{backup} is encrypted, and the key does not open it.") from None
+        if isinstance(error, driver.StoreError) and not isinstance(error, Damaged):
+            raise  # such as a full disk, which is no reason to pass over a backup
         raise BadInput(f"{backup} is not a sound backup ({str(error).rstrip('.')}).") from None
     return draft
 
@@ -143,14 +142,10 @@ def _guessed(home: Home) -> copies.Since:
     """Our own backups have every tombstone, since forgetting reaches into them."""
     marks, tombstones = read_state(home.marks), []
     for backup in backups.newest_first(home)[:1]:
-        try:
-            with closing(driver.connect(backup, keys.key_for(home, backup))) as connection:
-                tombstones = connection.execute(copies.FINAL_TOMBSTONES).fetchall()
-        except driver.DatabaseError:
-            pass
-    return copies.Since(
-        tombstones, None, *(marks.get(name, 0) + MARGIN for name in ("id", "change"))
-    )
+        with suppress(Damaged), driver.connected(backup, keys.key_for(home, backup)) as connection:
+            tombstones = connection.execute(copies.FINAL_TOMBSTONES).fetchall()
+    last_id, last_change = (marks.get(name, 0) + MARGIN for name in ("id", "change"))
+    return copies.Since(tombstones, None, last_id, last_change)
 
 
 def _set_aside(home: Home) -> Path:

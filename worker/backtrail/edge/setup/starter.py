@@ -8,6 +8,7 @@ import subprocess
 import time
 
 from backtrail.edge import client
+from backtrail.edge.disk import full_disk_notice, is_nearly_full
 from backtrail.edge.errors import BacktrailError
 from backtrail.edge.home import Home, is_locked, locked, read_state, write_object
 from backtrail.edge.rendezvous import Address, is_newer, version_at
@@ -46,8 +47,11 @@ def ensure_worker(home: Home, wait: bool = True) -> Address | None:
         try:
             worker = _start(home)
         except (BacktrailError, OSError) as error:
-            write_object(home.state / "failure.json", {"at": time.time(), "message": str(error)})
-            raise BacktrailError(str(error)) from error
+            # On a full disk, the worker may not even have been able to say why it died.
+            message = full_disk_notice(home.path) if is_nearly_full(home.path) else str(error)
+            with contextlib.suppress(OSError):
+                write_object(home.state / "failure.json", {"at": time.time(), "message": message})
+            raise BacktrailError(message) from error
         (home.state / "failure.json").unlink(missing_ok=True)
         return worker
 

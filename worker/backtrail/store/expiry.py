@@ -1,0 +1,54 @@
+"""Tool calls that are deleted by age. Unlike forgetting, that can be undone."""
+
+import json
+
+from sqlite_utils import Database
+
+from backtrail.store import erasing
+from backtrail.store.erasing import Rows
+
+
+def due(db: Database, stored_before: float, limit: int) -> list[int]:
+    """Those that nothing cites or links to, in turns that are distilled."""
+    sql = """select id from records r where kind = 'tool' and stored_at < ? and not pinned
+        and not exists (select 1 from record_sources where source_id = r.id)
+        and not exists (select 1 from record_links where target_uid = r.uid)
+        and not exists (select 1 from records where superseded_by = r.id)
+        and not exists (select 1 from turns where id = r.turn_id and state != 'batched')
+        and not exists (select 1 from batches where turn_id = r.turn_id
+            and +state in ('queued', 'retrying')) limit ?"""
+    return [row[0] for row in db.execute(sql, [stored_before, limit])]
+
+
+def expired_after(db: Database, at: float, limit: int) -> list[str]:
+    sql = "select uid from tombstones where has_expired and at > ? limit ?"
+    return [row[0] for row in db.execute(sql, [at, limit])]
+
+
+def has_expired(db: Database, uid: str) -> bool:
+    sql = "select 1 from tombstones where uid = ? and has_expired"
+    return db.conn.execute(sql, [uid]).fetchone() is not None
+
+
+def rows_in(backup: Database, uids: list[str]) -> dict[str, Rows]:
+    sql = "select uid, r.id from json_each(?) cross join records r on uid = value"
+    found = backup.execute(sql, [json.dumps(uids)]).fetchall()
+    return {uid: erasing.rows_of(backup, record_id) for uid, record_id in found}
+
+
+def undo(db: Database, uids: list[str], saved: dict[str, Rows]) -> None:
+    """What no backup has saved is left for an import to bring back."""
+    sql = """select project_id, session_id from turns t join sessions s on s.id = session_id
+        where t.id = ?"""
+    for uid in (uid for uid in uids if has_expired(db, uid)):
+        release(db, uid)
+        # Its project may have been merged since.
+        if uid in saved and (
+            owners := next(db.query(sql, [saved[uid]["records"][0]["turn_id"]]), None)
+        ):
+            saved[uid]["records"][0] |= owners
+            erasing.put_back(db, [saved[uid]])
+
+
+def release(db: Database, uid: str) -> None:
+    db.conn.execute("delete from tombstones where uid = ? and has_expired", [uid])
