@@ -109,7 +109,7 @@ class Intake:
             if not is_excluded and not self._slipped_past_a_pause(event):
                 self._record(event)
         except Exception as error:
-            if isinstance(error, driver.OperationalError) or driver.is_damage(error):
+            if isinstance(error, driver.StoreError):
                 raise  # the database's fault, not this event's: it stays for the next try
             log.exception("Could not store %s", path.name)
             path.rename(path.with_suffix(".damaged"))
@@ -124,8 +124,8 @@ class Intake:
             prepared = prepared_record(event)
             with self._store.writing() as db:
                 session_id, record = record_event(db, event, project, prepared)
-        except driver.OperationalError as error:
-            self.problem = f"Events wait in the spool, as the database refuses them: {error}."
+        except driver.StoreError as error:
+            self.problem = f"Events wait in the spool, as the database refuses them. {error}"
             raise
         self.problem = None
         return Stored(event, project, session_id, record)

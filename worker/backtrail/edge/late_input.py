@@ -19,7 +19,8 @@ def handle(envelope: bytes, start: bytes, deadline: float) -> bytes:
         spool.note_missed(Home().create(), "the client did not finish sending the hook's input")
         return b""
     worker = find_worker(data_folder())
-    answer = worker and hook.post(worker, envelope, payload, time.monotonic() + hook.DEADLINES[0])
+    answer_by = time.monotonic() + hook.DEADLINES[0]
+    answer = hook.post(worker, envelope, payload, answer_by) if worker else None
     return slow_path.handle(envelope, payload, deadline) if answer is None else answer
 
 

@@ -89,10 +89,3 @@ def is_encrypted(path: Path) -> bool:
         start = file.read(16)
         file.seek(-PAGE, os.SEEK_END)
         return start != b"SQLite format 3\0" and len(zlib.compress(file.read())) > PAGE
-
-
-OperationalError, Unusable = StoreError, BacktrailError
-
-
-def is_damage(error: BaseException) -> bool:
-    return isinstance(error, Damaged)

@@ -18,8 +18,8 @@ from backtrail.edge.setup import release, starter
 from backtrail.edge.switches import Pauses
 from backtrail.edge.text import count
 from backtrail.settings import SettingsFile
-from backtrail.store import driver, health
-from backtrail.store.database import Damaged
+from backtrail.store import health
+from backtrail.store.driver import Damaged
 from backtrail.store.opening import WrongKey, open_store
 
 PROBE_SECONDS = 10
@@ -42,12 +42,11 @@ def worker(home: Home) -> Finding:
 
 def database(home: Home) -> Finding:
     try:
-        with closing(open_store(home)) as store, store.reading() as db:
-            fault = health.damage(db)
-    except driver.Unusable as error:
-        if isinstance(error, WrongKey) or not (
-            isinstance(error, Damaged) or driver.is_damage(error)
-        ):
+        with closing(open_store(home)) as store:
+            health.check(store)
+        return passed("It is sound.")
+    except BacktrailError as error:
+        if isinstance(error, WrongKey) or not isinstance(error, Damaged):
             return Finding("FAIL", str(error), "Mend that; nothing shows that the file is damaged.")
         fault = str(error)
 
@@ -57,16 +56,16 @@ def database(home: Home) -> Finding:
         starter.ensure_worker(home)
 
     remedy = f"{home.command('doctor --fix')} sets it aside, and goes back to the newest backup."
-    return Finding("FAIL", fault, remedy, recover) if fault else passed("It is sound.")
+    return Finding("FAIL", fault, remedy, recover)
 
 
 def full_text_index(home: Home) -> Finding:
     def rebuild() -> None:
-        with closing(open_store(home)) as store, store.writing() as db:
-            health.rebuild_full_text(db)
+        with closing(open_store(home)) as store:
+            health.rebuild_full_text(store)
 
-    with closing(open_store(home)) as store, store.writing() as db:
-        if health.full_text_agrees(db):
+    with closing(open_store(home)) as store:
+        if health.full_text_agrees(store):
             return passed("It agrees with the records.")
     return Finding(
         "FAIL",
