@@ -16,9 +16,9 @@ def test_a_file_is_followed_through_renames_and_never_to_a_lookalike(memory, sto
 def test_a_removal_from_a_file_that_is_gone_is_not_found_in_any_new_file(memory):
     history = History(memory, CHANGES["delete"])
     history.git("update-ref", "-d", "HEAD")
-    history.play("work delete")
+    history.play("work")
     (memory.repo / "other.py").write_text("print('unrelated')\n")
-    assert history.freshness().state == "gone"
+    assert history.play("delete").state == "gone"
 
 
 def test_an_unmerged_branch_is_named_and_the_answer_is_right_straight_after_a_merge(memory):
