@@ -46,7 +46,7 @@ def event_in(memory, folder):
 
 
 def pause_without_worker(memory, folder):
-    return Pauses(memory.home).holding(event_in(memory, folder))
+    return Pauses(memory.home, in_hook=True).holding(event_in(memory, folder))
 
 
 def pause_as_0_1_0(home, repo):

@@ -29,8 +29,8 @@ class Undecided(BadInput):
 class Pauses:
     EVERYTHING = "*"
 
-    def __init__(self, home: Home) -> None:
-        self._home = home
+    def __init__(self, home: Home, in_hook: bool = False) -> None:
+        self._home, self._in_hook = home, in_hook
         self._path, self._turns = home.state / "paused.json", home.state / "paused-turns"
 
     def names(self) -> list[str]:
@@ -144,6 +144,8 @@ class Pauses:
 
     def _stored_checkouts(self) -> list[tuple[str, str, str | None, str]] | None:
         """None if the database cannot be read, as when it is encrypted."""
+        if not self._in_hook:  # the worker has looked, and a second SQLite would drop its locks
+            return []
         import sqlite3
 
         sql = """select p.name, root, first_commit, remotes

@@ -37,7 +37,7 @@ def handle(raw_envelope: bytes, payload: bytes, deadline: float) -> bytes:
             return b""
         turns.admit(home, event)
         try:
-            pause = Pauses(home).holding(event)
+            pause = Pauses(home, in_hook=True).holding(event)
         except Undecided:
             starter.start_in_background(home)  # it knows more
             raise

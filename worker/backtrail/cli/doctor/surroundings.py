@@ -11,6 +11,7 @@ from backtrail.cli.agents import claude_code, codex
 from backtrail.cli.doctor.finding import Finding, passed
 from backtrail.edge.adapters.payload import mapping
 from backtrail.edge.claude_client import find_claude, missing_rules, settings_file
+from backtrail.edge.errors import BacktrailError
 from backtrail.edge.git import GitFailed, ask
 from backtrail.edge.home import Home, read_state
 from backtrail.edge.place import locate
@@ -18,7 +19,7 @@ from backtrail.edge.rendezvous import version_at
 from backtrail.edge.setup import environment as environments
 from backtrail.edge.text import count
 from backtrail.settings import SettingsFile
-from backtrail.store import driver, projects
+from backtrail.store import projects
 from backtrail.store.opening import open_store
 
 LOW_DISK, NO_DISK = 1_000_000_000, 50_000_000
@@ -56,7 +57,7 @@ def _recorded_folders(home: Home) -> list[str]:
     try:
         with closing(open_store(home)) as store, store.reading() as db:
             return [checkout.root for checkout in projects.checkouts(db)]
-    except driver.Unusable:
+    except BacktrailError:
         return []  # the check of the database says why
 
 
