@@ -1,4 +1,4 @@
-"""Long runs: `scripts/python -m bench.faults [kills|storm|crowd|soak|encryption|redaction]...`."""
+"""Long runs: `scripts/python -m bench.faults [kills|storm|crowd|soak|encryption]...`."""
 
 import json
 import statistics
@@ -9,9 +9,8 @@ import uuid
 import psutil
 
 from backtrail.edge import hook
-from backtrail.edge.privacy.redact import redact
 from bench.corpus import Writer
-from bench.harness import fire, load, machine, medians, ratio, report, seconds
+from bench.harness import fire, load, machine, medians, ratio, report
 from bench.search import records, through_http
 from tests.support.faults import FAULTS, Storm
 from tests.support.payloads import Session
@@ -77,48 +76,11 @@ def encryption() -> None:
             report(f"{what} with encryption, over without", ratio(with_it, without), "1.3x")
 
 
-def redaction() -> None:
-    pieces = [
-        "a",
-        "password=",
-        'token="',
-        "<private ",
-        "://a:",
-        "eyJ",
-        "-----BEGIN RSA PRIVATE KEY",
-        "curl ",
-        "sk-",
-    ]
-    pieces += [
-        "bearer ",
-        "password ",
-        "mysql ",
-        "token=a&",
-        "${A_TOKEN:-",
-        "\x1b[",
-        "A_KEY=",
-        "1",
-        ":a@tcp",
-        "<private>",
-    ]
-    growth = {}
-    for piece in pieces:
-        small, large = (piece * (size // len(piece)) for size in (200_000, 2_000_000))
-        took = [min(seconds(lambda t=text: redact(t)) for _ in range(2)) for text in (small, large)]
-        growth[piece] = took[1] / took[0], took[1]
-    report(
-        "Redaction of ten times the hostile input",
-        f"at most {max(g for g, _ in growth.values()):.0f}x",
-    )
-    slowest = max(growth, key=lambda piece: growth[piece][1])
-    report(f"  the slowest 2 MB, of {slowest!r}", f"{growth[slowest][1]:.1f} s")
-
-
 RUNS = {
     "kills": lambda: weather(8, 250, ["kill_worker"] * 200),
     "storm": lambda: weather(8, 20, FAULTS * 3, has_children=True),
     "crowd": lambda: weather(32, 10, []),
-    **{run.__name__: run for run in (soak, encryption, redaction)},
+    **{run.__name__: run for run in (soak, encryption)},
 }
 
 if __name__ == "__main__":

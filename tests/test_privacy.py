@@ -89,10 +89,58 @@ def test_a_restarted_worker_captures_nothing_until_the_next_prompt(memory):
     assert memory.texts() == ["a", "b", "c"]
 
 
-@pytest.mark.parametrize("padding", range(1560, 1620, 12))
+@pytest.mark.parametrize("padding", [1582, 1590])
 def test_a_secret_at_the_cut_leaves_no_half(memory, padding):
-    memory.session().bash("env", "x" * padding + f" {TOKENS[3]} " + "y " * 5000)
+    # With no space near it, the cut falls inside the token and leaves too little to recognise.
+    memory.session().bash("env", "." * padding + TOKENS[3] + "." * 10_000)
+    assert "characters cut" in memory.texts()[0]
     assert "ghp_" not in memory.texts()[0]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "printenv DB_PASSWORD",
+        "echo $API_TOKEN",
+        "vault kv get -field=password secret/db",
+        "gh auth token",
+        "kubectl get secret db -o jsonpath='{.data.dsn}' | base64 -d",
+        "op read op://shop/db/pin",
+    ],
+)
+def test_a_secret_that_a_command_prints_bare_is_hidden(memory, command):
+    memory.session().bash(command, "plum4471quince\n")
+    assert memory.texts() == [f"$ {command}\n---\n[redacted]"]
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [("pwd && git log -1 --format=%h", "9fceb02d"), ("cat tokens.py | grep -c password", "12")],
+)
+def test_other_bare_output_stays(memory, command, output):
+    memory.session().bash(command, output)
+    assert memory.texts() == [f"$ {command}\n---\n{output}"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "given"),
+    [
+        ("mcp__host__set_variable", {"value": "plum quince", "key": "DB_PASSWORD"}),
+        ("mcp__browser__type", {"element": "Password input", "ref": "e5", "text": "plumquince"}),
+        ("mcp__store__put_secret", {"name": "mailer", "value": "plumquince"}),
+    ],
+)
+def test_a_value_named_by_another_field_is_hidden(memory, tool, given):
+    memory.session().tool(tool, given, "done")
+    assert "plum" not in memory.texts()[0]
+
+
+def test_an_edit_of_a_bare_value_is_hidden(memory):
+    file = memory.repo / ".env"
+    file.write_text("DB_PASSWORD=quince9083\nTEST_PASSWORD=quince9083\n")
+    edit = {"file_path": str(file), "old_string": "plum4471", "new_string": "quince9083"}
+    memory.session().tool("Edit", edit, {})
+    assert memory.texts()[0].endswith("+[redacted]")
 
 
 def test_a_diff_inside_a_private_span_is_hidden(memory):

@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
 from backtrail.edge.privacy.redact import redact
+from tests.support.secret_forms import WITH_A_RANDOM_VALUE, WITH_ANY_VALUE, forms
 
 # Joined here, so that no scanner takes this file for a leak.
 TAIL = "Zq7Xw2Lp9Rt4Vb6Nm1Kc8Hd3Gf5Js0Ya"
@@ -70,6 +73,33 @@ def test_secrets_that_their_surroundings_give_away(text):
 
 
 @pytest.mark.parametrize(
+    ("form", "value"),
+    [
+        *((form, "plum_and_quince") for form in forms(WITH_ANY_VALUE)),
+        *(
+            (form, value)
+            for form in forms(WITH_ANY_VALUE) + forms(WITH_A_RANDOM_VALUE)
+            for value in ("plum4471quince", "X9plum+7/quince!2")
+        ),
+        ("SMTP_PASSWORD=§", "plum efgh ijkl quince"),
+        ("  password: §", "plum horse battery quince"),
+    ],
+)
+def test_secrets_as_tools_print_them(form, value):
+    cleaned = redact(form.replace("§", value))
+    assert "plum" not in cleaned and "quince" not in cleaned
+    assert redact(cleaned) == cleaned
+
+
+@pytest.mark.parametrize("margin", ["+", "-", "12:", "deploy/app.yml:12:", "    12\t"])
+def test_the_margin_of_a_diff_or_a_search_saves_no_secret(margin):
+    for form in forms(WITH_ANY_VALUE):
+        if not re.search(r"\n(?:\d|\+)", form):  # unless it has a margin already
+            lines = form.replace("§", "plum4471quince").split("\n")
+            assert "quince" not in redact("\n".join(margin + line for line in lines))
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
@@ -98,6 +128,14 @@ def test_secrets_that_their_surroundings_give_away(text):
         "    password: str",
         "test_reset_password: AssertionError",
         "http://localhost:3000?email=a@example.com",
+        "password = random_string(20, source)",
+        "private_key: PKCS7PrivateKeyTypes,",
+        'GRANT_REFRESH_TOKEN = "refresh_token"',
+        '"V1Secret",\n"V1ServiceList",',
+        "DB_PASSWORD_FILE=/run/secrets/db",
+        "password: the user's password",
+        "docker run -p 5432:5432 postgres && mkdir -p build",
+        'write([]byte("secret: "+value))',
         "Why does PKey<Private> fail to load?",
     ],
 )

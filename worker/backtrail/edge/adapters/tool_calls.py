@@ -14,7 +14,11 @@ from backtrail.edge.adapters import codex, shell
 from backtrail.edge.adapters.payload import clean, items, mapping, string, strings_in
 from backtrail.edge.event import Entry, FileUse, Json
 from backtrail.edge.place import Place
+from backtrail.edge.privacy.commands import without_printed_secrets
+from backtrail.edge.privacy.fields import without_labelled_secrets
+from backtrail.edge.privacy.redact import redact
 from backtrail.edge.privacy.spans import has_private, open_span
+from backtrail.edge.privacy.values import REDACTED
 from backtrail.edge.text import ends, head, headline
 
 RESULT_MARK = "\n---\n"
@@ -70,6 +74,8 @@ def describe_call(payload: Json, place: Place) -> Entry | None:
         call.files = [FileUse(use.path, False, use.fingerprint) for use in call.files]
     if shell.runs_backtrail(command):
         result = ""
+    elif command or tool.startswith("mcp__"):
+        result = without_printed_secrets(asked.removeprefix("$ "), result)
     parts = [ends(asked, INPUT_LIMIT).replace(RESULT_MARK, "\n--- \n"), ends(result, RESULT_LIMIT)]
     is_outside = _OUTSIDE_TOOL.match(tool) or shell.fetches(command)
     return Entry(
@@ -126,7 +132,9 @@ def _in_whole_lines(file: str, edit: Json) -> tuple[str, str]:
     """The old and new text, with the lines around it where the file shows them."""
     old, new = string(edit.get("old_string")), string(edit.get("new_string"))
     if not new or file.count(new) != 1 or has_private(file) or "PRIVATE KEY" in file:
-        return old, new
+        # The edit may be of a bare value, whose name only the file shows.
+        is_secret = new and "\n" not in new and redact(file).count(new) < file.count(new)
+        return ("", REDACTED) if is_secret else (old, new)
     above, _, below = file.partition(new)
     above, below = "\n".join(above.split("\n")[-3:]), "\n".join(below.split("\n")[:3])
     return above + old + below, above + new + below
@@ -184,7 +192,8 @@ def _task(call: Call) -> Described:
 
 
 def _any_tool(call: Call) -> Described:
-    return f"{call.tool} {clean(_plain(call.input))}".strip(), clean(_plain(call.response))
+    given = without_labelled_secrets(call.input, call.tool)
+    return f"{call.tool} {clean(_plain(given))}".strip(), clean(_plain(call.response))
 
 
 def _patch(call: Call) -> str:
@@ -224,7 +233,8 @@ def _plain(value: Any, depth: int = 0) -> str:
         return f"({value['type']})"
     if value.get("type") == "text" and "text" in value:
         return string(value["text"])
-    pairs = ((key, _plain(item, depth + 1)) for key, item in value.items())
+    fields = without_labelled_secrets(value)
+    pairs = ((key, _plain(item, depth + 1)) for key, item in fields.items())
     return "\n".join(f"{key}: {text}" for key, text in pairs if text and key not in _NEVER_KEPT)
 
 

@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Iterator
 
-from backtrail.edge.privacy.assignments import HINTS, REDACTED, without_assigned_secrets
+from backtrail.edge.privacy.assignments import assigned
+from backtrail.edge.privacy.commands import in_commands
+from backtrail.edge.privacy.fields import in_another_field, in_inserts, in_manifests, in_the_column
+from backtrail.edge.privacy.names import lower_ascii, mentions
+from backtrail.edge.privacy.sentences import in_a_sentence
 from backtrail.edge.privacy.spans import without_private
 from backtrail.edge.privacy.tokens import PATTERNS
+from backtrail.edge.privacy.values import REDACTED, Span
 
 # Colour codes go first, since one in front of a token would hide where the token starts.
 _CONTROL = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]|\r(?=\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 # Ids, names and paths come again with every event.
 SHORT = 100
+MOST_PASSES = 4
 
 
 def redact(text: str) -> str:
@@ -23,14 +30,11 @@ def redact(text: str) -> str:
 
 def _redact(text: str) -> str:
     text = without_private(storable(text))
-    lowered = text.lower()
-    for hints, pattern in PATTERNS:
-        for hint in hints:
-            if hint in lowered:
-                text = re.sub(pattern, _hide, text, flags=re.ASCII)
-                break
-    if any(hint in lowered for hint in HINTS):
-        text = without_assigned_secrets(text)
+    # Hiding one secret can change how its neighbour reads, so look again until nothing changes.
+    for _ in range(MOST_PASSES):
+        text, earlier = _hide(text, sorted(_secrets(text))), text
+        if text == earlier:
+            break
     return text
 
 
@@ -42,8 +46,32 @@ def storable(text: str) -> str:
     return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
 
 
-def _hide(match: re.Match[str]) -> str:
-    if "secret" not in match.re.groupindex:
-        return REDACTED
-    start, end = (position - match.start() for position in match.span("secret"))
-    return match[0][:start] + REDACTED + match[0][end:]
+def _secrets(text: str) -> Iterator[Span]:
+    lowered = lower_ascii(text)
+    for hints, pattern in PATTERNS:
+        for hint in hints:
+            if hint in lowered:
+                for match in re.finditer(pattern, text, re.ASCII):
+                    yield match.span(match.re.groupindex.get("secret", 0))
+                break
+    yield from in_commands(text, lowered)
+    yield from in_manifests(text)
+    if "values" in lowered:
+        yield from in_inserts(text)
+    hidden_to = 0
+    for name in mentions(text):
+        if name.start >= hidden_to:
+            for span in assigned(text, name):
+                hidden_to = span[1]
+                yield span
+            for find in (in_another_field, in_the_column, in_a_sentence):
+                yield from find(text, name)
+
+
+def _hide(text: str, spans: list[Span]) -> str:
+    kept, position = [], 0
+    for start, end in spans:
+        if start >= position:
+            kept += [text[position:start], REDACTED]
+        position = max(position, end)
+    return "".join(kept) + text[position:]

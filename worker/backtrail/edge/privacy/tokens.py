@@ -11,8 +11,9 @@ from __future__ import annotations
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 # For patterns that would otherwise be retried at every dash or underscore of one long token.
 _WHOLE = r"(?:(?<![\w-])|(?<=\\[nrt]))"
-_ARGUMENT = r"""(?P<secret>"[^"\n$]{1,200}"|'[^'\n]{1,200}'|[^\s"'$<\[-][^\s"']*)"""
-_SECRET_NAME = r"(?:PASSWORD|SECRET|TOKEN|API_?KEY)"
+_LITERAL = r"""["'](?P<secret>[^
+"'$%{<?][^
+"']{0,200})["']"""
 
 _PREFIXED = [
     ("sk-", r"sk-(?:ant|proj|svcacct|admin|or|live|test)-[\w-]{16,}"),  # Anthropic, OpenAI
@@ -37,6 +38,17 @@ _PREFIXED = [
     ("hvs. hvb.", r"hv[sb]\.[\w-]{24,}"),  # Vault
     ("dapi", r"dapi[a-f0-9]{32}"),  # Databricks
     ("atatt", r"ATATT[\w=-]{40,}"),  # Atlassian
+    ("dp.st. dp.pt. dp.ct. dp.sa.", r"dp\.(?:st|pt|ct|sa)\.[\w.-]{30,}"),  # Doppler
+    ("ops_eyj", r"ops_eyJ[\w+/=-]{30,}"),  # 1Password
+    ("fm2_ fo1_", r"(?:fm2|fo1)_[\w+/=-]{30,}"),  # Fly.io
+    ("hrku- tskey-", r"(?:HRKU|tskey)-[\w-]{24,}"),  # Heroku, Tailscale
+    ("glsa_ sntry pscale_ nfp_", r"(?:glsa|sntry[su]|pscale_(?:pw|tkn)|nfp)_[\w+/=-]{30,}"),
+    ("pul-", r"pul-[a-f0-9]{40}"),  # Pulumi
+    ("atlasv1.", r"atlasv1\.[\w-]{40,}"),  # Terraform Cloud
+    (
+        "ls0tls1crudjti",
+        r"LS0tLS1CRUdJTi(?:BQUklWQVRF|BSU0EgUFJJ|BFQyBQUklW|BPUEVOU1NI)[\w+/=]+",
+    ),  # keys
     ("age-secret-key-", r"AGE-SECRET-KEY-1[A-Z0-9]{40,}"),
 ]
 
@@ -54,39 +66,52 @@ _IN_CONTEXT = [
     ("://", r"://[^\s:/@]{0,100}:(?![${<]|\d+[/?])(?P<secret>[^\s\"'`]{1,200})@(?=[\w\[${])"),
     ("://", r"://(?=[A-Za-z]{0,40}\d)(?P<secret>[A-Za-z0-9]{24,200})@"),  # a token as the user
     ("@tcp(", r"\w:(?P<secret>[^\s\"'`:${]{1,200})@tcp\("),  # Go's MySQL addresses
-    ("identified by", r"(?i)\bidentified by '(?P<secret>[^'\n]{1,200})'"),
-    ("aws_secret_access_key", r"\bset aws_secret_access_key " + _ARGUMENT),
-    *(
-        ("password secret token api_key apikey", pattern.replace("NAME", _SECRET_NAME))
-        for pattern in (
-            r"(?i)NAME>(?P<secret>[^\s<>${}]{1,200})</",  # XML
-            r"NAME[\"']?\n[ \t+-]{1,40}value: [\"']?(?P<secret>[^\s\"'${]{1,200})",  # Kubernetes
-            r"\$\{[A-Z_]{0,40}NAME:[-=](?P<secret>[^\s${}]{1,200})\}",  # the shell's defaults
-            r"\bdefine\( ?[\"'][A-Z_]{0,40}NAME[\"'], ?[\"'](?P<secret>[^\n\"']{1,200})",  # PHP
-        )
+    ("jdbc:oracle", r"jdbc:oracle:\w{1,8}:\w{1,40}/(?P<secret>[^\s@${]{1,200})@"),
+    (  # SQL
+        "identified",
+        r"(?i)\bidentified (?:with \w{1,40} )?(?:by|as) (?:password )?" + _LITERAL,
     ),
+    ("identified by", r"\bIDENTIFIED BY (?!PASSWORD|RANDOM)(?P<secret>\w[^\s;\"']{2,200})"),
+    (
+        "password",
+        r"(?:PASSWORD|(?i:(?:with|encrypted|login|(?:user|role) \w{1,40}) password))"
+        r"(?: FOR \S{1,100} =)? (?=')" + _LITERAL,
+    ),
+    (  # a user and a password, side by side in a call
+        "auth credential login",
+        r"(?:[Aa]uth(?:entication)?(?: ?[=:] ?|\.basic)?|Credentials?|\.login|AuthenticationToken)"
+        r"[(\[](?:\"\", )?(?:[\"'][^\n\"']{0,100}[\"']|[\w.]{1,40}), ?" + _LITERAL,
+    ),
+    ("jwt.", r"\bjwt\.(?:sign|verify|encode|decode)\((?:\{[^\n}]{0,200}\}|\w{1,40}), " + _LITERAL),
+    ("acl setuser", r"(?i)\bACL SETUSER [^\n>]{1,200}>(?P<secret>[^\s\"']{1,200})"),
+    ("getconnection(", r"getConnection\([^\n,]{1,200}, ?[^\n,]{1,60}, ?" + _LITERAL),
+    ("auth ", r"(?m)(?:^|> )AUTH (?:\w{1,40} )?(?P<secret>\S{6,200})$"),  # Redis
+    (  # .pgpass
+        ":543 :6432: :*:",
+        r"(?m):(?:543\d|6432|\*):[\w*-]{1,63}:[\w*.@-]{1,63}:(?P<secret>[^\s$<]\S{0,200})$",
+    ),
+    (  # "log in as admin / hunter2"
+        "login creds credentials password",
+        r"(?:[Ll]ogin|[Cc]reds|[Cc]redentials|/ ?password)(?: (?:is|are|with|as)|:) `?[\w.@-]{1,60}"
+        r"`?(?: / |[:/])`?(?=[^\s/]{0,40}\d)(?=\d{0,40}[A-Za-z])"
+        r"(?P<secret>[^\s`]{5,200}[^\s`.,])",
+    ),
+    (
+        "$2a$ $2b$ $2y$ $apr1$ $6$ $y$",
+        r"\$(?:2[aby]|apr1|6|y)\$(?P<secret>[\w./$=]{25,200})",
+    ),  # crypt
     ("sig= signature=", r"(?i)[?&](?:sig|[\w-]{0,10}signature)=(?P<secret>[\w%+/=-]{16,})"),
     ("bearer", r"(?i)\bbearer[ \t]{1,4}(?=[\w.~+/-]{0,200}\d)(?P<secret>[\w.~+/=-]{12,})"),
-    (
+    (  # any scheme: a word, then something that is not one
         "authorization",
-        r"(?i)authorization[\"']?\]?[ \t]{0,4}[:=,][ \t]{0,4}[\"']?(?:basic|bearer|token)"
-        r"[ \t]{1,4}(?P<secret>[\w.~+/=-]{8,})",
+        r"(?i:authorization)\\?[\"']?\]?[ \t]{0,40}(?:=>|[:=, ])[ \t]{0,40}\[?\\?[\"'`]?"
+        r"(?:(?i:basic|bearer|token|api-?key|key|bot)[ \t]{1,4}(?![a-z]{1,13}\b[^-])"
+        r"|[A-Z][\w-]{1,30} (?=[\w.~+/=:-]{0,200}\d))(?P<secret>\w[\w.~+/=:!@#%^*-]{7,})",
     ),
-    ("cookie:", r"(?i)\bcookie:[ \t]{0,4}(?P<secret>[\w.-]{1,60}=[^\n\"']{8,})"),
-    ("curl", r"\bcurl [^\n]{0,300}?(?:-u|--user)[ =]?[\"']?[\w.@-]{1,100}:" + _ARGUMENT),
-    ("mysql mariadb", r"\b(?:mysql|mariadb)\w{0,8}(?= )[^\n|;&]{0,200}? -p" + _ARGUMENT),
-    ("sshpass", r"\bsshpass -p ?" + _ARGUMENT),
-    ("docker", r"\bdocker login(?= )[^\n|;&]{0,200}? -p " + _ARGUMENT),
-    ("--password", r"--password " + _ARGUMENT),
+    ("authorization", r"\b(?:response|Signature|oauth_signature)=\"?(?P<secret>[\w%+/=]{20,})"),
     (
-        "--token --api-key --secret",
-        r"--(?:token|api-key|secret) (?=\S{0,40}\d)(?=\S{8})" + _ARGUMENT,
-    ),
-    # In prose and in .netrc, where only a digit tells a password from the next word.
-    (
-        "password passphrase",
-        r"(?i)\bpass(?:word|phrase) (?:is:? )?[\"'`]?(?=[^\s\d]{0,40}\d)(?=\d{0,40}[a-z])"
-        r"(?P<secret>[^\s\"'`()\[\]]{5,}[^\s\"'`()\[\].,;:])",
+        "cookie",
+        r"(?i)\bcookie[\"']?:[ \t]{0,4}[\"']?(?P<secret>[\w.-]{1,60}=[^\n\"']{8,})",
     ),
 ]
 

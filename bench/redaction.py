@@ -1,0 +1,84 @@
+"""What redaction hides and costs: `scripts/python -m bench.redaction [--show] [FOLDER]...`.
+
+With folders of Claude Code's transcripts, it counts the records in which something is hidden.
+`--show` prints each place, for you to judge. With no folder, it times hostile input.
+"""
+
+import argparse
+import contextlib
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from backtrail.capture.transcripts import claude_code
+from backtrail.edge.adapters.tool_calls import describe_call
+from backtrail.edge.place import Place
+from backtrail.edge.privacy.redact import redact
+from backtrail.edge.privacy.values import REDACTED
+from bench.harness import report, seconds
+
+HOSTILE = [
+    *("a", "1", " ", "\n", "\x1b[", "<private ", "<private>", "-----BEGIN RSA PRIVATE KEY"),
+    *("://a:", "eyJ", "sk-", ":a@tcp", "bearer ", "Authorization: A ", "auth(a,", "key"),
+    *("password=", 'token="', "token=a&", "token=(", "${A_TOKEN:-", "A_KEY=", "password: |\n"),
+    *("password ", "password is ", "a as the password ", "name: password\n", "password>"),
+    *("a,password\n", "a|password|1\n", "kind: Secret\ndata:\n", 'kind: Secret "data":{'),
+    *("curl ", "curl -u ", "mysql ", "htpasswd -b ", "secrets set ", "echo a|", "<<< "),
+    *("(password) values (", "A  PASSWORD\n"),
+]
+
+
+def hostile() -> None:
+    growth = {}
+    for piece in HOSTILE:
+        small, large = (piece * (size // len(piece)) for size in (20_000, 200_000))
+        took = [min(seconds(lambda t=text: redact(t)) for _ in range(2)) for text in (small, large)]
+        growth[piece] = took[1] / took[0], took[1]
+    steepest = max(growth, key=lambda piece: growth[piece][0])
+    slowest = max(growth, key=lambda piece: growth[piece][1])
+    report(f"Ten times the input, of {len(HOSTILE)} kinds", f"at most {growth[steepest][0]:.0f}x")
+    report(f"  the slowest 200 KB, of {slowest!r}", f"{growth[slowest][1]:.2f} s")
+
+
+def rows(path: Path) -> Iterator[dict[str, Any]]:
+    for line in path.read_text(errors="replace").split("\n"):
+        with contextlib.suppress(ValueError):
+            yield json.loads(line)
+
+
+def records(folder: Path) -> Iterator[str]:
+    """The text of each prompt, reply and tool call, as it is stored."""
+    place = Place(str(folder), str(folder))
+    for path in sorted(folder.rglob("*.jsonl")):
+        for moment in claude_code.moments(rows(path)):
+            payload = moment.payload
+            if "tool_name" in payload:
+                entry = describe_call(payload, place)
+                text = entry and entry.text
+            else:
+                text = payload.get("prompt") or payload.get("last_assistant_message")
+            if text:
+                yield redact(text)
+
+
+def count(folder: Path, show: bool) -> None:
+    texts = list(records(folder))
+    touched = [text for text in texts if REDACTED in text]
+    report(f"Records with something hidden, in {folder.name}", f"{len(touched)} of {len(texts):,}")
+    report("  changed by a further pass", sum(redact(text) != text for text in texts))
+    if show:
+        for text in touched:
+            print(repr(text[:100]), re.findall(rf".{{0,60}}{re.escape(REDACTED)}.{{0,30}}", text))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="*", type=Path)
+    parser.add_argument("--show", action="store_true")
+    arguments = parser.parse_args()
+    for given in arguments.folders:
+        count(given, arguments.show)
+    if not arguments.folders:
+        hostile()
