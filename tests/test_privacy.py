@@ -104,6 +104,7 @@ def test_a_secret_at_the_cut_leaves_no_half(memory, padding):
         "echo $API_TOKEN",
         "vault kv get -field=password secret/db",
         "gh auth token",
+        "heroku auth:token",
         "kubectl get secret db -o jsonpath='{.data.dsn}' | base64 -d",
         "op read op://shop/db/pin",
     ],

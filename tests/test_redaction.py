@@ -136,6 +136,9 @@ def test_the_margin_of_a_diff_or_a_search_saves_no_secret(margin):
         "password: the user's password",
         "docker run -p 5432:5432 postgres && mkdir -p build",
         'write([]byte("secret: "+value))',
+        'password = password.encode("latin1")',
+        'ENV_API_KEY = "SHOP_API_KEY"',
+        "from models import V1TokenReview as V1TokenReview",
         "Why does PKey<Private> fail to load?",
     ],
 )

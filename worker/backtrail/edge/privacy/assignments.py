@@ -43,7 +43,7 @@ _MORE_WORDS = re.compile(r"(?: [\w!@%^*+][\w!@#%^*+-]{0,40}){1,23}(?=[ \t]{0,40}
 _NEXT_VALUE = re.compile(r" (?:->|=>) |,\s{0,40}(?=\"[^\"\n]{1,200}\"(?!\s?:))")
 # `env("NAME") || "default"`, `SecretStr("value")`, `["value"]`
 _WRAPPER = re.compile(
-    r"(?:new )?(?:[\w.:]{0,30}(?:Secret(?:Str)?|String|from|Some|byte|encode)|str|sensitive)\("
+    r"(?:new )?(?:[\w.:]{0,30}(?:Secret(?:Str)?|String|from|Some|byte)|str|sensitive)\("
     r"|\[\s{0,40}|ConvertTo-SecureString |[\w.]{1,60}(?:[(\[][\w'\"]{1,60}[)\]])? (?:\|\||\?\?|or) "
 )
 _SETS_BY_NAME = re.compile(r"(?i)(?:env|define|set|put|add|fill|type|config|fetch)[\w.]*\( ?.$")
@@ -52,6 +52,7 @@ _SETS_NEXT_WORD = re.compile(
 )
 _BLOCK = re.compile(r"(?:[|>][+-]?|<<[-~]?['\"]?(?P<end>\w+)['\"]?|\"\"\"|''')?\n")
 _TYPE_NAME = re.compile(r"[A-Z]\w*(?:Array|Error|Exception|Buffer|Types?|Field|PrivateKey)$")
+_CONSTANT = re.compile(r"[A-Z]+(?:_[A-Z]+\d{0,3})+")
 _MARGIN = re.compile(MARGIN)
 _PROGRAMS = word_set(
     "npm npx pnpm yarn bun node deno python python3 uv poetry pytest go cargo make mvn gradle java"
@@ -63,7 +64,7 @@ _CODE_WORDS = word_set(
     "none null nil undefined yes no on off str string bytes int bool boolean any text value val"
     " input data await new required optional missing invalid pw pwd pass password passwd secret"
     " token key passphrase credentials auth hash hashed array error exception buffer type field"
-    " arg args config env empty unknown write read raw plain self default"
+    " arg args config env empty unknown write read raw plain self default option options flag"
 )
 
 
@@ -105,7 +106,7 @@ def _after_sign(text: str, name: Mention, link: re.Match[str], before: str) -> I
     is_setting = name.name.isupper() and (sign == "=" or sign.strip() == ":")
     if kind == Kind.TOKEN and name.name.isupper() and name.name.endswith(("TOKEN", "KEY")):
         kind = Kind.PASSWORD
-    if not value.is_quoted and link["sign"] == " = " and re.fullmatch(r"[A-Z]+_\w+", value.text):
+    if not value.is_quoted and sign != "=" and _CONSTANT.fullmatch(value.text):
         return  # another constant
     if value.is_quoted:
         if not link["closing"] and before.endswith(('"', "'")) and value.text[:1] in ",)+":

@@ -137,17 +137,18 @@ _ROWS = [
 
 _PRINTS = re.compile(
     r"(?i)(?<![a-z])(?:echo|printf?|printenv|cat|get|read|show|view|reveal|access|output|find|jq|yq"
-    r"|cut|awk|sed|log|lookup|select|create|generate|auth token|getenv)(?![a-z])"
+    r"|cut|awk|sed|log|lookup|select|create|generate|auth[ :]token|getenv)(?![a-z])"
 )
 # A secret that the command is given, and words that mean something else in a shell.
 _NOT_ASKED_FOR = re.compile(
-    r"[\w-]{1,80}[= ]['\"]?\[redacted\]|\b(?:pwd|PWD|key|keys|auth(?! token))\b"
+    r"[\w-]{1,80}[= ]['\"]?\[redacted\]|\b(?:pwd|PWD|key|keys|auth(?![ :]token))\b"
 )
 _PRINTS_UNNAMED = re.compile(
     r"\b(?:op read|(?:go)?pass (?:show )?[\w.-]+/|secrets (?:get|versions access))"
     r"|openssl rand|pwgen|--with-decryption|--reveal|keys list|\bsecrets/|\bcredential fill"
 )
 _PRINTS_ONLY_A_VARIABLE = re.compile(r"""(?:printenv |echo (?:-n )?"?\$\{?)\w+\}?"?""")
+_PRINTS_ONE_FIELD = re.compile(r" --?(?:field|query|raw|plain)\b|\bop read ")
 _STATUS = re.compile(
     r"(?i)(?:ok|done|yes|no|(?:un|not.?)?set|empty|missing|present|found|exists|success|\d{1,4})\W?"
 )
@@ -164,6 +165,8 @@ def without_printed_secrets(command: str, output: str) -> str:
         return output
     if kind > Kind.KEY and _PRINTS_ONLY_A_VARIABLE.fullmatch(command.strip()):
         return output if "\n" in output or is_placeholder(output) else REDACTED
+    if _PRINTS_ONE_FIELD.search(command) and re.fullmatch(r"[\w ]{8,200}", output):
+        return REDACTED if fits(kind, output) else output  # a password of several words
     if "\n" in output.strip():  # among other lines, a word has to show more
         kind = min(kind, Kind.TOKEN)
 

@@ -63,6 +63,7 @@ _ABOUT = word_set(
     " field label header param env var error message prompt required enabled method mode scheme"
     " provider backend class algorithm version usage user username email source store manager"
     " authentication encryption validators hashers stdin command cmd reset rate chars region"
+    " encode decode startswith endswith"
 )
 # In front of it, these do: `public_key`, `next_page_token`.
 _HARMLESS = word_set(

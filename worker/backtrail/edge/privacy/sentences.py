@@ -24,7 +24,7 @@ _JOINED_WORDS = re.compile(r"[a-z]{3,}(?:[-_][a-z]{3,}){2,}")
 
 def in_a_sentence(text: str, name: Mention) -> Iterator[Span]:
     if name.name.lower() in ("pass", "auth", "keys") or re.search(
-        r"[a-z]\d?[A-Z].*[a-z][A-Z]", name.name
+        r"[a-z\d][A-Z].*[a-z\d][A-Z]", name.name
     ):
         return  # seldom a secret in a sentence, and a class
     kind = min(name.kind, Kind.TOKEN)

@@ -33,7 +33,7 @@ _PLACEHOLDER = re.compile(
     r"\$[{(]|\$(?:env:)?[A-Za-z_]+$|\$[A-Z_0-9]+$|[#%]?\{(?:\{|.*\}|\w*$)|<(?:<|.*>|[A-Za-z_-]*$)"
     r"|%[(svq]|%\w+%$|.*\[(?:redacted|base64)|\[?(?i:redacted|filtered|hidden|masked)\]?$"
     r"|[\W_xX]*$|.{0,12}(?:\.\.\.|…|\*\*\*|xxxx)$|(?i:your[_ -]|my[_ -].*here$)"
-    r"|(?i:true|false|none|null)$"
+    r"|(?i:true|false|none|null)$|[A-Z_]+_(?:KEY|TOKEN|SECRET|PASSWORD)$"
     r"|\((?:sensitive|known|not|none)|(?:op|vault|https?)://|arn:|!(?:vault|Ref|Sub|secret)\b"
 )
 _PATH = re.compile(r"(?:~|\.\.?|\$\w+|/[a-z]{3,}|/Users)/|[A-Z]:\\|[\w./-]+\.(?:pem|key|json|txt)$")
