@@ -8,6 +8,7 @@ import pytest
 from backtrail.api import projects as routes
 from backtrail.edge import spool
 from backtrail.edge.adapters.hooks import to_event
+from backtrail.edge.errors import BadInput
 from backtrail.edge.event import Envelope
 from backtrail.edge.home import write_object
 from backtrail.edge.pauses import Pauses, Undecided
@@ -161,3 +162,25 @@ def test_an_exclusion_holds_for_an_agent_that_reaches_into_a_worktree(memory, tm
     memory.configure(excluded_projects=[str(tmp_path / "hush")])
     memory.session().edit("../linked/a.py")
     assert memory.records() == []
+
+
+def test_only_a_person_saves_a_note_in_a_paused_project(paused):
+    with pytest.raises(BadInput, match="paused"):
+        paused.remember("walnut", paused.agent)
+    paused.remember("Tuesdays")
+    assert paused.texts("note") == ["Tuesdays"]
+
+
+def test_an_agent_saves_no_note_in_an_excluded_folder(memory):
+    memory.configure(excluded_projects=["shop"])
+    with pytest.raises(BadInput, match="excluded_projects"):
+        memory.remember("walnut", memory.agent)
+
+
+def test_work_in_a_gone_worktree_of_an_excluded_repository_reaches_no_model(memory, model):
+    git(memory.repo, "worktree", "add", "-q", "../linked")
+    memory.session(memory.repo.with_name("linked")).turn()
+    git(memory.repo, "worktree", "remove", "../linked")
+    memory.configure(**model.settings(), excluded_projects=[str(memory.repo)])
+    memory.distill(hurry=True)
+    assert model.requests == []

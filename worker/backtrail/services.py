@@ -41,7 +41,7 @@ class Services:
         self.engine = Engine(store, self.vectors)
         self.reader = Reader(store, self.scopes, self.engine)
         self.hinter = Hinter(store, settings, self.engine)
-        self.notes = Notes(store, self.projects, self.scopes, self.intake.mask)
+        self.notes = Notes(store, self.projects, self.scopes, self.intake)
         self.review = Review(store)
         self.scrubber = scrubber = Scrubber(home, store, self.vectors)
         self.forgetter = Forgetter(store, self.projects, self.scopes, self.intake, scrubber)

@@ -10,6 +10,7 @@ from backtrail.capture.screening import Screen
 from backtrail.edge import spool
 from backtrail.edge.adapters.hooks import to_event
 from backtrail.edge.adapters.omissions import filled_in
+from backtrail.edge.errors import BadInput
 from backtrail.edge.event import Envelope, Event, Json
 from backtrail.edge.home import Home
 from backtrail.edge.pauses import Pauses
@@ -80,6 +81,13 @@ class Intake:
         """For text that an agent brings by another way than its hooks."""
         with self._lock:
             return self._screen.mask(text)
+
+    def refuse_if_off(self, place: Place) -> None:
+        """For the same: an agent's note tells of its session as much as an event does."""
+        if self._settings.load().switches.excludes_folders(place.worktree, place.root):
+            raise BadInput("Nothing was saved: this folder is among the excluded_projects.")
+        if self._pauses.names() and self._pauses.at(place, self._name_at(place)):
+            raise BadInput("Nothing was saved: the user has paused recording.")
 
     def _pause_for(self, event: Event) -> str | None:
         if not self._pauses.names():

@@ -2,12 +2,12 @@
 
 import os
 import time
-from collections.abc import Callable
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 from sqlite_utils import Database
 
+from backtrail.capture.intake import Intake
 from backtrail.curate.review import approve, refuse_if_replaced, replace
 from backtrail.edge.errors import BadInput, NotFound
 from backtrail.edge.event import FileUse
@@ -41,13 +41,13 @@ class NoteRequest(Arguments):
 
 
 class Notes:
-    def __init__(
-        self, store: Store, known: Projects, scopes: Scopes, mask: Callable[[str], str]
-    ) -> None:
-        self._store, self._projects, self._scopes, self._mask = store, known, scopes, mask
+    def __init__(self, store: Store, known: Projects, scopes: Scopes, intake: Intake) -> None:
+        self._store, self._projects, self._scopes, self._intake = store, known, scopes, intake
 
     def remember(self, caller: Caller, request: NoteRequest) -> Record:
         """Saying the same again gives the same note."""
+        if caller.is_agent and (place := caller.place):
+            self._intake.refuse_if_off(place)
         with self._store.reading() as db:
             replaced = records.get_all(db, request.supersedes)
         note = self._draft(caller, request, next(iter(replaced), None))
@@ -96,7 +96,7 @@ class Notes:
             raise BadInput(f"Unknown type {note_type[:40]!r}; use one of {', '.join(TYPES)}.")
         # An agent may repeat what its user marked as private.
         text, title = (
-            self._mask(given) if caller.is_agent else given
+            self._intake.mask(given) if caller.is_agent else given
             for given in (redact(request.text), redact(request.title))
         )
         if not text.strip():

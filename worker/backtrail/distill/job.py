@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 
 from backtrail.edge.pauses import Pauses
 from backtrail.llm.gateway import Gateway
+from backtrail.model import Heading
 from backtrail.settings import SettingsFile
+from backtrail.store import projects
 from backtrail.store.database import Store
 
 
@@ -26,7 +28,9 @@ class Job(ABC):
     def failure(self) -> str | None:
         """For status: what the model failed on and why, as in "a digest (the server …)"."""
 
-    def _is_switched_off(self, folder: str, project: str | None) -> bool:
+    def _is_switched_off(self, record: Heading, worktree: str = "") -> bool:
         """A switch that was set after the capture still keeps the text from a model."""
-        paused = self._pauses.covering(folder, project)
-        return bool(paused) or self._settings.load().switches.excludes_folders(folder)
+        with self._store.reading() as db:  # the worktree may be gone
+            roots = [c.root for c in projects.checkouts(db) if c.project.id == record.project_id]
+        paused = self._pauses.covering(worktree, record.project)
+        return bool(paused) or self._settings.load().switches.excludes_folders(worktree, *roots)

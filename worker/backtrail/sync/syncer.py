@@ -77,12 +77,13 @@ class Syncer(Loop):
         settings, now = self._settings.current, time.monotonic()
         if not settings.sync_url or now < self._look_at:
             return False
-        self._look_at, paused = now + SOON_SECONDS, Pauses(self._home).names()
+        self._look_at, pauses = now + SOON_SECONDS, Pauses(self._home)
         with self._store.reading() as db:
-            if not sharing.shares(db) or Pauses.EVERYTHING in paused:
+            if not sharing.shares(db) or Pauses.EVERYTHING in pauses.names():
                 return False
         if now >= self._due_at or (not self._failures and self._backlog() != self._left_over):
-            self._exchange([name for name in settings.sync_projects if name not in paused])
+            # A project is listed by its name or by its folder.
+            self._exchange([p for p in settings.sync_projects if not pauses.covering(p, p)])
         return False
 
     def hurry(self) -> None:

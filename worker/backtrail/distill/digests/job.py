@@ -8,7 +8,7 @@ from backtrail.distill.digests import building
 from backtrail.distill.digests.prompt import SCHEMA, build_request
 from backtrail.distill.job import Job
 from backtrail.llm.failures import BACKOFF, ModelError, NotAsked, ProviderError
-from backtrail.store import digests, projects
+from backtrail.store import digests
 from backtrail.store.digests import Span
 
 log = logging.getLogger(__name__)
@@ -42,9 +42,8 @@ class DigestJob(Job):
     def _ask_model(self, span: Span) -> bool:
         with self._store.reading() as db:
             children = digests.children(db, span)
-            roots = [c.root for c in projects.checkouts(db) if c.project.id == span.project_id]
         answer = None
-        if children and not any(self._is_switched_off(root, children[0].project) for root in roots):
+        if children and not self._is_switched_off(children[0]):
             request = build_request(span, children, self._settings.current.language)
             try:
                 answer, self._error = self._gateway.ask(request, SCHEMA), None

@@ -63,9 +63,7 @@ class TurnJob(Job):
                 batches.update(db, work.batch, State.DONE)
         elif work.batch.imported == 1:  # queued again after a forget
             self._put_off(work, State.DONE, 0)
-        elif self._gateway.has_model and not self._is_switched_off(
-            work.worktree, work.turn[0].project
-        ):
+        elif self._gateway.has_model and not self._is_switched_off(work.turn[0], work.worktree):
             self._ask_model(work)
         else:
             self._put_off(work, State.CATCHING_UP, RECHECK_SECONDS)
