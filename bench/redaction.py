@@ -12,11 +12,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from backtrail.capture.transcripts import claude_code
+from backtrail.base.place import Place
 from backtrail.edge.adapters.tool_calls import describe_call
-from backtrail.edge.place import Place
-from backtrail.edge.privacy.redact import redact
-from backtrail.edge.privacy.values import REDACTED
+from backtrail.hosts.claude_code import transcripts
+from backtrail.privacy.redact import redact
+from backtrail.privacy.values import REDACTED
 from bench.harness import report, seconds
 
 HOSTILE = [
@@ -52,7 +52,7 @@ def records(folder: Path) -> Iterator[str]:
     """The text of each prompt, reply and tool call, as it is stored."""
     place = Place(str(folder), str(folder))
     for path in sorted(folder.rglob("*.jsonl")):
-        for moment in claude_code.moments(rows(path)):
+        for moment in transcripts.moments(rows(path)):
             payload = moment.payload
             if "tool_name" in payload:
                 entry = describe_call(payload, place)

@@ -12,10 +12,10 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
+from backtrail.memory.parts import Parts
 from backtrail.repo.scope import Caller
 from backtrail.search import ranking
 from backtrail.search.requests import SearchRequest
-from backtrail.services import Services
 from backtrail.settings import SettingsFile
 from bench.datasets import LOADERS, Dataset
 from bench.harness import load, machine, relay, report
@@ -82,7 +82,7 @@ def signals(name: str, data: Dataset, box: Sandbox) -> None:
     """In this process, since no setting switches a signal off."""
     box.cli("stop")
     os.environ["BACKTRAIL_CACHE"] = box.env["BACKTRAIL_CACHE"]
-    services, all_on = Services(box.home, SettingsFile(box.home)), ranking.WEIGHTS
+    services, all_on = Parts(box.home, SettingsFile(box.home)), ranking.WEIGHTS
     services.vectors.start()
 
     def search(arguments: dict[str, str]) -> dict[str, Any]:

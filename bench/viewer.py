@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from statistics import mean
 
-from backtrail.web.pages import VIEWER
+from backtrail.server.viewer.pages import VIEWER
 from bench.corpus import Writer, fill_with_work
 from bench.harness import fire, machine, medians, ratio, report
 from tests.support.sandbox import Sandbox

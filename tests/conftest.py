@@ -4,7 +4,7 @@ import sqlite3
 
 import pytest
 
-from backtrail.edge.errors import BacktrailError
+from backtrail.base.errors import BacktrailError
 from backtrail.search.vectors import models
 from backtrail.settings import Settings
 from tests.support.memory import Memory

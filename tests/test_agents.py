@@ -7,9 +7,10 @@ import tomllib
 
 import pytest
 
-from backtrail.cli.agents import codex, jsonc
-from backtrail.cli.agents.mcp_clients import clients
-from backtrail.edge.errors import BacktrailError
+from backtrail.base.errors import BacktrailError
+from backtrail.hosts import jsonc
+from backtrail.hosts.codex import install
+from backtrail.hosts.mcp_clients import clients
 from tests.support.drive_claude import MockModel, Turn, clean_env, run_claude
 from tests.support.sandbox import ROOT, download_settings
 
@@ -97,9 +98,9 @@ def test_codexs_config_keeps_what_was_added_after_our_table(memory, monkeypatch,
     monkeypatch.setenv("CODEX_HOME", str(memory.repo))
     config, added = memory.repo / "config.toml", "# Work profile\n[profiles.work]\nx = 1\n"
     config.write_text(before)
-    codex.install(memory.home)
+    install.install(memory.home)
     assert tomllib.loads(config.read_text())["mcp_servers"]["backtrail"]["args"] == ["mcp"]
     config.write_text(f"{config.read_text()}\n{added}")
-    codex.uninstall()
+    install.uninstall()
     assert config.read_text().endswith(added)
     assert tomllib.loads(config.read_text()) == tomllib.loads(before + added)

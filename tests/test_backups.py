@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from backtrail.store import backups, driver, keys
-from backtrail.store.opening import WrongKey
-from backtrail.transfer import encrypting, restoring
+from backtrail.store.file import backups, driver, encrypting, keys, restoring
+from backtrail.store.file.opening import WrongKey
 from tests.support.sandbox import files_holding, wait_for
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from backtrail.edge.claude_client import ALLOW_RULES, SERVER_RULE
+from backtrail.hosts.claude_code.client import ALLOW_RULES, SERVER_RULE
 from tests.support.drive_claude import (
     DEFAULT_ALLOWED_TOOLS,
     MockModel,

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from backtrail import status
-from backtrail.edge.home import Home, write_object
+from backtrail.base.files import write_object
+from backtrail.base.home import Home
+from backtrail.memory import status
 from backtrail.settings import SettingsFile
 from tests.support.drive_claude import MockModel, Turn
 from tests.support.stub_model import GOOD_ANSWER, StubModel

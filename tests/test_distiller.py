@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-from backtrail import status
-from backtrail.edge.switches import Pauses
+from backtrail.events.pauses import Pauses
 from backtrail.llm.failures import BACKOFF
-from backtrail.status import problems
+from backtrail.memory import status
+from backtrail.memory.status import problems
 from tests.support.sandbox import files_holding
 from tests.support.stub_model import GOOD_ANSWER
 

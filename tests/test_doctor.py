@@ -8,7 +8,7 @@ from contextlib import closing
 from types import SimpleNamespace
 
 from backtrail.cli.doctor import surroundings
-from backtrail.edge import spool
+from backtrail.events import spool
 
 
 def findings(box, *options):

@@ -8,9 +8,9 @@ import sys
 
 import pytest
 
-from backtrail.edge import hook
-from backtrail.edge.errors import BadInput
-from backtrail.edge.event import open_envelope
+from backtrail.base import rendezvous
+from backtrail.base.errors import BadInput
+from backtrail.events.event import open_envelope
 from tests.conftest import missing, program
 from tests.support.faults import FAKETIME, FAULTS, Storm
 from tests.support.sandbox import files_holding, wait_for
@@ -58,7 +58,7 @@ def test_what_is_past_a_limit_is_refused_by_name(box):
     deep = b'{"session_id": "s", "tool_input": ' + b"[" * 100_000 + b"]" * 100_000 + b"}"
     box.hook(deep, event="PostToolUse")
     with pytest.raises(BadInput, match="larger than"):
-        open_envelope(b" " * (hook.MOST_BYTES + 1))
+        open_envelope(b" " * (rendezvous.MOST_BYTES + 1))
     wait_for(lambda: "nested too deeply" in box.cli("status"))
     refusals = {
         "2 MB": box.request("POST", "/api/observations/batch", content=b" " * 3_000_000),

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from backtrail.edge.errors import BadInput
+from backtrail.base.errors import BadInput
 from tests.support.sandbox import files_holding, wait_for
 
 SECRET = "walnut-9083"

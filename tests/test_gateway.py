@@ -4,7 +4,7 @@ import json
 import pytest
 
 from backtrail.llm.request import Completion
-from backtrail.services import Services
+from backtrail.memory.parts import Parts
 from backtrail.settings import SettingsFile
 from tests.support.memory import Memory
 from tests.support.sandbox import ROOT
@@ -44,7 +44,7 @@ def replayed(folder):
 
     memory.configure(provider="openai", base_url="http://127.0.0.1:9")
     memory.services.store.close()
-    memory.services = Services(memory.home, SettingsFile(memory.home), transport)
+    memory.services = Parts(memory.home, SettingsFile(memory.home), transport)
     memory.seconds_ago = 2 * 86_400
     memory.session().turn()
     memory.distill()

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from backtrail.edge import git as edge_git
+from backtrail.base import git as edge_git
 from backtrail.store import projects
 from tests.support.histories import CHANGES, History
 from tests.support.payloads import git, repository

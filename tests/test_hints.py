@@ -2,8 +2,8 @@ import os
 
 import pytest
 
+from backtrail.memory.status import status
 from backtrail.model import estimate_tokens
-from backtrail.status import status
 
 TRACEBACK = """Traceback (most recent call last):
   File "{}/cart.py", line {}, in total

@@ -17,8 +17,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from backtrail.edge import spool
-from backtrail.edge.rendezvous import version_at
+from backtrail.base.rendezvous import version_at
+from backtrail.events import spool
 from tests.support.sandbox import MANIFEST, ROOT, wait_for
 
 

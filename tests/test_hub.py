@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from backtrail.edge.errors import BadInput
+from backtrail.base.errors import BadInput
 from tests.support.sandbox import files_holding
 from tests.test_redaction import TOKENS
 

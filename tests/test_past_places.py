@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from backtrail.edge.pauses import Pauses
+from backtrail.events.pauses import Pauses
 from tests.support.payloads import git, repository
 
 ORIGIN, WHEN = "git@example.com:team/shop.git", "2026-03-14T09:00:00Z"

@@ -5,13 +5,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from backtrail.api import projects as routes
-from backtrail.edge import spool
+from backtrail.base.errors import BadInput
+from backtrail.base.files import write_object
 from backtrail.edge.adapters.hooks import to_event
-from backtrail.edge.errors import BadInput
-from backtrail.edge.event import Envelope
-from backtrail.edge.home import write_object
-from backtrail.edge.pauses import Pauses, Undecided
+from backtrail.events import spool
+from backtrail.events.event import Envelope
+from backtrail.events.pauses import Pauses, Undecided
+from backtrail.server.api import projects as routes
 from tests.support.payloads import git, repository
 from tests.support.sandbox import files_holding
 

@@ -1,7 +1,7 @@
 import pytest
 
 from backtrail.curate.notes import NoteRequest
-from backtrail.edge import spool
+from backtrail.events import spool
 from backtrail.repo.scope import Caller
 from tests.support.sandbox import files_holding
 from tests.test_redaction import TOKENS

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from backtrail.edge.errors import NotFound
-from backtrail.edge.place import spelled_as_on_disk
+from backtrail.base.errors import NotFound
+from backtrail.base.place import spelled_as_on_disk
 from tests.support.payloads import git, repository
 
 

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 from sqlite_utils import Database
 
-from backtrail.store import backups
+from backtrail.store.file import backups
 from backtrail.store.migrations import migrations
 from tests.support.interface import RELEASES, contents, interface
 from tests.support.sandbox import ROOT

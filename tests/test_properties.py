@@ -6,18 +6,17 @@ import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from backtrail.edge.adapters.hooks import to_event
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from backtrail.capture.transcripts import claude_code, codex
-from backtrail.cli.agents import jsonc
+from backtrail.base.errors import BadInput
 from backtrail.distill.turns.reply import SCHEMA
-from backtrail.edge import spool
-from backtrail.edge.adapters.hooks import to_event
-from backtrail.edge.errors import BadInput
-from backtrail.edge.event import Envelope
-from backtrail.edge.privacy.redact import redact
+from backtrail.events import spool
+from backtrail.events.event import Envelope
+from backtrail.hosts import jsonc
 from backtrail.llm.failures import UnreadableAnswer
+from backtrail.privacy.redact import redact
 from backtrail.transfer import exporting, jsonl
 from tests.support.memory import Memory
 from tests.support.payloads import SAMPLES, Session

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from backtrail import status
 from backtrail.llm.providers.proxies import proxy_for
+from backtrail.memory import status
 from backtrail.store import batches
 from tests.support.drive_claude import MockModel, Turn
 from tests.support.stub_model import GOOD_ANSWER

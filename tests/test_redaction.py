@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from backtrail.edge.privacy.redact import redact
+from backtrail.privacy.redact import redact
 from tests.support.secret_forms import WITH_A_RANDOM_VALUE, WITH_ANY_VALUE, forms
 
 # Joined here, so that no scanner takes this file for a leak.

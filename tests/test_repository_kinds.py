@@ -6,11 +6,11 @@ import subprocess
 
 import pytest
 
-from backtrail.edge import spool
+from backtrail.base.place import locate
 from backtrail.edge.adapters.hooks import to_event
-from backtrail.edge.event import Envelope
-from backtrail.edge.pauses import Pauses
-from backtrail.edge.place import locate
+from backtrail.events import spool
+from backtrail.events.event import Envelope
+from backtrail.events.pauses import Pauses
 from backtrail.transfer.importer import Importer
 from backtrail.transfer.incoming import Tally
 from tests.conftest import missing, program

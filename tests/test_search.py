@@ -2,7 +2,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from backtrail.edge.errors import BadInput
+from backtrail.base.errors import BadInput
 from backtrail.search.requests import FetchRequest, TimelineRequest
 
 

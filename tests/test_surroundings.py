@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from backtrail.edge.home import Home
-from backtrail.edge.setup import environment
-from backtrail.edge.setup.inherited import inherited_environment
+from backtrail.base.home import Home
+from backtrail.launch import environment
+from backtrail.launch.inherited import inherited_environment
 from tests.conftest import program
 from tests.support.postgres import Postgres
 

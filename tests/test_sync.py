@@ -10,8 +10,8 @@ import psycopg
 import pytest
 
 from backtrail.store import records
+from backtrail.store.file import restoring
 from backtrail.sync import connection
-from backtrail.transfer import restoring
 from tests.support.payloads import git
 from tests.support.postgres import Line
 from tests.support.sandbox import files_holding, wait_for

@@ -18,7 +18,7 @@ from backtrail.search.vectors import index
 from backtrail.search.vectors.process import ChildProcess
 from backtrail.settings import Settings
 from backtrail.store import embeddings
-from backtrail.store.finding import Filters
+from backtrail.store.filters import Filters
 from tests.support.sandbox import add_lines, download_settings, files_holding, ready_cache, wait_for
 from tests.test_worker import is_gone
 
@@ -226,7 +226,7 @@ def test_the_child_exits_when_it_is_no_longer_needed(memory, monkeypatch):
 def test_a_library_that_will_not_import_is_named(memory, monkeypatch, tmp_path):
     (tmp_path / "child.py").write_text("import chromadb_is_broken")
     monkeypatch.setattr(
-        "backtrail.edge.setup.release.command", lambda _, python: [python, tmp_path / "child.py"]
+        "backtrail.launch.release.command", lambda _, python: [python, tmp_path / "child.py"]
     )
     memory.remember(ANSWER)
     memory.services.vectors.step()

@@ -12,10 +12,10 @@ from contextlib import closing
 import psutil
 import pytest
 
-from backtrail.daemon.housekeeper import IDLE_EXIT_SECONDS, Housekeeper
-from backtrail.daemon.presence import Notice
-from backtrail.edge import spool
-from backtrail.edge.home import Home
+from backtrail.base.home import Home
+from backtrail.events import spool
+from backtrail.server.daemon.housekeeper import IDLE_EXIT_SECONDS, Housekeeper
+from backtrail.server.daemon.presence import Notice
 from tests.support.sandbox import ROOT, Sandbox, download_settings, ready_cache, wait_for
 
 

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from backtrail.store import backups
-from backtrail.transfer import exporting, restoring
+from backtrail.store.file import backups, restoring
+from backtrail.transfer import exporting
 
 
 def tidy(memory):

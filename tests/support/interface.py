@@ -8,10 +8,10 @@ from pathlib import Path
 from typer.main import get_command
 
 from backtrail import cli
-from backtrail.api import public
-from backtrail.edge.rendezvous import version_at
+from backtrail.base.rendezvous import version_at
 from backtrail.edge.tools import TOOLS
 from backtrail.model import Record
+from backtrail.server.api import public
 from backtrail.settings import Settings
 from backtrail.store import dumping
 from tests.support.memory import Memory

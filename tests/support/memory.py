@@ -4,15 +4,16 @@ import json
 import time
 import uuid
 
+from backtrail.base.files import read_state, write_object
+from backtrail.base.home import Home
 from backtrail.capture.screening import Screen
 from backtrail.curate.forgetting import ForgetRequest
 from backtrail.curate.notes import NoteRequest
-from backtrail.edge.event import Envelope
-from backtrail.edge.home import Home, read_state, write_object
+from backtrail.events.event import Envelope
+from backtrail.memory.parts import Parts
 from backtrail.recall.start_context import Arrival, start_context
 from backtrail.repo.scope import Caller
 from backtrail.search.requests import SearchRequest
-from backtrail.services import Services
 from backtrail.settings import SettingsFile
 from backtrail.store import records
 from backtrail.transfer.importer import Importer
@@ -30,11 +31,11 @@ class Memory:
         self.seconds_ago = 0  # how long ago the events that follow happened
         if not home:
             self.configure(provider="none", port=0, vectors=False)
-        self.services = Services(self.home, SettingsFile(self.home))
+        self.services = Parts(self.home, SettingsFile(self.home))
 
     def restart(self):
         self.services.store.close()
-        self.services = Services(self.home, SettingsFile(self.home))
+        self.services = Parts(self.home, SettingsFile(self.home))
 
     def configure(self, **settings):
         write_object(self.home.settings, read_state(self.home.settings) | settings)

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import httpx
 
-from backtrail.edge import client
-from backtrail.edge.home import Home, locked, write_object
-from backtrail.edge.setup import environment
+from backtrail.base.files import write_object
+from backtrail.base.home import Home
+from backtrail.base.system.locks import locked
+from backtrail.launch import client, environment
 from tests.support.payloads import Session, repository
 
 ROOT = Path(__file__).parents[2]

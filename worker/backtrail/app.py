@@ -13,21 +13,21 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from backtrail import mcp_server, web
-from backtrail.api import curating, hook, internal, projects, public
-from backtrail.api.access import Access
-from backtrail.api.endpoint import explain
-from backtrail.api.guard import HOOK_BYTES, TOKEN_ONLY, Guard
-from backtrail.api.protocol import LongQueryProtocol
-from backtrail.daemon import presence
-from backtrail.daemon.housekeeper import Housekeeper
-from backtrail.daemon.logs import start_logging
-from backtrail.edge.errors import BacktrailError
-from backtrail.edge.home import Home
-from backtrail.edge.setup.inherited import inherited_environment
-from backtrail.services import Services
+from backtrail.base.errors import BacktrailError
+from backtrail.base.home import Home
+from backtrail.launch.inherited import inherited_environment
+from backtrail.memory.parts import Parts
+from backtrail.server import mcp, viewer
+from backtrail.server.api import curating, hook, internal, projects, public
+from backtrail.server.api.access import Access
+from backtrail.server.api.endpoint import explain
+from backtrail.server.api.guard import HOOK_BYTES, TOKEN_ONLY, Guard
+from backtrail.server.api.protocol import LongQueryProtocol
+from backtrail.server.daemon import presence
+from backtrail.server.daemon.housekeeper import Housekeeper
+from backtrail.server.daemon.logs import start_logging
 from backtrail.settings import SettingsFile, environment_overrides
-from backtrail.store import driver
+from backtrail.store.file import driver
 
 log = logging.getLogger("backtrail")
 
@@ -36,11 +36,11 @@ log = logging.getLogger("backtrail")
 SWITCH_SECONDS = 0.0002
 
 
-def create_app(services: Services, access: Access) -> Guard:
+def create_app(services: Parts, access: Access) -> Guard:
     def failure(request: Request, error: Exception) -> Response:
         status, message = explain(services, error)
         if not request.scope["path"].startswith(TOKEN_ONLY):
-            return web.error_page(request, status, message)
+            return viewer.error_page(request, status, message)
         return JSONResponse({"error": message}, status)
 
     app = Starlette(
@@ -50,8 +50,8 @@ def create_app(services: Services, access: Access) -> Guard:
             *internal.ROUTES,
             *curating.ROUTES,
             *projects.ROUTES,
-            *mcp_server.ROUTES,
-            *web.ROUTES,
+            *mcp.ROUTES,
+            *viewer.ROUTES,
         ],
         max_body_size=HOOK_BYTES,  # for a body that does not declare its length
         exception_handlers=dict.fromkeys((HTTPException, BacktrailError, Exception), failure),
@@ -61,7 +61,7 @@ def create_app(services: Services, access: Access) -> Guard:
 
 
 class Worker(uvicorn.Server):
-    def __init__(self, services: Services, on_ready: Callable[[int], None], stays: bool) -> None:
+    def __init__(self, services: Parts, on_ready: Callable[[int], None], stays: bool) -> None:
         self._services, self._on_ready, self._stays = services, on_ready, stays
         self._access, self._notice = Access(services.home), presence.Notice(services.home)
         self.starts_again = False
@@ -114,7 +114,7 @@ def serve(on_ready: Callable[[int], None] = lambda port: None, stays: bool = Fal
     os.chdir(home.path)
     with presence.elected(home):
         start_logging(home)
-        services = Services(home, settings)
+        services = Parts(home, settings)
         with suppress(driver.StoreError):  # the intake reports it as its problem
             services.intake.drain()
         listener = presence.listen(settings.current.port)

@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
-from backtrail.edge.home import Home
+from backtrail.base.home import Home
 
 ANTHROPIC, OPENAI = "https://api.anthropic.com", "https://api.openai.com"
 _KEY_FORMS = {

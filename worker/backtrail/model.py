@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 from typing import Any, Literal
 
-from backtrail.edge.errors import BadInput
-from backtrail.edge.event import FileUse
+from backtrail.base.errors import BadInput
+from backtrail.events.call import Call
+from backtrail.events.event import FileUse
 
 VERBATIM_KINDS = ("prompt", "reply", "tool")
 KINDS = (*VERBATIM_KINDS, "observation", "summary", "digest", "note")
@@ -107,6 +108,7 @@ class Record(Heading):
     session_id: int | None = None
     batch_id: int | None = None
     made_by: Maker | None = None
+    call: Call | None = None  # of a tool record, whose `text` is rendered from it
     links: list[int] = field(default_factory=list)
     linked_from: list[int] = field(default_factory=list)
 

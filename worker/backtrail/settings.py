@@ -11,11 +11,13 @@ from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, Valid
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode
 
 from backtrail import credentials
+from backtrail.base.errors import BadInput
+from backtrail.base.files import read_object, read_state, write_object
+from backtrail.base.home import Home
+from backtrail.base.system.locks import locked
 from backtrail.credentials import Owners, Route
-from backtrail.edge.errors import BadInput
-from backtrail.edge.home import Home, locked, read_object, read_state, write_object
-from backtrail.edge.start_line import DEFAULT_DAILY_TOKEN_BUDGET
-from backtrail.edge.switches import DEFAULT_SKIP_TOOLS, Switches, as_list, read_switches
+from backtrail.edge.billing import DEFAULT_DAILY_TOKEN_BUDGET
+from backtrail.events.switches import DEFAULT_SKIP_TOOLS, Switches, as_list, read_switches
 
 SECRET_KEYS = ("api_key", "provider_env", "sync_url")
 _ROUTE_KEYS = ("provider", "base_url", "api_key", "provider_env")

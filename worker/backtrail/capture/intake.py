@@ -5,24 +5,25 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
+from backtrail.base.errors import BadInput
+from backtrail.base.home import Home
+from backtrail.base.json_values import Json
+from backtrail.base.place import Place
 from backtrail.capture.recording import prepared_record, record_event
-from backtrail.capture.screening import Screen
-from backtrail.edge import spool
-from backtrail.edge.adapters.hooks import to_event
-from backtrail.edge.adapters.omissions import filled_in
-from backtrail.edge.errors import BadInput
-from backtrail.edge.event import Envelope, Event, Json
-from backtrail.edge.home import Home
-from backtrail.edge.pauses import Pauses
-from backtrail.edge.place import Place
-from backtrail.edge.switches import was_uninstalled
+from backtrail.events import spool
+from backtrail.events.event import Envelope, Event
+from backtrail.events.gate import Gate
+from backtrail.events.pauses import Pauses
+from backtrail.events.switches import was_uninstalled
+from backtrail.hosts.registry import read_hook
 from backtrail.model import Project, Record
 from backtrail.repo.git import with_head
 from backtrail.repo.identity import Projects
 from backtrail.repo.pausing import update_pauses
 from backtrail.settings import SettingsFile
-from backtrail.store import driver, sessions
+from backtrail.store import sessions
 from backtrail.store.database import Store
+from backtrail.store.file import driver
 
 log = logging.getLogger(__name__)
 
@@ -47,24 +48,19 @@ class Intake:
     ) -> None:
         self._home, self._store, self._settings, self._projects = home, store, settings, projects
         self._pauses = Pauses(home)
-        self._screen = Screen(home)
+        self._gate = Gate(home, lambda: settings.load().switches, self._pause_for)
         self._lock = threading.RLock()
         self.problem: str | None = None
 
     def receive(self, envelope: Envelope, payload: Json) -> Stored | Paused | None:
         """When this returns, the event is on disk, unless a switch says that it must not be."""
-        payload = filled_in(self._home, envelope, payload)
-        event = to_event(envelope, payload)
+        event, payload = read_hook(self._home, envelope, payload)
         event.place = with_head(event.place)
-        switches = self._settings.load().switches
-        if switches.excludes(event) or was_uninstalled(self._home, event):
+        if was_uninstalled(self._home, event):
             return None
         with self._lock:
-            self._screen.admit(event, payload)
-            if pause := self._pause_for(event):
-                return Paused(event, pause)
-            if switches.skips(event):
-                return None
+            if refusal := self._gate.admit(event, payload):
+                return Paused(event, refusal.pause) if refusal.pause else None
             self.drain()  # what happened earlier is stored earlier
             return self._record(event)
 
@@ -80,7 +76,7 @@ class Intake:
     def mask(self, text: str) -> str:
         """For text that an agent brings by another way than its hooks."""
         with self._lock:
-            return self._screen.mask(text)
+            return self._gate.mask(text)
 
     def refuse_if_off(self, place: Place) -> None:
         """For the same: an agent's note tells of its session as much as an event does."""
@@ -112,9 +108,7 @@ class Intake:
         try:
             event = Event.loads(path.read_bytes())
             event.place = with_head(event.place, event.at)
-            # The hook checked the switches of its day; an exclusion also reaches back.
-            is_excluded = self._settings.load().switches.excludes(event)
-            if not is_excluded and not self._slipped_past_a_pause(event):
+            if self._gate.admit_again(event) and not self._slipped_past_a_pause(event):
                 self._record(event)
         except Exception as error:
             if isinstance(error, driver.StoreError):
@@ -126,7 +120,6 @@ class Intake:
             path.unlink()
 
     def _record(self, event: Event) -> Stored:
-        self._screen.mask_event(event)
         try:
             project = self._project_of(event)
             prepared = prepared_record(event)

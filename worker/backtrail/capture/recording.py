@@ -4,12 +4,11 @@ import re
 
 from sqlite_utils import Database
 
-from backtrail.distill.commands import run_of
-from backtrail.distill.errors import signs_of
-from backtrail.edge.adapters.tool_calls import RESULT_MARK
-from backtrail.edge.event import Entry, Event
+from backtrail.activity.diagnostics import fingerprints_of
+from backtrail.activity.runs import run_of
+from backtrail.events.event import Entry, Event
 from backtrail.model import Project, Record
-from backtrail.store import ledger, recalling, records, sessions, turns
+from backtrail.store import failures, injections, records, sessions, turns
 from backtrail.store.records import Prepared
 
 
@@ -23,7 +22,7 @@ def record_event(
     session_id, record = sessions.see(db, event, project), prepared.record if prepared else None
     if record and records.is_known(db, record.uid):
         return session_id, None
-    ledger.add_uses(db, session_id, event.fetched, "fetched", event.at)
+    injections.add_uses(db, session_id, event.fetched, "fetched", event.at)
     if event.action == "compacting" or (event.action, event.cause) == ("start", "compact"):
         sessions.mark_compacted(db, session_id, event.at)
     if event.action == "prompt" and not is_past:
@@ -36,7 +35,7 @@ def record_event(
         record.turn_id = _turn(db, event, session_id, is_past)
         record.id = records.insert(db, prepared)
         note_failure(db, record)
-        ledger.add_uses(db, session_id, () if is_past else _cited(record), "cited", event.at)
+        injections.add_uses(db, session_id, () if is_past else _cited(record), "cited", event.at)
     if ends_turn(event) and not is_past:
         turns.close_in_session(db, session_id, float("inf"))
     return session_id, record
@@ -44,14 +43,14 @@ def record_event(
 
 def note_failure(db: Database, record: Record) -> None:
     if (run := run_of(record)) and run.failed:
-        recalling.add_failures(db, record.id, signs_of(run.output))
+        failures.add(db, record.id, fingerprints_of(run.output))
 
 
 def _cited(record: Record) -> set[int]:
     """In what the agent itself wrote: a reply, or a command such as a commit."""
     if record.kind == "prompt" or record.tool == "compaction":
         return set()
-    written = record.text.partition(RESULT_MARK)[0] if record.kind == "tool" else record.text
+    written = record.call.request if record.call else record.text
     return set(map(int, re.findall(r"(?<![\w-])m(\d{1,18})\b", written)))
 
 

@@ -5,6 +5,8 @@ import sys
 
 import typer
 
+from backtrail.base.errors import BacktrailError
+from backtrail.base.system.disk import describe
 from backtrail.cli import (
     curating,
     demo,
@@ -19,8 +21,6 @@ from backtrail.cli import (
     switches,
     syncing,
 )
-from backtrail.edge.disk import describe
-from backtrail.edge.errors import BacktrailError
 
 app = typer.Typer(
     name="backtrail",

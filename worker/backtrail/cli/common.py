@@ -2,29 +2,25 @@
 
 import json
 import os
-import subprocess
 import sys
 from collections.abc import Callable
 from multiprocessing.pool import ThreadPool
-from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
 import typer
 
-from backtrail.edge import client
-from backtrail.edge.errors import BacktrailError
-from backtrail.edge.home import Home
-from backtrail.edge.rendezvous import Address
-from backtrail.edge.setup import starter
+from backtrail.base.errors import BacktrailError
+from backtrail.base.home import Home
+from backtrail.base.rendezvous import Address
+from backtrail.hosts import shells
+from backtrail.launch import client, starter
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ProjectName = Annotated[
     str | None, typer.Option("--project", "-p", help='Default: the one you are in. "*" is all.')
 ]
-
-_AGENT_MARKS = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "CURSOR_AGENT", "GEMINI_CLI")
 
 
 def worker(home: Home | None = None) -> Address:
@@ -59,18 +55,6 @@ def patiently(
         return answer.get()
 
 
-def fire_hook(root: Path, folder: Path, event: str, **fields: Any) -> str:
-    """Run the event's command from a plugin's hooks.json, as Claude Code does."""
-    manifest = json.loads((root / "hooks" / "hooks.json").read_text())
-    command = manifest["hooks"][event][0]["hooks"][0]["command"]
-    env = {n: v for n, v in os.environ.items() if not n.startswith(("CLAUDE", "BACKTRAIL_DISABLE"))}
-    env |= {"CLAUDE_PLUGIN_ROOT": str(root), "CLAUDE_PROJECT_DIR": str(folder)}
-    payload = json.dumps({"hook_event_name": event, "cwd": str(folder), **fields})
-    return subprocess.run(
-        command, shell=True, input=payload, env=env, capture_output=True, text=True
-    ).stdout
-
-
 def emit(result: Any) -> None:
     print(result if isinstance(result, str) else json.dumps(result, indent=2, ensure_ascii=False))
 
@@ -82,7 +66,7 @@ def agreed(question: str, yes: bool, default: bool = False) -> bool:
 
 
 def is_agent() -> bool:
-    return any(os.environ.get(name) for name in _AGENT_MARKS)
+    return shells.is_an_agents(os.environ)
 
 
 def only_a_person(action: str) -> None:

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from backtrail.base.errors import BadInput
+from backtrail.base.home import Home
+from backtrail.base.text import count, headline
 from backtrail.cli.common import AsJson, Yes, agreed, emit, is_agent, post
-from backtrail.edge.errors import BadInput
-from backtrail.edge.home import Home
-from backtrail.edge.text import count, headline
 
 commands = typer.Typer()
 

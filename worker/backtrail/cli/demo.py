@@ -12,12 +12,13 @@ from typing import Any
 
 import typer
 
-from backtrail.cli.common import Yes, emit, fire_hook, get, post, worker
-from backtrail.edge import client
-from backtrail.edge.errors import BacktrailError
-from backtrail.edge.home import Home, write_object
-from backtrail.edge.rendezvous import PACKAGE, ROOT
-from backtrail.edge.setup import release
+from backtrail.base.errors import BacktrailError
+from backtrail.base.files import write_object
+from backtrail.base.home import Home
+from backtrail.base.rendezvous import PACKAGE, ROOT
+from backtrail.cli.common import Yes, emit, get, post, worker
+from backtrail.hosts.claude_code.plugin import fire_hook
+from backtrail.launch import client, release
 
 commands = typer.Typer()
 

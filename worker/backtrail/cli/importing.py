@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,12 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from backtrail.base.errors import BadInput
+from backtrail.base.files import read_state
+from backtrail.base.home import Home
+from backtrail.base.text import count
 from backtrail.cli.common import AsJson, Yes, agreed, emit, is_agent, post, worker
-from backtrail.edge.errors import BadInput
-from backtrail.edge.home import Home, read_state
-from backtrail.edge.start_line import payer
-from backtrail.edge.switches import read_switches
-from backtrail.edge.text import count
+from backtrail.edge.billing import payer
+from backtrail.events.switches import read_switches
 
 if TYPE_CHECKING:  # the rest of Backtrail is slow to import, and most commands do without it
     from backtrail.store.database import Store
@@ -34,7 +34,6 @@ def import_(
     yes: Yes = False,
 ) -> None:
     """Add transcripts, notes, commits or an export. What is here already is skipped."""
-    from backtrail.capture.screening import Screen
     from backtrail.transfer import sources
     from backtrail.transfer.importer import Importer
     from backtrail.transfer.incoming import Tally
@@ -43,10 +42,9 @@ def import_(
     if distill and not payer(read_state(home.settings)):
         raise BadInput(f"--distill needs a model; set one with {home.command('config provider')}.")
     paths = [] if source == "git" else sources.files_of(source)
-    with opened(home) as store, tempfile.TemporaryDirectory() as markers:
+    with opened(home) as store:
         with _progress(sum(path.stat().st_size for path in paths)) as advance:
-            screen = Screen(Home(Path(markers)))
-            importer = Importer(store, read_switches(home), screen, tally, not is_agent(), advance)
+            importer = Importer(home, store, read_switches(home), tally, not is_agent(), advance)
             importer.read_git(os.getcwd()) if source == "git" else importer.read_files(paths)
         for error in tally.errors:
             print(error, file=sys.stderr)
@@ -100,7 +98,7 @@ def export(
 
 
 def opened(home: Home) -> "closing[Store]":
-    from backtrail.store.opening import open_store
+    from backtrail.store.file.opening import open_store
 
     worker(home)  # which migrates it, and indexes what is added
     return closing(open_store(home))
@@ -109,7 +107,7 @@ def opened(home: Home) -> "closing[Store]":
 def _offer_distilling(home: Home, store: "Store", tally: "Tally", yes: bool) -> None:
     from backtrail.llm.gateway import CATCH_UP_SHARE
     from backtrail.settings import SettingsFile
-    from backtrail.store import replays
+    from backtrail.store import batches
     from backtrail.transfer import distilling
 
     distilling.by_rules(store, tally.sessions)
@@ -122,7 +120,7 @@ def _offer_distilling(home: Home, store: "Store", tally: "Tally", yes: bool) -> 
     )
     if ids and agreed("Go ahead, in the background?", yes):
         with store.writing() as db:
-            replays.ask_model_for(db, ids)
+            batches.ask_model_for(db, ids)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Putting Backtrail into Claude Code, and taking it out."""
+"""Putting Backtrail into an agent, and taking it out."""
 
 import os
 import shlex
@@ -9,22 +9,21 @@ from typing import Annotated
 
 import typer
 
-from backtrail.cli.agents import claude_code, mcp_clients
+from backtrail.base.errors import BacktrailError, BadInput
+from backtrail.base.files import read_state
+from backtrail.base.home import Home, cache_folder
+from backtrail.base.place import locate
+from backtrail.base.rendezvous import ROOT
+from backtrail.base.system.locks import locked
 from backtrail.cli.common import Yes, agreed, emit, only_a_person
 from backtrail.cli.importing import import_
-from backtrail.edge import client
-from backtrail.edge.claude_client import find_claude, missing_rules, settings_file
-from backtrail.edge.errors import BacktrailError, BadInput
-from backtrail.edge.home import Home, cache_folder, locked, read_state
-from backtrail.edge.place import locate
-from backtrail.edge.rendezvous import ROOT
-from backtrail.edge.setup import release
-from backtrail.edge.start_line import cost_notice
+from backtrail.edge.billing import cost_notice
+from backtrail.hosts import mcp_clients
+from backtrail.hosts.installer import Dialogue
+from backtrail.hosts.registry import DEFAULT, HOSTS
+from backtrail.launch import client, release
 
 commands = typer.Typer()
-
-
-_ALIASES = {"claude": "claude-code", "gemini-cli": "gemini", "vs-code": "vscode", "code": "vscode"}
 
 
 @commands.command()
@@ -34,46 +33,30 @@ def install(
         typer.Option(
             help="claude-code, codex, cursor, gemini, opencode, vscode, windsurf, claude-desktop."
         ),
-    ] = "claude-code",
+    ] = DEFAULT.name,
     yes: Yes = False,
 ) -> None:
     """Add Backtrail to an agent. For one that it does not know, it prints what to add."""
     agent = "-".join(agent.lower().split())
-    agent, home = _ALIASES.get(agent, agent), Home().create()
-    if agent == "claude-code":
-        claude_code.read_settings()  # before anything is changed
+    agent, home = mcp_clients.ALIASES.get(agent, agent), Home().create()
     release.newest(home)
     release.plugin_folder(home)  # for the launchers to fall back on
     home.uninstalled.unlink(missing_ok=True)
-    if agent == "claude-code":
-        _install_plugin(home, yes)
-    elif agent == "codex":
-        from backtrail.cli.agents import codex  # slow to import
-
-        codex.install(home)
-        emit("Codex has the hooks, the MCP tools and the mem-search skill.")
-        emit("It skips hooks, without a word, until you trust them: start codex and run /hooks.")
+    if host := HOSTS.get(agent):
+        can_ask = sys.stdin.isatty()
+        dialogue = Dialogue(
+            emit, lambda question: yes or (can_ask and typer.confirm(question, True))
+        )
+        host.installer.install(home, dialogue)
+        notice = cost_notice(home, read_state(home.settings))
+        emit(f"{notice[0].upper()}{notice[1:]}.")
+        _offer_imports(home, asks=can_ask and not yes)
     elif known := mcp_clients.clients().get(agent):
         known.install(home)
-        return emit(f"The MCP tools are in {known.path}. Restart {agent} to use them.")
+        emit(f"The MCP tools are in {known.path}. Restart {agent} to use them.")
     else:
         emit(f"Backtrail knows no agent {agent!r}. If it speaks MCP, give it this server:")
-        return emit({"mcpServers": {mcp_clients.SERVER: mcp_clients.Client(Path()).entry(home)}})
-    notice = cost_notice(home, read_state(home.settings))
-    emit(f"{notice[0].upper()}{notice[1:]}.")
-    return _offer_imports(home, asks=sys.stdin.isatty() and not yes)
-
-
-def _install_plugin(home: Home, yes: bool) -> None:
-    claude_code.install(home)
-    emit("The plugin is installed. It records from your next Claude Code session on.")
-    if rules := missing_rules(os.environ):
-        question = "Let Claude use search, timeline and get_observations without asking each time?"
-        if (yes or sys.stdin.isatty()) and agreed(question, yes, default=True):
-            claude_code.add_rules(rules)
-            emit(f"The three read tools are allowed in {settings_file(os.environ)}.")
-        else:
-            emit(f"Claude will ask each time, until you run {home.command('install --yes')}.")
+        emit({"mcpServers": {mcp_clients.SERVER: mcp_clients.Client(Path()).entry(home)}})
 
 
 def _offer_imports(home: Home, asks: bool) -> None:
@@ -111,16 +94,10 @@ def uninstall(
     home.create().uninstalled.touch()
     with locked(home.starting):  # a worker that is on its way up is stopped too
         client.stop_worker(home)
-    from backtrail.cli.agents import codex
-
-    steps = [
-        *[claude_code.uninstall] * bool(find_claude()),
-        claude_code.remove_traces,
-        codex.uninstall,
-    ]
-    for step in (*steps, *(known.uninstall for known in mcp_clients.clients().values())):
+    installers = [host.installer for host in HOSTS.values()]
+    for remove in (each.uninstall for each in (*installers, *mcp_clients.clients().values())):
         try:
-            step()
+            remove()
         except BacktrailError as error:  # one agent's broken file keeps us in no other
             failures.append(str(error))
     if purge:

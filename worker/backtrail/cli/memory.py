@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from backtrail.base.errors import NotFound
 from backtrail.cli.common import AsJson, ProjectName, Yes, emit, get, post
-from backtrail.edge.errors import NotFound
 from backtrail.model import parse_id
 
 commands = typer.Typer()

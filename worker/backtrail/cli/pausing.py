@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
+from backtrail.base.home import Home
 from backtrail.cli.common import Yes, emit, post
-from backtrail.edge.home import Home
-from backtrail.edge.pauses import Pauses
+from backtrail.events.pauses import Pauses
 
 commands = typer.Typer()
 

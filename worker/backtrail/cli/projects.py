@@ -2,8 +2,8 @@
 
 import typer
 
+from backtrail.base.text import count
 from backtrail.cli.common import AsJson, Yes, agreed, emit, post
-from backtrail.edge.text import count
 
 commands = typer.Typer()
 _group = typer.Typer(invoke_without_command=True)

@@ -7,12 +7,13 @@ from typing import Annotated, Any
 
 import typer
 
+from backtrail.base.errors import BacktrailError
+from backtrail.base.home import Home
+from backtrail.base.text import count
 from backtrail.cli.common import AsJson, Yes, emit, get, patiently, post
 from backtrail.cli.syncing import describe_sync
-from backtrail.edge import client, relay
-from backtrail.edge.errors import BacktrailError
-from backtrail.edge.home import Home
-from backtrail.edge.text import count
+from backtrail.edge import relay
+from backtrail.launch import client
 
 commands = typer.Typer()
 

@@ -8,11 +8,12 @@ from typing import Annotated
 
 import typer
 
+from backtrail.base.errors import BadInput
+from backtrail.base.home import Home
+from backtrail.base.system.locks import locked
+from backtrail.base.text import count
 from backtrail.cli.common import AsJson, Yes, agreed, emit, only_a_person, post
-from backtrail.edge import client
-from backtrail.edge.errors import BadInput
-from backtrail.edge.home import Home, locked
-from backtrail.edge.text import count
+from backtrail.launch import client
 
 commands = typer.Typer()
 
@@ -27,7 +28,7 @@ def backup(as_json: AsJson = False, yes: Yes = False) -> None:
 @commands.command()
 def restore(path: Annotated[Path, typer.Argument(help="A backup.")], yes: Yes = False) -> None:
     """Go back to a backup. What was forgotten since stays forgotten."""
-    from backtrail.transfer import restoring  # slow to import
+    from backtrail.store.file import restoring  # slow to import
 
     only_a_person("restore a backup")
     path = path if path.is_file() else Home().backups / path
@@ -43,8 +44,8 @@ def restore(path: Annotated[Path, typer.Argument(help="A backup.")], yes: Yes = 
 @commands.command()
 def encrypt(yes: Yes = False) -> None:
     """Encrypt the database and its backups. The key goes into the keyring, or key_file."""
-    from backtrail.store.keys import key_file
-    from backtrail.transfer import encrypting
+    from backtrail.store.file import encrypting
+    from backtrail.store.file.keys import key_file
 
     with _without_worker("Encrypting…") as home:
         number = encrypting.convert_all(home, encrypt=True)
@@ -59,7 +60,7 @@ def encrypt(yes: Yes = False) -> None:
 @commands.command()
 def decrypt(yes: Yes = False) -> None:
     """Undo encrypt."""
-    from backtrail.transfer import encrypting
+    from backtrail.store.file import encrypting
 
     with _without_worker("Decrypting…") as home:
         number = encrypting.convert_all(home, encrypt=False)

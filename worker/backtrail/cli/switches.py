@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
+from backtrail.base.errors import BadInput
+from backtrail.base.home import Home
 from backtrail.cli.common import AsJson, Yes, emit, worker
-from backtrail.edge import client
-from backtrail.edge.errors import BadInput
-from backtrail.edge.home import Home
+from backtrail.launch import client
 
 commands = typer.Typer()
 

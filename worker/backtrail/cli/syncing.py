@@ -6,10 +6,10 @@ from typing import Any
 
 import typer
 
+from backtrail.base.errors import BacktrailError
+from backtrail.base.home import Home
+from backtrail.base.text import count
 from backtrail.cli.common import AsJson, Yes, agreed, emit, patiently
-from backtrail.edge.errors import BacktrailError
-from backtrail.edge.home import Home
-from backtrail.edge.text import count
 
 commands = typer.Typer()
 

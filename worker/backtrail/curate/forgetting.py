@@ -8,26 +8,28 @@ from typing import Any
 from pydantic import Field
 from sqlite_utils import Database
 
+from backtrail.base.errors import BadInput, NotFound
+from backtrail.base.words import COMMON_WORDS
 from backtrail.capture.intake import Intake
 from backtrail.curate.scrubbing import Scrubber
-from backtrail.edge.errors import BadInput, NotFound
 from backtrail.model import VERBATIM_KINDS, Heading, Project, Record
 from backtrail.repo.identity import Projects
 from backtrail.repo.scope import Caller, Scopes
 from backtrail.search.requests import Arguments, Ids, Text
 from backtrail.store import (
-    backed_up,
-    browsing,
+    batches,
     erasing,
-    finding,
+    hidden_records,
     projects,
+    record_lists,
     records,
     sessions,
-    sharing,
+    shares,
+    tombstones,
 )
 from backtrail.store.database import Store
-from backtrail.store.erasing import Hidden
-from backtrail.store.terms import COMMON_WORDS
+from backtrail.store.file import backed_up
+from backtrail.store.hidden_records import Hidden
 
 HIDDEN_SECONDS = 7 * 86_400
 # A record that seems to have been hidden for longer shows a leap of the clock, perhaps a wrong one.
@@ -118,18 +120,22 @@ class Forgetter:
             return plan
         if caller.is_agent:
             with self._store.writing() as db:
-                named = [heading.id for heading in finding.by_ids(db, [h.id for h in plan.named])]
-                erasing.hide(db, named)
+                named = [
+                    heading.id for heading in record_lists.by_ids(db, [h.id for h in plan.named])
+                ]
+                hidden_records.hide(db, named)
             plan.outcome, plan.backed_up = "hidden", []
             return plan
         with self._store.writing() as db:
             # Again, for what was distilled since.
-            plan.derived = finding.by_ids(db, erasing.made_from(db, [h.id for h in plan.named]))
+            plan.derived = record_lists.by_ids(
+                db, erasing.made_from(db, [h.id for h in plan.named])
+            )
             _erase(db, plan)
-            shared = sharing.ownership(db, plan.uids)
+            shared = shares.ownership(db, plan.uids)
             if not request.ids and not request.matching:
                 for key in {heading.session for heading in plan.backed_up if heading.session}:
-                    erasing.bury_session(db, key)
+                    tombstones.bury_session(db, key)
                 erasing.drop_if_empty(db, project.id if project else None, request.session)
         self._projects.reconsider()
         self._scrubber.scrub()
@@ -158,8 +164,8 @@ class Forgetter:
 
     def erase_long_hidden(self) -> None:
         with self._store.writing() as db:
-            erasing.restart_weeks(db, time.time() - BELIEVABLE_SECONDS)
-            due = [one for one in erasing.hidden(db) if one.at < time.time() - HIDDEN_SECONDS]
+            hidden_records.restart_weeks(db, time.time() - BELIEVABLE_SECONDS)
+            due = [one for one in hidden_records.every(db) if one.at < time.time() - HIDDEN_SECONDS]
         if due:
             with self._store.writing() as db:
                 _erase(db, Forgotten([], [], [], due))
@@ -169,11 +175,13 @@ class Forgetter:
 def erase_uid(db: Database, uid: str) -> bool:
     """As if the user had forgotten it. False unless it is here, or hidden."""
     found = records.get(db, [records.id_of(db, uid) or 0])
-    hidden = [one for one in erasing.hidden(db) if one.row["uid"] == uid]
+    hidden = [one for one in hidden_records.every(db) if one.row["uid"] == uid]
     if found or hidden:
-        derived = finding.by_ids(db, erasing.made_from(db, [record.id for record in found]))
+        derived = record_lists.by_ids(db, erasing.made_from(db, [record.id for record in found]))
         lots = {one.lot for one in hidden}
-        hidden += [h for h in erasing.hidden(db) if h.lot in lots and h.row["kind"] == "digest"]
+        hidden += [
+            h for h in hidden_records.every(db) if h.lot in lots and h.row["kind"] == "digest"
+        ]
         _erase(db, Forgotten([*found], derived, [], hidden))
     return bool(found or hidden)
 
@@ -192,7 +200,7 @@ def _plan(
         is_then = not request.session or one.row["session_id"] in session_ids
         return is_there and is_then and one.holds(request.matching or "")
 
-    hidden = erasing.hidden(db)
+    hidden = hidden_records.every(db)
     lots = {one.lot for one in hidden if is_meant(one)}
     hidden = [one for one in hidden if is_meant(one) or (one.lot in lots and not one.was_named)]
     live = {heading.uid: records.id_of(db, heading.uid) for heading in in_backups}
@@ -210,7 +218,7 @@ def _plan(
         ids, offered = [*ids, *offered], []
     derived = erasing.made_from(db, ids)
     offered = [record_id for record_id in offered if record_id not in derived]
-    named, made, alike = (finding.by_ids(db, some) for some in (ids, derived, offered))
+    named, made, alike = (record_lists.by_ids(db, some) for some in (ids, derived, offered))
     return Forgotten(named, made, alike, hidden, only_there)
 
 
@@ -219,20 +227,23 @@ def _erase(db: Database, plan: Forgotten) -> None:
     rows += [(one.row, one.was_named) for one in plan.hidden]
     erasing.remove(db, plan.ids)
     for heading in plan.backed_up:
-        erasing.bury(db, heading.uid)
+        tombstones.bury(db, heading.uid)
     erasing.erase_traces(db, [*plan.ids, *(one.id for one in plan.hidden)])
     # A turn is distilled again from what is left of it, unless that would only bring back the same.
     cut = {row["turn_id"] for row, _ in rows if row["kind"] in VERBATIM_KINDS}
     unwanted = {row["turn_id"] for row, was_named in rows if was_named} - cut
-    erasing.never_distill_again(db, unwanted)
-    erasing.distill_again(db, {row["turn_id"] for row, _ in rows})
+    batches.never_distill_again(db, unwanted)
+    batches.distill_again(db, {row["turn_id"] for row, _ in rows})
 
 
 def _holding_the_same(db: Database, ids: list[int]) -> list[int]:
     """Among their sources, their turns and their other versions."""
     found: list[int] = []
     for record in records.get(db, ids[:EXAMINED]):
-        versions = [record.superseded_by or 0, *(h.id for h in browsing.replaced_by(db, record.id))]
+        versions = [
+            record.superseded_by or 0,
+            *(h.id for h in record_lists.replaced_by(db, record.id)),
+        ]
         near = records.get(db, [*record.sources, *versions])
         near += records.verbatim_of_turn(db, record.turn_id) if record.turn_id else []
         pieces = _pieces(record)

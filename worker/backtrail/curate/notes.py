@@ -7,20 +7,28 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 from sqlite_utils import Database
 
+from backtrail.base.errors import BadInput, NotFound
+from backtrail.base.place import Place, locate
+from backtrail.base.text import headline
 from backtrail.capture.intake import Intake
 from backtrail.curate.review import approve, refuse_if_replaced, replace
-from backtrail.edge.errors import BadInput, NotFound
-from backtrail.edge.event import FileUse
-from backtrail.edge.place import Place, locate
-from backtrail.edge.privacy.redact import redact
-from backtrail.edge.text import headline
+from backtrail.events.event import FileUse
 from backtrail.model import HABITS, LINK, TYPES, Project, Record
+from backtrail.privacy.redact import redact
 from backtrail.repo import signatures
 from backtrail.repo.identity import Projects
 from backtrail.repo.scope import EVERY_PROJECT, Caller, Scopes
 from backtrail.search.agreement import says_the_same, shares_a_subject
 from backtrail.search.requests import Arguments, Ids, Text
-from backtrail.store import curation, projects, records
+from backtrail.store import (
+    projects,
+    proposals,
+    record_files,
+    record_links,
+    record_lists,
+    records,
+    turns,
+)
 from backtrail.store.database import Store
 
 LONGEST_NOTE = 100_000
@@ -55,7 +63,10 @@ class Notes:
         with self._store.writing() as db:
             is_trusted = not caller.is_agent or _vouch(db, note, here[0] if here else None)
             targets = records.get_all(db, list(map(int, LINK.findall(note.text))))
-            same, replaced = curation.same_note(db, note), records.get_all(db, request.supersedes)
+            same, replaced = (
+                record_lists.same_note(db, note),
+                records.get_all(db, request.supersedes),
+            )
             if same and same.id in request.supersedes:
                 raise BadInput(
                     f"{same.citation} says just that already, and cannot supersede itself."
@@ -75,17 +86,17 @@ class Notes:
                 request.pinned or not note.project_id or is_habit or takes_over
             )
             if same:
-                curation.add_files(db, same, note)
+                record_files.add_files(db, same, note)
             note.approved = not waits
             (saved,) = records.get(db, [same.id if same else records.add(db, note) or 0])
-            curation.link(db, saved.id, (target.uid for target in targets))
+            record_links.add(db, saved.id, (target.uid for target in targets))
             for target_id in [*(old.id for old in replaced), *[None] * request.pinned]:
-                curation.propose(db, saved.id, target_id)
+                proposals.add(db, saved.id, target_id)
             if not waits and (is_trusted or not same):
                 approve(db, saved)
             elif not waits:  # an agent cannot approve what waits by saying it again
                 for old in replaced:
-                    curation.withdraw(db, saved.id, old.id)
+                    proposals.withdraw(db, saved.id, old.id)
                     replace(db, old, saved)
             return records.get(db, [saved.id])[0]
 
@@ -153,14 +164,14 @@ class Notes:
 
 def _vouch(db: Database, note: Record, project_id: int | None) -> bool:
     """Whether the user has just said the same. If not, text from outside may have."""
-    turns = curation.turns_under_way(db, project_id) if project_id else []
-    prompts = [p for turn_id in turns if (p := records.last_of_turn(db, turn_id, "prompt"))]
+    under_way = turns.under_way(db, project_id) if project_id else []
+    prompts = [p for turn_id in under_way if (p := records.last_of_turn(db, turn_id, "prompt"))]
     if len(prompts) == 1:
         note.session_id = prompts[0].session_id
     claim = note.text if note.repeats_title else f"{note.title}\n{note.text}"
     if any(says_the_same(prompt.text, claim) for prompt in prompts):
         return True
-    if any(curation.has_outside_text(db, turn_id) for turn_id in turns):
+    if any(turns.has_outside_text(db, turn_id) for turn_id in under_way):
         note.origin = "outside"
     return False
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from backtrail.edge.errors import BadInput, NotFound
+from backtrail.base.errors import BadInput, NotFound
 from backtrail.model import Record
 from backtrail.repo.scope import Caller
-from backtrail.store import curation, erasing, records
+from backtrail.store import hidden_records, proposals, records
 from backtrail.store.database import Store
-from backtrail.store.erasing import Hidden
+from backtrail.store.hidden_records import Hidden
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,12 @@ class Review:
 
     def waiting(self) -> list[Waiting]:
         with self._store.reading() as db:
-            found = records.get(db, [heading.id for heading in curation.awaiting_review(db)])
+            found = records.get(db, [heading.id for heading in proposals.awaiting_review(db)])
             return [Waiting(record, _asks(db, record), _targets(db, record)) for record in found]
 
     def hidden(self) -> list[Hidden]:
         with self._store.reading() as db:
-            return [one for one in erasing.hidden(db) if one.was_named]
+            return [one for one in hidden_records.every(db) if one.was_named]
 
     def approve(self, caller: Caller, ids: list[int]) -> None:
         _only_a_person(caller, "approve a record")
@@ -48,49 +48,49 @@ class Review:
         with self._store.writing() as db:
             found = records.get_all(db, ids)
             for record in found:
-                curation.drop_proposals(db, record.id)
+                proposals.drop(db, record.id)
         return [record.id for record in found if not record.approved]
 
     def restore(self, caller: Caller, ids: list[int]) -> None:
         """With everything that was hidden in the same request."""
         _only_a_person(caller, "restore a record")
         with self._store.writing() as db:
-            hidden = erasing.hidden(db)
+            hidden = hidden_records.every(db)
             if unknown := set(ids) - {one.id for one in hidden}:
                 raise NotFound(
                     f"m{min(unknown)} is not among the records that an agent has hidden."
                 )
             lots = {one.lot for one in hidden if one.id in ids}
-            erasing.restore(db, [one for one in hidden if one.lot in lots])
+            hidden_records.restore(db, [one for one in hidden if one.lot in lots])
 
     def pin(self, caller: Caller, record_id: int, pinned: bool) -> Record:
         with self._store.writing() as db:
             (record,) = records.get_all(db, [record_id])
             refuse_if_replaced(db, record)
             if caller.is_agent and pinned and not record.pinned:
-                curation.propose(db, record_id, None)
+                proposals.add(db, record_id, None)
             elif pinned != record.pinned:
                 _only_a_person(caller, "unpin a record")
                 approve(db, record)
-                curation.set_flag(db, record_id, "pinned", pinned)
+                records.set_flag(db, record_id, "pinned", pinned)
             return records.get(db, [record_id])[0]
 
 
 def approve(db: Database, record: Record) -> None:
-    curation.set_flag(db, record.id, "approved", True)
-    for target in curation.proposals(db, record.id):
+    records.set_flag(db, record.id, "approved", True)
+    for target in proposals.of_record(db, record.id):
         if target is None:
-            curation.set_flag(db, record.id, "pinned", True)
+            records.set_flag(db, record.id, "pinned", True)
         elif (current := records.current_id(db, target)) != records.current_id(db, record.id):
             replace(db, records.get(db, [current])[0], record)
-    curation.drop_proposals(db, record.id)
+    proposals.drop(db, record.id)
 
 
 def replace(db: Database, old: Record, new: Record) -> None:
     """The pin passes to the new version."""
     records.supersede(db, old.id, new.id, max(new.at, old.at))
     if old.pinned:
-        curation.set_flag(db, new.id, "pinned", True)
+        records.set_flag(db, new.id, "pinned", True)
 
 
 def refuse_if_replaced(db: Database, record: Record) -> None:
@@ -102,11 +102,11 @@ def refuse_if_replaced(db: Database, record: Record) -> None:
 
 
 def _targets(db: Database, record: Record) -> list[Record]:
-    return records.get(db, filter(None, curation.proposals(db, record.id)))
+    return records.get(db, filter(None, proposals.of_record(db, record.id)))
 
 
 def _asks(db: Database, record: Record) -> list[str]:
-    asks = [f"to replace m{t}" if t else "to be pinned" for t in curation.proposals(db, record.id)]
+    asks = [f"to replace m{t}" if t else "to be pinned" for t in proposals.of_record(db, record.id)]
     if not record.approved and not record.project:
         asks.append("to hold in all projects")
     if not record.approved and record.origin == "outside":

@@ -10,16 +10,17 @@ from typing import TypeVar
 
 from sqlite_utils import Database
 
-from backtrail.edge.disk import describe
-from backtrail.edge.errors import BacktrailError
-from backtrail.edge.home import Home
-from backtrail.edge.text import count
+from backtrail.base.errors import BacktrailError
+from backtrail.base.home import Home
+from backtrail.base.system.disk import describe
+from backtrail.base.text import count
 from backtrail.model import Record
 from backtrail.search.vectors.index import VectorIndex
-from backtrail.store import backups, copies, erasing, matching
+from backtrail.store import erasing, projects
 from backtrail.store.database import Store
-from backtrail.store.driver import Damaged
-from backtrail.store.opening import ask_backups, catch_up
+from backtrail.store.file import backups, catching_up
+from backtrail.store.file.driver import Damaged
+from backtrail.store.file.opening import ask_backups, catch_up
 
 T = TypeVar("T")
 
@@ -34,7 +35,7 @@ class Scrubber:
         """Here, so that no copy is half made while the others are being scrubbed."""
         with self._lock, self._store.noticing_damage():
             with self._store.reading() as db:
-                is_due = matching.size(db, None) and backups.is_due(self._home)
+                is_due = projects.size(db, None) and backups.is_due(self._home)
             if by_hand or is_due:
                 return backups.take(self._home, self._store.key, "manual" if by_hand else "daily")
         return None
@@ -60,7 +61,7 @@ class Scrubber:
         with self._store.reading() as db:
             if not erasing.is_unscrubbed(db):
                 return
-            removal, now = erasing.last_removal(db), copies.since(db)
+            removal, now = erasing.last_removal(db), catching_up.since(db)
         self._vectors.discard()
         self._store.rewrite_file()
         for backup in ask_backups(self._home, lambda db: None):

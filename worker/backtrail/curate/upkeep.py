@@ -3,14 +3,14 @@
 import time
 from collections.abc import Iterator
 
+from backtrail.base.errors import BacktrailError
+from backtrail.base.loop import Loop
+from backtrail.base.system.disk import describe
 from backtrail.curate.forgetting import Forgetter
 from backtrail.curate.scrubbing import Scrubber
-from backtrail.edge.disk import describe
-from backtrail.edge.errors import BacktrailError
-from backtrail.loop import Loop
 from backtrail.search.duplicates import are_alike, wording
 from backtrail.settings import SettingsFile
-from backtrail.store import curation, erasing, expiry, records
+from backtrail.store import erasing, expiry, record_lists, record_sources, records
 from backtrail.store.database import Store
 
 EVERY_SECONDS = 3600
@@ -94,12 +94,12 @@ class Upkeep(Loop):
     def _merge_some(self) -> bool:
         """The newest of a kind stays, and cites what the others did."""
         with self._store.reading() as db:
-            fresh = curation.unmerged_observations(db, time.time() - EVERY_SECONDS, AT_ONCE)
+            fresh = record_lists.unmerged_observations(db, time.time() - EVERY_SECONDS, AT_ONCE)
             pairs = [
                 sorted((other, one), key=lambda record: (record.at, record.id))
                 for one in fresh
                 if one.approved and not (one.superseded_by or one.pinned or one.author)
-                for other in curation.earlier_namesakes(db, one)
+                for other in record_lists.earlier_namesakes(db, one)
                 if other.paths == one.paths and are_alike(wording(other), wording(one))
             ]
         if not fresh:
@@ -109,6 +109,6 @@ class Upkeep(Loop):
                 now = records.get(db, [record.id for record in pair])
                 if len(now) == 2 and not any(record.superseded_by for record in now):
                     records.supersede(db, now[0].id, now[1].id, now[1].at)
-                    curation.inherit_citations(db, now[1].id, now[0])
-            curation.mark_merged(db, fresh[-1].id)
+                    record_sources.inherit_citations(db, now[1].id, now[0])
+            record_lists.mark_merged(db, fresh[-1].id)
         return True

@@ -1,12 +1,12 @@
 """Runs the jobs that turn records into knowledge, the most urgent first."""
 
+from backtrail.base.home import Home
+from backtrail.base.loop import Loop
 from backtrail.distill.digests.job import DigestJob
 from backtrail.distill.turns.job import TurnJob
-from backtrail.distill.work import cut_batches
-from backtrail.edge.home import Home
-from backtrail.edge.pauses import Pauses
+from backtrail.distill.turns.work import cut_batches
+from backtrail.events.pauses import Pauses
 from backtrail.llm.gateway import Gateway
-from backtrail.loop import Loop
 from backtrail.settings import Settings, SettingsFile
 from backtrail.store.database import Store
 

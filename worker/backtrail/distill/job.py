@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from backtrail.edge.pauses import Pauses
+from backtrail.events.pauses import Pauses
 from backtrail.llm.gateway import Gateway
 from backtrail.model import Heading
 from backtrail.settings import SettingsFile

@@ -9,7 +9,14 @@ import posix
 import select
 import time
 
-from backtrail.edge.rendezvous import Address, data_folder, find_worker, is_newer, version_at
+from backtrail.base.rendezvous import (
+    MOST_BYTES,
+    Address,
+    data_folder,
+    find_worker,
+    is_newer,
+    version_at,
+)
 
 # Seconds from the last byte of input. The promises are 1 s, and 5 s for SessionStart; the rest is
 # left for starting the interpreter on a busy machine.
@@ -22,8 +29,6 @@ STDIN_SILENCE = 0.3
 # While it finds none, waiting costs it nothing.
 PIPEFUL, LONG_INPUT_SILENCE = 8192, 3.5
 
-# Of a payload. Past it the rest is not read, and the event is reported as missed.
-MOST_BYTES = 64 << 20
 
 # What the worker needs to know of the client's environment.
 FORWARDED = (

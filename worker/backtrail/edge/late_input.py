@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import time
 
-from backtrail.edge import hook, slow_path, spool
-from backtrail.edge.errors import BadInput
-from backtrail.edge.event import open_envelope
-from backtrail.edge.home import Home
-from backtrail.edge.rendezvous import data_folder, find_worker
+from backtrail.base import rendezvous
+from backtrail.base.errors import BadInput
+from backtrail.base.home import Home
+from backtrail.base.rendezvous import data_folder, find_worker
+from backtrail.edge import hook, slow_path
+from backtrail.events import spool
+from backtrail.events.event import open_envelope
 
 PATIENCE = 30
 
@@ -27,7 +29,7 @@ def handle(envelope: bytes, start: bytes, deadline: float) -> bytes:
 def _with_the_rest(envelope: bytes, start: bytes) -> bytes | None:
     """A client may also send all of it, and leave the pipe open."""
     payload = bytearray(start)
-    while len(payload) <= hook.MOST_BYTES:
+    while len(payload) <= rendezvous.MOST_BYTES:
         chunk = hook.read_some(0, 0.05)
         if chunk is None and _is_complete(envelope + payload):
             break

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import sys
 
+from backtrail.base.errors import BacktrailError
+from backtrail.base.home import Home
+from backtrail.base.system.disk import describe
 from backtrail.edge import relay
-from backtrail.edge.disk import describe
-from backtrail.edge.errors import BacktrailError
-from backtrail.edge.home import Home
-from backtrail.edge.setup import environment, release
+from backtrail.launch import environment, release
 
 
 def main() -> None:

@@ -16,12 +16,12 @@ import threading
 import time
 from typing import Any
 
-from backtrail.edge import client
-from backtrail.edge.errors import BacktrailError
-from backtrail.edge.home import Home
-from backtrail.edge.rendezvous import Address, version_at
-from backtrail.edge.setup import environment, starter
+from backtrail.base.errors import BacktrailError
+from backtrail.base.home import Home
+from backtrail.base.rendezvous import Address, version_at
 from backtrail.edge.tools import INSTRUCTIONS, TOOLS
+from backtrail.hosts import shells
+from backtrail.launch import client, environment, starter
 
 PROTOCOLS = ("2025-11-25", "2025-06-18", "2024-11-05")
 WORKER_PATIENCE = 20
@@ -121,4 +121,4 @@ def main() -> None:
     # The worker stays up while any relay holds this lock.
     with contextlib.suppress(OSError):
         fcntl.flock(os.open(home.create().relays, os.O_RDWR | os.O_CREAT, 0o600), fcntl.LOCK_SH)
-    Relay(home, os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()).serve()
+    Relay(home, shells.project_folder(os.environ) or os.getcwd()).serve()

@@ -5,59 +5,58 @@ from __future__ import annotations
 import os
 import time
 
-from backtrail.edge import hook, spool
-from backtrail.edge.adapters.hooks import to_event
-from backtrail.edge.adapters.omissions import filled_in
-from backtrail.edge.disk import is_out_of_room
-from backtrail.edge.errors import BadInput
-from backtrail.edge.event import Envelope, Event, open_envelope
-from backtrail.edge.home import Home, read_object
-from backtrail.edge.pauses import Pauses, Undecided
-from backtrail.edge.privacy import turns
-from backtrail.edge.setup import environment, starter
+from backtrail.base.errors import BadInput
+from backtrail.base.files import read_object
+from backtrail.base.home import Home
+from backtrail.base.system.disk import is_out_of_room
+from backtrail.edge import hook
 from backtrail.edge.start_line import (
     first_time_notices,
     missed_notices,
     paused_notice,
     start_answer,
 )
-from backtrail.edge.switches import read_switches, was_uninstalled
+from backtrail.events import spool
+from backtrail.events.event import Envelope, Event, open_envelope
+from backtrail.events.gate import Gate
+from backtrail.events.pauses import Pauses, Undecided
+from backtrail.events.switches import read_switches, was_uninstalled
+from backtrail.hosts import registry
+from backtrail.launch import environment, starter
 
 
 def handle(raw_envelope: bytes, payload: bytes, deadline: float) -> bytes:
     """The hook's output."""
     os.umask(0o077)
-    home = Home()
+    home, agent = Home(), registry.DEFAULT.name
     try:
         home.create()
         envelope, fields = open_envelope(raw_envelope + payload)
-        event = to_event(envelope, filled_in(home, envelope, fields))
-        switches = read_switches(home)
-        if switches.excludes(event) or was_uninstalled(home, event):
+        event, fields = registry.read_hook(home, envelope, fields)
+        agent, is_start = event.agent, event.action == "start"
+        if was_uninstalled(home, event):
             return b""
-        turns.admit(home, event)
-        try:
-            pause = Pauses(home, in_hook=True).holding(event)
-        except Undecided:
-            starter.start_in_background(home)  # it knows more
-            raise
-        if pause:
-            return start_answer([paused_notice(home, pause)]) if event.action == "start" else b""
-        if not switches.skips(event):
-            spool.add(home, event)
+        refusal = Gate(home, lambda: read_switches(home), Pauses(home).holding).admit(event, fields)
+        if refusal and refusal.pause and is_start:
+            return start_answer(agent, [paused_notice(home, refusal.pause)])
+        if refusal:
+            return b""
+        spool.add(home, event)
         starter.start_in_background(home)
-        if event.action != "start":
+        if not is_start:
             return b""
         answer = _ask_starting_worker(home, raw_envelope, payload, deadline)
         return _without_worker(home, envelope, event) if answer is None else answer
     except BadInput as error:
         spool.note_missed(home, str(error))
+        if isinstance(error, Undecided):
+            starter.start_in_background(home)  # it knows more
         return b""
     except Exception as error:
         cause = getattr(error, "strerror", None) or type(error).__name__
         reason = spool.DISK_FULL if is_out_of_room(error) else f"the spool refused it: {cause}"
         spool.note_missed(home, reason)
-        return start_answer([f"this event was not saved in {home.path} ({reason})"])
+        return start_answer(agent, [f"this event was not saved in {home.path} ({reason})"])
 
 
 def replace_worker() -> None:
@@ -88,10 +87,11 @@ def _without_worker(home: Home, envelope: Envelope, event: Event) -> bytes:
     except (OSError, ValueError):
         settings = {"provider": "none"}  # as the worker will decide
     return start_answer(
+        event.agent,
         [
             state,
             "this session is being recorded, but nothing was recalled",
             *missed_notices(home, event),
             *first_time_notices(home, event, envelope.env, settings),
-        ]
+        ],
     )

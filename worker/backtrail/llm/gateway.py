@@ -2,7 +2,7 @@
 
 import time
 
-from backtrail.edge.start_line import chosen_provider
+from backtrail.edge.billing import chosen_provider
 from backtrail.llm import providers
 from backtrail.llm.failures import (
     BACKOFF,
@@ -17,7 +17,7 @@ from backtrail.llm.failures import (
 from backtrail.llm.request import STRING, Completion, Request, Schema, T, Transport, object_of
 from backtrail.model import estimate_tokens
 from backtrail.settings import Settings, SettingsFile
-from backtrail.store import spending
+from backtrail.store import model_calls
 from backtrail.store.database import Store
 
 CATCH_UP_SHARE = 0.25
@@ -103,17 +103,17 @@ class Gateway:
         self._settings_file.note_use(settings)
         provider = chosen_provider(vars(settings))
         with self._store.writing() as db:
-            call = spending.reserve(db, provider, request.catching_up, request.tokens)
+            call = model_calls.reserve(db, provider, request.catching_up, request.tokens)
         try:
             answer = self._send(request, schema, settings)
         except ProviderError as error:
             if error.was_refused:
                 with self._store.writing() as db:
-                    spending.settle(db, call, 0, 0)
+                    model_calls.settle(db, call, 0, 0)
             raise
         written = answer.output_tokens or estimate_tokens(answer.text)
         with self._store.writing() as db:
-            spending.settle(db, call, answer.input_tokens or request.tokens, written)
+            model_calls.settle(db, call, answer.input_tokens or request.tokens, written)
         return answer
 
     def _send(self, request: Request, schema: Schema[T], settings: Settings) -> Completion:
@@ -132,7 +132,7 @@ class Gateway:
 
     def _tokens_left(self, settings: Settings, catching_up: bool) -> float:
         with self._store.reading() as db:
-            used = spending.today(db)
+            used = model_calls.today(db)
         left = settings.daily_token_budget - used.tokens
         if catching_up:
             return min(left, settings.daily_token_budget * CATCH_UP_SHARE - used.catching_up_tokens)

@@ -7,9 +7,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from backtrail.edge.privacy.redact import redact
-from backtrail.edge.text import head, headline
+from backtrail.base.text import head, headline
 from backtrail.llm.failures import UnreadableAnswer
+from backtrail.privacy.redact import redact
 
 MOST_ITEMS = 12
 TEXT_LIMIT = 4_000

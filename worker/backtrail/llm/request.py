@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from backtrail.edge.event import Json
+from backtrail.base.json_values import Json
 from backtrail.llm.reading import find_json
 from backtrail.model import estimate_tokens
 from backtrail.settings import Settings

@@ -4,18 +4,19 @@ import re
 
 from sqlite_utils import Database
 
+from backtrail.activity.runs import run_of
+from backtrail.activity.tasks import open_tasks
+from backtrail.base.prose import sentences
+from backtrail.base.text import count, ends
 from backtrail.capture.intake import Stored
-from backtrail.distill.commands import run_of
-from backtrail.distill.rules import open_tasks, statements
-from backtrail.edge.prose import sentences
-from backtrail.edge.text import count, ends
+from backtrail.distill.turns.rules import statements
 from backtrail.model import Record, Summary
 from backtrail.recall.hints.prompts import is_real
 from backtrail.recall.page import MOST_UTF16_UNITS, Page
 from backtrail.recall.rendering import index_line, one_line, warnings
 from backtrail.recall.start_context import FRESHNESS_SECONDS
 from backtrail.repo.freshness import FreshnessChecker
-from backtrail.store import recalling
+from backtrail.store import record_files, record_lists
 
 INSTRUCTIONS = "What the user said, oldest first:"
 PINNED = "Pinned notes:"
@@ -42,12 +43,12 @@ def handover(db: Database, stored: Stored) -> Page:
     closing = "For the rest: get_observations(ids), timeline, search.\n</backtrail-context>"
     sections = [INSTRUCTIONS, PINNED, DECISIONS, DEAD_ENDS, STATE, TURNS]
     page = Page(MOST_UTF16_UNITS // 4, opening, closing, sections)
-    calls = recalling.of_session(db, session_id, "tool", MOST_RECORDS)
-    summaries = recalling.of_session(db, session_id, "summary", 60)
+    calls = record_lists.of_session(db, session_id, "tool", MOST_RECORDS)
+    summaries = record_lists.of_session(db, session_id, "summary", 60)
     _add_instructions(db, page, session_id, up_to=0.5)
     for line, ids in _state(db, session_id, calls, summaries):
         page.add(STATE, line, ids, up_to=0.7)
-    for note in recalling.pinned(db, project.id):
+    for note in record_lists.pinned(db, project.id):
         page.add(
             PINNED,
             f"{note.citation} {warnings(checker.check(note))}{one_line(note.text, 400)}",
@@ -71,8 +72,8 @@ def _add_instructions(db: Database, page: Page, session_id: int, up_to: float) -
             line = f"{prompt.citation}: {one_line(ends(text, length), most_bytes)}"
             page.add(INSTRUCTIONS, line, [prompt.id], up_to, place=prompt.at)
 
-    first = recalling.of_session(db, session_id, "prompt", 10, oldest_first=True)
-    prompts = recalling.of_session(db, session_id, "prompt", MOST_PROMPTS)[::-1]
+    first = record_lists.of_session(db, session_id, "prompt", 10, oldest_first=True)
+    prompts = record_lists.of_session(db, session_id, "prompt", MOST_PROMPTS)[::-1]
     for some in (first, prompts):
         for prompt in [next((p for p in some if is_real(p.text)), None), *some[:1]]:
             if prompt:
@@ -90,7 +91,7 @@ def _state(
     db: Database, session_id: int, calls: list[Record], summaries: list[Record]
 ) -> list[tuple[str, list[int]]]:
     lines: list[tuple[str, list[int]]] = []
-    if tasks := open_tasks(recalling.task_calls(db, session_id)):
+    if tasks := open_tasks(record_lists.task_calls(db, session_id)):
         lines.append((one_line(tasks, 600), []))
     latest = {
         run.program: run for run in map(run_of, calls) if run and (run.is_check or run.failed)
@@ -102,7 +103,7 @@ def _state(
         is_old = any(use.changed for c in calls if c.id > run.record.id for use in c.files)
         line = f"{run.shown} last {outcome}{'; files were changed since' * is_old}"
         lines.append((f"{one_line(line, 260)} ({run.record.citation})", [run.record.id]))
-    if files := recalling.changed_files(db, session_id):
+    if files := record_files.changed_files(db, session_id):
         listed = one_line(", ".join(files), 600)
         lines.append((f"Changed {count(len(files), 'file')}, latest first: {listed}", []))
     for summary in summaries[-1:]:
@@ -115,9 +116,9 @@ def _state(
 
 def _add_findings(checker: FreshnessChecker, page: Page, session_id: int, up_to: float) -> None:
     db = checker.db
-    observations = recalling.of_session(db, session_id, "observation", MOST_RECORDS)[::-1]
+    observations = record_lists.of_session(db, session_id, "observation", MOST_RECORDS)[::-1]
     # The turn that was just closed may not be distilled yet.
-    for reply in recalling.of_session(db, session_id, "reply", 1):
+    for reply in record_lists.of_session(db, session_id, "reply", 1):
         if not any(observation.turn_id == reply.turn_id for observation in observations):
             for stated in statements([reply]):
                 page.add(

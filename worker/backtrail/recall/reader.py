@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
-from backtrail.edge.errors import NotFound
+from backtrail.base.errors import NotFound
 from backtrail.model import Heading, Record, estimate_tokens
 from backtrail.recall.rendering import index_line, one_line, whole_record
 from backtrail.repo.freshness import FreshnessChecker
@@ -14,7 +14,7 @@ from backtrail.search.engine import Answer, Engine
 from backtrail.search.requests import FetchRequest, SearchRequest, TimelineRequest
 from backtrail.store import records
 from backtrail.store.database import Store
-from backtrail.store.finding import Filters
+from backtrail.store.filters import Filters
 
 # How far down a stale record moves.
 STALE_PLACES = 3

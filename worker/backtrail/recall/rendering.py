@@ -2,7 +2,7 @@
 
 import re
 
-from backtrail.edge.text import head, headline
+from backtrail.base.text import head, headline
 from backtrail.model import Heading, Record
 
 # Bytes, which follow a title's cost in tokens more closely than characters do.

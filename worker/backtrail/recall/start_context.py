@@ -8,13 +8,13 @@ from datetime import date, timedelta
 
 from sqlite_utils import Database
 
-from backtrail.edge.place import locate
+from backtrail.base.place import locate
 from backtrail.model import Heading, Project, Record, Summary
-from backtrail.recall.clients import is_running
+from backtrail.recall.live_sessions import is_running
 from backtrail.recall.page import Page
 from backtrail.recall.rendering import index_line, one_line, warnings
 from backtrail.repo.freshness import FreshnessChecker
-from backtrail.store import digests, finding, recalling, records, sessions, turns
+from backtrail.store import digests, record_lists, records, sessions, turns
 from backtrail.store.digests import Level
 from backtrail.store.sessions import Session
 
@@ -59,7 +59,7 @@ def start_context(db: Database, arrival: Arrival, most_tokens: int) -> Page:
     page = Page(
         max(most_tokens, 1), opening, closing, [PINNED, OWN, LAST, OTHERS, NOTES, INDEX, EARLIER]
     )
-    pinned = recalling.pinned(db, arrival.project.id)
+    pinned = record_lists.pinned(db, arrival.project.id)
     pinned = _add_notes(checker, page, PINNED, pinned, up_to=PINNED_SHARE)
     _add_sessions(checker, page, arrival)
     _add_notes(checker, page, PINNED, pinned, up_to=1)
@@ -162,7 +162,9 @@ def _dated(record: Record) -> str:
 
 def _notes(db: Database, project: Project) -> list[Record]:
     owners = (project.id, None)
-    found = [h for owner in owners for h in finding.newest_of_kind(db, owner, "note", MOST_ENTRIES)]
+    found = [
+        h for owner in owners for h in record_lists.newest_of_kind(db, owner, "note", MOST_ENTRIES)
+    ]
     return records.get(db, [heading.id for heading in _newest_first(found)[:MOST_ENTRIES]])
 
 
@@ -181,9 +183,9 @@ def _add_notes(
 
 def _add_index(checker: FreshnessChecker, page: Page, project: Project) -> None:
     db = checker.db
-    found = finding.undistilled(db, project.id, MOST_ENTRIES)
+    found = record_lists.undistilled(db, project.id, MOST_ENTRIES)
     for kind in ("observation", "summary"):
-        found += finding.newest_of_kind(db, project.id, kind, MOST_ENTRIES // 2)
+        found += record_lists.newest_of_kind(db, project.id, kind, MOST_ENTRIES // 2)
     last_day = None
     has_digests = digests.newest(db, project.id, Level.DAY, limit=1)
     for heading in _newest_first(found):

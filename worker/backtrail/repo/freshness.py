@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from sqlite_utils import Database
 
-from backtrail.edge.event import FileUse
-from backtrail.edge.git import GitFailed
-from backtrail.edge.place import Place, index_file, is_fingerprint_of, locate
+from backtrail.base.git import GitFailed
+from backtrail.base.place import Place, index_file, is_fingerprint_of, locate
+from backtrail.events.event import FileUse
 from backtrail.model import Freshness, Heading, Record
 from backtrail.repo import git, signatures
 from backtrail.repo.renames import current_path
@@ -122,8 +122,8 @@ class _Examination:
 
     def _of_file(self, use: FileUse) -> Freshness:
         path, signature = use.path, use.signature
-        if self.record.kind == "tool" and use.changed:
-            signature = signatures.of_edits(use.path, [self.record.text], [])
+        if self.record.call and use.changed:
+            signature = signatures.of_edits(use.path, [self.record.call], [])
         if not self._exists(path):
             path = self._renamed(use, signature) or ""
         if path and self.place.has(path, use.fingerprint):

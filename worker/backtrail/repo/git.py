@@ -6,8 +6,8 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from backtrail.edge.git import GitFailed, ask, has_commit, run
-from backtrail.edge.place import Place, reftables
+from backtrail.base.git import GitFailed, ask, has_commit, run
+from backtrail.base.place import Place, reftables
 
 _CHANGES = ("-z", "-M", "--name-status", "--diff-filter=AR")
 # A branch may have no commit yet, and a record's commit may have been rebased away.

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from backtrail.edge import git
-from backtrail.edge.git import GitFailed, Lineage
-from backtrail.edge.place import Place, common_folder
-from backtrail.edge.privacy.redact import redact, storable
+from backtrail.base import git
+from backtrail.base.git import GitFailed, Lineage
+from backtrail.base.place import Place, common_folder
 from backtrail.model import Project
-from backtrail.store import projects, sharing
+from backtrail.privacy.redact import redact, storable
+from backtrail.store import projects, shares
 from backtrail.store.database import Store
 from backtrail.store.projects import UNKNOWN, Checkout
 
@@ -86,7 +86,7 @@ class Projects:
     ) -> None:
         """A project that was begun here while git gave no answer joins the true one."""
         kept = {project.id, *(c.project.id for c in _confirmed(known))}
-        kept |= {share.project_id for share in sharing.shares(db) if share.project_id}
+        kept |= {share.project_id for share in shares.shares(db) if share.project_id}
         for guess in here:
             if guess.project.id not in kept and not guess.lineage.contradicts(lineage):
                 projects.merge(db, guess.project.id, project.id)

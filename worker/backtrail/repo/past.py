@@ -7,22 +7,24 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from backtrail.edge import git
-from backtrail.edge.git import GitFailed, Lineage
-from backtrail.edge.place import Place, locate
-from backtrail.edge.switches import Switches
+from backtrail.base import git
+from backtrail.base.git import GitFailed, Lineage
+from backtrail.base.place import Place, locate
+from backtrail.events.switches import Switches
+from backtrail.hosts.registry import HOSTS
 from backtrail.model import Project
 from backtrail.repo.identity import Projects
 from backtrail.store import projects
 from backtrail.store.database import Store
 from backtrail.store.projects import Checkout
 
-# Where agents put their worktrees: inside the repository, or elsewhere under its name.
-_INSIDE = re.compile(r"(?P<root>.+?)/(?:\.claude/worktrees|\.worktrees)/[^/]+")
-_BY_NAME = (
-    re.compile(r".*/\.codex/worktrees/[^/]+/(?P<name>[^/]+)"),
-    re.compile(r".*/\.claude-worktrees/(?P<name>[^/]+)/[^/]+"),
-)
+_WORKTREES = [
+    re.compile(pattern)
+    for pattern in (
+        r"(?P<root>.+?)/\.worktrees/[^/]+",
+        *(pattern for host in HOSTS.values() for pattern in host.worktree_patterns),
+    )
+]
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class PastPlaces:
     def find(self, folder: str, remote: str, commit: str) -> PastPlace:
         """`remote` and `commit` are what the transcript says, if anything."""
         place = locate(folder)
-        inside = _INSIDE.match(os.path.realpath(folder))
+        inside = _worktree_with("root", os.path.realpath(folder))
         if inside and not place.worktree.startswith(inside[0]):  # the repository around it
             place = Place(place.root, inside[0], True)
         elif inside and not place.in_git:
@@ -50,7 +52,7 @@ class PastPlaces:
         return PastPlace(place, functools.cache(lambda: self._projects.at(place)))
 
     def _by_clues(self, place: Place, lineage: Lineage, commit: str) -> PastPlace | None:
-        named = next(filter(None, (pattern.match(place.worktree) for pattern in _BY_NAME)), None)
+        named = _worktree_with("name", place.worktree)
         top, name = (named[0], named["name"]) if named else (place.worktree, "")
         if not (lineage.remotes or commit or name):
             return None
@@ -78,6 +80,11 @@ class PastPlaces:
                 remotes = git.remotes(root)
             checkouts.append(Checkout(Project(0, root), root, None, remotes))
         return checkouts
+
+
+def _worktree_with(group: str, folder: str) -> re.Match[str] | None:
+    matches = (pattern.match(folder) for pattern in _WORKTREES if group in pattern.groupindex)
+    return next(filter(None, matches), None)
 
 
 def _recognised(

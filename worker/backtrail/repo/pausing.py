@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from backtrail.edge.pauses import Pauses
+from backtrail.events.pauses import Pauses
 from backtrail.store import projects
 from backtrail.store.database import Store
 

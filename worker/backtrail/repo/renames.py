@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from backtrail.edge.event import FileUse
-from backtrail.edge.place import Place
+from backtrail.base.place import Place
+from backtrail.events.event import FileUse
 from backtrail.repo import git, signatures
 from backtrail.repo.signatures import Content
 

@@ -4,8 +4,8 @@ import difflib
 import os
 from dataclasses import dataclass
 
-from backtrail.edge.errors import NotFound
-from backtrail.edge.place import Place, locate
+from backtrail.base.errors import NotFound
+from backtrail.base.place import Place, locate
 from backtrail.model import Project
 from backtrail.repo.git import with_head
 from backtrail.repo.identity import Projects

@@ -16,7 +16,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from backtrail.edge.adapters.tool_calls import RESULT_MARK
+from backtrail.events.call import Call
 
 Verdict = Literal["current", "changed", "reverted"]
 Unit = list[int]  # a checksum, and the length that it was taken over
@@ -109,10 +109,10 @@ def of_whole(text: str) -> str:
     return json.dumps({"sketch": heapq.nsmallest(SKETCH_SIZE, Content(text).shingles)})
 
 
-def of_edits(path: str, calls: list[str], later_calls: list[str]) -> str | None:
-    """From the texts of tool records. Lines that later calls replaced were only attempts."""
-    edits = [edit for text in calls for edit in _edits(text, path)]
-    every = [*edits, *(edit for text in later_calls for edit in _edits(text, path))]
+def of_edits(path: str, calls: list[Call], later_calls: list[Call]) -> str | None:
+    """Lines that later calls replaced were only attempts."""
+    edits = [edit for call in calls for edit in _edits(call, path)]
+    every = [*edits, *(edit for call in later_calls for edit in _edits(call, path))]
     lasting = []
     for position, edit in enumerate(edits):
         for later in every[position + 1 :]:
@@ -204,15 +204,13 @@ def _unit(text: str) -> Unit | None:
     return [zlib.crc32(text.encode()), len(text.encode())] if text else None
 
 
-def _edits(call: str, path: str) -> Iterator[Edit]:
-    asked, _, result = call.partition(RESULT_MARK)
-    if result.startswith("@@ file "):  # a patch, of several files
-        result = "@@\n" + f"{result}\n".partition(f"@@ file {path}\n")[2].partition("@@ file ")[0]
-    lines = [line for line in result.split("\n") if not _NOT_THE_FILES.search(line)]
-    if asked.startswith("Write ") and not result.startswith("@@"):
-        yield Edit("", [], _squashed(lines), "")
-    elif result.startswith("@@") and "(cell " not in asked:
-        yield from _edits_in_diff(lines)
+def _edits(call: Call, path: str) -> Iterator[Edit]:
+    for diff in (diff for diff in call.diffs if diff.path == path):
+        lines = [line for line in diff.text.split("\n") if not _NOT_THE_FILES.search(line)]
+        if diff.is_new_file:
+            yield Edit("", [], _squashed(lines), "")
+        else:
+            yield from _edits_in_diff(lines)
 
 
 def _edits_in_diff(diff: list[str]) -> Iterator[Edit]:

@@ -9,9 +9,9 @@ from sqlite_utils import Database
 
 from backtrail.search.keywords import Term, by_its_start
 from backtrail.search.vectors.meaning import Meaning
-from backtrail.store import matching
-from backtrail.store.finding import Filters
-from backtrail.store.matching import Placed
+from backtrail.store import full_text, projects, record_links, record_lists, record_sources
+from backtrail.store.filters import Filters
+from backtrail.store.record_lists import Placed
 
 # A word in more records than this nominates only its newest, which keeps the time nearly flat as a
 # store grows. It still counts for every record that another word, or the meaning, nominates.
@@ -54,22 +54,22 @@ def gather(
     by_meaning = meaning.nearest(db, filters, depth) if meaning else []
     ids = [*by_words, *by_meaning]
     if len(common := [f"({word.term.match})" for word in found.words if word.is_common]) > 1:
-        ids += matching.newest_ids(db, " AND ".join(common), filters, depth)
+        ids += full_text.newest_ids(db, " AND ".join(common), filters, depth)
     if period:
         then = filters.within(*period)
         ids += _best_by_words(weigh(db, terms, then, COMMON), depth // 2)
         ids += meaning.nearest(db, then, depth) if meaning else []
-    records = {record.id: record for record in matching.placed(db, list(set(ids)), filters)}
+    records = {record.id: record for record in record_lists.placed(db, list(set(ids)), filters)}
 
     best = [*by_words[:BEST_WITH_NEIGHBOURS], *by_meaning[:BEST_WITH_NEIGHBOURS]]
     beside = {n for i in best if i in records for n in (records[i].before, records[i].after) if n}
-    found.links = matching.links(db, list(set(best)))
+    found.links = record_links.linked(db, list(set(best)))
     beside |= {linked for _, linked in found.links}
-    records |= {r.id: r for r in matching.placed(db, list(beside - records.keys()), filters)}
+    records |= {r.id: r for r in record_lists.placed(db, list(beside - records.keys()), filters)}
 
     found.records, ids = records, list(records)
     complete(db, found.words, ids)
-    found.citations = matching.citations(db, ids)
+    found.citations = record_sources.citations(db, ids)
     if meaning:
         found.similarities = meaning.similarities(db, ids)
         found.understanding = meaning.understanding if found.similarities else 0
@@ -77,15 +77,15 @@ def gather(
 
 
 def weigh(db: Database, terms: list[Term], filters: Filters, limit: int) -> list[Word]:
-    size = matching.size(db, filters.project_id)
+    size = projects.size(db, filters.project_id)
     words = []
     for term in terms:
-        matches = matching.newest_holding(db, term.match, filters, limit)
+        matches = full_text.newest_holding(db, term.match, filters, limit)
         if not matches.prominence and (start := by_its_start(term)):
-            term, matches = start, matching.newest_holding(db, start.match, filters, limit)
+            term, matches = start, full_text.newest_holding(db, start.match, filters, limit)
         holders: float = len(matches.prominence)
         if not matches.are_all:
-            share = matching.count_holding(db, term.match) / matching.size(db, None)
+            share = full_text.count_holding(db, term.match) / projects.size(db, None)
             holders = max(holders, share * size)
         rarity = math.log(1 + (max(size - holders, 0) + 0.5) / (holders + 0.5))
         words.append(Word(term, rarity, matches.prominence, not matches.are_all))
@@ -98,7 +98,7 @@ def complete(db: Database, words: list[Word], ids: list[int]) -> None:
         if word.is_common:
             oldest = min(word.prominence)
             older = [record_id for record_id in ids if record_id < oldest]
-            word.prominence |= matching.prominence_among(db, word.term.match, older)
+            word.prominence |= full_text.prominence_among(db, word.term.match, older)
 
 
 def keyword_scores(words: list[Word]) -> dict[int, float]:

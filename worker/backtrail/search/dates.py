@@ -4,7 +4,7 @@ import re
 import time
 from datetime import datetime, timedelta
 
-from backtrail.edge.errors import BadInput
+from backtrail.base.errors import BadInput
 
 _CALENDAR = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 

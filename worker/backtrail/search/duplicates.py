@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from sqlite_utils import Database
 
 from backtrail.model import Heading, Record
-from backtrail.store import finding, records
+from backtrail.store import record_lists, records
 
 ALIKE = 0.9
 _CHUNK = 30
@@ -18,7 +18,7 @@ def distinct(db: Database, ids: list[int]) -> Iterator[Heading]:
     kept: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
     wordings: dict[int, set[str]] = {}
     for start in range(0, len(ids), _CHUNK):
-        for heading in finding.by_ids(db, ids[start : start + _CHUNK]):
+        for heading in record_lists.by_ids(db, ids[start : start + _CHUNK]):
             # Only records with the same title are read in full.
             rivals = kept[heading.project, heading.kind, *sorted(_words(heading.title))]
             if rivals:

@@ -18,9 +18,9 @@ from backtrail.search.requests import SearchRequest
 from backtrail.search.vectors.index import VectorIndex, keywords_only
 from backtrail.search.vectors.meaning import Meaning
 from backtrail.search.vectors.process import ChildFailure
-from backtrail.store import finding
+from backtrail.store import record_lists
 from backtrail.store.database import Store
-from backtrail.store.finding import Filters
+from backtrail.store.filters import Filters
 
 HISTORY = frozenset({"summary", "observation", "note"})
 # Pages within one step of it are cut from the same ranking.
@@ -87,7 +87,7 @@ def _split_period(
     today = date.fromtimestamp(filters.as_of - 1) if filters.as_of else date.today()
     if '"' not in query and (period := period_in(query, today)):
         for reading in period.readings:
-            if finding.by_time(db, filters.within(*reading), limit=1):
+            if record_lists.by_time(db, filters.within(*reading), limit=1):
                 return period.rest, reading
     return query, None
 
@@ -139,7 +139,7 @@ def _in_time_order(
 
 def _history(db: Database, request: SearchRequest, filters: Filters) -> Answer:
     distilled = replace(filters, labels=(*filters.labels, HISTORY))
-    has_any = finding.by_time(db, distilled, limit=1)
+    has_any = record_lists.by_time(db, distilled, limit=1)
     return Answer.listing(_by_time(db, request, distilled if has_any else filters))
 
 
@@ -147,4 +147,4 @@ def _by_time(
     db: Database, request: SearchRequest, filters: Filters, match: str | None = None
 ) -> list[Heading]:
     oldest_first = request.orderBy == "date_asc"
-    return finding.by_time(db, filters, request.limit, request.offset, oldest_first, match)
+    return record_lists.by_time(db, filters, request.limit, request.offset, oldest_first, match)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from backtrail.base.words import COMMON_WORDS
 from backtrail.search.candidates import Word
 from backtrail.search.keywords import words_in
-from backtrail.store.terms import COMMON_WORDS
 
 # Shares of the query's words, by their rarity, that one record holds.
 MOST_OF_IT, LITTLE_OF_IT = 0.45, 0.2

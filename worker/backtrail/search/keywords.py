@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from backtrail.store.terms import CJK_RUN, WORD, identifier_parts, pairs, spelled_out
+from backtrail.base.words import CJK_RUN, WORD, pairs
+from backtrail.store.terms import identifier_parts, spelled_out
 
 MOST_TERMS = 40
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from backtrail.model import VERBATIM_KINDS
 from backtrail.search.candidates import Candidates
-from backtrail.store.matching import Placed
+from backtrail.store.record_lists import Placed
 
 # Having a word at all counts for more than BM25 thinks, and having it often for less.
 SATURATION = 0.75

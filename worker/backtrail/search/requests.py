@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
-from backtrail.edge.errors import BadInput
-from backtrail.edge.place import Place
-from backtrail.edge.privacy.redact import storable
+from backtrail.base.errors import BadInput
+from backtrail.base.place import Place
 from backtrail.model import KINDS, TYPES, parse_id
+from backtrail.privacy.redact import storable
 from backtrail.search.dates import period
-from backtrail.store.finding import Filters
+from backtrail.store.filters import Filters
 
 # claude-mem's names, which its users know.
 _PLURALS = {"observations": "observation", "sessions": "summary", "prompts": "prompt"}

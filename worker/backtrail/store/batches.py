@@ -2,11 +2,15 @@
 
 import json
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
 
 from sqlite_utils import Database
+
+from backtrail.store.erasing import _AMONG
+from backtrail.store.sessions import WITH_KEYS
 
 
 class State(StrEnum):
@@ -129,3 +133,25 @@ def ran_out_of_budget_today(db: Database) -> bool:
 
 def _horizon() -> float:
     return time.time() - CATCH_UP_SECONDS
+
+
+def distill_again(db: Database, turn_ids: Iterable[int]) -> None:
+    sql = f"""update batches set state = 'queued', attempts = 0, due_at = 0, error = null
+        where turn_id {_AMONG}"""
+    db.execute(sql, [json.dumps(list(turn_ids))])
+
+
+def never_distill_again(db: Database, turn_ids: Iterable[int]) -> None:
+    db.execute(f"delete from batches where turn_id {_AMONG}", [json.dumps(list(turn_ids))])
+
+
+def for_rules_only(db: Database, sessions: Iterable[str]) -> list[int]:
+    sql = f"""select id from batches where imported = 1
+        and turn_id in (select id from turns where session_id in ({WITH_KEYS}))"""
+    return [row[0] for row in db.execute(sql, [json.dumps(list(sessions))])]
+
+
+def ask_model_for(db: Database, batch_ids: list[int]) -> None:
+    sql = """update batches set imported = 2, state = 'ruled', due_at = 0
+        where id in (select value from json_each(?))"""
+    db.execute(sql, [json.dumps(batch_ids)])

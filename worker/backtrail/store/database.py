@@ -8,9 +8,9 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from backtrail.edge.errors import BacktrailError
-from backtrail.store import driver
-from backtrail.store.driver import Damaged, StoreError
+from backtrail.base.errors import BacktrailError
+from backtrail.store.file import driver
+from backtrail.store.file.driver import Damaged, StoreError
 from backtrail.store.migrations import migrations
 
 OLDEST_SQLITE = (3, 35)

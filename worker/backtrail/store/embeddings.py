@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from sqlite_utils import Database
 
-from backtrail.store.finding import Filters
+from backtrail.store.filters import Filters
 
 _NOW = "(select value from counters where name = 'generation')"
 _INDEXED = f"e.generation = {_NOW} and e.vector is not null"

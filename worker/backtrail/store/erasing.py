@@ -3,14 +3,13 @@
 import json
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from sqlite_utils import Database
 
-from backtrail.edge.event import stable_uid
 from backtrail.model import VERBATIM_KINDS
 from backtrail.store import records
+from backtrail.store.tombstones import bury_session
 
 _AMONG = "in (select value from json_each(?1))"
 # A record's rows elsewhere: the table, and the columns that may name it.
@@ -24,23 +23,6 @@ _PARTS = {
 }
 
 Rows = dict[str, list[dict[str, Any]]]  # of one record, by table
-
-
-@dataclass(frozen=True)
-class Hidden:
-    id: int
-    lot: int
-    at: float
-    was_named: bool
-    rows: Rows
-
-    @property
-    def row(self) -> dict[str, Any]:
-        return self.rows["records"][0]
-
-    def holds(self, text: str) -> bool:
-        content = "\n".join(self.row[name] for name in ("title", "text", "terms"))
-        return text.casefold() in content.casefold()
 
 
 def ids_where(
@@ -92,17 +74,6 @@ def remove(db: Database, ids: list[int], have_expired: bool = False) -> None:
         )
 
 
-def bury(db: Database, uid: str) -> None:
-    """A tombstone for a record that was forgotten while it was not here."""
-    sql = "insert into tombstones values (?, ?, 0) on conflict do update set has_expired = 0"
-    db.conn.execute(sql, [uid, time.time()])
-
-
-def bury_session(db: Database, key: str) -> None:
-    sql = "insert or replace into tombstones values (?, ?, 0)"
-    db.execute(sql, [stable_uid("session", key), time.time()])
-
-
 def erase_traces(db: Database, ids: list[int]) -> None:
     """Of records that are gone from their table."""
     values = [json.dumps(ids)]
@@ -115,27 +86,11 @@ def erase_traces(db: Database, ids: list[int]) -> None:
     set_unscrubbed(db, True)
 
 
-def distill_again(db: Database, turn_ids: Iterable[int]) -> None:
-    sql = f"""update batches set state = 'queued', attempts = 0, due_at = 0, error = null
-        where turn_id {_AMONG}"""
-    db.execute(sql, [json.dumps(list(turn_ids))])
-
-
-def never_distill_again(db: Database, turn_ids: Iterable[int]) -> None:
-    db.execute(f"delete from batches where turn_id {_AMONG}", [json.dumps(list(turn_ids))])
-
-
 def earlier_versions(db: Database, ids: list[int]) -> list[int]:
     sql = f"""with recursive earlier(id) as (select value from json_each(?1)
             union select r.id from records r join earlier on superseded_by = earlier.id)
         select id from earlier where id not {_AMONG}"""
     return [row[0] for row in db.execute(sql, [json.dumps(ids)])]
-
-
-def is_forgotten(db: Database, uid: str) -> bool:
-    sql = """select 1 from tombstones where uid = ?1 and not has_expired
-        and not exists (select 1 from records where uid = ?1)"""
-    return db.conn.execute(sql, [uid]).fetchone() is not None
 
 
 def drop_if_empty(db: Database, project_id: int | None, session: str | None) -> None:
@@ -159,14 +114,6 @@ def drop_if_empty(db: Database, project_id: int | None, session: str | None) -> 
         db.execute("delete from projects where id = ?", [project_id])
 
 
-def forgotten_at(db: Database, session: str) -> float:
-    """Its transcript may hold more than was captured, and none of that is wanted either."""
-    row = db.execute(
-        "select at from tombstones where uid = ?", [stable_uid("session", session)]
-    ).fetchone()
-    return row[0] if row else 0
-
-
 def rows_of(db: Database, record_id: int) -> Rows:
     return {
         table: list(
@@ -174,44 +121,6 @@ def rows_of(db: Database, record_id: int) -> Rows:
         )
         for table, columns in _PARTS.items()
     }
-
-
-def hide(db: Database, named: list[int]) -> None:
-    # An older version would be current again, which is not an agent's to decide.
-    earlier = earlier_versions(db, named)
-    derived = [*earlier, *made_from(db, [*named, *earlier])]
-    lot = records.next_change(db)
-    for record_id in (*named, *derived):
-        rows = rows_of(db, record_id)
-        sql = "select id, superseded_at from records where superseded_by = ?"
-        rows["replaced"] = list(db.query(sql, [record_id]))
-        values = [record_id, lot, time.time(), record_id in named, json.dumps(rows)]
-        db.execute("insert into hidden values (?, ?, ?, ?, ?)", values)
-    remove(db, [*named, *derived])
-
-
-def hidden(db: Database) -> list[Hidden]:
-    rows = db.execute("select * from hidden order by id")
-    return [Hidden(i, lot, at, bool(named), json.loads(data)) for i, lot, at, named, data in rows]
-
-
-def restart_weeks(db: Database, earliest: float) -> None:
-    """Of records that were hidden before `earliest`, or in the future."""
-    sql = "update hidden set at = ?1 where at not between ?2 and ?1 + 86400"
-    db.execute(sql, [time.time(), earliest])
-
-
-def restore(db: Database, lot: list[Hidden]) -> None:
-    """Digests are not restored but rebuilt."""
-    restored = [one for one in lot if one.row["kind"] != "digest"]
-    put_back(db, [one.rows for one in restored])
-    for one in restored:
-        links = [(one.id, one.row["superseded_by"], one.row["superseded_at"])]
-        links += [(old["id"], one.id, old["superseded_at"]) for old in one.rows["replaced"]]
-        for old, new, at in links:
-            if new and len(records.get(db, [old, new])) == 2 and records.current_id(db, new) != old:
-                records.point(db, old, new, at)
-    db.execute(f"delete from hidden where id {_AMONG}", [json.dumps([one.id for one in lot])])
 
 
 def put_back(db: Database, removed: list[Rows]) -> None:

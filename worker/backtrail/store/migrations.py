@@ -2,6 +2,9 @@
 
 from sqlite_utils import Database, Migrations
 
+from backtrail.hosts.released_text import call_in
+from backtrail.store.records import packed_json
+
 migrations = Migrations("backtrail")
 
 
@@ -368,3 +371,15 @@ def m009_former_names(db: Database) -> None:
             name text not null
         );
     """)
+
+
+@migrations()
+def m010_calls(db: Database) -> None:
+    db.execute("alter table records add column call text")  # JSON; see Call.pack
+    sql = """select id, text, tool, failed, agent from records
+        where +kind = 'tool' and id > ? order by id limit 1000"""
+    last = 0
+    while rows := db.execute(sql, [last]).fetchall():
+        calls = [(packed_json(call_in(*fields)), record_id) for record_id, *fields in rows]
+        db.conn.executemany("update records set call = ? where id = ?", calls)
+        last = rows[-1][0]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sqlite_utils import Database
 
-from backtrail.edge.git import Lineage
+from backtrail.base.git import Lineage
 from backtrail.model import Project
 from backtrail.store import records
 
@@ -102,3 +102,8 @@ def merge(db: Database, project_id: int, into: int) -> None:
         [into],
     )
     db.execute("delete from projects where id = ?", [project_id])
+
+
+def size(db: Database, project_id: int | None) -> int:
+    sql = "select total(records) from shelves where ?1 is null or id in (?1, 0)"
+    return int(db.conn.execute(sql, [project_id]).fetchone()[0])

@@ -9,11 +9,13 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from backtrail.edge.errors import NotFound
-from backtrail.edge.event import FileUse
-from backtrail.edge.privacy.redact import redact
-from backtrail.edge.text import ends, headline
+from backtrail.base.errors import NotFound
+from backtrail.base.text import ends, headline
+from backtrail.events.call import Call
+from backtrail.events.event import FileUse
+from backtrail.hosts.released_text import call_in
 from backtrail.model import VERBATIM_KINDS, Heading, Record, estimate_tokens, local_offset
+from backtrail.privacy.redact import redact
 from backtrail.store.terms import extra_terms
 
 LONGEST_TITLE = 300
@@ -38,11 +40,18 @@ class Prepared:
 
 
 def prepare(given: Record, longest_text: int | None = None) -> Prepared:
-    text = redact(given.text)
+    def fit(text: str) -> str:
+        return ends(redact(text), longest_text) if longest_text else redact(text)
+
+    call = given.call and given.call.map_text(fit)
+    text = call.text if call else fit(given.text)
+    if given.kind == "tool" and not call:
+        call = call_in(text, given.tool, given.failed, given.agent)
     record = replace(
         given,
         title=headline(redact(given.title), LONGEST_TITLE) or headline(text),
-        text=ends(text, longest_text) if longest_text else text,
+        text=text,
+        call=call,
         facts=[fact for fact in map(redact, given.facts) if fact.strip()],
         concepts=[concept for concept in map(redact, given.concepts) if concept.strip()],
         files=[replace(use, path=path) for use in given.files if (path := redact(use.path))],
@@ -180,7 +189,7 @@ def select(db: Database, where: str, values: Sequence[Any] = ()) -> list[Record]
     found = {}
     for row in _rows(db, _RECORD_FIELDS, where, values):
         row.update({name: json.loads(row[name]) for name in ("facts", "concepts")})
-        row["failed"] = bool(row["failed"])
+        row["failed"], row["call"] = bool(row["failed"]), _call_of(row)
         found[row["id"]] = Record(**row)
     among, ids = "where record_id in (select value from json_each(?))", [json.dumps(list(found))]
     files = f"select * from record_files {among} order by rowid"
@@ -194,6 +203,18 @@ def select(db: Database, where: str, values: Sequence[Any] = ()) -> list[Record]
     for record_id, source in db.conn.execute(f"select * from record_sources {among}", ids):
         found[record_id].sources.append(source)
     return list(found.values())
+
+
+def packed_json(call: Call) -> str:
+    return json.dumps(call.pack(), ensure_ascii=False, separators=(",", ":"))
+
+
+def _call_of(row: dict[str, Any]) -> Call | None:
+    if row["call"]:
+        return Call.unpack(json.loads(row["call"]), row["text"])
+    # It was hidden, or in a backup, while the store was migrated.
+    is_call = row["kind"] == "tool"
+    return call_in(row["text"], row["tool"], row["failed"], row["agent"]) if is_call else None
 
 
 def _rows(
@@ -214,6 +235,7 @@ def _row(db: Database, prepared: Prepared) -> dict[str, Any]:
         "facts": json.dumps(record.facts, ensure_ascii=False),
         "concepts": json.dumps(record.concepts, ensure_ascii=False),
         "terms": prepared.terms,
+        "call": record.call and packed_json(record.call),
         "stored_at": time.time(),
         "change": next_change(db),
     }
@@ -233,3 +255,13 @@ def _link(db: Database, record_id: int, record: Record) -> None:
 def next_change(db: Database) -> int:
     db.conn.execute("update counters set value = value + 1 where name = 'change'")
     return last_change(db)
+
+
+def set_flag(db: Database, record_id: int, flag: str, value: bool) -> None:
+    sql = f"update records set {flag} = ?1, change = ?2 where id = ?3 and {flag} != ?1"
+    db.execute(sql, [value, next_change(db), record_id])
+
+
+def uids_of(db: Database, ids: Iterable[int]) -> dict[int, str]:
+    sql = "select r.id, uid from json_each(?) cross join records r on r.id = value"
+    return dict(db.execute(sql, [json.dumps(list(ids))]).fetchall())

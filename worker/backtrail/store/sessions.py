@@ -5,9 +5,11 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from backtrail.edge.event import Event
-from backtrail.edge.privacy.redact import storable
+from backtrail.events.event import Event
 from backtrail.model import Project, Record
+from backtrail.privacy.redact import storable
+
+WITH_KEYS = "select id from sessions where key in (select value from json_each(?))"
 
 
 @dataclass(frozen=True)
@@ -121,3 +123,8 @@ def started_at(db: Database, session_id: int) -> float:
 def compacted_at(db: Database, session_id: int) -> float:
     sql = "select compacted_at from sessions where id = ?"
     return float(db.conn.execute(sql, [session_id]).fetchone()[0])
+
+
+def agents(db: Database) -> list[str]:
+    sql = "select distinct agent from sessions where agent != '' order by 1"
+    return [row[0] for row in db.execute(sql)]

@@ -2,13 +2,9 @@
 
 import re
 import unicodedata
-from pathlib import Path
 
-COMMON_WORDS = frozenset(Path(__file__).with_name("common_words.txt").read_text().split())
+from backtrail.base.words import CJK_RUN, WORD, pairs
 
-_CJK = "\u1100-\u11ff\u3040-\u30ff\u3130-\u318f\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
-CJK_RUN = re.compile(f"[{_CJK}]+")
-WORD = re.compile(rf"[^\W{_CJK}]+")
 _COMPOUND = re.compile(r"\b(?=\w{0,60}?(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]|[^\W_]_[^\W_]))\w{1,80}\b")
 _SYMBOLIC = (("C++", "cplusplus"), ("C#", "csharp"), ("F#", "fsharp"))
 _PART = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Z]?[^\WA-Z_]+")
@@ -40,7 +36,3 @@ def spelled_out(text: str) -> list[tuple[str, str]]:
 def identifier_parts(identifier: str) -> list[str]:
     """`getUserById` and `get_user_by_id` both give get, user, by, id."""
     return [part.lower() for part in _PART.findall(identifier)]
-
-
-def pairs(run: str) -> list[str]:
-    return [run[start : start + 2] for start in range(len(run) - 1)]

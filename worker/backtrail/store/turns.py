@@ -1,6 +1,13 @@
 """Turns. One is open while records join it, closed when it ends, and then cut into batches."""
 
+import json
+import time
+from collections.abc import Iterable
+
 from sqlite_utils import Database
+
+from backtrail.events.event import Event
+from backtrail.store.sessions import WITH_KEYS
 
 
 def begin(db: Database, session_id: int, key: str | None, at: float, state: str = "open") -> int:
@@ -79,3 +86,41 @@ def batched_through(db: Database, turn_id: int) -> int:
 def mark_batched(db: Database, turn_id: int, through: int) -> None:
     sql = "update turns set state = 'batched', batched_through = ? where id = ?"
     db.execute(sql, [through, turn_id])
+
+
+def under_way(db: Database, project_id: int) -> list[int]:
+    """The latest of each session that has not ended, if the agent has not answered it yet."""
+    sql = """select id from turns t where id in (
+            select (select max(id) from turns where session_id = s.id) from sessions s
+            where project_id = ? and ended_at is null and seen_at > ?)
+        and (state = 'open' or not exists (select 1 from records
+            where turn_id = t.id and +kind = 'reply' and subagent is null))"""
+    return [row[0] for row in db.execute(sql, [project_id, time.time() - 3600])]
+
+
+def has_outside_text(db: Database, turn_id: int) -> bool:
+    sql = "select 1 from records where turn_id = ? and origin = 'outside'"
+    return db.execute(sql, [turn_id]).fetchone() is not None
+
+
+def adopt(db: Database, record_id: int, key: str | None) -> None:
+    sql = """update turns set key = ?
+        where key is null and id = (select turn_id from records where id = ?)"""
+    db.execute(sql, [key, record_id])
+
+
+def is_of_a_parent(db: Database, event: Event) -> bool:
+    """A fork's transcript starts with a copy of another session's turns."""
+    sql = "select s.key from turns t join sessions s on s.id = session_id where t.key = ?"
+    owners = {row[0] for row in db.conn.execute(sql, [event.turn])}
+    return bool(owners) and event.session not in owners
+
+
+def undistilled(db: Database, sessions: Iterable[str]) -> list[int]:
+    """Imported ones that came without a summary."""
+    sql = f"""select id from turns t where session_id in ({WITH_KEYS}) and state = 'batched'
+        and exists (select 1 from records where turn_id = t.id and id > batched_through
+            and +kind in ('prompt', 'reply', 'tool'))
+        and not exists (select 1 from records where turn_id = t.id and +kind = 'summary'
+            and batch_id is null)"""
+    return [row[0] for row in db.execute(sql, [json.dumps(list(sessions))])]

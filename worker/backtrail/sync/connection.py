@@ -10,8 +10,8 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from backtrail.edge.errors import BacktrailError
-from backtrail.edge.text import headline
+from backtrail.base.errors import BacktrailError
+from backtrail.base.text import headline
 
 ANSWER_SECONDS = 60
 _DEFAULTS = {"connect_timeout": "10", "application_name": "backtrail"}

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
-from backtrail.edge.errors import NotFound
+from backtrail.base.errors import NotFound
 from backtrail.model import Project
 from backtrail.repo.scope import Scopes
-from backtrail.store import projects, sharing
+from backtrail.store import projects, shares
 from backtrail.store.database import Store
-from backtrail.store.sharing import Share
+from backtrail.store.shares import Share
 from backtrail.sync.connection import Address, Connection, HubError, Refused
 from backtrail.sync.hub import Hub, Repository
 from backtrail.sync.outcome import Offer, Outcome
@@ -69,7 +69,7 @@ class Exchange:
                 return
             key = hub.enter(repository)
             with self.store.writing() as db:
-                sharing.begin(db, key, project.id, hub.name)
+                shares.begin(db, key, project.id, hub.name)
             (share,) = (one for one in self._shares(hub.name) if one.key == key)
         tally, sent = self.outcome.tally, self.outcome.tally["sent"]
         pull, push = Pull(self.store, hub, share, tally), Push(self.store, hub, share, tally)
@@ -79,25 +79,25 @@ class Exchange:
         if tally["sent"] > sent:
             pull.run()
         with self.store.writing() as db:
-            sharing.finish(db, share)
+            shares.finish(db, share)
         self.outcome.synced.append(name)
 
     def _erase_all(self, hub: Hub) -> None:
         """Even for a project that is no longer listed, or is gone."""
         with self.store.reading() as db:
-            due = [share for share in self._shares(hub.name) if sharing.to_erase(db, share, 1)]
+            due = [share for share in self._shares(hub.name) if shares.to_erase(db, share, 1)]
         for share in due:
             if hub.is_still_there(share.key):
                 with self._going_on():
                     Push(self.store, hub, share, self.outcome.tally).erase()
             else:
                 with self.store.writing() as db:
-                    sharing.drop(db, share)
+                    shares.drop(db, share)
 
     def _offer(self, hub: Hub, name: str, called: str, key: str | None, project: Project) -> None:
         with self.store.reading() as db:
-            counts, newest = sharing.would_cross(db, project.id, TITLES_SHOWN)
-            others = (s for s in sharing.shares(db) if s.key != key and s.hub != hub.name)
+            counts, newest = shares.would_cross(db, project.id, TITLES_SHOWN)
+            others = (s for s in shares.shares(db) if s.key != key and s.hub != hub.name)
             former = next((share.hub for share in others if share.project_id == project.id), None)
         titles = [f"{heading.citation} {heading.label}: {heading.title}" for heading in newest]
         self.outcome.unagreed.append(name)
@@ -112,7 +112,7 @@ class Exchange:
 
     def _shares(self, hub: str) -> list[Share]:
         with self.store.reading() as db:
-            return [share for share in sharing.shares(db) if share.hub == hub]
+            return [share for share in shares.shares(db) if share.hub == hub]
 
     @contextmanager
     def _going_on(self) -> Iterator[None]:

@@ -10,11 +10,18 @@ from sqlite_utils import Database
 
 from backtrail.curate import forgetting
 from backtrail.model import Record
-from backtrail.store import curation, erasing, records, replacements, sharing
+from backtrail.store import (
+    proposals,
+    record_links,
+    records,
+    replacements,
+    shares,
+    tombstones,
+)
 from backtrail.store.database import Store
 from backtrail.store.records import Prepared
 from backtrail.store.replacements import ME, Claim
-from backtrail.store.sharing import Copy, Share
+from backtrail.store.shares import Copy, Share
 from backtrail.sync import versions, wire
 from backtrail.sync.hub import Entry, Hub
 from backtrail.transfer.incoming import in_batches
@@ -44,19 +51,19 @@ class Pull:
         share = self.share
         if share.last_uid and not self.hub.has(share.key, share.last_uid, share.last_position):
             with self.store.writing() as db:  # the hub went back to a backup
-                sharing.send_again(db, share)
+                shares.send_again(db, share)
         while entries := self.hub.after(share.key, share.pulled, not share.project_id):
             for batch in filter(None, in_batches(self._read(entries))):
                 with self.store.writing() as db:
                     touched = [entry.uid for entry, read in batch if self._apply(db, entry, read)]
                     versions.settle(db, touched)
                     share.pulled = batch[-1][0].position
-                    sharing.save(db, share)
+                    shares.save(db, share)
 
     def _read(self, entries: list[Entry]) -> Iterator[tuple[Entry, Read | None]]:
         """Outside any transaction, as redacting takes longer than storing."""
         with self.store.reading() as db:
-            copies = [sharing.copy_of(db, self.share, entry.uid) for entry in entries]
+            copies = [shares.copy_of(db, self.share, entry.uid) for entry in entries]
         for entry, copy in zip(entries, copies, strict=True):
             read, author = None, self._author(entry)
             is_known = copy and (copy.position, copy.is_own) == (entry.position, not author)
@@ -92,7 +99,7 @@ class Pull:
 
     def _is_about(self, db: Database, entry: Entry, record: Record | None) -> bool:
         """Two people's records may have one uid, as when both have imported one file."""
-        known = sharing.copy_of(db, self.share, entry.uid)
+        known = shares.copy_of(db, self.share, entry.uid)
         return bool(known and known.digest) or bool(record and record.author == self._author(entry))
 
     def _erase(self, db: Database, entry: Entry) -> None:
@@ -100,14 +107,14 @@ class Pull:
         if is_own or self._is_about(db, entry, _stored(db, entry.uid)):
             self.tally["erased"] += forgetting.erase_uid(db, entry.uid)
         if is_own:
-            erasing.bury(db, entry.uid)
-        sharing.note_copy(db, self.share, Copy(entry.uid, is_own, entry.position))
-        sharing.note_erased(db, self.share, [entry.uid])
+            tombstones.bury(db, entry.uid)
+        shares.note_copy(db, self.share, Copy(entry.uid, is_own, entry.position))
+        shares.note_erased(db, self.share, [entry.uid])
 
     def _take_record(
         self, db: Database, entry: Entry, prepared: Prepared, links: list[str]
     ) -> None:
-        new, known = prepared.record, sharing.copy_of(db, self.share, entry.uid)
+        new, known = prepared.record, shares.copy_of(db, self.share, entry.uid)
         copy, change = Copy(entry.uid, not new.author, entry.position), 0
         new.project_id = self.share.project_id
         if new.author and new.at > (written_at := entry.position / 1e6) + CLOCK_TOLERANCE:
@@ -122,10 +129,10 @@ class Pull:
             new.id = old.id
             _revise(db, old, new, known)
         if new.id:
-            curation.link(db, new.id, links)
+            record_links.add(db, new.id, links)
             copy = copy._replace(digest=wire.digest(new))
             self.tally["received"] += 1
-        sharing.note_copy(db, self.share, copy, change)
+        shares.note_copy(db, self.share, copy, change)
 
 
 def _stored(db: Database, uid: str) -> Record | None:
@@ -145,5 +152,5 @@ def _revise(db: Database, old: Record, new: Record, known: Copy | None) -> None:
     if record.author and said(record) != said(old):
         record.approved, record.pinned = new.approved, False
         if old.pinned:
-            curation.propose(db, old.id, None)
+            proposals.add(db, old.id, None)
     records.rewrite(db, old.id, record)

@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from backtrail.edge.text import count
-from backtrail.store import records, replacements, sharing
+from backtrail.base.text import count
+from backtrail.store import records, replacements, shares
 from backtrail.store.database import Store
-from backtrail.store.sharing import Copy, Share
+from backtrail.store.shares import Copy, Share
 from backtrail.sync import versions, wire
 from backtrail.sync.connection import Refused
 from backtrail.sync.hub import Hub
@@ -28,7 +28,7 @@ class Push:
     def erase(self) -> None:
         while True:
             with self.store.reading() as db:
-                uids = sharing.to_erase(db, self.share, AT_ONCE)
+                uids = shares.to_erase(db, self.share, AT_ONCE)
             if not uids:
                 return
             try:
@@ -40,10 +40,10 @@ class Push:
                 ) from None
             left = self.hub.authors(self.share.key, uids)
             with self.store.writing() as db:
-                sharing.note_erased(db, self.share, [uid for uid in uids if uid not in left])
+                shares.note_erased(db, self.share, [uid for uid in uids if uid not in left])
                 versions.settle(db, uids)
                 self._note_last(positions)
-                sharing.save(db, self.share)
+                shares.save(db, self.share)
             self.tally["withdrawn"] += len(positions)
             if len(left) == len(uids):
                 raise Refused(
@@ -54,11 +54,11 @@ class Push:
     def _send_some(self) -> bool:
         share = self.share
         with self.store.reading() as db:
-            found = sharing.unsent(db, share, AT_ONCE)
+            found = shares.unsent(db, share, AT_ONCE)
             through = found[-1].change if len(found) == AT_ONCE else records.last_change(db)
             if through == share.pushed:
                 return False
-            copies = {record.uid: sharing.copy_of(db, share, record.uid) for record in found}
+            copies = {record.uid: shares.copy_of(db, share, record.uid) for record in found}
             bodies = {
                 record.uid: wire.body(db, record)
                 for record in found
@@ -68,22 +68,22 @@ class Push:
             claims = [
                 claim
                 for claim in replacements.own_between(db, share.pushed, through)
-                if sharing.any_crosses(db, share, replacements.with_earlier(db, claim.old))
+                if shares.any_crosses(db, share, replacements.with_earlier(db, claim.old))
             ]
-            changed = sharing.changed(db, share, through)
+            changed = shares.changed(db, share, through)
         # First, so that what is forgotten is erased there even if the hub's answer is lost.
         with self.store.writing() as db:
             for uid in (uid for uid in bodies if not copies[uid]):
-                sharing.note_copy(db, share, Copy(uid, True, 0))
+                shares.note_copy(db, share, Copy(uid, True, 0))
         positions = self.hub.write(share.key, bodies) if bodies else {}
         self._note_last(self.hub.claim(share.key, claims) if claims else {})
         with self.store.writing() as db:
             for record in (record for record in found if record.uid in positions):
                 copy = Copy(record.uid, True, positions[record.uid], wire.digest(record))
-                sharing.note_copy(db, share, copy, record.change)
+                shares.note_copy(db, share, copy, record.change)
             self._note_last(positions)
             share.pushed = through
-            sharing.save(db, share)
+            shares.save(db, share)
             versions.settle(db, changed[:AT_ONCE])
         for start in range(AT_ONCE, len(changed), AT_ONCE):
             with self.store.writing() as db:

@@ -10,16 +10,16 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from backtrail.base.errors import BacktrailError, BadInput
+from backtrail.base.home import Home
+from backtrail.base.loop import Loop
 from backtrail.curate.scrubbing import Scrubber
-from backtrail.edge.errors import BacktrailError, BadInput
-from backtrail.edge.home import Home
-from backtrail.edge.setup.environment import ensure_extra
-from backtrail.edge.switches import Pauses
-from backtrail.loop import Loop
+from backtrail.events.pauses import Pauses
+from backtrail.launch.environment import ensure_extra
 from backtrail.repo.identity import Projects
 from backtrail.repo.scope import Caller, Scopes
 from backtrail.settings import SettingsFile
-from backtrail.store import projects, sharing
+from backtrail.store import projects, shares
 from backtrail.store.database import Store
 from backtrail.sync.outcome import Outcome
 
@@ -79,7 +79,7 @@ class Syncer(Loop):
             return False
         self._look_at, pauses = now + SOON_SECONDS, Pauses(self._home)
         with self._store.reading() as db:
-            if not sharing.shares(db) or Pauses.EVERYTHING in pauses.names():
+            if not shares.shares(db) or Pauses.EVERYTHING in pauses.names():
                 return False
         if now >= self._due_at or (not self._failures and self._backlog() != self._left_over):
             # A project is listed by its name or by its folder.
@@ -95,7 +95,7 @@ class Syncer(Loop):
         if not settings.sync_url:
             return []
         with self._store.reading() as db:
-            has_begun = sharing.shares(db)
+            has_begun = shares.shares(db)
         last = self._last if self._tried == self._wanted() else Outcome()
         found = [*last.problems, *filter(None, [self.problem])]
         if not found and (waiting := last.unagreed if has_begun else settings.sync_projects):
@@ -126,10 +126,10 @@ class Syncer(Loop):
             return
         self._noticed, self._due_at, self._look_at = wanted, 0, 0
         with self._store.reading() as db:
-            shared = {share.project_id for share in sharing.shares(db)}
+            shared = {share.project_id for share in shares.shares(db)}
         for project_id in filter(None, shared - {one.project_id for one in self._listed_shares()}):
             with self._store.writing() as db:
-                sharing.suspend(db, project_id)
+                shares.suspend(db, project_id)
 
     def _exchange(
         self, names: list[str], agreed: Collection[str] = (), may_offer: bool = False
@@ -163,16 +163,16 @@ class Syncer(Loop):
     def _wanted(self) -> tuple[str, list[str]]:
         return self._settings.current.sync_url, self._settings.current.sync_projects
 
-    def _listed_shares(self) -> list[sharing.Share]:
+    def _listed_shares(self) -> list[shares.Share]:
         names = self._settings.current.sync_projects
         with self._store.reading() as db:
             ids = {project.id for name in names if (project := projects.named(db, name))}
             ids |= {one.project.id for one in projects.checkouts(db) if one.root in names}
-            return [share for share in sharing.shares(db) if share.project_id in ids]
+            return [share for share in shares.shares(db) if share.project_id in ids]
 
     def _backlog(self) -> int:
         listed = self._listed_shares()
         with self._store.reading() as db:
-            here = (share for share in sharing.shares(db) if self._last.hub in ("", share.hub))
-            to_erase = sum(sharing.number_to_erase(db, share) for share in here)
-            return to_erase + sum(sharing.number_unsent(db, share) for share in listed)
+            here = (share for share in shares.shares(db) if self._last.hub in ("", share.hub))
+            to_erase = sum(shares.number_to_erase(db, share) for share in here)
+            return to_erase + sum(shares.number_unsent(db, share) for share in listed)

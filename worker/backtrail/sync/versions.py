@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sqlite_utils import Database
 
 from backtrail.model import Record
-from backtrail.store import curation, records, replacements, sharing
+from backtrail.store import proposals, records, replacements, shares
 from backtrail.store.replacements import ME, Claim
 
 
@@ -84,9 +84,9 @@ def settle(db: Database, uids: Iterable[str]) -> None:
         successor = live[claim.new].id if claim else None
         records.point(db, record.id, successor, claim.at if claim else None)
         if claim and not record.superseded_by:
-            curation.withdraw_all(db, record.id)
+            proposals.withdraw_all(db, record.id)
             if record.pinned:
-                curation.set_flag(db, live[claim.new].id, "pinned", True)
+                records.set_flag(db, live[claim.new].id, "pinned", True)
 
 
 def _needs_review(old: Record, claim: Claim, new: Record) -> bool:
@@ -98,5 +98,5 @@ def _needs_review(old: Record, claim: Claim, new: Record) -> bool:
 
 
 def _ask(db: Database, old: Record, new: Record) -> None:
-    if old is not new and sharing.is_first_request(db, old.uid, new.uid):
-        curation.propose(db, new.id, old.id)
+    if old is not new and shares.is_first_request(db, old.uid, new.uid):
+        proposals.add(db, new.id, old.id)

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from sqlite_utils import Database
 
-from backtrail.edge.errors import BadInput
-from backtrail.edge.event import FileUse, stable_uid
-from backtrail.edge.text import head
+from backtrail.base.errors import BadInput
+from backtrail.base.text import head
+from backtrail.base.uids import stable_uid
+from backtrail.events.event import FileUse
 from backtrail.model import HABITS, LINK, Record
 from backtrail.store import records
 from backtrail.transfer import exporting, jsonl, limits

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import unescape
 
-from backtrail.edge.adapters.hooks import to_event
-from backtrail.edge.adapters.payload import items, mapping, string
-from backtrail.edge.errors import BadInput
-from backtrail.edge.event import Envelope, Json, stable_uid
-from backtrail.edge.place import Place
-from backtrail.edge.switches import Switches
+from backtrail.base.errors import BadInput
+from backtrail.base.json_values import Json, items, mapping, string
+from backtrail.base.place import Place
+from backtrail.base.uids import stable_uid
+from backtrail.events.switches import Switches
+from backtrail.hosts.host import Circumstances
+from backtrail.hosts.registry import DEFAULT, HOSTS
 from backtrail.model import TYPES, Summary
 from backtrail.transfer import jsonl
 from backtrail.transfer.incoming import EXCLUDED, Incoming, Tally
@@ -110,10 +111,14 @@ def _tool_use(row: Json, common: Json) -> Json:
     payload = {name: _decoded(row.get(name)) for name in ("tool_input", "tool_response")}
     payload |= {name: row.get(name) for name in ("tool_name", "tool_use_id", "agent_id", "cwd")}
     payload |= {"hook_event_name": "PostToolUse", "session_id": common["session"]}
-    folder, env = string(row.get("cwd")) or "/", {"BACKTRAIL_AGENT": common["agent"]}
-    envelope = Envelope(f"claude-mem-{row.get('id')}", 0, env)
-    entry = to_event(envelope, payload, Place(folder, folder, is_past=True)).entry
-    return {**vars(entry), "files": [use.to_json() for use in entry.files]} if entry else {}
+    folder, host = string(row.get("cwd")) or "/", HOSTS.get(common["agent"], DEFAULT)
+    given = Circumstances(
+        f"claude-mem-{row.get('id')}", 0, place=Place(folder, folder, is_past=True)
+    )
+    if not (entry := host.to_event(given, payload).entry):
+        return {}
+    files = [use.to_json() for use in entry.files]
+    return {**vars(entry), "files": files, "call": entry.call and entry.call.pack()}
 
 
 def _observation(row: Json, common: Json) -> Json:

@@ -2,18 +2,18 @@
 
 from collections.abc import Collection
 
-from backtrail.distill.rules import distill_by_rules
-from backtrail.distill.saving import save
 from backtrail.distill.turns.prompt import build_request
-from backtrail.distill.work import cut_turn, load_work
-from backtrail.store import batches, replays
+from backtrail.distill.turns.rules import distill_by_rules
+from backtrail.distill.turns.saving import save
+from backtrail.distill.turns.work import cut_turn, load_work
+from backtrail.store import batches, turns
 from backtrail.store.database import Store
 from backtrail.transfer.incoming import give_way
 
 
 def by_rules(store: Store, sessions: Collection[str]) -> None:
     with store.reading() as db:
-        turn_ids = replays.undistilled_turns(db, sessions)
+        turn_ids = turns.undistilled(db, sessions)
     for turn_id in turn_ids:
         with give_way(), store.writing() as db:
             for batch in batches.get(db, cut_turn(db, turn_id, is_imported=True)):
@@ -24,6 +24,6 @@ def by_rules(store: Store, sessions: Collection[str]) -> None:
 def cost(store: Store, sessions: Collection[str]) -> tuple[list[int], int]:
     """The batches that a model could be asked about, and their input tokens."""
     with store.reading() as db:
-        ids = replays.for_rules_only(db, sessions)
+        ids = batches.for_rules_only(db, sessions)
         works = (load_work(db, batch) for batch in batches.get(db, ids))
         return ids, sum(build_request(work, "").tokens for work in works if work.records)

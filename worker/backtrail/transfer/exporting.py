@@ -7,7 +7,7 @@ from typing import Any
 from sqlite_utils import Database
 
 from backtrail.model import LINK, Record
-from backtrail.store import curation, dumping
+from backtrail.store import dumping, records
 
 _LOCAL = ("id", "tokens", "freshness", "freshness_reason", "linked_from")
 
@@ -19,7 +19,7 @@ def lines(db: Database, project_id: int | None) -> Iterator[str]:
 
 def portable(db: Database, record: Record) -> dict[str, Any]:
     first, superseded_at = dumping.turn_and_replacement(db, record.id)
-    uids = curation.uids_of(db, [*record.sources, *record.links, record.superseded_by or 0])
+    uids = records.uids_of(db, [*record.sources, *record.links, record.superseded_by or 0])
 
     def by_uid(text: str) -> str:
         return LINK.sub(
@@ -37,5 +37,6 @@ def portable(db: Database, record: Record) -> dict[str, Any]:
         "superseded_by": uids.get(record.superseded_by or 0),
         "superseded_at": superseded_at,
         "turn": first,
+        "call": record.call and record.call.pack(),
     }
     return {name: value for name, value in fields.items() if value not in (None, [])}

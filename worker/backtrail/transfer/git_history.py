@@ -5,8 +5,8 @@ import subprocess
 from collections.abc import Iterator
 from itertools import groupby
 
-from backtrail.edge.errors import BadInput
-from backtrail.edge.event import stable_uid
+from backtrail.base.errors import BadInput
+from backtrail.base.uids import stable_uid
 from backtrail.transfer import jsonl
 from backtrail.transfer.incoming import Incoming
 

@@ -10,10 +10,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from backtrail.edge.errors import BadInput
-from backtrail.edge.event import FileUse, stable_uid
-from backtrail.edge.privacy.redact import storable
+from backtrail.base.errors import BadInput
+from backtrail.base.uids import stable_uid
+from backtrail.events.call import Action, Call, Outcome
+from backtrail.events.event import FileUse
 from backtrail.model import HABITS, KINDS, TYPES, Maker, Record
+from backtrail.privacy.redact import storable
 from backtrail.search.dates import instant
 from backtrail.transfer.incoming import Incoming, Tally
 from backtrail.transfer.textfile import LONGEST_LINE
@@ -30,6 +32,18 @@ class _File(BaseModel):
     changed: bool = False
     fingerprint: Text | None = None
     sighting: Text | None = None
+
+
+class _Call(BaseModel):
+    """See `Call.pack`."""
+
+    action: Action
+    heading: int
+    outcome: Outcome = "ok"
+    folder: Text = ""
+    exit_code: int | None = None
+    diffs: list[tuple[Text, int, int, bool]] = Field([], max_length=1000)
+    tasks: list[tuple[Text, int, int, Text | None]] = Field([], max_length=1000)
 
 
 class Line(BaseModel, str_strip_whitespace=False):
@@ -60,12 +74,14 @@ class Line(BaseModel, str_strip_whitespace=False):
     tool: Name | None = None
     branch: Name | None = None
     commit: Name | None = None
+    # Until exports had this key, a line could use it for anything.
+    call: Annotated[_Call | Any, Field(union_mode="left_to_right", exclude=True)] = None
 
 
 _KEYS = {name.replace("_", ""): name for name in Line.model_fields}
 _AS_THEY_ARE = set(_KEYS.values()) - {
     *("created_at", "files", "sources", "superseded_by", "origin", "uid", "type", "approved"),
-    *("links", "superseded_at", "turn"),
+    *("links", "superseded_at", "turn", "call"),
 }
 
 
@@ -107,6 +123,7 @@ def parse(given: dict[str, Any]) -> Incoming:
     offset = when.utcoffset() if when else None
     record = Record(
         **plain,
+        call=_call(line),
         uid=line.uid or _uid(line),
         type=line.type or ("fact" if line.kind == "note" else None),
         at=when.timestamp() if when else time.time(),
@@ -122,6 +139,14 @@ def parse(given: dict[str, Any]) -> Incoming:
     return Incoming(
         record, line.sources, line.links, line.superseded_by, line.superseded_at, line.turn
     )
+
+
+def _call(line: Line) -> Call | None:
+    """None if the text was edited since, and the call no longer fits it."""
+    if line.kind != "tool" or not isinstance(line.call, _Call):
+        return None
+    call = Call.unpack(line.call.model_dump(), line.text)
+    return call if call.text == line.text else None
 
 
 def _uid(line: Line) -> str:

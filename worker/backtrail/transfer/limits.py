@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from backtrail.edge.event import FileUse
-from backtrail.edge.privacy.redact import redact
-from backtrail.edge.text import head
+from backtrail.base.text import head
+from backtrail.events.event import FileUse
 from backtrail.model import Record
+from backtrail.privacy.redact import redact
 from backtrail.repo import signatures
 
 LONGEST_TEXT = 100_000

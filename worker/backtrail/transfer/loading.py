@@ -6,12 +6,20 @@ from dataclasses import replace
 
 from sqlite_utils import Database
 
+from backtrail.base.text import headline
 from backtrail.capture.recording import note_failure
-from backtrail.edge.privacy.redact import redact
-from backtrail.edge.switches import Switches
-from backtrail.edge.text import headline
+from backtrail.events.switches import Switches
 from backtrail.model import HABITS, VERBATIM_KINDS, Record
-from backtrail.store import curation, erasing, expiry, projects, records, sessions, turns
+from backtrail.privacy.redact import redact
+from backtrail.store import (
+    expiry,
+    projects,
+    record_links,
+    records,
+    sessions,
+    tombstones,
+    turns,
+)
 from backtrail.store.database import Store
 from backtrail.transfer import limits
 from backtrail.transfer.incoming import EXCLUDED, Incoming, Tally, give_way, in_batches
@@ -37,10 +45,10 @@ class Loader:
             with self._store.reading() if self._tally.dry_run else self._store.writing() as db:
                 for incoming, prepared in batch:
                     uid = prepared.record.uid
-                    if any(erasing.is_forgotten(db, source) for source in incoming.sources):
+                    if any(tombstones.is_forgotten(db, source) for source in incoming.sources):
                         self._tally.skipped["forgotten or expired"] += 1
                         continue
-                    may_revive = revives and not erasing.forgotten_at(
+                    may_revive = revives and not tombstones.forgotten_at(
                         db, prepared.record.session or ""
                     )
                     if self._tally.admits(db, uid, may_revive):
@@ -119,7 +127,7 @@ def _link(db: Database, uid: str, incoming: Incoming) -> bool:
     sources, successor = incoming.sources, incoming.superseded_by
     if not (sources or successor or incoming.links) or not (record_id := records.id_of(db, uid)):
         return True
-    curation.link(db, record_id, incoming.links)
+    record_links.add(db, record_id, incoming.links)
     found = {other: records.id_of(db, other) for other in filter(None, [*sources, successor])}
     records.cite(db, record_id, [i for other in sources if (i := found[other]) and i != record_id])
     if successor and (successor_id := found[successor]):

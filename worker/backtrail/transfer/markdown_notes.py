@@ -7,9 +7,9 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 from sqlite_utils import Database
 
-from backtrail.edge.event import stable_uid
-from backtrail.edge.privacy.redact import redact
-from backtrail.edge.text import headline
+from backtrail.base.text import headline
+from backtrail.base.uids import stable_uid
+from backtrail.privacy.redact import redact
 from backtrail.store import projects, records
 from backtrail.transfer import jsonl
 from backtrail.transfer.incoming import Incoming

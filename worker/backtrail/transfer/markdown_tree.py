@@ -8,8 +8,8 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from backtrail.edge.home import write_file
-from backtrail.edge.text import count, headline
+from backtrail.base.files import write_file
+from backtrail.base.text import count, headline
 from backtrail.model import Record
 from backtrail.store import dumping
 

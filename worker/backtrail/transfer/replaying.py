@@ -3,22 +3,23 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from sqlite_utils import Database
 
+from backtrail.base.errors import BadInput
+from backtrail.base.home import Home
+from backtrail.base.json_values import string
 from backtrail.capture.recording import prepared_record, record_event
-from backtrail.capture.screening import Screen
-from backtrail.capture.transcripts import Moment
-from backtrail.edge.adapters.hooks import to_event
-from backtrail.edge.adapters.payload import string
-from backtrail.edge.errors import BadInput
-from backtrail.edge.event import Envelope, Event
-from backtrail.edge.home import Home
-from backtrail.edge.pauses import Pauses, turn_mark
-from backtrail.edge.switches import Switches
+from backtrail.events.event import Event
+from backtrail.events.gate import Gate
+from backtrail.events.pauses import Pauses, turn_mark
+from backtrail.events.switches import Switches
+from backtrail.hosts.history import Moment
+from backtrail.hosts.host import Circumstances, Host
 from backtrail.model import Project
 from backtrail.repo.past import PastPlace, PastPlaces
-from backtrail.store import erasing, records, replays
+from backtrail.store import record_lists, records, tombstones, turns
 from backtrail.store.database import Store
 from backtrail.transfer.incoming import EXCLUDED, Tally, in_batches
 
@@ -26,22 +27,29 @@ Ready = tuple[Event, Project | None, records.Prepared | None]
 
 
 class Replayer:
-    def __init__(self, store: Store, switches: Switches, screen: Screen, tally: Tally) -> None:
-        self._store, self._switches, self._screen, self._tally = store, switches, screen, tally
-        self._places = PastPlaces(store, switches)
-        self._paused_turns = Pauses(Home()).paused_turns()
+    def __init__(
+        self, home: Home, store: Store, switches: Switches, tally: Tally, scratch: Path
+    ) -> None:
+        """Private turns are noted in `scratch`, since a transcript's times are not its hooks'."""
+        self._store, self._tally, self._places = store, tally, PastPlaces(store, switches)
+        paused = Pauses(home).paused_turns()
+        self._gate = Gate(
+            Home(scratch),
+            lambda: switches,
+            lambda event: "then" if turn_mark(event) in paused else None,
+        )
         self.sessions: set[str] = set()  # of the last replay
         with store.reading() as db:
             self._last_change = records.last_change(db)
 
-    def replay(self, moments: Iterable[Moment]) -> None:
+    def replay(self, host: Host, moments: Iterable[Moment]) -> None:
         self.sessions.clear()
-        for batch in in_batches(self._prepare(moments)):
+        for batch in in_batches(self._prepare(host, moments)):
             with self._store.reading() if self._tally.dry_run else self._store.writing() as db:
                 for ready in batch:
                     self._store_one(db, *ready)
 
-    def _prepare(self, moments: Iterable[Moment]) -> Iterator[Ready]:
+    def _prepare(self, host: Host, moments: Iterable[Moment]) -> Iterator[Ready]:
         homes: dict[object, tuple[str, PastPlace, float]] = {}
         for moment in moments:
             session = string(moment.payload.get("session_id"))
@@ -49,21 +57,21 @@ class Replayer:
                 folder = os.path.join("/", string(moment.payload.get("cwd")).replace("\0", ""))
                 past = self._places.find(folder, moment.remote, moment.commit)
                 with self._store.reading() as db:
-                    homes[session] = folder, past, erasing.forgotten_at(db, session)
+                    homes[session] = folder, past, tombstones.forgotten_at(db, session)
             folder, past, forgotten_at = homes[session]
-            env = {"CLAUDE_PROJECT_DIR": folder, "CLAUDE_CODE_ENTRYPOINT": "sdk" * moment.headless}
             then = replace(past.place, branch=moment.branch, commit=None, is_past=True)
+            given = Circumstances(
+                moment.id, moment.at, folder, headless=moment.headless, place=then
+            )
             try:
-                event = to_event(Envelope(moment.id, moment.at, env), moment.payload, then)
+                event = host.to_event(given, moment.payload)
             except BadInput:
                 self._tally.skipped["of no session"] += 1
                 continue
-            had_entry, event.headless = bool(event.entry), moment.headless
-            self._screen.admit(event, moment.payload)
-            self._screen.mask_event(event)
+            had_entry, refusal = bool(event.entry), self._gate.admit(event, moment.payload)
             reasons = {
-                EXCLUDED: self._switches.excludes(event) or self._switches.skips(event),
-                "said during a pause": turn_mark(event) in self._paused_turns,
+                "said during a pause": refusal and refusal.pause,
+                EXCLUDED: refusal,
                 "forgotten or expired": event.at <= forgotten_at,
                 "private": had_entry and not event.entry,
             }
@@ -76,11 +84,11 @@ class Replayer:
     def _store_one(
         self, db: Database, event: Event, project: Project | None, prepared: records.Prepared | None
     ) -> None:
-        twin = prepared and replays.twin(db, event.session, prepared.record, self._last_change)
-        if prepared and (twin or replays.is_of_a_parent(db, event)):
+        twin = prepared and record_lists.twin(db, event.session, prepared.record, self._last_change)
+        if prepared and (twin or turns.is_of_a_parent(db, event)):
             self._tally.skipped["already here"] += 1
             if twin and project and event.action == "prompt":
-                replays.adopt_turn(db, twin, event.turn)
+                turns.adopt(db, twin, event.turn)
         elif (not prepared or self._tally.admits(db, prepared.record.uid)) and project:
             record_event(db, event, project, prepared, is_past=True)
         self.sessions.add(event.session)

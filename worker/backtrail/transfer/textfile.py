@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from backtrail.edge.errors import BadInput
+from backtrail.base.errors import BadInput
 
 # The rest of a longer line is skipped.
 LONGEST_LINE = 32 << 20

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from backtrail.base.finding import Finding
+from backtrail.base.home import Home
 from backtrail.cli.common import AsJson, Yes, emit
-from backtrail.cli.doctor.finding import Finding
-from backtrail.edge.home import Home
 
 commands = typer.Typer()
 

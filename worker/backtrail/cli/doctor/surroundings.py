@@ -5,22 +5,23 @@ import os
 import platform
 import shutil
 from contextlib import closing
-from pathlib import Path
 
-from backtrail.cli.agents import claude_code, codex
-from backtrail.cli.doctor.finding import Finding, passed
-from backtrail.edge.adapters.payload import mapping
-from backtrail.edge.claude_client import find_claude, missing_rules, settings_file
-from backtrail.edge.errors import BacktrailError
-from backtrail.edge.git import GitFailed, ask
-from backtrail.edge.home import Home, read_state
-from backtrail.edge.place import locate
-from backtrail.edge.rendezvous import version_at
-from backtrail.edge.setup import environment as environments
-from backtrail.edge.text import count
+from backtrail.base.errors import BacktrailError
+from backtrail.base.finding import Finding, passed
+from backtrail.base.git import GitFailed, ask
+from backtrail.base.home import Home
+from backtrail.base.place import locate
+from backtrail.base.rendezvous import version_at
+from backtrail.base.text import count
+from backtrail.hosts.claude_code.client import (
+    enabled_plugins,
+)
+from backtrail.hosts.installer import Installation
+from backtrail.hosts.registry import HOSTS
+from backtrail.launch import environment as environments
 from backtrail.settings import SettingsFile
 from backtrail.store import projects
-from backtrail.store.opening import open_store
+from backtrail.store.file.opening import open_store
 
 LOW_DISK, NO_DISK = 1_000_000_000, 50_000_000
 LIBRARIES = ("starlette", "uvicorn", "mcp", "anthropic", "chromadb", "fastembed", "jinja2")
@@ -62,34 +63,23 @@ def _recorded_folders(home: Home) -> list[str]:
 
 
 def plugin(home: Home) -> Finding:
-    install = f"Run {home.command('install')}."
-    found = claude_code.listing() if find_claude() else None
-    if not found and codex.is_installed():
-        return passed("The hooks are in Codex. They run only once you trust them there.")
-    if not found:
-        return Finding(
-            "WARN", "It is in neither Claude Code nor Codex, so nothing is recorded.", install
-        )
-    if not found.get("enabled"):
-        return Finding("FAIL", "The plugin is disabled.", install)
-    if found.get("errors"):
-        return Finding("FAIL", f"Claude Code says: {found['errors']}", f"Uninstall it. {install}")
-    if claude_code.read_settings().get("disableAllHooks"):
-        remedy = f"Remove disableAllHooks from {settings_file(os.environ)}."
-        return Finding("FAIL", "Claude Code runs no hooks.", remedy)
-    if missing_rules(os.environ):
-        return Finding("WARN", "Claude must ask before each search.", install)
-    return passed("The plugin is enabled, and its read tools are allowed.")
+    if findings := [one.finding for one in installations(home)]:
+        return min(findings, key=lambda finding: ("FAIL", "WARN", "PASS").index(finding.status))
+    clients = " nor ".join(host.title for host in HOSTS.values())
+    remedy = f"Run {home.command('install')}."
+    return Finding("WARN", f"It is in neither {clients}, so nothing is recorded.", remedy)
 
 
 def versions(home: Home) -> Finding:
-    found, worker = claude_code.listing() if find_claude() else None, home.worker()
-    others = {"the plugin": found and found.get("version"), "the worker": worker and worker.version}
-    if differing := [f"{name} is {v}" for name, v in others.items() if v and v != version_at()]:
-        remedy = f"Update the older: `claude plugin update {claude_code.PLUGIN}`, git pull or pip."
-        return Finding(
-            "WARN", f"This command is {version_at()}, but {' and '.join(differing)}.", remedy
-        )
+    copies, worker = [one for one in installations(home) if one.version], home.worker()
+    others = [
+        *(("the plugin", one.version) for one in copies),
+        ("the worker", worker and worker.version),
+    ]
+    if differing := [f"{name} is {v}" for name, v in others if v and v != version_at()]:
+        ways = ", ".join([*(one.how_to_update for one in copies), "git pull or pip"])
+        detail = f"This command is {version_at()}, but {' and '.join(differing)}."
+        return Finding("WARN", detail, f"Update the older: {ways}.")
     return passed(version_at())
 
 
@@ -122,10 +112,7 @@ def disk(home: Home) -> Finding:
 
 
 def claude_mem(home: Home) -> Finding:
-    enabled = mapping(read_state(settings_file(os.environ)).get("enabledPlugins"))
-    if names := [
-        name for name, is_on in enabled.items() if is_on and name.startswith("claude-mem@")
-    ]:
+    if names := [name for name in enabled_plugins(os.environ) if name.startswith("claude-mem@")]:
         remedy = (
             f"Run {home.command('import claude-mem')}, then `claude plugin disable {names[0]}`."
         )
@@ -135,7 +122,5 @@ def claude_mem(home: Home) -> Finding:
     return passed("It is not running beside us.")
 
 
-def plugin_root() -> Path | None:
-    """Where Claude Code runs our hooks from."""
-    found = claude_code.listing() if find_claude() else None
-    return Path(found["installPath"]) if found and found.get("installPath") else None
+def installations(home: Home) -> list[Installation]:
+    return list(filter(None, (host.installer.installation(home) for host in HOSTS.values())))

@@ -7,20 +7,21 @@ from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
-from backtrail.cli.common import fire_hook, get, post
-from backtrail.cli.doctor.finding import Finding, passed
-from backtrail.cli.doctor.surroundings import plugin_root
+from backtrail.base.errors import BacktrailError
+from backtrail.base.finding import Finding, passed
+from backtrail.base.home import Home
+from backtrail.base.text import count
+from backtrail.cli.common import get, post
+from backtrail.cli.doctor.surroundings import installations
 from backtrail.cli.syncing import describe_sync
-from backtrail.edge import client, spool
-from backtrail.edge.errors import BacktrailError
-from backtrail.edge.home import Home
-from backtrail.edge.setup import release, starter
-from backtrail.edge.switches import Pauses
-from backtrail.edge.text import count
+from backtrail.events import spool
+from backtrail.events.pauses import Pauses
+from backtrail.hosts.claude_code.plugin import fire_hook
+from backtrail.launch import client, release, starter
 from backtrail.settings import SettingsFile
-from backtrail.store import health
-from backtrail.store.driver import Damaged
-from backtrail.store.opening import WrongKey, open_store
+from backtrail.store.file import health
+from backtrail.store.file.driver import Damaged
+from backtrail.store.file.opening import WrongKey, open_store
 
 PROBE_SECONDS = 10
 
@@ -102,7 +103,7 @@ def provider(home: Home) -> Finding:
     if (model := get("/internal/status")["model"])["provider"] == "none":
         return passed("None: rules write the memories.")
     if error := post("/internal/try-provider", {}, timeout=200)["error"]:
-        remedy = f"Sign in with `claude`, or check {home.command('config')}."
+        remedy = f"Fingerprint in with `claude`, or check {home.command('config')}."
         return Finding("FAIL", f"{model['provider']}: {error}", remedy)
     return passed(f"{model['provider']} answered one small request.")
 
@@ -134,7 +135,8 @@ def sync(home: Home) -> Finding:
 def round_trip(home: Home) -> Finding:
     if Pauses.EVERYTHING in Pauses(home).names():
         return Finding("WARN", "Recording is paused.", f"Run {home.command('resume')}.")
-    word, root = f"probe{uuid.uuid4().hex}", plugin_root() or release.newest(home)
+    root = next((one.root for one in installations(home) if one.root), None) or release.newest(home)
+    word = f"probe{uuid.uuid4().hex}"
     with tempfile.TemporaryDirectory(prefix="backtrail-doctor-") as folder:
         fire_hook(root, Path(folder), "UserPromptSubmit", session_id=word, prompt=word)
         deadline = time.monotonic() + PROBE_SECONDS

@@ -5,8 +5,8 @@ from datetime import timedelta
 
 from sqlite_utils import Database
 
-from backtrail.edge.event import stable_uid
-from backtrail.edge.text import count, headline
+from backtrail.base.text import count, headline
+from backtrail.base.uids import stable_uid
 from backtrail.model import Record
 from backtrail.store import digests, records
 from backtrail.store.digests import Level, Span

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from backtrail.base.json_values import mapping
+from backtrail.base.text import head, headline
 from backtrail.distill.digests.building import Digest, credited, uid_of
 from backtrail.distill.markup import element
-from backtrail.edge.adapters.payload import mapping
-from backtrail.edge.text import head, headline
 from backtrail.llm.reading import as_list, as_text, as_texts, missing_fields
 from backtrail.llm.request import STRING, Request, Schema
 from backtrail.model import Record

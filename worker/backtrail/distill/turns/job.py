@@ -4,14 +4,14 @@ import logging
 import time
 from dataclasses import replace
 
+from backtrail.base.text import count
 from backtrail.distill.job import Job
-from backtrail.distill.rules import distill_by_rules
-from backtrail.distill.saving import is_intact, save
 from backtrail.distill.turns.prompt import build_request
 from backtrail.distill.turns.related import related_records
 from backtrail.distill.turns.reply import SCHEMA
-from backtrail.distill.work import Work, cut_batches, load_work
-from backtrail.edge.text import count
+from backtrail.distill.turns.rules import distill_by_rules
+from backtrail.distill.turns.saving import is_intact, save
+from backtrail.distill.turns.work import Work, cut_batches, load_work
 from backtrail.llm.failures import BACKOFF, ModelError, NotAsked, OverBudget, Resting
 from backtrail.store import batches
 from backtrail.store.batches import State

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from backtrail.base.text import ends, headline
 from backtrail.distill.markup import element
-from backtrail.distill.work import Work, excerpt
-from backtrail.edge.text import ends, headline
+from backtrail.distill.turns.work import Work, excerpt
 from backtrail.llm.request import Request
 from backtrail.model import Record
 

@@ -2,12 +2,12 @@
 
 from sqlite_utils import Database
 
-from backtrail.distill.work import Work
+from backtrail.distill.turns.work import Work
 from backtrail.model import Record
 from backtrail.search import candidates
 from backtrail.search.keywords import terms_of
 from backtrail.store import records
-from backtrail.store.finding import Filters
+from backtrail.store.filters import Filters
 
 MOST = 6
 

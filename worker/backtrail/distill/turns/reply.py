@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from backtrail.distill.result import Distilled, Observation
-from backtrail.edge.adapters.payload import mapping
-from backtrail.edge.text import headline
+from backtrail.base.json_values import mapping
+from backtrail.base.text import headline
+from backtrail.distill.turns.result import Distilled, Observation
 from backtrail.llm.reading import as_list, as_text, as_texts, missing_fields
 from backtrail.llm.request import STRING, STRINGS, Schema, object_of
 from backtrail.model import TYPES, Summary

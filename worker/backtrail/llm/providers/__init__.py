@@ -2,8 +2,8 @@
 
 import importlib
 
-from backtrail.edge.event import Json
-from backtrail.edge.start_line import chosen_provider
+from backtrail.base.json_values import Json
+from backtrail.edge.billing import chosen_provider
 from backtrail.llm.request import Completion, Request, Transport
 from backtrail.settings import Settings
 

@@ -5,8 +5,8 @@ from urllib.parse import parse_qsl
 import anthropic
 import httpx2
 
+from backtrail.base.json_values import Json
 from backtrail.credentials import ANTHROPIC, service_of
-from backtrail.edge.event import Json
 from backtrail.llm.failures import ProviderError
 from backtrail.llm.providers import base
 from backtrail.llm.request import Completion, Request

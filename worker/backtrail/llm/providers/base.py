@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 import httpx
 import httpx2
 
+from backtrail.base.json_values import mapping
+from backtrail.base.text import headline
 from backtrail.credentials import service_of
-from backtrail.edge.adapters.payload import mapping
-from backtrail.edge.privacy.redact import redact
-from backtrail.edge.text import headline
 from backtrail.llm.failures import ProviderError
 from backtrail.llm.providers.proxies import proxy_for
 from backtrail.llm.request import Completion
+from backtrail.privacy.redact import redact
 
 T = TypeVar("T")
 

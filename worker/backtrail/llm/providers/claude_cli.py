@@ -10,9 +10,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import IO
 
-from backtrail.edge.adapters.payload import mapping, string
-from backtrail.edge.claude_client import find_claude
-from backtrail.edge.event import Json
+from backtrail.base.json_values import Json, mapping, string
+from backtrail.hosts.claude_code.client import find_claude
 from backtrail.llm.failures import ProviderError
 from backtrail.llm.providers import base
 from backtrail.llm.request import Completion, Request

@@ -4,9 +4,8 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from backtrail.base.json_values import Json, items, mapping, string
 from backtrail.credentials import OPENAI, service_of
-from backtrail.edge.adapters.payload import items, mapping, string
-from backtrail.edge.event import Json
 from backtrail.llm.failures import ProviderError
 from backtrail.llm.providers import base
 from backtrail.llm.request import Completion, Request

@@ -5,7 +5,7 @@ from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-from backtrail.edge.setup.inherited import standard_proxy_url
+from backtrail.launch.inherited import standard_proxy_url
 
 
 def proxy_for(url: str) -> str | None:

@@ -2,15 +2,15 @@
 
 import logging
 
+from backtrail.activity.runs import run_of
 from backtrail.capture.intake import Stored
-from backtrail.distill.commands import run_of
 from backtrail.model import estimate_tokens
-from backtrail.recall.hints import errors, files, prompts
-from backtrail.recall.hints.audience import Audience
+from backtrail.recall.hints import files, fixes, prompts
+from backtrail.recall.hints.recipient import Recipient
 from backtrail.recall.page import Page
 from backtrail.search.engine import Engine
 from backtrail.settings import SettingsFile
-from backtrail.store import ledger
+from backtrail.store import injections
 from backtrail.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -27,36 +27,36 @@ class Hinter:
             return ""
         try:
             with self._store.reading() as db:
-                found = self._choose(Audience(db, stored))
+                found = self._choose(Recipient(db, stored))
             return tell(self._store, stored, *found) if found else ""
         except Exception as error:  # the event is stored, which is what the hook must hear
             log.exception("Could not give a hint")
             self.problem = f"A hint failed with {type(error).__name__}; see the worker's log."
             return ""
 
-    def _choose(self, audience: Audience) -> tuple[ledger.Reason, Page] | None:
-        event, record = audience.stored.event, audience.stored.record
+    def _choose(self, recipient: Recipient) -> tuple[injections.Reason, Page] | None:
+        event, record = recipient.stored.event, recipient.stored.record
         if event.action == "subagent_start":
-            return "subagent", prompts.subagent_brief(audience)
+            return "subagent", prompts.subagent_brief(recipient)
         if record and record.kind == "prompt":
-            page = prompts.prompt_hint(audience, record, self._engine)
+            page = prompts.prompt_hint(recipient, record, self._engine)
             return ("prompt", page) if page else None
         if not record or record.kind != "tool":
             return None
-        if (run := run_of(record)) and run.failed and (page := errors.error_hint(audience, run)):
+        if (run := run_of(record)) and run.failed and (page := fixes.error_hint(recipient, run)):
             return "error", page
-        if record.files and (page := files.parallel_hint(audience, record)):
+        if record.files and (page := files.parallel_hint(recipient, record)):
             return "parallel", page
-        return ("file", page) if (page := files.history_hint(audience, record)) else None
+        return ("file", page) if (page := files.history_hint(recipient, record)) else None
 
 
-def tell(store: Store, stored: Stored, reason: ledger.Reason, page: Page) -> str:
+def tell(store: Store, stored: Stored, reason: injections.Reason, page: Page) -> str:
     """The page's text, once it is in the ledger."""
     if text := page.text:
         event, tokens = stored.event, estimate_tokens(text)
-        told = ledger.Injection(
+        told = injections.Injection(
             stored.session_id, event.subagent, event.at, reason, tokens, page.ids
         )
         with store.writing() as db:
-            ledger.add(db, told)
+            injections.add(db, told)
     return text

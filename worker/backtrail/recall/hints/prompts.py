@@ -3,15 +3,15 @@
 import re
 
 from backtrail.model import Record
-from backtrail.recall.hints.audience import HINT_TOKENS, Audience, blank, listing
+from backtrail.recall.hints.recipient import HINT_TOKENS, Recipient, blank, listing
 from backtrail.recall.page import Page
 from backtrail.recall.rendering import one_line, warnings
 from backtrail.search.engine import Engine
 from backtrail.search.evidence import Strength
 from backtrail.search.keywords import terms_of, words_in
 from backtrail.search.requests import SearchRequest
-from backtrail.store import recalling, records, turns
-from backtrail.store.finding import Filters
+from backtrail.store import record_lists, records, turns
+from backtrail.store.filters import Filters
 
 PINNED_TOKENS = 500
 
@@ -29,9 +29,9 @@ def is_real(prompt: str) -> bool:
     return words_in([term for term in terms if not _SMALL_TALK.fullmatch(term.word)]) >= 2
 
 
-def prompt_hint(audience: Audience, prompt: Record, engine: Engine) -> Page | None:
-    db, stored = audience.db, audience.stored
-    first = recalling.of_session(db, stored.session_id, "prompt", 10, oldest_first=True)
+def prompt_hint(recipient: Recipient, prompt: Record, engine: Engine) -> Page | None:
+    db, stored = recipient.db, recipient.stored
+    first = record_lists.of_session(db, stored.session_id, "prompt", 10, oldest_first=True)
     if next((record.id for record in first if is_real(record.text)), None) != prompt.id:
         return None
     request = SearchRequest(query=prompt.text[:1000], limit=6)
@@ -39,11 +39,11 @@ def prompt_hint(audience: Audience, prompt: Record, engine: Engine) -> Page | No
     clear = [
         heading.id for heading in answer.results if _is_clear(answer.strengths.get(heading.id))
     ]
-    found = audience.facts_among(records.get(db, clear), 6)
+    found = recipient.facts_among(records.get(db, clear), 6)
     # A turn's summary adds little to what was observed in it.
     observed = {record.turn_id for record in found if record.kind == "observation"}
     found = [r for r in found if r.kind != "summary" or not r.turn_id or r.turn_id not in observed]
-    return listing(audience.room, "This may bear on the request:", found)
+    return listing(recipient.room, "This may bear on the request:", found)
 
 
 def _is_clear(strength: Strength | None) -> bool:
@@ -56,12 +56,12 @@ def _is_clear(strength: Strength | None) -> bool:
     return by_both or (words >= 2 and share >= 0.6) or (words >= 1 and similarity >= 0.95)
 
 
-def subagent_brief(audience: Audience) -> Page:
-    db, stored = audience.db, audience.stored
+def subagent_brief(recipient: Recipient) -> Page:
+    db, stored = recipient.db, recipient.stored
     notes, brief = "Pinned notes:", f"Project {one_line(stored.project.name, 60)}:"
     page, budget = blank(PINNED_TOKENS + HINT_TOKENS, notes, brief), PINNED_TOKENS + HINT_TOKENS
-    for note in filter(audience.is_news, recalling.pinned(db, stored.project.id)):
-        said = warnings(audience.checker.check(note)) + one_line(note.text, 600)
+    for note in filter(recipient.is_news, record_lists.pinned(db, stored.project.id)):
+        said = warnings(recipient.checker.check(note)) + one_line(note.text, 600)
         line = f"{note.citation} {note.created_at:%Y-%m-%d} {said}"
         page.add(notes, line, [note.id], PINNED_TOKENS / budget)
     up_to = page.share_spent + (HINT_TOKENS - (0 if page.ids else 25)) / budget
@@ -73,10 +73,10 @@ def subagent_brief(audience: Audience) -> Page:
             [prompt.id],
             up_to,
         )
-    for record in recalling.standing(db, stored.project.id, limit=4):
+    for record in record_lists.standing(db, stored.project.id, limit=4):
         if (
-            record.id not in {*page.ids, *audience.known}
-            and not audience.checker.check(record).freshness.warning
+            record.id not in {*page.ids, *recipient.known}
+            and not recipient.checker.check(record).freshness.warning
         ):
             line = (
                 f"{record.citation} {record.created_at:%Y-%m-%d} {record.type}: {warnings(record)}"

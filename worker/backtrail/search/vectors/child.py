@@ -9,8 +9,9 @@ from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
-from backtrail.edge.errors import BacktrailError
-from backtrail.edge.home import Home, locked
+from backtrail.base.errors import BacktrailError
+from backtrail.base.home import Home
+from backtrail.base.system.locks import locked
 from backtrail.search.vectors import chroma, models
 from backtrail.search.vectors.embedder import Embedder, pack, unpack
 from backtrail.search.vectors.process import Model

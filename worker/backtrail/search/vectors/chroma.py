@@ -15,7 +15,7 @@ from typing import Any
 import chromadb
 from chromadb.config import Settings
 
-from backtrail.edge.home import read_state, write_object
+from backtrail.base.files import read_state, write_object
 from backtrail.search.vectors.embedder import Vector
 
 _SEAL = "seal.json"

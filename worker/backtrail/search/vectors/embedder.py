@@ -10,7 +10,7 @@ from fastembed import TextEmbedding
 from fastembed.common.model_description import ModelSource, PoolingType
 from numpy.typing import NDArray
 
-from backtrail.edge.home import read_state
+from backtrail.base.files import read_state
 from backtrail.search.vectors.process import Model
 
 Vector = NDArray[np.float32]

@@ -7,14 +7,14 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 
-from backtrail.edge.home import Home
-from backtrail.edge.text import count
-from backtrail.loop import Loop
+from backtrail.base.home import Home
+from backtrail.base.loop import Loop
+from backtrail.base.text import count
 from backtrail.model import Record
 from backtrail.search.vectors.meaning import Meaning
 from backtrail.search.vectors.process import ChildFailure, ChildProcess, Model
 from backtrail.settings import SettingsFile
-from backtrail.store import embeddings, matching, records
+from backtrail.store import embeddings, projects, records
 from backtrail.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -193,7 +193,7 @@ class VectorIndex(Loop):
         with self._store.writing() as db:
             embeddings.retry_failed(db)
         with self._store.reading() as db:
-            generation, size = embeddings.generation(db), matching.size(db, None)
+            generation, size = embeddings.generation(db), projects.size(db, None)
             samples = embeddings.samples(db, 4)
         label = f"{model.identity} {generation}"
         if child.prepare("is_sound", label, size, watch=watch):

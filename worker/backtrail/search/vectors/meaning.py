@@ -8,8 +8,8 @@ from typing import Any
 from sqlite_utils import Database
 
 from backtrail.search.vectors.process import ChildProcess, Model
-from backtrail.store import embeddings, finding
-from backtrail.store.finding import Filters
+from backtrail.store import embeddings, record_lists
+from backtrail.store.filters import Filters
 
 _THREADS = ThreadPoolExecutor(4, "meaning")
 _LATIN = re.compile(r"[a-zA-Z\u00c0-\u024f\u1e00-\u1eff]")
@@ -44,7 +44,7 @@ class Meaning:
     def nearest(self, db: Database, filters: Filters, limit: int) -> list[int]:
         """Of the records that pass the filters."""
         found = self.begin(filters.project_id, limit).result(self._patience)
-        passing = finding.passing(db, list(found), filters)
+        passing = record_lists.passing(db, list(found), filters)
         is_narrow = filters != replace(Filters(), project_id=filters.project_id)
         if len(found) == limit and len(passing) < limit * (0.9 if is_narrow else 0.3):
             ids = embeddings.indexed_ids(db, filters)

@@ -6,8 +6,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from backtrail.edge.errors import BacktrailError
-from backtrail.edge.home import cache_folder, locked
+from backtrail.base.errors import BacktrailError
+from backtrail.base.home import cache_folder
+from backtrail.base.system.locks import locked
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", "*.onnx")
 _OTHER_FILES = (

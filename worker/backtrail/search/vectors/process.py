@@ -13,11 +13,11 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from backtrail.edge.home import Home
-from backtrail.edge.privacy.redact import redact
-from backtrail.edge.setup import release
-from backtrail.edge.setup.inherited import inherited_environment
-from backtrail.edge.text import headline
+from backtrail.base.home import Home
+from backtrail.base.text import headline
+from backtrail.launch import release
+from backtrail.launch.inherited import inherited_environment
+from backtrail.privacy.redact import redact
 
 QUERY_SECONDS = 8
 # Without a sign of life. Indexing runs at the lowest priority, perhaps beside a long build.

@@ -1,0 +1,1 @@
+"""What tool calls mean: which commands failed, with what error, and what cured it."""

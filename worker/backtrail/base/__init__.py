@@ -1,0 +1,1 @@
+"""What everything stands on: errors, text, folders. Standard library only."""

@@ -1,0 +1,25 @@
+"""What a message says, without its Markdown."""
+
+from __future__ import annotations
+
+import re
+
+from backtrail.base.text import head, headline
+
+_COURTESY = re.compile(r"(?i)(?:perfect|great|excellent|you're welcome)[.!]|(?:let me|here's) .*:")
+_CODE_OR_BOLD = re.compile(r"(?s)```.*?(?:```|\Z)|\*\*")
+_TABLE_NUMBER_OR_LINK = re.compile(r"(?m)^(?:\|.*|[ \t]*\d+\. )|\[([^][\n]+)\]\([^()\n]+\)")
+
+
+def gist(message: str, limit: int = 500) -> str:
+    """Its first sentences, on one line."""
+    said = [s for s in sentences(message[:4000]) if s and not _COURTESY.fullmatch(s)]
+    ended = (s if s[-1] in ".!?:…。" else f"{s};" for s in said)
+    return headline(" ".join(ended).removesuffix(";") or message, limit)
+
+
+def sentences(text: str) -> list[str]:
+    """Never empty. Code blocks and tables are left out."""
+    prose = _TABLE_NUMBER_OR_LINK.sub(r"\1", _CODE_OR_BOLD.sub("", text))
+    pieces = (piece.strip().lstrip("#*-> ") for piece in re.split(r"(?<=[.!?])\s+|\n", prose))
+    return [head(piece, 300) for piece in pieces if piece] or [""]

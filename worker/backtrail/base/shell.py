@@ -1,0 +1,107 @@
+"""What can be told of a shell command without running a shell."""
+
+from __future__ import annotations
+
+import functools
+import io
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+LONGEST_COMMAND = 4_000
+
+_HERE_DOCUMENT = re.compile(r"""(?sm)<<-? ?["']?(\w+)["']?([^\n]*)\n.*?(?:^\s*\1$|\Z)""")
+_COMMENT_OR_CONTINUATION = re.compile(r"(?m)^[ \t]*#.*|\\\n")
+_PUNCTUATION = "();<>|&\n"
+_OPERATOR = re.compile(r"&>>?|>&|>>?|<+|&&|\|\||\|&?|[();&\n]")
+_ASSIGNMENT = re.compile(r"\w+=")
+_PREPARING = ("", "export", "set", "source", "mkdir", "rm")
+
+
+@dataclass(frozen=True)
+class Step:
+    """One simple command."""
+
+    text: str  # as it was typed, up to its first redirection
+    words: tuple[str, ...]
+    writes: tuple[str, ...]  # the files that its output is sent to
+    then: str  # the operator after it, such as && or |
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        """From its program on."""
+        start = next((n for n, word in enumerate(self.words) if not _ASSIGNMENT.match(word)), None)
+        return () if start is None else self.words[start:]
+
+    @property
+    def program(self) -> str:
+        return os.path.basename(self.arguments[0]) if self.arguments else ""
+
+
+@functools.lru_cache(256)
+def steps(command: str) -> tuple[Step, ...]:
+    source = _HERE_DOCUMENT.sub(r"\2", command[:LONGEST_COMMAND])
+    source = _COMMENT_OR_CONTINUATION.sub(" ", source) + "\n"
+    found: list[Step] = []
+    words: list[str] = []
+    writes: list[str] = []
+    start, end, redirection, depth = 0, None, "", 0
+    for token, position in _tokens(source):
+        if depth or (token == "(" and source[position - 1] in "$<"):  # a substitution
+            depth += {"(": 1, ")": -1}.get(token, 0) if position >= 0 else 0
+            words.append(token)
+        elif position < 0 and redirection:
+            if redirection.endswith(">") and not token.startswith("/dev/"):
+                writes.append(token)
+            redirection = ""
+        elif position < 0:
+            words.append(token)
+        elif "<" in token or ">" in token:
+            has_descriptor = words[-1:] == [source[position - 1]] and words[-1].isdigit()
+            end = end or (position - 1 if has_descriptor else position)
+            words, redirection = words[:-1] if has_descriptor else words, token
+        else:
+            if words:
+                text = source[start : end or position].strip()
+                found.append(Step(text, tuple(words), tuple(writes), token.replace("\n", ";")))
+            elif found and found[-1].then == ")":
+                found[-1] = replace(found[-1], then=token.replace("\n", ";"))
+            words, writes, start, end = [], [], position + len(token), None
+    if words:  # a quote was never closed
+        found.append(Step(source[start:end].strip(), tuple(words), tuple(writes), ";"))
+    return tuple(found)
+
+
+def folder_of(command: str, cwd: str, cwd_has_followed: bool = False) -> str:
+    """Where it does its work. A client may report `cwd` as it is after the command's own `cd`."""
+    first = next((step for step in steps(command) if step.program not in _PREPARING), None)
+    if not first or first.program != "cd" or len(first.arguments) < 2:
+        return cwd
+    target = os.path.normpath(first.arguments[-1])
+    below = re.sub(r"^(?:\.\./?)+", "", target)
+    if (
+        cwd_has_followed
+        and not os.path.isabs(target)
+        and cwd.endswith(f"/{below}" if below else "")
+    ):
+        return cwd
+    return os.path.normpath(os.path.join(cwd, os.path.expanduser(target)))
+
+
+def _tokens(source: str) -> Iterator[tuple[str, int]]:
+    """An operator comes with its position, and a word with -1."""
+    stream = io.StringIO(source)
+    lexer = shlex.shlex(stream, posix=True, punctuation_chars=_PUNCTUATION)
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    with suppress(ValueError):  # a quote is never closed, as in a command that was cut
+        for token in lexer:
+            start = source.rfind(token, 0, stream.tell())
+            before, after = source[start - 1 : start], source[start + len(token) :][:1]
+            is_quoted = before == "\\" or (before in ("'", '"') and after == before)
+            if token and not token.strip(_PUNCTUATION) and not is_quoted:
+                yield from ((m[0], start + m.start()) for m in _OPERATOR.finditer(token))
+            else:
+                yield token, -1

@@ -1,1 +1,0 @@
-"""Putting Backtrail into each agent's configuration, and taking it out."""

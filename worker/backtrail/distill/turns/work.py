@@ -1,0 +1,104 @@
+"""Cutting turns into batches, and loading what the distillers need to know of one."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from sqlite_utils import Database
+
+from backtrail.base.text import ends
+from backtrail.model import Record
+from backtrail.store import batches, records, sessions, turns
+from backtrail.store.batches import Batch
+from backtrail.store.database import Store
+
+IDLE_SECONDS = 600
+# A turn that runs for hours is distilled as it goes.
+LONG_TURN_RECORDS = 150
+# In characters. They bound every request, and so what a call can cost.
+BATCH_LIMIT = 48_000
+CALL_LIMIT = 1_200
+MESSAGE_LIMIT = 6_000
+_FRAME_LENGTH = 50
+
+
+@dataclass(frozen=True)
+class Work:
+    batch: Batch
+    turn: list[Record]  # its verbatim records, from its start to the end of this batch
+    ends_turn: bool
+    summary: Record | None  # of the turn, so far
+    earlier_reply: Record | None  # what a prompt such as "yes, do that" answers
+    worktree: str
+    related: list[Record] = field(default_factory=list)  # see turns/related.py
+
+    @property
+    def records(self) -> list[Record]:
+        return [record for record in self.turn if record.id >= self.batch.first_id]
+
+    @property
+    def prompt(self) -> Record | None:
+        return next((record for record in self.turn if record.kind == "prompt"), None)
+
+    @property
+    def reply(self) -> Record | None:
+        replies = [r for r in self.turn if r.kind == "reply" and not r.subagent]
+        return replies[-1] if replies else None
+
+
+def cut_batches(store: Store, open_turns_too: bool = False) -> None:
+    idle_since = float("inf") if open_turns_too else time.time() - IDLE_SECONDS
+    with store.reading() as db:
+        ready = turns.ready(db, idle_since, LONG_TURN_RECORDS)
+    for turn_id in ready:
+        with store.writing() as db:
+            cut_turn(db, turn_id)
+
+
+def cut_turn(db: Database, turn_id: int, is_imported: bool = False) -> list[int]:
+    """Gives the ids of its new batches."""
+    through, ids = turns.batched_through(db, turn_id), []
+    waiting = sorted(records.verbatim_of_turn(db, turn_id, through), key=lambda r: r.id)
+    for part in _parts(waiting):
+        through = part[-1].id
+        ids.append(batches.add(db, turn_id, part[0].id, through, part[-1].at, is_imported))
+    turns.mark_batched(db, turn_id, through)
+    return ids
+
+
+def load_work(db: Database, batch: Batch) -> Work:
+    turn = records.verbatim_of_turn(db, batch.turn_id)
+    previous = turns.previous(db, batch.turn_id)
+    return Work(
+        batch,
+        turn=[record for record in turn if record.id <= batch.last_id],
+        ends_turn=all(record.id <= batch.last_id for record in turn),
+        summary=records.last_of_turn(db, batch.turn_id, "summary"),
+        earlier_reply=records.last_of_turn(db, previous, "reply") if previous else None,
+        worktree=sessions.worktree_of_turn(db, batch.turn_id),
+    )
+
+
+def excerpt(record: Record) -> str:
+    """As much of a record as a model is shown."""
+    if not (call := record.call):
+        return ends(record.text, MESSAGE_LIMIT)
+    # A subagent's report is the conclusion of many calls.
+    limit = MESSAGE_LIMIT // 2 if call.action == "delegate" else CALL_LIMIT
+    request = ends(call.request, max(limit // 3, limit - len(call.output)))
+    output = ends(call.output, max(limit - len(request), limit // 2))
+    return replace(call, request=request, output=output).text
+
+
+def _parts(waiting: list[Record]) -> Iterator[list[Record]]:
+    part: list[Record] = []
+    size = 0
+    for record in waiting:
+        length = len(excerpt(record)) + _FRAME_LENGTH
+        if part and size + length > BATCH_LIMIT:
+            yield part
+            part, size = [], 0
+        part.append(record)
+        size += length
+    if part:
+        yield part

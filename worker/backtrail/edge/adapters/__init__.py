@@ -1,1 +1,0 @@
-"""From the agents' hook payloads to events."""

@@ -1,0 +1,131 @@
+"""An event: what a hook's payload becomes once it is redacted and cut, and what the spool holds.
+
+A spool can outlive the version that wrote it, so a new field needs a default.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from dataclasses import asdict, dataclass, field, fields
+from typing import Literal, TypeVar
+
+from backtrail.base.errors import BadInput
+from backtrail.base.json_values import Json
+from backtrail.base.place import Place
+from backtrail.base.rendezvous import MOST_BYTES
+from backtrail.events.call import Call
+
+Action = Literal[
+    "start",
+    "subagent_start",
+    "subagent_task",  # a message from the agent that started it
+    "prompt",  # typed by a person
+    "notice",  # the host woke the agent by itself
+    "tool",
+    "reply",
+    "compacting",
+    "compacted",
+    "end",
+]
+T = TypeVar("T", "Event", "Entry", "FileUse", Place)
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """What the hook adds to a payload: an id and a time, given once, and the client's variables."""
+
+    id: str
+    at: float
+    env: dict[str, str]
+
+
+@dataclass
+class FileUse:
+    path: str
+    changed: bool = False
+    fingerprint: str | None = None
+    signature: str | None = None  # see repo/signatures.py
+
+    def to_json(self) -> Json:
+        """The spool, exports, the hub and the database all call a signature `sighting`."""
+        data = asdict(self)
+        data["sighting"] = data.pop("signature")
+        return data
+
+    @staticmethod
+    def from_json(data: Json) -> FileUse:
+        return _build(FileUse, {**data, "signature": data.get("sighting")})
+
+
+@dataclass
+class Entry:
+    """The part of an event that becomes a verbatim record."""
+
+    kind: Literal["prompt", "reply", "tool"]
+    title: str
+    text: str
+    uid: str = ""
+    origin: Literal["user", "agent", "outside"] = "agent"
+    tool: str | None = None
+    failed: bool = False
+    files: list[FileUse] = field(default_factory=list)
+    call: Call | None = None  # of which `text` is the rendering
+
+
+@dataclass
+class Event:
+    id: str
+    at: float
+    action: Action
+    agent: str
+    session: str
+    place: Place
+    folder: str = ""  # where the agent was opened; if the host did not say, `place` is a guess
+    cwd: str = ""  # where it stands now
+    turn: str | None = None  # the host's id for the prompt
+    subagent: str | None = None
+    cause: str | None = None  # why the session started or ended
+    client_pid: int | None = None
+    headless: bool = False
+    private: bool = False  # the payload had a private span
+    entry: Entry | None = None
+    fetched: list[int] = field(default_factory=list)  # records that the agent read in full
+
+    def dumps(self) -> str:
+        data = asdict(self)
+        if self.entry:
+            data["entry"]["files"] = [use.to_json() for use in self.entry.files]
+            data["entry"]["call"] = self.entry.call and self.entry.call.pack()
+        return json.dumps(data)
+
+    @staticmethod
+    def loads(text: bytes) -> Event:
+        data = json.loads(text)
+        if entry := data.get("entry"):
+            entry["files"] = [FileUse.from_json(use) for use in entry["files"]]
+            entry["call"] = entry.get("call") and Call.unpack(entry["call"], entry["text"])
+            data["entry"] = _build(Entry, entry)
+        return _build(Event, {**data, "place": _build(Place, data["place"])})
+
+
+def open_envelope(body: bytes) -> tuple[Envelope, Json]:
+    """Split what a hook sends into its envelope and the host's payload."""
+    if len(body) > MOST_BYTES:
+        raise BadInput(f"the hook's input was larger than {MOST_BYTES >> 20} MB")
+    head, _, data = body.partition(b"\0\0")
+    try:
+        env = dict(os.fsdecode(pair).split("=", 1) for pair in head.split(b"\0"))
+        envelope = Envelope(env.pop("id"), float(env.pop("at")), env)
+        payload = json.loads(data.decode("utf-8-sig", "replace"), strict=False)
+    except RecursionError:
+        raise BadInput("the hook's input was nested too deeply") from None
+    except (ValueError, KeyError):
+        raise BadInput("the hook's input was cut short, or was not valid JSON") from None
+    if not isinstance(payload, dict):
+        raise BadInput("the hook's input was not a JSON object")
+    return envelope, payload
+
+
+def _build(cls: type[T], data: Json) -> T:
+    return cls(**{f.name: data[f.name] for f in fields(cls) if f.name in data})

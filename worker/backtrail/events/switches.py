@@ -1,0 +1,94 @@
+"""The off switches, which hold in the worker and on the slow path alike."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from glob import iglob
+from pathlib import Path
+from typing import Any
+
+from backtrail.base.files import read_object, read_state, write_object
+from backtrail.base.home import Home
+from backtrail.base.place import locate
+from backtrail.events.event import Event
+
+DEFAULT_SKIP_TOOLS = ["ToolSearch", "ListMcpResourcesTool", "TaskList", "TaskGet"]
+_KEYS = ("excluded_projects", "skip_tools")
+
+
+@dataclass(frozen=True)
+class Switches:
+    excluded_projects: list[str]
+    skip_tools: list[str]
+
+    def excludes(self, event: Event) -> bool:
+        """An agent may also reach into an excluded folder from another."""
+        place, uses = event.place, event.entry.files if event.entry else []
+        files = (os.path.join(place.worktree, use.path) for use in uses)
+        return self.excludes_folders(event.folder, event.cwd, place.worktree, place.root, *files)
+
+    def excludes_folders(self, *given: str) -> bool:
+        """A glob excludes the folders that it matches, all below them, and their worktrees."""
+        if not self.excluded_projects:
+            return False
+        named = {folder for folder in given if folder}
+        places = [
+            locate(folder) for folder in named if os.path.isabs(folder) and "\0" not in folder
+        ]
+        paths = [Path(folder) for folder in named | {place.root for place in places}]
+        folders = {str(folder) for path in paths for folder in (path, *path.parents)}
+        globs = [spelling for glob in self.excluded_projects for spelling in _spellings(glob)]
+        return any(fnmatchcase(folder, glob) for folder in folders for glob in globs)
+
+    def excluded_repositories(self) -> list[str]:
+        """Those on disk that a glob with a whole path matches, or that lie just below a match."""
+        globs = (_spellings(glob)[0] for glob in self.excluded_projects)
+        patterns = (f"{glob}{below}/.git" for glob in globs for below in ("", "/*", "/*/*"))
+        found = (iglob(pattern) for pattern in patterns if pattern.startswith("/"))
+        return [os.path.dirname(git) for matches in found for git in matches]
+
+    def skips(self, event: Event) -> bool:
+        return self.skips_tool(event.entry.tool if event.entry and event.action == "tool" else None)
+
+    def skips_tool(self, tool: str | None) -> bool:
+        return tool is not None and any(fnmatchcase(tool, glob) for glob in self.skip_tools)
+
+
+def read_switches(home: Home) -> Switches:
+    """While settings.json is broken, the last good values hold: no typo ends an exclusion."""
+    last_good = home.state / "switches.json"
+    try:
+        settings = read_object(home.settings)
+        values = {key: as_list(settings[key]) for key in _KEYS if key in settings}
+    except (OSError, ValueError):
+        values = read_state(last_good)
+    else:
+        if values != read_state(last_good):
+            write_object(last_good, values)
+    excluded, skipped = values.get(_KEYS[0], []), values.get(_KEYS[1], DEFAULT_SKIP_TOOLS)
+    return Switches(excluded, skipped)
+
+
+def was_uninstalled(home: Home, event: Event) -> bool:
+    """Open sessions keep their hooks after `uninstall`. A new one has them only if we are back."""
+    if event.action == "start" and event.cause == "startup":
+        home.uninstalled.unlink(missing_ok=True)
+    return home.uninstalled.exists()
+
+
+def as_list(value: Any) -> list[str]:
+    """A list of names, which may be written as one string with commas."""
+    if value is None or isinstance(value, str):
+        value = (value or "").split(",")
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise ValueError("should be a list of strings")
+    return [item.strip() for item in value if item.strip()]
+
+
+def _spellings(glob: str) -> list[str]:
+    glob = os.path.expanduser(glob).rstrip("/") or "/"
+    glob = glob.removesuffix("/**").removesuffix("/*") or "/"
+    # Places are real paths, and the glob may lead through a symlink. A bare name matches anywhere.
+    return [glob, os.path.realpath(glob)] if glob.startswith("/") else [glob, f"*/{glob}"]

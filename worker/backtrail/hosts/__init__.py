@@ -1,0 +1,1 @@
+"""One folder for each client. What a hook loads of them is standard library only."""

@@ -1,0 +1,36 @@
+"""The Claude Code that is installed here: where it is, and what its settings allow."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from backtrail.base.files import read_state
+from backtrail.base.json_values import items, mapping
+
+SERVER_RULE = "mcp__plugin_backtrail_memory"
+ALLOW_RULES = [f"{SERVER_RULE}__{tool}" for tool in ("search", "timeline", "get_observations")]
+
+
+def find_claude(path: str | None = None) -> str | None:
+    """Its own installers use folders that a hook's PATH may lack."""
+    usual = [os.path.expanduser(folder) for folder in ("~/.local/bin", "~/.claude/local")]
+    return shutil.which("claude", path=os.pathsep.join([path or os.getenv("PATH", ""), *usual]))
+
+
+def settings_file(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser() / "settings.json"
+
+
+def missing_rules(env: Mapping[str, str]) -> list[str]:
+    allowed = items(mapping(read_state(settings_file(env)).get("permissions")).get("allow"))
+    if SERVER_RULE in allowed or f"{SERVER_RULE}__*" in allowed:
+        return []
+    return [rule for rule in ALLOW_RULES if rule not in allowed]
+
+
+def enabled_plugins(env: Mapping[str, str]) -> list[str]:
+    plugins = mapping(read_state(settings_file(env)).get("enabledPlugins"))
+    return [name for name, is_on in plugins.items() if is_on]

@@ -1,0 +1,80 @@
+"""Claude Code's hooks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from backtrail.base.home import Home
+from backtrail.base.json_values import Json, mapping, string
+from backtrail.base.tails import last_bytes
+from backtrail.events.call import Outcome
+from backtrail.events.event import Envelope
+from backtrail.hosts.claude_code import client, tools
+from backtrail.hosts.host import Circumstances, Host, process_id
+from backtrail.privacy.redact import storable
+from backtrail.privacy.spans import has_private
+
+if TYPE_CHECKING:
+    from backtrail.hosts.history import History
+    from backtrail.hosts.installer import Installer
+
+LARGEST_OUTPUT = 4 << 20
+OUTPUT_END = 8_000
+
+
+class ClaudeCode(Host):
+    name = "claude-code"
+    title = "Claude Code"
+    describers = tools.DESCRIBERS
+    most_context_tokens = 10_000  # its real limit is in characters; see recall/page.py
+    worktree_patterns = (
+        r"(?P<root>.+?)/\.claude/worktrees/[^/]+",
+        r".*/\.claude-worktrees/(?P<name>[^/]+)/[^/]+",
+    )
+
+    @property
+    def history(self) -> History:
+        from backtrail.hosts.claude_code import history
+
+        return history
+
+    @property
+    def installer(self) -> Installer:
+        from backtrail.hosts.claude_code import install
+
+        return install
+
+    def read_hook(
+        self, home: Home, envelope: Envelope, payload: Json
+    ) -> tuple[Circumstances, Json]:
+        env = envelope.env
+        given = Circumstances(
+            envelope.id,
+            envelope.at,
+            folder=env.get("CLAUDE_PROJECT_DIR", ""),
+            client_pid=process_id(env.get("CLAUDE_PID")),
+            headless=env.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"),
+            hooks_folder=env.get("PWD", "/"),
+        )
+        return given, payload | _end_of_output(payload)
+
+    def advice(self, home: Home, env: Mapping[str, str]) -> str | None:
+        advice = f"{home.command('install')} lets Claude search memory without asking"
+        return advice if client.missing_rules(env) else None
+
+    def outcome_of(self, error: str) -> Outcome:
+        return "declined" if tools.DECLINED.match(error) else "failed"
+
+
+def _end_of_output(payload: Json) -> Json:
+    """Of a command's long output, hooks get the start, and the path of the whole."""
+    response = mapping(payload.get("tool_response")) if payload.get("tool_name") == "Bash" else {}
+    if not (data := last_bytes(string(response.get("persistedOutputPath")), LARGEST_OUTPUT)):
+        return {}
+    start, whole = string(response.get("stdout")), storable(data.decode(errors="replace"))
+    # What begins in the part that is left out could not be hidden in the rest.
+    is_safe = len(data) < LARGEST_OUTPUT and not has_private(whole) and "PRIVATE KEY" not in whole
+    end = whole[-OUTPUT_END:].partition("\n")[2] if is_safe else ""
+    start = start.rpartition("\n")[0] or start
+    return {"tool_response": response | {"stdout": f"{start}\n[cut]\n{end}"}}

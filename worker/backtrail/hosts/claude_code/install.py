@@ -1,0 +1,56 @@
+"""Backtrail as a plugin of Claude Code."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from backtrail.base.finding import Finding, passed
+from backtrail.base.home import Home
+from backtrail.hosts.claude_code import plugin
+from backtrail.hosts.claude_code.client import find_claude, missing_rules, settings_file
+from backtrail.hosts.installer import Dialogue, Installation
+
+
+def install(home: Home, dialogue: Dialogue) -> None:
+    plugin.read_settings()  # before anything is changed
+    plugin.install(home)
+    dialogue.say("The plugin is installed. It records from your next Claude Code session on.")
+    if not (rules := missing_rules(os.environ)):
+        return
+    if dialogue.agrees(
+        "Let Claude use search, timeline and get_observations without asking each time?"
+    ):
+        plugin.add_rules(rules)
+        dialogue.say(f"The three read tools are allowed in {settings_file(os.environ)}.")
+    else:
+        dialogue.say(f"Claude will ask each time, until you run {home.command('install --yes')}.")
+
+
+def uninstall() -> None:
+    try:
+        if find_claude():
+            plugin.uninstall()
+    finally:
+        plugin.remove_traces()
+
+
+def installation(home: Home) -> Installation | None:
+    if not find_claude() or not (listed := plugin.listing()):
+        return None
+    root = Path(listed["installPath"]) if listed.get("installPath") else None
+    update = f"`claude plugin update {plugin.PLUGIN}`"
+    return Installation(_examine(home, listed), listed.get("version"), root, update)
+
+
+def _examine(home: Home, listed: dict[str, Any]) -> Finding:
+    remedy = f"Run {home.command('install')}."
+    if not listed.get("enabled"):
+        return Finding("FAIL", "The plugin is disabled.", remedy)
+    if listed.get("errors"):
+        return Finding("FAIL", f"Claude Code says: {listed['errors']}", f"Uninstall it. {remedy}")
+    if plugin.read_settings().get("disableAllHooks"):
+        remedy = f"Remove disableAllHooks from {settings_file(os.environ)}."
+        return Finding("FAIL", "Claude Code runs no hooks.", remedy)
+    if missing_rules(os.environ):
+        return Finding("WARN", "Claude must ask before each search.", remedy)
+    return passed("The plugin is enabled, and its read tools are allowed.")

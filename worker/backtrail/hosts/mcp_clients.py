@@ -1,0 +1,59 @@
+"""Agents that get the MCP tools, and no hooks."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from backtrail.base.home import Home
+from backtrail.base.json_values import mapping
+from backtrail.hosts import config_files, jsonc
+
+SERVER = "backtrail"
+# Other names that `install --agent` takes.
+ALIASES = {"claude": "claude-code", "gemini-cli": "gemini", "vs-code": "vscode", "code": "vscode"}
+
+
+@dataclass(frozen=True)
+class Client:
+    path: Path
+    section: str = "mcpServers"
+    needs_type: bool = False
+
+    def entry(self, home: Home) -> dict[str, Any]:
+        if self.section == "mcp":
+            return {"type": "local", "command": [str(home.launcher), "mcp"], "enabled": True}
+        entry: dict[str, Any] = {"command": str(home.launcher), "args": ["mcp"]}
+        return {"type": "stdio", **entry} if self.needs_type else entry
+
+    def install(self, home: Home) -> None:
+        def with_entry(text: str) -> str:
+            """What the user has added to it, such as `env`, stays."""
+            old = mapping(mapping(jsonc.loads(text).get(self.section)).get(SERVER))
+            return jsonc.with_member(text, self.section, SERVER, {**old, **self.entry(home)})
+
+        config_files.edit(self.path, with_entry)
+
+    def uninstall(self) -> None:
+        if self.path.exists() and SERVER.encode() in self.path.read_bytes().replace(b"\0", b""):
+            config_files.edit(
+                self.path, lambda text: jsonc.without_member(text, self.section, SERVER)
+            )
+
+
+def clients() -> dict[str, Client]:
+    user = Path.home()
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or user / ".config")
+    apps = user / "Library" / "Application Support" if sys.platform == "darwin" else config
+    commented = config / "opencode" / "opencode.jsonc"
+    return {
+        "cursor": Client(user / ".cursor" / "mcp.json", needs_type=True),
+        "gemini": Client(user / ".gemini" / "settings.json"),
+        "opencode": Client(
+            commented if commented.exists() else commented.with_suffix(".json"), "mcp"
+        ),
+        "vscode": Client(apps / "Code" / "User" / "mcp.json", "servers", needs_type=True),
+        "windsurf": Client(user / ".codeium" / "windsurf" / "mcp_config.json"),
+        "claude-desktop": Client(apps / "Claude" / "claude_desktop_config.json"),
+    }

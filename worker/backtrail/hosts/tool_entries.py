@@ -1,0 +1,68 @@
+"""From a tool hook's payload to the entry that is stored, cut to size."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from backtrail.base.json_values import Json, mapping, strings_in
+from backtrail.base.place import Place
+from backtrail.base.text import ends, headline
+from backtrail.events.call import RESULT_MARK, Call
+from backtrail.events.event import Entry
+from backtrail.hosts import commands
+from backtrail.hosts.calls import INPUT_LIMIT, RESULT_LIMIT, ToolUse
+from backtrail.privacy.cleaning import clean
+from backtrail.privacy.commands import without_printed_secrets
+
+_OWN_TOOL = re.compile(r"mcp__(?:plugin_backtrail_\w+|backtrail)__")
+_OUTSIDE_TOOL = re.compile(r"mcp__|Web|ReadMcpResource")
+
+
+def tool_use(payload: Json, place: Place, failed: bool) -> ToolUse:
+    response, exit_code = payload.get("tool_response"), payload.get("exit_code")
+    return ToolUse(
+        tool=clean(payload.get("tool_name"))[:200] or "tool",
+        input=mapping(payload.get("tool_input")),
+        response=response,
+        error=(payload.get("error") or response or "") if failed else None,
+        exit_code=exit_code if isinstance(exit_code, int) else None,
+        place=place,
+        cwd=clean(payload.get("cwd")),
+    )
+
+
+def is_our_own(use: ToolUse) -> bool:
+    return bool(_OWN_TOOL.match(use.tool)) or commands.is_only_backtrail(use.command)
+
+
+def fetched_ids(use: ToolUse) -> list[int]:
+    """The records that a call of our own tools showed in full, by their headers."""
+    if not _OWN_TOOL.match(use.tool) and not commands.runs_backtrail(use.command):
+        return []
+    shown = "\n".join(strings_in(use.response))
+    return list(map(int, re.findall(r"(?m)^## m(\d{1,18}) ", shown)))[:1000]
+
+
+def entry_of(use: ToolUse, call: Call) -> Entry:
+    output, failed = call.output, use.error is not None
+    if commands.runs_backtrail(use.command):
+        output = ""
+    elif use.command or use.tool.startswith("mcp__"):
+        output = without_printed_secrets(call.request, output)
+    call = replace(
+        call,
+        request=ends(call.request, INPUT_LIMIT).replace(RESULT_MARK, "\n--- \n"),
+        output=output if call.diffs else ends(output, RESULT_LIMIT),  # diffs come cut
+    )
+    is_outside = _OUTSIDE_TOOL.match(use.tool) or commands.fetches(use.command)
+    return Entry(
+        kind="tool",
+        title=headline(("Failed: " if failed else "") + call.heading),
+        text=call.text,
+        origin="outside" if is_outside else "agent",
+        tool=use.tool,
+        failed=failed,
+        files=[replace(file, changed=False) for file in use.files] if failed else use.files,
+        call=call,
+    )

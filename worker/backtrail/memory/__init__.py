@@ -1,0 +1,1 @@
+"""The one facade that hooks, routes, commands, tests and benchmarks call."""

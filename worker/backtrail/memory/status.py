@@ -1,0 +1,109 @@
+"""How the worker is doing, and what is wrong, each with the command that mends it."""
+
+import os
+from typing import Any
+
+from backtrail.base.system.disk import full_disk_notice, is_nearly_full
+from backtrail.base.text import count
+from backtrail.edge.billing import chosen_provider, payer
+from backtrail.events import spool
+from backtrail.events.pauses import Pauses
+from backtrail.memory.parts import Parts
+from backtrail.model import KINDS
+from backtrail.store import batches, embeddings, injections, model_calls, records
+from backtrail.store.file import restoring
+
+
+def status(services: Parts) -> dict[str, Any]:
+    home, settings = services.home, services.settings.load().for_model
+    with services.store.reading() as db:
+        counts, used = records.counts(db), model_calls.today(db)
+        failed = batches.failed(db)
+        injected = injections.totals(db)
+        unindexed = embeddings.backlog(db) if settings.vectors else 0
+        unfinished = len(spool.waiting(home)) + batches.pending(db)
+    vectors = services.vectors.state
+    return {
+        "url": f"http://127.0.0.1:{services.port}",
+        "pid": os.getpid(),
+        "version": services.version,
+        "home": str(home.path),
+        "counts": {kind: counts.get(kind, 0) for kind in KINDS},
+        # Waiting does not help while the vector index cannot be had; that is among the problems.
+        "pending": unfinished + (0 if vectors == "failed" else unindexed),
+        "to_review": len(services.review.waiting()),
+        "queue": unfinished,
+        "failed": failed,
+        "paused": Pauses(home).names(),
+        "model": {
+            "provider": chosen_provider(vars(settings)),
+            "payer": payer(vars(settings)),
+            "calls_today": used.calls,
+            "tokens_today": used.tokens,
+            "daily_token_budget": settings.daily_token_budget,
+        },
+        "injected": injected,
+        "vectors": {"state": vectors, "model": settings.embedding_model, "backlog": unindexed},
+        "sync": services.syncer.status(),
+        "problems": [*problems(services), *spool.missed(home)],
+    }
+
+
+def problems(services: Parts) -> list[str]:
+    loaded = services.settings.load()
+    found = [
+        *loaded.problems,
+        loaded.withheld,
+        services.intake.problem,
+        services.distiller.problem,
+        services.hinter.problem,
+        *services.upkeep.problems(),
+        *services.syncer.problems(),
+        restoring.notice(services.home),
+        full_disk_notice(services.home.path) if is_nearly_full(services.home.path) else None,
+    ]
+    if loaded.settings.port not in (0, services.port):
+        found.append(
+            f"Port {loaded.settings.port} is taken, so the worker is on {services.port}; "
+            f"{services.home.command('config port NUMBER')} picks another."
+        )
+    if loaded.for_model.provider != "none":
+        found += _model_problems(services)
+    if loaded.settings.vectors:
+        found += _vector_problems(services)
+    return list(filter(None, found))
+
+
+def _vector_problems(services: Parts) -> list[str | None]:
+    vectors, command = services.vectors, services.home.command
+    with services.store.reading() as db:
+        failed = embeddings.failed(db)
+    found = [vectors.problem]
+    if vectors.failure:
+        found.append(
+            f"Search goes by keywords only, as {vectors.failure}; {command('reindex')} tries "
+            f"again, and {command('config vectors false')} stops trying."
+        )
+    elif failed:
+        found.append(
+            f"{count(failed, 'record')} could not be embedded, and can be found by keywords only; "
+            f"{command('reindex')} tries again."
+        )
+    return found
+
+
+def _model_problems(services: Parts) -> list[str]:
+    command = services.home.command
+    found = [
+        f"The model failed on {failure}, so rules stood in; check {command('config')}, "
+        f"then run {command('flush --retry')}."
+        for failure in services.distiller.failures()
+    ]
+    with services.store.reading() as db:
+        is_over_budget = batches.ran_out_of_budget_today(db)
+    if is_over_budget:
+        found.append(
+            "Today's token budget is spent, so rules stand in until tomorrow; "
+            f"{command('config daily_token_budget NUMBER')} raises it."
+        )
+    return found

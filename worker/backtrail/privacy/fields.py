@@ -1,0 +1,174 @@
+"""Values that stand apart from their name: in another field, under a heading, in a manifest."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from backtrail.base.json_values import Json
+from backtrail.privacy.names import Kind, Mention, kind_in, kind_of
+from backtrail.privacy.values import (
+    MARGIN,
+    REDACTED,
+    Span,
+    fits,
+    is_code,
+    is_placeholder,
+    value_at,
+    whole_span,
+)
+
+REACH = 400  # how far from its name a value is looked for
+MOST_ROWS = 200
+
+_LABEL = r"name|key|label|id|variable|field|selector|element|path"
+_VALUE = r"value|val|default|computed|raw|plaintext|content"
+_SIGN = r"""\\?["']?[ \t]{0,40}(?:=>|[:=>])[ \t]{0,40}"""
+_LABELLED = re.compile(
+    rf"""(?i)(?:(?P<label>{_LABEL}){_SIGN}|\b(?:variable|output) )\\?["']?[\w/:#-]{{0,80}}$"""
+)
+_OPENS = re.compile(r"""\\?["']?(?: ?[:=]? ?\{|:\n(?=[^\n]{0,80}(?:value|type|sensitive):))""")
+_VALUE_FIELD = re.compile(
+    rf"(?:(?<![\w-])(?i:(?:parameter|secret_?|option_?|default_?|string_?)?(?:{_VALUE})){_SIGN}"
+    r"|</key>\s{0,2}[^<\n]{0,120}<string>|--value[ =])(?:[|>][+-]?\n[ \t+]{1,40})?"
+)
+# A brace, an empty line, or the dash of a YAML list as opposed to that of a diff.
+_RECORD_EDGE = re.compile(r"(?<!\$)[{}]|/>|\n\n|\n[+-]? {0,40}(?<![+\n])- (?=\w)|\n- (?=\w)")
+_CHANGED = re.compile(r" -> |\n\+[ \t]{0,40}\"?(?i:value|default)" + _SIGN)
+
+
+def in_another_field(text: str, name: Mention) -> Iterator[Span]:
+    """`name: DB_PASSWORD` with its `value:` in the same record, before or after it."""
+    near = text[max(0, name.start - 130) : name.start]
+    if opening := _OPENS.match(text, name.end):
+        start, label = opening.end(), None
+    elif near[-1:] in "\"'/:#=> " and (labelled := _LABELLED.search(near.rpartition("\n")[2])):
+        start, label = name.end, labelled["label"]
+    else:
+        return
+    below = _RECORD_EDGE.split(text[start : start + REACH], maxsplit=1)[0]
+    found = _VALUE_FIELD.search(below)
+    if found and not (label and re.search(rf"(?<![\w/]){label}{_SIGN}", below[: found.start()])):
+        yield from _field_value(text, start + found.end(), name.kind)
+    elif label:
+        above = _RECORD_EDGE.split(text[max(0, name.start - REACH) : name.start])[-1]
+        found_above = list(_VALUE_FIELD.finditer(above))
+        if found_above:
+            position = name.start - len(above) + found_above[-1].end()
+            yield from _field_value(text, position, name.kind)
+
+
+def _field_value(text: str, position: int, kind: Kind) -> Iterator[Span]:
+    for _ in range(2):  # the old value and the new
+        if not (value := value_at(text, position)):
+            return
+        if not value.is_quoted and (words := _PLAIN_LINE.match(text, position)):
+            value = value._replace(text=words[0], after=words.end())
+        if fits(kind, value.text) and (value.is_quoted or not is_code(value.text)):
+            yield whole_span(text, value)
+        if not (change := _CHANGED.match(text, value.after)):
+            return
+        position = change.end()
+
+
+_PLAIN_LINE = re.compile(r"(?m)\w{1,40}(?: \w{1,40}){1,23}$")
+
+
+def without_labelled_secrets(fields: Json, label: str = "") -> Json:
+    """The same for a JSON object, whose `label` may also come from outside: a tool's name."""
+    texts = {key: value for key, value in fields.items() if isinstance(value, str)}
+    labels = [value[:200] for key, value in texts.items() if re.search(rf"(?i)({_LABEL})$", key)]
+    kind = kind_in(" ".join([label, *labels]))
+    return fields | {
+        key: REDACTED
+        for key, value in texts.items()
+        if kind and re.search(r"(?i)value$|^text$", key) and fits(kind, value)
+    }
+
+
+_HEADING = re.compile(r"[\w |│,\t\"-]{1,200}(?<!,)")
+_BAR = re.compile(r"[|│\t]|,(?! )")
+_GAP = re.compile(r" {2,}")
+_ROW = re.compile(r"\n(.{1,1000})")
+
+
+def in_the_column(text: str, name: Mention) -> Iterator[Span]:
+    """The cells under a heading, in a database client's table or in CSV."""
+    right = text[name.end : name.end + 200].partition("\n")[0]
+    if right.lstrip(' "')[:1] not in "|│\t," and not right.startswith("  "):
+        return
+    above, _, left = text[max(0, name.start - 400) : name.start].rpartition("\n")
+    heading = left + name.name + right
+    if not _HEADING.fullmatch(heading) or not (
+        found := _BAR.search(heading) or _GAP.search(heading)
+    ):
+        return
+    split, above = found.re.split, above.rpartition("\n")[2]
+    if len(split(above)) > 1 and re.search(r"\w", above):
+        return  # a row, and not the heading
+    column, position = len(split(left)) - 1, name.end + len(right)
+    if found.re is _GAP and not (left.strip() and heading.isupper()):
+        return  # spaces also align code and lists of names
+    for _ in range(MOST_ROWS):
+        if not (row := _ROW.match(text, position)):
+            return
+        position, cells = row.end(), split(row[1])
+        if not re.search(r"\w", row[1]):
+            continue  # a ruler
+        cell = cells[column].strip(' "') if len(cells) == len(split(heading)) else None
+        if cell is None or cell == name.name:
+            return
+        if fits(min(name.kind, Kind.TOKEN), cell) and not is_code(cell):
+            start = text.find(cell, row.start(1) + len("".join(cells[:column])))
+            yield start, start + len(cell)
+
+
+_INSERT = re.compile(r"(?i)\(([\w\s,`\"]{1,400})\)\s{0,20}values\s{0,20}\(([^\n]{1,1000})")
+_SQL_VALUE = re.compile(r" ?(?:'(?P<text>(?:[^']|'')*)'|[^,()']*(?:\([^()]*\))?)(?:,|\)(?:, ?\()?)")
+
+
+def in_inserts(text: str) -> Iterator[Span]:
+    """SQL's `(name, password) VALUES ('…', '…')`."""
+    for insert in _INSERT.finditer(text):
+        position = insert.start(2)
+        for column in itertools.cycle(insert[1].split(",")):
+            if not (value := _SQL_VALUE.match(text, position, insert.end())):
+                break
+            if value["text"] and fits(kind_of(column.strip()), value["text"]):
+                yield value.span("text")
+            position = value.end()
+
+
+_IS_MANIFEST = re.compile(r"""kind"?: "?Secret\b|type"?: "?(?:Opaque|kubernetes\.io/)""")
+_DATA = re.compile(r"""\b(?:data|stringData)(?::$|\\?": ?\{(?P<json>[^{}]*))""", re.M)
+_JSON_ENTRY = re.compile(r"""": ?\\?"(?P<value>[^"\\\n]+)""")
+_YAML_LINE = re.compile(
+    rf"\n(?P<margin>{MARGIN})(?:[\w.-]{{1,253}}:(?: +|$))?(?:[|>][+-]?$)?(?P<value>.*)", re.M
+)
+
+
+def in_manifests(text: str) -> Iterator[Span]:
+    """Every entry of a Kubernetes Secret, whatever its name."""
+    if not _IS_MANIFEST.search(text):
+        return
+    position = 0
+    for document in re.split(r"(?m)(?=^\W?---$|^- apiVersion:)", text):
+        start, position = position, position + len(document)
+        if _IS_MANIFEST.search(document):
+            for entry in _entries(document):
+                if not is_placeholder(entry["value"].strip("\"'")):
+                    yield start + entry.start("value"), start + entry.end("value")
+
+
+def _entries(document: str) -> Iterator[re.Match[str]]:
+    position = 0
+    while data := _DATA.search(document, position):
+        position = data.end()
+        if data["json"] is not None:
+            yield from _JSON_ENTRY.finditer(document, data.start("json"), position)
+            continue
+        column = len(document[max(0, data.start() - 200) : data.start()].rpartition("\n")[2])
+        while (line := _YAML_LINE.match(document, position)) and len(line["margin"]) > column:
+            yield line
+            position = line.end()

@@ -1,0 +1,77 @@
+"""The one door for text: everything stored passes `redact` first, before it is cut to size."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator
+
+from backtrail.privacy.assignments import assigned
+from backtrail.privacy.commands import in_commands
+from backtrail.privacy.fields import in_another_field, in_inserts, in_manifests, in_the_column
+from backtrail.privacy.names import lower_ascii, mentions
+from backtrail.privacy.sentences import in_a_sentence
+from backtrail.privacy.spans import without_private
+from backtrail.privacy.tokens import PATTERNS
+from backtrail.privacy.values import REDACTED, Span
+
+# Colour codes go first, since one in front of a token would hide where the token starts.
+_CONTROL = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]|\r(?=\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+# Ids, names and paths come again with every event.
+SHORT = 100
+MOST_PASSES = 4
+
+
+def redact(text: str) -> str:
+    """The text without private spans, secrets, or characters that cannot be stored."""
+    return _redact(text) if len(text) > SHORT else _redact_short(text)
+
+
+def _redact(text: str) -> str:
+    text = without_private(storable(text))
+    # Hiding one secret can change how its neighbour reads, so look again until nothing changes.
+    for _ in range(MOST_PASSES):
+        text, earlier = _hide(text, sorted(_secrets(text))), text
+        if text == earlier:
+            break
+    return text
+
+
+_redact_short = functools.lru_cache(1024)(_redact)
+
+
+def storable(text: str) -> str:
+    text = _CONTROL.sub("", text)
+    return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
+
+
+def _secrets(text: str) -> Iterator[Span]:
+    lowered = lower_ascii(text)
+    for hints, pattern in PATTERNS:
+        for hint in hints:
+            if hint in lowered:
+                for match in re.finditer(pattern, text, re.ASCII):
+                    yield match.span(match.re.groupindex.get("secret", 0))
+                break
+    yield from in_commands(text, lowered)
+    yield from in_manifests(text)
+    if "values" in lowered:
+        yield from in_inserts(text)
+    hidden_to = 0
+    for name in mentions(text):
+        if name.start >= hidden_to:
+            for span in assigned(text, name):
+                hidden_to = span[1]
+                yield span
+            for find in (in_another_field, in_the_column, in_a_sentence):
+                yield from find(text, name)
+
+
+def _hide(text: str, spans: list[Span]) -> str:
+    kept, position = [], 0
+    for start, end in spans:
+        if start >= position:
+            kept += [text[position:start], REDACTED]
+        position = max(position, end)
+    return "".join(kept) + text[position:]

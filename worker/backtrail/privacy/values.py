@@ -1,0 +1,135 @@
+"""Where a value ends, and whether it is a secret or only stands for one."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from backtrail.privacy.names import Kind, word_set
+
+REDACTED = "[redacted]"
+Span = tuple[int, int]
+
+# What `grep -n`, `cat -n`, a diff, a comment or a list puts in front of a line.
+MARGIN = (
+    r"(?:(?:[\w./-]{1,100}[:-])?\d{1,6}[:-]| {0,8}\d{1,6}[→\t]|[\w/.-]{0,100}\.\w{1,10}[:-])?"
+    r"[ \t+~#>*-]{0,60}"
+)
+
+_QUOTED = re.compile(
+    r"""(?:[bruN@](?=["']))? (?P<quote>\"\"\"|'''|\\{0,3}["'`])
+        (?P<text> (?:(?!(?P=quote))(?:[^\n\\]|\\.)){0,4096} ) (?P=quote)""",
+    re.X,
+)
+# A bare value stops at the next parameter of an address or a connection string.
+_BARE = re.compile(
+    r"""(?:["'](?![+,)]))?
+        (?P<text> (?: [^\s"'`&;,\\<] | [&;,](?![\w ]{1,30}=) | \\(?![nr"']) | <(?!/)
+                    | (?<=\w)'(?=\w) ){1,200} )""",
+    re.X,
+)
+_REST_OF_WORD = re.compile(r"[^\s\"'`]*")
+_PLACEHOLDER = re.compile(
+    r"\$[{(]|\$(?:env:)?[A-Za-z_]+$|\$[A-Z_0-9]+$|[#%]?\{(?:\{|.*\}|\w*$)|<(?:<|.*>|[A-Za-z_-]*$)"
+    r"|%[(svq]|%\w+%$|.*\[(?:redacted|base64)|\[?(?i:redacted|filtered|hidden|masked)\]?$"
+    r"|[\W_xX]*$|.{0,12}(?:\.\.\.|…|\*\*\*|xxxx)$|(?i:your[_ -]|my[_ -].*here$)"
+    r"|(?i:true|false|none|null)$|[A-Z_]+_(?:KEY|TOKEN|SECRET|PASSWORD)$"
+    r"|\((?:sensitive|known|not|none)|(?:op|vault|https?)://|arn:|!(?:vault|Ref|Sub|secret)\b"
+)
+_PATH = re.compile(r"(?:~|\.\.?|\$\w+|/[a-z]{3,}|/Users)/|[A-Z]:\\|[\w./-]+\.(?:pem|key|json|txt)$")
+_CODE = re.compile(
+    r"[&*!@]?[A-Za-z_][\w.:?>-]*[(\[<](?:$|.*[)\]>]$|[A-Za-z_.(\[{]+$)|[(\[{]"
+    r"|[A-Za-z_.]{4,}\("
+    r"|[&*$@]?(?:[A-Za-z_]+\d{0,2}[?!]?(?:\.|::|->))+[A-Za-z_]+\d{0,2}!?$"
+)
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_PLAIN_ENGLISH = word_set(
+    "the a an is are was be not no of to for in on or and if with from that this must should can"
+    " cannot your you it as by when password passwords secret token key required invalid"
+)
+
+
+class Value(NamedTuple):
+    text: str
+    start: int
+    is_quoted: bool
+    after: int  # past the closing quote
+
+    @property
+    def span(self) -> Span:
+        return self.start, self.start + len(self.text)
+
+
+def value_at(text: str, position: int) -> Value | None:
+    if quoted := _QUOTED.match(text, position):
+        return Value(quoted["text"], quoted.start("text"), True, quoted.end())
+    if not (bare := _BARE.match(text, position)):
+        return None
+    word, start = bare["text"], bare.start("text")
+    if not word.endswith(REDACTED) and not word.startswith(("{", "[")):
+        closed = "".join(right for left, right in ("()", "[]", "{}") if left not in word)
+        word = word.rstrip(",;:" + closed)
+    return Value(word, start, False, start + len(word))
+
+
+def whole_span(text: str, value: Value) -> Span:
+    """A long word is judged by its start, and hidden to its end."""
+    rest = len(value.text) >= 200 and not value.is_quoted and _REST_OF_WORD.match(text, value.after)
+    return (value.start, rest.end()) if rest else value.span
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether it says where the secret is, or that it is hidden."""
+    return bool(_PLACEHOLDER.match(value) or _PATH.match(value))
+
+
+def is_code(word: str) -> bool:
+    """A call, an index or an attribute."""
+    return bool(_CODE.match(word))
+
+
+def is_sentence(value: str) -> bool:
+    return " " in value and not _PLAIN_ENGLISH.isdisjoint(re.findall(r"[a-z]+", value.lower()))
+
+
+def pieces(word: str) -> list[str]:
+    return [piece.lower() for piece in _PIECE.findall(word)]
+
+
+def fits(kind: Kind, value: str) -> bool:
+    """Whether a literal is a secret, given what its name says."""
+    if not kind or is_placeholder(value):
+        return False
+    if kind == Kind.PASSWORD:
+        # Space at an end shows a prompt such as input("Password: "), seen from its closing quote.
+        return value == value.strip() and len(value) > 2 and not is_sentence(value)
+    return looks_random(value) if kind == Kind.TOKEN else looks_generated(value)
+
+
+def looks_random(word: str) -> bool:
+    """Unlike a word, a number, a version or a name in code."""
+    if len(word) < 6 or not word.isprintable() or " " in word or _is_technical(word):
+        return False
+    if re.search(r"\d", word):
+        return len(word) >= 16 or bool(re.search(r"[A-Za-z]", word))
+    is_jumbled = len(word) >= 12 and len(pieces(word)) > len(word) / 3
+    return is_jumbled or bool(re.search(r"[A-Za-z][!@#$%^&*]+[A-Za-z]|^[a-z]{20,}$", word))
+
+
+def looks_generated(word: str) -> bool:
+    if not re.fullmatch(r"(?:base64:)?[\w+/=.~!@#$%^&*-]{12,}", word, re.A):
+        return False
+    is_hex = bool(re.fullmatch(r"[0-9a-fA-F-]{20,}", word))
+    has_run = bool(re.search(r"[A-Za-z0-9+/]{12}", word)) and len(pieces(word)) > len(word) / 6
+    return (is_hex or has_run) and looks_random(word)
+
+
+def _is_technical(word: str) -> bool:
+    return bool(
+        re.fullmatch(
+            r"(?i)(?:u?int|float|sha|aes|utf|base|[hre]s|rsa|ed|x|oauth|argon|pbkdf|md|v)-?[\d.]+"
+            r"(?:id|array|-?gcm|[- ]encoded)?|[\d.,]+-?[a-z]{1,10}|\d{4}-\d\d-\d\d.*"
+            r"|[\w./-]+\.[a-z]{1,4}:\d+.*",
+            word,
+        )
+    )

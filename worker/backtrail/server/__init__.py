@@ -1,0 +1,1 @@
+"""The worker's fronts, and its life as a process."""

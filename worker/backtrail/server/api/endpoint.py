@@ -1,0 +1,83 @@
+"""Turns a plain function into a route: arguments in, JSON or text out, errors as sentences."""
+
+import json
+import logging
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import unquote_to_bytes
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+
+from backtrail.base.errors import BacktrailError, BadInput, NotFound
+from backtrail.base.system.disk import full_disk_notice, is_out_of_room
+from backtrail.memory.parts import Parts
+from backtrail.privacy.redact import storable
+from backtrail.repo.scope import Caller
+from backtrail.store.file import driver
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Call:
+    services: Parts
+    caller: Caller
+    arguments: dict[str, Any]
+
+
+def endpoint(function: Callable[[Call], Any]) -> Callable[[Request], Awaitable[Response]]:
+    """A result with `to_text` is given as text to a client that accepts only that."""
+
+    async def respond(request: Request) -> Response:
+        call = Call(request.app.state.services, caller_of(request), await _arguments(request))
+        result = await run_in_threadpool(function, call)
+        if request.headers.get("accept") == "text/plain" and hasattr(result, "to_text"):
+            result = result.to_text()
+        if isinstance(result, str):
+            return PlainTextResponse(storable(result))
+        return JSONResponse(result.to_json() if hasattr(result, "to_json") else result)
+
+    return respond
+
+
+def caller_of(request: Request) -> Caller:
+    """See `edge.client.caller_headers`."""
+    folder = os.fsdecode(unquote_to_bytes(request.headers.get("backtrail-folder", "")))
+    is_usable = folder.startswith("/") and "\0" not in folder
+    return Caller(folder if is_usable else None, request.headers.get("backtrail-origin") != "user")
+
+
+def explain(services: Parts, error: Exception) -> tuple[int, str]:
+    """The HTTP status, and a sentence for whoever asked."""
+    if isinstance(error, HTTPException):
+        return error.status_code, f"{error.detail}."
+    if isinstance(error, BadInput):
+        return 404 if isinstance(error, NotFound) else 400, storable(str(error))
+    if is_out_of_room(error):
+        return 503, full_disk_notice(services.home.path)
+    if isinstance(error, driver.StoreError) or not isinstance(error, BacktrailError):
+        log.error("A request failed", exc_info=error)
+    if isinstance(error, driver.Damaged):
+        return 503, "The database is damaged, and the worker is mending it; try again in a moment."
+    if isinstance(error, BacktrailError):
+        return 503, storable(str(error))
+    return 500, f"Backtrail failed with {type(error).__name__}; see {services.home.logs}."
+
+
+async def _arguments(request: Request) -> dict[str, Any]:
+    query = request.query_params
+    given: dict[str, Any] = {name: ",".join(query.getlist(name)) for name in query}
+    if request.method == "POST":
+        try:
+            body = json.loads(await request.body() or "{}")
+        except (ValueError, RecursionError):
+            raise BadInput("The request's body is not valid JSON.") from None
+        if not isinstance(body, dict):
+            raise BadInput("The request's body must be a JSON object.")
+        given |= body
+    return given | request.path_params

@@ -1,0 +1,81 @@
+"""Notes, review and forgetting. Whoever is in the viewer is a person."""
+
+from starlette.responses import Response
+
+from backtrail.base.errors import BadInput
+from backtrail.curate.forgetting import HIDDEN_SECONDS, ForgetRequest
+from backtrail.curate.notes import NoteRequest
+from backtrail.model import parse_id
+from backtrail.repo.freshness import FreshnessChecker
+from backtrail.repo.scope import EVERY_PROJECT, Caller
+from backtrail.server.viewer.pages import Visit, back_to, route
+from backtrail.store import projects, record_lists
+from backtrail.store.filters import Filters
+
+PERSON = Caller(is_agent=False)
+
+
+def notes(visit: Visit, error: str = "") -> Response:
+    with visit.services.store.reading() as db:
+        newest = record_lists.by_time(db, Filters(labels=(frozenset({"note"}),)), limit=50)
+        checker = FreshnessChecker(db)
+        values = {
+            "Pinned": checker.check_all(record_lists.pinned(db, None)),
+            "Newest": checker.check_all(newest),
+        }
+        names = projects.names(db)
+    return visit.page(
+        "notes.html", 400 if error else 200, lists=values, projects=names, error=error
+    )
+
+
+def remember(visit: Visit) -> Response:
+    given = {**visit.given, "project": visit.given.get("project") or EVERY_PROJECT}
+    given["text"] = given.get("text", "").replace("\r\n", "\n") or " "
+    try:
+        note = visit.services.notes.remember(PERSON, NoteRequest.parse(given))
+    except BadInput as error:
+        return notes(visit, str(error))  # with what was typed
+    return back_to(f"/m/{note.id}")
+
+
+def pin(visit: Visit) -> Response:
+    pinned = bool(visit.given.get("pinned"))
+    record = visit.services.review.pin(PERSON, parse_id(visit.given["id"]), pinned)
+    return back_to(f"/m/{record.id}")
+
+
+def review(visit: Visit) -> Response:
+    waiting, hidden = visit.services.review.waiting(), visit.services.review.hidden()
+    return visit.page("review.html", waiting=waiting, hidden=hidden, grace=HIDDEN_SECONDS)
+
+
+def decide(visit: Visit) -> Response:
+    visit.services.decide(PERSON, visit.given["action"], [parse_id(visit.given.get("id"))])
+    return back_to("/review")
+
+
+def forget(visit: Visit, dry_run: bool = True) -> Response:
+    with visit.services.store.reading() as db:
+        names = projects.names(db)
+    plan, error = None, ""
+    try:
+        if any(visit.given.values()):
+            request = ForgetRequest.parse({**visit.given, "dry_run": dry_run})
+            plan = visit.services.forgetter.forget(PERSON, request)
+    except BadInput as fault:
+        error = str(fault)
+    return visit.page("forget.html", 400 if error else 200, plan=plan, projects=names, error=error)
+
+
+ROUTES = [
+    route("/notes", notes),
+    route("/notes", remember, "POST"),
+    route("/m/{id}/pin", pin, "POST"),
+    route("/review", review),
+    route("/review/{action}", decide, "POST"),
+    route("/forget", forget),
+    # The preview is posted too, so that text which someone regrets enters no browser's history.
+    route("/forget/preview", forget, "POST"),
+    route("/forget", lambda visit: forget(visit, dry_run=False), "POST"),
+]

@@ -1,0 +1,75 @@
+"""The templates' filters: stored text as Markdown, diffs and marked matches, and times."""
+
+import functools
+import re
+from collections.abc import Callable
+from datetime import date, datetime
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup, escape
+
+from backtrail.base.prose import gist
+from backtrail.base.text import count, head
+from backtrail.edge.adapters.tool_calls import RESULT_MARK
+from backtrail.model import LINK, Summary
+from backtrail.store.full_text import MARK_END, MARK_START
+
+
+@functools.cache
+def _markdown() -> MarkdownIt:
+    return MarkdownIt("js-default", {"breaks": True}).disable("image")
+
+
+def markdown(text: str) -> Markup:
+    """No HTML, no images, and links only to the web and to records."""
+    parser = _markdown()
+    tokens = parser.parse(LINK.sub(r"[m\1](/m/\1)", text))
+    for token in tokens:
+        token.attrs.pop("style", None)  # a table's alignment, which the policy would refuse
+        if token.type.startswith("heading"):
+            token.tag = "h2"  # below the page's own
+        for child in token.children or ():
+            if child.type == "link_open":
+                leads_out = re.match(r"https?://|/m/\d+$", str(child.attrs["href"]))
+                child.attrs = {**child.attrs, "rel": "noreferrer"} if leads_out else {}
+    return Markup(parser.renderer.render(tokens, parser.options, {}))
+
+
+def inline(text: str) -> Markup:
+    """One line, with only its `code` set apart."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def marks(text: str) -> Markup:
+    plain = re.sub(r"(?<!\w)\*\*(?=\S)|(?<=\S)\*\*(?!\w)|```|##+ ", "", text)
+    return Markup(str(escape(plain)).replace(MARK_START, "<mark>").replace(MARK_END, "</mark>"))
+
+
+def diff_lines(text: str) -> list[tuple[str, str]]:
+    """Each line with its class."""
+    classes = {"+": "added", "-": "removed", "@": "hunk"}
+    return [(classes.get(line[:1], ""), line) for line in text.split("\n")]
+
+
+def summary_parts(text: str) -> dict[str, str]:
+    answers = {Summary.label(k): v for k, v in vars(Summary.from_text(text)).items() if v}
+    return answers or {"Summary": text}
+
+
+def day(at: float) -> str:
+    when = date.fromtimestamp(at)
+    near = {0: "Today, ", 1: "Yesterday, "}.get((date.today() - when).days, f"{when:%A}, ")
+    return f"{near}{when.day} {when:%B %Y}"
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    **{f.__name__: f for f in (markdown, inline, marks, diff_lines, summary_parts, day)},
+    "gist": gist,
+    "head": head,
+    "count": count,
+    "call_parts": lambda text: text.partition(RESULT_MARK)[::2],
+    "clock": lambda at: f"{datetime.fromtimestamp(at):%H:%M}",
+    "moment": lambda at: f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M}",
+    "number": "{:,}".format,
+}

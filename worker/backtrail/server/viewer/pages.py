@@ -1,0 +1,104 @@
+"""Rendering pages. Stored text is escaped, and the policy would stop a script that got through."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, urlencode
+
+import jinja2
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from backtrail.base.rendezvous import ROOT
+from backtrail.events.pauses import Pauses
+from backtrail.memory.parts import Parts
+from backtrail.memory.status import problems
+from backtrail.model import KINDS, TYPES
+from backtrail.server.viewer import formats
+
+VIEWER = Path(ROOT) / "viewer"
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+        "img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Frame-Options": "DENY",
+    "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(VIEWER / "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters.update(formats.FILTERS)
+
+
+@dataclass(frozen=True)
+class Visit:
+    services: Parts
+    path: str
+    given: dict[str, str]  # from the query string, the form and the path
+
+    def page(self, template: str, status: int = 200, **values: Any) -> Response:
+        frame: dict[str, Any] = {
+            "problems": problems(self.services),
+            "paused": Pauses(self.services.home).names(),
+        }
+        frame["to_review"] = [*self.services.review.waiting(), *self.services.review.hidden()]
+        return HTMLResponse(render(template, visit=self, **frame | values), status, HEADERS)
+
+    def but(self, **changes: object) -> str:
+        """This page's address, with other arguments."""
+        return address(self.path, **{k: v for k, v in self.given.items() if k != "id"} | changes)
+
+
+def address(path: str, /, **arguments: object) -> str:
+    query = urlencode({name: value for name, value in arguments.items() if value})
+    return f"{path}?{query}" if query else path
+
+
+_TEMPLATES.globals.update(KINDS=KINDS, TYPES=TYPES, address=address)
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(values)
+
+
+def back_to(path: str, **arguments: object) -> Response:
+    """After a change, so that reloading does not repeat it."""
+    return RedirectResponse(address(path, **arguments), 303)
+
+
+def route(path: str, respond: Callable[[Visit], Response], method: str = "GET") -> Route:
+    return Route(path, _endpoint(respond), methods=[method])
+
+
+def visit_of(request: Request, form: bytes = b"") -> Visit:
+    fields = dict(parse_qsl(form.decode(errors="replace"), keep_blank_values=True))
+    given = {**request.query_params, **fields, **request.path_params}
+    return Visit(request.app.state.services, request.scope["path"], given)
+
+
+def error_page(request: Request, status: int, message: str) -> Response:
+    """It asks nothing of the store, which may be what failed."""
+    frame = {"visit": visit_of(request), "problems": [], "paused": [], "to_review": []}
+    html = render("error.html", heading=HTTPStatus(status).phrase, message=message, **frame)
+    return HTMLResponse(html, status, HEADERS)
+
+
+def _endpoint(respond: Callable[[Visit], Response]) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        return await run_in_threadpool(respond, visit_of(request, await request.body()))
+
+    return endpoint

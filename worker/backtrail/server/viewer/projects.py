@@ -1,0 +1,43 @@
+"""The projects, and one project's charts and start context."""
+
+from datetime import date, datetime
+
+from starlette.responses import Response
+
+from backtrail.model import estimate_tokens
+from backtrail.recall.start_context import Arrival, start_context
+from backtrail.server.viewer import charts
+from backtrail.server.viewer.pages import Visit, route
+from backtrail.store import projects, statistics
+
+DAYS = 60
+
+
+def every_project(visit: Visit) -> Response:
+    with visit.services.store.reading() as db:
+        sizes = statistics.project_sizes(db)
+    return visit.page("projects.html", sizes=sizes)
+
+
+def project(visit: Visit) -> Response:
+    found = visit.services.scopes.named(visit.given.get("name", ""))
+    budget = visit.services.settings.current.context_tokens
+    with visit.services.store.reading() as db:
+        size = next(size for size in statistics.project_sizes(db) if size.name == found.name)
+        days = charts.days_until(
+            date.fromtimestamp(size.last_at) if size.last_at else date.today(), DAYS
+        )
+        since = datetime.fromisoformat(days[0]).timestamp()
+        context = start_context(db, Arrival(found), budget).text
+        values = {
+            "size": size,
+            "roots": [c.root for c in projects.checkouts(db) if c.project == found],
+            "activity": charts.series(days, statistics.records_by_day(db, found.id, since)),
+            "kinds": statistics.kinds_of_work(db, found.id),
+            "files": statistics.busiest_files(db, found.id, 10),
+        }
+    tokens = estimate_tokens(context)
+    return visit.page("project.html", 200, context=context, tokens=tokens, budget=budget, **values)
+
+
+ROUTES = [route("/projects", every_project), route("/project", project)]

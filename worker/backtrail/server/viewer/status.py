@@ -1,0 +1,58 @@
+"""How the worker is doing, and the buttons that mend or pause it."""
+
+from datetime import date
+
+from starlette.responses import Response
+
+from backtrail.events.pauses import Pauses
+from backtrail.memory.status import status as report
+from backtrail.server.viewer import charts
+from backtrail.server.viewer.pages import Visit, back_to, route
+from backtrail.store import batches, projects, statistics
+
+DAYS = 30
+
+
+def status(visit: Visit) -> Response:
+    days, current = charts.days_until(date.today(), DAYS), report(visit.services)
+    with visit.services.store.reading() as db:
+        values = {
+            "spending": charts.series(days, statistics.tokens_by_day(db, days[0])),
+            "troubled": batches.troubled(db, 50),
+            "is_endless": visit.services.settings.current.channel == "beta",
+            "projects": projects.names(db),
+        }
+    return visit.page("status.html", 200, report=current, problems=current["problems"], **values)
+
+
+def retry(visit: Visit) -> Response:
+    visit.services.distiller.retry()
+    return back_to("/status")
+
+
+def reindex(visit: Visit) -> Response:
+    visit.services.vectors.rebuild()
+    return back_to("/status")
+
+
+def sync(visit: Visit) -> Response:
+    visit.services.syncer.hurry()
+    return back_to("/status")
+
+
+def pause(visit: Visit) -> Response:
+    name = visit.given.get("project")
+    paused = visit.services.scopes.with_roots(name) if name else (Pauses.EVERYTHING, [])
+    Pauses(visit.services.home).pause(*paused)
+    return back_to("/status")
+
+
+def resume(visit: Visit) -> Response:
+    Pauses(visit.services.home).resume(visit.given.get("project") or Pauses.EVERYTHING)
+    return back_to("/status")
+
+
+ROUTES = [
+    route("/status", status),
+    *(route(f"/status/{f.__name__}", f, "POST") for f in (retry, reindex, sync, pause, resume)),
+]

@@ -1,0 +1,72 @@
+"""Bringing a copy of the database in line with what has happened since it was made."""
+
+import json
+from dataclasses import dataclass, field
+
+from sqlite_utils import Database
+
+from backtrail.store import batches, erasing, hidden_records, records, shares, tombstones
+
+# What only expired stays in a copy: it expires there too, unless the clock was wrong.
+FINAL_TOMBSTONES = """select uid, at from tombstones where not has_expired
+    and uid not in (select json_extract(rows, '$.records[0].uid') from hidden)"""
+
+
+@dataclass(frozen=True)
+class Since:
+    """What a copy must respect. It holds no content."""
+
+    tombstones: list[tuple[str, float]] = field(default_factory=list)
+    projects: list[str] | None = None  # the keys of those that still exist, if that is known
+    last_id: int = 0
+    last_change: int = 0
+    hidden: list[str] = field(default_factory=list)  # uids, which a person may yet restore
+    on_hubs: list[shares.OnHub] = field(default_factory=list)
+
+
+def since(db: Database) -> Since:
+    keys = [row[0] for row in db.execute("select key from projects")]
+    hidden = [one.row["uid"] for one in hidden_records.every(db) if one.was_named]
+    return Since(
+        db.execute(FINAL_TOMBSTONES).fetchall(), keys, *marks(db), hidden, shares.on_hubs(db)
+    )
+
+
+def marks(db: Database) -> tuple[int, int]:
+    """The last id that was given out, and the change counter."""
+    row = db.conn.execute("select seq from sqlite_sequence where name = 'records'").fetchone()
+    return row[0] if row else 0, records.last_change(db)
+
+
+def catch_up(db: Database, now: Since) -> None:
+    for on_hub in now.on_hubs:
+        shares.recall_hub(db, on_hub)
+    db.conn.executemany("insert or replace into tombstones values (?, ?, 0)", now.tombstones)
+    sql = "select id from tombstones cross join records using (uid) where not has_expired"
+    forgotten = [row[0] for row in db.execute(sql)]
+    ids = [*forgotten, *erasing.made_from(db, forgotten)]
+    turns = {record.turn_id for record in records.get(db, ids)}
+    erasing.remove(db, ids)
+    final = {uid for uid, _ in now.tombstones}
+    erasing.erase_traces(
+        db, [*ids, *(h.id for h in hidden_records.every(db) if h.row["uid"] in final)]
+    )
+    if named := [record_id for uid in now.hidden if (record_id := records.id_of(db, uid))]:
+        hidden_records.hide(db, named)
+    batches.never_distill_again(db, filter(None, turns))
+    for (session,) in db.execute("select distinct key from sessions").fetchall():
+        if tombstones.forgotten_at(db, session):
+            erasing.drop_if_empty(db, None, session)
+    sql = """select id from projects where key not in (select value from json_each(?))
+        and not exists (select 1 from records where project_id = projects.id)"""
+    for (project_id,) in (
+        db.execute(sql, [json.dumps(now.projects)]).fetchall() if now.projects is not None else ()
+    ):
+        erasing.drop_if_empty(db, project_id, None)
+    last_id, last_change = map(max, marks(db), (now.last_id, now.last_change))
+    db.execute("delete from sqlite_sequence where name = 'records'")
+    db.execute("insert into sqlite_sequence values ('records', ?)", [last_id])
+    db.execute(
+        "update counters set value = ? where name in ('change', 'removal')", [last_change + 1]
+    )
+    erasing.set_unscrubbed(db, False)  # the caller rewrites the file

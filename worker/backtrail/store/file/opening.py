@@ -1,0 +1,54 @@
+"""Opening a data folder's store: with its key, after a backup if it must be migrated."""
+
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from sqlite_utils import Database
+
+from backtrail.base.files import read_state
+from backtrail.base.home import Home
+from backtrail.store.database import Store
+from backtrail.store.file import backups, catching_up, driver, keys
+from backtrail.store.file.driver import Damaged, NotADatabase
+
+T = TypeVar("T")
+
+
+def open_store(home: Home) -> Store:
+    is_empty = not home.database.exists() or not home.database.stat().st_size
+    if is_empty and (read_state(home.marks).get("id") or backups.newest_first(home)):
+        raise Damaged(f"{home.database} is missing or empty.")
+    key = keys.key_for(home, home.database)
+    try:
+        return Store(home.database, key, lambda: backups.take(home, key, "migration"))
+    except NotADatabase:
+        if key:
+            raise WrongKey(
+                f"{home.database} is encrypted, and the key does not open it; check key_file."
+            ) from None
+        raise
+
+
+class WrongKey(Damaged):
+    """Or its first page is damaged, which looks the same."""
+
+
+def catch_up(home: Home, copy: Path, now: catching_up.Since) -> None:
+    """Take out of a copy all that was forgotten since."""
+    with closing(Store(copy, keys.key_for(home, copy))) as store:
+        with store.writing() as db:
+            catching_up.catch_up(db, now)
+        store.rewrite_file()
+
+
+def ask_backups(home: Home, question: Callable[[Database], T]) -> dict[Path, T]:
+    """Each in the schema of its day. A damaged file, or another program's, gives no answer."""
+    answers = {}
+    for backup in backups.every(home):
+        with suppress(Damaged), driver.connected(backup, keys.key_for(home, backup)) as connection:
+            db = Database(connection, execute_plugins=False)
+            if "tombstones" in db.table_names():
+                answers[backup] = question(db)
+    return answers

@@ -1,0 +1,69 @@
+"""What a query asks of records, as SQL, so that it applies before any limit."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+CURRENT = "r.superseded_by is null and r.approved"
+
+OWN = "(you)"
+
+
+@dataclass(frozen=True)
+class Filters:
+    """A record must pass them all. Notes that hold everywhere belong to every project."""
+
+    project_id: int | None = None
+    labels: tuple[frozenset[str], ...] = ()  # its kind or its type is in each of these sets
+    file: str | None = None
+    concept: str | None = None
+    since: float | None = None
+    before: float | None = None
+    as_of: float | None = None
+    agent: str | None = None
+    author: str | None = None  # or OWN
+    session_id: int | None = None
+
+    def within(self, since: float, before: float) -> "Filters":
+        return replace(
+            self, since=max(since, self.since or since), before=min(before, self.before or before)
+        )
+
+    def sql(self, superseded_too: bool = False) -> tuple[str, list[Any]]:
+        tests: list[tuple[Any, ...]] = []
+        if superseded_too:
+            tests.append(("true",))
+        elif self.as_of is None:
+            tests.append(("r.superseded_by is null",))
+        else:
+            believed = "r.at < ? and (r.superseded_at is null or r.superseded_at >= ?)"
+            tests.append((believed, self.as_of, self.as_of))
+        if self.project_id is not None:
+            tests.append(("(+r.project_id = ? or +r.project_id is null)", self.project_id))
+        if not any("digest" in labels for labels in self.labels):  # they only repeat others
+            tests.append(("+r.kind != 'digest'",))
+        for labels in self.labels:
+            marks = ", ".join("?" * len(labels))
+            tests.append((f"(+r.kind in ({marks}) or r.type in ({marks}))", *labels, *labels))
+        if self.file:
+            # The whole path, its last parts, or a folder that holds it.
+            has_file = """r.id in (select record_id from record_files
+                where instr('/' || path || '/', ?))"""
+            tests.append((has_file, f"/{self.file.strip('/')}/"))
+        if self.concept:
+            # SQLite lowers ASCII letters only, so the word is also tried as it was given.
+            has_concept = """exists (select 1 from json_each(r.concepts)
+                where lower(value) in (?, lower(?)))"""
+            tests.append((has_concept, self.concept.lower(), self.concept))
+        if self.agent:
+            tests.append(("r.agent = ?", self.agent))
+        if self.author:
+            tests.append(
+                ("r.author is null",) if self.author == OWN else ("r.author = ?", self.author)
+            )
+        if self.session_id:
+            tests.append(("r.session_id = ?", self.session_id))
+        if self.since is not None:
+            tests.append(("r.at >= ?", self.since))
+        if self.before is not None:
+            tests.append(("r.at < ?", self.before))
+        return " and ".join(test[0] for test in tests), [v for test in tests for v in test[1:]]

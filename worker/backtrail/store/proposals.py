@@ -1,0 +1,40 @@
+"""What a record will do once a person approves it."""
+
+from sqlite_utils import Database
+
+from backtrail.model import Heading
+from backtrail.store import records
+
+
+def add(db: Database, record_id: int, target_id: int | None) -> None:
+    """To supersede the target or, without one, to be pinned."""
+    if target_id not in of_record(db, record_id):
+        db.execute("insert into proposals values (?, ?)", [record_id, target_id])
+
+
+def of_record(db: Database, record_id: int) -> list[int | None]:
+    sql = "select target_id from proposals where record_id = ?"
+    return [row[0] for row in db.execute(sql, [record_id])]
+
+
+def withdraw(db: Database, record_id: int, target_id: int) -> None:
+    db.execute(
+        "delete from proposals where record_id = ? and target_id = ?", [record_id, target_id]
+    )
+
+
+def withdraw_all(db: Database, target_id: int) -> None:
+    """What approved records ask of it; the others still wait to be trusted."""
+    sql = """delete from proposals where target_id = ?
+        and exists (select 1 from records where id = record_id and approved)"""
+    db.execute(sql, [target_id])
+
+
+def drop(db: Database, record_id: int) -> None:
+    db.execute("delete from proposals where record_id = ?", [record_id])
+
+
+def awaiting_review(db: Database) -> list[Heading]:
+    where = """r.id in (select id from records where not approved union select record_id
+        from proposals) and +r.superseded_by is null order by +r.at"""
+    return records.headings(db, where)

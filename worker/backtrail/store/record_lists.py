@@ -1,0 +1,262 @@
+"""Queries over records. Filters are part of the SQL, so they apply before any limit."""
+
+import json
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlite_utils import Database
+
+from backtrail.model import Heading, Record
+from backtrail.store import records
+from backtrail.store.filters import CURRENT, OWN, Filters
+from backtrail.store.records import headings
+
+# A hook's clock and the client's differ by less.
+SAME_MOMENT = 120
+
+_IS_FIRST = "(r.turn_id is null or r.id = (select min(id) from records where turn_id = r.turn_id))"
+
+
+def by_time(
+    db: Database,
+    filters: Filters,
+    limit: int,
+    offset: int = 0,
+    oldest_first: bool = False,
+    match: str | None = None,
+) -> list[Heading]:
+    where, values = filters.sql()
+    if match:
+        where += " and r.id in (select rowid from records_fts where records_fts match ?)"
+        values.append(match)
+    order = "r.at, r.id" if oldest_first else "r.at desc, r.id desc"
+    return headings(db, f"{where} order by {order} limit ? offset ?", [*values, limit, offset])
+
+
+def passing(db: Database, ids: list[int], filters: Filters) -> list[int]:
+    where, values = filters.sql()
+    sql = f"select r.id from json_each(?) j cross join records r on r.id = j.value where {where}"
+    return [row[0] for row in db.conn.execute(sql, [json.dumps(ids), *values])]
+
+
+def by_ids(db: Database, ids: list[int]) -> list[Heading]:
+    found = headings(db, "r.id in (select value from json_each(?))", [json.dumps(ids)])
+    position = {record_id: index for index, record_id in enumerate(ids)}
+    return sorted(found, key=lambda heading: position[heading.id])
+
+
+def beside(
+    db: Database, anchor: Heading, project_id: int | None, count: int, later: bool
+) -> list[Heading]:
+    """The records just before or after one, oldest first."""
+    sign, order = (">", "asc") if later else ("<", "desc")
+    where = f"""r.project_id is ? and (r.at, r.id) {sign} (?, ?) and r.superseded_by is null
+        and +r.kind != 'digest' order by r.at {order}, r.id {order} limit ?"""
+    found = headings(db, where, [project_id, anchor.at, anchor.id, count])
+    return found if later else found[::-1]
+
+
+def newest_of_kind(db: Database, project_id: int | None, kind: str, limit: int) -> list[Heading]:
+    where = """r.kind = ? and r.project_id is ? and r.superseded_by is null and r.approved
+        order by r.at desc, r.id desc limit ?"""
+    return headings(db, where, [kind, project_id, limit])
+
+
+def undistilled(db: Database, project_id: int, limit: int) -> list[Heading]:
+    """The prompts and replies of turns that have no summary yet."""
+    where = """r.turn_id in (
+            select id from turns where state != 'batched'
+            union select turn_id from batches where state = 'queued')
+        and not exists (select 1 from records where turn_id = r.turn_id and +kind = 'summary')
+        and +r.project_id = ? and +r.kind in ('prompt', 'reply') and r.subagent is null
+        order by +r.at desc limit ?"""
+    return headings(db, where, [project_id, limit])
+
+
+@dataclass(frozen=True)
+class Calls:
+    number: int
+    failed: int
+    latest: list[Heading]  # oldest first
+
+
+def page(
+    db: Database,
+    filters: Filters,
+    beyond: tuple[float, int] | None,
+    limit: int,
+    firsts_only: bool,
+    oldest_first: bool = False,
+) -> list[Record]:
+    """Records past a time and id; with `firsts_only`, one for each turn."""
+    where, values = filters.sql()
+    sign, order = (">", "asc") if oldest_first else ("<", "desc")
+    if beyond:
+        where, values = f"{where} and (r.at, r.id) {sign} (?, ?)", [*values, *beyond]
+    where += f" and {_IS_FIRST}" * firsts_only
+    return records.select(
+        db, f"{where} order by r.at {order}, r.id {order} limit ?", [*values, limit]
+    )
+
+
+def changed_since(db: Database, change: int, filters: Filters, firsts_only: bool) -> list[int]:
+    """The ids of records that changed; with `firsts_only`, of the first in each one's turn."""
+    where, values = filters.sql(superseded_too=True)
+    first = "coalesce((select min(id) from records where turn_id = r.turn_id), r.id)"
+    sql = f"""select distinct {first if firsts_only else "r.id"}
+        from records r indexed by records_by_change where r.change > ? and {where}"""
+    return [row[0] for row in db.execute(sql, [change, *values])]
+
+
+def findings(db: Database, turn_id: int) -> list[Record]:
+    where = """r.turn_id = ? and +r.kind in ('observation', 'summary') and r.superseded_by is null
+        order by r.id"""
+    return records.select(db, where, [turn_id])
+
+
+def calls(db: Database, turn_id: int, limit: int) -> Calls:
+    """Its tool calls, and what its subagents answered."""
+    where = "r.turn_id = ? and (+r.kind = 'tool' or (+r.kind = 'reply' and r.subagent is not null))"
+    sql = f"select count(*), total(failed) from records r where {where}"
+    number, failed = db.execute(sql, [turn_id]).fetchone()
+    latest = records.headings(db, f"{where} order by r.id desc limit ?", [turn_id, limit])
+    return Calls(number, int(failed), latest[::-1])
+
+
+def replaced_by(db: Database, record_id: int) -> list[Heading]:
+    return records.headings(db, "r.superseded_by = ? order by r.id limit 100", [record_id])
+
+
+def authors(db: Database) -> list[str]:
+    """With one step along the index for each, however much they have shared."""
+    sql = """with recursive found(name) as (select ''
+            union all select (select min(author) from records where author > name) from found
+            where name is not null)
+        select name from found where name != ''"""
+    names = [row[0] for row in db.execute(sql)]
+    return names and [OWN, *names]
+
+
+class Placed(NamedTuple):
+    id: int
+    kind: str
+    at: float
+    tokens: int
+    session_id: int | None
+    asks: bool
+    is_routine: bool
+    approved: bool
+    uses: int
+    before: int | None  # its neighbours in the session
+    after: int | None
+
+
+def placed(db: Database, ids: list[int], filters: Filters) -> list[Placed]:
+    """Those that pass the filters."""
+    where, values = filters.sql()
+    sql = f"""select r.id, r.kind, r.at, r.tokens, r.session_id,
+        case when r.kind in ('prompt', 'reply') then substr(r.text, -100) glob '*[?\uff1f]*' end,
+        r.type = 'change' and r.kind = 'observation' and not r.pinned, r.approved,
+        (select count(*) from uses where record_id = r.id),
+        {_neighbour("<", "desc")}, {_neighbour(">", "asc")}
+        from json_each(?) j cross join records r on r.id = j.value where {where}"""
+    return list(map(Placed._make, db.conn.execute(sql, [json.dumps(ids), *values])))
+
+
+def _neighbour(sign: str, order: str) -> str:
+    """In two steps, since an import may give a whole session one time."""
+    among = "select id from records where session_id = r.session_id"
+    return f"""coalesce(({among} and at = r.at and id {sign} r.id order by id {order} limit 1),
+        ({among} and at {sign} r.at order by at {order}, id {order} limit 1))"""
+
+
+def calls_from(db: Database, first: Record, limit: int) -> list[Record]:
+    """That call, and those after it in its session."""
+    where = """r.session_id = ? and r.at >= ? and r.id >= ? and +r.kind = 'tool'
+        order by r.at, r.id limit ?"""
+    return records.select(db, where, [first.session_id, first.at, first.id, limit])
+
+
+def pinned(db: Database, project_id: int | None) -> list[Record]:
+    """Those that hold in the project; without one, all."""
+    where = f"""r.pinned and {CURRENT} and coalesce(r.project_id = ?, true)
+        order by r.at desc"""
+    return records.select(db, where, [project_id])
+
+
+def standing(db: Database, project_id: int, limit: int) -> list[Record]:
+    """The newest preferences and decisions."""
+    where = f"""r.kind in ('observation', 'note') and r.project_id = ? and {CURRENT}
+        and r.type in ('preference', 'decision') order by r.at desc limit ?"""
+    return records.select(db, where, [project_id, limit])
+
+
+def of_session(
+    db: Database, session_id: int, kind: str, limit: int, oldest_first: bool = False
+) -> list[Record]:
+    """The last so many, or the first, in the order in which they happened."""
+    order = "asc" if oldest_first else "desc"
+    where = f"""r.session_id = ? and +r.kind = ? and {CURRENT}
+        order by r.at {order}, r.id {order} limit ?"""
+    found = records.select(db, where, [session_id, kind, limit])
+    return found if oldest_first else found[::-1]
+
+
+def task_calls(db: Database, session_id: int) -> list[Record]:
+    where = """r.session_id = ? and r.subagent is null
+        and json_extract(r.call, '$.action') = 'tasks'
+        order by r.at desc limit 300"""
+    return records.select(db, where, [session_id])[::-1]
+
+
+def same_note(db: Database, note: Record) -> Record | None:
+    """The user's current one that says the same, but for a capital, spacing and a full stop."""
+
+    def plain(text: str) -> str:
+        return " ".join((text[:1].lower() + text[1:]).split()).rstrip(".!")
+
+    sql = """select id, text from records where kind = 'note' and project_id is ?
+        and superseded_by is null and +author is null
+        and length(text) between ?2 / 2 - 2 and ?2 * 2 + 2"""
+    rows, wanted = db.execute(sql, [note.project_id, len(note.text)]), plain(note.text)
+    return next(iter(records.get(db, [i for i, text in rows if plain(text) == wanted])), None)
+
+
+def unmerged_observations(db: Database, stored_before: float, limit: int) -> list[Record]:
+    """Of those that were stored since `mark_merged`."""
+    where = """r.id > (select value from counters where name = 'merged_through')
+        and +r.kind = 'observation' and r.stored_at < ? order by r.id limit ?"""
+    return records.select(db, where, [stored_before, limit])
+
+
+def mark_merged(db: Database, through: int) -> None:
+    db.execute("update counters set value = ? where name = 'merged_through'", [through])
+
+
+def earlier_namesakes(db: Database, observation: Record) -> list[Record]:
+    title = " ".join(observation.title.replace('"', " ").split()[:12])
+    where = """r.id in (select rowid from records_fts where records_fts match ? and rowid < ?)
+        and +r.kind = 'observation' and +r.project_id is ? and r.type is ? and r.author is null
+        and +r.superseded_by is null and r.approved and not r.pinned limit 20"""
+    values = [f'title: "{title}"', observation.id, observation.project_id, observation.type]
+    return records.select(db, where, values)
+
+
+def twin(db: Database, session: str, record: Record, stored_by_change: int) -> int | None:
+    """The same message under another uid, as from claude-mem or a client that gave no ids."""
+    if record.kind == "tool":
+        return None
+    sql = """select id from records where session_id in (select id from sessions where key = ?1)
+        and at between ?2 - ?3 and ?2 + ?3 and +kind = ?4 and +change <= ?5
+        and (text = ?6 or (tool = 'compaction' and tool = ?7))"""
+    values = [
+        session,
+        record.at,
+        SAME_MOMENT,
+        record.kind,
+        stored_by_change,
+        record.text,
+        record.tool,
+    ]
+    row = db.conn.execute(sql, values).fetchone()
+    return row[0] if row else None

@@ -1,0 +1,32 @@
+"""What is left of a forgotten record: no content, but nothing brings it back."""
+
+import time
+
+from sqlite_utils import Database
+
+from backtrail.base.uids import stable_uid
+
+
+def bury(db: Database, uid: str) -> None:
+    """A tombstone for a record that was forgotten while it was not here."""
+    sql = "insert into tombstones values (?, ?, 0) on conflict do update set has_expired = 0"
+    db.conn.execute(sql, [uid, time.time()])
+
+
+def bury_session(db: Database, key: str) -> None:
+    sql = "insert or replace into tombstones values (?, ?, 0)"
+    db.execute(sql, [stable_uid("session", key), time.time()])
+
+
+def is_forgotten(db: Database, uid: str) -> bool:
+    sql = """select 1 from tombstones where uid = ?1 and not has_expired
+        and not exists (select 1 from records where uid = ?1)"""
+    return db.conn.execute(sql, [uid]).fetchone() is not None
+
+
+def forgotten_at(db: Database, session: str) -> float:
+    """Its transcript may hold more than was captured, and none of that is wanted either."""
+    row = db.execute(
+        "select at from tombstones where uid = ?", [stable_uid("session", session)]
+    ).fetchone()
+    return row[0] if row else 0
