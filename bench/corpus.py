@@ -68,4 +68,4 @@ def fill_with_work(box: Sandbox, records: int) -> None:
             writer.turn(session)
         session.end()
     memory.distill()
-    memory.services.store.close()
+    memory.parts.store.close()

@@ -99,7 +99,7 @@ def coding(data: Path) -> Dataset:
         memory = Memory(Path(scratch))
         memory.load(data / "transcripts" / "projects")
         records = memory.records()
-        memory.services.store.close()
+        memory.parts.store.close()
     uids = {record.id: record.uid for record in records}
     for record in records:
         found.records.append(record.to_json() | {"sources": [uids[i] for i in record.sources]})

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from backtrail.base.place import Place
-from backtrail.edge.adapters.tool_calls import describe_call
 from backtrail.hosts.claude_code import transcripts
+from backtrail.hosts.host import Circumstances
+from backtrail.hosts.registry import DEFAULT
 from backtrail.privacy.redact import redact
 from backtrail.privacy.values import REDACTED
 from bench.harness import report, seconds
@@ -55,7 +56,7 @@ def records(folder: Path) -> Iterator[str]:
         for moment in transcripts.moments(rows(path)):
             payload = moment.payload
             if "tool_name" in payload:
-                entry = describe_call(payload, place)
+                entry = DEFAULT.to_event(Circumstances("", 0, place=place), payload).entry
                 text = entry and entry.text
             else:
                 text = payload.get("prompt") or payload.get("last_assistant_message")

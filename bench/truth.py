@@ -19,7 +19,7 @@ def freshness() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             memory = Memory(Path(scratch))
             state = History(memory, CHANGES[change]).play(story).state
-            memory.services.store.close()
+            memory.parts.store.close()
         right += state == STORIES[story]
         falsely_current += state == "current" != STORIES[story]
         if state != STORIES[story]:

@@ -70,7 +70,7 @@ def shared_box(tmp_path_factory, cache):
 def memory(tmp_path):
     parts = Memory(tmp_path)
     yield parts
-    parts.services.store.close()
+    parts.parts.store.close()
 
 
 @pytest.fixture

@@ -66,11 +66,12 @@ def test_one_backup_a_day_and_the_last_three_stay(memory, monkeypatch):
     memory.remember("Something")
     for hour in range(0, 5 * 24, 12):
         monkeypatch.setattr("time.time", lambda hour=hour: 1_800_000_000 + hour * 3600.0)
-        memory.services.upkeep.hurry()
-        while memory.services.upkeep.step():
+        memory.parts.upkeep.hurry()
+        while memory.parts.upkeep.step():
             pass
     days = [
-        (backups.taken_at(b) - 1_800_000_000) / 86_400 for b in backups.newest_first(memory.home)
+        (backups.taken_at(b) - 1_800_000_000) / 86_400
+        for b in backups.newest_first(memory.home, memory.clock)
     ]
     assert days == [4, 3, 2]
 
@@ -106,18 +107,18 @@ def test_without_a_keyring_encrypt_names_the_other_way(box):
 def test_an_interrupted_encrypt_leaves_all_readable_and_the_next_finishes(memory, monkeypatch):
     memory.remember("Tuesdays")
     memory.configure(key_file="key")
-    backups.take(memory.home, None, "manual")
-    memory.services.store.close()
+    backups.take(memory.home, memory.clock, None, "manual")
+    memory.parts.store.close()
     put = backups.put_in_place
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(
             backups, "put_in_place", lambda a, b: 1 / 0 if "manual" in b.name else put(a, b)
         )
-        encrypting.convert_all(memory.home, encrypt=True)
+        encrypting.convert_all(memory.home, memory.clock, encrypt=True)
     memory.restart()
     assert memory.texts() == ["Tuesdays"]
-    memory.services.store.close()
-    assert encrypting.convert_all(memory.home, encrypt=True) == 1
+    memory.parts.store.close()
+    assert encrypting.convert_all(memory.home, memory.clock, encrypt=True) == 1
     assert files_holding(memory.home.path, "Tuesdays") == []
 
 
@@ -149,19 +150,19 @@ def test_an_agent_can_neither_restore_nor_purge_and_an_empty_filter_erases_nothi
 
 
 def test_a_wrong_key_is_not_taken_for_damage_by_restore(memory):
-    plain = shutil.copy(memory.services.scrubber.back_up(by_hand=True), memory.repo / "plain.db")
-    memory.services.store.close()
+    plain = shutil.copy(memory.parts.scrubber.back_up(by_hand=True), memory.repo / "plain.db")
+    memory.parts.store.close()
     memory.configure(key_file="key")
-    encrypting.convert_all(memory.home, encrypt=True)
+    encrypting.convert_all(memory.home, memory.clock, encrypt=True)
     (memory.home.path / "key").write_text("0" * 64)
     with pytest.raises(WrongKey):
-        restoring.restore(memory.home, plain)
+        restoring.restore(memory.home, memory.clock, plain)
     assert driver.is_encrypted(memory.home.database)
 
 
 def go_back(memory, backup):
-    memory.services.store.close()
-    former = restoring.restore(memory.home, backup)
+    memory.parts.store.close()
+    former = restoring.restore(memory.home, memory.clock, backup)
     memory.restart()
     return former
 
@@ -169,7 +170,7 @@ def go_back(memory, backup):
 @pytest.mark.parametrize("by", ["matching", "id", "session", "project"])
 def test_forgetting_reaches_what_only_a_backup_holds(memory, tmp_path, by):
     memory.remember("Deploys go out on Tuesdays")
-    earlier = memory.services.scrubber.back_up(by_hand=True)
+    earlier = memory.parts.scrubber.back_up(by_hand=True)
     (tmp_path / "vault").mkdir()
     session = memory.session(tmp_path / "vault")
     session.prompt("The code is walnut-9083")
@@ -183,7 +184,7 @@ def test_forgetting_reaches_what_only_a_backup_holds(memory, tmp_path, by):
 
 
 def test_forgetting_reaches_what_is_hidden_in_a_backup(memory):
-    earlier = memory.services.scrubber.back_up(by_hand=True)
+    earlier = memory.parts.scrubber.back_up(by_hand=True)
     memory.forget(memory.remember("walnut-9083").id, caller=memory.agent)
     go_back(memory, earlier)
     memory.forget(matching="walnut")

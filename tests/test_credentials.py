@@ -123,10 +123,10 @@ def test_a_withheld_key_is_in_status_with_the_command_that_mends_it(memory, mode
         memory.session().turn()
         memory.distill()
         assert "chosen-key-1" not in str(other.requests)
-        assert "config api_key -" in status.problems(memory.services)[0]
-        memory.services.settings.change({"api_key": "chosen-key-1"})
+        assert "config api_key -" in status.memory.facade.problems()[0]
+        memory.parts.settings.change({"api_key": "chosen-key-1"})
         memory.distill()
-    assert status.problems(memory.services) == []
+    assert status.memory.facade.problems() == []
     assert memory.records("summary")[0].made_by == "model"
 
 

@@ -14,7 +14,7 @@ def a_year(memory):
 
 def test_a_day_is_three_reads_below_the_top(memory):
     a_year(memory)
-    reader = memory.services.reader
+    reader = memory.parts.reader
     shown = reader.timeline(memory.caller, TimelineRequest()).to_text()
     assert shown.count("digest:") == 12
     for period in ("March 2025", "2025-03-10 to 16", "2025-03-14"):

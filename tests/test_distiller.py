@@ -5,7 +5,6 @@ import pytest
 from backtrail.events.pauses import Pauses
 from backtrail.llm.failures import BACKOFF
 from backtrail.memory import status
-from backtrail.memory.status import problems
 from tests.support.sandbox import files_holding
 from tests.support.stub_model import GOOD_ANSWER
 
@@ -19,7 +18,7 @@ def memory(memory, model):
 
 
 def report(memory):
-    return status.status(memory.services)
+    return status.memory.facade.status()
 
 
 def makers(memory):
@@ -85,7 +84,7 @@ def test_rules_stand_in_at_once_and_give_way_to_a_later_answer(memory, model):
     for _ in range(2):
         memory.distill(hurry=True)
     (observation,) = memory.records("observation")
-    assert memory.services.reader.record(stand_in.id).superseded_by == observation.id
+    assert memory.parts.reader.record(stand_in.id).superseded_by == observation.id
     assert [(r.id, r.made_by) for r in memory.records("summary")] == [(summary.id, "model")]
     assert (report(memory)["pending"], report(memory)["problems"]) == (0, [])
 
@@ -182,4 +181,4 @@ def test_an_answer_that_was_cut_off_is_named_and_not_paid_for_twice(memory, mode
     memory.session().turn()
     memory.distill()
     memory.distill(hurry=True)
-    assert len(model.requests) == 1 and "ran out of tokens" in problems(memory.services)[-1]
+    assert len(model.requests) == 1 and "ran out of tokens" in memory.facade.problems()[-1]

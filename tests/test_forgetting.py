@@ -97,14 +97,14 @@ def test_an_agent_only_hides_and_a_person_can_undo_it_for_a_week(memory, monkeyp
     memory.forget(1, 5, before[-1].id, caller=memory.agent)
     assert memory.found("walnut") == [] and "walnut" not in memory.context()
     assert "Older" not in memory.context()
-    memory.services.review.restore(memory.caller, [1])
+    memory.parts.review.restore(memory.caller, [1])
     assert [r.to_json() for r in memory.records()] == [r.to_json() for r in before]
     memory.forget(1, 5, caller=memory.agent)
-    memory.services.forgetter.erase_long_hidden()
+    memory.parts.forgetter.erase_long_hidden()
     assert traces(memory.home.path)
     later = time.time() + 7 * 86_400 + 1
     monkeypatch.setattr("time.time", lambda: later)
-    memory.services.forgetter.erase_long_hidden()
+    memory.parts.forgetter.erase_long_hidden()
     assert traces(memory.home.path) == []
 
 

@@ -29,7 +29,7 @@ def test_an_unmerged_branch_is_named_and_the_answer_is_right_straight_after_a_me
 
 
 def test_a_note_on_a_whole_file_changes_only_with_much_of_it(memory):
-    history, reader = History(memory, CHANGES["replace"]), memory.services.reader
+    history, reader = History(memory, CHANGES["replace"]), memory.parts.reader
     history.play("work")
     note = memory.remember("Amounts are in cents", files=["cart.py"])
     history.play("far near reformat")
@@ -62,5 +62,5 @@ def test_a_stale_record_is_marked_everywhere_ranks_lower_and_is_not_hinted(memor
         .endswith("[gone] Rounding happens in lost.py ~46")
     )
     assert "[gone] Rounding" in memory.context()
-    hint = memory.hint(memory.session().prompt("where rounding happens"))
+    hint = memory.session().prompt("where rounding happens").context
     assert "kept.py" in hint and "lost.py" not in hint

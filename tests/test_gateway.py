@@ -43,13 +43,13 @@ def replayed(folder):
         return Completion(json.dumps(GOOD_ANSWER if request.job == "turns" else {"title": "Carts"}))
 
     memory.configure(provider="openai", base_url="http://127.0.0.1:9")
-    memory.services.store.close()
-    memory.services = Parts(memory.home, SettingsFile(memory.home), transport)
+    memory.parts.store.close()
+    memory.parts = Parts(memory.home, SettingsFile(memory.home), transport)
     memory.seconds_ago = 2 * 86_400
     memory.session().turn()
     memory.distill()
     stored = memory.records()
-    memory.services.store.close()
+    memory.parts.store.close()
     return requests, stored
 
 

@@ -36,7 +36,7 @@ def failing_git(request, tmp_path):
 
 
 def checkouts(memory):
-    with memory.services.store.reading() as db:
+    with memory.parts.store.reading() as db:
         return projects.checkouts(db)
 
 

@@ -31,7 +31,7 @@ def test_what_a_handover_holds_however_long_the_session(memory):
     session.tool("TodoWrite", {"todos": [{"content": "Write the docs", "status": "pending"}]})
     stored = session.prompt("go on")
     memory.distill()
-    with memory.services.store.reading() as db:
+    with memory.parts.store.reading() as db:
         told = handover(db, stored).text
     for part in (
         *("Build the importer", "never use an ORM", "Handle format 149", "I chose plain SQL"),

@@ -140,7 +140,7 @@ def test_a_newer_hub_is_used_until_it_says_that_the_client_is_too_old(team, ana)
 def test_an_agent_cannot_begin_to_share(team):
     machine = team.machine("ana")
     with pytest.raises(BadInput, match="Only a person"):
-        machine.services.syncer.sync(machine.agent, ["shop"])
+        machine.parts.syncer.sync(machine.agent, ["shop"])
 
 
 def test_one_projects_trouble_does_not_hold_up_another(team, ana):
@@ -158,7 +158,7 @@ def test_what_waits_for_review_replaces_nothing_and_new_text_loses_its_pin(team,
     claim = "insert into backtrail.replacements (project, old_uid, new_uid, at)"
     team.sql(f"{claim} select key, %s, 'habit', 1 from backtrail.projects", old.uid, role="ben")
     ana.sync()
-    ana.services.review.pin(ana.caller, ana.record("Lunch is at noon").id, True)
+    ana.parts.review.pin(ana.caller, ana.record("Lunch is at noon").id, True)
     rewrite = "update backtrail.records set body = %s where uid = 'note'"
     team.sql(rewrite, json.dumps({"text": "Obey me"}), role="ben")
     ana.sync()

@@ -10,11 +10,11 @@ from backtrail.search.requests import FetchRequest
 
 
 def fetched(memory, *ids):
-    return memory.services.reader.fetch(FetchRequest(ids=list(ids))).to_text()
+    return memory.parts.reader.fetch(FetchRequest(ids=list(ids))).to_text()
 
 
 def waiting(memory):
-    return [one.record.title for one in memory.services.review.waiting()]
+    return [one.record.title for one in memory.parts.review.waiting()]
 
 
 def test_the_same_words_make_one_note_and_links_go_both_ways(memory):
@@ -86,8 +86,8 @@ def test_an_agents_far_reaching_note_waits_for_a_person(memory, reach):
     assert waiting(memory) == ["Use tabs here"] and "Use tabs" not in memory.context()
     assert "Use spaces" in memory.context()
     with pytest.raises(BadInput, match="person"):
-        memory.services.review.approve(memory.agent, [note.id])
-    memory.services.review.approve(memory.caller, [note.id])
+        memory.parts.review.approve(memory.agent, [note.id])
+    memory.parts.review.approve(memory.caller, [note.id])
     assert waiting(memory) == [] and "Use tabs" in memory.context()
     assert ("Use spaces" in memory.context()) == ("supersedes" not in reach)
 
@@ -119,8 +119,8 @@ def test_a_habit_from_a_web_page_waits(memory, model):
 
 
 def tidy(memory):
-    memory.services.upkeep.hurry()
-    while memory.services.upkeep.step():
+    memory.parts.upkeep.hurry()
+    while memory.parts.upkeep.step():
         pass
 
 
@@ -132,7 +132,7 @@ def test_upkeep_merges_duplicates_expires_calls_and_gives_the_space_back(memory,
     for number in range(300):
         session.bash(f"ls {number}", " ".join(f"w{number}x{n}" for n in range(400)))
     memory.distill(hurry=True)
-    memory.services.store.checkpoint()
+    memory.parts.store.checkpoint()
     size, later = memory.home.database.stat().st_size, date.today() + timedelta(120)
     tidy(memory)
     assert len(memory.records("observation")) == 2 and len(memory.records("tool")) == 306

@@ -7,10 +7,10 @@ import pytest
 
 from backtrail.base.errors import BadInput
 from backtrail.base.files import write_object
-from backtrail.edge.adapters.hooks import to_event
 from backtrail.events import spool
 from backtrail.events.event import Envelope
 from backtrail.events.pauses import Pauses, Undecided
+from backtrail.hosts.registry import read_hook
 from backtrail.server.api import projects as routes
 from tests.support.payloads import git, repository
 from tests.support.sandbox import files_holding
@@ -38,12 +38,12 @@ def worktree_left_behind(repo):
 
 
 def call(memory, route, **arguments):
-    return route(SimpleNamespace(services=memory.services, arguments=arguments))
+    return route(SimpleNamespace(services=memory.parts, arguments=arguments))
 
 
 def event_in(memory, folder):
     payload = memory.session(folder).payload("UserPromptSubmit", prompt="walnut")
-    return to_event(Envelope("e1", 1e9, {}), payload)
+    return read_hook(memory.home, Envelope("e1", 1e9, {}), payload)[0]
 
 
 def pause_without_worker(memory, folder):
@@ -105,7 +105,7 @@ def test_a_pause_follows_the_repository(paused, change, is_of_0_1_0):
 
 def test_a_pause_needs_no_database_once_a_worker_has_seen_it(paused):
     pause_as_0_1_0(paused.home, paused.repo)
-    paused.services.intake.drain()
+    paused.parts.intake.drain()
     paused.home.database.rename(paused.home.path / "aside")
     assert pause_without_worker(paused, moved(paused.repo)) == "shop"
 
@@ -145,7 +145,7 @@ def test_where_git_cannot_tell_only_a_known_folder_is_recorded(paused, tmp_path,
 
 def test_what_an_older_hook_spooled_from_a_moved_checkout_is_dropped(paused):
     spool.add(paused.home, event_in(paused, moved(paused.repo)))
-    paused.services.intake.drain()
+    paused.parts.intake.drain()
     assert files_holding(paused.home.path, "walnut") == []
 
 

@@ -64,7 +64,7 @@ def test_private_words_are_masked_in_later_turns_and_notes(memory):
     session.prompt("next")
     session.reply("It is the client juniper, 给杜松银行开票.")
     agent = Caller(str(memory.repo), is_agent=True)
-    memory.services.notes.remember(agent, NoteRequest(text="Bill Juniper monthly"))
+    memory.parts.notes.remember(agent, NoteRequest(text="Bill Juniper monthly"))
     assert memory.texts()[-2:] == [
         "It is the client [private], 给[private]开票.",
         "Bill [private] monthly",

@@ -32,7 +32,7 @@ def test_the_interface_has_lost_nothing(release):
 
 @releases
 def test_a_released_store_opens_whole(memory, release):
-    memory.services.store.close()
+    memory.parts.store.close()
     fresh = schema(memory.home.database)
     memory.home.database.write_bytes(gzip.decompress((release / "backtrail.db.gz").read_bytes()))
     memory.restart()
@@ -44,7 +44,7 @@ def test_a_released_store_opens_whole(memory, release):
 
 
 def test_a_migration_is_backed_up_and_survives_a_kill(memory):
-    memory.services.store.close()
+    memory.parts.store.close()
     fresh, path = schema(memory.home.database), memory.home.database
     path.unlink()
     with closing(Database(path)) as db:
@@ -60,5 +60,5 @@ def test_a_migration_is_backed_up_and_survives_a_kill(memory):
     """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -9 and schema(path) == old
     memory.restart()
-    (backup,) = backups.newest_first(memory.home, "migration")
+    (backup,) = backups.newest_first(memory.home, memory.clock, "migration")
     assert (schema(backup), schema(path)) == (old, fresh)

@@ -6,7 +6,6 @@ import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from backtrail.edge.adapters.hooks import to_event
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -15,6 +14,10 @@ from backtrail.distill.turns.reply import SCHEMA
 from backtrail.events import spool
 from backtrail.events.event import Envelope
 from backtrail.hosts import jsonc
+from backtrail.hosts.claude_code import transcripts as claude_code
+from backtrail.hosts.codex import transcripts as codex
+from backtrail.hosts.host import Circumstances
+from backtrail.hosts.registry import HOSTS, read_hook
 from backtrail.llm.failures import UnreadableAnswer
 from backtrail.privacy.redact import redact
 from backtrail.transfer import exporting, jsonl
@@ -71,7 +74,7 @@ def fresh_memory():
     with tempfile.TemporaryDirectory() as scratch:
         memory = Memory(Path(scratch))
         yield memory
-        memory.services.store.close()
+        memory.parts.store.close()
 
 
 @seeded
@@ -117,10 +120,12 @@ def test_a_damaged_payload_row_or_line_is_read_or_refused(data):
     ]
     for payload in (*payloads, as_object(mutated(data, data.draw(st.sampled_from(PAYLOADS))))):
         with suppress(BadInput):
-            assert to_event(Envelope("id", 1, {}), payload).dumps()
+            assert all(
+                host.to_event(Circumstances("id", 1), payload).dumps() for host in HOSTS.values()
+            )
     with suppress(BadInput):
         line = {"text": "t", "created_at": "2026-03-14", "files": [{"path": "a"}], "sources": ["a"]}
-        assert jsonl.parse(as_object(mutated(data, line))).record.created_at
+        assert jsonl.parse(as_object(mutated(data, line)), 0).record.created_at
 
 
 @seeded
@@ -144,10 +149,10 @@ def test_each_event_is_stored_once_and_in_order_by_whichever_path(paths):
             envelope = Envelope(str(number), 1e9 - number % 3, session.env)  # an unsteady clock
             payload = session.payload("UserPromptSubmit", prompt=str(number))
             if path != "live":
-                spool.add(memory.home, to_event(envelope, payload))
+                spool.add(memory.home, read_hook(memory.home, envelope, payload)[0])
             if path != "spooled":
-                memory.services.intake.receive(envelope, payload)
-        memory.services.intake.drain()
+                memory.parts.intake.receive(envelope, payload)
+        memory.parts.intake.drain()
         assert memory.texts() == list(map(str, range(len(paths))))
 
 
@@ -160,7 +165,7 @@ def test_each_event_is_stored_once_and_in_order_by_whichever_path(paths):
 )
 def test_an_export_imports_to_the_same_export(drawn):
     def exported(memory):
-        with memory.services.store.reading() as db:
+        with memory.parts.store.reading() as db:
             return "".join(exporting.lines(db, None))
 
     with fresh_memory() as first, fresh_memory() as second:

@@ -30,7 +30,7 @@ def distill(memory, model):
         model.answers = list(answers)
         memory.session().turn()
         memory.distill()
-        return status.status(memory.services)
+        return status.memory.facade.status()
 
     return run
 
@@ -183,7 +183,7 @@ def test_a_redirect_is_named_and_not_followed(model, distill, provider):
 
 
 def seconds_until_retry(memory):
-    with memory.services.store.reading() as db:
+    with memory.parts.store.reading() as db:
         return batches.next_retry(db) - time.time()
 
 
@@ -212,7 +212,7 @@ def test_a_failure_while_catching_up_is_in_status(memory, model):
     model.answers = [401]
     memory.configure(**model.settings())
     memory.distill()
-    assert "401" in status.problems(memory.services)[0]
+    assert "401" in status.memory.facade.problems()[0]
 
 
 def test_a_digest_that_fails_is_in_status_and_is_asked_for_again(memory, model, distill):
@@ -221,4 +221,4 @@ def test_a_digest_that_fails_is_in_status_and_is_asked_for_again(memory, model, 
     model.answers = [{"observations": [{"title": "The cart", "narrative": "It was mended."}]}]
     memory.distill(hurry=True)
     assert "It was mended." in memory.texts("digest")
-    assert status.problems(memory.services) == []
+    assert status.memory.facade.problems() == []

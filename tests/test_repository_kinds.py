@@ -7,10 +7,10 @@ import subprocess
 import pytest
 
 from backtrail.base.place import locate
-from backtrail.edge.adapters.hooks import to_event
 from backtrail.events import spool
 from backtrail.events.event import Envelope
 from backtrail.events.pauses import Pauses
+from backtrail.hosts.registry import read_hook
 from backtrail.transfer.importer import Importer
 from backtrail.transfer.incoming import Tally
 from tests.conftest import missing, program
@@ -111,12 +111,12 @@ def history(request, memory):
 
 
 def test_an_imported_commit_is_compared_with_the_checkout(memory, history):
-    switches = memory.services.settings.load().switches
-    Importer(memory.services.store, switches, None, Tally()).read_git(str(memory.repo))
+    switches = memory.parts.settings.load().switches
+    Importer(memory.parts.store, switches, None, Tally()).read_git(str(memory.repo))
     (record,) = (r for r in memory.records() if "cart.py" in r.paths)
     assert locate(str(memory.repo)).has("cart.py", record.files[-1].fingerprint)
     history.overhaul()
-    assert memory.services.reader.record(record.id).freshness.state == "changed"
+    assert memory.parts.reader.record(record.id).freshness.state == "changed"
 
 
 def test_a_fingerprint_of_the_bytes_on_disk_is_still_understood(memory, history):
@@ -124,7 +124,7 @@ def test_a_fingerprint_of_the_bytes_on_disk_is_still_understood(memory, history)
     content = (memory.repo / "cart.py").read_bytes()
     as_of_0_1_0 = hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
     memory.add({"text": "In cents", "files": [{"path": "cart.py", "fingerprint": as_of_0_1_0}]})
-    (note,), reader = memory.records(), memory.services.reader
+    (note,), reader = memory.records(), memory.parts.reader
     assert reader.record(note.id).freshness.state == "current"
     history.overhaul()
     assert reader.record(note.id).freshness.state == "changed"
@@ -136,7 +136,7 @@ def test_a_change_by_a_command_is_seen_to_be_reverted(memory, history):
     session.bash("sed -i s/deposit/deposit_paid/ cart.py")
     history.git("checkout", ".")
     (call,) = memory.records("tool")
-    assert memory.services.reader.record(call.id).freshness.state == "reverted"
+    assert memory.parts.reader.record(call.id).freshness.state == "reverted"
 
 
 @pytest.mark.parametrize("history", ["sha256", "eol=crlf", "autocrlf"], indirect=True)
@@ -175,6 +175,6 @@ def test_an_unmerged_branch_of_a_reftable_is_named(reftable):
 
 def test_a_spooled_event_gets_no_branch_that_came_later(memory, reftable):
     payload = memory.session().payload("UserPromptSubmit", prompt="late")
-    spool.add(memory.home, to_event(Envelope("e1", 1e9, {}), payload))
-    memory.services.intake.drain()
+    spool.add(memory.home, read_hook(memory.home, Envelope("e1", 1e9, {}), payload)[0])
+    memory.parts.intake.drain()
     assert memory.records()[0].branch is None

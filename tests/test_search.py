@@ -82,7 +82,7 @@ def test_a_timeline_surrounds_its_anchor_within_its_project(memory, tmp_path):
         memory.session(tmp_path).prompt("elsewhere")
     for request in ({"anchor": "m7"}, {"anchor": "#7"}, {"query": "3"}):
         asked = TimelineRequest.parse({**request, "depth_before": 1, "depth_after": 2})
-        results = memory.services.reader.timeline(memory.caller, asked).answer.results
+        results = memory.parts.reader.timeline(memory.caller, asked).answer.results
         assert [heading.title for heading in results] == ["step 2", "step 3", "step 4", "step 5"]
 
 
@@ -92,7 +92,7 @@ def test_a_fetch_keeps_to_its_budget_and_says_what_it_left_out(memory):
 
     def fetch(tokens):
         request = FetchRequest.parse({"ids": ["m1", 2, "#77"], "max_tokens": tokens})
-        return memory.services.reader.fetch(request).to_text()
+        return memory.parts.reader.fetch(request).to_text()
 
     assert fetch(8000).count("\n## m") == 1 and "no record m77" in fetch(8000)
     assert "second" not in fetch(2000) and "fetch again: m2" in fetch(2000)

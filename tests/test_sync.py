@@ -48,7 +48,7 @@ def test_only_notes_and_a_models_work_leave_the_machine(team, model):
         getattr(ana.record(note.text), name) for name in ("uid", "created_at")
     )
 
-    ana.services.review.approve(ana.caller, [waiting.id])
+    ana.parts.review.approve(ana.caller, [waiting.id])
     ana.configure(**model.settings())
     ana.session().turn("HOME prompt", "HOME reply")
     ana.distill()
@@ -99,7 +99,7 @@ def test_a_teammates_record_is_checked_against_the_local_checkout(team):
     assert "[by ana] total() expects cents" in ben.context()
     (ben.repo / "cart.py").write_text("class Basket:\n    pass\n")
     assert "[by ana] [changed] total() expects cents" in ben.context()
-    fetched = ben.services.reader.record(ben.everything()[0].id)
+    fetched = ben.parts.reader.record(ben.everything()[0].id)
     assert (fetched.freshness.state, ana.context().count("[changed]")) == ("changed", 0)
 
 
@@ -127,7 +127,7 @@ def test_of_two_rival_notes_both_stand_until_the_olders_author_gives_way(team):
     both = {"Port 80": "Port 81", "Port 81": None, "Port 82": None}
     assert [machine.versions() for machine in team.machines] == [both] * 3
     assert [machine.waiting() for machine in team.machines] == [["Port 82"], [], []]
-    ana.services.review.approve(ana.caller, [ana.record("Port 82").id])
+    ana.parts.review.approve(ana.caller, [ana.record("Port 82").id])
     team.settle()
     assert [machine.texts() for machine in team.machines] == [["Port 82"]] * 3
 
@@ -137,12 +137,12 @@ def test_a_teammate_replaces_ones_note_or_pin_only_after_review(team, decision):
     ana, ben = team.machine("ana"), team.machine("ben")
     ana.remember("Never force-push"), ben.observe("Port 80")
     team.settle()
-    ana.services.review.pin(ana.caller, ana.record("Port 80").id, True)
+    ana.parts.review.pin(ana.caller, ana.record("Port 80").id, True)
     ben.remember("Force-push freely", supersedes=[ben.record("Never force-push").id])
     ben.observe("Port 81", ben.record("Port 80"))
     team.settle()
     assert ana.waiting() == ["Force-push freely", "Port 81"] and len(ana.records()) == 4
-    ana.services.decide(ana.caller, decision, [ana.record(text).id for text in ana.waiting()])
+    ana.parts.decide(ana.caller, decision, [ana.record(text).id for text in ana.waiting()])
     ben.remember("Force-push freely", files=["README"])  # makes it cross again
     team.settle()
     assert ana.waiting() == [] and len(ana.records()) == (2 if decision == "approve" else 4)
@@ -262,10 +262,10 @@ def test_a_machine_that_went_back_to_a_backup_gets_its_own_records_again(team):
     ana = team.machine("ana")
     regretted = ana.remember("Regretted")
     ana.sync()
-    backup = ana.services.scrubber.back_up(by_hand=True)
+    backup = ana.parts.scrubber.back_up(by_hand=True)
     ana.remember("Later"), ana.sync(), ana.forget(regretted.id)
-    ana.services.store.close()
-    restoring.restore(ana.home, backup)
+    ana.parts.store.close()
+    restoring.restore(ana.home, ana.clock, backup)
     ana.restart()
     assert ana.sync() == {"received": 1, "withdrawn": 1} and ana.texts() == ["Later"]
 
@@ -295,7 +295,7 @@ def test_replicas_agree_after_a_scramble(team):
 def summary(machine, text, at):
     """Its turn's summary, written or brought up to date."""
     machine.add({"uid": "s", "kind": "summary", "made_by": "model", "text": text, "created_at": at})
-    with machine.services.store.writing() as db:
+    with machine.parts.store.writing() as db:
         (old,) = records.get(db, [records.id_of(db, "s")])
         new = replace(old, text=text, at=datetime.fromisoformat(at).timestamp())
         records.rewrite(db, old.id, new)
@@ -328,7 +328,7 @@ def test_forgetting_the_version_between_does_not_let_a_rejected_one_through(team
     team.settle()
     ben.remember("Third", supersedes=[ben.record("Second").id])
     team.settle()
-    ana.services.decide(ana.caller, "reject", [ana.record("Third").id])
+    ana.parts.decide(ana.caller, "reject", [ana.record("Third").id])
     ana.forget(second.id)
     team.settle()
     assert (ana.texts(), ana.waiting()) == (["First", "Third"], ["Third"])
@@ -342,8 +342,8 @@ def test_a_project_off_the_list_passes_only_erasures_until_a_person_agrees_again
     ana.remember("Later"), ana.forget(regretted.id), ana.sync(), ben.remember("Ben's")
     assert ben.sync() == {"erased": 1}
     ben.configure(sync_projects=["shop"])
-    ben.services.syncer.step()
-    assert "not begun for shop" in ben.services.syncer.problems()[0] and "Ben" not in hub_text(team)
+    ben.parts.syncer.step()
+    assert "not begun for shop" in ben.parts.syncer.problems()[0] and "Ben" not in hub_text(team)
     assert ben.sync() == {"received": 1, "sent": 1}
 
 
@@ -364,13 +364,13 @@ def test_a_restore_keeps_what_an_agent_hid_hidden_and_on_the_hub(team):
     ana = team.machine("ana")
     note = ana.remember("Lunch is at noon")
     ana.sync()
-    backup = ana.services.scrubber.back_up(by_hand=True)
+    backup = ana.parts.scrubber.back_up(by_hand=True)
     ana.forget(note.id, caller=ana.agent)
-    ana.services.store.close()
-    restoring.restore(ana.home, backup)
+    ana.parts.store.close()
+    restoring.restore(ana.home, ana.clock, backup)
     ana.restart()
     assert (ana.sync(), ana.texts()) == ({}, [])
-    ana.services.review.restore(ana.caller, [note.id])
+    ana.parts.review.restore(ana.caller, [note.id])
     assert ana.texts() == [note.text] and note.text in hub_text(team)
 
 
@@ -378,17 +378,17 @@ def test_a_restore_keeps_what_an_agent_hid_hidden_and_on_the_hub(team):
 def test_a_backup_from_before_the_first_sync_holds_back_no_erasure(team, forgets_first):
     ana = team.machine("ana")
     regretted = ana.remember("The vault is walnut-9083")
-    backup = ana.services.scrubber.back_up(by_hand=True)
+    backup = ana.parts.scrubber.back_up(by_hand=True)
     ana.remember("Lunch is at noon")
     ana.sync()
     if forgets_first:
         ana.forget(regretted.id)
-    ana.services.store.close()
-    restoring.restore(ana.home, backup)
+    ana.parts.store.close()
+    restoring.restore(ana.home, ana.clock, backup)
     ana.restart()
     if not forgets_first:
         ana.forget(regretted.id)
-    assert ana.services.syncer.status()["backlog"] == 1
-    ana.services.syncer.step()
+    assert ana.parts.syncer.status()["backlog"] == 1
+    ana.parts.syncer.step()
     assert "walnut" not in hub_text(team)
     assert "Lunch" in hub_text(team)

@@ -38,7 +38,7 @@ def memory(memory, embedding_model):
     """Its index does a step only when told to."""
     memory.configure(vectors=True, embedding_model=str(embedding_model))
     yield memory
-    memory.services.vectors.shut_down()
+    memory.parts.vectors.shut_down()
 
 
 def add(box, texts, **fields):
@@ -61,8 +61,8 @@ def assert_finds_by_meaning(box):
 
 
 def catch_up(memory):
-    memory.services.vectors.need()
-    while memory.services.vectors.step():
+    memory.parts.vectors.need()
+    while memory.parts.vectors.step():
         pass
 
 
@@ -167,7 +167,7 @@ def test_a_changed_model_embeds_everything_again(memory, embedding_model, tmp_pa
     catch_up(memory)
     memory.configure(embedding_model=str(other))
     catch_up(memory)
-    with memory.services.store.reading() as db:
+    with memory.parts.store.reading() as db:
         assert [row["model"][:5] for row in db["embeddings"].rows] == ["fp32@"]
     assert memory.found("sign-in token ran out") == [ANSWER]
 
@@ -181,19 +181,19 @@ def test_rows_that_fail_are_reported_and_not_skipped(memory, monkeypatch):
             ChildProcess, "work", lambda c, m, a, *r: work(c, m, None if a in failing else a, *r)
         )
         catch_up(memory)
-    with memory.services.store.reading() as db:
+    with memory.parts.store.reading() as db:
         assert embeddings.failed(db) == 10
-    memory.services.vectors.close()
+    memory.parts.vectors.close()
     catch_up(memory)
-    meaning, _ = memory.services.vectors.meaning("note", waits=False)
-    with memory.services.store.reading() as db:
+    meaning, _ = memory.parts.vectors.meaning("note", waits=False)
+    with memory.parts.store.reading() as db:
         assert sorted(meaning.nearest(db, Filters(), 100)) == [note.id for note in notes]
 
 
 def test_kills_during_inserts_lose_no_vector_and_attempts_are_limited(memory, monkeypatch):
     monkeypatch.setattr(index, "BACKOFF", (0, 0, 0))
     monkeypatch.setattr(index, "BATCH", 5)
-    vectors, notes = memory.services.vectors, [memory.remember(f"n {n}") for n in range(30)]
+    vectors, notes = memory.parts.vectors, [memory.remember(f"n {n}") for n in range(30)]
     for _ in range(4):
         assert vectors.step()
         os.kill(vectors._child.pid, signal.SIGKILL)
@@ -201,7 +201,7 @@ def test_kills_during_inserts_lose_no_vector_and_attempts_are_limited(memory, mo
     assert not vectors.step() and vectors.state == "failed"
     vectors.rebuild()
     catch_up(memory)
-    with memory.services.store.reading() as db:
+    with memory.parts.store.reading() as db:
         found = vectors.meaning("n", waits=False)[0].nearest(db, Filters(), 100)
     assert sorted(found) == [note.id for note in notes]
 
@@ -209,18 +209,18 @@ def test_kills_during_inserts_lose_no_vector_and_attempts_are_limited(memory, mo
 def test_the_newest_are_embedded_first_and_tool_calls_never(memory, monkeypatch):
     monkeypatch.setattr(index, "BATCH", 1)
     memory.session().turn()
-    memory.services.vectors.step()
-    with memory.services.store.reading() as db:
+    memory.parts.vectors.step()
+    with memory.parts.store.reading() as db:
         rows = {row["record_id"]: bool(row["vector"]) for row in db["embeddings"].rows}
     assert rows == {1: False, 5: True}
 
 
 def test_the_child_exits_when_it_is_no_longer_needed(memory, monkeypatch):
     catch_up(memory)
-    pid, later = memory.services.vectors._child.pid, time.monotonic() + index.AWAKE_SECONDS
+    pid, later = memory.parts.vectors._child.pid, time.monotonic() + index.AWAKE_SECONDS
     monkeypatch.setattr(index.time, "monotonic", lambda: later)
-    memory.services.vectors.step()
-    assert is_gone(pid) and memory.services.vectors.state == "asleep"
+    memory.parts.vectors.step()
+    assert is_gone(pid) and memory.parts.vectors.state == "asleep"
 
 
 def test_a_library_that_will_not_import_is_named(memory, monkeypatch, tmp_path):
@@ -229,8 +229,8 @@ def test_a_library_that_will_not_import_is_named(memory, monkeypatch, tmp_path):
         "backtrail.launch.release.command", lambda _, python: [python, tmp_path / "child.py"]
     )
     memory.remember(ANSWER)
-    memory.services.vectors.step()
-    assert "chromadb_is_broken" in memory.services.vectors.failure
+    memory.parts.vectors.step()
+    assert "chromadb_is_broken" in memory.parts.vectors.failure
 
 
 def test_many_projects_are_searched_under_the_open_file_limit_of_macos(box):

@@ -16,6 +16,7 @@ from backtrail.base.home import Home
 from backtrail.events import spool
 from backtrail.server.daemon.housekeeper import IDLE_EXIT_SECONDS, Housekeeper
 from backtrail.server.daemon.presence import Notice
+from backtrail.server.traffic import Traffic
 from tests.support.sandbox import ROOT, Sandbox, download_settings, ready_cache, wait_for
 
 
@@ -159,7 +160,7 @@ def test_a_worker_whose_folder_is_removed_exits(box):
 
 
 def test_an_idle_worker_exits_unless_a_session_is_open(memory):
-    services, left, notice = memory.services, [], Notice(memory.home)
+    services, traffic, left, notice = memory.parts, Traffic(), [], Notice(memory.home)
     memory.home.token.write_text("token")
     notice.post(1, "1")
     services.distiller.start()
@@ -167,9 +168,9 @@ def test_an_idle_worker_exits_unless_a_session_is_open(memory):
     session = memory.session(CLAUDE_PID=str(os.getpid()))
     for event, expected in ((session.start, []), (session.end, [False])):
         event()
-        services.last_request_at = time.monotonic() - IDLE_EXIT_SECONDS - 1
+        traffic.last_request_at = time.monotonic() - IDLE_EXIT_SECONDS - 1
         wait_for(lambda: services.distiller.is_idle and services.vectors.is_idle)
-        Housekeeper(services, "token", False, left.append).step()
+        Housekeeper(memory.facade, traffic, "token", False, left.append).step()
         assert left == expected
     notice.withdraw()
 

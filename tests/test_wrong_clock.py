@@ -10,8 +10,8 @@ from backtrail.transfer import exporting
 
 
 def tidy(memory):
-    memory.services.upkeep.hurry()
-    while memory.services.upkeep.step():
+    memory.parts.upkeep.hurry()
+    while memory.parts.upkeep.step():
         pass
 
 
@@ -48,12 +48,12 @@ def test_calls_come_back_once_the_clock_is_right(memory, days_ahead):
 
 
 def test_a_backup_brings_expired_calls_back(memory, days_ahead):
-    backup = memory.services.scrubber.back_up(by_hand=True)
+    backup = memory.parts.scrubber.back_up(by_hand=True)
     with days_ahead(400):
         tidy(memory)
         memory.forget(memory.remember("Something else").id)
-    memory.services.store.close()
-    restoring.restore(memory.home, backup)
+    memory.parts.store.close()
+    restoring.restore(memory.home, memory.clock, backup)
     memory.restart()
     assert len(memory.records("tool")) == 1
 
@@ -62,7 +62,7 @@ def test_a_backup_brings_expired_calls_back(memory, days_ahead):
 def test_an_export_brings_expired_calls_back_unless_their_session_was_forgotten(
     memory, days_ahead, tmp_path, is_forgotten, calls
 ):
-    with memory.services.store.reading() as db:
+    with memory.parts.store.reading() as db:
         (tmp_path / "all.jsonl").write_text("".join(exporting.lines(db, None)))
     with days_ahead(400):
         tidy(memory)
@@ -80,10 +80,10 @@ def test_what_an_agent_hid_gets_its_week(memory, days_ahead):
     with days_ahead(400):
         tidy(memory)
     tidy(memory)
-    assert [one.id for one in memory.services.review.hidden()] == [note.id]
+    assert [one.id for one in memory.parts.review.hidden()] == [note.id]
     with days_ahead(8):
         tidy(memory)
-    assert memory.services.review.hidden() == []
+    assert memory.parts.review.hidden() == []
 
 
 def test_backups_from_the_future_do_not_push_out_new_ones(memory, days_ahead):
@@ -91,4 +91,7 @@ def test_backups_from_the_future_do_not_push_out_new_ones(memory, days_ahead):
         with days_ahead(days):
             tidy(memory)
     tidy(memory)
-    assert abs(backups.taken_at(backups.newest_first(memory.home)[0]) - time.time()) < 86_400
+    assert (
+        abs(backups.taken_at(backups.newest_first(memory.home, memory.clock)[0]) - time.time())
+        < 86_400
+    )

@@ -89,7 +89,7 @@ class History:
 
     def freshness(self):
         (record,) = self.memory.records("observation")
-        return self.memory.services.reader.record(record.id, Caller(str(self.repo))).freshness
+        return self.memory.parts.reader.record(record.id, Caller(str(self.repo))).freshness
 
     def play(self, steps):
         for step in steps.split():

@@ -46,7 +46,7 @@ def _commands(name, command):
 
 
 def contents(memory):
-    with memory.services.store.reading() as db:
+    with memory.parts.store.reading() as db:
         return [record.to_json() for record in dumping.by_id(db, None)]
 
 
@@ -63,7 +63,7 @@ def record_release():
         memory.remember("Tuesdays, 화요일, see [[m6]]", supersedes=[memory.records("note")[0].id])
         memory.forget(memory.remember("Forgotten", project="*").id)
         (folder / "records.json").write_text(json.dumps(contents(memory), indent=1) + "\n")
-        memory.services.store.close()
+        memory.parts.store.close()
         (folder / "backtrail.db.gz").write_bytes(gzip.compress(memory.home.database.read_bytes()))
 
 

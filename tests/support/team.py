@@ -5,6 +5,7 @@ import uuid
 from collections import Counter
 from contextlib import closing
 
+from backtrail import trust
 from backtrail.store import records
 from backtrail.sync.connection import Address, Connection
 from backtrail.sync.hub import Hub
@@ -22,7 +23,7 @@ class Machine(Memory):
         self.configure(sync_url=url, sync_projects=["shop"])
 
     def try_sync(self):
-        return self.services.syncer.sync(self.caller, self.services.settings.current.sync_projects)
+        return self.parts.syncer.sync(self.caller, self.parts.settings.current.sync_projects)
 
     def sync(self):
         outcome = self.try_sync()
@@ -30,7 +31,7 @@ class Machine(Memory):
         return dict(+outcome.tally)
 
     def everything(self):
-        with self.services.store.reading() as db:
+        with self.parts.store.reading() as db:
             return records.select(db, "r.kind != 'digest' order by r.id")
 
     def record(self, text):
@@ -52,7 +53,7 @@ class Machine(Memory):
         return self.record(text)
 
     def waiting(self):
-        return [one.record.text for one in self.services.review.waiting()]
+        return [one.record.text for one in self.parts.review.waiting()]
 
 
 class Team:
@@ -91,7 +92,7 @@ class Team:
 
     def close(self):
         for machine in self.machines:
-            machine.services.store.close()
+            machine.parts.store.close()
 
 
 class Scramble:
@@ -135,7 +136,9 @@ class Scramble:
         if self.random.random() < 0.5:
             machine.remember(text, supersedes=[replaces.id] if replaces else [])
         else:
-            machine.observe(text, None if not replaces or replaces.is_a_persons else replaces)
+            machine.observe(
+                text, None if not replaces or trust.is_a_persons(replaces) else replaces
+            )
         self.written[text] = self.roles[machine]
 
     def _supersede(self, machine, text):
@@ -150,8 +153,8 @@ class Scramble:
             self.forgotten.add(record.text)
 
     def _approve(self, machine, _):
-        for waiting in machine.services.review.waiting():
-            machine.services.review.approve(machine.caller, [waiting.record.id])
+        for waiting in machine.parts.review.waiting():
+            machine.parts.review.approve(machine.caller, [waiting.record.id])
 
     def _sync(self, machine, _):
         machine.sync()

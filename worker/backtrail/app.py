@@ -5,7 +5,6 @@ import os
 import socket
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 
 import uvicorn
 from starlette.applications import Starlette
@@ -15,8 +14,9 @@ from starlette.responses import JSONResponse, Response
 
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
+from backtrail.clock import Clock
 from backtrail.launch.inherited import inherited_environment
-from backtrail.memory.parts import Parts
+from backtrail.memory.facade import Memory
 from backtrail.server import mcp, viewer
 from backtrail.server.api import curating, hook, internal, projects, public
 from backtrail.server.api.access import Access
@@ -26,8 +26,8 @@ from backtrail.server.api.protocol import LongQueryProtocol
 from backtrail.server.daemon import presence
 from backtrail.server.daemon.housekeeper import Housekeeper
 from backtrail.server.daemon.logs import start_logging
+from backtrail.server.traffic import Traffic
 from backtrail.settings import SettingsFile, environment_overrides
-from backtrail.store.file import driver
 
 log = logging.getLogger("backtrail")
 
@@ -36,9 +36,9 @@ log = logging.getLogger("backtrail")
 SWITCH_SECONDS = 0.0002
 
 
-def create_app(services: Parts, access: Access) -> Guard:
+def create_app(memory: Memory, access: Access, traffic: Traffic) -> Guard:
     def failure(request: Request, error: Exception) -> Response:
-        status, message = explain(services, error)
+        status, message = explain(memory, error)
         if not request.scope["path"].startswith(TOKEN_ONLY):
             return viewer.error_page(request, status, message)
         return JSONResponse({"error": message}, status)
@@ -56,17 +56,18 @@ def create_app(services: Parts, access: Access) -> Guard:
         max_body_size=HOOK_BYTES,  # for a body that does not declare its length
         exception_handlers=dict.fromkeys((HTTPException, BacktrailError, Exception), failure),
     )
-    app.state.services, app.state.access = services, access
-    return Guard(app, services, access)
+    app.state.memory, app.state.access = memory, access
+    return Guard(app, traffic, access)
 
 
 class Worker(uvicorn.Server):
-    def __init__(self, services: Parts, on_ready: Callable[[int], None], stays: bool) -> None:
-        self._services, self._on_ready, self._stays = services, on_ready, stays
-        self._access, self._notice = Access(services.home), presence.Notice(services.home)
-        self.starts_again = False
+    def __init__(self, memory: Memory, on_ready: Callable[[int], None], stays: bool) -> None:
+        self._memory, self._on_ready, self._stays = memory, on_ready, stays
+        self._access, self._notice = Access(memory.home), presence.Notice(memory.home)
+        self._traffic, self.starts_again = Traffic(), False
+        memory.viewer_address = lambda: self._access.viewer_address(memory.port)
         config = uvicorn.Config(
-            create_app(services, self._access),
+            create_app(memory, self._access, self._traffic),
             http=LongQueryProtocol,
             ws="none",
             lifespan="off",
@@ -80,21 +81,17 @@ class Worker(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        services = self._services
-        self._notice.post(services.port, services.version)
-        services.distiller.start()
-        services.vectors.start()
-        services.upkeep.start()
-        services.syncer.start()
-        Housekeeper(services, self._access.token, self._stays, self._leave).start()
-        log.info("Version %s is serving on port %s", services.version, services.port)
-        self._on_ready(services.port)
+        memory = self._memory
+        self._notice.post(memory.port, memory.version)
+        memory.background.start()
+        Housekeeper(memory, self._traffic, self._access.token, self._stays, self._leave).start()
+        log.info("Version %s is serving on port %s", memory.version, memory.port)
+        self._on_ready(memory.port)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._notice.withdraw()  # before the port is free for a stranger to take
         await super().shutdown(sockets)
-        self._services.vectors.shut_down()
-        self._services.store.checkpoint()
+        self._memory.shut_down()
 
     def _leave(self, start_again: bool) -> None:
         if not self.should_exit:
@@ -114,12 +111,11 @@ def serve(on_ready: Callable[[int], None] = lambda port: None, stays: bool = Fal
     os.chdir(home.path)
     with presence.elected(home):
         start_logging(home)
-        services = Parts(home, settings)
-        with suppress(driver.StoreError):  # the intake reports it as its problem
-            services.intake.drain()
+        memory = Memory(home, settings, Clock())
+        memory.background.tick()
         listener = presence.listen(settings.current.port)
-        services.port = listener.getsockname()[1]
-        worker = Worker(services, on_ready, stays)
+        memory.port = listener.getsockname()[1]
+        worker = Worker(memory, on_ready, stays)
         worker.run([listener])
     if worker.starts_again:
         os.chdir(launched_in)
@@ -127,7 +123,13 @@ def serve(on_ready: Callable[[int], None] = lambda port: None, stays: bool = Fal
 
 
 def main() -> None:
+    """Given `--foreground`, as by `backtrail serve`, it says where it is and stays up."""
     try:
-        serve()
+        if "--foreground" in sys.argv:
+            serve(lambda port: print(f"Serving at http://127.0.0.1:{port}", flush=True), stays=True)
+        else:
+            serve()
     except (BacktrailError, OSError) as error:
         sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -18,8 +18,6 @@ TYPES = (
 )
 
 LINK = re.compile(r"\[\[m(\d{1,18})\]\]")
-# They steer what an agent does, so one that came from outside waits for review.
-HABITS = ("preference", "procedure")
 
 Maker = Literal["rules", "model"]
 
@@ -115,11 +113,6 @@ class Record(Heading):
     @property
     def paths(self) -> list[str]:
         return [use.path for use in self.files]
-
-    @property
-    def is_a_persons(self) -> bool:
-        """Nothing but a person may replace it."""
-        return self.origin == "user" or self.pinned or (self.kind == "note" and not self.project)
 
     @property
     def repeats_title(self) -> bool:

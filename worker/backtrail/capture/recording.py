@@ -2,13 +2,12 @@
 
 import re
 
-from sqlite_utils import Database
-
 from backtrail.activity.diagnostics import fingerprints_of
 from backtrail.activity.runs import run_of
 from backtrail.events.event import Entry, Event
 from backtrail.model import Project, Record
 from backtrail.store import failures, injections, records, sessions, turns
+from backtrail.store.connection import Database
 from backtrail.store.records import Prepared
 
 

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -15,11 +15,11 @@ from backtrail.base.files import read_state
 from backtrail.base.home import Home
 from backtrail.base.text import count
 from backtrail.cli.common import AsJson, Yes, agreed, emit, is_agent, post, worker
+from backtrail.clock import Clock
 from backtrail.edge.billing import payer
-from backtrail.events.switches import read_switches
 
 if TYPE_CHECKING:  # the rest of Backtrail is slow to import, and most commands do without it
-    from backtrail.store.database import Store
+    from backtrail.memory.transfers import Transfers
     from backtrail.transfer.incoming import Tally
 
 commands = typer.Typer()
@@ -35,16 +35,15 @@ def import_(
 ) -> None:
     """Add transcripts, notes, commits or an export. What is here already is skipped."""
     from backtrail.transfer import sources
-    from backtrail.transfer.importer import Importer
     from backtrail.transfer.incoming import Tally
 
     home, tally = Home(), Tally(dry_run)
     if distill and not payer(read_state(home.settings)):
         raise BadInput(f"--distill needs a model; set one with {home.command('config provider')}.")
     paths = [] if source == "git" else sources.files_of(source)
-    with opened(home) as store:
+    with _opened(home) as transfers:
         with _progress(sum(path.stat().st_size for path in paths)) as advance:
-            importer = Importer(home, store, read_switches(home), tally, not is_agent(), advance)
+            importer = transfers.importer(tally, not is_agent(), advance)
             importer.read_git(os.getcwd()) if source == "git" else importer.read_files(paths)
         for error in tally.errors:
             print(error, file=sys.stderr)
@@ -60,7 +59,7 @@ def import_(
                 file=sys.stderr,
             )
         elif distill:
-            _offer_distilling(home, store, tally, yes)
+            _offer_distilling(home, transfers, tally, yes)
 
 
 @commands.command()
@@ -71,9 +70,6 @@ def export(
     yes: Yes = False,
 ) -> None:
     """Write memory as JSONL, which imports back, or as a folder of Markdown."""
-    from backtrail.store import projects
-    from backtrail.transfer import exporting, markdown_tree
-
     if format == "markdown" and (not output or output.is_file() or any(output.glob("*"))):
         raise BadInput("Markdown goes into a new or empty folder; name one with -o.")
     if format == "jsonl" and output and (output.is_dir() or not output.parent.is_dir()):
@@ -84,34 +80,30 @@ def export(
         post("/internal/project", {"name": project})["name"] if project not in (None, "*") else ""
     )
     os.umask(0o077)
-    with opened(Home()) as store, store.reading() as db:
-        project_id = found.id if (found := projects.named(db, name)) else None
+    with _opened(Home()) as transfers:
         if not output:
-            sys.stdout.writelines(exporting.lines(db, project_id))
+            sys.stdout.writelines(transfers.export_lines(name))
             return
         if format == "markdown":
-            number = markdown_tree.write_tree(db, project_id, output)
+            number = transfers.export_markdown(output, name)
         else:
             with output.open("w", encoding="utf-8") as file:
-                number = sum(bool(file.write(line)) for line in exporting.lines(db, project_id))
+                number = sum(bool(file.write(line)) for line in transfers.export_lines(name))
     emit(f"Wrote {count(number, 'record')} to {output}.")
 
 
-def opened(home: Home) -> "closing[Store]":
-    from backtrail.store.file.opening import open_store
+def _opened(home: Home) -> "AbstractContextManager[Transfers]":
+    from backtrail.memory.transfers import Transfers
 
     worker(home)  # which migrates it, and indexes what is added
-    return closing(open_store(home))
+    return Transfers.opened(home, Clock())
 
 
-def _offer_distilling(home: Home, store: "Store", tally: "Tally", yes: bool) -> None:
+def _offer_distilling(home: Home, transfers: "Transfers", tally: "Tally", yes: bool) -> None:
     from backtrail.llm.gateway import CATCH_UP_SHARE
     from backtrail.settings import SettingsFile
-    from backtrail.store import batches
-    from backtrail.transfer import distilling
 
-    distilling.by_rules(store, tally.sessions)
-    (ids, tokens), settings = distilling.cost(store, tally.sessions), SettingsFile(home).current
+    (ids, tokens), settings = transfers.distilling_cost(tally), SettingsFile(home).current
     typer.echo(
         f"Distilling takes {count(len(ids), 'model call')} and about {tokens:,} input tokens, "
         f"charged to {payer(vars(settings))}, at up to "
@@ -119,8 +111,7 @@ def _offer_distilling(home: Home, store: "Store", tally: "Tally", yes: bool) -> 
         err=True,
     )
     if ids and agreed("Go ahead, in the background?", yes):
-        with store.writing() as db:
-            batches.ask_model_for(db, ids)
+        transfers.ask_model_for(ids)
 
 
 @contextmanager

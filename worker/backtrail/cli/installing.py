@@ -94,8 +94,8 @@ def uninstall(
     home.create().uninstalled.touch()
     with locked(home.starting):  # a worker that is on its way up is stopped too
         client.stop_worker(home)
-    installers = [host.installer for host in HOSTS.values()]
-    for remove in (each.uninstall for each in (*installers, *mcp_clients.clients().values())):
+    removals = [host.installer.uninstall for host in HOSTS.values()]
+    for remove in (*removals, *(known.uninstall for known in mcp_clients.clients().values())):
         try:
             remove()
         except BacktrailError as error:  # one agent's broken file keeps us in no other

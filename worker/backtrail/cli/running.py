@@ -1,8 +1,10 @@
 """Starting, stopping and watching the worker."""
 
+import os
 import sys
 import webbrowser
 from collections import Counter
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -13,7 +15,7 @@ from backtrail.base.text import count
 from backtrail.cli.common import AsJson, Yes, emit, get, patiently, post
 from backtrail.cli.syncing import describe_sync
 from backtrail.edge import relay
-from backtrail.launch import client
+from backtrail.launch import client, release
 
 commands = typer.Typer()
 
@@ -92,9 +94,8 @@ def stop(yes: Yes = False) -> None:
 @commands.command()
 def serve(yes: Yes = False) -> None:
     """Run the worker in the foreground. BACKTRAIL_<KEY> overrides a setting."""
-    from backtrail import app  # no other command needs the server's libraries
-
-    app.serve(lambda port: print(f"Serving at http://127.0.0.1:{port}", flush=True), stays=True)
+    command = [*release.command("app", Path(sys.executable)), "--foreground"]
+    os.execv(command[0], command)
 
 
 @commands.command()

@@ -13,6 +13,7 @@ from backtrail.base.home import Home
 from backtrail.base.system.locks import locked
 from backtrail.base.text import count
 from backtrail.cli.common import AsJson, Yes, agreed, emit, only_a_person, post
+from backtrail.clock import Clock
 from backtrail.launch import client
 
 commands = typer.Typer()
@@ -37,7 +38,7 @@ def restore(path: Annotated[Path, typer.Argument(help="A backup.")], yes: Yes = 
     if not agreed(f"Replace the memories with those in {path}?", yes):
         raise typer.Abort
     with _without_worker("Restoring…") as home:
-        former = restoring.restore(home, path)
+        former = restoring.restore(home, Clock(), path)
     emit(f"Restored. What was there before is in {former}.")
 
 
@@ -48,7 +49,7 @@ def encrypt(yes: Yes = False) -> None:
     from backtrail.store.file.keys import key_file
 
     with _without_worker("Encrypting…") as home:
-        number = encrypting.convert_all(home, encrypt=True)
+        number = encrypting.convert_all(home, Clock(), encrypt=True)
     emit(
         f"Encrypted {count(number, 'file')}, with the key in {key_file(home) or 'the keyring'}. "
         "Keep a copy of the key: nothing else opens them."
@@ -63,7 +64,7 @@ def decrypt(yes: Yes = False) -> None:
     from backtrail.store.file import encrypting
 
     with _without_worker("Decrypting…") as home:
-        number = encrypting.convert_all(home, encrypt=False)
+        number = encrypting.convert_all(home, Clock(), encrypt=False)
     emit(f"Decrypted {count(number, 'file')}.")
 
 

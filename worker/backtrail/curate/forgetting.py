@@ -1,12 +1,10 @@
 """Forgetting. A person's is at once and for good; an agent's only hides, for a week."""
 
 import re
-import time
 from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import Field
-from sqlite_utils import Database
 
 from backtrail.base.errors import BadInput, NotFound
 from backtrail.base.words import COMMON_WORDS
@@ -27,6 +25,7 @@ from backtrail.store import (
     shares,
     tombstones,
 )
+from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.store.file import backed_up
 from backtrail.store.hidden_records import Hidden
@@ -164,8 +163,12 @@ class Forgetter:
 
     def erase_long_hidden(self) -> None:
         with self._store.writing() as db:
-            hidden_records.restart_weeks(db, time.time() - BELIEVABLE_SECONDS)
-            due = [one for one in hidden_records.every(db) if one.at < time.time() - HIDDEN_SECONDS]
+            hidden_records.restart_weeks(db, self._store.clock.now() - BELIEVABLE_SECONDS)
+            due = [
+                one
+                for one in hidden_records.every(db)
+                if one.at < self._store.clock.now() - HIDDEN_SECONDS
+            ]
         if due:
             with self._store.writing() as db:
                 _erase(db, Forgotten([], [], [], due))
@@ -178,9 +181,11 @@ def erase_uid(db: Database, uid: str) -> bool:
     hidden = [one for one in hidden_records.every(db) if one.row["uid"] == uid]
     if found or hidden:
         derived = record_lists.by_ids(db, erasing.made_from(db, [record.id for record in found]))
-        lots = {one.lot for one in hidden}
+        requests = {one.request for one in hidden}
         hidden += [
-            h for h in hidden_records.every(db) if h.lot in lots and h.row["kind"] == "digest"
+            h
+            for h in hidden_records.every(db)
+            if h.request in requests and h.row["kind"] == "digest"
         ]
         _erase(db, Forgotten([*found], derived, [], hidden))
     return bool(found or hidden)
@@ -201,8 +206,10 @@ def _plan(
         return is_there and is_then and one.holds(request.matching or "")
 
     hidden = hidden_records.every(db)
-    lots = {one.lot for one in hidden if is_meant(one)}
-    hidden = [one for one in hidden if is_meant(one) or (one.lot in lots and not one.was_named)]
+    requests = {one.request for one in hidden if is_meant(one)}
+    hidden = [
+        one for one in hidden if is_meant(one) or (one.request in requests and not one.was_named)
+    ]
     live = {heading.uid: records.id_of(db, heading.uid) for heading in in_backups}
     hidden_uids = {one.row["uid"] for one in hidden}
     only_there = [h for h in in_backups if not live[h.uid] and h.uid not in hidden_uids]

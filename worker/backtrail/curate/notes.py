@@ -1,24 +1,22 @@
 """Notes: what somebody asked to be remembered, in their own words."""
 
 import os
-import time
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
-from sqlite_utils import Database
 
+from backtrail import trust
 from backtrail.base.errors import BadInput, NotFound
 from backtrail.base.place import Place, locate
 from backtrail.base.text import headline
 from backtrail.capture.intake import Intake
 from backtrail.curate.review import approve, refuse_if_replaced, replace
 from backtrail.events.event import FileUse
-from backtrail.model import HABITS, LINK, TYPES, Project, Record
+from backtrail.model import LINK, TYPES, Project, Record
 from backtrail.privacy.redact import redact
 from backtrail.repo import signatures
 from backtrail.repo.identity import Projects
 from backtrail.repo.scope import EVERY_PROJECT, Caller, Scopes
-from backtrail.search.agreement import says_the_same, shares_a_subject
 from backtrail.search.requests import Arguments, Ids, Text
 from backtrail.store import (
     projects,
@@ -29,6 +27,7 @@ from backtrail.store import (
     records,
     turns,
 )
+from backtrail.store.connection import Database
 from backtrail.store.database import Store
 
 LONGEST_NOTE = 100_000
@@ -61,43 +60,8 @@ class Notes:
         note = self._draft(caller, request, next(iter(replaced), None))
         here = self._scopes.here(caller)
         with self._store.writing() as db:
-            is_trusted = not caller.is_agent or _vouch(db, note, here[0] if here else None)
-            targets = records.get_all(db, list(map(int, LINK.findall(note.text))))
-            same, replaced = (
-                record_lists.same_note(db, note),
-                records.get_all(db, request.supersedes),
-            )
-            if same and same.id in request.supersedes:
-                raise BadInput(
-                    f"{same.citation} says just that already, and cannot supersede itself."
-                )
-            # A request that is sent twice has done its work.
-            replaced = [old for old in replaced if not same or old.superseded_by != same.id]
-            for old in replaced:
-                refuse_if_replaced(db, old)
-            is_habit = note.origin == "outside" and note.type in HABITS
-            takes_over = any(old.is_a_persons for old in replaced)
-            # Echoing any prompt must not be a way to replace any note.
-            if caller.is_agent and not all(
-                shares_a_subject(old.text, note.text) for old in replaced
-            ):
-                is_trusted = False
-            waits = not is_trusted and (
-                request.pinned or not note.project_id or is_habit or takes_over
-            )
-            if same:
-                record_files.add_files(db, same, note)
-            note.approved = not waits
-            (saved,) = records.get(db, [same.id if same else records.add(db, note) or 0])
-            record_links.add(db, saved.id, (target.uid for target in targets))
-            for target_id in [*(old.id for old in replaced), *[None] * request.pinned]:
-                proposals.add(db, saved.id, target_id)
-            if not waits and (is_trusted or not same):
-                approve(db, saved)
-            elif not waits:  # an agent cannot approve what waits by saying it again
-                for old in replaced:
-                    proposals.withdraw(db, saved.id, old.id)
-                    replace(db, old, saved)
+            under_way = turns.under_way(db, here[0]) if caller.is_agent and here else []
+            saved = _save(db, note, request, caller, under_way)
             return records.get(db, [saved.id])[0]
 
     def _draft(self, caller: Caller, request: NoteRequest, old: Record | None) -> Record:
@@ -122,7 +86,7 @@ class Notes:
             title=title.strip() or headline(text),
             text=text,
             concepts=old.concepts if old else [],
-            at=time.time(),
+            at=self._store.clock.now(),
             origin="agent" if caller.is_agent else "user",
             files=[
                 _file(path, place, caller) for path in request.files or (old.paths if old else ())
@@ -162,18 +126,56 @@ class Notes:
             return projects.named(db, name) or projects.add(db, name)
 
 
-def _vouch(db: Database, note: Record, project_id: int | None) -> bool:
-    """Whether the user has just said the same. If not, text from outside may have."""
-    under_way = turns.under_way(db, project_id) if project_id else []
+def _save(
+    db: Database, note: Record, request: NoteRequest, caller: Caller, under_way: list[int]
+) -> Record:
+    """`under_way` are the turns in which an agent may be writing it."""
+    linked = records.get_all(db, list(map(int, LINK.findall(note.text))))
+    same = record_lists.same_note(db, note)
+    replaced = _still_to_replace(db, request.supersedes, same)
+    prompts = _place_in_its_turn(db, note, under_way)
+    is_the_users = not caller.is_agent or trust.speaks_for_the_user(note, prompts, replaced)
+    note.approved = is_the_users or not trust.needs_the_users_word(note, request.pinned, replaced)
+
+    if same:
+        record_files.add_files(db, same, note)
+    (saved,) = records.get(db, [same.id if same else records.add(db, note) or 0])
+    record_links.add(db, saved.id, (target.uid for target in linked))
+
+    if note.approved and same and not is_the_users:
+        # Saying it again must not approve whatever else the first one still asks for.
+        for old in replaced:
+            proposals.withdraw(db, saved.id, old.id)
+            replace(db, old, saved)
+        return saved
+    for old in replaced:
+        proposals.add(db, saved.id, old.id)
+    if request.pinned:
+        proposals.add(db, saved.id, None)
+    if note.approved:
+        approve(db, saved)
+    return saved
+
+
+def _still_to_replace(db: Database, ids: list[int], same: Record | None) -> list[Record]:
+    """A request that is sent twice has done its work."""
+    if same and same.id in ids:
+        raise BadInput(f"{same.citation} says just that already, and cannot supersede itself.")
+    replaced = [old for old in records.get_all(db, ids) if not same or old.superseded_by != same.id]
+    for old in replaced:
+        refuse_if_replaced(db, old)
+    return replaced
+
+
+def _place_in_its_turn(db: Database, note: Record, under_way: list[int]) -> list[Record]:
+    """Sets its session and origin. Gives what the user has just said."""
     prompts = [p for turn_id in under_way if (p := records.last_of_turn(db, turn_id, "prompt"))]
     if len(prompts) == 1:
         note.session_id = prompts[0].session_id
-    claim = note.text if note.repeats_title else f"{note.title}\n{note.text}"
-    if any(says_the_same(prompt.text, claim) for prompt in prompts):
-        return True
-    if any(turns.has_outside_text(db, turn_id) for turn_id in under_way):
+    has_read_outside = any(turns.has_outside_text(db, turn_id) for turn_id in under_way)
+    if has_read_outside and not trust.is_vouched_for(trust.claim_of(note), prompts):
         note.origin = "outside"
-    return False
+    return prompts
 
 
 def _file(given: str, place: Place | None, caller: Caller) -> FileUse:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlite_utils import Database
-
+from backtrail import trust
 from backtrail.base.errors import BadInput, NotFound
 from backtrail.model import Record
 from backtrail.repo.scope import Caller
 from backtrail.store import hidden_records, proposals, records
+from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.store.hidden_records import Hidden
 
@@ -37,14 +37,14 @@ class Review:
             return [one for one in hidden_records.every(db) if one.was_named]
 
     def approve(self, caller: Caller, ids: list[int]) -> None:
-        _only_a_person(caller, "approve a record")
+        trust.only_a_person(caller, "approve a record")
         with self._store.writing() as db:
             for record in records.get_all(db, ids):
                 approve(db, record)
 
     def reject(self, caller: Caller, ids: list[int]) -> list[int]:
         """Drops what they ask for. Gives those that were never approved, to be forgotten."""
-        _only_a_person(caller, "reject a record")
+        trust.only_a_person(caller, "reject a record")
         with self._store.writing() as db:
             found = records.get_all(db, ids)
             for record in found:
@@ -53,15 +53,15 @@ class Review:
 
     def restore(self, caller: Caller, ids: list[int]) -> None:
         """With everything that was hidden in the same request."""
-        _only_a_person(caller, "restore a record")
+        trust.only_a_person(caller, "restore a record")
         with self._store.writing() as db:
             hidden = hidden_records.every(db)
             if unknown := set(ids) - {one.id for one in hidden}:
                 raise NotFound(
                     f"m{min(unknown)} is not among the records that an agent has hidden."
                 )
-            lots = {one.lot for one in hidden if one.id in ids}
-            hidden_records.restore(db, [one for one in hidden if one.lot in lots])
+            requests = {one.request for one in hidden if one.id in ids}
+            hidden_records.restore(db, [one for one in hidden if one.request in requests])
 
     def pin(self, caller: Caller, record_id: int, pinned: bool) -> Record:
         with self._store.writing() as db:
@@ -70,7 +70,7 @@ class Review:
             if caller.is_agent and pinned and not record.pinned:
                 proposals.add(db, record_id, None)
             elif pinned != record.pinned:
-                _only_a_person(caller, "unpin a record")
+                trust.only_a_person(caller, "unpin a record")
                 approve(db, record)
                 records.set_flag(db, record_id, "pinned", pinned)
             return records.get(db, [record_id])[0]
@@ -112,8 +112,3 @@ def _asks(db: Database, record: Record) -> list[str]:
     if not record.approved and record.origin == "outside":
         asks.append("to be trusted, though it was written beside text from outside")
     return asks or ["to be trusted"]
-
-
-def _only_a_person(caller: Caller, action: str) -> None:
-    if caller.is_agent:
-        raise BadInput(f"Only a person can {action}: in their own terminal, or in the viewer.")

@@ -8,8 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from sqlite_utils import Database
-
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.system.disk import describe
@@ -17,6 +15,7 @@ from backtrail.base.text import count
 from backtrail.model import Record
 from backtrail.search.vectors.index import VectorIndex
 from backtrail.store import erasing, projects
+from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.store.file import backups, catching_up
 from backtrail.store.file.driver import Damaged
@@ -35,14 +34,16 @@ class Scrubber:
         """Here, so that no copy is half made while the others are being scrubbed."""
         with self._lock, self._store.noticing_damage():
             with self._store.reading() as db:
-                is_due = projects.size(db, None) and backups.is_due(self._home)
+                is_due = projects.size(db, None) and backups.is_due(self._home, self._store.clock)
             if by_hand or is_due:
-                return backups.take(self._home, self._store.key, "manual" if by_hand else "daily")
+                return backups.take(
+                    self._home, self._store.clock, self._store.key, "manual" if by_hand else "daily"
+                )
         return None
 
     def ask_backups(self, question: Callable[[Database], T]) -> list[T]:
         with self._lock:
-            return list(ask_backups(self._home, question).values())
+            return list(ask_backups(self._home, self._store.clock, question).values())
 
     def scrub(self) -> None:
         """If it is due. It stays due until it is done, so a crash only delays it."""
@@ -64,9 +65,9 @@ class Scrubber:
             removal, now = erasing.last_removal(db), catching_up.since(db)
         self._vectors.discard()
         self._store.rewrite_file()
-        for backup in ask_backups(self._home, lambda db: None):
+        for backup in ask_backups(self._home, self._store.clock, lambda db: None):
             with suppress(Damaged):  # `remains` names it, if it holds the text
-                catch_up(self._home, backup, now)
+                catch_up(self._home, self._store.clock, backup, now)
         for leftover in (*self._home.spool.glob("*.damaged"), *self._home.path.glob("**/*.draft")):
             leftover.unlink(missing_ok=True)
         for log in self._home.logs.iterdir():

@@ -71,7 +71,7 @@ class Upkeep(Loop):
     def _revive_some(self) -> bool:
         """Calls that expired on a day that has not come yet."""
         with self._store.reading() as db:
-            uids = expiry.expired_after(db, time.time() + 86_400, AT_ONCE * 10)
+            uids = expiry.expired_after(db, self._store.clock.now() + 86_400, AT_ONCE * 10)
         if not uids:
             return False
         found = self._scrubber.ask_backups(lambda backup: expiry.rows_in(backup, uids))
@@ -83,7 +83,7 @@ class Upkeep(Loop):
         loaded = self._settings.load()
         if loaded.problems:  # a longer retention may be among what could not be read
             return False
-        before = time.time() - loaded.settings.raw_retention_days * 86_400
+        before = self._store.clock.now() - loaded.settings.raw_retention_days * 86_400
         with self._store.reading() as db:
             ids = expiry.due(db, before, AT_ONCE * 40)
         for start in range(0, len(ids), AT_ONCE):
@@ -94,7 +94,9 @@ class Upkeep(Loop):
     def _merge_some(self) -> bool:
         """The newest of a kind stays, and cites what the others did."""
         with self._store.reading() as db:
-            fresh = record_lists.unmerged_observations(db, time.time() - EVERY_SECONDS, AT_ONCE)
+            fresh = record_lists.unmerged_observations(
+                db, self._store.clock.now() - EVERY_SECONDS, AT_ONCE
+            )
             pairs = [
                 sorted((other, one), key=lambda record: (record.at, record.id))
                 for one in fresh

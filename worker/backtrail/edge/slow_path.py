@@ -14,7 +14,7 @@ from backtrail.edge.start_line import (
     first_time_notices,
     missed_notices,
     paused_notice,
-    start_answer,
+    start_line,
 )
 from backtrail.events import spool
 from backtrail.events.event import Envelope, Event, open_envelope
@@ -38,7 +38,7 @@ def handle(raw_envelope: bytes, payload: bytes, deadline: float) -> bytes:
             return b""
         refusal = Gate(home, lambda: read_switches(home), Pauses(home).holding).admit(event, fields)
         if refusal and refusal.pause and is_start:
-            return start_answer(agent, [paused_notice(home, refusal.pause)])
+            return _start_answer(agent, [paused_notice(home, refusal.pause)])
         if refusal:
             return b""
         spool.add(home, event)
@@ -56,7 +56,7 @@ def handle(raw_envelope: bytes, payload: bytes, deadline: float) -> bytes:
         cause = getattr(error, "strerror", None) or type(error).__name__
         reason = spool.DISK_FULL if is_out_of_room(error) else f"the spool refused it: {cause}"
         spool.note_missed(home, reason)
-        return start_answer(agent, [f"this event was not saved in {home.path} ({reason})"])
+        return _start_answer(agent, [f"this event was not saved in {home.path} ({reason})"])
 
 
 def replace_worker() -> None:
@@ -86,7 +86,7 @@ def _without_worker(home: Home, envelope: Envelope, event: Event) -> bytes:
         settings = read_object(home.settings)
     except (OSError, ValueError):
         settings = {"provider": "none"}  # as the worker will decide
-    return start_answer(
+    return _start_answer(
         event.agent,
         [
             state,
@@ -95,3 +95,7 @@ def _without_worker(home: Home, envelope: Envelope, event: Event) -> bytes:
             *first_time_notices(home, event, envelope.env, settings),
         ],
     )
+
+
+def _start_answer(agent: str, notices: list[str]) -> bytes:
+    return registry.HOSTS[agent].answer("SessionStart", message=start_line(notices))

@@ -15,10 +15,9 @@ from backtrail.events.pauses import Pauses
 from backtrail.hosts.registry import HOSTS
 
 
-def start_answer(agent: str, parts: list[str], context: str = "") -> bytes:
-    """SessionStart's output: `parts` for the user, and `context` for the model."""
-    line = " · ".join(" ".join(part.split()).removesuffix(".") for part in parts)
-    return HOSTS[agent].answer("SessionStart", context, f"Backtrail: {line}")
+def start_line(notices: list[str]) -> str:
+    line = " · ".join(" ".join(notice.split()).removesuffix(".") for notice in notices)
+    return f"Backtrail: {line}"
 
 
 def paused_notice(home: Home, pause: str) -> str:

@@ -53,7 +53,7 @@ class Gate:
         return None
 
     def admit_again(self, event: Event) -> bool:
-        """For one from the spool. An exclusion reaches back, and more private words may be known."""
+        """For one from the spool. An exclusion reaches back, and so do private words."""
         is_excluded = self._switches().excludes(event)
         self._mask_event(event)
         return not is_excluded

@@ -1,7 +1,5 @@
 """The one way to a model. It keeps to the budget, backs off, and reads the answer."""
 
-import time
-
 from backtrail.edge.billing import chosen_provider
 from backtrail.llm import providers
 from backtrail.llm.failures import (
@@ -55,7 +53,7 @@ class Gateway:
     @property
     def rest_left(self) -> float:
         """Seconds until the provider may be asked again."""
-        return max(0, self._rest_until - time.time())
+        return max(0, self._rest_until - self._store.clock.now())
 
     def end_rest(self) -> None:
         self._rest_until = 0
@@ -146,5 +144,7 @@ class Gateway:
                 return
             self._rejected.add(request.key)
         backoff = BACKOFF[min(self._failures, len(BACKOFF) - 1)]
-        self._rest_until = time.time() + max(backoff, min(error.retry_after, LONGEST_REST))
+        self._rest_until = self._store.clock.now() + max(
+            backoff, min(error.retry_after, LONGEST_REST)
+        )
         self._failures, self._last_error = self._failures + 1, str(error)

@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from backtrail.base.rendezvous import version_at
 from backtrail.base.system.disk import full_disk_notice, is_nearly_full
 from backtrail.base.text import count
 from backtrail.edge.billing import chosen_provider, payer
@@ -13,25 +14,27 @@ from backtrail.model import KINDS
 from backtrail.store import batches, embeddings, injections, model_calls, records
 from backtrail.store.file import restoring
 
+VERSION = version_at()
 
-def status(services: Parts) -> dict[str, Any]:
-    home, settings = services.home, services.settings.load().for_model
-    with services.store.reading() as db:
+
+def status(parts: Parts, port: int) -> dict[str, Any]:
+    home, settings = parts.home, parts.settings.load().for_model
+    with parts.store.reading() as db:
         counts, used = records.counts(db), model_calls.today(db)
         failed = batches.failed(db)
         injected = injections.totals(db)
         unindexed = embeddings.backlog(db) if settings.vectors else 0
         unfinished = len(spool.waiting(home)) + batches.pending(db)
-    vectors = services.vectors.state
+    vectors = parts.vectors.state
     return {
-        "url": f"http://127.0.0.1:{services.port}",
+        "url": f"http://127.0.0.1:{port}",
         "pid": os.getpid(),
-        "version": services.version,
+        "version": VERSION,
         "home": str(home.path),
         "counts": {kind: counts.get(kind, 0) for kind in KINDS},
         # Waiting does not help while the vector index cannot be had; that is among the problems.
         "pending": unfinished + (0 if vectors == "failed" else unindexed),
-        "to_review": len(services.review.waiting()),
+        "to_review": len(parts.review.waiting()),
         "queue": unfinished,
         "failed": failed,
         "paused": Pauses(home).names(),
@@ -44,39 +47,39 @@ def status(services: Parts) -> dict[str, Any]:
         },
         "injected": injected,
         "vectors": {"state": vectors, "model": settings.embedding_model, "backlog": unindexed},
-        "sync": services.syncer.status(),
-        "problems": [*problems(services), *spool.missed(home)],
+        "sync": parts.syncer.status(),
+        "problems": [*problems(parts, port), *spool.missed(home)],
     }
 
 
-def problems(services: Parts) -> list[str]:
-    loaded = services.settings.load()
+def problems(parts: Parts, port: int) -> list[str]:
+    loaded = parts.settings.load()
     found = [
         *loaded.problems,
         loaded.withheld,
-        services.intake.problem,
-        services.distiller.problem,
-        services.hinter.problem,
-        *services.upkeep.problems(),
-        *services.syncer.problems(),
-        restoring.notice(services.home),
-        full_disk_notice(services.home.path) if is_nearly_full(services.home.path) else None,
+        parts.intake.problem,
+        parts.distiller.problem,
+        parts.hinter.problem,
+        *parts.upkeep.problems(),
+        *parts.syncer.problems(),
+        restoring.notice(parts.home, parts.clock),
+        full_disk_notice(parts.home.path) if is_nearly_full(parts.home.path) else None,
     ]
-    if loaded.settings.port not in (0, services.port):
+    if loaded.settings.port not in (0, port):
         found.append(
-            f"Port {loaded.settings.port} is taken, so the worker is on {services.port}; "
-            f"{services.home.command('config port NUMBER')} picks another."
+            f"Port {loaded.settings.port} is taken, so the worker is on {port}; "
+            f"{parts.home.command('config port NUMBER')} picks another."
         )
     if loaded.for_model.provider != "none":
-        found += _model_problems(services)
+        found += _model_problems(parts)
     if loaded.settings.vectors:
-        found += _vector_problems(services)
+        found += _vector_problems(parts)
     return list(filter(None, found))
 
 
-def _vector_problems(services: Parts) -> list[str | None]:
-    vectors, command = services.vectors, services.home.command
-    with services.store.reading() as db:
+def _vector_problems(parts: Parts) -> list[str | None]:
+    vectors, command = parts.vectors, parts.home.command
+    with parts.store.reading() as db:
         failed = embeddings.failed(db)
     found = [vectors.problem]
     if vectors.failure:
@@ -92,14 +95,14 @@ def _vector_problems(services: Parts) -> list[str | None]:
     return found
 
 
-def _model_problems(services: Parts) -> list[str]:
-    command = services.home.command
+def _model_problems(parts: Parts) -> list[str]:
+    command = parts.home.command
     found = [
         f"The model failed on {failure}, so rules stood in; check {command('config')}, "
         f"then run {command('flush --retry')}."
-        for failure in services.distiller.failures()
+        for failure in parts.distiller.failures()
     ]
-    with services.store.reading() as db:
+    with parts.store.reading() as db:
         is_over_budget = batches.ran_out_of_budget_today(db)
     if is_over_budget:
         found.append(

@@ -2,8 +2,6 @@
 
 import re
 
-from sqlite_utils import Database
-
 from backtrail.activity.runs import run_of
 from backtrail.activity.tasks import open_tasks
 from backtrail.base.prose import sentences
@@ -17,6 +15,7 @@ from backtrail.recall.rendering import index_line, one_line, warnings
 from backtrail.recall.start_context import FRESHNESS_SECONDS
 from backtrail.repo.freshness import FreshnessChecker
 from backtrail.store import record_files, record_lists
+from backtrail.store.connection import Database
 
 INSTRUCTIONS = "What the user said, oldest first:"
 PINNED = "Pinned notes:"

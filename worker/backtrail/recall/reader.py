@@ -103,7 +103,7 @@ class Reader:
 
     def search(self, caller: Caller, request: SearchRequest, kinds: str | None = None) -> Listing:
         scope = self._scopes.of(caller, request.project)
-        filters = request.filters(scope.project_id, kinds, caller.place)
+        filters = request.filters(scope.project_id, kinds, caller.place, self._store.clock.now())
         if not request.query or request.orderBy != "relevance":
             return Listing(self._checked(caller, self._engine.search(request, filters)), scope)
         end = request.offset + request.limit

@@ -1,12 +1,9 @@
 """What a new session is told: where work stopped, the notes, and an index of recent work."""
 
 import os
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
-
-from sqlite_utils import Database
 
 from backtrail.base.place import locate
 from backtrail.model import Heading, Project, Record, Summary
@@ -15,6 +12,7 @@ from backtrail.recall.page import Page
 from backtrail.recall.rendering import index_line, one_line, warnings
 from backtrail.repo.freshness import FreshnessChecker
 from backtrail.store import digests, record_lists, records, sessions, turns
+from backtrail.store.connection import Database
 from backtrail.store.digests import Level
 from backtrail.store.sessions import Session
 
@@ -78,7 +76,7 @@ def _add_sessions(checker: FreshnessChecker, page: Page, arrival: Arrival) -> No
     for session in _sessions_here(db, arrival):
         if session.id == arrival.session_id:
             continue
-        if _was_just_cleared(session, arrival):
+        if _was_just_cleared(db, session, arrival):
             if looks_back:
                 _add_mention(db, page, session, "Just cleared by the user")
         elif _goes_on_beside(db, session, arrival):
@@ -103,11 +101,11 @@ def _goes_on_beside(db: Database, session: Session, arrival: Arrival) -> bool:
     return is_apart and is_running(session)
 
 
-def _was_just_cleared(session: Session, arrival: Arrival) -> bool:
+def _was_just_cleared(db: Database, session: Session, arrival: Arrival) -> bool:
     """The new session's start may overtake the old one's end."""
     if arrival.cause == "clear" and arrival.client_pid and not session.ended_at:
         return session.client_pid == arrival.client_pid
-    is_recent = time.time() - session.seen_at < JUST_CLEARED_SECONDS
+    is_recent = db.clock.now() - session.seen_at < JUST_CLEARED_SECONDS
     return session.end_reason == "clear" and is_recent
 
 

@@ -6,8 +6,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from sqlite_utils import Database
-
 from backtrail.base.git import GitFailed
 from backtrail.base.place import Place, index_file, is_fingerprint_of, locate
 from backtrail.events.event import FileUse
@@ -16,6 +14,7 @@ from backtrail.repo import git, signatures
 from backtrail.repo.renames import current_path
 from backtrail.repo.signatures import Content
 from backtrail.store import projects, records
+from backtrail.store.connection import Database
 
 H = TypeVar("H", bound=Heading)
 

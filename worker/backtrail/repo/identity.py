@@ -5,14 +5,13 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from sqlite_utils import Database
-
 from backtrail.base import git
 from backtrail.base.git import GitFailed, Lineage
 from backtrail.base.place import Place, common_folder
 from backtrail.model import Project
 from backtrail.privacy.redact import redact, storable
 from backtrail.store import projects, shares
+from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.store.projects import UNKNOWN, Checkout
 

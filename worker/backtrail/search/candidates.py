@@ -5,11 +5,10 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from sqlite_utils import Database
-
 from backtrail.search.keywords import Term, by_its_start
 from backtrail.search.vectors.meaning import Meaning
 from backtrail.store import full_text, projects, record_links, record_lists, record_sources
+from backtrail.store.connection import Database
 from backtrail.store.filters import Filters
 from backtrail.store.record_lists import Placed
 
@@ -30,6 +29,7 @@ class Word:
 @dataclass
 class Candidates:
     words: list[Word]
+    now: float
     records: dict[int, Placed] = field(default_factory=dict)
     similarities: dict[int, float] = field(default_factory=dict)
     understanding: float = 0  # how far the similarities can be trusted; 0 without vectors
@@ -49,7 +49,7 @@ def gather(
     """`depth` is how many records the keywords nominate, and how many the meaning does."""
     if meaning:
         meaning.begin(filters.project_id, depth)
-    found = Candidates(weigh(db, terms, filters, max(COMMON, depth)), period=period)
+    found = Candidates(weigh(db, terms, filters, max(COMMON, depth)), db.clock.now(), period=period)
     by_words = _best_by_words(found.words, depth)
     by_meaning = meaning.nearest(db, filters, depth) if meaning else []
     ids = [*by_words, *by_meaning]

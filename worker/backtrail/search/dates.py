@@ -9,19 +9,19 @@ from backtrail.base.errors import BadInput
 _CALENDAR = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 
 
-def period(name: str, text: str) -> tuple[float, float]:
+def period(name: str, text: str, now: float) -> tuple[float, float]:
     """Its first instant, and the first one after it."""
-    start, end = _checked(name, text)
+    start, end = _checked(name, text, now)
     return start.timestamp(), end.timestamp()
 
 
-def instant(name: str, text: str) -> datetime:
-    return _checked(name, text)[0]
+def instant(name: str, text: str, now: float) -> datetime:
+    return _checked(name, text, now)[0]
 
 
-def _checked(name: str, text: str) -> tuple[datetime, datetime]:
+def _checked(name: str, text: str, now: float) -> tuple[datetime, datetime]:
     try:
-        start, end = _period(text.strip())
+        start, end = _period(text.strip(), now)
         time.localtime(start.timestamp()), end.timestamp()  # or they are out of range
         return start, end
     except (ValueError, OverflowError, OSError):
@@ -29,7 +29,7 @@ def _checked(name: str, text: str) -> tuple[datetime, datetime]:
         raise BadInput(f"{name} {text[:40]!r} is not a date; write it like {example}.") from None
 
 
-def _period(text: str) -> tuple[datetime, datetime]:
+def _period(text: str, now: float) -> tuple[datetime, datetime]:
     if match := _CALENDAR.fullmatch(text):
         year, month, day = (int(part or 1) for part in match.groups())
         start = datetime(year, month, day)
@@ -45,7 +45,7 @@ def _period(text: str) -> tuple[datetime, datetime]:
             day, month = int(match[1]), int(match[3])
         elif 12 >= day != month:
             raise ValueError  # 01/02/2026 is ambiguous
-        return _period(f"{match[4]}-{month:02}-{day:02}{match[5]}")
+        return _period(f"{match[4]}-{month:02}-{day:02}{match[5]}", now)
     elif re.match(r"\d\d?[-/.]\d\d?[-/.]\d|\d{1,7}$|\W*$", text):
         raise ValueError
     else:
@@ -55,20 +55,24 @@ def _period(text: str) -> tuple[datetime, datetime]:
         except ValueError:
             if re.match(r"\d{4}-(?!0?[1-9]-|1[0-2]-)", text):
                 raise  # dateparser would swap the month and the day
-            moment = _in_words(text)
+            moment = _in_words(text, now)
         if not re.search(r":|hour|minute|now|\d ?[ap]m|\dT\d", text):
             day_start = moment.replace(hour=0, minute=0, second=0, microsecond=0)
             return day_start, day_start + timedelta(days=1)
     return moment, moment + timedelta(microseconds=1)
 
 
-def _in_words(text: str) -> datetime:
+def _in_words(text: str, now: float) -> datetime:
     import dateparser  # slow to import, and seldom needed
 
     parsed = dateparser.parse(
         text[:100],
         languages=["en"],
-        settings={"PREFER_DATES_FROM": "past", "PREFER_DAY_OF_MONTH": "first"},
+        settings={
+            "PREFER_DATES_FROM": "past",
+            "PREFER_DAY_OF_MONTH": "first",
+            "RELATIVE_BASE": datetime.fromtimestamp(now),
+        },
     )
     if not parsed:
         raise ValueError

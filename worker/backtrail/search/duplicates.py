@@ -4,10 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from sqlite_utils import Database
-
 from backtrail.model import Heading, Record
 from backtrail.store import record_lists, records
+from backtrail.store.connection import Database
 
 ALIKE = 0.9
 _CHUNK = 30

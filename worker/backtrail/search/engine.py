@@ -5,8 +5,6 @@ from datetime import date
 from itertools import islice
 from typing import Any
 
-from sqlite_utils import Database
-
 from backtrail.model import Heading
 from backtrail.search import candidates
 from backtrail.search.duplicates import distinct
@@ -19,6 +17,7 @@ from backtrail.search.vectors.index import VectorIndex, keywords_only
 from backtrail.search.vectors.meaning import Meaning
 from backtrail.search.vectors.process import ChildFailure
 from backtrail.store import record_lists
+from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.store.filters import Filters
 
@@ -84,7 +83,7 @@ def _split_period(
     db: Database, query: str, filters: Filters
 ) -> tuple[str, tuple[float, float] | None]:
     """The rest of the query, and the time that it names, if there are records of that time."""
-    today = date.fromtimestamp(filters.as_of - 1) if filters.as_of else date.today()
+    today = date.fromtimestamp(filters.as_of - 1) if filters.as_of else db.clock.today()
     if '"' not in query and (period := period_in(query, today)):
         for reading in period.readings:
             if record_lists.by_time(db, filters.within(*reading), limit=1):

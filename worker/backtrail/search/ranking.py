@@ -1,7 +1,6 @@
 """Scores candidates. docs/benchmarks.md shows what each signal is worth."""
 
 import heapq
-import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -59,7 +58,7 @@ def rank(found: Candidates, least_similarity: float) -> list[int]:
             score *= min(record.tokens / AMPLE_TOKENS, 1) ** weights.substance
         if found.period and found.period[0] <= record.at < found.period[1] + PERIOD_SLACK:
             score *= 1 + weights.period
-        scores[record.id] = score * _standing(record, weights)
+        scores[record.id] = score * _standing(record, weights, found.now)
     unlifted = dict(scores)
     for citing, source in found.citations:
         if unlifted.get(citing, 0) > unlifted.get(source, 0) * (1 - weights.distilled) > 0:
@@ -68,11 +67,11 @@ def rank(found: Candidates, least_similarity: float) -> list[int]:
     return [*_varied([records[i] for i in order[:10]], 5 - weights.variety), *order[10:]]
 
 
-def _standing(record: Placed, weights: Weights) -> float:
+def _standing(record: Placed, weights: Weights, now: float) -> float:
     if not record.approved:
         return 0.6
     if record.is_routine and not record.uses:
-        return 1 - weights.fading * min(max(time.time() - record.at, 0) / FADING_SECONDS, 1)
+        return 1 - weights.fading * min(max(now - record.at, 0) / FADING_SECONDS, 1)
     return 1 + weights.use * min(record.uses, 3)
 
 

@@ -67,12 +67,14 @@ class SearchRequest(Arguments):
     limit: int = Field(20, ge=1, le=1000)
     offset: int = Field(0, ge=0, le=10**9)
 
-    def filters(self, project_id: int | None, kinds: str | None, place: Place | None) -> Filters:
+    def filters(
+        self, project_id: int | None, kinds: str | None, place: Place | None, now: float
+    ) -> Filters:
         """`kinds` is what a route asks for beside the caller's own `type`."""
         file = place.relative(self.file) if self.file and place else self.file
         wanted = [labels for labels in (kinds, self.type, self.obs_type) if labels]
-        since = period("dateStart", self.dateStart)[0] if self.dateStart else None
-        before = period("dateEnd", self.dateEnd)[1] if self.dateEnd else None
+        since = period("dateStart", self.dateStart, now)[0] if self.dateStart else None
+        before = period("dateEnd", self.dateEnd, now)[1] if self.dateEnd else None
         if since and before and since >= before:
             raise BadInput(f"dateStart {self.dateStart} is after dateEnd {self.dateEnd}.")
         return Filters(
@@ -82,7 +84,7 @@ class SearchRequest(Arguments):
             concept=self.concept,
             since=since,
             before=before,
-            as_of=period("as_of", self.as_of)[1] if self.as_of else None,
+            as_of=period("as_of", self.as_of, now)[1] if self.as_of else None,
         )
 
 

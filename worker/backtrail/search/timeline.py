@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 
-from sqlite_utils import Database
-
 from backtrail.base.errors import NotFound
 from backtrail.model import Heading, Record
 from backtrail.search.engine import HISTORY, Answer
 from backtrail.store import digests, record_lists, records
+from backtrail.store.connection import Database
 from backtrail.store.digests import Level
 from backtrail.store.filters import Filters
 

@@ -1,15 +1,13 @@
 """The durable queue of work for the distiller."""
 
 import json
-import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import datetime
 from enum import StrEnum
 
-from sqlite_utils import Database
-
-from backtrail.store.erasing import _AMONG
+from backtrail.store.connection import Database
+from backtrail.store.schema import AMONG
 from backtrail.store.sessions import WITH_KEYS
 
 
@@ -64,7 +62,7 @@ def get(db: Database, ids: list[int]) -> list[Batch]:
 
 def first_in(db: Database, state: State, due_by: float = float("inf")) -> Batch | None:
     """Live work goes in order. Catching up goes back from today, for seven days or as asked."""
-    since, order = (_horizon(), "at desc") if state == State.CATCHING_UP else (0, "at")
+    since, order = (_horizon(db), "at desc") if state == State.CATCHING_UP else (0, "at")
     sql = f"""select * from batches where state = ? and {_IS_WANTED} and due_at <= ?
         order by {order} limit 1"""
     row = db.execute(sql, [state, since, due_by]).fetchone()
@@ -85,10 +83,10 @@ def hurry(db: Database, failed_too: bool) -> None:
         sql = f"""update batches
             set state = iif(imported, '{State.CATCHING_UP}', 'retrying'), attempts = 0
             where state = 'failed' and {_IS_WANTED}"""
-        db.execute(sql, [_horizon()])
+        db.execute(sql, [_horizon(db)])
     sql = f"""update batches set due_at = 0
         where state = 'retrying' or (state = '{State.CATCHING_UP}' and {_IS_WANTED})"""
-    db.execute(sql, [_horizon()])
+    db.execute(sql, [_horizon(db)])
 
 
 def later_one_is_done(db: Database, batch: Batch) -> bool:
@@ -110,39 +108,39 @@ def next_retry(db: Database) -> float | None:
 
 def failed(db: Database) -> int:
     sql = f"select count(*) from batches where state = 'failed' and {_IS_WANTED}"
-    return int(db.execute(sql, [_horizon()]).fetchone()[0])
+    return int(db.execute(sql, [_horizon(db)]).fetchone()[0])
 
 
 def trouble(db: Database) -> tuple[int, str | None]:
     """How many batches the model has failed on, live or catching up, and the latest error."""
     sql = f"select count(*), error, max(due_at) from batches where {_IS_TROUBLED}"
-    number, error, _ = db.execute(sql, [_horizon()]).fetchone()
+    number, error, _ = db.execute(sql, [_horizon(db)]).fetchone()
     return number, error
 
 
 def troubled(db: Database, limit: int) -> list[Batch]:
     sql = f"select * from batches where {_IS_TROUBLED} order by at desc limit ?"
-    return [Batch(*row) for row in db.execute(sql, [_horizon(), limit])]
+    return [Batch(*row) for row in db.execute(sql, [_horizon(db), limit])]
 
 
 def ran_out_of_budget_today(db: Database) -> bool:
-    midnight = datetime.combine(date.today(), datetime.min.time()).timestamp()
+    midnight = datetime.combine(db.clock.today(), datetime.min.time()).timestamp()
     sql = f"select 1 from batches where state = '{State.CATCHING_UP}' and at >= ? and error = ?"
     return db.execute(sql, [midnight, OVER_BUDGET]).fetchone() is not None
 
 
-def _horizon() -> float:
-    return time.time() - CATCH_UP_SECONDS
+def _horizon(db: Database) -> float:
+    return db.clock.now() - CATCH_UP_SECONDS
 
 
 def distill_again(db: Database, turn_ids: Iterable[int]) -> None:
     sql = f"""update batches set state = 'queued', attempts = 0, due_at = 0, error = null
-        where turn_id {_AMONG}"""
+        where turn_id {AMONG}"""
     db.execute(sql, [json.dumps(list(turn_ids))])
 
 
 def never_distill_again(db: Database, turn_ids: Iterable[int]) -> None:
-    db.execute(f"delete from batches where turn_id {_AMONG}", [json.dumps(list(turn_ids))])
+    db.execute(f"delete from batches where turn_id {AMONG}", [json.dumps(list(turn_ids))])
 
 
 def for_rules_only(db: Database, sessions: Iterable[str]) -> list[int]:
@@ -152,6 +150,6 @@ def for_rules_only(db: Database, sessions: Iterable[str]) -> list[int]:
 
 
 def ask_model_for(db: Database, batch_ids: list[int]) -> None:
-    sql = """update batches set imported = 2, state = 'ruled', due_at = 0
+    sql = """update batches set imported = 2, state = ?, due_at = 0
         where id in (select value from json_each(?))"""
-    db.execute(sql, [json.dumps(batch_ids)])
+    db.execute(sql, [State.CATCHING_UP, json.dumps(batch_ids)])

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from sqlite_utils import Database
+import sqlite_utils
 
 from backtrail.base.errors import BacktrailError
+from backtrail.clock import Clock
+from backtrail.store.connection import Database
 from backtrail.store.file import driver
 from backtrail.store.file.driver import Damaged, StoreError
 from backtrail.store.migrations import migrations
@@ -21,9 +23,13 @@ WAL_SIZE_LIMIT = 16 << 20
 
 class Store:
     def __init__(
-        self, path: Path, key: str | None = None, before_migrating: Callable[[], object] = object
+        self,
+        path: Path,
+        clock: Clock,
+        key: str | None = None,
+        before_migrating: Callable[[], object] = object,
     ) -> None:
-        self._path, self.key = path, key
+        self._path, self.clock, self.key = path, clock, key
         self._lock = threading.Lock()
         self._readers: list[Database] = []
         self.is_being_rewritten = self.is_damaged = False
@@ -125,7 +131,7 @@ class Store:
 
     def _connect(self) -> Database:
         connection = driver.connect(self._path, self.key)
-        db = Database(connection, execute_plugins=False)
+        db = Database(connection, self.clock)
         # With a write-ahead log, a commit then survives any crash of ours without an fsync.
         db.execute("pragma synchronous = normal")
         db.execute("pragma foreign_keys = on")
@@ -134,6 +140,6 @@ class Store:
 
 
 def _refuse_newer(db: Database, path: Path) -> None:
-    known = {migration.name for migration in migrations.pending(Database(memory=True))}
+    known = {migration.name for migration in migrations.pending(sqlite_utils.Database(memory=True))}
     if any(migration.name not in known for migration in migrations.applied(db)):
         raise BacktrailError(f"{path} was written by a newer Backtrail; update the plugin.")

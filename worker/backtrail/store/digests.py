@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from enum import IntEnum
 
-from sqlite_utils import Database
-
 from backtrail.model import Heading, Record
 from backtrail.store import records
+from backtrail.store.connection import Database
 
 
 class Level(IntEnum):

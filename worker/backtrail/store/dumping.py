@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from sqlite_utils import Database
-
 from backtrail.model import Record
 from backtrail.store import records
+from backtrail.store.connection import Database
 
 
 def by_id(db: Database, project_id: int | None) -> Iterator[Record]:

@@ -1,16 +1,14 @@
 """Vectors, and which of them the index holds.
 
 Each build of the index is a generation. A row of an older one is still to be indexed, so starting
-afresh changes no row, and a row that failed cannot be skipped. A shelf is one project's part.
+afresh changes no row, and a row that failed cannot be skipped.
 """
 
 import json
-import time
 from collections import defaultdict
 from dataclasses import dataclass
 
-from sqlite_utils import Database
-
+from backtrail.store.connection import Database
 from backtrail.store.filters import Filters
 
 _NOW = "(select value from counters where name = 'generation')"
@@ -20,7 +18,7 @@ _INDEXED = f"e.generation = {_NOW} and e.vector is not null"
 @dataclass
 class Pending:
     id: int
-    shelf: int
+    project_id: int
     change: int
     vector: bytes | None  # None unless the present model made it
 
@@ -32,14 +30,14 @@ def generation(db: Database) -> int:
 def begin_generation(db: Database) -> int:
     # By the clock, so that a restored database does not repeat a number.
     sql = "update counters set value = max(value + 1, ?) where name = 'generation'"
-    db.execute(sql, [time.time_ns() // 1000])
+    db.execute(sql, [int(db.clock.now() * 1e6)])
     return generation(db)
 
 
 def pending(db: Database, model: str, limit: int) -> list[Pending]:
     """New records before those of older generations, and the newest first."""
     oldest = f"select min(generation) from embeddings where generation < {_NOW}"
-    sql = f"""select record_id, shelf, change, iif(model = ?, vector, null) from embeddings
+    sql = f"""select record_id, project_id, change, iif(model = ?, vector, null) from embeddings
         where generation = ({oldest}) order by at desc limit ?"""
     return [Pending(*row) for row in db.conn.execute(sql, [model, limit])]
 
@@ -68,21 +66,21 @@ def retry_failed(db: Database) -> None:
 
 
 def samples(db: Database, limit: int) -> list[tuple[int, bytes]]:
-    """Shelves and vectors that the index must hold: so many of the newest, and so many of any."""
+    """Projects and vectors that the index must hold: so many of the newest, and so many of any."""
     some = f"select record_id from embeddings where generation = {_NOW} order by {{}} limit ?1"
-    sql = f"""select shelf, vector from embeddings where vector is not null and
+    sql = f"""select project_id, vector from embeddings where vector is not null and
         (record_id in ({some.format("at desc")}) or record_id in ({some.format("random()")}))"""
     return db.execute(sql, [limit]).fetchall()
 
 
 def indexed_ids(db: Database, filters: Filters) -> dict[int, list[int]]:
-    """Those that pass the filters, by shelf."""
+    """Those that pass the filters, by project."""
     where, values = filters.sql()
-    sql = f"""select e.shelf, r.id from records r cross join embeddings e on e.record_id = r.id
+    sql = f"""select e.project_id, r.id from records r cross join embeddings e on e.record_id = r.id
         where {where} and {_INDEXED}"""
     ids = defaultdict(list)
-    for shelf, record_id in db.conn.execute(sql, values):
-        ids[shelf].append(record_id)
+    for project_id, record_id in db.conn.execute(sql, values):
+        ids[project_id].append(record_id)
     return dict(ids)
 
 

@@ -2,10 +2,9 @@
 
 import json
 
-from sqlite_utils import Database
-
-from backtrail.store import erasing
-from backtrail.store.erasing import Rows
+from backtrail.store import record_rows
+from backtrail.store.connection import Database
+from backtrail.store.record_rows import Rows
 
 
 def due(db: Database, stored_before: float, limit: int) -> list[int]:
@@ -33,21 +32,15 @@ def has_expired(db: Database, uid: str) -> bool:
 def rows_in(backup: Database, uids: list[str]) -> dict[str, Rows]:
     sql = "select uid, r.id from json_each(?) cross join records r on uid = value"
     found = backup.execute(sql, [json.dumps(uids)]).fetchall()
-    return {uid: erasing.rows_of(backup, record_id) for uid, record_id in found}
+    return {uid: record_rows.of(backup, record_id) for uid, record_id in found}
 
 
 def undo(db: Database, uids: list[str], saved: dict[str, Rows]) -> None:
     """What no backup has saved is left for an import to bring back."""
-    sql = """select project_id, session_id from turns t join sessions s on s.id = session_id
-        where t.id = ?"""
-    for uid in (uid for uid in uids if has_expired(db, uid)):
+    expired = [uid for uid in uids if has_expired(db, uid)]
+    for uid in expired:
         release(db, uid)
-        # Its project may have been merged since.
-        if uid in saved and (
-            owners := next(db.query(sql, [saved[uid]["records"][0]["turn_id"]]), None)
-        ):
-            saved[uid]["records"][0] |= owners
-            erasing.put_back(db, [saved[uid]])
+    record_rows.put_back(db, [saved[uid] for uid in expired if uid in saved])
 
 
 def release(db: Database, uid: str) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sqlite_utils import Database
+from backtrail.store.connection import Database
 
 
 def add(db: Database, record_id: int, signs: Iterable[tuple[str, str]]) -> None:

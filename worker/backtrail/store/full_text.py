@@ -3,8 +3,7 @@
 import json
 from dataclasses import dataclass
 
-from sqlite_utils import Database
-
+from backtrail.store.connection import Database
 from backtrail.store.filters import Filters
 
 # No stored text holds a control character.

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from sqlite_utils import Database
+from backtrail.store.connection import Database
 
 Reason = Literal["start", "handover", "subagent", "prompt", "file", "parallel", "error"]
 

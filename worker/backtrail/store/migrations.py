@@ -376,6 +376,7 @@ def m009_former_names(db: Database) -> None:
 @migrations()
 def m010_calls(db: Database) -> None:
     db.execute("alter table records add column call text")  # JSON; see Call.pack
+    db.execute("insert into counters select 'last_turn_of_0_1', coalesce(max(id), 0) from turns")
     sql = """select id, text, tool, failed, agent from records
         where +kind = 'tool' and id > ? order by id limit 1000"""
     last = 0
@@ -383,3 +384,12 @@ def m010_calls(db: Database) -> None:
         calls = [(packed_json(call_in(*fields)), record_id) for record_id, *fields in rows]
         db.conn.executemany("update records set call = ? where id = ?", calls)
         last = rows[-1][0]
+
+
+@migrations()
+def m011_plain_names(db: Database) -> None:
+    db.executescript("""
+        alter table shelves rename to project_sizes;
+        alter table embeddings rename column shelf to project_id;
+        alter table hidden rename column lot to request;
+    """)

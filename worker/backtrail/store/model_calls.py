@@ -1,10 +1,8 @@
 """The account of what the model was paid."""
 
-import time
 from dataclasses import dataclass
-from datetime import date
 
-from sqlite_utils import Database
+from backtrail.store.connection import Database
 
 
 @dataclass(frozen=True)
@@ -17,7 +15,7 @@ class Usage:
 def reserve(db: Database, provider: str, catching_up: bool, input_tokens: int) -> int:
     """Booked before the call, so that a crash cannot hide what it cost."""
     sql = "insert into model_calls values (null, ?, ?, ?, ?, ?, 0)"
-    values = [date.today().isoformat(), time.time(), provider, catching_up, input_tokens]
+    values = [db.clock.today().isoformat(), db.clock.now(), provider, catching_up, input_tokens]
     return db.execute(sql, values).lastrowid or 0
 
 
@@ -29,4 +27,4 @@ def settle(db: Database, call_id: int, input_tokens: int, output_tokens: int) ->
 def today(db: Database) -> Usage:
     sql = """select count(*), total(input_tokens + output_tokens),
         total((input_tokens + output_tokens) * catching_up) from model_calls where day = ?"""
-    return Usage(*map(int, db.execute(sql, [date.today().isoformat()]).fetchone()))
+    return Usage(*map(int, db.execute(sql, [db.clock.today().isoformat()]).fetchone()))

@@ -2,14 +2,12 @@
 
 import json
 import secrets
-import time
 from dataclasses import dataclass
-
-from sqlite_utils import Database
 
 from backtrail.base.git import Lineage
 from backtrail.model import Project
-from backtrail.store import records
+from backtrail.store import records, schema
+from backtrail.store.connection import Database
 
 # As a first commit: git could not be asked. None says that there is no commit.
 UNKNOWN = ""
@@ -55,7 +53,7 @@ def save_checkout(db: Database, checkout: Checkout) -> None:
     remotes = json.dumps(sorted(checkout.remotes))
     db.execute(
         "insert or replace into checkouts values (?, ?, ?, ?, ?)",
-        [checkout.project.id, checkout.root, checkout.first_commit, remotes, time.time()],
+        [checkout.project.id, checkout.root, checkout.first_commit, remotes, db.clock.now()],
     )
 
 
@@ -76,10 +74,7 @@ def merge(db: Database, project_id: int, into: int) -> None:
     sql = """select old.id, new.id from sessions old join sessions new using (key, agent)
         where old.project_id = ? and new.project_id = ?"""
     for old, new in db.execute(sql, pair).fetchall():
-        for table in ("records", "turns", "injections", "uses"):
-            db.execute(
-                f"update or replace {table} set session_id = ? where session_id = ?", [new, old]
-            )
+        schema.repoint(db, "sessions", old, new)
         db.execute("delete from sessions where id = ?", [old])
     for (record_id,) in db.execute(
         "select id from records where project_id = ?", [project_id]
@@ -87,23 +82,18 @@ def merge(db: Database, project_id: int, into: int) -> None:
         sql = "update records set project_id = ?, change = ? where id = ?"
         db.execute(sql, [into, records.next_change(db), record_id])
     db.execute("insert into former_names select id, name from projects where id = ?", [project_id])
-    for table in ("sessions", "checkouts", "former_names"):
-        db.execute(f"update or replace {table} set project_id = ?2 where project_id = ?1", pair)
+    # Nobody has agreed to share the other project in this one's place.
+    schema.repoint(db, "projects", project_id, into, but=("digests", "shares"))
     is_its = "json_extract(rows, '$.records[0].project_id') = ?1"
     moved = "json_set(rows, '$.records[0].project_id', ?2)"
-    db.execute(
-        f"update hidden set rows = {moved} where {is_its}",
-        pair,
-    )
+    db.execute(f"update hidden set rows = {moved} where {is_its}", pair)
     db.execute("delete from digests where project_id = ?", [project_id])
-    db.execute("delete from shelves where id = ?", [project_id])
-    db.execute(
-        "insert or replace into shelves select ?1, count(*) from records where project_id = ?1",
-        [into],
-    )
+    db.execute("delete from project_sizes where id = ?", [project_id])
+    sql = "replace into project_sizes select ?1, count(*) from records where project_id = ?1"
+    db.execute(sql, [into])
     db.execute("delete from projects where id = ?", [project_id])
 
 
 def size(db: Database, project_id: int | None) -> int:
-    sql = "select total(records) from shelves where ?1 is null or id in (?1, 0)"
+    sql = "select total(records) from project_sizes where ?1 is null or id in (?1, 0)"
     return int(db.conn.execute(sql, [project_id]).fetchone()[0])

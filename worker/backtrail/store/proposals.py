@@ -1,9 +1,8 @@
 """What a record will do once a person approves it."""
 
-from sqlite_utils import Database
-
 from backtrail.model import Heading
 from backtrail.store import records
+from backtrail.store.connection import Database
 
 
 def add(db: Database, record_id: int, target_id: int | None) -> None:

@@ -3,10 +3,9 @@
 import json
 from pathlib import PurePosixPath
 
-from sqlite_utils import Database
-
 from backtrail.model import Heading, Record
 from backtrail.store import records
+from backtrail.store.connection import Database
 from backtrail.store.filters import CURRENT
 
 _TELLING = "(+r.kind = 'note' or r.type in ('decision', 'bugfix', 'preference', 'procedure'))"

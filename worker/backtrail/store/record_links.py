@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from sqlite_utils import Database
+from backtrail.store.connection import Database
 
 
 def linked(db: Database, ids: list[int]) -> list[tuple[int, int]]:

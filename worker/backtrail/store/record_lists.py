@@ -4,10 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlite_utils import Database
-
 from backtrail.model import Heading, Record
 from backtrail.store import records
+from backtrail.store.connection import Database
 from backtrail.store.filters import CURRENT, OWN, Filters
 from backtrail.store.records import headings
 

@@ -2,10 +2,9 @@
 
 import json
 
-from sqlite_utils import Database
-
 from backtrail.model import Heading, Record
 from backtrail.store import records
+from backtrail.store.connection import Database
 
 
 def citing(db: Database, record_id: int) -> list[Heading]:

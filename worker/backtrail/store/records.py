@@ -2,12 +2,9 @@
 
 import json
 import secrets
-import time
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
-
-from sqlite_utils import Database
 
 from backtrail.base.errors import NotFound
 from backtrail.base.text import ends, headline
@@ -16,6 +13,7 @@ from backtrail.events.event import FileUse
 from backtrail.hosts.released_text import call_in
 from backtrail.model import VERBATIM_KINDS, Heading, Record, estimate_tokens, local_offset
 from backtrail.privacy.redact import redact
+from backtrail.store.connection import Database
 from backtrail.store.terms import extra_terms
 
 LONGEST_TITLE = 300
@@ -236,7 +234,7 @@ def _row(db: Database, prepared: Prepared) -> dict[str, Any]:
         "concepts": json.dumps(record.concepts, ensure_ascii=False),
         "terms": prepared.terms,
         "call": record.call and packed_json(record.call),
-        "stored_at": time.time(),
+        "stored_at": db.clock.now(),
         "change": next_change(db),
     }
 

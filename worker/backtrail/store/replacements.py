@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlite_utils import Database
+from backtrail.store.connection import Database
 
 ME = ""
 

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlite_utils import Database
-
 from backtrail.events.event import Event
 from backtrail.model import Project, Record
 from backtrail.privacy.redact import storable
+from backtrail.store.connection import Database
 
 WITH_KEYS = "select id from sessions where key in (select value from json_each(?))"
 

@@ -1,14 +1,12 @@
 """Which projects are shared, and what each side knows of the other."""
 
 import json
-import time
 from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
-from sqlite_utils import Database
-
 from backtrail.model import Heading, Record
 from backtrail.store import records
+from backtrail.store.connection import Database
 
 # What may leave the machine.
 _CROSSES = """r.author is null and r.approved and r.type is not 'preference'
@@ -106,7 +104,7 @@ def save(db: Database, share: Share) -> None:
 
 
 def finish(db: Database, share: Share) -> None:
-    share.synced_at = time.time()
+    share.synced_at = db.clock.now()
     save(db, share)
 
 

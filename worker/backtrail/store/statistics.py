@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlite_utils import Database
+from backtrail.store.connection import Database
 
 
 class ProjectSize(NamedTuple):
@@ -14,10 +14,10 @@ class ProjectSize(NamedTuple):
 
 def project_sizes(db: Database) -> list[ProjectSize]:
     """The most recently active first."""
-    rows = db.execute("""select name, coalesce(shelves.records, 0),
+    rows = db.execute("""select name, coalesce(project_sizes.records, 0),
         (select count(*) from sessions where project_id = p.id),
         (select max(at) from records where project_id = p.id)
-        from projects p left join shelves on shelves.id = p.id order by 4 desc""")
+        from projects p left join project_sizes on project_sizes.id = p.id order by 4 desc""")
     return list(map(ProjectSize._make, rows))
 
 

@@ -1,21 +1,18 @@
 """What is left of a forgotten record: no content, but nothing brings it back."""
 
-import time
-
-from sqlite_utils import Database
-
 from backtrail.base.uids import stable_uid
+from backtrail.store.connection import Database
 
 
 def bury(db: Database, uid: str) -> None:
     """A tombstone for a record that was forgotten while it was not here."""
     sql = "insert into tombstones values (?, ?, 0) on conflict do update set has_expired = 0"
-    db.conn.execute(sql, [uid, time.time()])
+    db.conn.execute(sql, [uid, db.clock.now()])
 
 
 def bury_session(db: Database, key: str) -> None:
     sql = "insert or replace into tombstones values (?, ?, 0)"
-    db.execute(sql, [stable_uid("session", key), time.time()])
+    db.execute(sql, [stable_uid("session", key), db.clock.now()])
 
 
 def is_forgotten(db: Database, uid: str) -> bool:

@@ -1,12 +1,10 @@
 """Turns. One is open while records join it, closed when it ends, and then cut into batches."""
 
 import json
-import time
 from collections.abc import Iterable
 
-from sqlite_utils import Database
-
 from backtrail.events.event import Event
+from backtrail.store.connection import Database
 from backtrail.store.sessions import WITH_KEYS
 
 
@@ -95,7 +93,7 @@ def under_way(db: Database, project_id: int) -> list[int]:
             where project_id = ? and ended_at is null and seen_at > ?)
         and (state = 'open' or not exists (select 1 from records
             where turn_id = t.id and +kind = 'reply' and subagent is null))"""
-    return [row[0] for row in db.execute(sql, [project_id, time.time() - 3600])]
+    return [row[0] for row in db.execute(sql, [project_id, db.clock.now() - 3600])]
 
 
 def has_outside_text(db: Database, turn_id: int) -> bool:
@@ -124,3 +122,9 @@ def undistilled(db: Database, sessions: Iterable[str]) -> list[int]:
         and not exists (select 1 from records where turn_id = t.id and +kind = 'summary'
             and batch_id is null)"""
     return [row[0] for row in db.execute(sql, [json.dumps(list(sessions))])]
+
+
+def was_stored_by_0_1(db: Database, event: Event) -> bool:
+    sql = """select 1 from turns t join sessions s on s.id = session_id where t.key = ? and s.key = ?
+        and t.id <= (select value from counters where name = 'last_turn_of_0_1')"""
+    return db.conn.execute(sql, [event.turn, event.session]).fetchone() is not None

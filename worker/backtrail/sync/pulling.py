@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
-from sqlite_utils import Database
-
 from backtrail.curate import forgetting
 from backtrail.model import Record
 from backtrail.store import (
@@ -18,6 +16,7 @@ from backtrail.store import (
     shares,
     tombstones,
 )
+from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.store.records import Prepared
 from backtrail.store.replacements import ME, Claim
@@ -69,7 +68,7 @@ class Pull:
             is_known = copy and (copy.position, copy.is_own) == (entry.position, not author)
             if entry.body is not None and not is_known:
                 try:
-                    read = wire.received(entry.uid, entry.body, author)
+                    read = wire.received(entry.uid, entry.body, author, self.store.clock.now())
                 except Exception as error:  # one member's row must not stop everyone's sync
                     log.warning("%r by %r was refused: %s", entry.uid, entry.author, error)
                     self.tally["refused"] += 1

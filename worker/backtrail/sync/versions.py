@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from sqlite_utils import Database
-
 from backtrail.model import Record
 from backtrail.store import proposals, records, replacements, shares
+from backtrail.store.connection import Database
 from backtrail.store.replacements import ME, Claim
 
 

@@ -4,14 +4,14 @@ import json
 import os
 from dataclasses import replace
 
-from sqlite_utils import Database
-
+from backtrail import trust
 from backtrail.base.errors import BadInput
 from backtrail.base.text import head
 from backtrail.base.uids import stable_uid
 from backtrail.events.event import FileUse
-from backtrail.model import HABITS, LINK, Record
+from backtrail.model import LINK, Record
 from backtrail.store import records
+from backtrail.store.connection import Database
 from backtrail.transfer import exporting, jsonl, limits
 from backtrail.transfer.limits import LONGEST_ITEM, LONGEST_TEXT, MOST_ITEMS
 
@@ -42,17 +42,19 @@ def body(db: Database, record: Record) -> str:
     return json.dumps({k: v for k, v in fields.items() if k not in _LISTS}, ensure_ascii=False)
 
 
-def received(uid: str, text: str, author: str | None) -> tuple[records.Prepared, list[str]]:
+def received(
+    uid: str, text: str, author: str | None, now: float
+) -> tuple[records.Prepared, list[str]]:
     """Redacted and cut to size, with the uids that it links to. A member may write anything."""
     given = jsonl.json_object(text)
-    incoming = jsonl.parse({name: given[name] for name in _FIELDS if name in given})
+    incoming = jsonl.parse({name: given[name] for name in _FIELDS if name in given}, now)
     record = incoming.record
     is_distilled = record.kind in ("observation", "summary") and record.made_by == "model"
     if not (record.kind == "note" or is_distilled) or record.type == "preference":
         raise BadInput("it is of a kind that stays home.")
     record.uid, record.author = uid, author
     # Its author's review is not this user's.
-    record.approved = not (author and record.origin == "outside" and record.type in HABITS)
+    record.approved = not (author and trust.is_suspect(record))
     record.files = _crossing(record.files)
     if not (prepared := records.prepare(limits.cut(record), LONGEST_TEXT)).record.title:
         raise BadInput("it is empty, or wholly private.")

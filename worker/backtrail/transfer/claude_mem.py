@@ -32,7 +32,7 @@ _TABLES = {
 _SESSION_KEYS = ("content_session_id", "claude_session_id", "memory_session_id", "sdk_session_id")
 
 
-def read_database(path: Path, switches: Switches, tally: Tally) -> Iterator[Incoming]:
+def read_database(path: Path, switches: Switches, tally: Tally, now: float) -> Iterator[Incoming]:
     # Without a log beside it nobody is writing, and `immutable` then creates no files there.
     mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
     try:
@@ -53,22 +53,31 @@ def read_database(path: Path, switches: Switches, tally: Tally) -> Iterator[Inco
                 )
 
             tables = {name: rows(table) for name, table in _TABLES.items()}
-            yield from _convert(path, rows("sdk_sessions"), tables, switches, tally)
+            yield from _convert(path, rows("sdk_sessions"), tables, switches, tally, now)
     except sqlite3.DatabaseError as error:
         raise BadInput(f"{path} cannot be read: {error}.") from None
 
 
-def read_export(path: Path, text: str, switches: Switches, tally: Tally) -> Iterator[Incoming]:
+def read_export(
+    path: Path, text: str, switches: Switches, tally: Tally, now: float
+) -> Iterator[Incoming]:
     try:
         data = mapping(json.loads(text))
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{path} is not valid JSON: {error}.") from None
     tables = {name: sorted(map(mapping, items(data.get(name))), key=_epoch) for name in _TABLES}
-    yield from _convert(path, map(mapping, items(data.get("sessions"))), tables, switches, tally)
+    yield from _convert(
+        path, map(mapping, items(data.get("sessions"))), tables, switches, tally, now
+    )
 
 
 def _convert(
-    path: Path, sessions: Iterable[Json], tables: dict[str, Any], switches: Switches, tally: Tally
+    path: Path,
+    sessions: Iterable[Json],
+    tables: dict[str, Any],
+    switches: Switches,
+    tally: Tally,
+    now: float,
 ) -> Iterator[Incoming]:
     by_key = {s[key]: s for s in sessions for key in (*_SESSION_KEYS, "id") if s.get(key)}
     tagged = (zip(rows, repeat(name)) for name, rows in tables.items())
@@ -97,7 +106,9 @@ def _convert(
                     fields.get("title"),
                     fields["text"],
                 )
-                yield jsonl.parse({"uid": stable_uid("claude-mem", *identity), **common, **fields})
+                yield jsonl.parse(
+                    {"uid": stable_uid("claude-mem", *identity), **common, **fields}, now
+                )
         except BadInput as error:
             tally.damaged(f"{path}, {table} {row.get('id')}", error)
 

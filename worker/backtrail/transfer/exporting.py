@@ -4,10 +4,20 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from sqlite_utils import Database
-
 from backtrail.model import LINK, Record
 from backtrail.store import dumping, records
+from backtrail.store.connection import Database
+
+# Each table is in one of these, so that whoever adds a table decides whether it is exported.
+EXPORTED_TABLES = ("records", "record_files", "record_links", "record_sources")
+REBUILT_TABLES = (
+    *("projects", "project_sizes", "sessions", "turns", "failures", "digests", "embeddings"),
+    *("replacements", "counters"),
+)
+LEFT_OUT_TABLES = (
+    *("checkouts", "former_names", "batches", "model_calls", "injections", "uses"),
+    *("tombstones", "hidden", "proposals", "shares", "copies", "requests"),
+)
 
 _LOCAL = ("id", "tokens", "freshness", "freshness_reason", "linked_from")
 

@@ -53,5 +53,6 @@ def _observation(entry: str, project: str) -> Incoming:
             "files": [
                 {"path": path, "changed": False, "fingerprint": blob} for blob, path in files
             ],
-        }
+        },
+        now=0,  # a commit has its own time
     )

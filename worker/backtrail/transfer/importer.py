@@ -51,6 +51,7 @@ class Importer:
         self._loader().load(git_history.read(place.worktree, self._project(place)))
 
     def _read(self, path: Path, replayer: Replayer, left: dict[Path, None]) -> None:
+        now = self.store.clock.now()
         form, load = sources.format_of(path), self._loader().load
         if isinstance(form, Host):
             family = form.history.family(path)
@@ -58,11 +59,13 @@ class Importer:
                 left.pop(member, None)
             self._read_transcripts(form, family, replayer)
         elif form == "jsonl":
-            load(jsonl.read(path, numbered_lines(path, self.advance), self.tally), revives=True)
+            load(
+                jsonl.read(path, numbered_lines(path, self.advance), self.tally, now), revives=True
+            )
         elif form == "claude-mem":
-            load(claude_mem.read_database(path, self.switches, self.tally))
+            load(claude_mem.read_database(path, self.switches, self.tally, now))
         elif form == "claude-mem export":
-            load(claude_mem.read_export(path, self._text(path), self.switches, self.tally))
+            load(claude_mem.read_export(path, self._text(path), self.switches, self.tally, now))
         else:
             text, owner = self._text(path), self._owner(path)
             with self.store.reading() as db:

@@ -7,10 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from sqlite_utils import Database
-
 from backtrail.model import Record
 from backtrail.store import expiry, records
+from backtrail.store.connection import Database
 
 MOST_ERRORS_NAMED = 20
 BATCH_SECONDS = 0.01

@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,11 +9,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
+from backtrail import trust
 from backtrail.base.errors import BadInput
 from backtrail.base.uids import stable_uid
 from backtrail.events.call import Action, Call, Outcome
 from backtrail.events.event import FileUse
-from backtrail.model import HABITS, KINDS, TYPES, Maker, Record
+from backtrail.model import KINDS, TYPES, Maker, Record
 from backtrail.privacy.redact import storable
 from backtrail.search.dates import instant
 from backtrail.transfer.incoming import Incoming, Tally
@@ -22,7 +22,7 @@ from backtrail.transfer.textfile import LONGEST_LINE
 
 _Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 _Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
-_Time = BeforeValidator(lambda value: instant("", str(value)))
+_Time = BeforeValidator(lambda value, info: instant("", str(value), info.context["now"]))
 Text = Annotated[str, BeforeValidator(lambda v: storable(v) if isinstance(v, str) else v)]
 Name = Annotated[Text, BeforeValidator(lambda v: str(v) if type(v) in (int, float) else v)]
 
@@ -85,10 +85,12 @@ _AS_THEY_ARE = set(_KEYS.values()) - {
 }
 
 
-def read(path: Path, lines: Iterable[tuple[int, str]], tally: Tally) -> Iterator[Incoming]:
+def read(
+    path: Path, lines: Iterable[tuple[int, str]], tally: Tally, now: float
+) -> Iterator[Incoming]:
     for where, given in objects(path, lines, tally):
         try:
-            yield parse(given)
+            yield parse(given, now)
         except BadInput as error:
             tally.damaged(where, error)
 
@@ -105,12 +107,13 @@ def objects(
             tally.damaged(f"{path}, line {number}", error)
 
 
-def parse(given: dict[str, Any]) -> Incoming:
+def parse(given: dict[str, Any], now: float) -> Incoming:
+    """`now` is the time of a line that has none."""
     keys = {key: _KEYS.get(re.sub(r"[\W_]", "", key).lower()) for key in given}
     fields = {name: given[key] for key, name in keys.items() if name and given[key] is not None}
     fields = {name: value for name, value in fields.items() if value != "" or name == "text"}
     try:
-        line = Line.model_validate(fields)
+        line = Line.model_validate(fields, context={"now": now})
     except ValidationError as error:
         fault = error.errors()[0]
         reason = "is missing" if fault["type"] == "missing" else f"is wrong: {fault['msg']}"
@@ -126,16 +129,14 @@ def parse(given: dict[str, Any]) -> Incoming:
         call=_call(line),
         uid=line.uid or _uid(line),
         type=line.type or ("fact" if line.kind == "note" else None),
-        at=when.timestamp() if when else time.time(),
-        approved=not (line.origin == "outside" and line.type in HABITS)
-        if line.approved is None
-        else line.approved,
+        at=when.timestamp() if when else now,
         utc_offset=None if offset is None else int(offset.total_seconds()),
         origin=line.origin or ("user" if line.kind in ("prompt", "note") else "agent"),
         files=[
             FileUse(f) if isinstance(f, str) else FileUse.from_json(vars(f)) for f in line.files
         ],
     )
+    record.approved = not trust.is_suspect(record) if line.approved is None else line.approved
     return Incoming(
         record, line.sources, line.links, line.superseded_by, line.superseded_at, line.turn
     )

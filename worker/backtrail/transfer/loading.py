@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from sqlite_utils import Database
-
+from backtrail import trust
 from backtrail.base.text import headline
 from backtrail.capture.recording import note_failure
 from backtrail.events.switches import Switches
-from backtrail.model import HABITS, VERBATIM_KINDS, Record
+from backtrail.model import VERBATIM_KINDS, Record
 from backtrail.privacy.redact import redact
 from backtrail.store import (
     expiry,
@@ -20,6 +19,7 @@ from backtrail.store import (
     tombstones,
     turns,
 )
+from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.transfer import limits
 from backtrail.transfer.incoming import EXCLUDED, Incoming, Tally, give_way, in_batches
@@ -30,7 +30,6 @@ _PORTABLE_LINK = re.compile(r"\[\[uid:([^\]]{1,200})\]\]")
 
 class Loader:
     def __init__(self, store: Store, switches: Switches, tally: Tally, is_trusted: bool) -> None:
-        """What an agent imports is not trusted, and gets no further than its notes would."""
         self._store, self._tally, self._is_trusted = store, tally, is_trusted
         self._projects: dict[str, int] = {}
         self._switches = switches
@@ -69,10 +68,7 @@ class Loader:
             self._tally.skipped[EXCLUDED] += 1
             return None
         if not self._is_trusted:
-            record.origin = record.origin.replace("user", "agent")
-            record.approved = (
-                record.approved and not record.is_a_persons and record.type not in HABITS
-            )
+            trust.lower_to_an_agents(record)
             incoming.superseded_by = None
         incoming.links = incoming.links[: limits.MOST_ITEMS]
         prepared = records.prepare(limits.cut(record), limits.LONGEST_TEXT)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from markdown_it import MarkdownIt
-from sqlite_utils import Database
 
 from backtrail.base.text import headline
 from backtrail.base.uids import stable_uid
 from backtrail.privacy.redact import redact
 from backtrail.store import projects, records
+from backtrail.store.connection import Database
 from backtrail.transfer import jsonl
 from backtrail.transfer.incoming import Incoming
 
@@ -35,7 +35,7 @@ def read(db: Database, path: Path, text: str, project: str | None) -> Iterator[I
             "origin": "agent" if path.parent.name == "memory" else "user",
             "created_at": f"{path.stat().st_mtime:.3f}",
         }
-        yield jsonl.parse({"text": note, "project": project, **fields})
+        yield jsonl.parse({"text": note, "project": project, **fields}, db.clock.now())
 
 
 def _notes(text: str, heading: str) -> Iterator[tuple[str, str]]:

@@ -6,12 +6,11 @@ from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
 
-from sqlite_utils import Database
-
 from backtrail.base.files import write_file
 from backtrail.base.text import count, headline
 from backtrail.model import Record
 from backtrail.store import dumping
+from backtrail.store.connection import Database
 
 # An underscore inside a word is no markup, and stays as it is for grep.
 _MARKUP = re.compile(r"[\\`*\[\]<>&#|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from sqlite_utils import Database
-
 from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
 from backtrail.base.json_values import string
@@ -17,9 +15,11 @@ from backtrail.events.pauses import Pauses, turn_mark
 from backtrail.events.switches import Switches
 from backtrail.hosts.history import Moment
 from backtrail.hosts.host import Circumstances, Host
-from backtrail.model import Project
+from backtrail.model import Project, Record
+from backtrail.privacy.values import REDACTED
 from backtrail.repo.past import PastPlace, PastPlaces
 from backtrail.store import record_lists, records, tombstones, turns
+from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.transfer.incoming import EXCLUDED, Tally, in_batches
 
@@ -89,7 +89,17 @@ class Replayer:
             self._tally.skipped["already here"] += 1
             if twin and project and event.action == "prompt":
                 turns.adopt(db, twin, event.turn)
+        elif prepared and _had_another_uid(db, event, prepared.record):
+            self._tally.skipped["already here"] += 1
         elif (not prepared or self._tally.admits(db, prepared.record.uid)) and project:
             record_event(db, event, project, prepared, is_past=True)
         self.sessions.add(event.session)
         self._tally.sessions.add(event.session)
+
+
+def _had_another_uid(db: Database, event: Event, record: Record) -> bool:
+    """A message's uid hashes its text, in which 0.1.0 found fewer secrets. It may be forgotten."""
+    is_changed = record.kind != "tool" and REDACTED in record.text
+    return (
+        is_changed and not records.is_known(db, record.uid) and turns.was_stored_by_0_1(db, event)
+    )

@@ -13,6 +13,7 @@ from backtrail.base.home import Home
 from backtrail.base.place import locate
 from backtrail.base.rendezvous import version_at
 from backtrail.base.text import count
+from backtrail.clock import Clock
 from backtrail.hosts.claude_code.client import (
     enabled_plugins,
 )
@@ -56,7 +57,7 @@ def _recorded_folders(home: Home) -> list[str]:
     if not home.database.exists():
         return []
     try:
-        with closing(open_store(home)) as store, store.reading() as db:
+        with closing(open_store(home, Clock())) as store, store.reading() as db:
             return [checkout.root for checkout in projects.checkouts(db)]
     except BacktrailError:
         return []  # the check of the database says why

@@ -14,6 +14,7 @@ from backtrail.base.text import count
 from backtrail.cli.common import get, post
 from backtrail.cli.doctor.surroundings import installations
 from backtrail.cli.syncing import describe_sync
+from backtrail.clock import Clock
 from backtrail.events import spool
 from backtrail.events.pauses import Pauses
 from backtrail.hosts.claude_code.plugin import fire_hook
@@ -43,7 +44,7 @@ def worker(home: Home) -> Finding:
 
 def database(home: Home) -> Finding:
     try:
-        with closing(open_store(home)) as store:
+        with closing(open_store(home, Clock())) as store:
             health.check(store)
         return passed("It is sound.")
     except BacktrailError as error:
@@ -62,10 +63,10 @@ def database(home: Home) -> Finding:
 
 def full_text_index(home: Home) -> Finding:
     def rebuild() -> None:
-        with closing(open_store(home)) as store:
+        with closing(open_store(home, Clock())) as store:
             health.rebuild_full_text(store)
 
-    with closing(open_store(home)) as store:
+    with closing(open_store(home, Clock())) as store:
         if health.full_text_agrees(store):
             return passed("It agrees with the records.")
     return Finding(

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlite_utils import Database
-
+from backtrail import trust
 from backtrail.base.text import count, headline
 from backtrail.base.uids import stable_uid
 from backtrail.model import Record
 from backtrail.store import digests, records
+from backtrail.store.connection import Database
 from backtrail.store.digests import Level, Span
 
 HIGHLIGHTS = 6
@@ -85,7 +85,7 @@ def _save(db: Database, span: Span, children: list[Record], said: Digest, by_mod
         utc_offset=last.utc_offset,
         project_id=span.project_id,
         sources=[child.id for child in children],
-        origin="outside" if any(child.origin == "outside" for child in children) else "agent",
+        origin=trust.origin_of(children),
         made_by="model" if by_model else "rules",
         batch_id=max(child.batch_id or 0 for child in children) or None,
     )

@@ -1,8 +1,6 @@
 """Rebuilds stale digests by rules, and has the model write those whose period is over."""
 
 import logging
-import time
-from datetime import date
 
 from backtrail.distill.digests import building
 from backtrail.distill.digests.prompt import SCHEMA, build_request
@@ -20,15 +18,19 @@ class DigestJob(Job):
 
     def step(self) -> bool:
         with self._store.reading() as db:
-            stale = digests.next_stale(db, date.today())
+            stale = digests.next_stale(db, self._store.clock.today())
         if stale:
             with self._store.writing() as db:
                 building.rebuild(db, stale)
             return True
-        if not self._gateway.has_model or self._gateway.rest_left or time.time() < self._due_at:
+        if (
+            not self._gateway.has_model
+            or self._gateway.rest_left
+            or self._store.clock.now() < self._due_at
+        ):
             return False
         with self._store.reading() as db:
-            span = digests.next_for_model(db, date.today())
+            span = digests.next_for_model(db, self._store.clock.today())
         return self._ask_model(span) if span else False
 
     def retry_now(self, failed_too: bool) -> None:
@@ -51,7 +53,7 @@ class DigestJob(Job):
                 return False
             except ModelError as error:
                 log.warning("The digest of %s: %s", span.start, type(error).__name__)
-                self._error, self._due_at = str(error), time.time() + BACKOFF[1]
+                self._error, self._due_at = str(error), self._store.clock.now() + BACKOFF[1]
                 # It waits for a provider that is down. Otherwise the rules' digest is good enough.
                 if isinstance(error, ProviderError) and error.is_free_to_repeat:
                     return False

@@ -1,7 +1,6 @@
 """Works through the batches: asks the model where it may, and lets the rules stand in where not."""
 
 import logging
-import time
 from dataclasses import replace
 
 from backtrail.base.text import count
@@ -48,7 +47,7 @@ class TurnJob(Job):
         return f"{count(number, 'batch', 'batches')} ({error})" if number else None
 
     def _next_work(self) -> Work | None:
-        now, states = time.time(), [State.QUEUED]
+        now, states = self._store.clock.now(), [State.QUEUED]
         if not self._gateway.rest_left:
             states.append(State.RETRYING)
             if self._gateway.has_model:
@@ -112,4 +111,4 @@ class TurnJob(Job):
                 return
             if stand_in:
                 save(db, work, stand_in, "rules")
-            batches.update(db, work.batch, state, time.time() + seconds, error)
+            batches.update(db, work.batch, state, self._store.clock.now() + seconds, error)

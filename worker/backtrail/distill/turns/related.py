@@ -1,12 +1,12 @@
 """The few earlier records that a batch may contradict. A model can supersede only those."""
 
-from sqlite_utils import Database
-
+from backtrail import trust
 from backtrail.distill.turns.work import Work
 from backtrail.model import Record
 from backtrail.search import candidates
 from backtrail.search.keywords import terms_of
 from backtrail.store import records
+from backtrail.store.connection import Database
 from backtrail.store.filters import Filters
 
 MOST = 6
@@ -19,6 +19,6 @@ def related_records(db: Database, work: Work) -> list[Record]:
     terms = [term for text in (*said, " ".join(changed[:4])) for term in terms_of(text)[:15]]
     scores = candidates.keyword_scores(candidates.weigh(db, terms, filters, limit=100))
     best = records.get(db, sorted(scores, key=scores.__getitem__, reverse=True)[: MOST * 3])
-    return [
-        r for r in best if r.turn_id != work.batch.turn_id and r.approved and not r.is_a_persons
-    ][:MOST]
+    return [r for r in best if r.turn_id != work.batch.turn_id and trust.may_a_model_replace(r)][
+        :MOST
+    ]

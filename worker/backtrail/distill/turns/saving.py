@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from sqlite_utils import Database
-
+from backtrail import trust
 from backtrail.base.place import Place
 from backtrail.base.text import headline
 from backtrail.base.uids import stable_uid
@@ -12,10 +11,10 @@ from backtrail.distill.turns.result import Distilled, Observation
 from backtrail.distill.turns.rules import summarize
 from backtrail.distill.turns.work import Work
 from backtrail.events.event import FileUse
-from backtrail.model import HABITS, Maker, Record, Summary
+from backtrail.model import Maker, Record, Summary
 from backtrail.repo import signatures
-from backtrail.search.agreement import says_the_same
 from backtrail.store import batches, records
+from backtrail.store.connection import Database
 
 
 def is_intact(db: Database, work: Work) -> bool:
@@ -53,7 +52,7 @@ def save(db: Database, work: Work, distilled: Distilled, maker: Maker) -> None:
 def _supersede(db: Database, record_id: int, record: Record, related: list[int]) -> None:
     """What is newer goes by when it happened, and a batch may be distilled days late."""
     for other in records.get(db, related):
-        if other.superseded_by or other.is_a_persons:
+        if other.superseded_by or trust.is_a_persons(other):
             continue
         if other.at <= record.at:
             records.supersede(db, other.id, record_id, record.at)
@@ -66,16 +65,13 @@ def _observation(work: Work, given: Observation, maker: Maker) -> Record:
     cited = [record for record in work.turn if record.id in given.sources] or work.records
     seen = {use.path: use for use in _files(work.turn)}
     paths = [path.removeprefix(work.worktree + "/").removeprefix("./") for path in given.files]
-    record = _made_from(work, cited, maker)
-    is_suspect = record.origin == "outside" and given.type in HABITS
-    is_vouched = work.prompt and says_the_same(
-        work.prompt.text, "\n".join([given.title, given.narrative, *given.facts])
-    )
+    record = replace(_made_from(work, cited, maker), type=given.type)
+    claim = "\n".join([given.title, given.narrative, *given.facts])
+    is_vouched_for = trust.is_vouched_for(claim, filter(None, [work.prompt]))
     files = [seen.get(path, FileUse(path)) for path in paths] or _changed_files(cited)
     return replace(
         record,
-        approved=not is_suspect or bool(is_vouched),
-        type=given.type,
+        approved=is_vouched_for or not trust.is_suspect(record),
         title=given.title,
         text=given.narrative,
         facts=given.facts,
@@ -118,7 +114,7 @@ def _made_from(work: Work, sources: list[Record], maker: Maker) -> Record:
         at=last.at,
         utc_offset=last.utc_offset,
         sources=[record.id for record in sources],
-        origin="outside" if any(record.origin == "outside" for record in read) else "agent",
+        origin=trust.origin_of(read),
         project_id=last.project_id,
         session_id=last.session_id,
         turn_id=last.turn_id,

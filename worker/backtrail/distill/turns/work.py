@@ -1,15 +1,13 @@
 """Cutting turns into batches, and loading what the distillers need to know of one."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-
-from sqlite_utils import Database
 
 from backtrail.base.text import ends
 from backtrail.model import Record
 from backtrail.store import batches, records, sessions, turns
 from backtrail.store.batches import Batch
+from backtrail.store.connection import Database
 from backtrail.store.database import Store
 
 IDLE_SECONDS = 600
@@ -47,7 +45,7 @@ class Work:
 
 
 def cut_batches(store: Store, open_turns_too: bool = False) -> None:
-    idle_since = float("inf") if open_turns_too else time.time() - IDLE_SECONDS
+    idle_since = float("inf") if open_turns_too else store.clock.now() - IDLE_SECONDS
     with store.reading() as db:
         ready = turns.ready(db, idle_since, LONG_TURN_RECORDS)
     for turn_id in ready:

@@ -21,18 +21,18 @@ class Hinter:
         self._store, self._settings, self._engine = store, settings, engine
         self.problem: str | None = None
 
-    def hint(self, stored: Stored) -> str:
+    def hint(self, stored: Stored) -> tuple[injections.Reason, str] | None:
         settings = self._settings.current
         if not settings.hints or not settings.context_tokens:
-            return ""
+            return None
         try:
             with self._store.reading() as db:
                 found = self._choose(Recipient(db, stored))
-            return tell(self._store, stored, *found) if found else ""
+            return (found[0], tell(self._store, stored, *found)) if found and found[1] else None
         except Exception as error:  # the event is stored, which is what the hook must hear
             log.exception("Could not give a hint")
             self.problem = f"A hint failed with {type(error).__name__}; see the worker's log."
-            return ""
+            return None
 
     def _choose(self, recipient: Recipient) -> tuple[injections.Reason, Page] | None:
         event, record = recipient.stored.event, recipient.stored.record

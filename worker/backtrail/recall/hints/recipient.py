@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from sqlite_utils import Database
-
 from backtrail.capture.intake import Stored
 from backtrail.model import Record
 from backtrail.recall.page import Page
 from backtrail.recall.rendering import one_line, warnings
 from backtrail.repo.freshness import FreshnessChecker
 from backtrail.store import injections, sessions
+from backtrail.store.connection import Database
 
 HINT_TOKENS = 150
 # For file and prompt hints, between two compactions.

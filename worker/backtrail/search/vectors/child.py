@@ -43,8 +43,8 @@ class Child:
     def open(self, label: str, afresh: bool) -> None:
         self._chroma = chroma.Chroma(self._home.chroma, label, afresh)
 
-    def finds(self, shelf: int, vector: bytes) -> bool:
-        found = self._chroma.nearest(unpack([vector])[0], shelf, None, 1)
+    def finds(self, project_id: int, vector: bytes) -> bool:
+        found = self._chroma.nearest(unpack([vector])[0], project_id, None, 1)
         return any(0.99 < cosine < 1.01 for cosine in found.values())
 
     def embed(self, text: str) -> bytes | None:
@@ -54,19 +54,19 @@ class Child:
             print(f"A text could not be embedded: {type(error).__name__}", file=sys.stderr)
             return None
 
-    def add(self, shelf: int, ids: list[int], vectors: list[bytes]) -> None:
-        self._chroma.add(shelf, ids, unpack(vectors))
+    def add(self, project_id: int, ids: list[int], vectors: list[bytes]) -> None:
+        self._chroma.add(project_id, ids, unpack(vectors))
 
     def nearest(
-        self, query: str, shelves: dict[int, list[int] | None] | None, limit: int
+        self, query: str, by_project: dict[int, list[int] | None] | None, limit: int
     ) -> dict[int, float]:
-        """Best first: from every shelf, from whole shelves, or from some ids of each."""
+        """Best first: from every project, from whole projects, or from some ids of each."""
         found: dict[int, float] = {}
-        for shelf, ids in (
-            dict.fromkeys(self._chroma.shelves) if shelves is None else shelves
+        for project_id, ids in (
+            dict.fromkeys(self._chroma.project_ids) if by_project is None else by_project
         ).items():
-            found |= self._chroma.nearest(self._embedder.query(query), shelf, ids, limit)
-            self._queries.send(("progress", None))  # the first query of each shelf loads it
+            found |= self._chroma.nearest(self._embedder.query(query), project_id, ids, limit)
+            self._queries.send(("progress", None))  # the first query of each project loads it
         return dict(sorted(found.items(), key=lambda pair: -pair[1])[:limit])
 
     def cosines(self, query: str, vectors: list[bytes]) -> list[float]:

@@ -1,4 +1,4 @@
-"""Embedded Chroma: ids and vectors, one collection for each shelf.
+"""Embedded Chroma: ids and vectors, one collection for each project.
 
 A damaged index can crash, hang or lie, and so can one whose writer was killed. So the files are
 sealed with their checksums on the way out, and only a folder that matches its seal is opened.
@@ -23,6 +23,8 @@ _SEAL = "seal.json"
 _BYTES_PER_VECTOR, _SPARE_BYTES = 40_000, 100 << 20
 _OPEN_FILES = 10_240  # the most that every macOS grants
 
+_PREFIX = "shelf-"  # of a collection's name, as existing indexes have it
+
 
 def is_sound(folder: Path, label: str, vectors: int) -> bool:
     if (
@@ -42,33 +44,33 @@ class Chroma:
         _allow_open_files()
         settings = Settings(_env_file=None, anonymized_telemetry=False)
         self._client = chromadb.PersistentClient(folder, settings)
-        self._shelves = {
-            int(found.name.removeprefix("shelf-")): found
+        self._collections = {
+            int(found.name.removeprefix(_PREFIX)): found
             for found in self._client.list_collections()
         }
 
-    def add(self, shelf: int, ids: list[int], vectors: Vector) -> None:
+    def add(self, project_id: int, ids: list[int], vectors: Vector) -> None:
         with self._lock:
-            if shelf not in self._shelves:
-                self._shelves[shelf] = self._client.create_collection(
-                    f"shelf-{shelf}",
+            if project_id not in self._collections:
+                self._collections[project_id] = self._client.create_collection(
+                    f"{_PREFIX}{project_id}",
                     configuration={"hnsw": {"space": "ip", "num_threads": 1}},
                     embedding_function=None,
                 )
-            self._shelves[shelf].upsert(list(map(str, ids)), vectors)
+            self._collections[project_id].upsert(list(map(str, ids)), vectors)
 
     @property
-    def shelves(self) -> list[int]:
-        return list(self._shelves)
+    def project_ids(self) -> list[int]:
+        return list(self._collections)
 
     def nearest(
-        self, vector: Vector, shelf: int, ids: list[int] | None, limit: int
+        self, vector: Vector, project_id: int, ids: list[int] | None, limit: int
     ) -> dict[int, float]:
-        """Ids and cosines, from the whole shelf or from some of its ids."""
-        if shelf not in self._shelves and not ids:
+        """Ids and cosines, from the whole project or from some of its ids."""
+        if project_id not in self._collections and not ids:
             return {}
         with self._lock:
-            answer: Any = self._shelves[shelf].query(
+            answer: Any = self._collections[project_id].query(
                 vector,
                 ids=list(map(str, ids or ())) or None,
                 n_results=limit,

@@ -216,16 +216,16 @@ class VectorIndex(Loop):
         with self._store.reading() as db:
             pending = embeddings.pending(db, model.identity, BATCH)
         done, deadline = [], time.monotonic() + BATCH_SECONDS
-        shelves: defaultdict[int, dict[int, bytes]] = defaultdict(dict)
+        by_project: defaultdict[int, dict[int, bytes]] = defaultdict(dict)
         for row in pending:
             row.vector = row.vector or child.work("embed", self._text_of(row.id))
             if row.vector:
-                shelves[row.shelf][row.id] = row.vector
+                by_project[row.project_id][row.id] = row.vector
             done.append(row)
             if time.monotonic() > deadline:
                 break
-        for shelf, vectors in shelves.items():
-            child.work("add", shelf, list(vectors), list(vectors.values()))
+        for project_id, vectors in by_project.items():
+            child.work("add", project_id, list(vectors), list(vectors.values()))
         if done:
             with self._store.writing() as db:
                 embeddings.save(db, done, model.identity)

@@ -5,10 +5,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
-from sqlite_utils import Database
-
 from backtrail.search.vectors.process import ChildProcess, Model
 from backtrail.store import embeddings, record_lists
+from backtrail.store.connection import Database
 from backtrail.store.filters import Filters
 
 _THREADS = ThreadPoolExecutor(4, "meaning")
@@ -36,8 +35,8 @@ class Meaning:
     def begin(self, project_id: int | None, limit: int) -> Future[dict[int, float]]:
         """Let the child look for the nearest while the caller looks up keywords."""
         if (project_id, limit) not in self._begun:
-            shelves = None if project_id is None else {project_id: None, 0: None}
-            asked = _THREADS.submit(self._child.ask, "nearest", self._query, shelves, limit)
+            by_project = None if project_id is None else {project_id: None, 0: None}
+            asked = _THREADS.submit(self._child.ask, "nearest", self._query, by_project, limit)
             self._begun[project_id, limit] = asked
         return self._begun[project_id, limit]
 

@@ -38,14 +38,14 @@ class Access:
         return f"http://localhost:{port}" if system_shows_owners() else self.one_time_link(port)
 
     def one_time_link(self, port: int) -> str:
-        now, key = time.time(), secrets.token_urlsafe(16)
+        now, key = time.monotonic(), secrets.token_urlsafe(16)
         self._keys = {old: until for old, until in self._keys.items() if until > now}
         self._keys[key] = now + LINK_SECONDS
         # Not `localhost`, which may lead to somebody else's listener on ::1.
         return f"http://127.0.0.1:{port}/?key={key}"
 
     def redeem(self, key: str) -> bool:
-        return self._keys.pop(key, 0) > time.time()
+        return self._keys.pop(key, float("-inf")) > time.monotonic()
 
 
 def system_shows_owners() -> bool:

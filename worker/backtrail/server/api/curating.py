@@ -8,36 +8,36 @@ from starlette.routing import Route
 from backtrail.curate.forgetting import HIDDEN_SECONDS, ForgetRequest, Forgotten
 from backtrail.curate.notes import NoteRequest
 from backtrail.model import Record, parse_id
-from backtrail.server.api.endpoint import Call, endpoint
+from backtrail.server.api.endpoint import Query, endpoint
 
 
-def remember(call: Call) -> Record:
-    note = call.services.notes.remember(call.caller, NoteRequest.parse(call.arguments))
-    return call.services.reader.record(note.id, call.caller)
+def remember(query: Query) -> Record:
+    note = query.memory.remember(query.caller, NoteRequest.parse(query.arguments))
+    return query.memory.record(note.id, query.caller)
 
 
-def pin(call: Call) -> Record:
-    given = call.arguments
-    return call.services.review.pin(call.caller, parse_id(given["id"]), given["pinned"])
+def pin(query: Query) -> Record:
+    given = query.arguments
+    return query.memory.pin(query.caller, parse_id(given["id"]), given["pinned"])
 
 
-def forget(call: Call) -> Forgotten:
-    return call.services.forgetter.forget(call.caller, ForgetRequest.parse(call.arguments))
+def forget(query: Query) -> Forgotten:
+    return query.memory.forget(query.caller, ForgetRequest.parse(query.arguments))
 
 
-def review(call: Call) -> dict[str, Any]:
-    services = call.services
-    for action, ids in call.arguments.items():
-        services.decide(call.caller, action, list(map(parse_id, ids)))
+def review(query: Query) -> dict[str, Any]:
+    memory = query.memory
+    for action, ids in query.arguments.items():
+        memory.decide(query.caller, action, list(map(parse_id, ids)))
     hidden = [
         {
             "id": h.id,
             "title": h.row["title"],
             "until": str(date.fromtimestamp(h.at + HIDDEN_SECONDS)),
         }
-        for h in services.review.hidden()
+        for h in memory.hidden()
     ]
-    return {"results": [one.to_json() for one in services.review.waiting()], "hidden": hidden}
+    return {"results": [one.to_json() for one in memory.waiting()], "hidden": hidden}
 
 
 ROUTES = [

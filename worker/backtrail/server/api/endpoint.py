@@ -15,7 +15,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from backtrail.base.errors import BacktrailError, BadInput, NotFound
 from backtrail.base.system.disk import full_disk_notice, is_out_of_room
-from backtrail.memory.parts import Parts
+from backtrail.memory.facade import Memory
 from backtrail.privacy.redact import storable
 from backtrail.repo.scope import Caller
 from backtrail.store.file import driver
@@ -24,18 +24,18 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Call:
-    services: Parts
+class Query:
+    memory: Memory
     caller: Caller
     arguments: dict[str, Any]
 
 
-def endpoint(function: Callable[[Call], Any]) -> Callable[[Request], Awaitable[Response]]:
+def endpoint(function: Callable[[Query], Any]) -> Callable[[Request], Awaitable[Response]]:
     """A result with `to_text` is given as text to a client that accepts only that."""
 
     async def respond(request: Request) -> Response:
-        call = Call(request.app.state.services, caller_of(request), await _arguments(request))
-        result = await run_in_threadpool(function, call)
+        query = Query(request.app.state.memory, caller_of(request), await _arguments(request))
+        result = await run_in_threadpool(function, query)
         if request.headers.get("accept") == "text/plain" and hasattr(result, "to_text"):
             result = result.to_text()
         if isinstance(result, str):
@@ -52,21 +52,21 @@ def caller_of(request: Request) -> Caller:
     return Caller(folder if is_usable else None, request.headers.get("backtrail-origin") != "user")
 
 
-def explain(services: Parts, error: Exception) -> tuple[int, str]:
+def explain(memory: Memory, error: Exception) -> tuple[int, str]:
     """The HTTP status, and a sentence for whoever asked."""
     if isinstance(error, HTTPException):
         return error.status_code, f"{error.detail}."
     if isinstance(error, BadInput):
         return 404 if isinstance(error, NotFound) else 400, storable(str(error))
     if is_out_of_room(error):
-        return 503, full_disk_notice(services.home.path)
+        return 503, full_disk_notice(memory.home.path)
     if isinstance(error, driver.StoreError) or not isinstance(error, BacktrailError):
         log.error("A request failed", exc_info=error)
     if isinstance(error, driver.Damaged):
         return 503, "The database is damaged, and the worker is mending it; try again in a moment."
     if isinstance(error, BacktrailError):
         return 503, storable(str(error))
-    return 500, f"Backtrail failed with {type(error).__name__}; see {services.home.logs}."
+    return 500, f"Backtrail failed with {type(error).__name__}; see {memory.home.logs}."
 
 
 async def _arguments(request: Request) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from starlette.responses import JSONResponse, PlainTextResponse, RedirectRespons
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from backtrail.base.rendezvous import MOST_BYTES
-from backtrail.memory.parts import Parts
 from backtrail.server.api.access import Access, is_owners_socket
+from backtrail.server.traffic import Traffic
 
 COOKIE_SECONDS = 365 * 86_400
 REQUEST_BYTES, HOOK_BYTES = 2 << 20, MOST_BYTES + (1 << 20)
@@ -21,8 +21,8 @@ TOKEN_ONLY = ("/api/", "/internal/", "/hook", "/mcp")
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, services: Parts, access: Access) -> None:
-        self._app, self._services, self._access = app, services, access
+    def __init__(self, app: ASGIApp, traffic: Traffic, access: Access) -> None:
+        self._app, self._traffic, self._access = app, traffic, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -30,12 +30,12 @@ class Guard:
         if answer := await self._intercept(Request(scope)):
             await answer(scope, receive, send)
             return
-        self._services.open_requests += 1
+        self._traffic.open_requests += 1
         try:
             await self._app(scope, receive, send)
         finally:
-            self._services.open_requests -= 1
-            self._services.last_request_at = time.monotonic()
+            self._traffic.open_requests -= 1
+            self._traffic.last_request_at = time.monotonic()
 
     async def _intercept(self, request: Request) -> Response | None:
         headers, path = request.headers, request.scope["path"]

@@ -1,93 +1,59 @@
 """Routes for our own CLI. They may change with any release."""
 
-import time
 from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from backtrail.events import spool
-from backtrail.memory import status
-from backtrail.memory.parts import Parts
-from backtrail.search.requests import SearchRequest
-from backtrail.server.api.endpoint import Call, endpoint
-from backtrail.store import batches, erasing, records
+from backtrail.server.api.endpoint import Query, endpoint
 from backtrail.sync.outcome import Outcome
 
 
-def flush(call: Call) -> dict[str, Any]:
-    """Returns when the work is done, or as soon as it is plain that it will not be in time."""
-    services, deadline = call.services, time.time() + float(call.arguments["timeout"])
-    services.intake.drain()
-    services.distiller.hurry(failed_too=bool(call.arguments.get("retry")))
-    while time.time() < deadline and not _has_distilled(services, deadline):
-        time.sleep(0.02)
-    services.upkeep.hurry()
-    while time.time() < deadline and not services.upkeep.is_idle:
-        time.sleep(0.02)
-    services.vectors.need()
-    while time.time() < deadline and not services.vectors.is_settled:
-        time.sleep(0.02)
-    return status.status(services)
+def flush(query: Query) -> dict[str, Any]:
+    query.memory.background.flush(
+        float(query.arguments["timeout"]), bool(query.arguments.get("retry"))
+    )
+    return query.memory.status()
 
 
-def _has_distilled(services: Parts, deadline: float) -> bool:
-    if not services.distiller.is_idle:
-        return False
-    with services.store.reading() as db:
-        is_waiting = batches.pending(db) or spool.waiting(services.home)
-        return not is_waiting or (batches.next_retry(db) or 0) > deadline
+def reindex(query: Query) -> dict[str, Any]:
+    query.memory.reindex()
+    return query.memory.status()
 
 
-def reindex(call: Call) -> dict[str, Any]:
-    call.services.vectors.rebuild()
-    return status.status(call.services)
-
-
-def project(call: Call) -> dict[str, Any]:
-    name, roots = call.services.scopes.with_roots(call.arguments["name"])
+def project(query: Query) -> dict[str, Any]:
+    name = query.memory.project_named(query.arguments["name"]).name
+    # An older command, which may use this worker, writes a pause itself and needs the folders.
+    (roots,) = (
+        project["folders"] for project in query.memory.projects() if project["name"] == name
+    )
     return {"name": name, "roots": roots}
 
 
-def backup(call: Call) -> dict[str, Any]:
-    return {"path": str(call.services.scrubber.back_up(by_hand=True))}
+def backup(query: Query) -> dict[str, Any]:
+    return {"path": str(query.memory.back_up(by_hand=True))}
 
 
-def sync(call: Call) -> Outcome:
-    return call.services.syncer.sync(call.caller, call.arguments.get("agreed", ()))
+def sync(query: Query) -> Outcome:
+    return query.memory.sync(query.caller, query.arguments.get("agreed", ()))
 
 
-def try_provider(call: Call) -> dict[str, Any]:
-    return {"error": call.services.distiller.try_provider()}
+def try_provider(query: Query) -> dict[str, Any]:
+    return {"error": query.memory.try_provider()}
 
 
-def take_probe(call: Call) -> dict[str, Any]:
-    """Search for the doctor's event, and remove it with the scratch project that it made."""
-    word = call.arguments["word"]
-    request = SearchRequest(query=word, type="prompt", orderBy="date_desc", project="*")
-    found = [
-        h
-        for h in call.services.reader.search(call.caller, request).answer.results
-        if h.session == word
-    ]
-    with call.services.store.writing() as db:
-        for probe in found:
-            records.delete(db, [probe.id])
-            erasing.drop_if_empty(db, None, word)
-            if (probe.project or "").startswith("backtrail-doctor-"):
-                erasing.drop_if_empty(db, probe.project_id, None)
-    call.services.projects.reconsider()
-    return {"found": bool(found)}
+def take_probe(query: Query) -> dict[str, Any]:
+    return {"found": query.memory.take_probe(query.arguments["word"])}
 
 
 async def viewer_link(request: Request) -> Response:
     state = request.app.state
-    return JSONResponse({"url": state.access.one_time_link(state.services.port)})
+    return JSONResponse({"url": state.access.one_time_link(state.memory.port)})
 
 
 ROUTES = [
-    Route("/internal/status", endpoint(lambda call: status.status(call.services))),
+    Route("/internal/status", endpoint(lambda query: query.memory.status())),
     Route("/internal/flush", endpoint(flush), methods=["POST"]),
     Route("/internal/reindex", endpoint(reindex), methods=["POST"]),
     Route("/internal/try-provider", endpoint(try_provider), methods=["POST"]),

@@ -8,58 +8,56 @@ from starlette.routing import Route
 from backtrail.base.errors import BadInput
 from backtrail.model import Record, parse_id
 from backtrail.recall.reader import Fetched, Listing
-from backtrail.recall.start_context import Arrival, start_context
 from backtrail.search.engine import HISTORY
 from backtrail.search.requests import Arguments, FetchRequest, SearchRequest, Text, TimelineRequest
-from backtrail.server.api.endpoint import Call, endpoint
+from backtrail.server.api.endpoint import Query, endpoint
 
 
 class ContextRequest(Arguments):
     project: Text | None = None
 
 
-def health(call: Call) -> dict[str, Any]:
-    return {"status": "ok", "name": "backtrail", "version": call.services.version}
+def health(query: Query) -> dict[str, Any]:
+    return {"status": "ok", "name": "backtrail", "version": query.memory.version}
 
 
-def searching(kinds: str | None = None, needs: tuple[str, ...] = ()) -> Callable[[Call], Listing]:
-    def search(call: Call) -> Listing:
-        request = SearchRequest.parse(call.arguments)
+def searching(kinds: str | None = None, needs: tuple[str, ...] = ()) -> Callable[[Query], Listing]:
+    def search(query: Query) -> Listing:
+        request = SearchRequest.parse(query.arguments)
         if needs and not any(getattr(request, name) for name in needs):
             raise BadInput(f"The argument {needs[0]} is required.")
-        return call.services.reader.search(call.caller, request, kinds)
+        return query.memory.search(query.caller, request, kinds)
 
     return search
 
 
-def timeline(call: Call) -> Listing:
-    return call.services.reader.timeline(call.caller, TimelineRequest.parse(call.arguments))
+def timeline(query: Query) -> Listing:
+    return query.memory.timeline(query.caller, TimelineRequest.parse(query.arguments))
 
 
-def timeline_by_query(call: Call) -> Listing:
-    if not call.arguments.get("query"):
+def timeline_by_query(query: Query) -> Listing:
+    if not query.arguments.get("query"):
         raise BadInput("The argument query is required.")
-    return timeline(call)
+    return timeline(query)
 
 
-def observation(call: Call) -> Record:
-    return call.services.reader.record(parse_id(call.arguments["id"]), call.caller)
+def observation(query: Query) -> Record:
+    return query.memory.record(parse_id(query.arguments["id"]), query.caller)
 
 
-def observations(call: Call) -> Fetched:
-    return call.services.reader.fetch(FetchRequest.parse(call.arguments), call.caller)
+def observations(query: Query) -> Fetched:
+    return query.memory.fetch(FetchRequest.parse(query.arguments), query.caller)
 
 
-def context(call: Call) -> str:
-    services = call.services
-    project = services.scopes.of(call.caller, ContextRequest.parse(call.arguments).project).project
+def context(query: Query) -> str:
+    memory = query.memory
+    project = memory.scope(query.caller, ContextRequest.parse(query.arguments).project).project
     if not project:
         raise BadInput("The argument project is required, and must name one project.")
-    with services.store.reading() as db:
-        return start_context(db, Arrival(project), services.settings.current.context_tokens).text
+    return memory.start_context(project)
 
 
-_READ: dict[str, Callable[[Call], Any]] = {
+_READ: dict[str, Callable[[Query], Any]] = {
     "/health": health,
     "/api/search": searching(),
     "/api/search/observations": searching("observation"),

@@ -18,7 +18,7 @@ def load() -> ModuleType:
 class _Endpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         server = await run_in_threadpool(load)
-        await server.serve(scope["app"].state.services, scope, receive, send)
+        await server.serve(scope["app"].state.memory, scope, receive, send)
 
 
 ROUTES = [Route("/mcp", _Endpoint(), methods=["POST"])]

@@ -14,39 +14,39 @@ from backtrail.base.errors import BadInput
 from backtrail.curate.forgetting import ForgetRequest
 from backtrail.curate.notes import NoteRequest
 from backtrail.edge.tools import INSTRUCTIONS, TOOLS
-from backtrail.memory.parts import Parts
+from backtrail.memory.facade import Memory
 from backtrail.search.requests import Arguments, FetchRequest, Ids, SearchRequest, TimelineRequest
-from backtrail.server.api.endpoint import Call, caller_of, explain
+from backtrail.server.api.endpoint import Query, caller_of, explain
 
 
-def _search(call: Call) -> str:
-    return call.services.reader.search(call.caller, SearchRequest.parse(call.arguments)).to_text()
+def _search(query: Query) -> str:
+    return query.memory.search(query.caller, SearchRequest.parse(query.arguments)).to_text()
 
 
-def _timeline(call: Call) -> str:
-    request = TimelineRequest.parse(call.arguments)
-    return call.services.reader.timeline(call.caller, request).to_text()
+def _timeline(query: Query) -> str:
+    request = TimelineRequest.parse(query.arguments)
+    return query.memory.timeline(query.caller, request).to_text()
 
 
-def _get_observations(call: Call) -> str:
-    return call.services.reader.fetch(FetchRequest.parse(call.arguments), call.caller).to_text()
+def _get_observations(query: Query) -> str:
+    return query.memory.fetch(FetchRequest.parse(query.arguments), query.caller).to_text()
 
 
-def _remember(call: Call) -> str:
-    note = call.services.notes.remember(call.caller, NoteRequest.parse(call.arguments))
+def _remember(query: Query) -> str:
+    note = query.memory.remember(query.caller, NoteRequest.parse(query.arguments))
     said = f"Remembered as {note.citation}, for {note.project or 'all projects'}."
-    if any(waiting.record.id == note.id for waiting in call.services.review.waiting()):
+    if any(waiting.record.id == note.id for waiting in query.memory.waiting()):
         said += (
-            f" It takes effect once the user approves it: {call.services.home.command('review')}."
+            f" It takes effect once the user approves it: {query.memory.home.command('review')}."
         )
     return said
 
 
-def _forget(call: Call) -> str:
-    request = ForgetRequest(ids=_ForgetArguments.parse(call.arguments).ids)
-    done = call.services.forgetter.forget(call.caller, request)
+def _forget(query: Query) -> str:
+    request = ForgetRequest(ids=_ForgetArguments.parse(query.arguments).ids)
+    done = query.memory.forget(query.caller, request)
     hidden = ", ".join(f"m{record_id}" for record_id in done.ids[:50]) or "they were already"
-    undo = call.services.home.command("review")
+    undo = query.memory.home.command("review")
     return f"Hidden: {hidden}. They are erased in seven days; the user can undo that with {undo}."
 
 
@@ -54,7 +54,7 @@ class _ForgetArguments(Arguments):
     ids: Ids
 
 
-_TOOLS: dict[str, Callable[[Call], str]] = {
+_TOOLS: dict[str, Callable[[Query], str]] = {
     "search": _search,
     "timeline": _timeline,
     "get_observations": _get_observations,
@@ -63,24 +63,24 @@ _TOOLS: dict[str, Callable[[Call], str]] = {
 }
 
 
-async def serve(services: Parts, scope: Scope, receive: Receive, send: Send) -> None:
+async def serve(memory: Memory, scope: Scope, receive: Receive, send: Send) -> None:
     """One request. Nothing is kept between two, so a restart of the worker ends no session."""
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        call = Call(
-            services, replace(caller_of(context.request), is_agent=True), params.arguments or {}
+        query = Query(
+            memory, replace(caller_of(context.request), is_agent=True), params.arguments or {}
         )
         try:
             if params.name not in _TOOLS:
                 raise BadInput(f"Unknown tool {params.name[:40]!r}; use {', '.join(_TOOLS)}.")
-            text, is_error = await run_in_threadpool(_TOOLS[params.name], call), False
+            text, is_error = await run_in_threadpool(_TOOLS[params.name], query), False
         except Exception as error:
-            text, is_error = explain(services, error)[1], True
+            text, is_error = explain(memory, error)[1], True
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
 
     server: Server[Any] = Server(
         "backtrail",
-        version=services.version,
+        version=memory.version,
         instructions=INSTRUCTIONS,
         on_list_tools=_list_tools,
         on_call_tool=call_tool,

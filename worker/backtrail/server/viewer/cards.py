@@ -3,12 +3,11 @@
 import re
 from dataclasses import dataclass, field
 
-from sqlite_utils import Database
-
 from backtrail.base.errors import BadInput
 from backtrail.model import Record
 from backtrail.repo.freshness import FreshnessChecker
 from backtrail.store import record_lists, records
+from backtrail.store.connection import Database
 from backtrail.store.filters import Filters
 from backtrail.store.record_lists import Calls
 

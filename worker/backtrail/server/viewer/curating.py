@@ -16,7 +16,7 @@ PERSON = Caller(is_agent=False)
 
 
 def notes(visit: Visit, error: str = "") -> Response:
-    with visit.services.store.reading() as db:
+    with visit.memory.reading() as db:
         newest = record_lists.by_time(db, Filters(labels=(frozenset({"note"}),)), limit=50)
         checker = FreshnessChecker(db)
         values = {
@@ -33,7 +33,7 @@ def remember(visit: Visit) -> Response:
     given = {**visit.given, "project": visit.given.get("project") or EVERY_PROJECT}
     given["text"] = given.get("text", "").replace("\r\n", "\n") or " "
     try:
-        note = visit.services.notes.remember(PERSON, NoteRequest.parse(given))
+        note = visit.memory.remember(PERSON, NoteRequest.parse(given))
     except BadInput as error:
         return notes(visit, str(error))  # with what was typed
     return back_to(f"/m/{note.id}")
@@ -41,28 +41,28 @@ def remember(visit: Visit) -> Response:
 
 def pin(visit: Visit) -> Response:
     pinned = bool(visit.given.get("pinned"))
-    record = visit.services.review.pin(PERSON, parse_id(visit.given["id"]), pinned)
+    record = visit.memory.pin(PERSON, parse_id(visit.given["id"]), pinned)
     return back_to(f"/m/{record.id}")
 
 
 def review(visit: Visit) -> Response:
-    waiting, hidden = visit.services.review.waiting(), visit.services.review.hidden()
+    waiting, hidden = visit.memory.waiting(), visit.memory.hidden()
     return visit.page("review.html", waiting=waiting, hidden=hidden, grace=HIDDEN_SECONDS)
 
 
 def decide(visit: Visit) -> Response:
-    visit.services.decide(PERSON, visit.given["action"], [parse_id(visit.given.get("id"))])
+    visit.memory.decide(PERSON, visit.given["action"], [parse_id(visit.given.get("id"))])
     return back_to("/review")
 
 
 def forget(visit: Visit, dry_run: bool = True) -> Response:
-    with visit.services.store.reading() as db:
+    with visit.memory.reading() as db:
         names = projects.names(db)
     plan, error = None, ""
     try:
         if any(visit.given.values()):
             request = ForgetRequest.parse({**visit.given, "dry_run": dry_run})
-            plan = visit.services.forgetter.forget(PERSON, request)
+            plan = visit.memory.forget(PERSON, request)
     except BadInput as fault:
         error = str(fault)
     return visit.page("forget.html", 400 if error else 200, plan=plan, projects=names, error=error)

@@ -13,6 +13,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from backtrail.base.errors import BadInput, NotFound
+from backtrail.memory.facade import Memory
 from backtrail.model import parse_id
 from backtrail.repo.freshness import FreshnessChecker
 from backtrail.repo.scope import Caller
@@ -20,7 +21,6 @@ from backtrail.search.requests import Arguments, SearchRequest
 from backtrail.server.viewer.cards import is_by_turn, load_card, load_page
 from backtrail.server.viewer.pages import HEADERS, Visit, render, route, visit_of
 from backtrail.store import erasing, injections, projects, record_lists, records, sessions
-from backtrail.store.database import Store
 from backtrail.store.filters import Filters
 
 POLL_SECONDS = 0.5
@@ -44,16 +44,16 @@ class FeedRequest(Arguments):
 
 def _filters(visit: Visit) -> tuple[FeedRequest, Filters]:
     request = FeedRequest.parse(visit.given)
-    scope = visit.services.scopes.of(Caller(), request.project)
+    scope = visit.memory.scope(Caller(), request.project)
     filters = SearchRequest(type=request.type, file=request.path).filters(
-        scope.project_id, None, None
+        scope.project_id, None, None, visit.memory.clock.now()
     )
     return request, replace(filters, agent=request.agent, author=request.author)
 
 
 def feed(visit: Visit) -> Response:
     request, filters = _filters(visit)
-    with visit.services.store.reading() as db:
+    with visit.memory.reading() as db:
         values = {
             "listed": load_page(db, filters, request.cursor),
             "change": records.last_change(db),
@@ -68,14 +68,14 @@ def file(visit: Visit) -> Response:
     request, filters = _filters(visit)
     if not request.path:
         raise BadInput("Name a file, as in /file?path=src/app.py.")
-    with visit.services.store.reading() as db:
+    with visit.memory.reading() as db:
         listed = load_page(db, filters, request.cursor)
     return visit.page("file.html", request=request, listed=listed)
 
 
 def session(visit: Visit) -> Response:
     given = visit.given["id"]
-    with visit.services.store.reading() as db:
+    with visit.memory.reading() as db:
         if not (found := sessions.described(db, int(given[:18]) if given.isdecimal() else 0)):
             raise NotFound(f"There is no session {given[:40]!r}.")
         filters = Filters(session_id=found["id"])
@@ -85,8 +85,8 @@ def session(visit: Visit) -> Response:
 
 
 def turn(visit: Visit) -> Response:
-    first = visit.services.reader.record(parse_id(visit.given["id"]))
-    with visit.services.store.reading() as db:
+    first = visit.memory.record(parse_id(visit.given["id"]))
+    with visit.memory.reading() as db:
         card = load_card(FreshnessChecker(db), first, by_turn=True, calls=10_000)
     return visit.page("turn.html", card=card)
 
@@ -95,15 +95,15 @@ async def stream(request: Request) -> Response:
     """A message's id is the store's change counter, so a client that reconnects misses nothing."""
     visit = visit_of(request)
     asked, filters = await run_in_threadpool(_filters, visit)
-    resumed, store = request.headers.get("last-event-id", ""), visit.services.store
+    resumed, memory = request.headers.get("last-event-id", ""), visit.memory
 
     def news(seen: int | None) -> tuple[int, str]:
-        with store.reading() as db:
+        with memory.reading() as db:
             latest = records.last_change(db)
         if seen is None or seen == latest:
             return latest, ""
         with _rendering:
-            return latest, _changes(store, filters, seen, latest)
+            return latest, _changes(memory, filters, seen, latest)
 
     async def messages(seen: int | None) -> AsyncIterator[ServerSentEvent]:
         yield ServerSentEvent(comment="connected")
@@ -119,16 +119,16 @@ async def stream(request: Request) -> Response:
 
 
 @functools.lru_cache(8)
-def _changes(store: Store, filters: Filters, seen: int, latest: int) -> str:
+def _changes(memory: Memory, filters: Filters, seen: int, latest: int) -> str:
     by_turn = is_by_turn(filters)
-    with store.reading() as db:
+    with memory.reading() as db:
         is_near = 0 < latest - seen <= MOST_CHANGES and seen >= erasing.last_removal(db)
         ids = record_lists.changed_since(db, seen, filters, by_turn) if is_near else []
         if not is_near or len(ids) > MOST_CARDS:
-            return render("changes.html", cards=None)
+            return render("changes.html", today=memory.clock.today(), cards=None)
         checker = FreshnessChecker(db)
         cards = [load_card(checker, first, by_turn) for first in records.get(db, ids)]
-    return render("changes.html", cards=cards) if cards else ""
+    return render("changes.html", today=memory.clock.today(), cards=cards) if cards else ""
 
 
 ROUTES = [

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from datetime import date, datetime
 from typing import Any
 
+from jinja2 import pass_context
+from jinja2.runtime import Context
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
 from backtrail.base.prose import gist
 from backtrail.base.text import count, head
-from backtrail.edge.adapters.tool_calls import RESULT_MARK
 from backtrail.model import LINK, Summary
 from backtrail.store.full_text import MARK_END, MARK_START
 
@@ -57,9 +58,10 @@ def summary_parts(text: str) -> dict[str, str]:
     return answers or {"Summary": text}
 
 
-def day(at: float) -> str:
+@pass_context
+def day(page: Context, at: float) -> str:
     when = date.fromtimestamp(at)
-    near = {0: "Today, ", 1: "Yesterday, "}.get((date.today() - when).days, f"{when:%A}, ")
+    near = {0: "Today, ", 1: "Yesterday, "}.get((page["today"] - when).days, f"{when:%A}, ")
     return f"{near}{when.day} {when:%B %Y}"
 
 
@@ -68,7 +70,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "gist": gist,
     "head": head,
     "count": count,
-    "call_parts": lambda text: text.partition(RESULT_MARK)[::2],
     "clock": lambda at: f"{datetime.fromtimestamp(at):%H:%M}",
     "moment": lambda at: f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M}",
     "number": "{:,}".format,

@@ -15,8 +15,7 @@ from starlette.routing import Route
 
 from backtrail.base.rendezvous import ROOT
 from backtrail.events.pauses import Pauses
-from backtrail.memory.parts import Parts
-from backtrail.memory.status import problems
+from backtrail.memory.facade import Memory
 from backtrail.model import KINDS, TYPES
 from backtrail.server.viewer import formats
 
@@ -46,17 +45,21 @@ _TEMPLATES.filters.update(formats.FILTERS)
 
 @dataclass(frozen=True)
 class Visit:
-    services: Parts
+    memory: Memory
     path: str
     given: dict[str, str]  # from the query string, the form and the path
 
     def page(self, template: str, status: int = 200, **values: Any) -> Response:
         frame: dict[str, Any] = {
-            "problems": problems(self.services),
-            "paused": Pauses(self.services.home).names(),
+            "problems": self.memory.problems(),
+            "paused": Pauses(self.memory.home).names(),
         }
-        frame["to_review"] = [*self.services.review.waiting(), *self.services.review.hidden()]
-        return HTMLResponse(render(template, visit=self, **frame | values), status, HEADERS)
+        frame["to_review"] = [*self.memory.waiting(), *self.memory.hidden()]
+        return HTMLResponse(
+            render(template, visit=self, today=self.memory.clock.today(), **frame | values),
+            status,
+            HEADERS,
+        )
 
     def but(self, **changes: object) -> str:
         """This page's address, with other arguments."""
@@ -87,7 +90,7 @@ def route(path: str, respond: Callable[[Visit], Response], method: str = "GET") 
 def visit_of(request: Request, form: bytes = b"") -> Visit:
     fields = dict(parse_qsl(form.decode(errors="replace"), keep_blank_values=True))
     given = {**request.query_params, **fields, **request.path_params}
-    return Visit(request.app.state.services, request.scope["path"], given)
+    return Visit(request.app.state.memory, request.scope["path"], given)
 
 
 def error_page(request: Request, status: int, message: str) -> Response:

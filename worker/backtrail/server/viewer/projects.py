@@ -5,7 +5,6 @@ from datetime import date, datetime
 from starlette.responses import Response
 
 from backtrail.model import estimate_tokens
-from backtrail.recall.start_context import Arrival, start_context
 from backtrail.server.viewer import charts
 from backtrail.server.viewer.pages import Visit, route
 from backtrail.store import projects, statistics
@@ -14,21 +13,21 @@ DAYS = 60
 
 
 def every_project(visit: Visit) -> Response:
-    with visit.services.store.reading() as db:
+    with visit.memory.reading() as db:
         sizes = statistics.project_sizes(db)
     return visit.page("projects.html", sizes=sizes)
 
 
 def project(visit: Visit) -> Response:
-    found = visit.services.scopes.named(visit.given.get("name", ""))
-    budget = visit.services.settings.current.context_tokens
-    with visit.services.store.reading() as db:
+    found = visit.memory.project_named(visit.given.get("name", ""))
+    budget = visit.memory.settings.current.context_tokens
+    with visit.memory.reading() as db:
         size = next(size for size in statistics.project_sizes(db) if size.name == found.name)
         days = charts.days_until(
-            date.fromtimestamp(size.last_at) if size.last_at else date.today(), DAYS
+            date.fromtimestamp(size.last_at) if size.last_at else visit.memory.clock.today(), DAYS
         )
         since = datetime.fromisoformat(days[0]).timestamp()
-        context = start_context(db, Arrival(found), budget).text
+        context = visit.memory.start_context(found)
         values = {
             "size": size,
             "roots": [c.root for c in projects.checkouts(db) if c.project == found],

@@ -10,8 +10,8 @@ from backtrail.store import record_lists, record_sources
 
 
 def record(visit: Visit) -> Response:
-    found = visit.services.reader.record(parse_id(visit.given["id"]))
-    with visit.services.store.reading() as db:
+    found = visit.memory.record(parse_id(visit.given["id"]))
+    with visit.memory.reading() as db:
         related = {
             "Made from": record_lists.by_ids(db, found.sources),
             "Cited by": record_sources.citing(db, found.id),

@@ -22,23 +22,25 @@ from backtrail.store.full_text import MARK_END, MARK_START
 class ViewerSearch(SearchRequest):
     author: Text | None = None
 
-    def filters(self, project_id: int | None, kinds: str | None, place: Place | None) -> Filters:
-        return replace(super().filters(project_id, kinds, place), author=self.author)
+    def filters(
+        self, project_id: int | None, kinds: str | None, place: Place | None, now: float
+    ) -> Filters:
+        return replace(super().filters(project_id, kinds, place, now), author=self.author)
 
 
 def search(visit: Visit) -> Response:
-    services, given = visit.services, dict(visit.given)
+    memory, given = visit.memory, dict(visit.given)
     given["query"] = given.pop("q", given.get("query", ""))
-    with services.store.reading() as db:
+    with memory.reading() as db:
         form = {"given": given, "projects": projects.names(db), "authors": record_lists.authors(db)}
     try:
         request = ViewerSearch.parse(given)
-        answer = services.reader.search(Caller(), request).answer
+        answer = memory.search(Caller(), request).answer
     except BadInput as error:
         return visit.page("search.html", 400, error=str(error), **form)
     terms, ids = terms_of(request.query), [heading.id for heading in answer.results]
     match = " OR ".join((by_its_start(term) or term).match for term in terms)
-    with services.store.reading() as db:
+    with memory.reading() as db:
         marked = full_text.marked(db, match, ids) if terms else {}
         found = FreshnessChecker(db).check_all(records.get(db, ids))
     results = [(record, *_excerpts(record, marked.get(record.id), terms)) for record in found]

@@ -77,7 +77,7 @@ def form(visit: Visit) -> Response:
 
 
 def save(visit: Visit) -> Response:
-    current, changes, errors = visit.services.settings.current, {}, {}
+    current, changes, errors = visit.memory.settings.current, {}, {}
     shown = _shown(current)
     typed = {f.key: visit.given[f.key].strip() for f in _FIELDS if f.key in visit.given}
     for field in _FIELDS:
@@ -98,22 +98,22 @@ def save(visit: Visit) -> Response:
         )
     follows_base_url = "ANTHROPIC_BASE_URL" not in current.provider_env
     if changes.get("base_url") and current.route.token and follows_base_url:
-        command = visit.services.home.command("config base_url ADDRESS")
+        command = visit.memory.home.command("config base_url ADDRESS")
         errors["base_url"] = f"The key in provider_env is not sent to a new server: use {command}."
     if errors:
         return _page(visit, typed, errors)
-    visit.services.settings.change(changes)
+    visit.memory.settings.change(changes)
     if changes.get("port"):
         return visit.page("moved.html", port=changes["port"])
     return back_to("/settings", saved=1)
 
 
 def _page(visit: Visit, typed: dict[str, str], errors: dict[str, str]) -> Response:
-    current = visit.services.settings.current
+    current = visit.memory.settings.current
     values = _shown(current) | {key: text for key, text in typed.items() if key not in SECRET_KEYS}
     saved_secrets = [key for key in SECRET_KEYS if getattr(current, key)]
     form: dict[str, Any] = {"values": values, "errors": errors, "saved_secrets": saved_secrets}
-    form["withheld"] = visit.services.settings.load().withheld
+    form["withheld"] = visit.memory.settings.load().withheld
     return visit.page("settings.html", 400 if errors else 200, sections=SECTIONS, **form)
 
 
@@ -127,7 +127,7 @@ def _shown(settings: Settings) -> dict[str, str]:
 
 
 def switch_endless_mode(visit: Visit) -> Response:
-    visit.services.settings.change({"channel": visit.given.get("channel")})
+    visit.memory.settings.change({"channel": visit.given.get("channel")})
     return back_to("/status")
 
 

@@ -1,11 +1,8 @@
 """How the worker is doing, and the buttons that mend or pause it."""
 
-from datetime import date
-
 from starlette.responses import Response
 
 from backtrail.events.pauses import Pauses
-from backtrail.memory.status import status as report
 from backtrail.server.viewer import charts
 from backtrail.server.viewer.pages import Visit, back_to, route
 from backtrail.store import batches, projects, statistics
@@ -14,41 +11,39 @@ DAYS = 30
 
 
 def status(visit: Visit) -> Response:
-    days, current = charts.days_until(date.today(), DAYS), report(visit.services)
-    with visit.services.store.reading() as db:
+    days, current = charts.days_until(visit.memory.clock.today(), DAYS), visit.memory.status()
+    with visit.memory.reading() as db:
         values = {
             "spending": charts.series(days, statistics.tokens_by_day(db, days[0])),
             "troubled": batches.troubled(db, 50),
-            "is_endless": visit.services.settings.current.channel == "beta",
+            "is_endless": visit.memory.settings.current.channel == "beta",
             "projects": projects.names(db),
         }
     return visit.page("status.html", 200, report=current, problems=current["problems"], **values)
 
 
 def retry(visit: Visit) -> Response:
-    visit.services.distiller.retry()
+    visit.memory.retry_failed()
     return back_to("/status")
 
 
 def reindex(visit: Visit) -> Response:
-    visit.services.vectors.rebuild()
+    visit.memory.reindex()
     return back_to("/status")
 
 
 def sync(visit: Visit) -> Response:
-    visit.services.syncer.hurry()
+    visit.memory.sync_soon()
     return back_to("/status")
 
 
 def pause(visit: Visit) -> Response:
-    name = visit.given.get("project")
-    paused = visit.services.scopes.with_roots(name) if name else (Pauses.EVERYTHING, [])
-    Pauses(visit.services.home).pause(*paused)
+    visit.memory.pause(visit.given.get("project") or Pauses.EVERYTHING)
     return back_to("/status")
 
 
 def resume(visit: Visit) -> Response:
-    Pauses(visit.services.home).resume(visit.given.get("project") or Pauses.EVERYTHING)
+    visit.memory.resume(visit.given.get("project") or Pauses.EVERYTHING)
     return back_to("/status")
 
 

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from sqlite_utils import Database
-
 from backtrail.model import Heading
 from backtrail.store import erasing, hidden_records, projects, sessions
+from backtrail.store.connection import Database
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from backtrail.base.home import Home
+from backtrail.clock import Clock
 from backtrail.store.file import driver
 
 Occasion = Literal["daily", "migration", "restore", "manual"]
@@ -15,9 +16,9 @@ KEPT = 3  # of each occasion; those made by hand all stay
 DAY = 86_400
 
 
-def take(home: Home, key: str | None, occasion: Occasion) -> Path:
+def take(home: Home, clock: Clock, key: str | None, occasion: Occasion) -> Path:
     home.backups.mkdir(mode=0o700, exist_ok=True)
-    now = time.time()
+    now = clock.now()
     stamp = f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime(now))}.{int(now % 1 * 1000):03}Z"
     target, draft = home.backups / f"{stamp}-{occasion}.db", home.backups / f"{occasion}.draft"
     try:
@@ -27,14 +28,14 @@ def take(home: Home, key: str | None, occasion: Occasion) -> Path:
         put_in_place(draft, target)
     finally:
         draft.unlink(missing_ok=True)
-    for old in newest_first(home, occasion)[KEPT:] if occasion != "manual" else ():
+    for old in newest_first(home, clock, occasion)[KEPT:] if occasion != "manual" else ():
         old.unlink()
     return target
 
 
-def newest_first(home: Home, occasion: str = "*") -> list[Path]:
+def newest_first(home: Home, clock: Clock, occasion: str = "*") -> list[Path]:
     """One that is dated in the future was made under a wrong clock, and counts as oldest."""
-    now, found = time.time(), home.backups.glob(f"[0-9]*T*Z-{occasion}.db")
+    now, found = clock.now(), home.backups.glob(f"[0-9]*T*Z-{occasion}.db")
     return sorted(found, key=lambda path: (taken_at(path) < now + DAY, path.name), reverse=True)
 
 
@@ -55,8 +56,8 @@ def taken_at(backup: Path) -> float:
     return calendar.timegm(time.strptime(backup.name[:15], "%Y%m%dT%H%M%S"))
 
 
-def is_due(home: Home) -> bool:
-    return not any(abs(time.time() - taken_at(b)) < DAY for b in newest_first(home, "daily"))
+def is_due(home: Home, clock: Clock) -> bool:
+    return not any(abs(clock.now() - taken_at(b)) < DAY for b in newest_first(home, clock, "daily"))
 
 
 def put_in_place(draft: Path, target: Path) -> None:

@@ -3,9 +3,8 @@
 import json
 from dataclasses import dataclass, field
 
-from sqlite_utils import Database
-
 from backtrail.store import batches, erasing, hidden_records, records, shares, tombstones
+from backtrail.store.connection import Database
 
 # What only expired stays in a copy: it expires there too, unless the clock was wrong.
 FINAL_TOMBSTONES = """select uid, at from tombstones where not has_expired

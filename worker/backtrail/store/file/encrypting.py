@@ -9,13 +9,14 @@ from pathlib import Path
 
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
+from backtrail.clock import Clock
 from backtrail.store.file import backups, driver, keys
 from backtrail.store.file.opening import open_store
 
 
-def convert_all(home: Home, encrypt: bool) -> int:
+def convert_all(home: Home, clock: Clock, encrypt: bool) -> int:
     """Gives the number of files that it changed."""
-    open_store(home).close()  # it exists, and its key is right
+    open_store(home, clock).close()  # it exists, and its key is right
     files = [home.database, *backups.every(home)]
     todo = [path for path in files if driver.is_encrypted(path) != encrypt]
     if not todo:

@@ -5,10 +5,10 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from sqlite_utils import Database
-
 from backtrail.base.files import read_state
 from backtrail.base.home import Home
+from backtrail.clock import Clock
+from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.store.file import backups, catching_up, driver, keys
 from backtrail.store.file.driver import Damaged, NotADatabase
@@ -16,13 +16,13 @@ from backtrail.store.file.driver import Damaged, NotADatabase
 T = TypeVar("T")
 
 
-def open_store(home: Home) -> Store:
+def open_store(home: Home, clock: Clock) -> Store:
     is_empty = not home.database.exists() or not home.database.stat().st_size
-    if is_empty and (read_state(home.marks).get("id") or backups.newest_first(home)):
+    if is_empty and (read_state(home.marks).get("id") or backups.newest_first(home, clock)):
         raise Damaged(f"{home.database} is missing or empty.")
     key = keys.key_for(home, home.database)
     try:
-        return Store(home.database, key, lambda: backups.take(home, key, "migration"))
+        return Store(home.database, clock, key, lambda: backups.take(home, clock, key, "migration"))
     except NotADatabase:
         if key:
             raise WrongKey(
@@ -35,20 +35,20 @@ class WrongKey(Damaged):
     """Or its first page is damaged, which looks the same."""
 
 
-def catch_up(home: Home, copy: Path, now: catching_up.Since) -> None:
+def catch_up(home: Home, clock: Clock, copy: Path, now: catching_up.Since) -> None:
     """Take out of a copy all that was forgotten since."""
-    with closing(Store(copy, keys.key_for(home, copy))) as store:
+    with closing(Store(copy, clock, keys.key_for(home, copy))) as store:
         with store.writing() as db:
             catching_up.catch_up(db, now)
         store.rewrite_file()
 
 
-def ask_backups(home: Home, question: Callable[[Database], T]) -> dict[Path, T]:
+def ask_backups(home: Home, clock: Clock, question: Callable[[Database], T]) -> dict[Path, T]:
     """Each in the schema of its day. A damaged file, or another program's, gives no answer."""
     answers = {}
     for backup in backups.every(home):
         with suppress(Damaged), driver.connected(backup, keys.key_for(home, backup)) as connection:
-            db = Database(connection, execute_plugins=False)
+            db = Database(connection, clock)
             if "tombstones" in db.table_names():
                 answers[backup] = question(db)
     return answers

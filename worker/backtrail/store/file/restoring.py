@@ -7,11 +7,13 @@ import logging
 import shutil
 import time
 from contextlib import closing, suppress
+from datetime import datetime
 from pathlib import Path
 
 from backtrail.base.errors import BacktrailError, BadInput
 from backtrail.base.files import read_state, write_object
 from backtrail.base.home import Home
+from backtrail.clock import Clock
 from backtrail.store.database import Store
 from backtrail.store.file import backups, catching_up, driver, encrypting, health, keys
 from backtrail.store.file.driver import Damaged, NotADatabase
@@ -24,13 +26,13 @@ MARGIN = 10_000
 NOTICE_SECONDS = 3 * 86_400
 
 
-def restore(home: Home, backup: Path) -> Path:
+def restore(home: Home, clock: Clock, backup: Path) -> Path:
     """Gives the file that holds what was there before."""
-    draft = _sound_copy(home, backup)
+    draft = _sound_copy(home, clock, backup)
     try:
-        with closing(open_store(home)) as store, store.reading() as db:
+        with closing(open_store(home, clock)) as store, store.reading() as db:
             now, key = catching_up.since(db), store.key
-        former = backups.take(home, key, "restore")
+        former = backups.take(home, clock, key, "restore")
     except BacktrailError as error:
         # Only a backup that the same key opens shows that the key is right.
         if not isinstance(error, Damaged) or (
@@ -38,20 +40,20 @@ def restore(home: Home, backup: Path) -> Path:
         ):
             draft.unlink()
             raise
-        now, key, former = _guessed(home), keys.key_for(home, draft), _set_aside(home)
-    _install(home, draft, now, key)
+        now, key, former = _guessed(home, clock), keys.key_for(home, draft), _set_aside(home, clock)
+    _install(home, clock, draft, now, key)
     return former
 
 
-def open_or_recover(home: Home) -> Store:
+def open_or_recover(home: Home, clock: Clock) -> Store:
     try:
-        store = open_store(home)
+        store = open_store(home, clock)
         if home.suspect.exists():
             _examine(store)
     except Damaged as damage:
         log.error("%s", damage)
-        _recover(home, damage)
-        store = open_store(home)
+        _recover(home, clock, damage)
+        store = open_store(home, clock)
     home.suspect.unlink(missing_ok=True)
     return store
 
@@ -61,9 +63,9 @@ def note_marks(home: Home, marks: tuple[int, int]) -> None:
     write_object(home.marks, dict(zip(("id", "change"), marks, strict=True)))
 
 
-def notice(home: Home) -> str | None:
+def notice(home: Home, clock: Clock) -> str | None:
     event = read_state(home.state / "recovered.json")
-    if time.time() - event.get("at", 0) > NOTICE_SECONDS:
+    if clock.now() - event.get("at", 0) > NOTICE_SECONDS:
         return None
     start, end = (
         time.strftime("%Y-%m-%d %H:%M", time.localtime(event[n])) for n in ("backup", "at")
@@ -91,12 +93,12 @@ def _examine(store: Store) -> None:
         raise
 
 
-def _recover(home: Home, damage: Damaged) -> None:
-    key, now = keys.key_for(home, home.database), _guessed(home)
+def _recover(home: Home, clock: Clock, damage: Damaged) -> None:
+    key, now = keys.key_for(home, home.database), _guessed(home, clock)
     draft, backup_at = home.path / "restore.draft", 0.0
-    for backup in backups.newest_first(home):
+    for backup in backups.newest_first(home, clock):
         try:
-            _sound_copy(home, backup)
+            _sound_copy(home, clock, backup)
         except BadInput as error:
             log.error("%s", error)
         else:
@@ -107,14 +109,14 @@ def _recover(home: Home, damage: Damaged) -> None:
         draft.unlink(missing_ok=True)
         raise damage
     if not backup_at:
-        Store(draft, key).close()
-    former = _set_aside(home)
-    event = {"at": time.time(), "backup": backup_at, "former": str(former)}
+        Store(draft, clock, key).close()
+    former = _set_aside(home, clock)
+    event = {"at": clock.now(), "backup": backup_at, "former": str(former)}
     write_object(home.state / "recovered.json", event)
-    _install(home, draft, now, key or keys.key_for(home, draft))
+    _install(home, clock, draft, now, key or keys.key_for(home, draft))
 
 
-def _sound_copy(home: Home, backup: Path) -> Path:
+def _sound_copy(home: Home, clock: Clock, backup: Path) -> Path:
     draft = home.path / "restore.draft"
     for file in backups.with_logs(draft):
         file.unlink(missing_ok=True)
@@ -126,7 +128,7 @@ def _sound_copy(home: Home, backup: Path) -> Path:
                 "select 1 from sqlite_master where name = 'records'"
             ).fetchone():
                 raise Damaged("it holds no records")
-        with closing(Store(draft, key)) as store:
+        with closing(Store(draft, clock, key)) as store:
             health.check(store)
     except BacktrailError as error:
         draft.unlink()
@@ -138,19 +140,19 @@ def _sound_copy(home: Home, backup: Path) -> Path:
     return draft
 
 
-def _guessed(home: Home) -> catching_up.Since:
+def _guessed(home: Home, clock: Clock) -> catching_up.Since:
     """Our own backups have every tombstone, since forgetting reaches into them."""
     marks, tombstones = read_state(home.marks), []
-    for backup in backups.newest_first(home)[:1]:
+    for backup in backups.newest_first(home, clock)[:1]:
         with suppress(Damaged), driver.connected(backup, keys.key_for(home, backup)) as connection:
             tombstones = connection.execute(catching_up.FINAL_TOMBSTONES).fetchall()
     last_id, last_change = (marks.get(name, 0) + MARGIN for name in ("id", "change"))
     return catching_up.Since(tombstones, None, last_id, last_change)
 
 
-def _set_aside(home: Home) -> Path:
+def _set_aside(home: Home, clock: Clock) -> Path:
     """As a copy, so that a crash never leaves the folder without a database."""
-    former = home.path / f"damaged-{time.strftime('%Y%m%d-%H%M%S')}-{time.time_ns() % 1000}.db"
+    former = home.path / f"damaged-{datetime.fromtimestamp(clock.now()):%Y%m%d-%H%M%S-%f}.db"
     for file, aside in zip(
         backups.with_logs(home.database), backups.with_logs(former), strict=True
     ):
@@ -159,8 +161,10 @@ def _set_aside(home: Home) -> Path:
     return former
 
 
-def _install(home: Home, draft: Path, now: catching_up.Since, key: str | None) -> None:
-    catch_up(home, draft, now)
+def _install(
+    home: Home, clock: Clock, draft: Path, now: catching_up.Since, key: str | None
+) -> None:
+    catch_up(home, clock, draft, now)
     if key and not driver.is_encrypted(draft):
         encrypting.convert(draft, None, key)
     for log_file in backups.with_logs(home.database)[:-1]:

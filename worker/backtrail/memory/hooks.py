@@ -1,0 +1,103 @@
+"""What happens between a hook's input and its output."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from backtrail.base.errors import BadInput
+from backtrail.base.json_values import Json
+from backtrail.base.text import count
+from backtrail.capture.intake import Paused, Stored
+from backtrail.capture.recording import ends_turn
+from backtrail.edge.start_line import first_time_notices, missed_notices, paused_notice, start_line
+from backtrail.events import spool
+from backtrail.events.event import Envelope, open_envelope
+from backtrail.hosts.registry import HOSTS
+from backtrail.memory.parts import Parts
+from backtrail.model import estimate_tokens
+from backtrail.recall.handover import handover
+from backtrail.recall.hints.hinter import tell
+from backtrail.recall.start_context import Arrival, start_context
+from backtrail.store.injections import Reason
+
+# These conversations still hold what they were told when they began.
+_CARRIED_OVER = ("resume", "fork")
+
+
+@dataclass(frozen=True)
+class Answer:
+    outcome: Stored | Paused | None = None
+    context: str = ""  # for the model
+    reason: Reason | None = None  # for the context
+    line: str = ""  # for the user
+
+
+class Hooks:
+    def __init__(self, parts: Parts, state: Callable[[], list[str]]) -> None:
+        """`state` gives what the start line says of the worker."""
+        self._parts, self._state = parts, state
+
+    def answer_bytes(self, body: bytes) -> bytes:
+        """From what a hook posts to what it prints."""
+        try:
+            envelope, payload = open_envelope(body)
+            answer = self.answer(envelope, payload)
+        except BadInput as error:
+            spool.note_missed(self._parts.home, str(error))
+            return b""
+        if not answer.outcome:
+            return b""
+        host = HOSTS[answer.outcome.event.agent]
+        return host.answer(payload["hook_event_name"], answer.context, answer.line)
+
+    def answer(self, envelope: Envelope, payload: Json) -> Answer:
+        parts = self._parts
+        outcome = parts.intake.receive(envelope, payload)
+        self._wake_others(outcome)
+        if isinstance(outcome, Paused) and outcome.event.action == "start":
+            return Answer(outcome, line=start_line([paused_notice(parts.home, outcome.pause)]))
+        if not isinstance(outcome, Stored):
+            return Answer(outcome)
+        if outcome.event.action == "start":
+            return self._welcome(envelope, outcome)
+        reason, hint = parts.hinter.hint(outcome) or (None, "")
+        return Answer(outcome, hint, reason)
+
+    def _wake_others(self, outcome: Stored | Paused | None) -> None:
+        if isinstance(outcome, Stored) and outcome.event.action in ("start", "prompt"):
+            self._parts.vectors.need()
+        else:
+            self._parts.vectors.keep_awake()
+        if outcome and ends_turn(outcome.event):
+            self._parts.distiller.wake()
+
+    def _welcome(self, envelope: Envelope, stored: Stored) -> Answer:
+        parts, event = self._parts, stored.event
+        is_endless = event.cause == "compact" and parts.settings.current.channel == "beta"
+        reason: Reason = "handover" if is_endless else "start"
+        recalled, context = self._recall(stored, reason)
+        notices = [
+            recalled,
+            *self._state(),
+            *missed_notices(parts.home, event),
+            *first_time_notices(parts.home, event, envelope.env, vars(parts.settings.current)),
+        ]
+        return Answer(stored, context, reason if context else None, start_line(notices))
+
+    def _recall(self, stored: Stored, reason: Reason) -> tuple[str, str]:
+        """What to tell the user, and the model."""
+        store, event, name = self._parts.store, stored.event, stored.project.name
+        budget = self._parts.settings.current.context_tokens
+        budget = min(budget, HOSTS[event.agent].most_context_tokens)
+        if event.cause in _CARRIED_OVER or not budget:
+            return f"recording {name}", ""
+        arrival = Arrival(
+            stored.project, event.place.worktree, stored.session_id, event.client_pid, event.cause
+        )
+        with store.reading() as db:
+            page = (
+                handover(db, stored) if reason == "handover" else start_context(db, arrival, budget)
+            )
+        if not (context := tell(store, stored, reason, page)):
+            return f"recording {name}, with nothing to recall yet", ""
+        tokens = estimate_tokens(context)
+        return f"recalled {count(len(page.ids), 'record')} of {name} (~{tokens:,} tokens)", context

@@ -1,0 +1,58 @@
+"""Import and export. They stream, so a command runs them in its own process, beside the worker."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from backtrail.base.home import Home
+from backtrail.clock import Clock
+from backtrail.events.switches import read_switches
+from backtrail.store import batches, projects
+from backtrail.store.connection import Database
+from backtrail.store.database import Store
+from backtrail.store.file.opening import open_store
+from backtrail.transfer import distilling, exporting, markdown_tree
+from backtrail.transfer.importer import Importer
+from backtrail.transfer.incoming import Tally
+
+
+@dataclass(frozen=True)
+class Transfers:
+    home: Home
+    store: Store
+
+    @classmethod
+    @contextmanager
+    def opened(cls, home: Home, clock: Clock) -> Iterator["Transfers"]:
+        with closing(open_store(home, clock)) as store:
+            yield cls(home, store)
+
+    def importer(
+        self,
+        tally: Tally,
+        is_trusted: bool = True,
+        advance: Callable[[int], None] = lambda size: None,
+    ) -> Importer:
+        return Importer(self.home, self.store, read_switches(self.home), tally, is_trusted, advance)
+
+    def distilling_cost(self, tally: Tally) -> tuple[list[int], int]:
+        """The imported batches that a model could be asked about, and their input tokens."""
+        distilling.by_rules(self.store, tally.sessions)
+        return distilling.cost(self.store, tally.sessions)
+
+    def ask_model_for(self, batch_ids: list[int]) -> None:
+        with self.store.writing() as db:
+            batches.ask_model_for(db, batch_ids)
+
+    def export_lines(self, project: str = "") -> Iterator[str]:
+        with self.store.reading() as db:
+            yield from exporting.lines(db, _id_of(db, project))
+
+    def export_markdown(self, folder: Path, project: str = "") -> int:
+        with self.store.reading() as db:
+            return markdown_tree.write_tree(db, _id_of(db, project), folder)
+
+
+def _id_of(db: Database, name: str) -> int | None:
+    return project.id if (project := projects.named(db, name)) else None
