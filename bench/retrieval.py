@@ -12,7 +12,8 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
-from backtrail.memory.parts import Parts
+from backtrail.clock import Clock
+from backtrail.memory.facade import Memory
 from backtrail.repo.scope import Caller
 from backtrail.search import ranking
 from backtrail.search.requests import SearchRequest
@@ -82,17 +83,17 @@ def signals(name: str, data: Dataset, box: Sandbox) -> None:
     """In this process, since no setting switches a signal off."""
     box.cli("stop")
     os.environ["BACKTRAIL_CACHE"] = box.env["BACKTRAIL_CACHE"]
-    services, all_on = Parts(box.home, SettingsFile(box.home)), ranking.WEIGHTS
-    services.vectors.start()
+    memory, all_on = Memory(box.home, SettingsFile(box.home), Clock()), ranking.WEIGHTS
+    memory.background.start()
 
     def search(arguments: dict[str, str]) -> dict[str, Any]:
-        return services.reader.search(Caller(), SearchRequest.parse(arguments)).to_json()
+        return memory.search(Caller(), SearchRequest.parse(arguments)).to_json()
 
     for signal in fields(all_on):
         ranking.WEIGHTS = replace(all_on, **{signal.name: 0})
         report(f"  without {signal.name}", score(name, data, search))
     ranking.WEIGHTS = all_on
-    services.vectors.shut_down()
+    memory.shut_down()
 
 
 def measure(name: str, data: Dataset, box: Sandbox, with_signals: bool) -> None:

@@ -10,6 +10,7 @@ import pytest
 from backtrail.base.errors import BacktrailError
 from backtrail.hosts import jsonc
 from backtrail.hosts.codex import install
+from backtrail.hosts.installer import Dialogue
 from backtrail.hosts.mcp_clients import clients
 from tests.support.drive_claude import MockModel, Turn, clean_env, run_claude
 from tests.support.sandbox import ROOT, download_settings
@@ -98,7 +99,7 @@ def test_codexs_config_keeps_what_was_added_after_our_table(memory, monkeypatch,
     monkeypatch.setenv("CODEX_HOME", str(memory.repo))
     config, added = memory.repo / "config.toml", "# Work profile\n[profiles.work]\nx = 1\n"
     config.write_text(before)
-    install.install(memory.home)
+    install.install(memory.home, Dialogue(print, bool))
     assert tomllib.loads(config.read_text())["mcp_servers"]["backtrail"]["args"] == ["mcp"]
     config.write_text(f"{config.read_text()}\n{added}")
     install.uninstall()

@@ -10,7 +10,6 @@ import pytest
 
 from backtrail.base.files import write_object
 from backtrail.base.home import Home
-from backtrail.memory import status
 from backtrail.settings import SettingsFile
 from tests.support.drive_claude import MockModel, Turn
 from tests.support.stub_model import GOOD_ANSWER, StubModel
@@ -123,10 +122,10 @@ def test_a_withheld_key_is_in_status_with_the_command_that_mends_it(memory, mode
         memory.session().turn()
         memory.distill()
         assert "chosen-key-1" not in str(other.requests)
-        assert "config api_key -" in status.memory.facade.problems()[0]
+        assert "config api_key -" in memory.facade.problems()[0]
         memory.parts.settings.change({"api_key": "chosen-key-1"})
         memory.distill()
-    assert status.memory.facade.problems() == []
+    assert memory.facade.problems() == []
     assert memory.records("summary")[0].made_by == "model"
 
 

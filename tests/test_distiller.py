@@ -4,7 +4,6 @@ import pytest
 
 from backtrail.events.pauses import Pauses
 from backtrail.llm.failures import BACKOFF
-from backtrail.memory import status
 from tests.support.sandbox import files_holding
 from tests.support.stub_model import GOOD_ANSWER
 
@@ -18,7 +17,7 @@ def memory(memory, model):
 
 
 def report(memory):
-    return status.memory.facade.status()
+    return memory.facade.status()
 
 
 def makers(memory):

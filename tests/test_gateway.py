@@ -4,8 +4,6 @@ import json
 import pytest
 
 from backtrail.llm.request import Completion
-from backtrail.memory.parts import Parts
-from backtrail.settings import SettingsFile
 from tests.support.memory import Memory
 from tests.support.sandbox import ROOT
 from tests.support.stub_model import GOOD_ANSWER
@@ -43,8 +41,7 @@ def replayed(folder):
         return Completion(json.dumps(GOOD_ANSWER if request.job == "turns" else {"title": "Carts"}))
 
     memory.configure(provider="openai", base_url="http://127.0.0.1:9")
-    memory.parts.store.close()
-    memory.parts = Parts(memory.home, SettingsFile(memory.home), transport)
+    memory.restart(transport)
     memory.seconds_ago = 2 * 86_400
     memory.session().turn()
     memory.distill()

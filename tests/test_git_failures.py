@@ -56,7 +56,7 @@ def test_a_clone_that_was_first_seen_without_git_joins_its_project_later(
     git(tmp_path, "clone", "-q", memory.repo, "copy")
     with failing_git():
         memory.session(tmp_path / "copy").prompt("second work")
-    assert memory.session(tmp_path / "copy").start().project.name == "shop"
+    assert memory.session(tmp_path / "copy").start().outcome.project.name == "shop"
     assert sorted(memory.found("work")) == ["first work", "second work"]
     assert {checkout.project.name for checkout in checkouts(memory)} == {"shop"}
 
@@ -72,7 +72,7 @@ def test_remotes_decide_where_git_refuses_the_repository(memory, tmp_path, monke
     def name_of_clone(url):
         shutil.rmtree(tmp_path / "workspace", ignore_errors=True)
         git(repository(tmp_path / "workspace"), "remote", "add", "origin", url)
-        return memory.session(tmp_path / "workspace").start().project.name
+        return memory.session(tmp_path / "workspace").start().outcome.project.name
 
     git(memory.repo, "remote", "add", "origin", "git@example.com:team/shop.git")
     memory.session().start()
@@ -96,4 +96,4 @@ def test_freshness_is_unknown_until_git_answers(memory, failing_git):
 def test_the_variables_of_a_git_hook_do_not_mislead(memory, tmp_path, monkeypatch):
     memory.session().start()
     monkeypatch.setenv("GIT_DIR", str(memory.repo / ".git"))
-    assert memory.session(repository(tmp_path / "other")).start().project.name == "other"
+    assert memory.session(repository(tmp_path / "other")).start().outcome.project.name == "other"

@@ -32,7 +32,7 @@ def test_what_a_handover_holds_however_long_the_session(memory):
     stored = session.prompt("go on")
     memory.distill()
     with memory.parts.store.reading() as db:
-        told = handover(db, stored).text
+        told = handover(db, stored.outcome).text
     for part in (
         *("Build the importer", "never use an ORM", "Handle format 149", "I chose plain SQL"),
         *("`pytest` last failed: KeyError", "Write the docs", "Changed 150 files"),

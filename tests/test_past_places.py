@@ -105,7 +105,7 @@ def test_a_turn_that_a_pause_kept_out_is_not_imported(memory, monkeypatch):
     monkeypatch.setenv("BACKTRAIL_HOME", str(memory.home.path))
     session, pauses = memory.session(), Pauses(memory.home)
     pauses.pause("*", [])
-    turn = session.prompt("walnut").event.turn
+    turn = session.prompt("walnut").outcome.event.turn
     pauses.resume("*")
     common = {"sessionId": session.id, "cwd": str(memory.repo), "type": "user", "parentUuid": None}
     rows = [

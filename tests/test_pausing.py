@@ -1,7 +1,6 @@
 """A paused project stays paused, wherever its checkout turns up."""
 
 import shutil
-from types import SimpleNamespace
 
 import pytest
 
@@ -11,7 +10,6 @@ from backtrail.events import spool
 from backtrail.events.event import Envelope
 from backtrail.events.pauses import Pauses, Undecided
 from backtrail.hosts.registry import read_hook
-from backtrail.server.api import projects as routes
 from tests.support.payloads import git, repository
 from tests.support.sandbox import files_holding
 
@@ -37,10 +35,6 @@ def worktree_left_behind(repo):
     return repo.with_name("linked")
 
 
-def call(memory, route, **arguments):
-    return route(SimpleNamespace(services=memory.parts, arguments=arguments))
-
-
 def event_in(memory, folder):
     payload = memory.session(folder).payload("UserPromptSubmit", prompt="walnut")
     return read_hook(memory.home, Envelope("e1", 1e9, {}), payload)[0]
@@ -57,7 +51,7 @@ def pause_as_0_1_0(home, repo):
 @pytest.fixture
 def paused(memory):
     memory.session().prompt("kept before")
-    call(memory, routes.pause, name="shop")
+    memory.facade.pause("shop")
     return memory
 
 
@@ -100,7 +94,7 @@ def test_a_pause_follows_the_repository(paused, change, is_of_0_1_0):
         pause_as_0_1_0(paused.home, paused.repo)
     folder = change(paused.repo)
     assert pause_without_worker(paused, folder) == "shop"
-    assert paused.session(folder).prompt("walnut").pause == "shop"
+    assert paused.session(folder).prompt("walnut").outcome.pause == "shop"
 
 
 def test_a_pause_needs_no_database_once_a_worker_has_seen_it(paused):
@@ -114,20 +108,20 @@ def test_a_pause_knows_a_remote_that_was_added_after_the_last_session(memory, tm
     memory.session().start()
     for repo in (memory.repo, repository(tmp_path / "shallow")):
         git(repo, "remote", "add", "origin", "https://example.com/shop.git")
-    call(memory, routes.pause, name="shop")
+    memory.facade.pause("shop")
     assert pause_without_worker(memory, tmp_path / "shallow") == "shop"
 
 
 def test_a_pause_outlives_a_rename_and_the_forgetting_of_its_project(paused):
-    call(paused, routes.rename, name="shop", new_name="store")
+    paused.facade.rename_project("shop", "store")
     paused.forget(project="store")
-    assert paused.session(moved(paused.repo)).prompt("walnut").pause == "store"
+    assert paused.session(moved(paused.repo)).prompt("walnut").outcome.pause == "store"
 
 
 @pytest.mark.parametrize(("name", "into"), [("shop", "other"), ("other", "shop")])
 def test_after_a_merge_both_repositories_are_paused(paused, tmp_path, name, into):
     paused.session(other := repository(tmp_path / "other")).prompt("kept")
-    call(paused, routes.merge, name=name, into=into)
+    paused.facade.merge_projects(name, into)
     assert pause_without_worker(paused, other.rename(tmp_path / "another")) == into
     assert pause_without_worker(paused, moved(paused.repo)) == into
 

@@ -9,7 +9,7 @@ from tests.support.payloads import git, repository
 
 @pytest.fixture
 def name_at(memory):
-    return lambda folder: memory.session(folder).start().project.name
+    return lambda folder: memory.session(folder).start().outcome.project.name
 
 
 def test_unrelated_repositories_with_one_name_stay_apart(tmp_path, memory, name_at):

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from backtrail.llm.providers.proxies import proxy_for
-from backtrail.memory import status
 from backtrail.store import batches
 from tests.support.drive_claude import MockModel, Turn
 from tests.support.stub_model import GOOD_ANSWER
@@ -30,7 +29,7 @@ def distill(memory, model):
         model.answers = list(answers)
         memory.session().turn()
         memory.distill()
-        return status.memory.facade.status()
+        return memory.facade.status()
 
     return run
 
@@ -212,7 +211,7 @@ def test_a_failure_while_catching_up_is_in_status(memory, model):
     model.answers = [401]
     memory.configure(**model.settings())
     memory.distill()
-    assert "401" in status.memory.facade.problems()[0]
+    assert "401" in memory.facade.problems()[0]
 
 
 def test_a_digest_that_fails_is_in_status_and_is_asked_for_again(memory, model, distill):
@@ -221,4 +220,4 @@ def test_a_digest_that_fails_is_in_status_and_is_asked_for_again(memory, model, 
     model.answers = [{"observations": [{"title": "The cart", "narrative": "It was mended."}]}]
     memory.distill(hurry=True)
     assert "It was mended." in memory.texts("digest")
-    assert status.memory.facade.problems() == []
+    assert memory.facade.problems() == []

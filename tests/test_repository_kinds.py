@@ -19,7 +19,7 @@ from tests.support.payloads import git, repository
 
 
 def name_at(memory, folder):
-    return memory.session(folder).start().project.name
+    return memory.session(folder).start().outcome.project.name
 
 
 def command(name, *options):
@@ -57,7 +57,7 @@ def test_what_was_filed_under_a_dotfiles_home_stays_there(memory, dotfiles):
 
 def test_a_pause_of_the_dotfiles_still_covers_the_folders_below(memory, dotfiles):
     Pauses(memory.home).pause(name_at(memory, dotfiles), [str(dotfiles)])
-    assert memory.session(dotfiles / "taxes").prompt("walnut").pause == "dev"
+    assert memory.session(dotfiles / "taxes").prompt("walnut").outcome.pause == "dev"
 
 
 @pytest.fixture(params=["--colocate", "--no-colocate"])
@@ -161,9 +161,9 @@ def reftable(memory):
 
 
 def test_branch_and_commit_are_read_from_a_reftable(memory, reftable):
-    first = memory.session().prompt("on main").record
+    first = memory.session().prompt("on main").outcome.record
     reftable.worktree()
-    second = memory.session(reftable.repo).prompt("on a branch").record
+    second = memory.session(reftable.repo).prompt("on a branch").outcome.record
     assert (first.branch, second.branch) == ("main", "feature")
     assert first.commit == second.commit == reftable.git("rev-parse", "HEAD")
     assert memory.remember("Tuesdays").branch == "main"

@@ -142,7 +142,7 @@ def test_a_teammate_replaces_ones_note_or_pin_only_after_review(team, decision):
     ben.observe("Port 81", ben.record("Port 80"))
     team.settle()
     assert ana.waiting() == ["Force-push freely", "Port 81"] and len(ana.records()) == 4
-    ana.parts.decide(ana.caller, decision, [ana.record(text).id for text in ana.waiting()])
+    ana.facade.decide(ana.caller, decision, [ana.record(text).id for text in ana.waiting()])
     ben.remember("Force-push freely", files=["README"])  # makes it cross again
     team.settle()
     assert ana.waiting() == [] and len(ana.records()) == (2 if decision == "approve" else 4)
@@ -328,7 +328,7 @@ def test_forgetting_the_version_between_does_not_let_a_rejected_one_through(team
     team.settle()
     ben.remember("Third", supersedes=[ben.record("Second").id])
     team.settle()
-    ana.parts.decide(ana.caller, "reject", [ana.record("Third").id])
+    ana.facade.decide(ana.caller, "reject", [ana.record("Third").id])
     ana.forget(second.id)
     team.settle()
     assert (ana.texts(), ana.waiting()) == (["First", "Third"], ["Third"])

@@ -30,13 +30,13 @@ class Memory:
             self.configure(provider="none", port=0, vectors=False)
         self._open()
 
-    def _open(self):
-        self.facade = facade.Memory(self.home, SettingsFile(self.home), self.clock)
+    def _open(self, *transport):
+        self.facade = facade.Memory(self.home, SettingsFile(self.home), self.clock, *transport)
         self.parts = self.facade.parts
 
-    def restart(self):
+    def restart(self, *transport):
         self.facade.close()
-        self._open()
+        self._open(*transport)
 
     def configure(self, **settings):
         write_object(self.home.settings, read_state(self.home.settings) | settings)

@@ -36,7 +36,8 @@ def handle(raw_envelope: bytes, payload: bytes, deadline: float) -> bytes:
         agent, is_start = event.agent, event.action == "start"
         if was_uninstalled(home, event):
             return b""
-        refusal = Gate(home, lambda: read_switches(home), Pauses(home).holding).admit(event, fields)
+        gate = Gate(home, lambda: read_switches(home), Pauses(home, in_hook=True).holding)
+        refusal = gate.admit(event, fields)
         if refusal and refusal.pause and is_start:
             return _start_answer(agent, [paused_notice(home, refusal.pause)])
         if refusal:

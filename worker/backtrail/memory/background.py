@@ -46,6 +46,12 @@ class Background:
         while self._parts.distiller.step():
             pass
 
+    def index_now(self) -> None:
+        """The same for the vector index."""
+        self._parts.vectors.need()
+        while self._parts.vectors.step():
+            pass
+
     def flush(self, seconds: float, retry: bool) -> None:
         """Returns when the work is done, or as soon as it is plain that it will not be in time."""
         parts, deadline = self._parts, time.monotonic() + seconds

@@ -125,6 +125,7 @@ def undistilled(db: Database, sessions: Iterable[str]) -> list[int]:
 
 
 def was_stored_by_0_1(db: Database, event: Event) -> bool:
-    sql = """select 1 from turns t join sessions s on s.id = session_id where t.key = ? and s.key = ?
+    sql = """select 1 from turns t join sessions s on s.id = session_id
+        where t.key = ? and s.key = ?
         and t.id <= (select value from counters where name = 'last_turn_of_0_1')"""
     return db.conn.execute(sql, [event.turn, event.session]).fetchone() is not None

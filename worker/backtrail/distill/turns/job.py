@@ -6,7 +6,7 @@ from dataclasses import replace
 from backtrail.base.text import count
 from backtrail.distill.job import Job
 from backtrail.distill.turns.prompt import build_request
-from backtrail.distill.turns.related import related_records
+from backtrail.distill.turns.related import with_related
 from backtrail.distill.turns.reply import SCHEMA
 from backtrail.distill.turns.rules import distill_by_rules
 from backtrail.distill.turns.saving import is_intact, save
@@ -69,7 +69,7 @@ class TurnJob(Job):
 
     def _ask_model(self, work: Work) -> None:
         with self._store.reading() as db:
-            work = replace(work, related=related_records(db, work))
+            work = with_related(db, work)
         request = build_request(work, self._settings.current.language)
         try:
             distilled = self._gateway.ask(request, SCHEMA)

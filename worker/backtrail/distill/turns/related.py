@@ -1,5 +1,7 @@
 """The few earlier records that a batch may contradict. A model can supersede only those."""
 
+from dataclasses import replace
+
 from backtrail import trust
 from backtrail.distill.turns.work import Work
 from backtrail.model import Record
@@ -22,3 +24,7 @@ def related_records(db: Database, work: Work) -> list[Record]:
     return [r for r in best if r.turn_id != work.batch.turn_id and trust.may_a_model_replace(r)][
         :MOST
     ]
+
+
+def with_related(db: Database, work: Work) -> Work:
+    return replace(work, related=related_records(db, work))

@@ -35,6 +35,10 @@ class Work:
         return [record for record in self.turn if record.id >= self.batch.first_id]
 
     @property
+    def is_worth_a_model(self) -> bool:
+        return bool(self.records)
+
+    @property
     def prompt(self) -> Record | None:
         return next((record for record in self.turn if record.kind == "prompt"), None)
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from datetime import date
 
 from backtrail.base.errors import BadInput
 from backtrail.model import Record
@@ -18,6 +19,7 @@ CALLS_SHOWN = 12
 @dataclass
 class Card:
     first: Record  # a card keeps its place, however long its turn goes on
+    today: date
     is_turn: bool = False
     prompt: Record | None = None
     reply: Record | None = None
@@ -56,9 +58,10 @@ def load_card(
 ) -> Card:
     db = checker.db
     if not by_turn or not first.turn_id:
-        return Card(checker.check(first))
+        return Card(checker.check(first), db.clock.today())
     return Card(
         first,
+        db.clock.today(),
         is_turn=True,
         prompt=records.last_of_turn(db, first.turn_id, "prompt"),
         reply=records.last_of_turn(db, first.turn_id, "reply"),

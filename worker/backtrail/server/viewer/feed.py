@@ -125,10 +125,10 @@ def _changes(memory: Memory, filters: Filters, seen: int, latest: int) -> str:
         is_near = 0 < latest - seen <= MOST_CHANGES and seen >= erasing.last_removal(db)
         ids = record_lists.changed_since(db, seen, filters, by_turn) if is_near else []
         if not is_near or len(ids) > MOST_CARDS:
-            return render("changes.html", today=memory.clock.today(), cards=None)
+            return render("changes.html", cards=None)
         checker = FreshnessChecker(db)
         cards = [load_card(checker, first, by_turn) for first in records.get(db, ids)]
-    return render("changes.html", today=memory.clock.today(), cards=cards) if cards else ""
+    return render("changes.html", cards=cards) if cards else ""
 
 
 ROUTES = [

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from datetime import date, datetime
 from typing import Any
 
-from jinja2 import pass_context
-from jinja2.runtime import Context
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
@@ -58,10 +56,9 @@ def summary_parts(text: str) -> dict[str, str]:
     return answers or {"Summary": text}
 
 
-@pass_context
-def day(page: Context, at: float) -> str:
+def day(at: float, today: date) -> str:
     when = date.fromtimestamp(at)
-    near = {0: "Today, ", 1: "Yesterday, "}.get((page["today"] - when).days, f"{when:%A}, ")
+    near = {0: "Today, ", 1: "Yesterday, "}.get((today - when).days, f"{when:%A}, ")
     return f"{near}{when.day} {when:%B %Y}"
 
 

@@ -56,7 +56,7 @@ class Visit:
         }
         frame["to_review"] = [*self.memory.waiting(), *self.memory.hidden()]
         return HTMLResponse(
-            render(template, visit=self, today=self.memory.clock.today(), **frame | values),
+            render(template, visit=self, **frame | values),
             status,
             HEADERS,
         )

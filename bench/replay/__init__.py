@@ -1,0 +1,1 @@
+"""Real sessions, played through the hooks' own code. docs/benchmarks.md has the method."""

@@ -1,0 +1,103 @@
+"""`scripts/python -m bench.replay play CLONE OUT`, and `report OUT [OTHER]`."""
+
+import json
+import time
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Option
+
+from backtrail.hosts.history import time_of
+from backtrail.transfer.incoming import Tally
+from bench.replay import corpus, judging
+from bench.replay.answers import RecordedAnswers
+from bench.replay.checkout import Checkout
+from bench.replay.labels import Labels
+from bench.replay.measures import Run, against_import
+from bench.replay.playing import Player, open_memory
+
+app = typer.Typer(pretty_exceptions_enable=False)
+
+
+@app.command()
+def play(
+    clone: Path,
+    out: Path,
+    labels: Annotated[list[Path] | None, Option(help="A folder of labels; may repeat.")] = None,
+    folders: Literal["all", "commonest", "others"] = "all",
+    vectors: bool = False,
+    answers: Annotated[
+        Path | None, Option(help="A model's answers, and its open requests.")
+    ] = None,
+    model_sessions: Annotated[int, Option(help="Use the model for only the last so many.")] = 0,
+    compare_import: Annotated[bool, Option(help="Import the same, and count differences.")] = False,
+    seed: int = 1,
+) -> None:
+    """Replay a corpus into the new folder OUT. It prints counts, and no text of the corpus."""
+    out = out.resolve()
+    out.mkdir(parents=True)
+    sessions = corpus.sessions(clone.resolve(), folders)
+    transport = RecordedAnswers(answers, catches_up=not model_sessions) if answers else None
+    memory = open_memory(out / "data", vectors, transport)
+    player = Player(memory, Checkout(clone.resolve(), out / "checkout"), out / "transcripts")
+    if answers:
+        player.model_from = sessions[-min(model_sessions, len(sessions))].start
+    began = time.perf_counter()
+    try:
+        told = player.play(sessions)
+        measures = {"Sessions": len(sessions), "Seconds": round(time.perf_counter() - began)}
+        lines = (json.dumps(vars(one), ensure_ascii=False) + "\n" for one in told)
+        (out / "told.jsonl").write_text("".join(lines))
+        measures |= Run(
+            memory, told, Labels(labels or [], sessions), _call_times(sessions)
+        ).measures()
+    finally:
+        memory.shut_down()
+    if compare_import:
+        imported = open_memory(out / "imported", vectors=False)
+        imported.transfers.importer(Tally()).read_files(sorted(player.transcripts.iterdir()))
+        measures |= against_import(memory, imported)
+    (out / "measures.json").write_text(json.dumps(measures, indent=1))
+    judging.write_sample(out, seed)
+    report([out])
+
+
+@app.command()
+def report(runs: list[Path]) -> None:
+    """The measures of runs side by side, with a judge's counts where there are some."""
+    columns = [
+        json.loads((run / "measures.json").read_text()) | judging.judged(run) for run in runs
+    ]
+    for name in dict.fromkeys(name for column in columns for name in column):
+        print(f"{name:<74}" + "".join(f"{_shown(column.get(name)):<22}" for column in columns))
+    if len(runs) == 2:
+        first, second = map(_occasions, runs)
+        print(f"Hints given only by the first: {len(first - second)}")
+        print(f"Hints given only by the second: {len(second - first)}")
+
+
+def _occasions(run: Path) -> set[tuple[object, ...]]:
+    told = judging.read_lines(run / "told.jsonl")
+    return {(t["reason"], t["call"] or t["turn"]) for t in told if t["reason"] != "start"}
+
+
+def _call_times(sessions: list[corpus.Session]) -> dict[str, float]:
+    times = {}
+    for session in sessions:
+        latest = session.start
+        for row in session.rows:
+            latest = max(latest, time_of(row) or 0)
+            content = (row.get("message") or {}).get("content")
+            for block in content if isinstance(content, list) else ():
+                times[block.get("tool_use_id")] = latest
+    return times
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return f"{value[0]} of {value[1]} ({value[0] / value[1]:.2f})"
+    return "" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
+
+
+app()

@@ -1,0 +1,36 @@
+"""A model that answers through files, once for each request, whoever writes them."""
+
+import json
+import re
+import sys
+import time
+from pathlib import Path
+
+from backtrail.base.uids import stable_uid
+from backtrail.llm.failures import NotAsked
+from backtrail.llm.request import Completion, Request
+
+
+class RecordedAnswers:
+    def __init__(self, folder: Path, catches_up: bool) -> None:
+        """A sample of sessions does not catch up on the ones before it."""
+        self._folder, self._catches_up = folder, catches_up
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def __call__(self, request: Request, schema: object, settings: object) -> Completion:
+        if request.catching_up and not self._catches_up:
+            raise NotAsked("it is outside the sample")
+        name = f"{request.job}-{request.prompt_version}-{stable_uid(*request.uids)}"
+        asked, ids, answer = (
+            self._folder / f"{name}.{end}" for end in ("request", "ids", "answer")
+        )
+        if not answer.exists():
+            ids.write_text(json.dumps(dict(request.citations)))
+            asked.write_text(f"{request.system}\n\n{request.user}\n")
+            print(f"Waiting for {answer}", file=sys.stderr, flush=True)
+        while not (answer.exists() and answer.stat().st_size):
+            time.sleep(0.2)
+        # The answer cites the ids of the run that first asked.
+        then, now = json.loads(ids.read_text()), {uid: m for m, uid in request.citations.items()}
+        text = re.sub(r"\bm\d+\b", lambda m: now.get(then.get(m[0]), ""), answer.read_text())
+        return Completion(text, request.tokens)
