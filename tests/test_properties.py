@@ -21,9 +21,9 @@ from backtrail.hosts.registry import HOSTS, read_hook
 from backtrail.llm.failures import UnreadableAnswer
 from backtrail.privacy.redact import redact
 from backtrail.transfer import exporting, jsonl
+from tests.privacy.test_redaction import TOKENS
 from tests.support.memory import Memory
 from tests.support.payloads import SAMPLES, Session
-from tests.test_redaction import TOKENS
 
 EXAMPLES = int(os.environ.get("HYPOTHESIS_EXAMPLES", 100))
 seeded = settings(

@@ -1,6 +1,7 @@
 import base64
 import json
 import os
+import uuid
 
 import pytest
 
@@ -47,6 +48,10 @@ KEPT = {
     "user-prompt-submit-slash-command": "/toy:mem-search cart",
 }
 NAMES = sorted(path.stem for path in SAMPLES.iterdir())
+# Without one of these there is nothing to keep.
+MESSAGES = {"prompt", "last_assistant_message", "compact_summary"}
+ESSENTIAL = {"session_id", "hook_event_name", "tool_name", *MESSAGES}
+ODD_VALUES = (None, 7, ["x"], {"x": [None]}, "\0")
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -60,13 +65,26 @@ def test_each_real_payload_is_kept_once_or_not_at_all(memory, name):
         assert texts == []
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", KEPT)
 def test_a_field_of_the_wrong_type_does_not_lose_the_event(memory, name):
     payload = sample(name)
-    for key in payload.keys() - {"session_id", "hook_event_name", "tool_name"}:
-        for odd in (None, 7, ["x"], {"x": [None]}, "\0"):
-            outcome = memory.receive({**payload, key: odd}, SHOP)
-            assert outcome or name == "post-tool-use-tool-search"
+    for key in payload.keys() - ESSENTIAL:
+        for odd in ODD_VALUES:
+            # In a session of its own, so that it is no repeat of the one before.
+            session = {"session_id": uuid.uuid4().hex}
+            before = len(memory.records())
+            memory.receive(payload | session | {key: odd}, SHOP)
+            assert len(memory.records()) == before + 1, (key, odd)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_field_of_the_wrong_type_raises_no_error(memory, name):
+    payload = sample(name)
+    odd_keys = payload.keys() & MESSAGES if name in KEPT else payload.keys()
+    for key in odd_keys - {"session_id", "hook_event_name", "tool_name"}:
+        for odd in ODD_VALUES:
+            memory.receive(payload | {key: odd}, SHOP)
+    assert memory.facade.problems() == []
 
 
 def test_a_read_keeps_no_content_and_an_edit_no_original_file(memory):

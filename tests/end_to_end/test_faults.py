@@ -12,9 +12,9 @@ from backtrail.base import rendezvous
 from backtrail.base.errors import BadInput
 from backtrail.events.event import open_envelope
 from tests.conftest import missing, program
+from tests.privacy.test_redaction import TOKENS
 from tests.support.faults import FAKETIME, FAULTS, Storm
 from tests.support.sandbox import files_holding, wait_for
-from tests.test_redaction import TOKENS
 
 
 def test_eight_sessions_through_every_fault(box, model, embedding_model):

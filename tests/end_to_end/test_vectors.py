@@ -19,8 +19,8 @@ from backtrail.search.vectors.process import ChildProcess
 from backtrail.settings import Settings
 from backtrail.store import embeddings
 from backtrail.store.filters import Filters
+from tests.end_to_end.test_worker import is_gone
 from tests.support.sandbox import add_lines, download_settings, files_holding, ready_cache, wait_for
-from tests.test_worker import is_gone
 
 QUESTION, ANSWER = "why were users getting logged out?", "JWT expired early"
 OTHERS = ["Deploys go out on Tuesdays", "The cart total counts quantity", "We use pnpm"]

@@ -3,8 +3,8 @@ import pytest
 from backtrail.curate.notes import NoteRequest
 from backtrail.events import spool
 from backtrail.repo.scope import Caller
+from tests.privacy.test_redaction import TOKENS
 from tests.support.sandbox import files_holding
-from tests.test_redaction import TOKENS
 
 
 def play_secrets(session):

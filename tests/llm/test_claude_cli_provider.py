@@ -1,4 +1,4 @@
-"""How the nested command is confined. tests/test_claude_code.py runs the real one."""
+"""How the nested command is confined. tests/end_to_end/test_claude_code.py runs the real one."""
 
 import json
 import os
@@ -6,9 +6,9 @@ import signal
 
 import pytest
 
+from tests.end_to_end.test_worker import is_gone
 from tests.support.sandbox import MANIFEST, ROOT, wait_for
 from tests.support.stub_model import GOOD_ANSWER
-from tests.test_worker import is_gone
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import psycopg
 import pytest
 
 from backtrail.base.errors import BadInput
+from tests.privacy.test_redaction import TOKENS
 from tests.support.sandbox import files_holding
-from tests.test_redaction import TOKENS
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from tests.support.payloads import git
 from tests.support.sandbox import files_holding
 
-SAMPLES = Path(__file__).parent / "samples" / "transcripts"
+SAMPLES = Path(__file__).parents[1] / "samples" / "transcripts"
 
 
 def transcript(path, folder, session, *messages):
