@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from backtrail.base.errors import BadInput
 from backtrail.events.call import Call
-from backtrail.events.event import FileUse
+from backtrail.events.event import FileUse, Role
 
 VERBATIM_KINDS = ("prompt", "reply", "tool")
 KINDS = (*VERBATIM_KINDS, "observation", "summary", "digest", "note")
@@ -54,6 +54,7 @@ class Heading:
     id: int = 0
     uid: str = ""
     type: str | None = None
+    role: Role | None = None
     project: str | None = None
     session: str | None = None
     turn_id: int | None = None
@@ -82,7 +83,7 @@ class Heading:
         return datetime.fromtimestamp(self.at, timezone(timedelta(seconds=offset)))
 
     def to_json(self) -> dict[str, Any]:
-        names = ("id", "uid", "kind", "type", "project", "session", "title", "tokens")
+        names = ("id", "uid", "kind", "type", "role", "project", "session", "title", "tokens")
         state = ("superseded_by", "pinned", "approved", "author")
         public = {name: getattr(self, name) for name in (*names, *state)}
         freshness = {"freshness": self.freshness.state, "freshness_reason": self.freshness.why}

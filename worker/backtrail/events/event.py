@@ -28,6 +28,13 @@ Action = Literal[
     "compacted",
     "end",
 ]
+# What a message is, if it neither begins a turn nor ends it.
+Role = Literal[
+    "narration",  # a reply: what the agent said between its calls
+    "plan",  # a reply: what it proposed, with the user's verdict
+    "refusal",  # a prompt: why the user declined a call or a plan
+    "answer",  # a prompt: the user's decision on the agent's question
+]
 T = TypeVar("T", "Event", "Entry", "FileUse", Place)
 
 
@@ -71,6 +78,7 @@ class Entry:
     failed: bool = False
     files: list[FileUse] = field(default_factory=list)
     call: Call | None = None  # of which `text` is the rendering
+    role: Role | None = None
 
 
 @dataclass

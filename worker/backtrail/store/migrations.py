@@ -393,3 +393,8 @@ def m011_plain_names(db: Database) -> None:
         alter table embeddings rename column shelf to project_id;
         alter table hidden rename column lot to request;
     """)
+
+
+@migrations()
+def m012_roles(db: Database) -> None:
+    db.execute("alter table records add column role text")  # see event.Role

@@ -68,7 +68,7 @@ def undistilled(db: Database, project_id: int, limit: int) -> list[Heading]:
             union select turn_id from batches where state = 'queued')
         and not exists (select 1 from records where turn_id = r.turn_id and +kind = 'summary')
         and +r.project_id = ? and +r.kind in ('prompt', 'reply') and r.subagent is null
-        order by +r.at desc limit ?"""
+        and r.role is null order by +r.at desc limit ?"""
     return headings(db, where, [project_id, limit])
 
 
@@ -193,9 +193,9 @@ def standing(db: Database, project_id: int, limit: int) -> list[Record]:
 def of_session(
     db: Database, session_id: int, kind: str, limit: int, oldest_first: bool = False
 ) -> list[Record]:
-    """The last so many, or the first, in the order in which they happened."""
+    """The last so many, or the first, in the order in which they happened. None has a role."""
     order = "asc" if oldest_first else "desc"
-    where = f"""r.session_id = ? and +r.kind = ? and {CURRENT}
+    where = f"""r.session_id = ? and +r.kind = ? and r.role is null and {CURRENT}
         order by r.at {order}, r.id {order} limit ?"""
     found = records.select(db, where, [session_id, kind, limit])
     return found if oldest_first else found[::-1]

@@ -154,8 +154,9 @@ def verbatim_of_turn(db: Database, turn_id: int, after_id: int = 0) -> list[Reco
 
 
 def last_of_turn(db: Database, turn_id: int, kind: str) -> Record | None:
-    """Its prompt, its summary or the main agent's latest reply."""
-    where = "r.turn_id = ? and +r.kind = ? and r.subagent is null order by r.id desc limit 1"
+    """Its prompt, its summary or the main agent's latest reply: none that has a role."""
+    where = """r.turn_id = ? and +r.kind = ? and r.subagent is null and r.role is null
+        order by r.id desc limit 1"""
     return next(iter(select(db, where, [turn_id, kind])), None)
 
 

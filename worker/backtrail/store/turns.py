@@ -92,7 +92,7 @@ def under_way(db: Database, project_id: int) -> list[int]:
             select (select max(id) from turns where session_id = s.id) from sessions s
             where project_id = ? and ended_at is null and seen_at > ?)
         and (state = 'open' or not exists (select 1 from records
-            where turn_id = t.id and +kind = 'reply' and subagent is null))"""
+            where turn_id = t.id and +kind = 'reply' and subagent is null and role is null))"""
     return [row[0] for row in db.execute(sql, [project_id, db.clock.now() - 3600])]
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
@@ -13,7 +13,7 @@ from backtrail import trust
 from backtrail.base.errors import BadInput
 from backtrail.base.uids import stable_uid
 from backtrail.events.call import Action, Call, Outcome
-from backtrail.events.event import FileUse
+from backtrail.events.event import FileUse, Role
 from backtrail.model import KINDS, TYPES, Maker, Record
 from backtrail.privacy.redact import storable
 from backtrail.search.dates import instant
@@ -74,14 +74,15 @@ class Line(BaseModel, str_strip_whitespace=False):
     tool: Name | None = None
     branch: Name | None = None
     commit: Name | None = None
-    # Until exports had this key, a line could use it for anything.
+    # Until exports had these keys, a line could use them for anything.
     call: Annotated[_Call | Any, Field(union_mode="left_to_right", exclude=True)] = None
+    role: Annotated[Role | Any, Field(exclude=True)] = None
 
 
 _KEYS = {name.replace("_", ""): name for name in Line.model_fields}
 _AS_THEY_ARE = set(_KEYS.values()) - {
     *("created_at", "files", "sources", "superseded_by", "origin", "uid", "type", "approved"),
-    *("links", "superseded_at", "turn", "call"),
+    *("links", "superseded_at", "turn", "call", "role"),
 }
 
 
@@ -127,6 +128,9 @@ def parse(given: dict[str, Any], now: float) -> Incoming:
     record = Record(
         **plain,
         call=_call(line),
+        role=line.role
+        if line.kind in ("prompt", "reply") and line.role in get_args(Role)
+        else None,
         uid=line.uid or _uid(line),
         type=line.type or ("fact" if line.kind == "note" else None),
         at=when.timestamp() if when else now,

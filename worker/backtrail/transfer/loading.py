@@ -106,7 +106,7 @@ def _turn(db: Database, record: Record, session_id: int, first: str | None) -> i
     """Unless the line says, a prompt begins one."""
     if first and (named := records.get(db, [records.id_of(db, first) or 0])):
         return named[0].turn_id
-    begins = first or record.kind == "prompt"
+    begins = first or (record.kind == "prompt" and not record.role)
     if not begins and (record.kind == "note" or record.tool == "compaction"):
         return None
     if latest := None if begins else turns.latest(db, session_id):
