@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import hashlib
 import importlib.util
 import os
@@ -25,13 +24,8 @@ BUILD_TIMEOUT = 1800
 
 _PROBE = f"""import sys, sqlite3
 assert (3, {OLDEST}) <= sys.version_info < (3, {NEWEST + 1})
-assert sqlite3.sqlite_version_info >= (3, 35)"""
-# Where Pythons live that a hook's PATH may not reach.
-_ELSEWHERE = (
-    "/opt/homebrew/bin/python3.1[0-9]",
-    "/usr/local/bin/python3.1[0-9]",
-    "~/.local/share/uv/python/*/bin/python3",
-)
+assert sqlite3.sqlite_version_info >= (3, 35)
+print(sys.executable)"""
 
 
 def folder(root: Path = Path(ROOT), cache: Path | None = None) -> Path:
@@ -143,12 +137,9 @@ def _cause(log: Path) -> str:
 
 
 def _base_python() -> str:
-    names = [f"python3.{minor}" for minor in range(NEWEST, OLDEST - 1, -1)]
-    candidates = [sys.executable, *map(shutil.which, ["python3", *names])]
-    candidates += [path for place in _ELSEWHERE for path in glob.glob(os.path.expanduser(place))]
-    for python in filter(None, candidates):
-        if subprocess.run([python, "-I", "-c", _PROBE], capture_output=True).returncode == 0:
-            return python
+    command = ["/bin/sh", str(Path(ROOT, "hooks", "try_pythons.sh")), _PROBE, sys.executable]
+    if found := subprocess.run(command, capture_output=True).stdout.strip():
+        return os.fsdecode(found)
     raise BacktrailError(
         f"Backtrail needs Python 3.{OLDEST} to 3.{NEWEST} with SQLite 3.35 or later, "
         "and found none; `uv python install` gets one."
