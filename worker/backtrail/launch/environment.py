@@ -67,9 +67,7 @@ def ensure_extra(name: str, *modules: str) -> None:
     with locked(folder().with_suffix(".lock")):
         log.unlink(missing_ok=True)
         if not any(all(_run(command, Home(), log) for command in recipe) for recipe in recipes):
-            raise BacktrailError(
-                f"The {name} extra could not be installed: {_cause(log)} (see {log})."
-            )
+            raise _failure(f"The {name} extra", log)
     importlib.invalidate_caches()
 
 
@@ -85,7 +83,7 @@ def _build(home: Home, requirements: Path, target: Path) -> None:
             draft.rename(target)
             return
         shutil.rmtree(draft, ignore_errors=True)
-    raise BacktrailError(f"Backtrail's packages could not be installed: {_cause(log)} (see {log}).")
+    raise _failure("Backtrail's packages", log)
 
 
 def _recipes(base: str, draft: Path, requirements: Path) -> Iterator[list[list[str]]]:
@@ -127,13 +125,12 @@ def _run(command: list[str], home: Home, log: Path) -> bool:
     return succeeded
 
 
-def _cause(log: Path) -> str:
-    text = log.read_text(encoding="utf-8")
-    if "ensurepip" in text:
-        return "this Python lacks its venv module; install python3-venv, or uv"
-    if "Retrying" in text or "connect" in text.lower():
-        return "the package index could not be reached; check the network"
-    return headline(text.strip().rpartition("\n")[2], 200)
+def _failure(what: str, log: Path) -> BacktrailError:
+    said = headline(log.read_text(encoding="utf-8").strip().rpartition("\n")[2], 200)
+    return BacktrailError(
+        f"{what} could not be installed ({said}); that needs the network, and either uv or "
+        f"Python's venv module (python3-venv). See {log}."
+    )
 
 
 def _base_python() -> str:

@@ -15,21 +15,6 @@ from backtrail.base.text import headline
 
 ANSWER_SECONDS = 60
 _DEFAULTS = {"connect_timeout": "10", "application_name": "backtrail"}
-# The first that libpq's message holds gives the remedy.
-# libpq gives no code for a failure to connect.
-_REMEDIES = {
-    "root certificate file": (
-        "could not be trusted ({reason}); add sslrootcert=FILE to sync_url, with the certificate "
-        "of the hub's authority, or sslrootcert=system if that is a public one"
-    ),
-    "password": "did not accept the password of {user}; correct it in sync_url or ~/.pgpass",
-    "not permitted to log in": "does not let {user} log in; ask its administrator",
-    "does not exist": "refused the connection ({reason}); correct sync_url",
-    "pg_hba.conf": "refused the connection ({reason}); ask its administrator",
-    "certificate": "could not be trusted ({reason}); check sslmode and sslrootcert in sync_url",
-    "SSL": "could not be reached securely ({reason}); check sslmode in sync_url",
-    "": "cannot be reached ({reason}); check sync_url and the network",
-}
 
 
 class HubError(BacktrailError):
@@ -62,10 +47,12 @@ class Address:
             # Nothing is prepared, and no transaction stays open, so a pooler may stand between.
             return psycopg.connect(autocommit=True, prepare_threshold=None, **options)
         except psycopg.Error as error:
-            reason = self.reason(error)
-            remedy = next(remedy for sign, remedy in _REMEDIES.items() if sign in reason)
-            remedy = remedy.format(reason=reason, user=self._parts.get("user", "your role"))
-            raise HubError(f"The hub at {self.name} {remedy}.") from None
+            # libpq gives no code for a failure to connect, so its own words name the cause.
+            raise HubError(
+                f"The hub at {self.name} cannot be reached ({self.reason(error)}); check the "
+                "network, and the user, password, sslmode and sslrootcert (a file, or "
+                "sslrootcert=system) in sync_url."
+            ) from None
 
     def reason(self, error: psycopg.Error) -> str:
         line = str(error).strip().partition("\n")[0]
