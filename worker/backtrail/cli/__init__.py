@@ -21,9 +21,11 @@ from backtrail.cli import (
     switches,
     syncing,
 )
+from backtrail.cli.confirmation import GroupWithYes
 
 app = typer.Typer(
     name="backtrail",
+    cls=GroupWithYes,
     help="Persistent memory for coding agents.",
     add_completion=True,
     rich_markup_mode=None,

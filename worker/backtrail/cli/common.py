@@ -16,7 +16,6 @@ from backtrail.base.rendezvous import Address
 from backtrail.hosts import shells
 from backtrail.launch import client, starter
 
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ProjectName = Annotated[
     str | None, typer.Option("--project", "-p", help='Default: the one you are in. "*" is all.')
@@ -57,12 +56,6 @@ def patiently(
 
 def emit(result: Any) -> None:
     print(result if isinstance(result, str) else json.dumps(result, indent=2, ensure_ascii=False))
-
-
-def agreed(question: str, yes: bool, default: bool = False) -> bool:
-    if not yes and not sys.stdin.isatty():
-        raise BacktrailError(f"There is no terminal to ask on, so add --yes to agree: {question}")
-    return yes or typer.confirm(question, default)
 
 
 def is_agent() -> bool:

@@ -8,7 +8,8 @@ from typer import Argument, Option
 from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
 from backtrail.base.text import count, headline
-from backtrail.cli.common import AsJson, Yes, agreed, emit, is_agent, post
+from backtrail.cli.common import AsJson, emit, is_agent, post
+from backtrail.cli.confirmation import agreed, has_yes
 
 commands = typer.Typer()
 
@@ -18,7 +19,7 @@ LISTED = 15
 
 
 @commands.command()
-def pin(record: Id, as_json: AsJson = False, yes: Yes = False) -> None:
+def pin(record: Id, as_json: AsJson = False) -> None:
     """Open every session with this record."""
     found = post("/internal/pin", {"id": record, "pinned": True})
     said = "is pinned" if found["pinned"] else "will be pinned once a person approves"
@@ -26,7 +27,7 @@ def pin(record: Id, as_json: AsJson = False, yes: Yes = False) -> None:
 
 
 @commands.command()
-def unpin(record: Id, as_json: AsJson = False, yes: Yes = False) -> None:
+def unpin(record: Id, as_json: AsJson = False) -> None:
     """Undo a pin."""
     found = post("/internal/pin", {"id": record, "pinned": False})
     emit(found if as_json else f"m{found['id']} is not pinned.")
@@ -34,19 +35,19 @@ def unpin(record: Id, as_json: AsJson = False, yes: Yes = False) -> None:
 
 @commands.command()
 def review(
+    context: typer.Context,
     ids: Ids = None,
     approve: Annotated[bool, Option("--approve", help="Let these take effect.")] = False,
     reject: Annotated[bool, Option("--reject", help="Refuse these, and forget them.")] = False,
     restore: Annotated[bool, Option("--restore", help="Undo an agent's forget.")] = False,
     as_json: AsJson = False,
-    yes: Yes = False,
 ) -> None:
     """List what waits for your approval, and what agents have forgotten."""
     flags = {"approve": approve, "reject": reject, "restore": restore}
     actions = [action for action, is_given in flags.items() if is_given]
     if len(actions) != bool(ids):
         raise BadInput("Give ids with one of --approve, --reject and --restore, or neither.")
-    if reject and not agreed(f"Reject and forget {', '.join(ids or [])}?", yes):
+    if reject and not agreed(context, f"Reject and forget {', '.join(ids or [])}?"):
         raise typer.Abort
     found = post("/internal/review", dict.fromkeys(actions, ids), timeout=3600)
     lines = [f"{_line(r)}\n    asks {' and '.join(r['asks'])}" for r in found["results"]]
@@ -61,6 +62,7 @@ def review(
 
 @commands.command()
 def forget(
+    context: typer.Context,
     ids: Ids = None,
     session: Annotated[str | None, Option(help="Everything of this session.")] = None,
     project: Annotated[str | None, Option("--project", "-p", help="Everything of it.")] = None,
@@ -68,7 +70,6 @@ def forget(
     with_sources: Annotated[bool, Option("--with-sources", help="And those offered.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="List it, and change nothing.")] = False,
     as_json: AsJson = False,
-    yes: Yes = False,
 ) -> None:
     """Erase records, and what was distilled from them, from every file of ours."""
     for name, value in (("session", session), ("project", project), ("matching", matching)):
@@ -82,13 +83,13 @@ def forget(
         return emit(plan if as_json else _listing(plan) or "No record matches.")
     if matching and not number:
         request["confirmed"] = 0
-    elif not (yes or is_agent()):
+    elif not (has_yes(context) or is_agent()):
         typer.echo(_listing(plan), err=as_json)
-        if not agreed(f"Erase {count(number, 'record')} for good?", yes):
+        if not agreed(context, f"Erase {count(number, 'record')} for good?"):
             raise typer.Abort
         request["confirmed"] = len(plan["results"])
         if plan["offered"]:
-            request["with_sources"] = agreed("And those that hold the same text?", yes)
+            request["with_sources"] = agreed(context, "And those that hold the same text?")
     done = post("/internal/forget", request, timeout=3600)
     if matching and not number and not as_json:
         return emit("\n".join(["No record matches.", *done["remains"][:-1]]))

@@ -16,7 +16,7 @@ from backtrail.base.errors import BacktrailError
 from backtrail.base.files import write_object
 from backtrail.base.home import Home
 from backtrail.base.rendezvous import PACKAGE, ROOT
-from backtrail.cli.common import Yes, emit, get, post, worker
+from backtrail.cli.common import emit, get, post, worker
 from backtrail.hosts.claude_code.plugin import fire_hook
 from backtrail.launch import client, release
 
@@ -26,7 +26,7 @@ QUERY = "why were users logged out"
 
 
 @commands.command()
-def demo(yes: Yes = False) -> None:
+def demo() -> None:
     """See it work, on made-up sessions. It needs no account and leaves your memories alone."""
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)

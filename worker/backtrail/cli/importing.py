@@ -14,7 +14,8 @@ from backtrail.base.errors import BadInput
 from backtrail.base.files import read_state
 from backtrail.base.home import Home
 from backtrail.base.text import count
-from backtrail.cli.common import AsJson, Yes, agreed, emit, is_agent, post, worker
+from backtrail.cli.common import AsJson, emit, is_agent, post, worker
+from backtrail.cli.confirmation import agreed
 from backtrail.clock import Clock
 from backtrail.edge.billing import payer
 
@@ -27,11 +28,11 @@ commands = typer.Typer()
 
 @commands.command("import")
 def import_(
+    context: typer.Context,
     source: Annotated[str, Argument(help="A path, or claude-code, codex, claude-mem or git.")],
     dry_run: Annotated[bool, Option("--dry-run", help="Count, and store nothing.")] = False,
     distill: Annotated[bool, Option("--distill", help="Have the model distill it.")] = False,
     as_json: AsJson = False,
-    yes: Yes = False,
 ) -> None:
     """Add transcripts, notes, commits or an export. What is here already is skipped."""
     from backtrail.transfer import sources
@@ -59,22 +60,22 @@ def import_(
                 file=sys.stderr,
             )
         elif distill:
-            _offer_distilling(home, transfers, tally, yes)
+            _offer_distilling(context, home, transfers, tally)
 
 
 @commands.command()
 def export(
+    context: typer.Context,
     project: Annotated[str | None, Option("--project", "-p", help="Default: all.")] = None,
     format: Literal["jsonl", "markdown"] = "jsonl",
     output: Annotated[Path | None, Option("--output", "-o", help="Default: stdout.")] = None,
-    yes: Yes = False,
 ) -> None:
     """Write memory as JSONL, which imports back, or as a folder of Markdown."""
     if format == "markdown" and (not output or output.is_file() or any(output.glob("*"))):
         raise BadInput("Markdown goes into a new or empty folder; name one with -o.")
     if format == "jsonl" and output and (output.is_dir() or not output.parent.is_dir()):
         raise BadInput(f"JSONL goes into a file, in a folder that exists; {output} is not one.")
-    if output and output.is_file() and not agreed(f"Overwrite {output}?", yes):
+    if output and output.is_file() and not agreed(context, f"Overwrite {output}?"):
         raise typer.Abort
     name = (
         post("/internal/project", {"name": project})["name"] if project not in (None, "*") else ""
@@ -99,7 +100,9 @@ def _opened(home: Home) -> "AbstractContextManager[Transfers]":
     return Transfers.opened(home, Clock())
 
 
-def _offer_distilling(home: Home, transfers: "Transfers", tally: "Tally", yes: bool) -> None:
+def _offer_distilling(
+    context: typer.Context, home: Home, transfers: "Transfers", tally: "Tally"
+) -> None:
     from backtrail.llm.gateway import CATCH_UP_SHARE
     from backtrail.settings import SettingsFile
 
@@ -110,7 +113,7 @@ def _offer_distilling(home: Home, transfers: "Transfers", tally: "Tally", yes: b
         f"{settings.daily_token_budget * CATCH_UP_SHARE:,.0f} tokens a day.",
         err=True,
     )
-    if ids and agreed("Go ahead, in the background?", yes):
+    if ids and agreed(context, "Go ahead, in the background?"):
         transfers.ask_model_for(ids)
 
 

@@ -15,7 +15,8 @@ from backtrail.base.home import Home, cache_folder
 from backtrail.base.place import locate
 from backtrail.base.rendezvous import ROOT
 from backtrail.base.system.locks import locked
-from backtrail.cli.common import Yes, agreed, emit, only_a_person
+from backtrail.cli.common import emit, only_a_person
+from backtrail.cli.confirmation import agreed, has_yes
 from backtrail.cli.importing import import_
 from backtrail.edge.billing import cost_notice
 from backtrail.hosts import mcp_clients
@@ -28,13 +29,13 @@ commands = typer.Typer()
 
 @commands.command()
 def install(
+    context: typer.Context,
     agent: Annotated[
         str,
         typer.Option(
             help="claude-code, codex, cursor, gemini, opencode, vscode, windsurf, claude-desktop."
         ),
     ] = DEFAULT.name,
-    yes: Yes = False,
 ) -> None:
     """Add Backtrail to an agent. For one that it does not know, it prints what to add."""
     agent = "-".join(agent.lower().split())
@@ -43,14 +44,14 @@ def install(
     release.plugin_folder(home)  # for the launchers to fall back on
     home.uninstalled.unlink(missing_ok=True)
     if host := HOSTS.get(agent):
-        can_ask = sys.stdin.isatty()
+        yes, can_ask = has_yes(context), sys.stdin.isatty()
         dialogue = Dialogue(
             emit, lambda question: yes or (can_ask and typer.confirm(question, True))
         )
         host.installer.install(home, dialogue)
         notice = cost_notice(home, read_state(home.settings))
         emit(f"{notice[0].upper()}{notice[1:]}.")
-        _offer_imports(home, asks=can_ask and not yes)
+        _offer_imports(context, home, asks=can_ask and not yes)
     elif known := mcp_clients.clients().get(agent):
         known.install(home)
         emit(f"The MCP tools are in {known.path}. Restart {agent} to use them.")
@@ -59,7 +60,7 @@ def install(
         emit({"mcpServers": {mcp_clients.SERVER: mcp_clients.Client(Path()).entry(home)}})
 
 
-def _offer_imports(home: Home, asks: bool) -> None:
+def _offer_imports(context: typer.Context, home: Home, asks: bool) -> None:
     """Never unasked, not even with --yes: a transcript may hold what its owner would not keep."""
     from backtrail.transfer.sources import usual_places
 
@@ -74,22 +75,22 @@ def _offer_imports(home: Home, asks: bool) -> None:
             emit(f"To import {what}: {home.command(f'import {shlex.quote(source)}')}")
         elif typer.confirm(f"Import {what}? It calls no model.", default=True):
             try:
-                import_(source)
+                import_(context, source)
             except (BadInput, typer.Exit) as error:
                 emit(str(error))
 
 
 @commands.command()
 def uninstall(
+    context: typer.Context,
     purge: Annotated[bool, typer.Option("--purge", help="Delete the memories too.")] = False,
-    yes: Yes = False,
 ) -> None:
     """Remove Backtrail from every agent, and stop the worker. The memories stay."""
     home, failures = Home(), []
     if purge:
         only_a_person("delete the memories")
     also = f", and delete every memory in {home.path} for good" if purge else ""
-    if not agreed(f"Remove Backtrail from every agent{also}?", yes):
+    if not agreed(context, f"Remove Backtrail from every agent{also}?"):
         raise typer.Abort
     home.create().uninstalled.touch()
     with locked(home.starting):  # a worker that is on its way up is stopped too

@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from backtrail.base.errors import NotFound
-from backtrail.cli.common import AsJson, ProjectName, Yes, emit, get, post
+from backtrail.cli.common import AsJson, ProjectName, emit, get, post
 from backtrail.model import parse_id
 
 commands = typer.Typer()
@@ -26,7 +26,6 @@ def search(
     limit: int = 20,
     offset: int = 0,
     as_json: AsJson = False,
-    yes: Yes = False,
 ) -> None:
     """Search memory: one line for each record."""
     what = {"query": " ".join(query or []), "type": type, "file": file, "concept": concept}
@@ -45,7 +44,6 @@ def timeline(
     depth_after: int = 5,
     project: ProjectName = None,
     as_json: AsJson = False,
-    yes: Yes = False,
 ) -> None:
     """Show what happened before and after a record."""
     depths = {"depth_before": depth_before, "depth_after": depth_after}
@@ -53,9 +51,7 @@ def timeline(
 
 
 @commands.command()
-def show(
-    ids: Annotated[list[str], Argument(metavar="ID...")], as_json: AsJson = False, yes: Yes = False
-) -> None:
+def show(ids: Annotated[list[str], Argument(metavar="ID...")], as_json: AsJson = False) -> None:
     """Print records in full."""
     wanted, path = list(map(parse_id, ids)), "/api/observations/batch"
     found = post(path, {"ids": wanted})
@@ -78,7 +74,6 @@ def remember(
     pin: Annotated[bool, Option("--pin", help="Open every session with it.")] = False,
     supersedes: Annotated[list[str] | None, Option(metavar="ID", help="What it replaces.")] = None,
     as_json: AsJson = False,
-    yes: Yes = False,
 ) -> None:
     """Save a note, word for word."""
     given = {"text": " ".join(text), "title": title, "type": type, "files": file}

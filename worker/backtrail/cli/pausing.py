@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from backtrail.base.home import Home
-from backtrail.cli.common import Yes, emit, post
+from backtrail.cli.common import emit, post
 from backtrail.events.pauses import Pauses
 
 commands = typer.Typer()
@@ -14,7 +14,7 @@ Paused = Annotated[str, typer.Option("--project", "-p", help="A project's name. 
 
 
 @commands.command()
-def pause(project: Paused = Pauses.EVERYTHING, yes: Yes = False) -> None:
+def pause(project: Paused = Pauses.EVERYTHING) -> None:
     """Stop recording until resume. No context is injected, and no model is called."""
     home = Home().create()
     if project == Pauses.EVERYTHING:
@@ -25,7 +25,7 @@ def pause(project: Paused = Pauses.EVERYTHING, yes: Yes = False) -> None:
 
 
 @commands.command()
-def resume(project: Paused = Pauses.EVERYTHING, yes: Yes = False) -> None:
+def resume(project: Paused = Pauses.EVERYTHING) -> None:
     """End a pause. Without a project, every pause."""
     home = Home().create()
     if project not in (Pauses.EVERYTHING, *Pauses(home).names()):

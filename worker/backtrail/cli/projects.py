@@ -3,7 +3,8 @@
 import typer
 
 from backtrail.base.text import count
-from backtrail.cli.common import AsJson, Yes, agreed, emit, post
+from backtrail.cli.common import AsJson, emit, post
+from backtrail.cli.confirmation import agreed
 
 commands = typer.Typer()
 _group = typer.Typer(invoke_without_command=True)
@@ -11,7 +12,7 @@ commands.add_typer(_group, name="projects")
 
 
 @_group.callback()
-def projects(context: typer.Context, as_json: AsJson = False, yes: Yes = False) -> None:
+def projects(context: typer.Context, as_json: AsJson = False) -> None:
     """List the projects, rename one, or merge two."""
     if not context.invoked_subcommand:
         found = post("/internal/projects", {})
@@ -22,14 +23,14 @@ def projects(context: typer.Context, as_json: AsJson = False, yes: Yes = False) 
 
 
 @_group.command()
-def rename(name: str, new_name: str, yes: Yes = False) -> None:
+def rename(name: str, new_name: str) -> None:
     """Give a project another name."""
     emit(post("/internal/rename", {"name": name, "new_name": new_name}))
 
 
 @_group.command()
-def merge(name: str, into: str, yes: Yes = False) -> None:
+def merge(context: typer.Context, name: str, into: str) -> None:
     """Move all of the first project into the second, for good."""
-    if not agreed(f"Merge {name} into {into}? They cannot be parted again.", yes):
+    if not agreed(context, f"Merge {name} into {into}? They cannot be parted again."):
         raise typer.Abort
     emit(post("/internal/merge", {"name": name, "into": into}, timeout=3600))

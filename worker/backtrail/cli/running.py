@@ -12,7 +12,7 @@ import typer
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.text import count
-from backtrail.cli.common import AsJson, Yes, emit, get, patiently, post
+from backtrail.cli.common import AsJson, emit, get, patiently, post
 from backtrail.cli.syncing import describe_sync
 from backtrail.edge import relay
 from backtrail.launch import client, release
@@ -21,14 +21,14 @@ commands = typer.Typer()
 
 
 @commands.command()
-def status(as_json: AsJson = False, yes: Yes = False) -> None:
+def status(as_json: AsJson = False) -> None:
     """Show what is stored, what waits, what the model cost today, and any problem."""
     report = get("/internal/status")
     emit(report if as_json else _describe(report))
 
 
 @commands.command("open")
-def open_viewer(as_json: AsJson = False, yes: Yes = False) -> None:
+def open_viewer(as_json: AsJson = False) -> None:
     """Open the viewer in a browser."""
     link = post("/internal/viewer-link", {})
     emit(link if as_json else link["url"])
@@ -41,14 +41,13 @@ def flush(
     timeout: Annotated[float, typer.Option(min=0, max=86_400, help="In seconds.")] = 60,
     retry: Annotated[bool, typer.Option("--retry", help="Try failed batches again.")] = False,
     as_json: AsJson = False,
-    yes: Yes = False,
 ) -> None:
     """Distill and index everything that waits, open turns included. Fails if work remains."""
     _conclude(_finish_work(timeout, retry), as_json)
 
 
 @commands.command()
-def reindex(as_json: AsJson = False, yes: Yes = False) -> None:
+def reindex(as_json: AsJson = False) -> None:
     """Build the vector index afresh from the database, and wait for it."""
     if post("/internal/reindex", {})["vectors"]["state"] == "off":
         raise BacktrailError(f"Vectors are off; {Home().command('config vectors true')} ends that.")
@@ -78,7 +77,7 @@ def _conclude(report: dict[str, Any], as_json: bool) -> None:
 
 
 @commands.command()
-def start(as_json: AsJson = False, yes: Yes = False) -> None:
+def start(as_json: AsJson = False) -> None:
     """Start the worker in the background. Hooks and commands do so by themselves."""
     report = get("/internal/status")
     running = f"The worker (pid {report['pid']}) is running at {report['url']}"
@@ -86,20 +85,20 @@ def start(as_json: AsJson = False, yes: Yes = False) -> None:
 
 
 @commands.command()
-def stop(yes: Yes = False) -> None:
+def stop() -> None:
     """Stop the worker until the next hook or command. To stop recording, use pause."""
     emit("Stopped." if client.stop_worker(Home()) else "The worker was not running.")
 
 
 @commands.command()
-def serve(yes: Yes = False) -> None:
+def serve() -> None:
     """Run the worker in the foreground. BACKTRAIL_<KEY> overrides a setting."""
     command = [*release.command("app", Path(sys.executable)), "--foreground"]
     os.execv(command[0], command)
 
 
 @commands.command()
-def mcp(yes: Yes = False) -> None:
+def mcp() -> None:
     """Serve the MCP tools on stdin and stdout."""
     relay.main()
 

@@ -12,7 +12,8 @@ from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
 from backtrail.base.system.locks import locked
 from backtrail.base.text import count
-from backtrail.cli.common import AsJson, Yes, agreed, emit, only_a_person, post
+from backtrail.cli.common import AsJson, emit, only_a_person, post
+from backtrail.cli.confirmation import agreed
 from backtrail.clock import Clock
 from backtrail.launch import client
 
@@ -20,14 +21,16 @@ commands = typer.Typer()
 
 
 @commands.command()
-def backup(as_json: AsJson = False, yes: Yes = False) -> None:
+def backup(as_json: AsJson = False) -> None:
     """Copy the database into the backups folder, and print where."""
     made = post("/internal/backup", {}, timeout=3600)
     emit(made if as_json else made["path"])
 
 
 @commands.command()
-def restore(path: Annotated[Path, typer.Argument(help="A backup.")], yes: Yes = False) -> None:
+def restore(
+    context: typer.Context, path: Annotated[Path, typer.Argument(help="A backup.")]
+) -> None:
     """Go back to a backup. What was forgotten since stays forgotten."""
     from backtrail.store.file import restoring  # slow to import
 
@@ -35,7 +38,7 @@ def restore(path: Annotated[Path, typer.Argument(help="A backup.")], yes: Yes = 
     path = path if path.is_file() else Home().backups / path
     if not path.is_file():
         raise BadInput(f"There is no file {path}; the backups are in {Home().backups}.")
-    if not agreed(f"Replace the memories with those in {path}?", yes):
+    if not agreed(context, f"Replace the memories with those in {path}?"):
         raise typer.Abort
     with _without_worker("Restoring…") as home:
         former = restoring.restore(home, Clock(), path)
@@ -43,7 +46,7 @@ def restore(path: Annotated[Path, typer.Argument(help="A backup.")], yes: Yes = 
 
 
 @commands.command()
-def encrypt(yes: Yes = False) -> None:
+def encrypt() -> None:
     """Encrypt the database and its backups. The key goes into the keyring, or key_file."""
     from backtrail.store.file import encrypting
     from backtrail.store.file.keys import key_file
@@ -59,7 +62,7 @@ def encrypt(yes: Yes = False) -> None:
 
 
 @commands.command()
-def decrypt(yes: Yes = False) -> None:
+def decrypt() -> None:
     """Undo encrypt."""
     from backtrail.store.file import encrypting
 

@@ -8,7 +8,7 @@ import typer
 
 from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
-from backtrail.cli.common import AsJson, Yes, emit, worker
+from backtrail.cli.common import AsJson, emit, worker
 from backtrail.launch import client
 
 commands = typer.Typer()
@@ -20,7 +20,6 @@ def config(
     value: Annotated[str | None, typer.Argument(help='"-" reads it from stdin.')] = None,
     unset: Annotated[bool, typer.Option("--unset", help="Go back to the default.")] = False,
     as_json: AsJson = False,
-    yes: Yes = False,
 ) -> None:
     """Show the settings, show one, or change one."""
     from backtrail.settings import SettingsFile, check_key  # pydantic is slow to import

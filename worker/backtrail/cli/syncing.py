@@ -9,7 +9,8 @@ import typer
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.text import count
-from backtrail.cli.common import AsJson, Yes, agreed, emit, patiently
+from backtrail.cli.common import AsJson, emit, patiently
+from backtrail.cli.confirmation import agreed
 
 commands = typer.Typer()
 
@@ -17,12 +18,12 @@ _PLURALS = {"summary": "summaries"}
 
 
 @commands.command()
-def sync(as_json: AsJson = False, yes: Yes = False) -> None:
+def sync(context: typer.Context, as_json: AsJson = False) -> None:
     """Exchange records with the hub now. The first time, show what would be shared, and ask."""
     outcome = _sync([])
     if offers := outcome["offers"]:
         print(_preview(outcome), file=sys.stderr if as_json else sys.stdout, flush=True)
-        if not agreed("Share these, and all such records from now on?", yes):
+        if not agreed(context, "Share these, and all such records from now on?"):
             raise typer.Abort
         earlier, outcome = outcome, _sync([offer["project"] for offer in offers])
         outcome |= {name: n + earlier[name] for name, n in outcome.items() if isinstance(n, int)}

@@ -7,7 +7,7 @@ import typer
 
 from backtrail.base.finding import Finding
 from backtrail.base.home import Home
-from backtrail.cli.common import AsJson, Yes, emit
+from backtrail.cli.common import AsJson, emit
 
 commands = typer.Typer()
 
@@ -16,7 +16,6 @@ commands = typer.Typer()
 def doctor(
     fix: Annotated[bool, typer.Option("--fix", help="Mend what is safe to.")] = False,
     as_json: AsJson = False,
-    yes: Yes = False,
 ) -> None:
     """Check every part, and say how to mend what is wrong. Fails if a check does."""
     from backtrail.cli.doctor import surroundings as s  # these are slow to import

@@ -1,0 +1,54 @@
+"""Asking before a step that matters, and the `--yes` that every command takes."""
+
+import sys
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+from typer.main import get_command
+
+from backtrail.base.errors import BacktrailError
+
+_shared = typer.Typer(add_completion=False)
+
+
+def _note_yes(context: typer.Context, value: bool) -> None:
+    context.meta["yes"] = value
+
+
+@_shared.command()
+def _options(
+    yes: Annotated[
+        bool,
+        typer.Option("--yes", "-y", help="Ask nothing.", callback=_note_yes, expose_value=False),
+    ] = False,
+) -> None:
+    """Typer makes options only from a function's parameters."""
+
+
+class GroupWithYes(TyperGroup):
+    """Gives `--yes` to each command below it, so that a script need not know which ones ask."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        _add(get_command(_shared).params, self.commands.values())
+
+
+def _add(parameters: list[Any], commands: Iterable[Any]) -> None:
+    for command in commands:
+        command.params += parameters
+        if isinstance(command, TyperGroup):
+            _add(parameters, command.commands.values())
+
+
+def has_yes(context: typer.Context) -> bool:
+    return bool(context.meta["yes"])
+
+
+def agreed(context: typer.Context, question: str) -> bool:
+    if has_yes(context):
+        return True
+    if not sys.stdin.isatty():
+        raise BacktrailError(f"There is no terminal to ask on, so add --yes to agree: {question}")
+    return typer.confirm(question)
