@@ -8,6 +8,8 @@ import typer
 from backtrail.base.errors import BacktrailError
 from backtrail.base.system.disk import describe
 from backtrail.cli import (
+    backups,
+    config,
     curating,
     demo,
     doctor,
@@ -17,8 +19,6 @@ from backtrail.cli import (
     pausing,
     projects,
     running,
-    safekeeping,
-    switches,
     syncing,
 )
 from backtrail.cli.confirmation import GroupWithYes
@@ -40,8 +40,8 @@ for module in (
     importing,
     projects,
     syncing,
-    safekeeping,
-    switches,
+    backups,
+    config,
     pausing,
     running,
     doctor,

@@ -121,11 +121,11 @@ def _listing(plan: dict[str, Any]) -> str:
     for part, heading in parts.items():
         if found := plan[part]:
             lines += [f"{heading}:", *(f"  {_line(record)}" for record in found[:LISTED])]
-            lines += [f"  and {len(found) - LISTED:,} more"] * (len(found) > LISTED)
-    hidden = [f"Hidden already: {', '.join(f'm{i}' for i in plan['hidden'])}"] * bool(
-        plan["hidden"]
-    )
-    return "\n".join(lines + hidden)
+            if len(found) > LISTED:
+                lines.append(f"  and {len(found) - LISTED:,} more")
+    if plan["hidden"]:
+        lines.append(f"Hidden already: {', '.join(f'm{i}' for i in plan['hidden'])}")
+    return "\n".join(lines)
 
 
 def _line(record: dict[str, Any]) -> str:

@@ -114,6 +114,7 @@ def _describe(report: dict[str, Any]) -> str:
         )
     stored = [f"{number:,} {kind}" for kind, number in report["counts"].items() if number]
     paused = ["everything" if name == "*" else name for name in report["paused"]]
+    backlog = f", {vectors['backlog']:,} to index" if vectors["backlog"] else ""
     rows = [
         ("Worker", f"{report['url']} (version {report['version']}, pid {report['pid']})"),
         ("Folder", report["home"]),
@@ -121,10 +122,7 @@ def _describe(report: dict[str, Any]) -> str:
         ("Waiting", report["pending"]),
         ("Model", cost),
         ("Injected", _injected(list(report["injected"].values()))),
-        (
-            "Vectors",
-            vectors["state"] + f", {vectors['backlog']:,} to index" * bool(vectors["backlog"]),
-        ),
+        ("Vectors", vectors["state"] + backlog),
         *([("Sync", describe_sync(report["sync"]))] if report["sync"] else []),
         *([("Paused", ", ".join(paused))] if paused else []),
         *(("Problem", problem) for problem in report["problems"] or ["none"]),

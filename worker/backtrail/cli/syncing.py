@@ -49,7 +49,7 @@ def _preview(outcome: dict[str, Any]) -> str:
     lines = [f"The hub is {outcome['hub']}, where you are {outcome['role']}."]
     for offer in outcome["offers"]:
         kinds = [count(n, kind, _PLURALS.get(kind, "")) for kind, n in offer["counts"].items()]
-        alias = f" (there: {offer['called']})" * (offer["called"] != offer["project"])
+        alias = f" (there: {offer['called']})" if offer["called"] != offer["project"] else ""
         lines.append(f"{offer['project']}{alias} would share {', '.join(kinds) or 'nothing yet'}.")
         lines += [f"  {title}" for title in offer["newest"]]
         if more := sum(offer["counts"].values()) - len(offer["newest"]):

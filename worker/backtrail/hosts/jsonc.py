@@ -52,7 +52,8 @@ def without_member(text: str, section: str, name: str) -> str:
 
 def _inserted(text: str, brace: int, name: str, value: Any, depth: int) -> str:
     member = f"\n{'  ' * depth}{json.dumps(name)}: {_indented(value, depth)}"
-    return text[: brace + 1] + member + "," * bool(_members(text, brace)) + text[brace + 1 :]
+    comma = "," if _members(text, brace) else ""
+    return text[: brace + 1] + member + comma + text[brace + 1 :]
 
 
 def _removed(text: str, member: _Member) -> str:

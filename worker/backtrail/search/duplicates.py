@@ -19,12 +19,12 @@ def distinct(db: Database, ids: list[int]) -> Iterator[Heading]:
     for start in range(0, len(ids), _CHUNK):
         for heading in record_lists.by_ids(db, ids[start : start + _CHUNK]):
             # Only records with the same title are read in full.
-            rivals = kept[heading.project, heading.kind, *sorted(_words(heading.title))]
-            if rivals:
-                unread = records.get(db, {heading.id, *rivals} - wordings.keys())
+            same_title = kept[heading.project, heading.kind, *sorted(_words(heading.title))]
+            if same_title:
+                unread = records.get(db, {heading.id, *same_title} - wordings.keys())
                 wordings |= {record.id: wording(record) for record in unread}
-            if not any(are_alike(wordings[heading.id], wordings[other]) for other in rivals):
-                rivals.append(heading.id)
+            if not any(are_alike(wordings[heading.id], wordings[other]) for other in same_title):
+                same_title.append(heading.id)
                 yield heading
 
 

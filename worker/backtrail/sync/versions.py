@@ -13,7 +13,7 @@ from backtrail.store.replacements import ME, Claim
 @dataclass
 class Lines:
     successors: dict[str, Claim] = field(default_factory=dict)
-    # A person's note, and the rival that would have replaced any other record.
+    # A person's note, and the newer version that would have replaced any other record.
     disputes: dict[str, str] = field(default_factory=dict)
 
     def end(self, uid: str) -> str:

@@ -142,7 +142,7 @@ def _observation(row: Json, common: Json) -> Json:
         "title": _text(row.get("title")),
         "text": "\n".join(dict.fromkeys(filter(None, parts))),
         "facts": _texts(row.get("facts")),
-        "concepts": _texts(row.get("concepts")) + [kind] * (kind not in ("", *TYPES)),
+        "concepts": _texts(row.get("concepts")) + ([] if kind in ("", *TYPES) else [kind]),
         "files": _files(row, "files_modified", common["project"]),
         "subagent": row.get("agent_id"),
         **({"session": None} if is_manual else {"made_by": "model"}),
@@ -175,7 +175,9 @@ def _text(value: object) -> str:
 
 
 def _texts(value: object) -> list[str]:
-    return list(filter(None, map(_text, items(_decoded(value)) or [value] * (value != "[]"))))
+    if value == "[]":
+        return []
+    return list(filter(None, map(_text, items(_decoded(value)) or [value])))
 
 
 def _decoded(value: object) -> object:

@@ -44,7 +44,8 @@ def _notes(text: str, heading: str) -> Iterator[tuple[str, str]]:
     for token, following in zip(tokens, tokens[1:] + tokens[:1], strict=True):
         block = "\n".join(lines[slice(*token.map)]).strip() if token.map else ""
         if token.type == "heading_open" and token.level == 0:
-            yield from [(heading, "\n\n".join(prose))] * bool(prose)
+            if prose:
+                yield heading, "\n\n".join(prose)
             heading, prose = following.content, []
         elif token.type == "list_item_open" and token.level == 1 and token.markup in "-*+":
             # "Never commit:" gives its bullets their meaning.
@@ -54,4 +55,5 @@ def _notes(text: str, heading: str) -> Iterator[tuple[str, str]]:
             prose.append(block)
         elif token.type == "bullet_list_close" and token.level == 0:
             prose = prose[:-1] if prose and prose[-1].endswith(":") else prose
-    yield from [(heading, "\n\n".join(prose))] * bool(prose)
+    if prose:
+        yield heading, "\n\n".join(prose)

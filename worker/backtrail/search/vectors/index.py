@@ -28,6 +28,8 @@ FAILURE_MEMORY = 3600
 BATCH, BATCH_SECONDS = 200, 0.5
 # So few are indexed in less time than it takes to read that they are missing.
 SMALL_BACKLOG = 20
+# A search counts no further.
+LARGE_BACKLOG = 10_000
 
 
 class _Interrupted(Exception):
@@ -108,13 +110,8 @@ class VectorIndex(Loop):
         if not (ready := self._current()):
             return None, keywords_only(self.failure or f"the vector index is {self.state}")
         with self._store.reading() as db:
-            waiting = embeddings.backlog(db, up_to=10_000)
-        return Meaning(*ready, query, None if waits else HOOK_PATIENCE), (
-            f"The vector index is catching up, so {count(waiting, 'record')}"
-            f"{' or more' * (waiting == 10_000)} can be found by keywords only."
-            if waiting > SMALL_BACKLOG
-            else None
-        )
+            waiting = embeddings.backlog(db, up_to=LARGE_BACKLOG)
+        return Meaning(*ready, query, None if waits else HOOK_PATIENCE), _catching_up(waiting)
 
     def step(self) -> bool:
         if self._is_outdated():
@@ -238,6 +235,13 @@ class VectorIndex(Loop):
 
 def keywords_only(reason: str) -> str:
     return f"Searched by keywords only: {reason}."
+
+
+def _catching_up(waiting: int) -> str | None:
+    if waiting <= SMALL_BACKLOG:
+        return None
+    number = count(waiting, "record") + (" or more" if waiting == LARGE_BACKLOG else "")
+    return f"The vector index is catching up, so {number} can be found by keywords only."
 
 
 def _gist(record: Record) -> str:

@@ -46,7 +46,7 @@ def endpoint(function: Callable[[Query], Any]) -> Callable[[Request], Awaitable[
 
 
 def caller_of(request: Request) -> Caller:
-    """See `edge.client.caller_headers`."""
+    """See `launch.client.caller_headers`."""
     folder = os.fsdecode(unquote_to_bytes(request.headers.get("backtrail-folder", "")))
     is_usable = folder.startswith("/") and "\0" not in folder
     return Caller(folder if is_usable else None, request.headers.get("backtrail-origin") != "user")

@@ -39,7 +39,7 @@ def listen(port: int) -> socket.socket:
 
 
 class Notice:
-    """The address file. `edge.rendezvous.find_worker` believes it only while we hold its lock."""
+    """The address file. `base.rendezvous.find_worker` believes it only while we hold its lock."""
 
     def __init__(self, home: Home) -> None:
         self._home = home

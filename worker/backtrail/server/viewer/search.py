@@ -57,7 +57,7 @@ def _excerpts(record: Record, marked: tuple[str, str] | None, terms: list[Term])
         pattern = re.compile(f"(?:{'|'.join(map(re.escape, words)) or '(?!)'})+", re.I)
         whole = "\n".join([record.text, *record.facts, *record.paths])
         start = max(first.start() - 60, 0) if (first := pattern.search(whole)) else 0
-        text = "…" * bool(start) + headline(whole[start:], 220)
+        text = ("…" if start else "") + headline(whole[start:], 220)
         title, text = (pattern.sub(rf"{MARK_START}\g<0>{MARK_END}", part) for part in (title, text))
     return title, "" if text.split() == title.split() else text
 

@@ -1,4 +1,4 @@
-"""Settings."""
+"""`backtrail config`."""
 
 import json
 import sys
