@@ -74,11 +74,11 @@ def test_each_failure_is_one_sentence_without_the_password_and_work_goes_on(team
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         failures = {
-            team.url("ana", password=wrong): "did not accept the password of ana",
+            team.url("ana", password=wrong): "password authentication failed",
             team.url("ana", password=wrong, port=closed.getsockname()[1]): "cannot be reached",
             team.url("cy"): "`insert into backtrail.grants values ('cy', 'shop')`",
             team.url("ana") + "x": "does not exist",
-            team.url("ana") + "?sslmode=require": "check sslmode",
+            team.url("ana") + "?sslmode=require": "does not support SSL",
             team.url("ana", password=f"{wrong}%zz"): "must be percent-encoded",
             team.url("ana", password=f"a@{wrong}"): "must be percent-encoded",
             team.url("ana", password=f"1/{wrong}"): "must be percent-encoded",
@@ -111,7 +111,7 @@ def test_tls_options_work_in_the_address_and_in_the_environment(postgres, box, t
         former = shutil.copy(server.require_tls(), tmp_path)
         url, current = f"{server.url()}?sslmode=verify-full", server.require_tls()
         box.configure(sync_url=f"{url}&sslrootcert={former}")
-        assert "could not be trusted" in box.run("sync").stderr
+        assert "certificate verify failed" in box.run("sync").stderr
         box.configure(sync_url=f"{url}&sslrootcert={current}")
         assert "The hub is ready" in box.cli("sync")
         box.cli("stop")

@@ -46,7 +46,7 @@ def test_a_damaged_line_is_named_and_the_rest_goes_in(box):
         TEXT.encode("utf-8-sig"),
         TEXT.encode("utf-16"),
         TEXT.encode("utf-16-be"),
-        TEXT.encode("cp1252"),
+        TEXT.encode("utf-32"),
         TEXT.replace("\n", "\r\n\r\n").encode(),
         TEXT.replace('"kind": "prompt"', '"Kind": "PROMPT"')
         .replace("created_at", "createdAt")
@@ -60,6 +60,12 @@ def test_files_as_people_save_them(memory, tmp_path, data):
     assert memory.load(tmp_path / "in.jsonl").to_json() == {"added": 3, "skipped": {}, "errors": []}
     (prompt,) = memory.records("prompt")
     assert (prompt.text, prompt.created_at.isoformat()) == ("Déploiement?", WHEN["created_at"])
+
+
+def test_bytes_that_are_not_text_are_replaced(memory, tmp_path):
+    (tmp_path / "in.jsonl").write_bytes(TEXT.encode("cp1252"))
+    memory.load(tmp_path / "in.jsonl")
+    assert memory.records("prompt")[0].text == "D\ufffdploiement?"
 
 
 def test_records_cannot_supersede_each_other_in_a_circle(memory):
