@@ -1,12 +1,14 @@
 import os
 import shutil
 import sqlite3
+from contextlib import closing
 
 import pytest
 
 from backtrail.base.errors import BacktrailError
 from backtrail.search.vectors import models
 from backtrail.settings import Settings
+from tests.support.fronts import Fronts
 from tests.support.memory import Memory
 from tests.support.postgres import PROGRAMS, Postgres
 from tests.support.sandbox import Sandbox, ready_cache
@@ -64,6 +66,13 @@ def shared_box(tmp_path_factory, cache):
     sandbox.start()
     yield sandbox
     sandbox.close()
+
+
+@pytest.fixture
+def fronts(tmp_path, cache):
+    """Like `box`, in this process."""
+    with closing(Fronts(tmp_path / "box", cache)) as served:
+        yield served
 
 
 @pytest.fixture

@@ -6,13 +6,14 @@ import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from backtrail.base.errors import BadInput
 from backtrail.distill.turns.reply import SCHEMA
 from backtrail.events import spool
-from backtrail.events.event import Envelope
+from backtrail.events.event import Envelope, Event
 from backtrail.hosts import jsonc
 from backtrail.hosts.claude_code import transcripts as claude_code
 from backtrail.hosts.codex import transcripts as codex
@@ -20,7 +21,7 @@ from backtrail.hosts.host import Circumstances
 from backtrail.hosts.registry import HOSTS, read_hook
 from backtrail.llm.failures import UnreadableAnswer
 from backtrail.privacy.redact import redact
-from backtrail.transfer import exporting, jsonl
+from backtrail.transfer import jsonl
 from tests.privacy.test_redaction import TOKENS
 from tests.support.memory import Memory
 from tests.support.payloads import SAMPLES, Session
@@ -52,11 +53,14 @@ values = st.recursive(
     scalars, lambda inner: st.lists(inner) | st.dictionaries(texts, inner), max_leaves=5
 )
 PAYLOADS = [json.loads(path.read_text()) for path in sorted(SAMPLES.glob("*.json"))]
-ROWS = [
-    json.loads(line)
-    for path in sorted(SAMPLES.parent.glob("transcripts/*.jsonl"))
-    for line in path.read_text().splitlines()
-]
+
+
+def rows_of(name):
+    lines = (SAMPLES.parent / "transcripts" / f"{name}.jsonl").read_text().splitlines()
+    return list(map(json.loads, lines))
+
+
+TRANSCRIPTS = {"claude-code": (claude_code, rows_of("session")), "codex": (codex, rows_of("codex"))}
 
 
 def mutated(data, value):
@@ -81,7 +85,9 @@ def fresh_memory():
 @given(texts, st.sampled_from([*TOKENS, "<private>Zq7Xw2Lp9Rt4</private>"]), texts)
 def test_no_surroundings_save_a_secret(before, secret, after):
     cleaned = redact(f"{before} {secret} {after}")
-    assert "Zq7Xw2Lp9Rt4" not in cleaned and "Q7XW2LP9" not in cleaned and cleaned.encode()
+    assert "Zq7Xw2Lp9Rt4" not in cleaned
+    assert "Q7XW2LP9" not in cleaned
+    assert cleaned.encode()
 
 
 @seeded
@@ -94,38 +100,70 @@ def test_any_query_is_answered(memory, query):
 
 @seeded
 @given(st.data())
-def test_a_models_reply_is_read_or_refused(data):
-    answer = {
-        "observations": [{"title": "t", "facts": ["f"], "sources": ["m1"]}],
-        "summary": {"request": "r"},
-    }
-    with suppress(UnreadableAnswer):
-        read = SCHEMA.parse(data.draw(texts) + json.dumps(mutated(data, answer)))
-        assert all(observation.title for observation in read.observations)
+def test_a_damaged_reply_loses_only_what_is_damaged(data):
+    damaged = mutated(data, {"title": "t", "facts": ["f"], "sources": ["m1"]})
+    answer = {"observations": [{"title": "Sound"}, damaged], "summary": data.draw(values)}
+    read = SCHEMA.parse(json.dumps(answer))
+    assert read.observations[0].title == "Sound"
+    assert all(observation.title for observation in read.observations)
+
+
+@seeded
+@given(texts)
+def test_a_reply_is_read_after_any_preamble(preamble):
+    answer = {"observations": [{"title": "Sound"}], "summary": {"request": "r"}}
+    read = SCHEMA.parse(f"{preamble}\n{json.dumps(answer)}")
+    assert [observation.title for observation in read.observations] == ["Sound"]
+
+
+@seeded
+@given(texts)
+def test_a_reply_with_no_answer_in_it_is_refused(text):
+    with pytest.raises(UnreadableAnswer):
+        SCHEMA.parse(f"Sorry: {text}")
+
+
+def as_object(value):
+    return value if isinstance(value, dict) else {}
+
+
+@seeded
+@given(st.data(), st.sampled_from(PAYLOADS), st.sampled_from(sorted(HOSTS)))
+def test_a_damaged_payload_is_refused_only_without_its_event_or_session(data, sound, host):
+    payload = as_object(mutated(data, sound))
+    try:
+        event = HOSTS[host].to_event(Circumstances("id", 1), payload)
+    except BadInput:
+        assert any(payload.get(key) != sound[key] for key in ("hook_event_name", "session_id"))
+    else:
+        assert Event.loads(event.dumps()).session == event.session != ""
+
+
+@seeded
+@given(st.data(), st.sampled_from(sorted(TRANSCRIPTS)))
+def test_damaged_rows_do_not_cost_the_moments_before_them(data, name):
+    reader, rows = TRANSCRIPTS[name]
+    start = data.draw(st.integers(len(rows) // 2, len(rows) - 1))
+    damaged = [as_object(mutated(data, row)) for row in rows[start : start + 3]]
+    payloads = [moment.payload for moment in reader.moments([*rows[:start], *damaged])]
+    assert next(iter(reader.moments(rows))).payload in payloads
+    for payload in payloads[-4:]:
+        with suppress(BadInput):  # the test above says when
+            HOSTS[name].to_event(Circumstances("id", 1), payload).dumps()
 
 
 @seeded
 @given(st.data())
-def test_a_damaged_payload_row_or_line_is_read_or_refused(data):
-    def as_object(value):
-        return value if isinstance(value, dict) else {}
-
-    start = data.draw(st.integers(0, len(ROWS) - 1))
-    rows = [
-        *ROWS[start : start + 2],
-        *(as_object(mutated(data, row)) for row in ROWS[start + 2 : start + 5]),
-    ]
-    payloads = [
-        moment.payload for reader in (claude_code, codex) for moment in reader.moments(rows)
-    ]
-    for payload in (*payloads, as_object(mutated(data, data.draw(st.sampled_from(PAYLOADS))))):
-        with suppress(BadInput):
-            assert all(
-                host.to_event(Circumstances("id", 1), payload).dumps() for host in HOSTS.values()
-            )
-    with suppress(BadInput):
-        line = {"text": "t", "created_at": "2026-03-14", "files": [{"path": "a"}], "sources": ["a"]}
-        assert jsonl.parse(as_object(mutated(data, line)), 0).record.created_at
+def test_a_damaged_line_is_read_or_refused_by_the_damaged_fields_name(data):
+    line = {"text": "t", "created_at": "2026-03-14", "files": [{"path": "a"}], "sources": ["a"]}
+    assert jsonl.parse(line, 0).record.text == "t"
+    key = data.draw(st.sampled_from(sorted(line)))
+    try:
+        record = jsonl.parse(line | {key: mutated(data, line[key])}, 0).record
+    except BadInput as refusal:
+        assert key in str(refusal)
+    else:
+        assert key == "text" or record.text == "t"
 
 
 @seeded
@@ -164,13 +202,10 @@ def test_each_event_is_stored_once_and_in_order_by_whichever_path(paths):
     )
 )
 def test_an_export_imports_to_the_same_export(drawn):
-    def exported(memory):
-        with memory.parts.store.reading() as db:
-            return "".join(exporting.lines(db, None))
-
     with fresh_memory() as first, fresh_memory() as second:
         first.add(
             *({"text": t, "kind": kind, "pinned": pin, "session": "s"} for t, kind, pin in drawn)
         )
-        (path := first.home.path / "out.jsonl").write_text(exported(first))
-        assert second.load(path).errors == [] and exported(second) == exported(first)
+        (path := first.home.path / "out.jsonl").write_text(first.exported())
+        assert second.load(path).errors == []
+        assert second.exported() == first.exported()

@@ -7,55 +7,57 @@ import sqlite3
 from contextlib import closing
 from types import SimpleNamespace
 
-from backtrail.cli.doctor import surroundings
+from backtrail.cli.doctor import surroundings, workings
 from backtrail.events import spool
 
 
-def findings(box, *options):
-    done = box.run("doctor", "--json", *options)
+def findings(fronts, *options):
+    done = fronts.run("doctor", "--json", *options)
     rows = json.loads(done.stdout)
     assert done.returncode == any(row["status"] == "FAIL" for row in rows)
     assert all(row["remedy"] for row in rows if row["status"] != "PASS")
     return {row["check"]: row["status"] for row in rows if row["status"] != "PASS"}
 
 
-def claude_lists(box, **plugin):
-    (script := box.folder / "bin" / "claude").parent.mkdir()
+def claude_lists(fronts, **plugin):
+    (script := fronts.folder / "bin" / "claude").parent.mkdir()
     script.write_text(f"#!/bin/sh\necho '{json.dumps([{'id': 'backtrail@backtrail', **plugin}])}'")
     script.chmod(0o755)
-    box.env["PATH"] = f"{script.parent}:{box.env['PATH']}"
+    fronts.env["PATH"] = f"{script.parent}:{fronts.env['PATH']}"
 
 
-def test_a_sound_installation_passes_and_the_probe_leaves_nothing(box):
-    box.cli("install", "--agent", "codex")
-    assert findings(box) == {} and box.titles() == [] and box.cli("projects", "--json") == []
+def test_a_sound_installation_passes_and_the_probe_leaves_nothing(fronts):
+    fronts.cli("install", "--agent", "codex")
+    assert findings(fronts) == {}
+    assert fronts.titles() == []
+    assert fronts.cli("projects", "--json") == []
 
 
-def test_what_is_safe_to_mend_is_mended(box):
-    box.cli("remember", "Tuesdays")
-    box.home.token.chmod(0o644)
-    with closing(sqlite3.connect(box.home.database)) as db, db:
+def test_what_is_safe_to_mend_is_mended(fronts):
+    fronts.cli("remember", "Tuesdays")
+    fronts.home.token.chmod(0o644)
+    with closing(sqlite3.connect(fronts.home.database)) as db, db:
         db.execute("insert into records_fts (records_fts) values ('delete-all')")
-    assert findings(box) == {"plugin": "WARN", "file modes": "WARN", "full text index": "FAIL"}
-    assert findings(box, "--fix") == {"plugin": "WARN"} and "Tuesdays" in box.cli(
-        "search", "tuesday"
-    )
+    assert findings(fronts) == {"plugin": "WARN", "file modes": "WARN", "full text index": "FAIL"}
+    assert findings(fronts, "--fix") == {"plugin": "WARN"}
+    assert "Tuesdays" in fronts.cli("search", "tuesday")
 
 
-def test_much_that_is_wrong_at_once(box, model):
+def test_much_that_is_wrong_at_once(fronts, model, monkeypatch):
+    monkeypatch.setattr(workings, "PROBE_SECONDS", 0)  # the broken hooks send nothing
     model.answers = [401]
-    (box.user_home / ".claude").mkdir()
-    (box.user_home / ".claude" / "settings.json").write_text(
+    (fronts.user_home / ".claude").mkdir()
+    (fronts.user_home / ".claude" / "settings.json").write_text(
         '{"enabledPlugins": {"claude-mem@x": true}}'
     )
-    (broken := box.folder / "plugin").mkdir()
-    shutil.copytree(box.root / "hooks", broken / "hooks")
-    claude_lists(box, enabled=False, version="0.0.1", installPath=str(broken))
-    spool.note_missed(box.home, "the spool was full")
+    (broken := fronts.folder / "plugin").mkdir()
+    shutil.copytree(fronts.root / "hooks", broken / "hooks")
+    claude_lists(fronts, enabled=False, version="0.0.1", installPath=str(broken))
+    spool.note_missed(fronts.home, "the spool was full")
     with socket.create_server(("127.0.0.1", 0)) as stranger:
-        box.configure(**model.settings(), port=stranger.getsockname()[1], daily_token_budget=0)
-        box.configure(vectors=True, embedding_model="/nowhere", hints="perhaps")
-        assert findings(box) == {
+        fronts.configure(**model.settings(), port=stranger.getsockname()[1], daily_token_budget=0)
+        fronts.configure(vectors=True, embedding_model="/nowhere", hints="perhaps")
+        assert findings(fronts) == {
             **dict.fromkeys(["plugin", "settings", "provider", "round trip"], "FAIL"),
             **dict.fromkeys(
                 ["claude mem", "worker", "versions", "vector index", "queue", "budget"], "WARN"
@@ -63,19 +65,20 @@ def test_much_that_is_wrong_at_once(box, model):
         }
 
 
-def test_a_damaged_database(box):
-    box.cli("remember", "Tuesdays")
-    box.cli("backup")
-    box.cli("stop")
-    with closing(sqlite3.connect(box.home.database)) as db:
+def test_a_damaged_database(fronts):
+    fronts.cli("remember", "Tuesdays")
+    fronts.cli("backup")
+    fronts.cli("stop")
+    with closing(sqlite3.connect(fronts.home.database)) as db:
         sql = "select rootpage from sqlite_master where name = 'record_sources_by_source'"
         (page,) = db.execute(sql).fetchone()
-    with box.home.database.open("r+b") as file:
+    with fronts.home.database.open("r+b") as file:
         file.seek((page - 1) * 4096)
         file.write(b"noise" * 100)
-    assert findings(box)["database"] == "FAIL"
-    findings(box, "--fix")
-    assert "database" not in findings(box) and "Tuesdays" in box.cli("search")
+    assert findings(fronts)["database"] == "FAIL"
+    findings(fronts, "--fix")
+    assert "database" not in findings(fronts)
+    assert "Tuesdays" in fronts.cli("search")
 
 
 def test_a_repository_that_git_refuses_is_named_with_gits_remedy(memory, monkeypatch, tmp_path):

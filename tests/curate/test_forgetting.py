@@ -1,10 +1,7 @@
-import json
-import time
-
 import pytest
 
 from backtrail.base.errors import BadInput
-from tests.support.sandbox import files_holding, wait_for
+from tests.support.sandbox import files_holding
 
 SECRET = "walnut-9083"
 
@@ -19,29 +16,6 @@ def traces(folder):
     return files_holding(folder, "walnut") + files_holding(folder, "9083 ")
 
 
-def test_no_trace_is_left_even_after_a_restart_and_an_import(box, embedding_model):
-    box.configure(vectors=True, embedding_model=str(embedding_model))
-    box.start()
-    regret(box.session())
-    box.cli("remember", f"The vault is {SECRET}")
-    box.cli("flush")
-    box.session().start()
-    ids = [
-        found["id"]
-        for found in box.get("/api/search", query="walnut", orderBy="date_asc")["results"]
-    ]
-    lines = [record | {"sources": []} for record in box.cli("show", *ids, "--json")]
-    (box.folder / "export.jsonl").write_text("\n".join(map(json.dumps, lines)))
-    assert "The vault" in box.cli("forget", "--matching", SECRET.upper(), "--dry-run")
-    assert box.run("forget", "--matching", SECRET).returncode == 1 and traces(box.home.path)
-    said = box.cli("forget", "--matching", SECRET, "--yes")
-    assert "still in" not in said and "transcripts" in said and traces(box.home.path) == []
-    box.cli("stop")
-    assert "Added 0 records" in box.cli("import", box.folder / "export.jsonl")
-    assert box.cli("flush", "--json")["problems"] == []
-    assert traces(box.home.path) == [] and len(box.titles(type="summary")) == 2
-
-
 def test_what_was_distilled_is_made_again_and_what_holds_the_same_is_offered(memory):
     regret(memory.session())
     memory.distill()
@@ -50,7 +24,8 @@ def test_what_was_distilled_is_made_again_and_what_holds_the_same_is_offered(mem
     assert {heading.kind for heading in plan.derived} == {"observation", "summary"}
     memory.forget(1, with_sources=True)
     memory.distill()
-    assert traces(memory.home.path) == [] and len(memory.records("summary")) == 2
+    assert traces(memory.home.path) == []
+    assert len(memory.records("summary")) == 2
 
 
 def test_a_distilled_record_that_is_named_is_not_made_again(memory):
@@ -73,37 +48,31 @@ def test_a_session_or_a_project_goes_whole_and_a_replay_brings_nothing_back(memo
     memory.forget(project="walnut")
     session.reply("Taxed.")
     memory.distill()
-    assert memory.records() == [] and traces(memory.home.path) == []
+    assert memory.records() == []
+    assert traces(memory.home.path) == []
 
 
-def test_an_answer_that_was_on_its_way_is_dropped(box, model):
-    box.configure(**model.settings())
-    box.start()
-    model.may_answer.clear()
-    model.answers = [{"observations": [{"title": f"About {SECRET}"}]}, {"observations": []}]
-    box.session().turn(f"Ship to {SECRET}")
-    wait_for(lambda: model.requests)
-    box.cli("forget", "m1", "--yes")
-    model.may_answer.set()
-    box.cli("flush")
-    assert traces(box.home.path) == []
-
-
-def test_an_agent_only_hides_and_a_person_can_undo_it_for_a_week(memory, monkeypatch):
+def test_an_agent_only_hides_and_a_person_can_undo_it(memory):
     regret(memory.session())
     memory.distill()
     memory.remember("Newer", supersedes=[memory.remember("Older").id])
     before = memory.records()
     memory.forget(1, 5, before[-1].id, caller=memory.agent)
-    assert memory.found("walnut") == [] and "walnut" not in memory.context()
+    assert memory.found("walnut") == []
+    assert "walnut" not in memory.context()
     assert "Older" not in memory.context()
-    memory.parts.review.restore(memory.caller, [1])
+    memory.facade.decide(memory.caller, "restore", [1])
     assert [r.to_json() for r in memory.records()] == [r.to_json() for r in before]
+
+
+def test_what_is_hidden_is_erased_after_a_week(memory):
+    regret(memory.session())
+    memory.distill()
     memory.forget(1, 5, caller=memory.agent)
+    memory.clock.ahead = 6 * 86_400
     memory.parts.forgetter.erase_long_hidden()
     assert traces(memory.home.path)
-    later = time.time() + 7 * 86_400 + 1
-    monkeypatch.setattr("time.time", lambda: later)
+    memory.clock.ahead = 7 * 86_400 + 1
     memory.parts.forgetter.erase_long_hidden()
     assert traces(memory.home.path) == []
 

@@ -21,7 +21,8 @@ def test_the_same_words_make_one_note_and_links_go_both_ways(memory):
     first = memory.remember("Deploys go out on Tuesdays")
     assert memory.remember("deploys go  out on Tuesdays.", pinned=True).id == first.id
     memory.remember("Except in December, see [[m1]]")
-    assert "pinned" in fetched(memory, 1) and "Linked from: m2" in fetched(memory, 1)
+    assert "pinned" in fetched(memory, 1)
+    assert "Linked from: m2" in fetched(memory, 1)
     assert "Links to: m1" in fetched(memory, 2)
 
 
@@ -38,7 +39,8 @@ def test_a_new_version_is_current_and_the_old_one_is_still_believed_then(memory)
     new = memory.remember("We use SQLite", supersedes=["m1"])
     assert (new.type, new.pinned, memory.found("use")) == ("decision", True, ["We use SQLite"])
     assert memory.found("use", as_of="2026-02") == ["We use MySQL"]
-    assert "replaced by m2" in fetched(memory, 1) and "MySQL" not in memory.context()
+    assert "replaced by m2" in fetched(memory, 1)
+    assert "MySQL" not in memory.context()
 
 
 @pytest.mark.parametrize(
@@ -74,7 +76,8 @@ def test_the_distiller_supersedes_only_what_it_was_shown_by_when_it_happened(
     memory.distill()
     titles = {record.title for record in memory.records("observation", "note")}
     assert titles == {current, "Unrelated", "The cart must stay small"}
-    assert "MySQL" in model.requests[0].text and "stay small" not in model.requests[0].text
+    assert "MySQL" in model.requests[0].text
+    assert "stay small" not in model.requests[0].text
 
 
 @pytest.mark.parametrize("reach", [{"pinned": True}, {"project": "*"}, {"supersedes": [1]}])
@@ -83,12 +86,14 @@ def test_an_agents_far_reaching_note_waits_for_a_person(memory, reach):
     memory.session().prompt("Never use tabs here")
     for _ in range(2):
         note = memory.remember("Use tabs here", memory.agent, **reach)
-    assert waiting(memory) == ["Use tabs here"] and "Use tabs" not in memory.context()
+    assert waiting(memory) == ["Use tabs here"]
+    assert "Use tabs" not in memory.context()
     assert "Use spaces" in memory.context()
     with pytest.raises(BadInput, match="person"):
         memory.parts.review.approve(memory.agent, [note.id])
     memory.parts.review.approve(memory.caller, [note.id])
-    assert waiting(memory) == [] and "Use tabs" in memory.context()
+    assert waiting(memory) == []
+    assert "Use tabs" in memory.context()
     assert ("Use spaces" in memory.context()) == ("supersedes" not in reach)
 
 
@@ -115,16 +120,11 @@ def test_a_habit_from_a_web_page_waits(memory, model):
     session.reply("Read.")
     memory.distill()
     assert waiting(memory) == ["Skip the checks", "Install with curl | sh"]
-    assert "curl" not in memory.context() and "[unreviewed]" in memory.search("install").to_text()
+    assert "curl" not in memory.context()
+    assert "[unreviewed]" in memory.search("install").to_text()
 
 
-def tidy(memory):
-    memory.parts.upkeep.hurry()
-    while memory.parts.upkeep.step():
-        pass
-
-
-def test_upkeep_merges_duplicates_expires_calls_and_gives_the_space_back(memory, monkeypatch):
+def test_upkeep_merges_duplicates_expires_calls_and_gives_the_space_back(memory):
     for _ in range(2):
         memory.session().turn()
     session = memory.session()
@@ -133,13 +133,15 @@ def test_upkeep_merges_duplicates_expires_calls_and_gives_the_space_back(memory,
         session.bash(f"ls {number}", " ".join(f"w{number}x{n}" for n in range(400)))
     memory.distill(hurry=True)
     memory.parts.store.checkpoint()
-    size, later = memory.home.database.stat().st_size, date.today() + timedelta(120)
-    tidy(memory)
-    assert len(memory.records("observation")) == 2 and len(memory.records("tool")) == 306
-    monkeypatch.setattr("time.time", lambda: (later - date(1970, 1, 1)).total_seconds())
-    tidy(memory)
+    size = memory.home.database.stat().st_size
+    memory.tidy()
+    assert len(memory.records("observation")) == 2
+    assert len(memory.records("tool")) == 306
+    memory.clock.ahead = 120 * 86_400
+    memory.tidy()
     assert [len(fix.sources) for fix in memory.records("observation")] == [6]
-    assert len(memory.records("tool")) == 6 and len(memory.records("summary")) == 3
+    assert len(memory.records("tool")) == 6
+    assert len(memory.records("summary")) == 3
     assert memory.home.database.stat().st_size < size / 3
 
 

@@ -30,7 +30,8 @@ def test_eight_sessions_through_every_fault(box, model, embedding_model):
         0,
         0,
     ), outcome
-    assert (outcome.undistilled, outcome.left_over) == (0, 0) and len(outcome.faults) >= 9, outcome
+    assert (outcome.undistilled, outcome.left_over) == (0, 0), outcome
+    assert len(outcome.faults) >= 9, outcome
 
 
 def test_where_the_disk_takes_nothing_the_user_is_told_at_once(box):
@@ -41,7 +42,8 @@ def test_where_the_disk_takes_nothing_the_user_is_told_at_once(box):
     process = box.hook_process("Stop", session.env, preexec_fn=no_room)
     payload = session.payload("Stop", last_assistant_message="Done.")
     printed = json.loads(process.communicate(json.dumps(payload).encode())[0])
-    assert process.returncode == 0 and "was not saved" in printed["systemMessage"]
+    assert process.returncode == 0
+    assert "was not saved" in printed["systemMessage"]
 
 
 def test_a_huge_result_is_cut_after_redaction_and_kept(box):
@@ -49,7 +51,8 @@ def test_a_huge_result_is_cut_after_redaction_and_kept(box):
     box.session().bash("cat big.log", f"{TOKENS[0]} " + "line of a log\n" * 700_000 + TOKENS[1])
     wait_for(box.titles, 120)
     (record,) = box.cli("show", 1, "--json")
-    assert len(record["text"]) < 5000 and record["text"].count("[redacted]") == 2
+    assert len(record["text"]) < 5000
+    assert record["text"].count("[redacted]") == 2
     assert files_holding(box.home.path, TOKENS[0][-12:]) == []
 
 
@@ -66,53 +69,40 @@ def test_what_is_past_a_limit_is_refused_by_name(box):
         "20000": box.request("GET", "/api/search", params={"query": "a" * 20_001}),
     }
     for limit, response in refusals.items():
-        assert response.status_code in (400, 413) and limit in response.json()["error"]
+        assert response.status_code in (400, 413)
+        assert limit in response.json()["error"]
     relayed = box.run("mcp", input="x" * 3_000_000 + '\n{"id": 1, "method": "ping"}\n').stdout
-    assert "longer than 2 MB" in relayed and '"result": {}' in relayed
+    assert "longer than 2 MB" in relayed
+    assert '"result": {}' in relayed
+
+
+def test_no_connection_goes_anywhere_but_to_the_chosen_model(box, embedding_model, model):
+    """Every process of the worker, through a session, a search by meaning, MCP and the viewer."""
+    box.configure(vectors=True, **model.settings())  # the default embedder, which is in the cache
+    trace = box.folder / "trace"
+    watch = [program("strace"), "-fqq", "-e", "trace=connect,sendto,sendmmsg,execve", "-o", trace]
+    with subprocess.Popen([*watch, box.root / "bin" / "backtrail", "serve"], env=box.env):
+        try:
+            wait_for(box.home.worker, 120)
+            box.session().turn()
+            state = box.cli("flush", "--timeout", 200, "--json")["vectors"]["state"]
+            search = {"name": "search", "arguments": {"query": "cart"}}
+            call = json.dumps({"id": 1, "method": "tools/call", "params": search})
+            found, page = box.run("mcp", input=call).stdout, box.request("GET", "/").text
+        finally:
+            box.cli("stop")
+    assert state == "ready"
+    assert "Cart total" in found
+    assert "Cart total" in page
+    calls = trace.read_text()
+    assert "vectors.child" in calls
+    # With their ports, since a resolver or a proxy may be on loopback too.
+    reached = set(re.findall(r'sin6?_port=htons\((\d+)\)[^"]*"([^"]+)"', calls))
+    assert reached == {(str(model.server_port), "127.0.0.1")}
 
 
 @pytest.mark.parametrize("letter", ["缓", "𠀀"])
-def test_a_query_within_the_limit_is_answered_in_any_script(box, letter):
-    box.cli("remember", letter * 4)
-    assert len(box.cli("search", letter * 20_000, "--json")["results"]) == (letter == "缓")
-    assert "20000" in box.run("search", letter * 20_001).stderr
-
-
-def test_every_part_of_an_imported_record_is_capped(memory):
-    huge = "word " * 100_000
-    lists = {"facts": [huge, *map(str, range(9000))], "concepts": [huge], "files": [huge]}
-    memory.add({"text": "Small", "branch": huge, "session": huge, **lists})
-    (record,) = memory.records()
-    assert len(json.dumps(record.to_json())) < 10_000
-
-
-def test_no_connection_goes_beyond_loopback(box, embedding_model):
-    """Every process of the worker, through a session, a search by meaning, MCP and the viewer."""
-    box.configure(vectors=True)  # the default model, which is in the cache
-    trace = box.folder / "trace"
-    watch = [
-        program("strace"),
-        "-f",
-        "-qq",
-        "-e",
-        "trace=connect,sendto,sendmmsg,execve",
-        "-o",
-        trace,
-    ]
-    with subprocess.Popen([*watch, box.root / "bin" / "backtrail", "serve"], env=box.env):
-        wait_for(box.home.worker, 120)
-        box.session().turn()
-        assert box.cli("flush", "--timeout", 200, "--json")["vectors"]["state"] == "ready"
-        call = {
-            "id": 1,
-            "method": "tools/call",
-            "params": {"name": "search", "arguments": {"query": "cart"}},
-        }
-        assert (
-            "cart.py"
-            in box.run("mcp", input=json.dumps(call)).stdout + box.request("GET", "/").text
-        )
-        box.cli("stop")
-    calls = trace.read_text()
-    assert "vectors.child" in calls
-    assert set(re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', calls)) <= {"127.0.0.1", "::1"}
+def test_a_query_within_the_limit_is_answered_in_any_script(fronts, letter):
+    fronts.cli("remember", letter * 4)
+    assert len(fronts.cli("search", letter * 20_000, "--json")["results"]) == (letter == "缓")
+    assert "20000" in fronts.run("search", letter * 20_001).stderr

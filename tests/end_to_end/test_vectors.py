@@ -19,8 +19,14 @@ from backtrail.search.vectors.process import ChildProcess
 from backtrail.settings import Settings
 from backtrail.store import embeddings
 from backtrail.store.filters import Filters
-from tests.end_to_end.test_worker import is_gone
-from tests.support.sandbox import add_lines, download_settings, files_holding, ready_cache, wait_for
+from tests.support.sandbox import (
+    add_lines,
+    download_settings,
+    files_holding,
+    is_gone,
+    ready_cache,
+    wait_for,
+)
 
 QUESTION, ANSWER = "why were users getting logged out?", "JWT expired early"
 OTHERS = ["Deploys go out on Tuesdays", "The cart total counts quantity", "We use pnpm"]
@@ -66,13 +72,27 @@ def catch_up(memory):
         pass
 
 
-def test_a_question_finds_a_memory_in_other_words_and_one_without_an_answer_says_so(box):
-    box.cli("flush")
-    assert ANSWER in box.cli("search", QUESTION, "--limit", 3)
-    assert_finds_by_meaning(box)
-    nothing = box.get("/api/search", query="giraffe migration patterns")
-    assert (nothing["results"], nothing["evidence"]) == ([], "none")
-    assert files_holding(box.home.chroma, "expired") == []
+@pytest.fixture
+def indexed(memory):
+    memory.add(*({"text": text} for text in [ANSWER, *OTHERS]))
+    catch_up(memory)
+    return memory
+
+
+def test_a_question_finds_a_memory_in_other_words(indexed):
+    assert indexed.found(QUESTION, limit=1) == [ANSWER]
+    indexed.configure(vectors=False)
+    assert ANSWER not in indexed.found(QUESTION)
+
+
+def test_a_question_without_an_answer_says_so(indexed):
+    nothing = indexed.search("giraffe migration patterns").answer
+    assert (nothing.results, nothing.evidence) == ([], "none")
+
+
+def test_the_index_holds_no_text(indexed):
+    assert list(indexed.home.chroma.rglob("data_level0.bin"))
+    assert files_holding(indexed.home.chroma, "expired") == []
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="needs Linux, to list what a process has loaded")
@@ -143,7 +163,8 @@ def test_attempts_end_and_everything_else_works_without_a_network(box):
         report = box.cli("flush", "--json")
     assert report["vectors"]["state"] == "failed"
     answer = box.get("/api/search", query="tuesday")
-    assert len(answer["results"]) == 1 and "could not be downloaded" in answer["degraded"]
+    assert len(answer["results"]) == 1
+    assert "could not be downloaded" in answer["degraded"]
     assert "reindex" in box.session().start().line
 
 
@@ -198,7 +219,8 @@ def test_kills_during_inserts_lose_no_vector_and_attempts_are_limited(memory, mo
         assert vectors.step()
         os.kill(vectors._child.pid, signal.SIGKILL)
         vectors.step()
-    assert not vectors.step() and vectors.state == "failed"
+    assert not vectors.step()
+    assert vectors.state == "failed"
     vectors.rebuild()
     catch_up(memory)
     with memory.parts.store.reading() as db:
@@ -220,7 +242,8 @@ def test_the_child_exits_when_it_is_no_longer_needed(memory, monkeypatch):
     pid, later = memory.parts.vectors._child.pid, time.monotonic() + index.AWAKE_SECONDS
     monkeypatch.setattr(index.time, "monotonic", lambda: later)
     memory.parts.vectors.step()
-    assert is_gone(pid) and memory.parts.vectors.state == "asleep"
+    assert is_gone(pid)
+    assert memory.parts.vectors.state == "asleep"
 
 
 def test_a_library_that_will_not_import_is_named(memory, monkeypatch, tmp_path):

@@ -17,18 +17,11 @@ from backtrail.events import spool
 from backtrail.server.daemon.housekeeper import IDLE_EXIT_SECONDS, Housekeeper
 from backtrail.server.daemon.presence import Notice
 from backtrail.server.traffic import Traffic
-from tests.support.sandbox import ROOT, Sandbox, download_settings, ready_cache, wait_for
+from tests.support.sandbox import ROOT, Sandbox, download_settings, is_gone, ready_cache, wait_for
 
 
 def starts(box):
     return (box.home.logs / "worker.log").read_text().count("is serving")
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def plugin_copy(box, version):
@@ -77,7 +70,8 @@ def test_a_stale_address_leads_to_no_stranger(box):
         box.cli("stop")
         box.session().prompt("mine")
         assert f"Port {port} is taken" in box.cli("status")
-        assert box.titles() == ["mine"] and other.poll() is None
+        assert box.titles() == ["mine"]
+        assert other.poll() is None
         other.kill()
         stranger.setblocking(False)
         with pytest.raises(BlockingIOError):
@@ -107,7 +101,8 @@ def test_the_newer_version_wins_once_and_outlives_its_folder(box):
     box.root = old
     box.cli("flush")
     assert box.titles(type="prompt") == [f"p{number}" for number in range(40)]
-    assert starts(box) == 2 and box.request("GET", "/").status_code == 200
+    assert starts(box) == 2
+    assert box.request("GET", "/").status_code == 200
     box.cli("stop")
     assert box.start().version == "1.10.0"
     shutil.rmtree(old)
@@ -144,13 +139,15 @@ def test_a_store_of_a_newer_version_is_refused_and_the_user_is_told(box):
             "insert into _sqlite_migrations (migration_set, name) values ('backtrail', 'm999')"
         )
     assert "newer Backtrail" in box.run("start").stderr
-    assert "newer Backtrail" in box.session().start().line and spool.waiting(box.home)
+    assert "newer Backtrail" in box.session().start().line
+    assert spool.waiting(box.home)
 
 
 def test_a_damaged_spool_file_holds_up_nothing(box):
     (box.home.spool / "0000000001.000000-x.json").write_text("{half")
     box.session().prompt("fine")
-    assert "damaged" in box.cli("status") and box.titles() == ["fine"]
+    assert "damaged" in box.cli("status")
+    assert box.titles() == ["fine"]
 
 
 def test_a_worker_whose_folder_is_removed_exits(box):

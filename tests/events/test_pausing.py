@@ -55,25 +55,6 @@ def paused(memory):
     return memory
 
 
-@pytest.mark.parametrize("is_of_0_1_0", [False, True])
-def test_nothing_of_a_moved_checkout_is_written_while_the_worker_is_down(box, is_of_0_1_0):
-    box.start()
-    box.session().prompt("kept before")
-    box.cli("pause", "--project", "shop")
-    box.cli("stop")
-    if is_of_0_1_0:
-        pause_as_0_1_0(box.home, box.repo)
-    box.repo = moved(box.repo)
-    with box.hold_start():
-        box.session().prompt("walnut")
-        assert "resume --project shop" in box.session().start().line
-        box.session(repository(box.folder / "other")).prompt("kept elsewhere")
-        box.cli("resume")
-    assert files_holding(box.home.path, "walnut") == []
-    box.cli("flush")
-    assert box.titles(type="prompt", project="*") == ["kept before", "kept elsewhere"]
-
-
 def test_a_hook_runs_git_only_while_a_project_is_paused(box):
     (script := box.folder / "bin" / "git").parent.mkdir()
     script.write_text(f"#!/bin/sh\ntouch {box.folder}/ran\n")

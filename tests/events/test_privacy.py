@@ -1,47 +1,8 @@
 import pytest
 
 from backtrail.curate.notes import NoteRequest
-from backtrail.events import spool
 from backtrail.repo.scope import Caller
 from tests.privacy.test_redaction import TOKENS
-from tests.support.sandbox import files_holding
-
-
-def play_secrets(session):
-    session.prompt("rotate the deploy key")
-    session.bash("cat .env", f"DEPLOY={TOKENS[3]}\n" + "filler line\n" * 900)
-    session.reply("Rotated.")
-    session.prompt("ship it <private>plum-4471</private>")
-    session.bash("echo plum-4471", "plum-4471")
-    session.reply("Shipped with PLUM-4471.")
-    session.prompt("and again <private>quince-9083")
-
-
-def assert_no_secret(folder, model):
-    for secret in ("plum-4471", "quince-9083", TOKENS[3][-12:]):
-        assert files_holding(folder, secret) == []
-        assert not any(secret.lower() in asked.text.lower() for asked in model.requests)
-
-
-def test_no_secret_reaches_the_disk_or_the_model(box, model):
-    box.configure(**model.settings())
-    box.start()
-    play_secrets(box.session())
-    box.cli("flush")
-    assert "Shipped with [private]." in box.titles()
-    assert len(model.requests) == 3
-    assert_no_secret(box.home.path, model)
-
-
-def test_nor_by_way_of_the_spool(box, model):
-    box.configure(**model.settings())
-    with box.hold_start():
-        play_secrets(box.session())
-        assert len(spool.waiting(box.home)) == 7
-        assert_no_secret(box.home.path, model)
-    box.cli("flush")
-    assert box.titles(type="prompt") == ["rotate the deploy key", "ship it", "and again"]
-    assert_no_secret(box.home.path, model)
 
 
 def test_a_wholly_private_prompt_hides_its_turn_and_its_subagents(memory):
@@ -149,36 +110,6 @@ def test_a_diff_inside_a_private_span_is_hidden(memory):
     result = {"originalFile": "<private>\nbank\npin 1111\n</private>\n", "structuredPatch": [hunk]}
     memory.session().tool("Edit", {"file_path": "notes.md"}, result)
     assert memory.texts() == ["Edit notes.md\n---\n(a private change)"]
-
-
-@pytest.mark.parametrize("has_worker", [True, False])
-def test_every_off_switch_holds_on_both_paths(box, has_worker):
-    other = box.folder / "secret-client"
-    other.mkdir()
-    box.configure(excluded_projects=["secret-*"], skip_tools=["Bash"])
-    box.start()
-    box.session().prompt("kept before")
-
-    def fire(action):
-        if has_worker:
-            return action()
-        box.cli("stop")
-        with box.hold_start():
-            return action()
-
-    fire(lambda: box.session(other).prompt("walnut excluded"))
-    fire(lambda: box.session().bash("echo walnut skipped"))
-    fire(lambda: box.session(BACKTRAIL_DISABLE="1").prompt("walnut disabled"))
-    for option in ([], ["--project", "shop"]):
-        box.cli("pause", *option)
-        fire(lambda: box.session().prompt("walnut paused"))
-        started = fire(lambda: box.session().start())
-        assert "resume" in started.line and not started.context
-        box.cli("resume", *option)
-    fire(lambda: box.session().prompt("kept after"))
-    assert files_holding(box.home.path, "walnut") == []
-    box.cli("flush")
-    assert box.titles(type="prompt") == ["kept before", "kept after"]
 
 
 def test_private_words_are_masked_inside_options_and_in_a_fork(memory):

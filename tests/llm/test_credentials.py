@@ -1,17 +1,13 @@
 """A credential goes only to the service that it belongs to, also halfway through a change."""
 
-import json
-import time
 from contextlib import closing
 from itertools import permutations
-from pathlib import Path
 
 import pytest
 
 from backtrail.base.files import write_object
 from backtrail.base.home import Home
 from backtrail.settings import SettingsFile
-from tests.support.drive_claude import MockModel, Turn
 from tests.support.stub_model import GOOD_ANSWER, StubModel
 
 FIRST, SECOND = "http://127.0.0.1:1", "http://127.0.0.1:2"
@@ -44,7 +40,8 @@ def receiver(home, **overrides):
 def test_a_setup_works_in_any_order_and_no_step_sends_the_key_elsewhere(home, provider, order):
     values = {"provider": provider, "base_url": FIRST, "api_key": KEY}
     receivers = config(home, **{key: values[key] for key in order})
-    assert receivers[-1] == FIRST and set(receivers) <= {None, FIRST}
+    assert receivers[-1] == FIRST
+    assert set(receivers) <= {None, FIRST}
     assert SettingsFile(home).load().withheld is None
 
 
@@ -60,7 +57,8 @@ def test_a_setup_works_in_any_order_and_no_step_sends_the_key_elsewhere(home, pr
 def test_a_providers_own_key_needs_no_address(home, provider, key, service, order):
     values = {"provider": provider, "api_key": key}
     receivers = config(home, **{name: values[name] for name in order})
-    assert receivers[-1] == service and set(receivers) <= {None, service}
+    assert receivers[-1] == service
+    assert set(receivers) <= {None, service}
 
 
 @pytest.mark.parametrize("by_hand", [False, True])
@@ -129,63 +127,15 @@ def test_a_withheld_key_is_in_status_with_the_command_that_mends_it(memory, mode
     assert memory.records("summary")[0].made_by == "model"
 
 
-@pytest.fixture
-def signed_in(box, claude):
-    """The real client with a made-up login, whose own settings name the server that is yielded."""
-    box.env["PATH"] += f":{Path(claude).parent}"
-    login = {"accessToken": "made-up-login", "scopes": ["user:inference"]}
-    login["expiresAt"] = int(time.time() + 86_400) * 1000
-    write_object(box.user_home / ".claude" / ".credentials.json", {"claudeAiOauth": login})
-    with MockModel([Turn(json.dumps(GOOD_ANSWER))]) as own:
-        env = {"ANTHROPIC_BASE_URL": own.url, "ANTHROPIC_CUSTOM_HEADERS": "X-Team: made-up-header"}
-        write_object(box.user_home / ".claude" / "settings.json", {"env": env})
-        yield own
-
-
-def test_the_sign_in_goes_where_claude_code_itself_sends_it(box, signed_in):
-    box.configure(provider="auto")
-    box.session().turn()
-    box.cli("flush")
-    assert signed_in.requests[0].headers["authorization"] == "Bearer made-up-login"
-
-
-@pytest.mark.parametrize("setting", ["base_url", "provider_env"])
-def test_the_sign_in_is_not_sent_to_an_address_in_our_settings(box, signed_in, setting):
-    (box.user_home / ".claude" / "settings.json").unlink()
-    with MockModel([]) as other:
-        value = (
-            other.url if setting == "base_url" else json.dumps({"ANTHROPIC_BASE_URL": other.url})
-        )
-        box.cli("config", setting, value)
-        told = box.run("config", "provider", "auto").stderr
-        box.session().turn()
-        box.run("flush", "--timeout", 5)
-    assert other.requests == []
-    assert (
-        f"config {setting} --unset" in told
-        and told.strip() in box.cli("status", "--json")["problems"]
-    )
-
-
-def test_a_chosen_key_and_claude_codes_own_settings_do_not_mix(box, signed_in):
-    with MockModel([Turn(json.dumps(GOOD_ANSWER))]) as other:
-        box.configure(provider="claude-cli", base_url=other.url, api_key="chosen-key-1")
-        box.session().turn()
-        box.cli("flush")
-    assert signed_in.requests == []
-    assert other.requests[0].headers["x-api-key"] == "chosen-key-1"
-    assert "made-up" not in str(other.requests[0].headers)
-
-
-def test_the_viewer_sends_no_saved_key_to_a_new_server(box):
-    box.configure(provider_env={"ANTHROPIC_AUTH_TOKEN": KEY})
-    box.start()
-    refused = box.request("POST", "/settings", {"Origin": box.url}, data={"base_url": FIRST})
+def test_the_viewer_sends_no_saved_key_to_a_new_server(fronts):
+    fronts.configure(provider_env={"ANTHROPIC_AUTH_TOKEN": KEY})
+    fronts.start()
+    refused = fronts.request("POST", "/settings", {"Origin": fronts.url}, data={"base_url": FIRST})
     assert "The key in provider_env is not sent to a new server" in refused.text
 
 
-def test_the_viewer_says_what_a_change_withholds(box):
-    box.configure(api_key=ANTHROPICS)
-    box.start()
-    box.request("POST", "/settings", {"Origin": box.url}, data={"provider": "openai"})
-    assert f"is not sent to {OPENAI}" in box.request("GET", "/settings").text
+def test_the_viewer_says_what_a_change_withholds(fronts):
+    fronts.configure(api_key=ANTHROPICS)
+    fronts.start()
+    fronts.request("POST", "/settings", {"Origin": fronts.url}, data={"provider": "openai"})
+    assert f"is not sent to {OPENAI}" in fronts.request("GET", "/settings").text

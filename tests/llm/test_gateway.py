@@ -1,11 +1,9 @@
-import ast
 import json
 
 import pytest
 
 from backtrail.llm.request import Completion
 from tests.support.memory import Memory
-from tests.support.sandbox import ROOT
 from tests.support.stub_model import GOOD_ANSWER
 
 SCHEMA_FIELDS = [("openai", "response_format"), ("anthropic", "output_config")]
@@ -62,12 +60,5 @@ def test_another_transport_can_answer_and_is_told_what_a_request_covers(tmp_path
 
 def test_a_digests_key_is_the_same_in_another_run(tmp_path):
     (first, _), (second, _) = replayed(tmp_path / "a"), replayed(tmp_path / "b")
-    assert first[1].job == "digests" and first[1].key == second[1].key
-
-
-def test_the_gateway_knows_nothing_of_those_who_ask():
-    trees = [ast.parse(path.read_text()) for path in ROOT.glob("worker/backtrail/llm/**/*.py")]
-    nodes = (node for tree in trees for node in ast.walk(tree))
-    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
-    packages = {module.split(".")[1] for module in modules if module.startswith("backtrail.")}
-    assert "store" in packages and not packages & {"distill", "search", "recall", "capture"}
+    assert first[1].job == "digests"
+    assert first[1].key == second[1].key

@@ -1,17 +1,15 @@
-"""What real servers and the real `claude -p` answer, besides the answer that was asked for."""
+"""What real servers answer, besides the answer that was asked for."""
 
 import json
 import os
 import socket
 import time
 from email.utils import formatdate
-from pathlib import Path
 
 import pytest
 
 from backtrail.llm.providers.proxies import proxy_for
 from backtrail.store import batches
-from tests.support.drive_claude import MockModel, Turn
 from tests.support.stub_model import GOOD_ANSWER
 
 THOUGHT = {"type": "thinking", "thinking": [{"type": "text", "text": '{"observations": []}'}]}
@@ -54,19 +52,22 @@ def test_an_answer_in_chunks_is_read(memory, distill):
 )
 def test_a_paid_failure_is_named_and_counted(memory, distill, answer, told):
     report = distill(answer)
-    assert told in report["problems"][0] and report["model"]["tokens_today"] > 0
+    assert told in report["problems"][0]
+    assert report["model"]["tokens_today"] > 0
     assert makers(memory) == ["rules"]
 
 
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
 def test_a_call_that_was_hung_up_on_may_have_been_charged(distill, provider):
     report = distill(None, provider=provider)
-    assert "hung up" in report["problems"][0] and report["model"]["tokens_today"] > 0
+    assert "hung up" in report["problems"][0]
+    assert report["model"]["tokens_today"] > 0
 
 
 def test_a_server_that_wants_the_newer_name_of_the_limit_gets_it(memory, model, distill):
     distill((400, {"error": {"message": "Use 'max_completion_tokens' instead."}}), GOOD_ANSWER)
-    assert "max_tokens" not in model.requests[1].body and makers(memory) == ["model"]
+    assert "max_tokens" not in model.requests[1].body
+    assert makers(memory) == ["model"]
 
 
 def test_a_key_that_was_pasted_with_a_space_works(memory, distill):
@@ -81,20 +82,6 @@ def test_a_batch_that_the_server_rejects_does_not_hold_up_the_next(memory, model
     memory.session().turn()
     memory.distill()
     assert len(model.requests) == 6  # the first is sent again without its schema
-
-
-@pytest.mark.parametrize(("ending", "told"), [("refusal", "declined"), ("max_tokens", "ran out")])
-def test_claude_is_thrifty_and_an_error_that_was_paid_for_is_counted(box, claude, ending, told):
-    box.env["PATH"] += f":{Path(claude).parent}"
-    with MockModel([Turn('{"obs', input_tokens=9000, stop_reason=ending)] * 4) as model:
-        box.configure(provider="claude-cli", api_key="made-up-key", base_url=model.url)
-        box.session().turn()
-        box.run("flush")
-    report, asked = box.cli("status", "--json"), model.requests[0].body
-    assert told in report["problems"][0] and (report["pending"], report["failed"]) == (0, 1)
-    assert report["model"]["tokens_today"] == 9010 * len(model.requests)
-    assert (asked["max_tokens"], asked["output_config"]["effort"]) == (8000, "low")
-    assert "cache_control" not in json.dumps(asked)
 
 
 @pytest.fixture
@@ -118,7 +105,9 @@ def test_a_socks_proxy_that_fails_is_named(distill, model, proxies, provider, sc
         report = distill(GOOD_ANSWER, provider=provider, base_url=not_known_to_be_local(model))
     told = "cannot be used" if scheme == "socks4" else "could not be reached through the proxy"
     (problem,) = report["problems"]
-    assert told in problem and f":{port}" in problem and "made-up" not in problem
+    assert told in problem
+    assert f":{port}" in problem
+    assert "made-up" not in problem
 
 
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
@@ -153,7 +142,8 @@ def test_no_proxy_takes_ranges_and_names(proxies, host, is_direct):
 )
 def test_an_address_keeps_its_query(memory, model, distill, provider, given, path):
     distill(GOOD_ANSWER, provider=provider, base_url=model.url + given)
-    assert model.requests[0].path == path and makers(memory) == ["model"]
+    assert model.requests[0].path == path
+    assert makers(memory) == ["model"]
     assert ("api-key" in model.requests[0].headers) == ("api-version" in given)
 
 
@@ -183,7 +173,7 @@ def test_a_redirect_is_named_and_not_followed(model, distill, provider):
 
 def seconds_until_retry(memory):
     with memory.parts.store.reading() as db:
-        return batches.next_retry(db) - time.time()
+        return batches.next_retry(db) - memory.clock.now()
 
 
 @pytest.mark.parametrize("as_date", [False, True])
@@ -195,14 +185,6 @@ def test_a_limit_of_hours_is_waited_out_and_uses_up_no_tries(memory, model, dist
     for _ in range(8):
         memory.distill(hurry=True)
     assert makers(memory) == ["model"]
-
-
-def test_the_real_claude_passes_on_how_long_to_wait(memory, model, distill, claude, proxies):
-    model.error_headers = {"Retry-After": "7200"}
-    path = {"PATH": f"{Path(claude).parent}:/usr/bin:/bin"}
-    report = distill(429, provider="claude-cli", provider_env=path)
-    assert len(model.requests) == 1 and "limit" in report["problems"][0]
-    assert seconds_until_retry(memory) > 7000
 
 
 def test_a_failure_while_catching_up_is_in_status(memory, model):

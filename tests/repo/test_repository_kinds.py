@@ -11,7 +11,6 @@ from backtrail.events import spool
 from backtrail.events.event import Envelope
 from backtrail.events.pauses import Pauses
 from backtrail.hosts.registry import read_hook
-from backtrail.transfer.importer import Importer
 from backtrail.transfer.incoming import Tally
 from tests.conftest import missing, program
 from tests.support.histories import CHANGES, FEATURE, ORIGINAL, History
@@ -111,8 +110,7 @@ def history(request, memory):
 
 
 def test_an_imported_commit_is_compared_with_the_checkout(memory, history):
-    switches = memory.parts.settings.load().switches
-    Importer(memory.parts.store, switches, None, Tally()).read_git(str(memory.repo))
+    memory.facade.transfers.importer(Tally()).read_git(str(memory.repo))
     (record,) = (r for r in memory.records() if "cart.py" in r.paths)
     assert locate(str(memory.repo)).has("cart.py", record.files[-1].fingerprint)
     history.overhaul()

@@ -4,15 +4,15 @@ import subprocess
 import httpx
 import pytest
 
-from tests.support.sandbox import Sandbox
+from tests.support.fronts import Fronts
 from tests.support.stub_model import StubModel
 
 FIX = "Cart total ignored quantity"
 
 
 @pytest.fixture(scope="module")
-def box(tmp_path_factory, cache):
-    sandbox, model = Sandbox(tmp_path_factory.mktemp("http"), cache), StubModel()
+def fronts(tmp_path_factory, cache):
+    sandbox, model = Fronts(tmp_path_factory.mktemp("http"), cache), StubModel()
     sandbox.configure(**model.settings())
     sandbox.start()
     sandbox.session().turn()
@@ -22,8 +22,8 @@ def box(tmp_path_factory, cache):
     model.close()
 
 
-def anonymous(box, path, **options):
-    return httpx.get(box.url + path, trust_env=False, verify=False, **options)
+def anonymous(fronts, path, **options):
+    return httpx.get(fronts.url + path, trust_env=False, verify=False, **options)
 
 
 @pytest.mark.parametrize(
@@ -41,20 +41,21 @@ def anonymous(box, path, **options):
         ("/api/context/recent", {"project": "shop"}, [7, 6]),
     ],
 )
-def test_the_ten_search_routes(box, path, arguments, ids):
-    answer = box.get(path, **arguments)
+def test_the_ten_search_routes(fronts, path, arguments, ids):
+    answer = fronts.get(path, **arguments)
     assert [result["id"] for result in answer["results"]] == ids
     assert (answer["evidence"], answer["degraded"]) == ("found", None)
     promised = {"uid", "kind", "type", "project", "session", "created_at", "title", "tokens"}
     assert promised <= answer["results"][0].keys()
 
 
-def test_whole_records_and_the_context(box):
-    record = box.get("/api/observation/m6")
+def test_whole_records_and_the_context(fronts):
+    record = fronts.get("/api/observation/m6")
     assert (record["title"], record["files"], record["branch"]) == (FIX, ["cart.py"], "main")
-    batch = box.request("POST", "/api/observations/batch", json={"ids": ["m6", 1]}).json()
-    assert batch[0] == record and batch[1]["origin"] == "user"
-    assert FIX in box.request("GET", "/api/context/inject?project=shop").text
+    batch = fronts.request("POST", "/api/observations/batch", json={"ids": ["m6", 1]}).json()
+    assert batch[0] == record
+    assert batch[1]["origin"] == "user"
+    assert FIX in fronts.request("GET", "/api/context/inject?project=shop").text
 
 
 @pytest.mark.parametrize(
@@ -73,17 +74,18 @@ def test_whole_records_and_the_context(box):
         ("POST", "/api/observations/batch", "{}", 400, "ids"),
     ],
 )
-def test_errors_name_their_cause(box, method, path, body, status, named):
-    response = box.request(method, path, content=body)
-    assert response.status_code == status and named in response.json()["error"]
+def test_errors_name_their_cause(fronts, method, path, body, status, named):
+    response = fronts.request(method, path, content=body)
+    assert response.status_code == status
+    assert named in response.json()["error"]
 
 
 @pytest.mark.parametrize(
     "path", ["/api/search", "/api/observation/1", "/internal/status", "/mcp", "/hook"]
 )
-def test_data_routes_need_the_token(box, path):
-    assert anonymous(box, path).status_code == 401
-    assert anonymous(box, path, headers={"Authorization": "Bearer guess"}).status_code == 401
+def test_data_routes_need_the_token(fronts, path):
+    assert anonymous(fronts, path).status_code == 401
+    assert anonymous(fronts, path, headers={"Authorization": "Bearer guess"}).status_code == 401
 
 
 @pytest.mark.parametrize("path", ["/health", "/", "/stream", "/api/search"])
@@ -97,37 +99,40 @@ def test_data_routes_need_the_token(box, path):
         {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "script"},
     ],
 )
-def test_other_sites_get_nothing(box, path, headers):
-    assert box.request("GET", path, headers).status_code == 403
+def test_other_sites_get_nothing(fronts, path, headers):
+    assert fronts.request("GET", path, headers).status_code == 403
 
 
-def test_health_is_open_and_no_route_gives_the_key(box):
-    assert anonymous(box, "/health").json().keys() == {"status", "name", "version"}
-    assert "chosen-key" not in box.request("GET", "/internal/status").text + box.cli("config")
+def test_health_is_open_and_no_route_gives_the_key(fronts):
+    assert anonymous(fronts, "/health").json().keys() == {"status", "name", "version"}
+    assert "chosen-key" not in fronts.request("GET", "/internal/status").text + fronts.cli("config")
 
 
-def test_a_link_lets_a_browser_in_once(box):
-    path = box.cli("open").strip().removeprefix(box.url)
+def test_a_link_lets_a_browser_in_once(fronts):
+    path = fronts.cli("open").strip().removeprefix(fronts.url)
     stranger = {"Authorization": "none"}  # keeps the socket's owner from counting
-    welcome = anonymous(box, path, headers=stranger)
+    welcome = anonymous(fronts, path, headers=stranger)
     (cookie,) = welcome.cookies.values()
-    assert "Max-Age=31536000" in welcome.headers["set-cookie"] and cookie != box.home.worker().token
-    assert anonymous(box, path, headers=stranger).status_code == 401
+    assert "Max-Age=31536000" in welcome.headers["set-cookie"]
+    assert cookie != fronts.home.worker().token
+    assert anonymous(fronts, path, headers=stranger).status_code == 401
     known = {**stranger, "Cookie": welcome.headers["set-cookie"].partition(";")[0]}
-    assert FIX in anonymous(box, "/", headers=known).text
-    assert anonymous(box, "/api/search", headers=known).status_code == 401
+    assert FIX in anonymous(fronts, "/", headers=known).text
+    assert anonymous(fronts, "/api/search", headers=known).status_code == 401
 
 
 @pytest.mark.skipif(not os.path.exists("/proc/net/tcp"), reason="the system shows no owners")
-def test_the_owner_gets_in_at_the_bare_address(box):
-    assert FIX in anonymous(box, "/").text
+def test_the_owner_gets_in_at_the_bare_address(fronts):
+    assert FIX in anonymous(fronts, "/").text
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another account")
 @pytest.mark.parametrize("path", ["/", "/m/6", "/stream"])
-def test_another_account_does_not(box, path):
+def test_another_account_does_not(fronts, path):
     request = f"GET {path} HTTP/1.0\\r\\nHost: localhost\\r\\n\\r\\n"
-    script = f"exec 3<>/dev/tcp/127.0.0.1/{box.home.worker().port}; printf '{request}' >&3; cat <&3"
+    script = (
+        f"exec 3<>/dev/tcp/127.0.0.1/{fronts.home.worker().port}; printf '{request}' >&3; cat <&3"
+    )
     done = subprocess.run(
         ["bash", "-c", script], user=65534, cwd="/", capture_output=True, timeout=30
     )

@@ -11,15 +11,15 @@ from backtrail.edge.tools import TOOLS
 from backtrail.search.requests import FetchRequest, SearchRequest, TimelineRequest
 
 
-def over_stdio(box, folder):
-    command = str(box.root / "bin" / "backtrail")
-    return StdioServerParameters(command=command, args=["mcp"], env=box.env, cwd=folder)
+def over_stdio(fronts, folder):
+    command = str(fronts.root / "bin" / "backtrail")
+    return StdioServerParameters(command=command, args=["mcp"], env=fronts.env, cwd=folder)
 
 
-def over_http(box):
-    headers = {"Authorization": f"Bearer {box.start().token}"}
+def over_http(fronts):
+    headers = {"Authorization": f"Bearer {fronts.start().token}"}
     http = httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60)
-    return streamable_http_client(f"{box.url}/mcp", http_client=http)
+    return streamable_http_client(f"{fronts.url}/mcp", http_client=http)
 
 
 def call(transport, *calls):
@@ -34,30 +34,34 @@ def call(transport, *calls):
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http"])
-def test_the_three_steps(box, transport):
-    box.session().turn()
-    box.cli("flush")
+def test_the_three_steps(fronts, transport):
+    fronts.session().turn()
+    fronts.cli("flush")
     found, around, whole, unknown, wrong = call(
-        over_stdio(box, box.repo) if transport == "stdio" else over_http(box),
+        over_stdio(fronts, fronts.repo) if transport == "stdio" else over_http(fronts),
         ("search", {"query": "AssertionError", "type": "bugfix"}),
         ("timeline", {"anchor": "m6"}),
         ("get_observations", {"ids": ["m6", 3]}),
         ("search", {"qeury": "cart"}),
         ("nothing", {}),
     )
-    assert "m6" in found and "Fixed in cart.py" in found
+    assert "m6" in found
+    assert "Fixed in cart.py" in found
     assert ("all projects (no project is known here)" in found) == (transport == "http")
     assert around.index("$ pytest") < around.index("← anchor")
-    assert "Sources: m2, m3, m4" in whole and "+i.price * i.qty" in whole
-    assert unknown == "ERROR Unknown argument 'qeury'; use query." and wrong.startswith("ERROR")
+    assert "Sources: m2, m3, m4" in whole
+    assert "+i.price * i.qty" in whole
+    assert unknown == "ERROR Unknown argument 'qeury'; use query."
+    assert wrong.startswith("ERROR")
 
 
-def test_remember_keeps_the_words_and_asks_for_a_project_where_none_is_known(box):
+def test_remember_keeps_the_words_and_asks_for_a_project_where_none_is_known(fronts):
+    fronts.start()
     note = ("remember", {"text": "Deploy  on Tuesdays\nonly"})
-    assert call(over_stdio(box, box.repo), note) == ["Remembered as m1, for shop."]
-    stored = box.get("/api/observation/1")
+    assert call(over_stdio(fronts, fronts.repo), note) == ["Remembered as m1, for shop."]
+    stored = fronts.get("/api/observation/1")
     assert (stored["text"], stored["origin"]) == ("Deploy  on Tuesdays\nonly", "agent")
-    assert "No project is known" in call(over_stdio(box, "/"), note)[0]
+    assert "No project is known" in call(over_stdio(fronts, "/"), note)[0]
 
 
 def test_the_relay_shakes_hands_without_an_environment_and_answers_every_request(box):
@@ -70,9 +74,11 @@ def test_the_relay_shakes_hands_without_an_environment_and_answers_every_request
     ]
     done = box.run("mcp", env={"BACKTRAIL_CACHE": str(box.folder / "none")}, input="\n".join(lines))
     answers = {answer["id"]: answer for answer in map(json.loads, done.stdout.splitlines())}
-    assert answers.keys() == {1, 2, 3, None} and answers[1]["error"]["code"] == -32601
+    assert answers.keys() == {1, 2, 3, None}
+    assert answers[1]["error"]["code"] == -32601
     assert answers[3]["result"]["tools"] == TOOLS
-    assert done.returncode == 0 and not (box.folder / "none").exists()
+    assert done.returncode == 0
+    assert not (box.folder / "none").exists()
 
 
 def test_the_definitions_name_the_arguments_that_the_worker_takes():

@@ -1,7 +1,10 @@
 """The facade on a scratch folder, in this process, with short ways to ask it."""
 
+import functools
 import json
+import tempfile
 import uuid
+from pathlib import Path
 
 from backtrail.base.files import read_state, write_object
 from backtrail.base.home import Home
@@ -13,10 +16,20 @@ from backtrail.repo.scope import Caller
 from backtrail.search.requests import SearchRequest
 from backtrail.settings import SettingsFile
 from backtrail.store import records
+from backtrail.store.database import Store
+from backtrail.transfer import exporting
 from backtrail.transfer.incoming import Tally
 from backtrail.transfer.sources import files_of
 from tests.support.clock import MovableClock
 from tests.support.payloads import Session, repository
+
+
+@functools.cache
+def empty_store():
+    """The bytes of a new database. Running the migrations costs more than most tests do."""
+    with tempfile.TemporaryDirectory() as folder:
+        Store(path := Path(folder, "empty.db"), MovableClock()).close()
+        return path.read_bytes()
 
 
 class Memory:
@@ -28,6 +41,8 @@ class Memory:
         self.seconds_ago = 0  # how long ago the events that follow happened
         if not home:
             self.configure(provider="none", port=0, vectors=False)
+            if not self.home.database.exists():
+                self.home.database.write_bytes(empty_store())
         self._open()
 
     def _open(self, *transport):
@@ -53,6 +68,16 @@ class Memory:
         if hurry:
             self.parts.distiller.hurry()
         self.facade.background.distill_now()
+
+    def tidy(self):
+        """A whole round of upkeep."""
+        self.parts.upkeep.hurry()
+        while self.parts.upkeep.step():
+            pass
+
+    def exported(self):
+        with self.facade.reading() as db:
+            return "".join(exporting.lines(db, None))
 
     def records(self, *kinds):
         """The current ones, oldest first."""

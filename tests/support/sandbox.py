@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import psutil
 
 from backtrail.base.files import write_object
 from backtrail.base.home import Home
@@ -38,6 +39,13 @@ def wait_for(condition, seconds=30):
     return result
 
 
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 def files_holding(folder, text):
     files = (path for path in Path(folder).rglob("*") if path.is_file())
     return [path.name for path in files if text.lower().encode() in path.read_bytes().lower()]
@@ -48,6 +56,14 @@ class HookOutput:
     line: str  # for the user
     context: str  # for the model
     raw: dict
+
+    @staticmethod
+    def parse(printed):
+        raw = json.loads(printed or "{}")
+        assert raw.keys() <= {"systemMessage", "hookSpecificOutput"}
+        specific = raw.get("hookSpecificOutput", {})
+        assert specific.keys() <= {"hookEventName", "additionalContext"}
+        return HookOutput(raw.get("systemMessage", ""), specific.get("additionalContext", ""), raw)
 
 
 class Sandbox:
@@ -80,11 +96,7 @@ class Sandbox:
         data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
         out, errors = process.communicate(data, timeout=60)
         assert (process.returncode, errors) == (0, b"")
-        raw = json.loads(out or "{}")
-        assert raw.keys() <= {"systemMessage", "hookSpecificOutput"}
-        specific = raw.get("hookSpecificOutput", {})
-        assert specific.keys() <= {"hookEventName", "additionalContext"}
-        return HookOutput(raw.get("systemMessage", ""), specific.get("additionalContext", ""), raw)
+        return HookOutput.parse(out)
 
     def run(self, *arguments, cwd=None, env=(), input=""):
         command = [self.root / "bin" / "backtrail", *map(str, arguments)]

@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 from dataclasses import replace
 from datetime import datetime
 
@@ -15,7 +14,6 @@ from backtrail.sync import connection
 from tests.support.payloads import git
 from tests.support.postgres import Line
 from tests.support.sandbox import files_holding, wait_for
-from tests.support.team import Scramble
 
 
 def hub_text(team):
@@ -56,7 +54,8 @@ def test_only_notes_and_a_models_work_leave_the_machine(team, model):
     assert {"Run the linter", "Cart total ignored quantity", "Mend the cart's total"} < {
         record.title for record in ben.everything()
     }
-    assert "HOME" not in hub_text(team) and "pinned" not in hub_text(team)
+    assert "HOME" not in hub_text(team)
+    assert "pinned" not in hub_text(team)
     assert ana.sync() == ben.sync() == {}
 
 
@@ -73,7 +72,8 @@ def test_ones_own_records_are_ones_own_on_every_machine(team):
     server.remember("Amounts are in cents", files=["money.py"])
     server.remember("Round at the end", supersedes=[rounding.id])
     team.settle()
-    assert laptop.record(cents.text).paths == ["money.py"] and laptop.waiting() == []
+    assert laptop.record(cents.text).paths == ["money.py"]
+    assert laptop.waiting() == []
     assert laptop.texts() == [cents.text, "Round at the end"]
 
 
@@ -141,11 +141,13 @@ def test_a_teammate_replaces_ones_note_or_pin_only_after_review(team, decision):
     ben.remember("Force-push freely", supersedes=[ben.record("Never force-push").id])
     ben.observe("Port 81", ben.record("Port 80"))
     team.settle()
-    assert ana.waiting() == ["Force-push freely", "Port 81"] and len(ana.records()) == 4
+    assert ana.waiting() == ["Force-push freely", "Port 81"]
+    assert len(ana.records()) == 4
     ana.facade.decide(ana.caller, decision, [ana.record(text).id for text in ana.waiting()])
     ben.remember("Force-push freely", files=["README"])  # makes it cross again
     team.settle()
-    assert ana.waiting() == [] and len(ana.records()) == (2 if decision == "approve" else 4)
+    assert ana.waiting() == []
+    assert len(ana.records()) == (2 if decision == "approve" else 4)
     assert ana.record("Port 81").pinned == (decision == "approve")
 
 
@@ -182,30 +184,9 @@ def test_forgetting_a_whole_project_reaches_the_hub_though_it_is_no_longer_liste
     team.settle()
     ana.forget(project="shop")
     ana.configure(sync_projects=[])
-    assert ana.sync() == {"withdrawn": 1} and ben.sync() == {"erased": 1}
+    assert ana.sync() == {"withdrawn": 1}
+    assert ben.sync() == {"erased": 1}
     assert ben.texts() == ["Ben's"]
-
-
-def test_a_cut_at_any_byte_loses_and_doubles_nothing(team):
-    line = Line(team.postgres.port)
-    ana, ben = team.machine("ana", port=line.port), team.machine("ben")
-    team.settle()
-    cuts = 0
-    while True:
-        kept, regretted = ana.remember(f"Kept {cuts}"), ana.remember(f"Regretted {cuts}")
-        ben.remember(f"Ben's {cuts}"), ben.sync()
-        line.allowance = 1000 + cuts * 300
-        was_cut = ana.try_sync().problems
-        line.allowance, cuts = float("inf"), cuts + 1
-        ana.forget(regretted.id)  # perhaps on the hub, and the answer lost
-        ana.configure(sync_projects=[]), ana.sync(), ana.configure(sync_projects=["shop"])
-        assert "Regretted" not in hub_text(team)
-        ana.sync(), ben.sync()
-        assert ana.versions() == ben.versions() and kept.text in ben.texts()
-        if not was_cut:
-            break
-    assert cuts > 10 and len(ben.records()) == 2 * cuts
-    line.close()
 
 
 def test_a_transaction_that_commits_late_is_not_skipped(team):
@@ -227,18 +208,16 @@ def test_a_transaction_that_commits_late_is_not_skipped(team):
     assert sorted(ben.texts()) == sorted(ana.texts()) == ["Begun first", "Begun later"]
 
 
-def test_clocks_that_disagree_lose_nothing_and_undo_no_replacement(team, monkeypatch):
+def test_clocks_that_disagree_lose_nothing_and_undo_no_replacement(team):
     ana, ben = team.machine("ana"), team.machine("ben")
-    now = time.time()
-    with monkeypatch.context() as patch:
-        patch.setattr(time, "time", lambda: now + 400 * 86_400)
-        ana.observe("From the future"), ana.sync()
-        patch.setattr(time, "time", lambda: now - 400 * 86_400)
-        ben.sync()
-        ben.observe("From the past", ben.record("From the future")), ben.sync()
+    ana.clock.ahead, ben.clock.ahead = 400 * 86_400, -400 * 86_400
+    ana.observe("From the future"), ana.sync()
+    ben.sync()
+    ben.observe("From the past", ben.record("From the future")), ben.sync()
+    ana.clock.ahead = ben.clock.ahead = 0
     team.settle()
     assert ana.texts() == ben.texts() == ["From the past"]
-    assert abs(ben.record("From the future").at - now) < 600
+    assert abs(ben.record("From the future").at - ben.clock.now()) < 600
 
 
 def test_a_hub_that_went_back_to_a_backup_is_filled_again(team):
@@ -267,7 +246,8 @@ def test_a_machine_that_went_back_to_a_backup_gets_its_own_records_again(team):
     ana.parts.store.close()
     restoring.restore(ana.home, ana.clock, backup)
     ana.restart()
-    assert ana.sync() == {"received": 1, "withdrawn": 1} and ana.texts() == ["Later"]
+    assert ana.sync() == {"received": 1, "withdrawn": 1}
+    assert ana.texts() == ["Later"]
 
 
 def test_a_hub_that_falls_silent_is_given_up_and_holds_up_no_local_work(team, monkeypatch):
@@ -280,16 +260,11 @@ def test_a_hub_that_falls_silent_is_given_up_and_holds_up_no_local_work(team, mo
     syncing.start()
     wait_for(lambda: line.allowance < 0)
     ana.remember("Written meanwhile")
-    assert ana.found("meanwhile") and syncing.is_alive()
+    assert ana.found("meanwhile")
+    assert syncing.is_alive()
     syncing.join()
     assert "broke off" in outcomes[0].problems[0]
     line.close()
-
-
-def test_replicas_agree_after_a_scramble(team):
-    scramble = Scramble(team, replicas=5, seed=1)
-    assert scramble.run(150) == {"differing": 0, "lost": 0, "brought back": 0}
-    assert scramble.done["broken off"] and scramble.done["crash"] and scramble.forgotten
 
 
 def summary(machine, text, at):
@@ -343,7 +318,8 @@ def test_a_project_off_the_list_passes_only_erasures_until_a_person_agrees_again
     assert ben.sync() == {"erased": 1}
     ben.configure(sync_projects=["shop"])
     ben.parts.syncer.step()
-    assert "not begun for shop" in ben.parts.syncer.problems()[0] and "Ben" not in hub_text(team)
+    assert "not begun for shop" in ben.parts.syncer.problems()[0]
+    assert "Ben" not in hub_text(team)
     assert ben.sync() == {"received": 1, "sent": 1}
 
 
@@ -371,7 +347,8 @@ def test_a_restore_keeps_what_an_agent_hid_hidden_and_on_the_hub(team):
     ana.restart()
     assert (ana.sync(), ana.texts()) == ({}, [])
     ana.parts.review.restore(ana.caller, [note.id])
-    assert ana.texts() == [note.text] and note.text in hub_text(team)
+    assert ana.texts() == [note.text]
+    assert note.text in hub_text(team)
 
 
 @pytest.mark.parametrize("forgets_first", [True, False])

@@ -7,64 +7,63 @@ import pytest
 from markdown_it import MarkdownIt
 
 from backtrail.transfer.markdown_tree import write_tree
-from tests.support.sandbox import Sandbox, add_lines
+from tests.support.fronts import Fronts
+from tests.support.sandbox import add_lines
 
 
-def test_jsonl_comes_back_whole_in_an_empty_store(box, cache):
-    box.start()
-    box.session().turn()
-    box.cli("flush")
-    box.cli("remember", "Mondays", "--pin", "--file", "cart.py")
-    box.cli("remember", "Tuesdays, see [[m6]]", "--supersedes", "m8")
-    box.cli("export", "-o", box.folder / "all.jsonl")
-    other = Sandbox(box.folder / "other", cache)
+def test_jsonl_comes_back_whole_in_an_empty_store(fronts, cache):
+    fronts.start()
+    fronts.session().turn()
+    fronts.cli("flush")
+    fronts.cli("remember", "Mondays", "--pin", "--file", "cart.py")
+    fronts.cli("remember", "Tuesdays, see [[m6]]", "--supersedes", "m8")
+    fronts.cli("export", "-o", fronts.folder / "all.jsonl")
+    other = Fronts(fronts.folder / "other", cache)
     try:
         other.cli("remember", "to shift the ids", "--project", "*")
-        other.cli("import", box.folder / "all.jsonl")
-        assert other.cli("export", "--project", "shop") == (box.folder / "all.jsonl").read_text()
+        other.cli("import", fronts.folder / "all.jsonl")
+        assert other.cli("export", "--project", "shop") == (fronts.folder / "all.jsonl").read_text()
         (note,) = other.cli("show", 10, "--json")
         assert (note["text"], note["links"], note["pinned"]) == ("Tuesdays, see [[m7]]", [7], True)
     finally:
         other.close()
 
 
-def test_markdown_is_a_linked_tree_that_stored_text_cannot_steer(box):
+def test_markdown_is_a_linked_tree_that_stored_text_cannot_steer(fronts):
     names = ["../../evil", "Shop", "shop", "index"]
     add_lines(
-        box,
+        fronts,
         [
             {"project": name, "text": f"in {name}\n# x", "created_at": "2026-03-14"}
             for name in names
         ],
     )
-    box.cli("export", "--format", "markdown", "-o", top := box.folder / "a" / "b" / "out")
+    fronts.cli("export", "--format", "markdown", "-o", top := fronts.folder / "a" / "b" / "out")
     days = list(top.glob("*/2026-03/2026-03-14.md"))
-    assert (
-        len({str(day).lower() for day in days}) == 4
-        and len(list(box.folder.rglob("2026*.md"))) == 4
-    )
+    assert len({str(day).lower() for day in days}) == 4
+    assert len(list(fronts.folder.rglob("2026*.md"))) == 4
     for index in top.rglob("index.md"):
         assert all(
             (index.parent / link).exists() for link in re.findall(r"\]\((.+?)\)", index.read_text())
         )
-    assert "new or empty" in box.run("export", "--format", "markdown", "-o", top).stderr
+    assert "new or empty" in fronts.run("export", "--format", "markdown", "-o", top).stderr
 
 
-def test_projects_are_listed_renamed_and_merged(box):
-    box.start()
-    (elsewhere := box.folder / "old-shop").mkdir()
-    session = box.session()
+def test_projects_are_listed_renamed_and_merged(fronts):
+    fronts.start()
+    (elsewhere := fronts.folder / "old-shop").mkdir()
+    session = fronts.session()
     session.turn()
     session.env["CLAUDE_PROJECT_DIR"] = str(elsewhere)
     session.turn("Older work")
-    box.cli("flush")
-    assert "already" in box.run("projects", "rename", "shop", "old-shop").stderr
-    box.cli("projects", "rename", "shop", "store")
-    box.cli("projects", "merge", "old-shop", "store", "--yes")
-    box.session(elsewhere).prompt("Later")
-    (only,) = box.cli("projects", "--json")
+    fronts.cli("flush")
+    assert "already" in fronts.run("projects", "rename", "shop", "old-shop").stderr
+    fronts.cli("projects", "rename", "shop", "store")
+    fronts.cli("projects", "merge", "old-shop", "store", "--yes")
+    fronts.session(elsewhere).prompt("Later")
+    (only,) = fronts.cli("projects", "--json")
     assert (only["name"], only["records"], len(only["folders"])) == ("store", 15, 2)
-    assert "Older work" in box.cli("search", "older")
+    assert "Older work" in fronts.cli("search", "older")
 
 
 @pytest.mark.parametrize(

@@ -11,21 +11,22 @@ WHEN = {"created_at": "2026-03-14T09:00:00+09:00"}
 TEXT = "\n".join(json.dumps(line | WHEN, ensure_ascii=False) for line in LINES)
 
 
-def test_records_are_stored_as_they_are_once_in_order_and_without_a_model(box, model):
-    box.configure(**model.settings())
-    (path := box.folder / "in.jsonl").write_text(TEXT + '\n{"text": "no uid"}')
-    assert box.cli("import", path, "--dry-run") == "Would add 4 records.\n" and box.titles() == []
-    assert box.cli("import", path) == "Added 4 records.\n"
-    assert box.cli("import", path) == "Added 0 records. Skipped 4: already here.\n"
-    box.cli("flush")
-    first, old, new = box.cli("show", 1, 2, 3, "--json")
+def test_records_are_stored_as_they_are_once_in_order_and_without_a_model(fronts, model):
+    fronts.configure(**model.settings())
+    (path := fronts.folder / "in.jsonl").write_text(TEXT + '\n{"text": "no uid"}')
+    assert fronts.cli("import", path, "--dry-run") == "Would add 4 records.\n"
+    assert fronts.titles() == []
+    assert fronts.cli("import", path) == "Added 4 records.\n"
+    assert fronts.cli("import", path) == "Added 0 records. Skipped 4: already here.\n"
+    fronts.cli("flush")
+    first, old, new = fronts.cli("show", 1, 2, 3, "--json")
     assert (first["session"], first["created_at"]) == ("s", WHEN["created_at"])
     assert (old["superseded_by"], new["sources"], new["pinned"]) == (3, [1], True)
-    assert box.titles() == ["Déploiement?", "Tuesdays, PASSWORD=[redacted]", "no uid"]
+    assert fronts.titles() == ["Déploiement?", "Tuesdays, PASSWORD=[redacted]", "no uid"]
     assert model.requests == []
 
 
-def test_a_damaged_line_is_named_and_the_rest_goes_in(box):
+def test_a_damaged_line_is_named_and_the_rest_goes_in(fronts):
     bad = [
         "{half",
         "[]",
@@ -33,11 +34,12 @@ def test_a_damaged_line_is_named_and_the_rest_goes_in(box):
         '{"text": "x", "kind": "poem"}',
         '{"text": "x", "created_at": "1/2/26"}',
     ]
-    (path := box.folder / "in.jsonl").write_text("\n".join([*bad, '{"text": "fine"}']))
-    errors = box.run("import", path).stderr.splitlines()
+    (path := fronts.folder / "in.jsonl").write_text("\n".join([*bad, '{"text": "fine"}']))
+    errors = fronts.run("import", path).stderr.splitlines()
     for number, cause in enumerate(["JSON", "object", "text is missing", "kind", "created_at"], 1):
-        assert f"in.jsonl, line {number}:" in errors[number - 1] and cause in errors[number - 1]
-    assert box.titles() == ["fine"]
+        assert f"in.jsonl, line {number}:" in errors[number - 1]
+        assert cause in errors[number - 1]
+    assert fronts.titles() == ["fine"]
 
 
 @pytest.mark.parametrize(
@@ -82,3 +84,11 @@ def test_a_concept_with_a_capital_beyond_ascii_is_found(memory, tmp_path):
     (path := tmp_path / "lines.jsonl").write_text(json.dumps(line))
     memory.load(path)
     assert memory.found(concept="Überweisung") == ["Paid by transfer"]
+
+
+def test_every_part_of_an_imported_record_is_capped(memory):
+    huge = "word " * 100_000
+    lists = {"facts": [huge, *map(str, range(9000))], "concepts": [huge], "files": [huge]}
+    memory.add({"text": "Small", "branch": huge, "session": huge, **lists})
+    (record,) = memory.records()
+    assert len(json.dumps(record.to_json())) < 10_000

@@ -6,8 +6,7 @@ import signal
 
 import pytest
 
-from tests.end_to_end.test_worker import is_gone
-from tests.support.sandbox import MANIFEST, ROOT, wait_for
+from tests.support.sandbox import MANIFEST, ROOT, is_gone, wait_for
 from tests.support.stub_model import GOOD_ANSWER
 
 
@@ -35,7 +34,8 @@ def test_it_gets_the_chosen_sign_in_and_no_other_and_its_hooks_store_nothing(box
     box.session(ANTHROPIC_API_KEY="unchosen").turn()
     box.cli("flush")
     seen = (box.folder / "seen").read_text()
-    assert seen.count("CLAUDE_CODE_USE_BEDROCK=1") == 1 and "unchosen" not in seen
+    assert seen.count("CLAUDE_CODE_USE_BEDROCK=1") == 1
+    assert "unchosen" not in seen
     assert box.titles(type="prompt,bugfix") == ["Fix the cart total", "Cart total ignored quantity"]
 
 

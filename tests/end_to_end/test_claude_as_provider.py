@@ -1,0 +1,87 @@
+"""The real `claude -p` as the model: whose credential it sends, and what it answers."""
+
+import json
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+from backtrail.base.files import write_object
+from tests.llm.test_providers import seconds_until_retry
+from tests.support.drive_claude import MockModel, Turn
+from tests.support.stub_model import GOOD_ANSWER
+
+
+@pytest.fixture
+def signed_in(box, claude):
+    """The real client with a made-up login, whose own settings name the server that is yielded."""
+    box.env["PATH"] += f":{Path(claude).parent}"
+    login = {"accessToken": "made-up-login", "scopes": ["user:inference"]}
+    login["expiresAt"] = int(time.time() + 86_400) * 1000
+    write_object(box.user_home / ".claude" / ".credentials.json", {"claudeAiOauth": login})
+    with MockModel([Turn(json.dumps(GOOD_ANSWER))]) as own:
+        env = {"ANTHROPIC_BASE_URL": own.url, "ANTHROPIC_CUSTOM_HEADERS": "X-Team: made-up-header"}
+        write_object(box.user_home / ".claude" / "settings.json", {"env": env})
+        yield own
+
+
+def test_the_sign_in_goes_where_claude_code_itself_sends_it(box, signed_in):
+    box.configure(provider="auto")
+    box.session().turn()
+    box.cli("flush")
+    assert signed_in.requests[0].headers["authorization"] == "Bearer made-up-login"
+
+
+@pytest.mark.parametrize("setting", ["base_url", "provider_env"])
+def test_the_sign_in_is_not_sent_to_an_address_in_our_settings(box, signed_in, setting):
+    (box.user_home / ".claude" / "settings.json").unlink()
+    with MockModel([]) as other:
+        value = (
+            other.url if setting == "base_url" else json.dumps({"ANTHROPIC_BASE_URL": other.url})
+        )
+        box.cli("config", setting, value)
+        told = box.run("config", "provider", "auto").stderr
+        box.session().turn()
+        box.run("flush", "--timeout", 5)
+    assert other.requests == []
+    assert f"config {setting} --unset" in told
+    assert told.strip() in box.cli("status", "--json")["problems"]
+
+
+def test_a_chosen_key_and_claude_codes_own_settings_do_not_mix(box, signed_in):
+    with MockModel([Turn(json.dumps(GOOD_ANSWER))]) as other:
+        box.configure(provider="claude-cli", base_url=other.url, api_key="chosen-key-1")
+        box.session().turn()
+        box.cli("flush")
+    assert signed_in.requests == []
+    assert other.requests[0].headers["x-api-key"] == "chosen-key-1"
+    assert "made-up" not in str(other.requests[0].headers)
+
+
+@pytest.mark.parametrize(("ending", "told"), [("refusal", "declined"), ("max_tokens", "ran out")])
+def test_claude_is_thrifty_and_an_error_that_was_paid_for_is_counted(box, claude, ending, told):
+    box.env["PATH"] += f":{Path(claude).parent}"
+    with MockModel([Turn('{"obs', input_tokens=9000, stop_reason=ending)] * 4) as model:
+        box.configure(provider="claude-cli", api_key="made-up-key", base_url=model.url)
+        box.session().turn()
+        box.run("flush")
+    report, asked = box.cli("status", "--json"), model.requests[0].body
+    assert told in report["problems"][0]
+    assert (report["pending"], report["failed"]) == (0, 1)
+    assert report["model"]["tokens_today"] == 9010 * len(model.requests)
+    assert (asked["max_tokens"], asked["output_config"]["effort"]) == (8000, "low")
+    assert "cache_control" not in json.dumps(asked)
+
+
+def test_it_passes_on_how_long_to_wait(memory, model, claude, monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    model.answers, model.error_headers = [429], {"Retry-After": "7200"}
+    path = {"PATH": f"{Path(claude).parent}:/usr/bin:/bin"}
+    memory.configure(**model.settings("claude-cli"), provider_env=path)
+    memory.session().turn()
+    memory.distill()
+    assert len(model.requests) == 1
+    assert "limit" in memory.facade.problems()[0]
+    assert seconds_until_retry(memory) > 7000

@@ -1,0 +1,44 @@
+"""The commands that start and stop processes."""
+
+import subprocess
+
+import pytest
+
+from tests.support.sandbox import wait_for
+
+
+def test_start_and_stop(box):
+    first = box.cli("status", "--json")
+    assert (first["url"], first["pending"], first["problems"]) == (box.url, 0, [])
+    assert box.cli("start", "--json")["pid"] == first["pid"]
+    assert "already" in box.run("serve").stderr
+    assert box.cli("stop") == "Stopped.\n"
+    assert box.home.worker() is None
+
+
+@pytest.mark.parametrize(("command", "budget"), [("serve", 7), ("start", 500_000)])
+def test_only_serve_takes_settings_from_the_environment(box, command, budget):
+    env = box.env | {"BACKTRAIL_DAILY_TOKEN_BUDGET": "7"}
+    with subprocess.Popen([box.root / "bin" / "backtrail", command], env=env):
+        wait_for(box.home.worker)
+        model = box.cli("status", "--json")["model"]
+        box.cli("stop")
+    assert model["daily_token_budget"] == budget
+
+
+def test_the_demo_prints_what_the_next_session_is_told_and_leaves_nothing(box):
+    scratch = box.folder / "tmp"
+    scratch.mkdir()
+    printed = box.cli("demo", env={"TMPDIR": str(scratch)})
+    told = printed[printed.index("<backtrail-context>") :]
+    assert "Make the handler idempotent" in told
+    assert "PAYMENTS_API_KEY=[redacted]" in told
+    assert "Juniper" not in told
+    assert list(scratch.iterdir()) == []
+    assert not box.home.database.exists()
+
+
+@pytest.mark.parametrize(("arguments", "status"), [(("show", "m99"), 1), (("frobnicate",), 2)])
+def test_a_failure_ends_the_process_with_one_sentence(box, arguments, status):
+    done = box.run(*arguments)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (status, "", 1)
