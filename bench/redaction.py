@@ -28,6 +28,7 @@ HOSTILE = [
     *("a,password\n", "a|password|1\n", "kind: Secret\ndata:\n", 'kind: Secret "data":{'),
     *("curl ", "curl -u ", "mysql ", "htpasswd -b ", "secrets set ", "echo a|", "<<< "),
     *("(password) values (", "A  PASSWORD\n"),
+    *("A_KEY=val=", "key=", "name: key value: ", "passwd <<< ", "pw ", "key,"),
 ]
 
 

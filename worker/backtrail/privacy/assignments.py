@@ -115,11 +115,10 @@ def _after_sign(text: str, name: Mention, link: re.Match[str], before: str) -> I
             return  # a constant that spells its own name
         yield from _literals(text, value, kind)
         return
-    starts_line = bool(_LINE_START.fullmatch(before))
-    more = _MORE_WORDS.match(text, value.after) if starts_line and kind == Kind.PASSWORD else None
-    if more and _is_phrase(value.text, more[0], is_setting):
+    more = _MORE_WORDS.match(text, value.after) if kind == Kind.PASSWORD else None
+    if more and _LINE_START.fullmatch(before) and _is_phrase(value.text, more[0], is_setting):
         yield value.start, more.end()
-    elif _is_bare_secret(text, value, kind, sign, is_setting, starts_line):
+    elif _is_bare_secret(text, value, kind, sign, is_setting, before):
         yield whole_span(text, value)
 
 
@@ -149,7 +148,7 @@ def _is_phrase(first: str, more: str, is_setting: bool) -> bool:
 
 
 def _is_bare_secret(
-    text: str, value: Value, kind: Kind, sign: str, is_setting: bool, starts_line: bool
+    text: str, value: Value, kind: Kind, sign: str, is_setting: bool, before: str
 ) -> bool:
     word = value.text
     if not fits(kind, word) or _TYPE_NAME.match(word):
@@ -170,13 +169,17 @@ def _is_bare_secret(
     if sign == "=" and not text.startswith((",", ")"), value.after):
         return True
     is_whole = ends_line or text.startswith(('"', "'"), value.after)
+    starts_line = bool(_LINE_START.fullmatch(before))
     return is_whole and word[-1] != "." and (starts_line or ":" in sign) and ":=" not in sign
 
 
 def _lines_below(text: str, opening: re.Match[str], column: int, kind: Kind) -> Iterator[Span]:
     """A YAML block, a here-document, or a value or list that begins on the next line."""
     is_marked, position = opening[0] != "\n", opening.end()
-    for line in text[position : position + 8000 if is_marked else position + 400].split("\n")[:100]:
+    end = min(len(text), position + (8000 if is_marked else 400))
+    for _ in range(100):
+        line_end = text.find("\n", position, end)
+        line = text[position : end if line_end < 0 else line_end]
         margin = _MARGIN.match(line)
         indent = margin.end() if margin else 0
         content = line[indent:].rstrip()
@@ -219,9 +222,9 @@ def _kind_of_word(text: str, name: Mention, link: re.Match[str], before: str, va
         is_help = value.text.isupper() and not looks_random(value.text)
         is_prose = is_sentence(value.text + " ") and value.text.isalpha()
         return Kind.NONE if is_word or is_help or is_prose else name.kind
-    if _SETS_NEXT_WORD.search(before[-60:]) and (value.is_quoted or _ends(text, value)):
+    if (value.is_quoted or _ends(text, value)) and _SETS_NEXT_WORD.search(before[-60:]):
         return Kind.NONE if is_word else name.kind
-    is_row = link["cell"] or (_LINE_START.fullmatch(before) and _ends(text, value))
+    is_row = link["cell"] or (_ends(text, value) and _LINE_START.fullmatch(before))
     if not is_row:
         return Kind.NONE
     is_plain_name = name.name.isupper() or re.fullmatch(r"[a-z_]+", name.name)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from backtrail.privacy.matches import Matches
 from backtrail.privacy.names import Kind, kind_in
 from backtrail.privacy.values import (
     REDACTED,
@@ -82,6 +83,7 @@ _READS_A_SECRET = re.compile(
     r"|\bsecrets? (?:create|put|set|versions add)|\benv add\b|\b(?:kinit|cryptsetup)\b|\blogin -"
 )
 _ECHOED = re.compile(r"\b(?:echo(?: -[ne]{1,2})?|printf(?: ['\"]?%s(?:\\n)?['\"]?)?) ")
+_HERE_STRING = re.compile(r"(?<!<)<<<(?!<) ?")
 _PIPE = re.compile(r" ?\|(?:\s?\\?\n)?([^\n|;&]{1,200})")
 
 
@@ -104,11 +106,13 @@ def in_commands(text: str, lowered: str) -> Iterator[Span]:
             ):
                 yield value.span
     if "<<<" in text:
-        for string in re.finditer(r"(?<!<)<<<(?!<) ?", text):
-            reader = text[max(0, string.start() - 200) : string.start()].rpartition("\n")[2]
-            value = value_at(text, string.end())
-            if value and _READS_A_SECRET.search(reader) and fits(Kind.PASSWORD, value.text):
-                yield value.span
+        readers = Matches(_READS_A_SECRET, text)
+        for string in _HERE_STRING.finditer(text):
+            near = readers.starting_in(string.start() - 200, string.start())
+            if near and "\n" not in text[near[-1].start() : string.start()]:
+                value = value_at(text, string.end())
+                if value and fits(Kind.PASSWORD, value.text):
+                    yield value.span
 
 
 def _after(lead: str, arguments: str, offset: int) -> Iterator[Span]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from backtrail.base.json_values import Json
+from backtrail.privacy.matches import Matches
 from backtrail.privacy.names import Kind, Mention, kind_in, kind_of
 from backtrail.privacy.values import (
     MARGIN,
@@ -25,9 +26,9 @@ MOST_ROWS = 200
 _LABEL = r"name|key|label|id|variable|field|selector|element|path"
 _VALUE = r"value|val|default|computed|raw|plaintext|content"
 _SIGN = r"""\\?["']?[ \t]{0,40}(?:=>|[:=>])[ \t]{0,40}"""
-_LABELLED = re.compile(
-    rf"""(?i)(?:(?P<label>{_LABEL}){_SIGN}|\b(?:variable|output) )\\?["']?[\w/:#-]{{0,80}}$"""
-)
+_LABEL_FIELD = rf"(?:(?P<label>{_LABEL}){_SIGN}|\b(?:variable|output) )"
+_ANY_LABEL = re.compile(_LABEL_FIELD, re.I)
+_LABELLED = re.compile(_LABEL_FIELD + r"""\\?["']?[\w/:#-]{0,80}\Z""", re.I)
 _OPENS = re.compile(r"""\\?["']?(?: ?[:=]? ?\{|:\n(?=[^\n]{0,80}(?:value|type|sensitive):))""")
 _VALUE_FIELD = re.compile(
     rf"(?:(?<![\w-])(?i:(?:parameter|secret_?|option_?|default_?|string_?)?(?:{_VALUE})){_SIGN}"
@@ -38,25 +39,48 @@ _RECORD_EDGE = re.compile(r"(?<!\$)[{}]|/>|\n\n|\n[+-]? {0,40}(?<![+\n])- (?=\w)
 _CHANGED = re.compile(r" -> |\n\+[ \t]{0,40}\"?(?i:value|default)" + _SIGN)
 
 
-def in_another_field(text: str, name: Mention) -> Iterator[Span]:
-    """`name: DB_PASSWORD` with its `value:` in the same record, before or after it."""
-    near = text[max(0, name.start - 130) : name.start]
-    if opening := _OPENS.match(text, name.end):
-        start, label = opening.end(), None
-    elif near[-1:] in "\"'/:#=> " and (labelled := _LABELLED.search(near.rpartition("\n")[2])):
-        start, label = name.end, labelled["label"]
-    else:
-        return
-    below = _RECORD_EDGE.split(text[start : start + REACH], maxsplit=1)[0]
-    found = _VALUE_FIELD.search(below)
-    if found and not (label and re.search(rf"(?<![\w/]){label}{_SIGN}", below[: found.start()])):
-        yield from _field_value(text, start + found.end(), name.kind)
-    elif label:
-        above = _RECORD_EDGE.split(text[max(0, name.start - REACH) : name.start])[-1]
-        found_above = list(_VALUE_FIELD.finditer(above))
-        if found_above:
-            position = name.start - len(above) + found_above[-1].end()
-            yield from _field_value(text, position, name.kind)
+class Fields:
+    """The records of one text, such as `name: DB_PASSWORD` with a `value:` before or after it."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._values, self._edges = Matches(_VALUE_FIELD, text), Matches(_RECORD_EDGE, text)
+        self._labels = Matches(_ANY_LABEL, text)
+
+    def value_of(self, name: Mention) -> Iterator[Span]:
+        if opening := _OPENS.match(self._text, name.end):
+            start, label = opening.end(), None
+        elif labelled := self._label_of(name):
+            start, label = name.end, labelled["label"]
+        else:
+            return
+        if found := self._below(start, label) or (self._above(name.start) if label else None):
+            yield from _field_value(self._text, found.end(), name.kind)
+
+    def _label_of(self, name: Mention) -> re.Match[str] | None:
+        text = self._text
+        if text[name.start - 1 : name.start] not in "\"'/:#=> ":
+            return None
+        if not self._values.starting_in(name.start - REACH, name.end + REACH):
+            return None
+        for label in self._labels.starting_in(name.start - 130, name.start):
+            if labelled := _LABELLED.match(text, label.start(), name.start):
+                return labelled
+        return None
+
+    def _below(self, start: int, label: str | None) -> re.Match[str] | None:
+        """Unless the record ends first, or the label comes again."""
+        values = self._values.starting_in(start, start + REACH)
+        if not values or self._edges.starting_in(start, values[0].start()):
+            return None
+        between = self._text[start : values[0].start()]
+        return None if label and re.search(rf"(?<![\w/]){label}{_SIGN}", between) else values[0]
+
+    def _above(self, end: int) -> re.Match[str] | None:
+        values = self._values.starting_in(end - REACH, end)
+        if not values or values[-1].end() > end or self._edges.starting_in(values[-1].start(), end):
+            return None
+        return values[-1]
 
 
 def _field_value(text: str, position: int, kind: Kind) -> Iterator[Span]:
@@ -88,6 +112,7 @@ def without_labelled_secrets(fields: Json, label: str = "") -> Json:
 
 
 _HEADING = re.compile(r"[\w |│,\t\"-]{1,200}(?<!,)")
+_ENDS_CELL = re.compile(r'  |[ "]{0,200}(?:[|│\t,\n]|\Z)')
 _BAR = re.compile(r"[|│\t]|,(?! )")
 _GAP = re.compile(r" {2,}")
 _ROW = re.compile(r"\n(.{1,1000})")
@@ -95,9 +120,9 @@ _ROW = re.compile(r"\n(.{1,1000})")
 
 def in_the_column(text: str, name: Mention) -> Iterator[Span]:
     """The cells under a heading, in a database client's table or in CSV."""
-    right = text[name.end : name.end + 200].partition("\n")[0]
-    if right.lstrip(' "')[:1] not in "|│\t," and not right.startswith("  "):
+    if not _ENDS_CELL.match(text, name.end):
         return
+    right = text[name.end : name.end + 200].partition("\n")[0]
     above, _, left = text[max(0, name.start - 400) : name.start].rpartition("\n")
     heading = left + name.name + right
     if not _HEADING.fullmatch(heading) or not (
@@ -150,8 +175,6 @@ _YAML_LINE = re.compile(
 
 def in_manifests(text: str) -> Iterator[Span]:
     """Every entry of a Kubernetes Secret, whatever its name."""
-    if not _IS_MANIFEST.search(text):
-        return
     position = 0
     for document in re.split(r"(?m)(?=^\W?---$|^- apiVersion:)", text):
         start, position = position, position + len(document)

@@ -113,7 +113,8 @@ def mentions(text: str) -> Iterator[Mention]:
         end = stem.start() + _name_length(lowered, stem.start())
         if text[start - 1 : start + 1] in ("\\n", "\\t"):
             start += 1
-        if stem[0] == "key" and (purpose := _SPACED_PURPOSE.search(before[-14:])):
+        is_spaced_key = stem[0] == "key" and before.endswith(" ")
+        if is_spaced_key and (purpose := _SPACED_PURPOSE.search(before[-14:])):
             start = stem.start() - len(purpose[0])
         name = text[start:end].rstrip(".")
         if kind := kind_of(name):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from backtrail.privacy.assignments import assigned
 from backtrail.privacy.commands import in_commands
-from backtrail.privacy.fields import in_another_field, in_inserts, in_manifests, in_the_column
+from backtrail.privacy.fields import Fields, in_inserts, in_manifests, in_the_column
 from backtrail.privacy.names import lower_ascii, mentions
 from backtrail.privacy.sentences import in_a_sentence
 from backtrail.privacy.spans import without_private
@@ -16,10 +16,11 @@ from backtrail.privacy.tokens import PATTERNS
 from backtrail.privacy.values import REDACTED, Span
 
 # Colour codes go first, since one in front of a token would hide where the token starts.
-_CONTROL = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]|\r(?=\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+_COLOUR = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
-# Ids, names and paths come again with every event.
-SHORT = 100
+# Ids and paths come again with every event, and a text passes more than one gate.
+SHORT = 10_000
 MOST_PASSES = 4
 
 
@@ -38,11 +39,11 @@ def _redact(text: str) -> str:
     return text
 
 
-_redact_short = functools.lru_cache(1024)(_redact)
+_redact_short = functools.lru_cache(128)(_redact)
 
 
 def storable(text: str) -> str:
-    text = _CONTROL.sub("", text)
+    text = _CONTROL.sub("", _COLOUR.sub("", text.replace("\r\n", "\n")))
     return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
 
 
@@ -55,17 +56,19 @@ def _secrets(text: str) -> Iterator[Span]:
                     yield match.span(match.re.groupindex.get("secret", 0))
                 break
     yield from in_commands(text, lowered)
-    yield from in_manifests(text)
+    if "Secret" in text or "Opaque" in text or "kubernetes.io/" in text:
+        yield from in_manifests(text)
     if "values" in lowered:
         yield from in_inserts(text)
-    hidden_to = 0
+    fields, hidden_to = Fields(text), 0
     for name in mentions(text):
         if name.start >= hidden_to:
             for span in assigned(text, name):
                 hidden_to = span[1]
                 yield span
-            for find in (in_another_field, in_the_column, in_a_sentence):
-                yield from find(text, name)
+            yield from fields.value_of(name)
+            yield from in_the_column(text, name)
+            yield from in_a_sentence(text, name)
 
 
 def _hide(text: str, spans: list[Span]) -> str:

@@ -19,13 +19,14 @@ _LINK = re.compile(
 )
 _ROLE = re.compile(r" (?:as|is) (?:the|my|our|your|its) (?:[\w-]{1,20} ){0,3}$")
 _WHICH = re.compile(r"$| (?:for|of|on|to|in|at|from|I|we|you|that|here|has|should|will|\()")
+_CLASS_NAME = re.compile(r"[a-z\d][A-Z].*[a-z\d][A-Z]")
+_SETTING_OR_PATH = re.compile(r"[\w-]{1,40}=[^=]|[\w-]+/[a-z_]+[/.]")
+_SPACE = re.compile(r"\s")
 _JOINED_WORDS = re.compile(r"[a-z]{3,}(?:[-_][a-z]{3,}){2,}")
 
 
 def in_a_sentence(text: str, name: Mention) -> Iterator[Span]:
-    if name.name.lower() in ("pass", "auth", "keys") or re.search(
-        r"[a-z\d][A-Z].*[a-z\d][A-Z]", name.name
-    ):
+    if name.name.lower() in ("pass", "auth", "keys") or _CLASS_NAME.search(name.name):
         return  # seldom a secret in a sentence, and a class
     kind = min(name.kind, Kind.TOKEN)
     if text.startswith(" ", name.end) and name.kind > Kind.KEY:  # "with password hunter2"
@@ -39,20 +40,20 @@ def in_a_sentence(text: str, name: Mention) -> Iterator[Span]:
             is_stated = name.kind == Kind.PASSWORD and "pass" in name.name.lower()
             yield from _word(text, link.end(), kind, is_stated and bool(link["verb"]))
         position = link.end() - 1
-    near = text[max(0, name.start - 300) : name.start]
-    if role := _ROLE.search(near[-80:]):  # "use hunter2 as the password"
-        words = near[: -len(role[0])]
-        start = name.start - len(role[0]) - len(re.split(r"\s", words)[-1])
+    if role := _ROLE.search(text, max(0, name.start - 80), name.start):  # "hunter2 as the password"
+        words = text[max(0, name.start - 300) : role.start()]
+        start = role.start() - len(_SPACE.split(words[::-1], maxsplit=1)[0])
         yield from _word(text, start, kind if name.kind == Kind.PASSWORD else Kind.KEY)
 
 
 def _word(text: str, position: int, kind: Kind, is_stated: bool = False) -> Iterator[Span]:
     if not (value := value_at(text, position)):
         return
-    if not value.is_quoted:
+    if not value.is_quoted and value.text.endswith((".", ",", "?", "*")):
         value = value._replace(text=value.text.rstrip(".,?*"))
-    if is_code(value.text) or re.match(r"[\w-]{1,40}=[^=]|[\w-]+/[a-z_]+[/.]", value.text):
-        return
-    is_set_off = value.is_quoted or _JOINED_WORDS.fullmatch(value.text) or value.text.isdigit()
-    if fits(Kind.PASSWORD if is_stated and is_set_off else kind, value.text):
+    if is_stated and (
+        value.is_quoted or _JOINED_WORDS.fullmatch(value.text) or value.text.isdigit()
+    ):
+        kind = Kind.PASSWORD
+    if fits(kind, value.text) and not (is_code(value.text) or _SETTING_OR_PATH.match(value.text)):
         yield whole_span(text, value)

@@ -9,6 +9,8 @@ from backtrail.privacy.names import Kind, word_set
 
 REDACTED = "[redacted]"
 Span = tuple[int, int]
+LONG_WORD = 200
+_LOOKAHEAD = 40  # how far past a character `_BARE` may have to see
 
 # What `grep -n`, `cat -n`, a diff, a comment or a list puts in front of a line.
 MARGIN = (
@@ -24,8 +26,8 @@ _QUOTED = re.compile(
 # A bare value stops at the next parameter of an address or a connection string.
 _BARE = re.compile(
     r"""(?:["'](?![+,)]))?
-        (?P<text> (?: [^\s"'`&;,\\<] | [&;,](?![\w ]{1,30}=) | \\(?![nr"']) | <(?!/)
-                    | (?<=\w)'(?=\w) ){1,200} )""",
+        (?P<text> (?: [^\s"'`&;,\\<]+ | [&;,](?![\w ]{1,30}=) | \\(?![nr"']) | <(?!/)
+                    | (?<=\w)'(?=\w) )+ )""",
     re.X,
 )
 _REST_OF_WORD = re.compile(r"[^\s\"'`]*")
@@ -43,6 +45,17 @@ _CODE = re.compile(
     r"|[&*$@]?(?:[A-Za-z_]+\d{0,2}[?!]?(?:\.|::|->))+[A-Za-z_]+\d{0,2}!?$"
 )
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_DIGIT, _LETTER = re.compile(r"\d"), re.compile(r"[A-Za-z]")
+_INNER_SYMBOL = re.compile(r"[!@#$%^&*](?<=[A-Za-z].)[!@#$%^&*]*[A-Za-z]")
+_LONG_LOWER = re.compile(r"[a-z]{20,}")
+_GENERATED = re.compile(r"(?:base64:)?[\w+/=.~!@#$%^&*-]{12,}", re.A)
+_RUN = re.compile(r"[A-Za-z0-9+/]{12}")
+_HEX = re.compile(r"[0-9a-fA-F-]{20,}")
+_TECHNICAL = re.compile(
+    r"(?i)(?:u?int|float|sha|aes|utf|base|[hre]s|rsa|ed|x|oauth|argon|pbkdf|md|v)-?[\d.]+"
+    r"(?:id|array|-?gcm|[- ]encoded)?|[\d.,]+-?[a-z]{1,10}|\d{4}-\d\d-\d\d.*"
+    r"|[\w./-]+\.[a-z]{1,4}:\d+.*"
+)
 _PLAIN_ENGLISH = word_set(
     "the a an is are was be not no of to for in on or and if with from that this must should can"
     " cannot your you it as by when password passwords secret token key required invalid"
@@ -63,10 +76,10 @@ class Value(NamedTuple):
 def value_at(text: str, position: int) -> Value | None:
     if quoted := _QUOTED.match(text, position):
         return Value(quoted["text"], quoted.start("text"), True, quoted.end())
-    if not (bare := _BARE.match(text, position)):
+    if not (bare := _BARE.match(text, position, position + LONG_WORD + _LOOKAHEAD)):
         return None
-    word, start = bare["text"], bare.start("text")
-    if not word.endswith(REDACTED) and not word.startswith(("{", "[")):
+    word, start = bare["text"][:LONG_WORD], bare.start("text")
+    if word[-1] in ",;:)]}" and not word.endswith(REDACTED) and word[0] not in "{[":
         closed = "".join(right for left, right in ("()", "[]", "{}") if left not in word)
         word = word.rstrip(",;:" + closed)
     return Value(word, start, False, start + len(word))
@@ -74,7 +87,11 @@ def value_at(text: str, position: int) -> Value | None:
 
 def whole_span(text: str, value: Value) -> Span:
     """A long word is judged by its start, and hidden to its end."""
-    rest = len(value.text) >= 200 and not value.is_quoted and _REST_OF_WORD.match(text, value.after)
+    rest = (
+        len(value.text) >= LONG_WORD
+        and not value.is_quoted
+        and _REST_OF_WORD.match(text, value.after)
+    )
     return (value.start, rest.end()) if rest else value.span
 
 
@@ -98,38 +115,35 @@ def pieces(word: str) -> list[str]:
 
 def fits(kind: Kind, value: str) -> bool:
     """Whether a literal is a secret, given what its name says."""
-    if not kind or is_placeholder(value):
+    if not kind:
         return False
     if kind == Kind.PASSWORD:
         # Space at an end shows a prompt such as input("Password: "), seen from its closing quote.
-        return value == value.strip() and len(value) > 2 and not is_sentence(value)
-    return looks_random(value) if kind == Kind.TOKEN else looks_generated(value)
+        could_be = value == value.strip() and len(value) > 2 and not is_sentence(value)
+    else:
+        could_be = looks_random(value) if kind == Kind.TOKEN else looks_generated(value)
+    return could_be and not is_placeholder(value)
 
 
 def looks_random(word: str) -> bool:
     """Unlike a word, a number, a version or a name in code."""
-    if len(word) < 6 or not word.isprintable() or " " in word or _is_technical(word):
+    if len(word) < 6 or not word.isprintable() or " " in word:
         return False
-    if re.search(r"\d", word):
-        return len(word) >= 16 or bool(re.search(r"[A-Za-z]", word))
-    is_jumbled = len(word) >= 12 and len(pieces(word)) > len(word) / 3
-    return is_jumbled or bool(re.search(r"[A-Za-z][!@#$%^&*]+[A-Za-z]|^[a-z]{20,}$", word))
+    if _DIGIT.search(word):
+        is_odd = len(word) >= 16 or bool(_LETTER.search(word))
+    else:
+        is_odd = _is_jumbled(word) or bool(
+            _INNER_SYMBOL.search(word) or _LONG_LOWER.fullmatch(word)
+        )
+    return is_odd and not _TECHNICAL.fullmatch(word)
 
 
 def looks_generated(word: str) -> bool:
-    if not re.fullmatch(r"(?:base64:)?[\w+/=.~!@#$%^&*-]{12,}", word, re.A):
+    if not _GENERATED.fullmatch(word):
         return False
-    is_hex = bool(re.fullmatch(r"[0-9a-fA-F-]{20,}", word))
-    has_run = bool(re.search(r"[A-Za-z0-9+/]{12}", word)) and len(pieces(word)) > len(word) / 6
-    return (is_hex or has_run) and looks_random(word)
+    has_run = bool(_RUN.search(word)) and len(_PIECE.findall(word)) > len(word) / 6
+    return (has_run or bool(_HEX.fullmatch(word))) and looks_random(word)
 
 
-def _is_technical(word: str) -> bool:
-    return bool(
-        re.fullmatch(
-            r"(?i)(?:u?int|float|sha|aes|utf|base|[hre]s|rsa|ed|x|oauth|argon|pbkdf|md|v)-?[\d.]+"
-            r"(?:id|array|-?gcm|[- ]encoded)?|[\d.,]+-?[a-z]{1,10}|\d{4}-\d\d-\d\d.*"
-            r"|[\w./-]+\.[a-z]{1,4}:\d+.*",
-            word,
-        )
-    )
+def _is_jumbled(word: str) -> bool:
+    return len(word) >= 12 and len(_PIECE.findall(word)) > len(word) / 3
