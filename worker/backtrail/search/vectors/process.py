@@ -1,15 +1,16 @@
-"""The worker's handle on the vector child. Whatever goes wrong there is a `ChildFailure` here."""
+"""The worker's handle on the vector child. Whatever goes wrong there is a `ChildFailure` here.
 
-import socket
-import struct
+The library's process pools and managers do not fit. They fork, which hands the child our port, or
+spawn, which adds a tracker process. They have no deadlines, and their children outlive a kill.
+"""
+
 import subprocess
 import sys
 import threading
-import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any
 
@@ -44,8 +45,8 @@ class Model:
 
 class ChildProcess:
     def __init__(self, home: Home) -> None:
-        self._queries, first = _channel(QUERY_SECONDS)
-        self._indexing, second = _channel(SLOW_SECONDS)
+        self._queries, first = Pipe()
+        self._indexing, second = Pipe()
         self._query_lock, self._log = threading.Lock(), home.logs / "vectors.log"
         self.failure: str | None = None
         ends = [first.fileno(), second.fileno()]
@@ -100,22 +101,31 @@ class ChildProcess:
         watch: Callable[[str | None], None] = lambda progress: None,
     ) -> Any:
         try:
-            channel.send(request)
-            deadline = time.monotonic() + patience
-            while time.monotonic() < deadline:
-                kind, value = channel.recv() if channel.poll(0.5) else ("silence", None)
+            with self._deadline(patience):
+                channel.send(request)
+            while True:
+                with self._deadline(patience):
+                    while not channel.poll(0.5):
+                        watch(None)
+                    kind, value = channel.recv()
                 if kind == "result":
                     return value
                 if kind == "error":
-                    raise self.kill(str(value))
-                if kind == "progress":
-                    deadline = time.monotonic() + patience
+                    raise self.kill(value)
                 watch(value)
-        except BlockingIOError:
-            pass
         except (EOFError, OSError):
             raise self.kill(self._last_words()) from None
-        raise self.kill("the vector process hung")
+
+    @contextmanager
+    def _deadline(self, seconds: float) -> Iterator[None]:
+        """Killing a frozen child closes its end, which ends any wait on ours."""
+        timer = threading.Timer(seconds, self.kill, ["the vector process hung"])
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     def _last_words(self) -> str:
         with suppress(subprocess.TimeoutExpired, OSError):
@@ -124,11 +134,3 @@ class ChildProcess:
             if said := self._log.read_text(errors="replace").strip().rpartition("\n")[2]:
                 return f"the vector process ended with {said}"
         return "the vector process ended"
-
-
-def _channel(seconds: int) -> tuple[Connection, socket.socket]:
-    """Our end and the child's. Sending to a frozen child would block too, but for the limit."""
-    ours, theirs = socket.socketpair()
-    for option in (socket.SO_SNDTIMEO, socket.SO_RCVTIMEO):
-        ours.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", seconds, 0))
-    return Connection(ours.detach()), theirs
