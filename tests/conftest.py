@@ -11,6 +11,7 @@ from backtrail.settings import Settings
 from tests.support.fronts import Fronts
 from tests.support.memory import Memory
 from tests.support.postgres import PROGRAMS, Postgres
+from tests.support.released import open_full_store, released_code
 from tests.support.sandbox import Sandbox, ready_cache
 from tests.support.stub_model import StubModel
 from tests.support.team import Team
@@ -80,6 +81,18 @@ def memory(tmp_path):
     parts = Memory(tmp_path)
     yield parts
     parts.parts.store.close()
+
+
+@pytest.fixture
+def full(memory):
+    """A memory with rows in every table, most of them written by 0.1.0."""
+    return open_full_store(memory)
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory, cache):
+    """The plugin folder of 0.1.0."""
+    return released_code(tmp_path_factory.mktemp("released"), cache)
 
 
 @pytest.fixture

@@ -17,19 +17,18 @@ from backtrail.events import spool
 from backtrail.server.daemon.housekeeper import IDLE_EXIT_SECONDS, Housekeeper
 from backtrail.server.daemon.presence import Notice
 from backtrail.server.traffic import Traffic
-from tests.support.sandbox import ROOT, Sandbox, download_settings, is_gone, ready_cache, wait_for
+from tests.support.sandbox import (
+    Sandbox,
+    download_settings,
+    is_gone,
+    plugin_copy,
+    ready_cache,
+    wait_for,
+)
 
 
 def starts(box):
     return (box.home.logs / "worker.log").read_text().count("is serving")
-
-
-def plugin_copy(box, version):
-    ignored = shutil.ignore_patterns(".git", "tests", ".*_cache", ".venv")
-    root = shutil.copytree(ROOT, box.folder / version, ignore=ignored)
-    manifest = root / ".claude-plugin" / "plugin.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": version}))
-    return root
 
 
 def test_fifteen_hooks_at_once_start_one_worker(box):

@@ -24,6 +24,7 @@ from backtrail.server.traffic import Traffic
 from backtrail.settings import SettingsFile
 from tests.support.clock import MovableClock
 from tests.support.memory import empty_store
+from tests.support.payloads import Session
 from tests.support.sandbox import HookOutput, Sandbox
 
 
@@ -81,6 +82,11 @@ class Fronts(Sandbox):
         return HookOutput.parse(
             self.facade.answer_hook(f"{envelope}\0{json.dumps(payload)}".encode())
         )
+
+    def real_session(self, **env):
+        """Through the hooks of `root`, as processes."""
+        self.start()
+        return Session(super().hook, self.repo, **env)
 
     def run(self, *arguments, cwd=None, env=(), input=""):
         stdin, stdout, stderr = (

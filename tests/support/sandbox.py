@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -155,3 +156,11 @@ def download_settings():
     """How this machine reaches its package index and model hub."""
     prefixes = ("PIP_", "UV_", "HF_", "SSL_CERT_", "REQUESTS_CA_")
     return {n: v for n, v in os.environ.items() if n.startswith(prefixes) or "proxy" in n.lower()}
+
+
+def plugin_copy(box, version):
+    ignored = shutil.ignore_patterns(".git", "tests", ".*_cache", ".venv")
+    root = shutil.copytree(ROOT, box.folder / version, ignore=ignored)
+    manifest = root / ".claude-plugin" / "plugin.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"version": version}))
+    return root
