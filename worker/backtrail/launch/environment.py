@@ -128,8 +128,8 @@ def _run(command: list[str], home: Home, log: Path) -> bool:
 def _failure(what: str, log: Path) -> BacktrailError:
     said = headline(log.read_text(encoding="utf-8").strip().rpartition("\n")[2], 200)
     return BacktrailError(
-        f"{what} could not be installed ({said}); that needs the network, and either uv or "
-        f"Python's venv module (python3-venv). See {log}."
+        f"{what} could not be installed ({said}); check the network, and that uv or Python's "
+        f"venv module (python3-venv) is there. See {log}."
     )
 
 
