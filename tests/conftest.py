@@ -15,6 +15,7 @@ from tests.support.released import open_full_store, released_code
 from tests.support.sandbox import Sandbox, ready_cache
 from tests.support.stub_model import StubModel
 from tests.support.team import Team
+from tests.support.transcribing import Client
 
 
 def pytest_report_header():
@@ -86,7 +87,9 @@ def memory(tmp_path):
 @pytest.fixture
 def full(memory):
     """A memory with rows in every table, most of them written by 0.1.0."""
-    return open_full_store(memory)
+    open_full_store(memory)
+    Client(memory).prompt("<private>It leaves no record.</private>")  # a transcript to follow
+    return memory
 
 
 @pytest.fixture(scope="session")

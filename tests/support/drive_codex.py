@@ -41,6 +41,10 @@ def message(text):
     return {"type": "message", "role": "assistant", "content": content}
 
 
+def narrated(text, call):
+    return call | {"narration": [message(text) | {"phase": "commentary"}]}
+
+
 def filling_the_window(item):
     """Codex compacts after it, and takes the next item for its summary."""
     return item | {"usage": {"input_tokens": 10**6, "output_tokens": 1, "total_tokens": 10**6}}
@@ -51,13 +55,14 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
         item = dict(self.server.scripts["x-openai-subagent" in self.headers].pop(0))
         response = {"id": uuid.uuid4().hex, "usage": item.pop("usage", None)}
+        narration = item.pop("narration", [])
         item = item if item["type"] == "message" else item | {"call_id": f"call_{response['id']}"}
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         for event in (
             {"type": "response.created", "response": response},
-            {"type": "response.output_item.done", "item": item},
+            *({"type": "response.output_item.done", "item": one} for one in (*narration, item)),
             {"type": "response.completed", "response": response},
         ):
             self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta, timezone
 from typing import Any, Literal
 
 from backtrail.base.errors import BadInput
+from backtrail.base.typed import PLAN_OPENING, typed_part
 from backtrail.events.call import Call
 from backtrail.events.event import FileUse, Role
 
@@ -114,6 +115,12 @@ class Record(Heading):
     @property
     def paths(self) -> list[str]:
         return [use.path for use in self.files]
+
+    @property
+    def typed(self) -> str:
+        """Of a prompt, the user's own words: not what they pasted, or what a program wrote."""
+        has_any = self.origin == "user" or self.text.startswith(PLAN_OPENING)
+        return typed_part(self.text) if self.kind == "prompt" and has_any else ""
 
     @property
     def repeats_title(self) -> bool:

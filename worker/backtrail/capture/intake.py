@@ -14,6 +14,7 @@ from backtrail.events import spool
 from backtrail.events.event import Envelope, Event
 from backtrail.events.gate import Gate
 from backtrail.events.pauses import Pauses
+from backtrail.events.private_words import PrivateWords
 from backtrail.events.switches import was_uninstalled
 from backtrail.hosts.registry import read_hook
 from backtrail.model import Project, Record
@@ -77,6 +78,16 @@ class Intake:
         """For text that an agent brings by another way than its hooks."""
         with self._lock:
             return self._gate.mask(text)
+
+    def learn(self, session: str, words: PrivateWords) -> None:
+        """Private words that no hook has told of."""
+        with self._lock:
+            self._gate.private_words(session).words |= words.words
+
+    def admits_late(self, event: Event) -> bool:
+        """For one from a transcript. It is masked with what the hooks have learned."""
+        with self._lock:
+            return self._gate.admit_again(event) and not self._pause_for(event)
 
     def refuse_if_off(self, place: Place) -> None:
         """For the same: an agent's note tells of its session as much as an event does."""

@@ -5,10 +5,24 @@ import re
 from backtrail.activity.diagnostics import fingerprints_of
 from backtrail.activity.runs import run_of
 from backtrail.events.event import Entry, Event
+from backtrail.hosts.talk import APPROVED, REJECTED
 from backtrail.model import Project, Record
-from backtrail.store import failures, injections, records, sessions, turns
+from backtrail.store import (
+    batches,
+    failures,
+    injections,
+    record_lists,
+    records,
+    rewinds,
+    sessions,
+    transcripts,
+    turns,
+)
 from backtrail.store.connection import Database
 from backtrail.store.records import Prepared
+from backtrail.store.transcripts import Followed
+
+HANDOVER_SECONDS = 30
 
 
 def record_event(
@@ -19,6 +33,8 @@ def record_event(
     An event of the past neither opens nor closes a turn, so the distiller leaves it alone.
     """
     session_id, record = sessions.see(db, event, project), prepared.record if prepared else None
+    if not is_past:
+        _follow_transcript(db, event, session_id)
     if record and records.is_known(db, record.uid):
         return session_id, None
     injections.add_uses(db, session_id, event.fetched, "fetched", event.at)
@@ -31,13 +47,86 @@ def record_event(
         turns.rekey(db, latest, event.turn)
     if prepared and record:
         record.project_id, record.session_id = project.id, session_id
-        record.turn_id = _turn(db, event, session_id, is_past)
-        record.id = records.insert(db, prepared)
-        note_failure(db, record)
+        if is_past and is_only_in_transcripts(record):  # its turn may have been stored long ago
+            _add_late(db, event, session_id, prepared)
+        else:
+            record.turn_id = _turn(db, event, session_id, is_past)
+            _insert(db, prepared)
         injections.add_uses(db, session_id, () if is_past else _cited(record), "cited", event.at)
     if ends_turn(event) and not is_past:
         turns.close_in_session(db, session_id, float("inf"))
     return session_id, record
+
+
+def record_late(db: Database, event: Event, session: Followed, prepared: Prepared) -> None:
+    """What a live session's transcript adds to the records of its hooks."""
+    record = prepared.record
+    if records.is_known(db, record.uid) or not sessions.described(db, session.id):
+        return
+    record.project_id, record.session_id = session.project_id, session.id
+    if event.action == "prompt" and (joined := turns.holding(db, session.id, event.turn, event.at)):
+        record.turn_id = turns.split(db, joined, event.at)
+        _insert(db, prepared)
+    else:
+        _add_late(db, event, session.id, prepared, may_distill_again=record.origin == "user")
+
+
+def is_only_in_transcripts(record: Record | Entry) -> bool:
+    return bool(record.role or (record.call and record.call.outcome in ("declined", "interrupted")))
+
+
+def _add_late(
+    db: Database, event: Event, session_id: int, prepared: Prepared, may_distill_again: bool = False
+) -> None:
+    """A turn that is distilled already takes it without another call of the model."""
+    record = prepared.record
+    if event.undoes_since is not None:
+        if undone := rewinds.undone(db, session_id, event.undoes_since, event.at):
+            _insert(db, prepared)
+            rewinds.take_back(db, undone, record)
+        return
+    if event.action == "compacted":
+        _insert(db, prepared)
+        return
+    found = turns.holding(db, session_id, event.turn, event.at)
+    record.turn_id = turn_id = found or turns.begin(db, session_id, event.turn, event.at, "batched")
+    was_batched = turns.batched_through(db, turn_id) and turns.is_batched(db, turn_id)
+    _insert(db, prepared)
+    if was_batched and may_distill_again:
+        turns.close(db, turn_id)
+    elif was_batched:
+        batches.extend_last(db, turn_id, record.id)
+        turns.mark_batched(db, turn_id, record.id)
+
+
+def _insert(db: Database, prepared: Prepared) -> None:
+    record = prepared.record
+    record.id = records.insert(db, prepared)
+    note_failure(db, record)
+    if record.title.startswith((APPROVED, REJECTED)):
+        _settle_verdict(db, record)
+
+
+def _settle_verdict(db: Database, plan: Record) -> None:
+    """To start on a plan with a clear context, a client rejects it and sends it as a prompt."""
+    heading = plan.title.removeprefix(APPROVED).removeprefix(REJECTED)
+    rejected, approved = (
+        record_lists.titled_near(db, plan, verdict + heading, HANDOVER_SECONDS)
+        for verdict in (REJECTED, APPROVED)
+    )
+    for record_id in rejected if approved else ():
+        records.point(db, record_id, approved[-1], plan.at)
+
+
+def _follow_transcript(db: Database, event: Event, session_id: int) -> None:
+    """Only a turn whose start came through the gate may be read in the transcript."""
+    begins = event.action in ("prompt", "notice", "subagent_task")
+    if not event.transcript or not (begins or ends_turn(event) or event.action == "reply"):
+        return
+    uid = event.entry.uid if event.entry and not event.entry.failed else None
+    transcripts.follow(db, session_id, event, awaited=uid if ends_turn(event) else None)
+    if begins and event.turn:
+        transcripts.admit_turn(db, session_id, event.turn, uid)
 
 
 def note_failure(db: Database, record: Record) -> None:

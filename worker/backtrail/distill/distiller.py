@@ -2,12 +2,14 @@
 
 from backtrail.base.home import Home
 from backtrail.base.loop import Loop
+from backtrail.capture.listening import Listener
 from backtrail.distill.digests.job import DigestJob
 from backtrail.distill.turns.job import TurnJob
-from backtrail.distill.turns.work import cut_batches
+from backtrail.distill.turns.work import IDLE_SECONDS, LONG_TURN_RECORDS, cut_batches
 from backtrail.events.pauses import Pauses
 from backtrail.llm.gateway import Gateway
 from backtrail.settings import Settings, SettingsFile
+from backtrail.store import turns
 from backtrail.store.database import Store
 
 # A job gets a step only when those before it have nothing to do.
@@ -15,18 +17,22 @@ JOBS = (TurnJob, DigestJob)
 
 
 class Distiller(Loop):
-    def __init__(self, home: Home, store: Store, settings: SettingsFile, gateway: Gateway) -> None:
+    def __init__(
+        self, home: Home, store: Store, settings: SettingsFile, gateway: Gateway, listener: Listener
+    ) -> None:
         super().__init__("distiller")
-        self._store, self._gateway = store, gateway
+        self._store, self._gateway, self._listener = store, gateway, listener
         self._jobs = [job(store, settings, Pauses(home), gateway) for job in JOBS]
         self._settings: Settings | None = None
 
     def step(self) -> bool:
         self._notice_new_settings()
+        self._listener.catch_up(self._ripe_turns(self._store.clock.now() - IDLE_SECONDS))
         return any(job.step() for job in self._jobs)
 
     def hurry(self, failed_too: bool = False) -> None:
         """Close every open turn, and make every retry due."""
+        self._listener.catch_up(self._ripe_turns(float("inf")), waits=False)
         cut_batches(self._store, open_turns_too=True)
         self._retry_now(failed_too)
         self.wake()
@@ -40,6 +46,10 @@ class Distiller(Loop):
 
     def failures(self) -> list[str]:
         return [failure for job in self._jobs if (failure := job.failure())]
+
+    def _ripe_turns(self, idle_since: float) -> list[int]:
+        with self._store.reading() as db:
+            return turns.ripe(db, idle_since, LONG_TURN_RECORDS)
 
     def _notice_new_settings(self) -> None:
         """The user may just have mended what the failures were about."""

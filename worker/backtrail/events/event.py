@@ -20,9 +20,12 @@ Action = Literal[
     "start",
     "subagent_start",
     "subagent_task",  # a message from the agent that started it
-    "prompt",  # typed by a person
+    "prompt",  # `Entry.origin` says whose
     "notice",  # the host woke the agent by itself
     "tool",
+    "aside",  # what the agent says within a turn
+    "remark",  # what the user says to a call
+    "rewind",
     "reply",
     "compacting",
     "compacted",
@@ -34,7 +37,9 @@ Role = Literal[
     "plan",  # a reply: what it proposed, with the user's verdict
     "refusal",  # a prompt: why the user declined a call or a plan
     "answer",  # a prompt: the user's decision on the agent's question
+    "rewind",  # a reply: it supersedes what the user took back
 ]
+Origin = Literal["user", "agent", "outside"]
 T = TypeVar("T", "Event", "Entry", "FileUse", Place)
 
 
@@ -73,7 +78,7 @@ class Entry:
     title: str
     text: str
     uid: str = ""
-    origin: Literal["user", "agent", "outside"] = "agent"
+    origin: Origin = "agent"
     tool: str | None = None
     failed: bool = False
     files: list[FileUse] = field(default_factory=list)
@@ -99,6 +104,9 @@ class Event:
     private: bool = False  # the payload had a private span
     entry: Entry | None = None
     fetched: list[int] = field(default_factory=list)  # records that the agent read in full
+    transcript: str = ""  # its path
+    is_background: bool = False  # another tool runs the session for its own ends
+    undoes_since: float | None = None  # of a rewind: the time of the first prompt taken back
 
     def dumps(self) -> str:
         data = asdict(self)

@@ -17,7 +17,7 @@ from backtrail.events.switches import Switches
 
 @dataclass(frozen=True)
 class Refusal:
-    reason: Literal["excluded", "paused", "skipped"]
+    reason: Literal["excluded", "paused", "skipped", "background"]
     pause: str = ""
 
 
@@ -31,9 +31,14 @@ class Gate:
         """`markers` is where private turns are noted."""
         self._markers, self._switches, self._pause_for = markers, switches, pause_for
         self._private: defaultdict[str, PrivateWords] = defaultdict(PrivateWords)
+        self._background: set[tuple[str, str | None]] = set()
 
     def admit(self, event: Event, payload: Json) -> Refusal | None:
         """An event that is admitted has its private words masked, and may have lost its entry."""
+        if event.is_background:
+            self._background.add((event.session, event.subagent))
+        if (event.session, event.subagent) in self._background:
+            return Refusal("background")
         switches = self._switches()
         is_excluded, is_skipped = switches.excludes(event), switches.skips(event)
         # Even from an event that is refused, since the rest of its turn may not be.
@@ -63,10 +68,13 @@ class Gate:
             text = words.mask(text)
         return text
 
+    def private_words(self, session: str) -> PrivateWords:
+        return self._private[session]
+
     def _learn(self, event: Event, payload: Json) -> None:
         if event.private:
             words = self._private[event.session]
-            words.learn(strings_in(payload), typed=event.action == "prompt")
+            words.learn(strings_in(payload), typed=event.action in ("prompt", "remark"))
             if event.action == "prompt":
                 words.prompts.add(event.at)
         if event.cause == "fork":  # the client does not say of which session

@@ -49,7 +49,8 @@ def marker(home: Home, session: str) -> Path:
 def _begin_turn(turns: list[dict[str, Any]], prompt: Event) -> None:
     if any(turn["from"] == prompt.at for turn in turns):
         return  # the worker and the slow path both saw this prompt
-    for turn in turns:
+    is_a_persons = not prompt.entry or prompt.entry.origin == "user"
+    for turn in turns if is_a_persons else ():
         # A message that is typed while the agent works has the id of the turn that it joins.
         is_joined = prompt.turn and turn.get("id") == prompt.turn
         if turn["until"] is None and turn["from"] < prompt.at and not is_joined:

@@ -5,15 +5,26 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from backtrail.base.words import CJK_RUN, COMMON_WORDS, WORD, pairs
-from backtrail.events.event import Entry
+from backtrail.events.call import Call
+from backtrail.events.event import FileUse
 from backtrail.privacy.spans import private_spans, without_private
 
 MASK = "[private]"
 
 _PIECE = re.compile(WORD.pattern.replace(r"\W", r"\W_"))
 _COMPOUND = re.compile(rf"{_PIECE.pattern}(?:[-_.@+/:!#$%&*]{{1,3}}{_PIECE.pattern})*")
+
+
+class Texts(Protocol):
+    """An entry, or a record."""
+
+    title: str
+    text: str
+    call: Call | None
+    files: list[FileUse]
 
 
 @dataclass
@@ -35,7 +46,7 @@ class PrivateWords:
                 public = set(_distinctive(without_private(text))) if typed else set()
                 self.words |= set(_distinctive("\n".join(hidden))) - public
 
-    def mask_entry(self, entry: Entry) -> None:
+    def mask_entry(self, entry: Texts) -> None:
         entry.title, entry.text = self.mask(entry.title), self.mask(entry.text)
         if entry.call and self.words:
             entry.call = entry.call.map_text(self.mask)

@@ -50,7 +50,8 @@ class Switches:
         return [os.path.dirname(git) for matches in found for git in matches]
 
     def skips(self, event: Event) -> bool:
-        return self.skips_tool(event.entry.tool if event.entry and event.action == "tool" else None)
+        is_of_a_call = event.action in ("tool", "aside", "remark")
+        return self.skips_tool(event.entry.tool if event.entry and is_of_a_call else None)
 
     def skips_tool(self, tool: str | None) -> bool:
         return tool is not None and any(fnmatchcase(tool, glob) for glob in self.skip_tools)

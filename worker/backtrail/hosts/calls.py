@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from backtrail.base.json_values import Json, mapping, string
+from backtrail.base.json_values import Json, items, mapping, string
 from backtrail.base.place import Place
 from backtrail.base.text import ends, headline
 from backtrail.events.call import Call, Diff, Task
@@ -66,6 +66,11 @@ def task_list(steps: Iterable[tuple[Any, Any]]) -> Call:
     tasks = [Task(clean(status), headline(clean(subject), 300)) for status, subject in steps]
     lines = (f"[{task.status}] {task.subject}" for task in tasks)
     return Call("tasks", "Task list", "\n".join(lines), tasks=tasks)
+
+
+def option_meaning(question: Json, choice: str) -> str:
+    options = map(mapping, items(question.get("options")))
+    return " ".join(clean(o.get("description")) for o in options if o.get("label") == choice)
 
 
 def diff_of(old: Any, new: Any) -> str:

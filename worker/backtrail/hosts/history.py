@@ -1,14 +1,21 @@
-"""A client's transcripts. They are read as the payloads that its hooks would have got."""
+"""A client's transcripts. They are read as the payloads that its hooks would have got.
 
+For what no hook tells, a reader makes up payloads of the same form: see `host.ACTIONS`.
+"""
+
+import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
+from backtrail.base.errors import BadInput
 from backtrail.base.json_values import Json, string
 
 Rows = Callable[[Path], Iterable[Json]]
+
+_DECODER = json.JSONDecoder(strict=False)
 
 
 @dataclass(frozen=True)
@@ -20,6 +27,28 @@ class Moment:
     headless: bool = False
     remote: str = ""  # the URL of the repository
     commit: str = ""  # the commit at which the session began
+    is_queued: bool = False  # a prompt that was sent while the agent worked
+    is_provisional: bool = False  # the last words so far: a reply, unless a call follows
+    former_turn: str | None = None  # under which 0.1.0 imported it
+
+    @property
+    def name(self) -> str:
+        return string(self.payload.get("hook_event_name"))
+
+    def named(self, name: str, **fields: object) -> "Moment":
+        return replace(self, payload={**self.payload, "hook_event_name": name, **fields})
+
+
+class Reader(Protocol):
+    """Of one file, row by row."""
+
+    def read(self, row: Json) -> Iterator[Moment]: ...
+
+    def finish(self) -> Iterator[Moment]:
+        """At the file's end."""
+
+    def bookmark(self, row: Json) -> Json | None:
+        """If a new reader could start at this row, which comes next: what it needs. No text."""
 
 
 class History(Protocol):
@@ -38,10 +67,31 @@ class History(Protocol):
     def family(self, path: Path) -> list[Path]:
         """The transcript, and those of its subagents that must be read with it."""
 
-    def moments(self, rows: Iterable[Json]) -> Iterator[Moment]: ...
+    def reader(self, bookmark: Json) -> Reader:
+        """The bookmark is empty at a file's start."""
 
     def owner_of_notes(self, folder: Path, roots: list[str], rows: Rows) -> str | None:
         """If the client keeps a project's notes in that folder: its path, or else a name."""
+
+
+def moments(reader: Reader, rows: Iterable[Json]) -> Iterator[Moment]:
+    for row in rows:
+        yield from reader.read(row)
+    yield from reader.finish()
+
+
+def rows_in(line: str) -> Iterator[Json]:
+    """Mostly one. Two writers, or one that crashed, leave several, or NULs between them."""
+    while line := line.lstrip(" \t\r\n\0"):
+        try:
+            row, end = _DECODER.raw_decode(line)
+        except (ValueError, RecursionError) as error:
+            reason = getattr(error, "msg", "it is nested too deeply")
+            raise BadInput(f"it is not JSON ({reason}).") from None
+        if not isinstance(row, dict):
+            raise BadInput("it is not a JSON object.")
+        yield row
+        line = line[end:]
 
 
 def time_of(row: Json) -> float | None:

@@ -14,10 +14,11 @@ from backtrail.base.json_values import Json, string, strings_in
 from backtrail.base.place import Place, locate
 from backtrail.base.prose import gist
 from backtrail.base.text import TITLE_LENGTH, ends, headline
+from backtrail.base.typed import PLAN_OPENING
 from backtrail.base.uids import stable_uid
 from backtrail.events.call import Call, Outcome
 from backtrail.events.event import Action, Entry, Envelope, Event
-from backtrail.hosts import tool_entries
+from backtrail.hosts import speakers, talk, tool_entries
 from backtrail.hosts.calls import ToolUse, any_tool
 from backtrail.privacy.cleaning import clean
 from backtrail.privacy.redact import redact, storable
@@ -27,11 +28,9 @@ if TYPE_CHECKING:
     from backtrail.hosts.history import History
     from backtrail.hosts.installer import Installer
 
-MESSAGE_LIMIT = 16_000
-
 Describer = Callable[[ToolUse], Call]
 
-_ACTIONS: dict[str, Action] = {
+ACTIONS: dict[str, Action] = {
     "SessionStart": "start",
     "SubagentStart": "subagent_start",
     "UserPromptSubmit": "prompt",
@@ -43,14 +42,12 @@ _ACTIONS: dict[str, Action] = {
     "StopFailure": "reply",
     "SubagentStop": "reply",
     "SessionEnd": "end",
+    # Only in transcripts.
+    "Narration": "aside",
+    "Plan": "aside",
+    "Refusal": "remark",
+    "Rewind": "rewind",
 }
-_NOTICES = (
-    "<task-notification>",
-    "<local-command-",
-    "<command-name>",
-    "<system-reminder>",
-    "[Request interrupted",
-)
 
 
 @dataclass(frozen=True)
@@ -109,7 +106,7 @@ class Host(ABC):
 
     def to_event(self, given: Circumstances, payload: Json) -> Event:
         name, session = _id(payload, "hook_event_name"), _id(payload, "session_id")
-        if name not in _ACTIONS:
+        if name not in ACTIONS:
             raise BadInput("the hook's input named no event that Backtrail knows")
         if not session:
             raise BadInput("the hook's input had no session_id")
@@ -117,7 +114,7 @@ class Host(ABC):
         event = Event(
             id=given.id,
             at=given.at,
-            action=_ACTIONS[name],
+            action=ACTIONS[name],
             agent=self.name,
             session=session,
             place=given.place or locate(given.folder or cwd or given.hooks_folder),
@@ -129,22 +126,19 @@ class Host(ABC):
             client_pid=given.client_pid,
             headless=given.headless,
             private=any(map(has_private, strings_in(payload))),
+            transcript=_transcript(payload),
+            undoes_since=since if isinstance(since := payload.get("since"), float) else None,
         )
         if event.action == "prompt" and event.subagent:  # its task, passed off as a user's prompt
             event.action = "subagent_task"
-        elif event.action == "prompt" and _is_notice(string(payload.get("prompt"))):
-            event.action = "notice"
-        if event.action == "tool":
-            use = tool_entries.tool_use(payload, event.place, failed=name != "PostToolUse")
-            event.fetched, event.entry = tool_entries.fetched_ids(use), self._call_entry(use)
-        else:
-            event.entry = self._message_entry(name, payload, event)
-        if entry := event.entry:
-            # From the host's own ids, so that a replay or an import finds the record again.
-            call = _id(payload, "tool_use_id")
-            host_id = call or (event.turn if entry.kind != "tool" else None) or event.id
-            content = None if call else entry.text
-            entry.uid = stable_uid(self.name, session, entry.kind, event.subagent, host_id, content)
+        if event.action == "prompt":
+            self._read_prompt(payload, event)
+        elif event.action in ("tool", "remark"):
+            self._read_call(name, payload, event)
+        elif entry := self._message_entry(name, payload, event):
+            entry.uid, event.entry = message_uid(event, entry, event.turn), entry
+        if payload.get("is_background") is True or speakers.is_a_helpers_folder(event.folder):
+            event.is_background = True
         return event
 
     def typed_text(self, prompt: str) -> str:
@@ -154,19 +148,60 @@ class Host(ABC):
     def outcome_of(self, error: str) -> Outcome:
         return "failed"
 
-    def _call_entry(self, use: ToolUse) -> Entry | None:
-        if tool_entries.is_our_own(use):  # its result is memory already
-            return None
+    def _read_prompt(self, payload: Json, event: Event) -> None:
+        prompt = string(payload.get("prompt"))
+        # A person at a terminal may well quote such a prompt.
+        is_unattended = event.headless or event.place.is_past
+        event.is_background = is_unattended and speakers.is_a_helpers_prompt(prompt)
+        if not (origin := speakers.speaker_of(prompt, event.cause)):
+            event.action = "notice"
+        elif text := self.typed_text(_message(prompt)):
+            event.entry = entry = Entry("prompt", headline(text), text, origin=origin)
+            entry.uid = message_uid(event, entry, event.turn)
+            if text.startswith(PLAN_OPENING):  # after the uid, which hashes the shorter cut
+                entry.title = talk.plan_title(text, talk.APPROVED)
+                entry.text = ends(clean(prompt).strip(), talk.PLAN_LIMIT)
+
+    def _read_call(self, name: str, payload: Json, event: Event) -> None:
+        use = tool_entries.tool_use(payload, event.place, failed=name != "PostToolUse")
+        event.fetched = tool_entries.fetched_ids(use)
+        if tool_entries.is_our_own(use) and name != "Refusal":  # its result is memory already
+            return
         call = self.describers.get(use.tool, any_tool)(use)
-        if use.error is not None:
-            error = clean(use.error)
-            call = replace(call, output=error, outcome=self.outcome_of(error), diffs=[], tasks=[])
-        return tool_entries.entry_of(use, call)
+        entry = tool_entries.entry_of(use, self._with_outcome(call, use, payload))
+        if name == "Refusal":
+            if not (reason := _message(payload.get("prompt"))):
+                return
+            entry = talk.refusal(reason, entry)
+        if entry.role:
+            event.action = "remark" if entry.origin == "user" else "aside"
+        # From the host's own ids, so that a replay or an import finds the record again.
+        call_id, kind = _id(payload, "tool_use_id"), "refusal" if name == "Refusal" else "tool"
+        identity = (call_id, None) if call_id else (event.id, entry.text)
+        entry.uid = stable_uid(self.name, event.session, kind, event.subagent, *identity)
+        entry.tool, event.entry = use.tool, entry
+
+    def _with_outcome(self, call: Call, use: ToolUse, payload: Json) -> Call:
+        if use.error is None:
+            return call
+        error = clean(use.error)
+        outcome = "interrupted" if payload.get("is_interrupt") is True else self.outcome_of(error)
+        if outcome == "failed" and payload.get("is_declined") is True:
+            outcome = "declined"
+        if outcome != "failed":  # the client's words are for the model, and the user's go apart
+            printed = error if outcome == "interrupted" and call.exit_code else ""
+            error, call = f"{printed}\n({outcome})".lstrip(), replace(call, exit_code=None)
+        return replace(call, output=error, outcome=outcome, diffs=[], tasks=[])
 
     def _message_entry(self, name: str, payload: Json, event: Event) -> Entry | None:
-        if event.action == "prompt":
-            text = self.typed_text(_message(payload.get("prompt")))
-            return Entry("prompt", headline(text), text, origin="user") if text else None
+        if name == "Narration":
+            return talk.narration(_message(payload.get("last_assistant_message")))
+        if name == "Plan":
+            text = clean(payload.get("plan")).strip()
+            return talk.plan(text, "Plan (proposed): ") if text else None
+        if name == "Rewind":
+            text = "The user rewound the conversation, and took back what this replaces."
+            return Entry("reply", text, text, role="rewind")
         if name == "PostCompact":
             text = _message(payload.get("compact_summary"))
             text = text.rpartition("<summary>")[2].replace("</summary>", "").strip()
@@ -186,17 +221,20 @@ def process_id(text: str | None) -> int | None:
     return int(text) if text and text.isdecimal() else None
 
 
-def _is_notice(prompt: str) -> bool:
-    """A reminder may also stand in front of what a person typed."""
-    prompt = prompt.lstrip()
-    if prompt.startswith("<system-reminder>"):
-        prompt = prompt.rpartition("</system-reminder>")[2].lstrip()
-        return not prompt or prompt.startswith(_NOTICES)
-    return prompt.startswith(_NOTICES)
+def message_uid(event: Event, entry: Entry, turn: str | None) -> str:
+    """From the host's own ids, so that a replay or an import finds the record again."""
+    return stable_uid(
+        event.agent, event.session, entry.kind, event.subagent, turn or event.id, entry.text
+    )
+
+
+def _transcript(payload: Json) -> str:
+    path = string(payload.get("agent_transcript_path") or payload.get("transcript_path"))
+    return path if path.startswith("/") and path.endswith(".jsonl") and path.isprintable() else ""
 
 
 def _message(value: object) -> str:
-    return ends(clean(value).strip(), MESSAGE_LIMIT)
+    return ends(clean(value).strip(), talk.MESSAGE_LIMIT)
 
 
 def _id(payload: Json, key: str) -> str | None:

@@ -10,13 +10,14 @@ from backtrail.base.place import Place
 from backtrail.base.text import ends, headline
 from backtrail.events.call import RESULT_MARK, Call
 from backtrail.events.event import Entry
-from backtrail.hosts import commands
+from backtrail.hosts import commands, talk
 from backtrail.hosts.calls import INPUT_LIMIT, RESULT_LIMIT, ToolUse
 from backtrail.privacy.cleaning import clean
 from backtrail.privacy.commands import without_printed_secrets
 
 _OWN_TOOL = re.compile(r"mcp__(?:plugin_backtrail_\w+|backtrail)__")
 _OUTSIDE_TOOL = re.compile(r"mcp__|Web|ReadMcpResource")
+_VERDICTS = {"failed": "Failed: ", "declined": "Declined: ", "interrupted": "Interrupted: "}
 
 
 def tool_use(payload: Json, place: Place, failed: bool) -> ToolUse:
@@ -45,7 +46,12 @@ def fetched_ids(use: ToolUse) -> list[int]:
 
 
 def entry_of(use: ToolUse, call: Call) -> Entry:
-    output, failed = call.output, use.error is not None
+    if call.action == "plan" and call.request and call.outcome != "failed":
+        return talk.plan(call.request, talk.APPROVED if call.outcome == "ok" else talk.REJECTED)
+    if call.action == "ask" and call.output and call.outcome == "ok":
+        return talk.answer(call.output)
+    output, has_run = call.output, use.error is None
+    call = replace(call, request=call.request or use.tool)
     if commands.runs_backtrail(use.command):
         output = ""
     elif use.command or use.tool.startswith("mcp__"):
@@ -58,11 +64,11 @@ def entry_of(use: ToolUse, call: Call) -> Entry:
     is_outside = _OUTSIDE_TOOL.match(use.tool) or commands.fetches(use.command)
     return Entry(
         kind="tool",
-        title=headline(("Failed: " if failed else "") + call.heading),
+        title=headline(_VERDICTS.get(call.outcome, "") + call.heading),
         text=call.text,
         origin="outside" if is_outside else "agent",
         tool=use.tool,
-        failed=failed,
-        files=[replace(file, changed=False) for file in use.files] if failed else use.files,
+        failed=call.outcome == "failed",
+        files=use.files if has_run else [replace(file, changed=False) for file in use.files],
         call=call,
     )

@@ -2,6 +2,7 @@
 
 from backtrail.base.home import Home
 from backtrail.capture.intake import Intake
+from backtrail.capture.listening import Listener
 from backtrail.clock import Clock
 from backtrail.curate.forgetting import Forgetter
 from backtrail.curate.notes import Notes
@@ -32,7 +33,6 @@ class Parts:
         self.scopes = Scopes(store, self.projects)
         self.intake = Intake(home, store, settings, self.projects)
         self.gateway = Gateway(store, settings, transport)
-        self.distiller = Distiller(home, store, settings, self.gateway)
         self.vectors = VectorIndex(home, store, settings)
         self.engine = Engine(store, self.vectors)
         self.reader = Reader(store, self.scopes, self.engine)
@@ -40,6 +40,8 @@ class Parts:
         self.notes = Notes(store, self.projects, self.scopes, self.intake)
         self.review = Review(store)
         self.scrubber = scrubber = Scrubber(home, store, self.vectors)
+        self.listener = Listener(home, store, settings, self.intake, scrubber.scrub)
+        self.distiller = Distiller(home, store, settings, self.gateway, self.listener)
         self.forgetter = Forgetter(store, self.projects, self.scopes, self.intake, scrubber)
         self.upkeep = Upkeep(store, settings, self.forgetter, scrubber)
         self.syncer = Syncer(home, store, settings, self.projects, self.scopes, scrubber)

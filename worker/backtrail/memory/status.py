@@ -58,6 +58,7 @@ def problems(parts: Parts, port: int) -> list[str]:
         *loaded.problems,
         loaded.withheld,
         parts.intake.problem,
+        parts.listener.problem(),
         parts.distiller.problem,
         parts.hinter.problem,
         *parts.upkeep.problems(),

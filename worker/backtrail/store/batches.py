@@ -55,6 +55,13 @@ def add(
     return db.execute(sql, [turn_id, first_id, last_id, at, is_imported]).lastrowid or 0
 
 
+def extend_last(db: Database, turn_id: int, last_id: int) -> None:
+    sql = (
+        "update batches set last_id = ? where id = (select max(id) from batches where turn_id = ?)"
+    )
+    db.execute(sql, [last_id, turn_id])
+
+
 def get(db: Database, ids: list[int]) -> list[Batch]:
     sql = "select * from batches where id in (select value from json_each(?)) order by id"
     return [Batch(*row) for row in db.execute(sql, [json.dumps(ids)])]

@@ -3,6 +3,7 @@
 from sqlite_utils import Database, Migrations
 
 from backtrail.hosts.released_text import call_in
+from backtrail.hosts.speakers import speaker_of
 from backtrail.store.records import packed_json
 
 migrations = Migrations("backtrail")
@@ -398,3 +399,45 @@ def m011_plain_names(db: Database) -> None:
 @migrations()
 def m012_roles(db: Database) -> None:
     db.execute("alter table records add column role text")  # see event.Role
+
+
+@migrations()
+def m013_transcripts(db: Database) -> None:
+    db.executescript("""
+        -- See store/transcripts.py.
+        create table transcripts (
+            session_id integer not null references sessions on delete cascade,
+            path text not null,
+            folder text not null,
+            due_at real,  -- the time of the event after which it is to be read
+            awaited text,
+            read_for real not null default 0,  -- the session's seen_at, at the last reading
+            cursor text not null default 'null',  -- JSON
+            failures integer not null default 0,  -- in a row
+            error text,
+            primary key (session_id, path)
+        );
+        create index due_transcripts on transcripts (session_id) where due_at is not null;
+        create index failing_transcripts on transcripts (read_for) where failures > 1;
+        create table admitted_turns (
+            session_id integer not null references sessions on delete cascade,
+            key text not null,
+            prompt_uid text,
+            primary key (session_id, key)
+        ) without rowid;
+    """)
+
+
+@migrations()
+def m014_speakers(db: Database) -> None:
+    """0.1.0 took a declined call for the agent's failure, and most prompts for the user's."""
+    is_declined = "failed and json_extract(call, '$.outcome') = 'declined'"
+    db.execute(
+        f"delete from failures where record_id in (select id from records where {is_declined})"
+    )
+    db.execute(f"""update records set failed = 0, title = replace(title, 'Failed: ', 'Declined: ')
+        where {is_declined}""")
+    prompts = db.execute("select id, text from records where kind = 'prompt' and origin = 'user'")
+    speakers = [(speaker_of(text) or "agent", record_id) for record_id, text in prompts]
+    sql = "update records set origin = ?1 where id = ?2 and origin != ?1"
+    db.conn.executemany(sql, speakers)

@@ -68,7 +68,7 @@ def undistilled(db: Database, project_id: int, limit: int) -> list[Heading]:
             union select turn_id from batches where state = 'queued')
         and not exists (select 1 from records where turn_id = r.turn_id and +kind = 'summary')
         and +r.project_id = ? and +r.kind in ('prompt', 'reply') and r.subagent is null
-        and r.role is null order by +r.at desc limit ?"""
+        and r.role is null and +r.superseded_by is null order by +r.at desc limit ?"""
     return headings(db, where, [project_id, limit])
 
 
@@ -77,6 +77,7 @@ class Calls:
     number: int
     failed: int
     latest: list[Heading]  # oldest first
+    steps: list[Heading]  # those, with what the agent said between them
 
 
 def page(
@@ -92,7 +93,8 @@ def page(
     sign, order = (">", "asc") if oldest_first else ("<", "desc")
     if beyond:
         where, values = f"{where} and (r.at, r.id) {sign} (?, ?)", [*values, *beyond]
-    where += f" and {_IS_FIRST}" * firsts_only
+    if firsts_only:
+        where += f" and {_IS_FIRST}"
     return records.select(
         db, f"{where} order by r.at {order}, r.id {order} limit ?", [*values, limit]
     )
@@ -108,7 +110,9 @@ def changed_since(db: Database, change: int, filters: Filters, firsts_only: bool
 
 
 def findings(db: Database, turn_id: int) -> list[Record]:
-    where = """r.turn_id = ? and +r.kind in ('observation', 'summary') and r.superseded_by is null
+    """What was distilled from it, and what was decided in it."""
+    where = """r.turn_id = ? and r.superseded_by is null
+        and (+r.kind in ('observation', 'summary') or r.role in ('plan', 'refusal', 'answer'))
         order by r.id"""
     return records.select(db, where, [turn_id])
 
@@ -118,8 +122,17 @@ def calls(db: Database, turn_id: int, limit: int) -> Calls:
     where = "r.turn_id = ? and (+r.kind = 'tool' or (+r.kind = 'reply' and r.subagent is not null))"
     sql = f"select count(*), total(failed) from records r where {where}"
     number, failed = db.execute(sql, [turn_id]).fetchone()
-    latest = records.headings(db, f"{where} order by r.id desc limit ?", [turn_id, limit])
-    return Calls(number, int(failed), latest[::-1])
+    latest = records.headings(
+        db, f"{where} order by r.at desc, r.id desc limit ?", [turn_id, limit]
+    )
+    since = latest[-1].at if number > limit else 0
+    steps = sorted([*latest, *narration(db, turn_id, since)], key=lambda step: (step.at, step.id))
+    return Calls(number, int(failed), latest[::-1], steps)
+
+
+def narration(db: Database, turn_id: int, since: float) -> list[Heading]:
+    where = "r.turn_id = ? and r.role = 'narration' and +r.at >= ? order by r.at"
+    return headings(db, where, [turn_id, since])
 
 
 def replaced_by(db: Database, record_id: int) -> list[Heading]:
@@ -172,7 +185,7 @@ def _neighbour(sign: str, order: str) -> str:
 def calls_from(db: Database, first: Record, limit: int) -> list[Record]:
     """That call, and those after it in its session."""
     where = """r.session_id = ? and r.at >= ? and r.id >= ? and +r.kind = 'tool'
-        order by r.at, r.id limit ?"""
+        and +r.superseded_by is null order by r.at, r.id limit ?"""
     return records.select(db, where, [first.session_id, first.at, first.id, limit])
 
 
@@ -203,7 +216,7 @@ def of_session(
 
 def task_calls(db: Database, session_id: int) -> list[Record]:
     where = """r.session_id = ? and r.subagent is null
-        and json_extract(r.call, '$.action') = 'tasks'
+        and json_extract(r.call, '$.action') = 'tasks' and +r.superseded_by is null
         order by r.at desc limit 300"""
     return records.select(db, where, [session_id])[::-1]
 
@@ -241,9 +254,23 @@ def earlier_namesakes(db: Database, observation: Record) -> list[Record]:
     return records.select(db, where, values)
 
 
+def written_since(db: Database, session_id: int, project_id: int, at: float) -> list[Record]:
+    """The session's records, and the notes that its agent may have saved."""
+    where = """r.id in (select id from records where session_id = ?1 and at >= ?3
+        union select id from records where kind = 'note' and at >= ?3 and origin = 'agent'
+            and coalesce(project_id = ?2, true) and author is null)"""
+    return records.select(db, where, [session_id, project_id, at])
+
+
+def titled_near(db: Database, record: Record, title: str, seconds: float) -> list[int]:
+    sql = """select id from records where project_id = ?1 and at between ?2 - ?3 and ?2 + ?3
+        and title = ?4 and superseded_by is null"""
+    return [row[0] for row in db.execute(sql, [record.project_id, record.at, seconds, title])]
+
+
 def twin(db: Database, session: str, record: Record, stored_by_change: int) -> int | None:
     """The same message under another uid, as from claude-mem or a client that gave no ids."""
-    if record.kind == "tool":
+    if record.kind == "tool" or record.role:
         return None
     sql = """select id from records where session_id in (select id from sessions where key = ?1)
         and at between ?2 - ?3 and ?2 + ?3 and +kind = ?4 and +change <= ?5

@@ -149,14 +149,17 @@ def get_all(db: Database, ids: Collection[int]) -> list[Record]:
 
 
 def verbatim_of_turn(db: Database, turn_id: int, after_id: int = 0) -> list[Record]:
-    where = f"r.turn_id = ? and r.id > ? and +r.kind in {VERBATIM_KINDS} order by r.at, r.id"
+    """Without what the user has rewound."""
+    where = f"""r.turn_id = ? and r.id > ? and +r.kind in {VERBATIM_KINDS}
+        and +r.superseded_by is null order by r.at, r.id"""
     return select(db, where, [turn_id, after_id])
 
 
 def last_of_turn(db: Database, turn_id: int, kind: str) -> Record | None:
     """Its prompt, its summary or the main agent's latest reply: none that has a role."""
     where = """r.turn_id = ? and +r.kind = ? and r.subagent is null and r.role is null
-        order by r.id desc limit 1"""
+        and (r.kind = 'summary' or +r.superseded_by is null)
+        order by iif(r.kind = 'summary', 0, r.at) desc, r.id desc limit 1"""
     return next(iter(select(db, where, [turn_id, kind])), None)
 
 
@@ -259,6 +262,12 @@ def next_change(db: Database) -> int:
 def set_flag(db: Database, record_id: int, flag: str, value: bool) -> None:
     sql = f"update records set {flag} = ?1, change = ?2 where id = ?3 and {flag} != ?1"
     db.execute(sql, [value, next_change(db), record_id])
+
+
+def take_from_user(db: Database, uid: str, origin: str) -> None:
+    """For a prompt that turns out to be a program's."""
+    sql = "update records set origin = ?, change = ? where uid = ? and origin = 'user'"
+    db.execute(sql, [origin, next_change(db), uid])
 
 
 def uids_of(db: Database, ids: Iterable[int]) -> dict[int, str]:

@@ -1,5 +1,7 @@
 """What is left of a forgotten record: no content, but nothing brings it back."""
 
+import json
+
 from backtrail.base.uids import stable_uid
 from backtrail.store.connection import Database
 
@@ -19,6 +21,13 @@ def is_forgotten(db: Database, uid: str) -> bool:
     sql = """select 1 from tombstones where uid = ?1 and not has_expired
         and not exists (select 1 from records where uid = ?1)"""
     return db.conn.execute(sql, [uid]).fetchone() is not None
+
+
+def times_of(db: Database, uids: list[str]) -> list[float]:
+    """When those among them that are forgotten were."""
+    sql = """select t.at from json_each(?) cross join tombstones t on t.uid = value
+        where not has_expired and not exists (select 1 from records where uid = t.uid)"""
+    return [row[0] for row in db.execute(sql, [json.dumps(uids)])]
 
 
 def forgotten_at(db: Database, session: str) -> float:

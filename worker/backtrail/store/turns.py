@@ -4,8 +4,11 @@ import json
 from collections.abc import Iterable
 
 from backtrail.events.event import Event
+from backtrail.model import VERBATIM_KINDS
 from backtrail.store.connection import Database
+from backtrail.store.schema import AMONG
 from backtrail.store.sessions import WITH_KEYS
+from backtrail.store.transcripts import IS_UNREAD
 
 
 def begin(db: Database, session_id: int, key: str | None, at: float, state: str = "open") -> int:
@@ -67,12 +70,52 @@ def close_in_session(db: Database, session_id: int, seen_by: float) -> None:
     )
 
 
-def ready(db: Database, idle_since: float, most_records: int) -> list[int]:
+def ripe(db: Database, idle_since: float, most_records: int) -> list[int]:
     """Turns that ended, went idle or grew long."""
     sql = """select id from turns where state != 'batched' and (
         state = 'closed' or seen_at < ? or ? <= (select count(*) from records
             where turn_id = turns.id and id > batched_through))"""
     return [row[0] for row in db.execute(sql, [idle_since, most_records])]
+
+
+def ready(db: Database, idle_since: float, most_records: int) -> list[int]:
+    """Ripe ones whose transcript has been read."""
+    sql = f"select id from turns where id {AMONG} and not {IS_UNREAD} order by id"
+    return [row[0] for row in db.execute(sql, [json.dumps(ripe(db, idle_since, most_records))])]
+
+
+def holding(db: Database, session_id: int, key: str | None, at: float) -> int | None:
+    """For a record that comes after later ones. A key may be shared, or have been replaced."""
+    sql = """select id from turns where session_id = ?1 and key = ?2
+        order by (select max(at) from records where turn_id = turns.id and at <= ?3) desc, id
+        limit 1"""
+    row = db.conn.execute(sql, [session_id, key, at]).fetchone()
+    return row[0] if row else going_on(db, session_id, at)
+
+
+def split(db: Database, turn_id: int, at: float) -> int:
+    """A new turn takes over what happened from then on, unless that is distilled already."""
+    sql = """insert into turns (session_id, key, seen_at, state)
+        select session_id, key, seen_at, iif(state = 'open', 'open', 'closed') from turns
+        where id = ?"""
+    later = db.conn.execute(sql, [turn_id]).lastrowid or 0
+    sql = """update records set turn_id = ?1 where turn_id = ?2 and at > ?3 and batch_id is null
+        and id > (select batched_through from turns where id = ?2)"""
+    db.execute(sql, [later, turn_id, at])
+    close(db, turn_id)
+    return later
+
+
+def close(db: Database, turn_id: int) -> None:
+    db.execute("update turns set state = 'closed' where id = ?", [turn_id])
+
+
+def is_batched(db: Database, turn_id: int) -> bool:
+    """With all of its records."""
+    sql = f"""select 1 from turns t where id = ? and state = 'batched' and not exists (
+        select 1 from records where turn_id = t.id and id > batched_through
+            and +kind in {VERBATIM_KINDS})"""
+    return db.conn.execute(sql, [turn_id]).fetchone() is not None
 
 
 def batched_through(db: Database, turn_id: int) -> int:

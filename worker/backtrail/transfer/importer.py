@@ -12,6 +12,7 @@ from backtrail.base.home import Home
 from backtrail.base.json_values import Json
 from backtrail.base.place import Place, locate
 from backtrail.events.switches import Switches
+from backtrail.hosts.history import moments, rows_in
 from backtrail.hosts.host import Host
 from backtrail.hosts.registry import HOSTS
 from backtrail.repo.identity import Projects
@@ -39,7 +40,10 @@ class Importer:
             replayer = Replayer(self.home, self.store, self.switches, self.tally, Path(scratch))
             for path in (path for path in paths if path in left):
                 try:
+                    before = self.tally.total
                     self._read(path, replayer, left)
+                    if self.tally.total == before:
+                        self.tally.fruitless(path)
                 except BadInput as error:
                     if len(paths) == 1:
                         raise
@@ -60,7 +64,8 @@ class Importer:
             self._read_transcripts(form, family, replayer)
         elif form == "jsonl":
             load(
-                jsonl.read(path, numbered_lines(path, self.advance), self.tally, now), revives=True
+                jsonl.read(path, sources.lines_of(path, self.advance), self.tally, now),
+                revives=True,
             )
         elif form == "claude-mem":
             load(claude_mem.read_database(path, self.switches, self.tally, now))
@@ -73,7 +78,7 @@ class Importer:
 
     def _read_transcripts(self, host: Host, family: list[Path], replayer: Replayer) -> None:
         """A session with its subagents, in the order in which things happened."""
-        streams = [host.history.moments(self._rows(member)) for member in family]
+        streams = [moments(host.history.reader({}), self._rows(member)) for member in family]
         # So many open files at once would be too many.
         streams[100:] = [iter(list(stream)) for stream in streams[100:]]
         replayer.replay(host, heapq.merge(*streams, key=lambda moment: moment.at))
@@ -87,9 +92,11 @@ class Importer:
         return "".join(line for _, line in numbered_lines(path, self.advance))
 
     def _rows(self, path: Path) -> Iterator[Json]:
-        return (
-            row for _, row in jsonl.objects(path, numbered_lines(path, self.advance), self.tally)
-        )
+        for number, line in sources.lines_of(path, self.advance):
+            try:
+                yield from rows_in(line)
+            except BadInput as error:
+                self.tally.damaged(f"{path}, line {number}", error)
 
     def _owner(self, notes: Path) -> str | None:
         """The project that a Markdown file is about; None for the user's own, which hold in all."""

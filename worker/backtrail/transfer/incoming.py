@@ -47,7 +47,8 @@ class Tally:
             self.skipped["forgotten or expired"] += 1
         else:
             self.added += 1
-            self._would_add.update([hash(uid)] * self.dry_run)
+            if self.dry_run:
+                self._would_add.add(hash(uid))
             return not self.dry_run
         return False
 
@@ -55,6 +56,15 @@ class Tally:
         self.skipped["damaged"] += 1
         if len(self.errors) < MOST_ERRORS_NAMED:
             self.errors.append(f"{where}: {why}")
+
+    def fruitless(self, path: object) -> None:
+        self.skipped["files that gave no record"] += 1
+        if len(self.errors) < MOST_ERRORS_NAMED:
+            self.errors.append(f"{path} holds nothing that could become a record.")
+
+    @property
+    def total(self) -> int:
+        return self.added + self.skipped.total()
 
     def to_json(self) -> dict[str, Any]:
         return {"added": self.added, "skipped": dict(+self.skipped), "errors": self.errors}

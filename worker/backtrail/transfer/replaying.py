@@ -8,22 +8,23 @@ from pathlib import Path
 from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
 from backtrail.base.json_values import string
+from backtrail.capture.forgotten import Forgotten, Heard, by_turn, had_another_uid
 from backtrail.capture.recording import prepared_record, record_event
-from backtrail.events.event import Event
 from backtrail.events.gate import Gate
 from backtrail.events.pauses import Pauses, turn_mark
 from backtrail.events.switches import Switches
 from backtrail.hosts.history import Moment
 from backtrail.hosts.host import Circumstances, Host
 from backtrail.model import Project, Record
-from backtrail.privacy.values import REDACTED
 from backtrail.repo.past import PastPlace, PastPlaces
-from backtrail.store import record_lists, records, tombstones, turns
+from backtrail.store import record_lists, records, rewinds, sessions, tombstones, turns
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.transfer.incoming import EXCLUDED, Tally, in_batches
 
-Ready = tuple[Event, Project | None, records.Prepared | None]
+FORGOTTEN = "forgotten or expired"
+
+Ready = tuple[Heard, Project | None, records.Prepared | None]
 
 
 class Replayer:
@@ -39,26 +40,21 @@ class Replayer:
             lambda event: "then" if turn_mark(event) in paused else None,
         )
         self.sessions: set[str] = set()  # of the last replay
+        self._pasts: dict[str, tuple[str, PastPlace, float]] = {}
         with store.reading() as db:
             self._last_change = records.last_change(db)
 
     def replay(self, host: Host, moments: Iterable[Moment]) -> None:
         self.sessions.clear()
-        for batch in in_batches(self._prepare(host, moments)):
+        self._pasts.clear()
+        for batch in in_batches(self._prepare(self._admitted(host, moments))):
             with self._store.reading() if self._tally.dry_run else self._store.writing() as db:
                 for ready in batch:
                     self._store_one(db, *ready)
 
-    def _prepare(self, host: Host, moments: Iterable[Moment]) -> Iterator[Ready]:
-        homes: dict[object, tuple[str, PastPlace, float]] = {}
+    def _admitted(self, host: Host, moments: Iterable[Moment]) -> Iterator[Heard]:
         for moment in moments:
-            session = string(moment.payload.get("session_id"))
-            if session not in homes:  # its first folder, as the agent may cd later
-                folder = os.path.join("/", string(moment.payload.get("cwd")).replace("\0", ""))
-                past = self._places.find(folder, moment.remote, moment.commit)
-                with self._store.reading() as db:
-                    homes[session] = folder, past, tombstones.forgotten_at(db, session)
-            folder, past, forgotten_at = homes[session]
+            folder, past, forgotten_at = self._past_of(moment)
             then = replace(past.place, branch=moment.branch, commit=None, is_past=True)
             given = Circumstances(
                 moment.id, moment.at, folder, headless=moment.headless, place=then
@@ -68,38 +64,63 @@ class Replayer:
             except BadInput:
                 self._tally.skipped["of no session"] += 1
                 continue
-            had_entry, refusal = bool(event.entry), self._gate.admit(event, moment.payload)
+            heard, refusal = Heard.of(moment, event), self._gate.admit(event, moment.payload)
             reasons = {
                 "said during a pause": refusal and refusal.pause,
+                "of another tool's background session": refusal and refusal.reason == "background",
                 EXCLUDED: refusal,
-                "forgotten or expired": event.at <= forgotten_at,
-                "private": had_entry and not event.entry,
+                FORGOTTEN: event.at <= forgotten_at,
+                "private": heard.uids and not event.entry,
             }
             if reason := next((name for name, applies in reasons.items() if applies), None):
-                self._tally.skipped[reason] += had_entry
+                self._tally.skipped[reason] += len(heard.uids[:1])
             elif event.entry or event.action == "notice":
-                project = None if self._tally.dry_run else past.project()
-                yield event, project, prepared_record(event)
+                yield heard
+
+    def _past_of(self, moment: Moment) -> tuple[str, PastPlace, float]:
+        """A session's first folder, as the agent may cd later, and when it was forgotten."""
+        session = string(moment.payload.get("session_id"))
+        if session not in self._pasts:
+            folder = os.path.join("/", string(moment.payload.get("cwd")).replace("\0", ""))
+            past = self._places.find(folder, moment.remote, moment.commit)
+            with self._store.reading() as db:
+                self._pasts[session] = folder, past, tombstones.forgotten_at(db, session)
+        return self._pasts[session]
+
+    def _prepare(self, admitted: Iterable[Heard]) -> Iterator[Ready]:
+        forgotten = Forgotten()
+        for turn in by_turn(admitted):
+            with self._store.reading() as db:
+                is_forgotten = forgotten.covers(db, turn)
+            for heard in turn:
+                if is_forgotten and heard.is_only_in_transcripts:
+                    self._tally.skipped[FORGOTTEN] += 1
+                    continue
+                project = None if self._tally.dry_run else self._past_of(heard.moment)[1].project()
+                yield heard, project, prepared_record(heard.event)
 
     def _store_one(
-        self, db: Database, event: Event, project: Project | None, prepared: records.Prepared | None
+        self, db: Database, heard: Heard, project: Project | None, prepared: records.Prepared | None
     ) -> None:
-        twin = prepared and record_lists.twin(db, event.session, prepared.record, self._last_change)
-        if prepared and (twin or turns.is_of_a_parent(db, event)):
-            self._tally.skipped["already here"] += 1
-            if twin and project and event.action == "prompt":
-                turns.adopt(db, twin, event.turn)
-        elif prepared and _had_another_uid(db, event, prepared.record):
+        event = heard.event
+        self.sessions.add(event.session)
+        self._tally.sessions.add(event.session)
+        if prepared and self._is_here(db, heard, prepared.record):
             self._tally.skipped["already here"] += 1
         elif (not prepared or self._tally.admits(db, prepared.record.uid)) and project:
             record_event(db, event, project, prepared, is_past=True)
-        self.sessions.add(event.session)
-        self._tally.sessions.add(event.session)
+        if project and prepared and event.action == "prompt" and prepared.record.origin != "user":
+            records.take_from_user(db, prepared.record.uid, prepared.record.origin)
 
-
-def _had_another_uid(db: Database, event: Event, record: Record) -> bool:
-    """A message's uid hashes its text, in which 0.1.0 found fewer secrets. It may be forgotten."""
-    is_changed = record.kind != "tool" and REDACTED in record.text
-    return (
-        is_changed and not records.is_known(db, record.uid) and turns.was_stored_by_0_1(db, event)
-    )
+    def _is_here(self, db: Database, heard: Heard, record: Record) -> bool:
+        """Under another uid, or in another session. Or else it would have nothing to do."""
+        event = heard.event
+        if event.undoes_since is not None:
+            ids = sessions.ids_of(db, event.session)
+            return not any(rewinds.undone(db, one, event.undoes_since, event.at) for one in ids)
+        if twin := record_lists.twin(db, event.session, record, self._last_change):
+            if event.action == "prompt" and not self._tally.dry_run:
+                turns.adopt(db, twin, event.turn)
+            return True
+        is_of_0_1 = any(records.is_known(db, uid) for uid in heard.uids[1:])
+        return is_of_0_1 or turns.is_of_a_parent(db, event) or had_another_uid(db, heard)

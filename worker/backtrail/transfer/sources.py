@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Literal
 
 from backtrail.base.errors import BadInput
 from backtrail.hosts.host import Host
+from backtrail.hosts.packed import unpacked_lines
 from backtrail.hosts.registry import HOSTS
 from backtrail.transfer import jsonl
 from backtrail.transfer.textfile import numbered_lines
@@ -47,14 +49,26 @@ def _is_a_subagents(path: Path) -> bool:
     return any(host.history.is_a_subagents(path) for host in HOSTS.values())
 
 
+def lines_of(
+    path: Path, advance: Callable[[int], None] = lambda size: None
+) -> Iterator[tuple[int, str]]:
+    if path.suffix == ".zst":
+        yield from enumerate(unpacked_lines(path), 1)
+        advance(path.stat().st_size)
+    else:
+        yield from numbered_lines(path, advance)
+
+
 def format_of(path: Path) -> Format | Host:
     if path.suffix.lower() in (".md", ".markdown", ".mdc"):
         return "markdown"
-    if path.suffix in (".zst", ".gz", ".zip"):
+    if path.suffix in (".gz", ".zip") or (
+        path.suffix == ".zst" and not path.name.endswith(".jsonl.zst")
+    ):
         raise BadInput(f"{path} is compressed; unpack it first.")
     if not path.is_file():  # a pipe can be read only once
         return "jsonl"
-    lines = [line for _, line in islice(numbered_lines(path), 30) if line.strip()]
+    lines = [line for _, line in islice(lines_of(path), 30) if line.strip()]
     start = "".join(lines)
     if start.startswith("SQLite format 3"):
         return "claude-mem"

@@ -5,9 +5,9 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from backtrail.base.json_values import string
+from backtrail.base.json_values import Json, string
 from backtrail.hosts.claude_code.client import settings_file
-from backtrail.hosts.claude_code.transcripts import moments as moments
+from backtrail.hosts.claude_code.transcripts import Reader
 from backtrail.hosts.history import Rows
 
 _ROW = re.compile(r'"(?:parentUuid|leafUuid|sessionId|messageId)": ?(?:"|null)')
@@ -31,6 +31,10 @@ def is_a_subagents(path: Path) -> bool:
 
 def family(path: Path) -> list[Path]:
     return [path, *sorted(path.with_suffix("").glob("subagents/**/agent-*.jsonl"))]
+
+
+def reader(bookmark: Json) -> Reader:
+    return Reader(bookmark)
 
 
 def owner_of_notes(folder: Path, roots: list[str], rows: Rows) -> str | None:

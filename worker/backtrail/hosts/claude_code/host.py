@@ -64,6 +64,8 @@ class ClaudeCode(Host):
         return advice if client.missing_rules(env) else None
 
     def outcome_of(self, error: str) -> Outcome:
+        if tools.STOPPED.match(error):
+            return "interrupted"
         return "declined" if tools.DECLINED.match(error) else "failed"
 
 

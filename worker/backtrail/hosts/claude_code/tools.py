@@ -8,7 +8,16 @@ from dataclasses import replace
 from backtrail.base.json_values import Json, items, mapping, string
 from backtrail.base.text import head
 from backtrail.events.call import Call, Task
-from backtrail.hosts.calls import INPUT_LIMIT, ToolUse, as_text, diff_of, edit_call, task_list
+from backtrail.hosts import talk
+from backtrail.hosts.calls import (
+    INPUT_LIMIT,
+    ToolUse,
+    as_text,
+    diff_of,
+    edit_call,
+    option_meaning,
+    task_list,
+)
 from backtrail.hosts.commands import command_call
 from backtrail.hosts.host import Describer
 from backtrail.privacy.cleaning import clean
@@ -20,7 +29,14 @@ IN_BACKGROUND = "(started in the background)"
 INTERRUPTED = "\n(interrupted)"
 WRITTEN_LINES = 40
 
-DECLINED = re.compile(r"The user doesn't want to (?:proceed|take)|.{0,200}requires? approval")
+DECLINED = re.compile(
+    r"The user doesn't want to (?:proceed|take)|Permission (?:to use|for this tool use) "
+    r"|.{0,200}requires? approval"
+)
+STOPPED = re.compile(
+    r"\A\[Tool call (?:interrupted|stopped|skipped|did not complete)|\AInterrupted by user"
+    r"|\A(?:Exit code \d+\n)?\[Request interrupted by user|\AThe user .* was stopped while running"
+)
 EXIT_CODE = re.compile(r"Exit code (\d{1,3})\b")
 
 
@@ -106,6 +122,32 @@ def _subagent(use: ToolUse) -> Call:
     return Call("delegate", request, clean(as_text(use.result.get("content"))))
 
 
+def _plan(use: ToolUse) -> Call:
+    """The result has the plan as the user left it."""
+    return Call("plan", clean(use.result.get("plan") or use.input.get("plan")).strip())
+
+
+def _ask(use: ToolUse) -> Call:
+    questions = list(map(mapping, items(use.input.get("questions"))))
+    asked = "\n".join(clean(question.get("question")) for question in questions)
+    decisions = [_decision(question, use.result) for question in questions]
+    if typed := clean(use.result.get("response")):
+        decisions.append(talk.decision(typed, asked))
+    if use.result.get("afkTimeoutMs"):  # the client chose, as nobody was there
+        decisions = []
+    return Call("ask", f"Ask: {asked}", "\n\n".join(filter(None, decisions)))
+
+
+def _decision(question: Json, result: Json) -> str:
+    asked = string(question.get("question"))
+    notes = mapping(mapping(result.get("annotations")).get(asked))
+    choice = as_text(mapping(result.get("answers")).get(asked))
+    if notes.get("unanswered") or choice == "[No preference]":
+        choice = ""
+    said = clean("\n".join(filter(None, [choice, string(notes.get("notes"))])))
+    return said and talk.decision(said, clean(asked), option_meaning(question, choice))
+
+
 def _todo_list(use: ToolUse) -> Call:
     todos = map(mapping, items(use.input.get("todos")))
     return task_list((todo.get("status"), todo.get("content")) for todo in todos)
@@ -149,6 +191,8 @@ DESCRIBERS: dict[str, Describer] = {
     "Glob": _find,
     "Agent": _subagent,
     "Task": _subagent,
+    "ExitPlanMode": _plan,
+    "AskUserQuestion": _ask,
     "TodoWrite": _todo_list,
     "TaskCreate": _task,
     "TaskUpdate": _task,

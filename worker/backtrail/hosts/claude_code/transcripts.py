@@ -1,97 +1,144 @@
 """Claude Code's transcripts, of old clients and new. Rows of unknown types are bookkeeping."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
-from backtrail.base.json_values import Json, items, mapping, string
-from backtrail.hosts.history import Moment, time_of
-
-_COMMAND = re.compile(
-    r"(?s)<command-message>.*?<command-name>(.*?)</command-name>(?:\s*<command-args>(.*?)</)?"
-)
-# Typed at the client and not at the agent, or written by the client. No hook fires for these.
-_NOT_A_TURN = ("<command-name>", "<local-command-", "<bash-", "[Request interrupted", "Caveat: ")
+from backtrail.base.json_values import Json, string
+from backtrail.hosts.claude_code import results
+from backtrail.hosts.claude_code.rewinds import Rewinds
+from backtrail.hosts.claude_code.rows import Row, blocks_of, text_of
+from backtrail.hosts.history import Moment
 
 
-def moments(rows: Iterable[Json]) -> Iterator[Moment]:
-    calls: dict[str, Json] = {}
-    reply: Moment | None = None
-    last_id, turn, has_begun = None, None, set[object]()
-    for row in rows:
-        attachment, message = mapping(row.get("attachment")), mapping(row.get("message"))
-        is_queued = attachment.get("type") == "queued_command"  # typed while the agent worked
-        if (row.get("type") not in ("user", "assistant") and not is_queued) or row.get("isMeta"):
-            continue
-        if (at := time_of(row)) is None:
-            continue
-        content = attachment.get("prompt") if is_queued else message.get("content")
-        blocks = (
-            [{"text": content}] if isinstance(content, str) else list(map(mapping, items(content)))
-        )
-        text = "\n".join(filter(None, (string(block.get("text")) for block in blocks)))
-        subagent = row.get("agentId") or "sidechain" if row.get("isSidechain") else None
-        is_said = text and row["type"] != "assistant" and not text.startswith(_NOT_A_TURN)
-        if is_said and not subagent and not row.get("isCompactSummary"):
-            turn = row.get("promptId") or row.get("uuid")
-        elif subagent:
-            turn = row.get("promptId") or turn
-        common = {"session_id": row.get("sessionId"), "cwd": row.get("cwd"), "prompt_id": turn}
+class Reader:
+    def __init__(self, bookmark: Json) -> None:
+        self._rewinds = Rewinds(bookmark.get("prompts", []))
+        self._turn: str | None = None
+        self._former_turn: str | None = None
+        self._latest: Moment | None = None
+        self._helpers: set[str] = set()
+        self._calls: dict[str, tuple[Moment, Json]] = {}  # that wait for their results
+        self._queue: list[tuple[float, str]] = []  # what was sent while the agent worked
+        self._command: Moment | None = None  # a prompt only if the agent then starts to work
+        # The agent's latest words. What follows shows whether they were narration or a reply.
+        self._words: Moment | None = None
+        self._message_id: object = None
+
+    def bookmark(self, row: Json) -> Json | None:
+        seen = Row(row)
+        begins_turn = seen.is_a_prompt and not seen.is_queued and seen.at is not None
+        return {"prompts": list(self._rewinds.prompts)} if begins_turn else None
+
+    def read(self, row: Json) -> Iterator[Moment]:
+        seen = Row(row)
+        undone_since = self._rewinds.follow(seen)
+        if seen.is_a_helpers:
+            self._helpers.add(str(seen.subagent))
+        if seen.at is None or str(seen.subagent) in self._helpers:
+            return
+        if seen.type == "queue-operation":
+            yield from self._read_queue(row, seen.at)
+        elif seen.is_the_models:
+            yield from self._read_model(seen, self._moment(seen, seen.at))
+        elif seen.is_a_prompt:
+            yield from self._read_prompt(seen, seen.at, undone_since)
+        elif seen.type == "user":
+            yield from self._read_client(seen, seen.at)
+
+    def finish(self) -> Iterator[Moment]:
+        return (replace(reply, is_provisional=True) for reply in self._reply())
+
+    def _read_model(self, row: Row, now: Moment) -> Iterator[Moment]:
+        if command := self._command:
+            self._turn, self._command = command.payload["prompt_id"], None
+            now = self._moment(row, now.at)
+            yield command
+        if text := row.text:
+            if self._words and self._message_id and row.message.get("id") == self._message_id:
+                text = f"{self._words.payload['last_assistant_message']}\n{text}"
+            else:
+                yield from self._narration()
+            name = "SubagentStop" if row.subagent else "Stop"
+            self._words = now.named(name, last_assistant_message=text)
+            self._message_id = row.message.get("id")
+        for block in row.blocks:
+            if block.get("type") == "tool_use":
+                yield from self._narration()
+                self._calls[string(block.get("id"))] = now, block
+
+    def _read_prompt(self, row: Row, at: float, undone_since: float | None) -> Iterator[Moment]:
+        yield from self._results(row, at)
+        yield from self._reply()
+        if not row.is_queued:
+            yield from (results.unanswered(*call) for call in self._calls.values())
+            self._calls.clear()
+            self._turn, self._command = row.prompt_id or row.uuid or None, None
+        if not row.data.get("isMeta"):
+            self._former_turn = row.prompt_id or row.uuid or None
+        now = replace(self._moment(row, at), is_queued=row.is_queued)
+        if undone_since is not None:
+            yield now.named("Rewind", since=undone_since)
+        yield now.named("UserPromptSubmit", prompt=row.prompt, source=row.source)
+
+    def _read_client(self, row: Row, at: float) -> Iterator[Moment]:
+        """A row in the user's name that is no prompt."""
+        if row.subagent:
+            self._turn = self._former_turn = row.prompt_id or self._turn
+        yield from self._results(row, at)
+        if not row.text:
+            return
+        yield from self._reply()
+        now = self._moment(row, at)
+        if row.subagent:
+            if not row.data.get("isMeta") and not row.text.startswith("[Request interrupted"):
+                yield now.named("SubagentStart")
+        elif row.data.get("isCompactSummary"):
+            self._command = None
+            yield now.named("PostCompact", compact_summary=row.text.split("Summary:\n", 1)[-1])
+        elif row.is_a_local_command and not row.prompt.startswith("/compact"):
+            turn = row.prompt_id or row.uuid
+            self._command = now.named("UserPromptSubmit", prompt=row.prompt, prompt_id=turn)
+        elif not self._command:  # the client may go on by itself, under a new id
+            self._turn = row.prompt_id if row.data.get("turnOrigin") else self._turn
+
+    def _read_queue(self, row: Json, at: float) -> Iterator[Moment]:
+        """Older clients note nowhere else a message that they passed into a running turn."""
+        operation, text = row.get("operation"), text_of(blocks_of(row.get("content")))
+        if operation == "enqueue":
+            self._queue.append((at, text))
+        elif operation == "popAll":  # taken back, to be edited
+            self._queue.clear()
+        elif self._queue:
+            sent_at, text = self._queue.pop(0)
+            # One that is dequeued begins a turn, and a client that gives a reason adds a row.
+            if operation == "remove" and "reason" not in row and text and self._latest:
+                now = replace(self._latest, id=str(sent_at), at=at, is_queued=True)
+                yield now.named("UserPromptSubmit", prompt=text)
+
+    def _results(self, row: Row, at: float) -> Iterator[Moment]:
+        for block in row.blocks:
+            if call := self._calls.pop(string(block.get("tool_use_id")), None):
+                yield from results.answered(self._moment(row, at), call[1], block, row)
+
+    def _reply(self) -> Iterator[Moment]:
+        words, self._words = self._words, None
+        if words:
+            yield words
+
+    def _narration(self) -> Iterator[Moment]:
+        """A subagent's is left out, since its report says what it found."""
+        return (words.named("Narration") for words in self._reply() if words.name == "Stop")
+
+    def _moment(self, row: Row, at: float) -> Moment:
+        payload = {"session_id": row.data.get("sessionId"), "cwd": row.data.get("cwd")}
         now = Moment(
-            string(row.get("uuid")) or str(at),
+            row.uuid or str(at),
             at,
-            common | {"agent_id": subagent},
-            string(row.get("gitBranch")).removeprefix("HEAD") or None,
-            string(row.get("entrypoint")).startswith("sdk"),
+            payload | {"prompt_id": self._turn, "agent_id": row.subagent},
+            branch=string(row.data.get("gitBranch")).removeprefix("HEAD") or None,
+            headless=string(row.data.get("entrypoint")).startswith("sdk"),
+            former_turn=self._former_turn if self._former_turn != self._turn else None,
         )
-        if row["type"] == "assistant":
-            if text and not row.get("isApiErrorMessage") and message.get("model") != "<synthetic>":
-                if reply and last_id and message.get("id") == last_id:
-                    text = f"{reply.payload['last_assistant_message']}\n{text}"
-                name = "SubagentStop" if subagent else "Stop"
-                reply, last_id = _as(now, name, last_assistant_message=text), message.get("id")
-                reply = reply if not subagent or subagent in has_begun else None  # a warm-up
-            for block in blocks:
-                if block.get("type") == "tool_use":
-                    calls[string(block.get("id"))], reply = block, None
-                    has_begun.add(subagent)
-            continue
-        for block in blocks:
-            if use := calls.pop(string(block.get("tool_use_id")), None):
-                yield _call(now, use, block, row.get("toolUseResult") if len(blocks) == 1 else None)
-        if not is_said:
-            continue
-        if reply:
-            yield reply
-        reply = None
-        if subagent and text != "Warmup":
-            has_begun.add(subagent)
-            yield _as(now, "SubagentStart")
-        elif row.get("isCompactSummary"):
-            yield _as(now, "PostCompact", compact_summary=text.split("Summary:\n", 1)[-1])
-        elif not subagent:
-            command = _COMMAND.match(text)
-            yield _as(
-                now,
-                "UserPromptSubmit",
-                prompt=" ".join(command.groups("")).strip() if command else text,
-            )
-    if reply:
-        yield reply
-
-
-def _call(now: Moment, use: Json, result: Json, details: object) -> Moment:
-    call = {
-        "tool_name": use.get("name"),
-        "tool_input": use.get("input"),
-        "tool_use_id": use.get("id"),
-    }
-    content = result.get("content")
-    text = string(content) or "\n".join(string(mapping(b).get("text")) for b in items(content))
-    if result.get("is_error"):
-        return _as(now, "PostToolUseFailure", error=text, **call)
-    return _as(now, "PostToolUse", tool_response=details or text, **call)
-
-
-def _as(now: Moment, event: str, **fields: object) -> Moment:
-    return replace(now, payload={**now.payload, "hook_event_name": event, **fields})
+        if not row.subagent:
+            self._latest = now
+        return now

@@ -12,6 +12,7 @@ from backtrail.base.home import Home
 from backtrail.base.json_values import Json, mapping, string
 from backtrail.base.tails import last_bytes
 from backtrail.base.uids import stable_uid
+from backtrail.events.call import Outcome
 from backtrail.events.event import Envelope
 from backtrail.hosts.codex import tools
 from backtrail.hosts.host import Circumstances, Host, process_id
@@ -53,9 +54,13 @@ class Codex(Host):
     ) -> tuple[Circumstances, Json]:
         pid = process_id(envelope.env.get("BACKTRAIL_CLIENT_PID"))
         given = Circumstances(envelope.id, envelope.at, _opened_in(home, payload), pid)
-        return given, payload | _whole_run(payload) if payload.get(
-            "tool_name"
-        ) == "Bash" else payload
+        is_a_command = payload.get("tool_name") == "Bash"
+        return given, payload | _whole_run(payload) if is_a_command else payload
+
+    def outcome_of(self, error: str) -> Outcome:
+        if tools.INTERRUPTED.match(error):
+            return "interrupted"
+        return "declined" if tools.DECLINED.match(error) else "failed"
 
     def typed_text(self, prompt: str) -> str:
         """Its editor plugin puts the open files first."""

@@ -1,139 +1,159 @@
-"""Codex's transcripts. Newer clients list finished items; older ones, only calls and outputs."""
+"""Codex's transcripts.
 
-import json
+A message stands in one of three forms: as an item, as an event, or in the oldest files only as what
+the model was sent. Those files have a time in their first row alone, and no wrapper around a row.
+"""
+
 import re
-import shlex
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
 
 from backtrail.base.json_values import Json, items, mapping, string
+from backtrail.hosts.codex import calls
 from backtrail.hosts.history import Moment, time_of
 
-_OUTPUT_HEADER = re.compile(r"(?s)(?:Chunk ID|Exit code|Wall time):.*?Output:\n")
+_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
+_HELPERS = ("memory_consolidation", "guardian_review", "compact", {"other": "guardian"})
+_FOLDER = re.compile(r"(?s)<environment_context>.*?(?:<cwd>|working directory: )([^<\n]+)")
 
 
-def moments(rows: Iterable[Json]) -> Iterator[Moment]:
-    common: Json = {"turn_id": None}
-    calls: dict[str, Json] = {}
-    git: Json = {}
-    headless, has_items = False, False
-    reply: Moment | None = None
-    for number, row in enumerate(rows):
-        data, at = mapping(row.get("payload")), time_of(row)
-        kind, item, fields = data.get("type"), mapping(data.get("item")), None
-        if row.get("type") == "session_meta" and "session_id" not in common:
-            common |= {
-                "session_id": data.get("session_id") or data.get("id"),
-                "cwd": data.get("cwd"),
-            }
-            git, headless = mapping(data.get("git")), data.get("source") == "exec"
-            if "subagent" in mapping(data.get("source")):
-                common["agent_id"] = data.get("id")
-        common["turn_id"] = data.get("turn_id") or common["turn_id"]
-        has_items = has_items or item.get("type") == "UserMessage"
-        if item:
-            fields = _of_item(item)
-            calls.pop(string(item.get("id")), None)
-        elif kind in ("user_message", "agent_message") and not has_items:
-            fields = _message(kind == "user_message", string(data.get("message")))
-        elif kind in ("function_call", "custom_tool_call", "local_shell_call"):
-            calls[string(data.get("call_id"))] = data
-        elif string(kind).endswith("_call_output") and (
-            call := calls.pop(string(data.get("call_id")), None)
-        ):
-            # A script's commands are items of their own.
-            fields = _of_call(call, data.get("output")) if call.get("name") != "exec" else None
-        if reply and (kind == "task_complete" or "prompt" in (fields or {})):
-            yield reply
-            reply = None
-        if fields and "agent_id" in common and "last_assistant_message" in fields:
-            fields["hook_event_name"] = "SubagentStop"
-        if fields and at is not None:
-            moment = Moment(
-                f"{at}-{number}",
-                at,
-                common | fields,
-                branch=string(git.get("branch")) or None,
-                headless=headless,
-                remote=string(git.get("repository_url")),
-                commit=string(git.get("commit_hash")),
-            )
-            reply = moment if "last_assistant_message" in fields else None
-            if not reply:
-                yield moment
-    if reply:
-        yield reply
+@dataclass
+class _Known:
+    """What the rows so far have said."""
+
+    common: Json = field(default_factory=dict)  # to every payload
+    branch: str = ""
+    remote: str = ""
+    commit: str = ""
+    headless: bool = False
+    has_items: bool = False
+    began_at: float | None = None  # of a file in the oldest form
+    rows: int = 0
+    prompts: list[float] = field(default_factory=list)  # the times of those in force
 
 
-def _message(is_users: bool, text: str) -> Json:
-    if is_users:
-        return {"hook_event_name": "UserPromptSubmit", "prompt": text}
-    return {"hook_event_name": "Stop", "last_assistant_message": text}
+class Reader:
+    def __init__(self, bookmark: Json) -> None:
+        self._known = _Known(**bookmark)
+        self._calls: dict[str, Json] = {}  # that wait for their output
+        # The agent's latest words. What follows shows whether they were narration or a reply.
+        self._words: Moment | None = None
 
+    def bookmark(self, row: Json) -> Json | None:
+        if mapping(row.get("payload")).get("type") != "task_started":
+            return None
+        return asdict(self._known) | {"remote": ""}  # a URL may hold a password
 
-def _of_item(item: Json) -> Json | None:
-    kind, failed = item.get("type"), item.get("status") in ("failed", "declined")
-    if kind in ("UserMessage", "AgentMessage"):
-        parts = (string(mapping(part).get("text")) for part in items(item.get("content")))
-        return _message(kind == "UserMessage", "\n".join(filter(None, parts)))
-    if kind == "CommandExecution":
-        given = {"command": _command(item.get("command"))}
-        run = _tool("Bash", item.get("id"), given, item.get("aggregated_output"), failed)
-        return run | {"exit_code": item.get("exit_code")}
-    if kind == "FileChange":
-        patch = "\n".join(
-            _change(path, mapping(c)) for path, c in mapping(item.get("changes")).items()
+    def read(self, row: Json) -> Iterator[Moment]:
+        known, data, at = self._known, mapping(row.get("payload")), time_of(row)
+        if not known.rows and "type" not in row and "id" in row:
+            known.began_at = at
+            self._begin(row)
+        elif row.get("type") == "session_meta" and not known.common.get("session_id"):
+            self._begin(data)  # a fork goes on with its parent's
+        if known.began_at is not None:
+            data, at = row, known.began_at + known.rows
+        known.common["turn_id"] = data.get("turn_id") or known.common.get("turn_id")
+        known.rows += 1
+        if at is not None:
+            yield from self._read_data(data, self._moment(at))
+
+    def finish(self) -> Iterator[Moment]:
+        return (replace(reply, is_provisional=True) for reply in self._reply())
+
+    def _begin(self, meta: Json) -> None:
+        known, git, source = self._known, mapping(meta.get("git")), mapping(meta.get("source"))
+        known.common |= {
+            "session_id": meta.get("session_id") or meta.get("id"),
+            "cwd": meta.get("cwd"),
+        }
+        if "subagent" in source:
+            known.common["agent_id"] = meta.get("id")
+        purposes = (meta.get("thread_source"), source.get("subagent"))
+        if "internal" in source or any(purpose in _HELPERS for purpose in purposes):
+            known.common["is_background"] = True
+        known.branch, known.remote = string(git.get("branch")), string(git.get("repository_url"))
+        known.commit, known.headless = string(git.get("commit_hash")), meta.get("source") == "exec"
+
+    def _read_data(self, data: Json, now: Moment) -> Iterator[Moment]:
+        kind, call_id = string(data.get("type")), string(data.get("call_id"))
+        if item := mapping(data.get("item")):
+            yield from self._read_item(item, now)
+        elif kind in ("user_message", "agent_message") and not self._known.has_items:
+            yield from self._message(now, kind == "user_message", string(data.get("message")))
+        elif kind == "message" and self._known.began_at is not None:
+            if folder := _FOLDER.match(_text_of(data)):
+                self._known.common["cwd"] = folder[1]
+            elif not _text_of(data).startswith("<user_instructions>"):
+                yield from self._message(now, data.get("role") == "user", _text_of(data))
+        elif kind in _CALLS:
+            yield from self._narration()
+            if data.get("name") != "exec":  # a script's commands are items of their own
+                self._calls[call_id] = data
+        elif kind.endswith("_call_output") and (call := self._calls.pop(call_id, None)):
+            if not (self._known.has_items and calls.is_partial(call, data.get("output"))):
+                yield replace(now, payload=now.payload | calls.of_call(call, data.get("output")))
+        elif kind in ("task_complete", "turn_aborted"):
+            yield from self._end_turn(now)
+        elif kind == "thread_rolled_back":
+            yield from self._rewind(now, data.get("num_turns"))
+
+    def _read_item(self, item: Json, now: Moment) -> Iterator[Moment]:
+        kind = item.get("type")
+        call = self._calls.pop(string(item.get("id")), {})
+        if kind in ("UserMessage", "AgentMessage"):
+            self._known.has_items |= kind == "UserMessage"
+            yield from self._message(now, kind == "UserMessage", _text_of(item))
+        elif kind == "Plan":
+            yield now.named("Plan", plan=item.get("text"))
+        elif fields := calls.of_item(item, call):
+            yield replace(now, payload=now.payload | fields)
+
+    def _message(self, now: Moment, is_users: bool, text: str) -> Iterator[Moment]:
+        if is_users:
+            yield from self._reply()
+            self._known.prompts.append(now.at)
+            yield now.named("UserPromptSubmit", prompt=text)
+        else:
+            yield from self._narration()
+            name = "SubagentStop" if "agent_id" in now.payload else "Stop"
+            self._words = now.named(name, last_assistant_message=text)
+
+    def _end_turn(self, now: Moment) -> Iterator[Moment]:
+        for call in self._calls.values():
+            stopped = replace(now, payload=now.payload | calls.of_call(call, ""))
+            yield stopped.named("PostToolUseFailure", is_interrupt=True)
+        self._calls.clear()
+        yield from self._reply()
+
+    def _rewind(self, now: Moment, turns: object) -> Iterator[Moment]:
+        prompts = self._known.prompts
+        if isinstance(turns, int) and turns > 0 and prompts and "agent_id" not in now.payload:
+            yield from self._reply()
+            yield now.named("Rewind", since=prompts[-turns:][0])
+            del prompts[-turns:]
+
+    def _reply(self) -> Iterator[Moment]:
+        words, self._words = self._words, None
+        if words:
+            yield words
+
+    def _narration(self) -> Iterator[Moment]:
+        return (words.named("Narration") for words in self._reply() if words.name == "Stop")
+
+    def _moment(self, at: float) -> Moment:
+        known = self._known
+        return Moment(
+            f"{at}-{known.rows - 1}",
+            at,
+            dict(known.common),
+            branch=known.branch or None,
+            headless=known.headless,
+            remote=known.remote,
+            commit=known.commit,
         )
-        return _tool("apply_patch", item.get("id"), {"command": patch}, item.get("stderr"), failed)
-    if kind == "McpToolCall":
-        name = f"mcp__{item.get('server')}__{item.get('tool')}"
-        return _tool(name, item.get("id"), item.get("arguments"), item.get("result"), failed)
-    return None
 
 
-def _of_call(call: Json, output: object) -> Json:
-    name, text = string(call.get("name")), string(output)
-    given = (
-        mapping(call.get("action"))
-        or _object(call.get("arguments"))
-        or {"command": call.get("input")}
-    )
-    status = re.search(
-        r"(?:exited with code|Exit code:|\"exit_code\":) ?(\d+)", text[:300] + text[-200:]
-    )
-    text = string(_object(text).get("output")) or _OUTPUT_HEADER.sub("", text, count=1)
-    if name in ("", "shell", "shell_command", "exec_command"):
-        name, given = "Bash", {"command": _command(given.get("cmd") or given.get("command"))}
-    elif namespace := string(call.get("namespace")):
-        name = f"{namespace}__{name}"
-    exit_code = int(status[1]) if status else None
-    run = _tool(name, call.get("call_id"), given, text or output, bool(exit_code))
-    return run | {"exit_code": exit_code}
-
-
-def _tool(name: str, call_id: object, given: object, result: object, failed: bool) -> Json:
-    call = {"tool_name": name, "tool_use_id": call_id, "tool_input": given}
-    if failed:
-        return call | {"hook_event_name": "PostToolUseFailure", "error": result}
-    return call | {"hook_event_name": "PostToolUse", "tool_response": result}
-
-
-def _change(path: str, change: Json) -> str:
-    added = "\n".join(f"+{line}" for line in string(change.get("content")).splitlines())
-    body = added if change.get("type") == "add" else string(change.get("unified_diff"))
-    return f"*** Update File: {path}\n{body}"
-
-
-def _command(given: object) -> str:
-    words = list(map(str, items(given)))
-    return (
-        words[2]
-        if len(words) == 3 and words[1] in ("-lc", "-c")
-        else string(given) or shlex.join(words)
-    )
-
-
-def _object(text: object) -> Json:
-    with suppress(ValueError, RecursionError):
-        return mapping(json.loads(string(text)))
-    return {}
+def _text_of(message: Json) -> str:
+    parts = (string(mapping(part).get("text")) for part in items(message.get("content")))
+    return "\n".join(filter(None, parts))

@@ -1,0 +1,37 @@
+"""Work that the user has taken back. Its verbatim records stay, but only as history."""
+
+import json
+
+from backtrail.model import VERBATIM_KINDS, Record
+from backtrail.store import batches, erasing, records
+from backtrail.store.connection import Database
+from backtrail.store.schema import AMONG
+
+# A hook and the transcript give one prompt times that differ by less.
+_SLACK = 2
+
+
+def undone(db: Database, session_id: int, since: float, until: float) -> list[int]:
+    """The records from the prompt of one time up to that of another."""
+    sql = f"""select id from records where session_id = ? and at >= ? and at < ?
+        and +kind in {VERBATIM_KINDS} and superseded_by is null"""
+    span = [_prompts_time(db, session_id, at) for at in (since, until)]
+    return [row[0] for row in db.execute(sql, [session_id, *span])]
+
+
+def take_back(db: Database, ids: list[int], rewind: Record) -> None:
+    """What was made of them is removed, and made again from what is left."""
+    made = records.get(db, erasing.made_from(db, ids))
+    derived = [record for record in made if record.kind != "note"]
+    erasing.remove(db, [record.id for record in derived])
+    batches.distill_again(db, {record.turn_id for record in derived if record.turn_id})
+    db.execute(f"delete from failures where record_id {AMONG}", [json.dumps(ids)])
+    for record_id in ids:
+        records.point(db, record_id, rewind.id, rewind.at)
+
+
+def _prompts_time(db: Database, session_id: int, at: float) -> float:
+    sql = """select at from records where session_id = ?1 and at between ?2 - ?3 and ?2 + ?3
+        and +kind = 'prompt' and role is null order by abs(at - ?2) limit 1"""
+    row = db.execute(sql, [session_id, at, _SLACK]).fetchone()
+    return float(row[0]) if row else at

@@ -1,0 +1,89 @@
+"""The transcripts of live sessions: which of their turns may be read, and how far reading got."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from backtrail.base.json_values import Json
+from backtrail.events.event import Event
+from backtrail.store.connection import Database
+from backtrail.store.schema import AMONG
+
+# Of a row of `turns`: its transcript may hold something that is not stored yet.
+IS_UNREAD = """exists (select 1 from transcripts where session_id = turns.session_id
+    and (due_at is not null or read_for < turns.seen_at))"""
+
+
+@dataclass(frozen=True)
+class Transcript:
+    path: str
+    folder: str  # in which the client was opened
+    due_at: float | None = None
+    awaited: str | None = None  # the uid of a reply that the file should end with
+    cursor: Json | None = None  # see capture/tailing.py
+
+
+@dataclass(frozen=True)
+class Followed:
+    """A session, with its own transcript and those of its subagents."""
+
+    id: int
+    key: str
+    agent: str
+    project_id: int
+    seen_at: float
+    headless: bool
+    transcripts: list[Transcript]
+    admitted: dict[str, str | None]  # the keys of its turns, each with its prompt's uid
+
+
+def follow(db: Database, session_id: int, event: Event, awaited: str | None) -> None:
+    sql = """insert into transcripts (session_id, path, folder, due_at, awaited)
+        values (?, ?, ?, ?, ?)
+        on conflict do update set due_at = excluded.due_at, awaited = excluded.awaited"""
+    folder = event.folder or event.place.worktree
+    db.conn.execute(sql, [session_id, event.transcript, folder, event.at, awaited])
+
+
+def admit_turn(db: Database, session_id: int, key: str, prompt_uid: str | None) -> None:
+    sql = "insert or ignore into admitted_turns values (?, ?, ?)"
+    db.conn.execute(sql, [session_id, key, prompt_uid])
+
+
+def to_read(db: Database, ripe_turns: Iterable[int]) -> list[Followed]:
+    sql = f"""select id, key, agent, project_id, seen_at, headless from sessions where id in (
+        select session_id from transcripts where due_at is not null
+        union select session_id from turns where id {AMONG} and {IS_UNREAD})"""
+    rows = db.execute(sql, [json.dumps(list(ripe_turns))]).fetchall()
+    return [_followed(db, *row) for row in rows]
+
+
+def mark_read(db: Database, session: Followed, transcript: Transcript, error: str | None) -> None:
+    """It stays due if another event has come meanwhile."""
+    sql = """insert or ignore into transcripts (session_id, path, folder)
+        select id, ?, ? from sessions where id = ?"""
+    db.execute(sql, [transcript.path, transcript.folder, session.id])
+    sql = """update transcripts set read_for = ?, cursor = ?, due_at = nullif(due_at, ?),
+        error = ?4, failures = iif(?4 is null, 0, failures + 1)
+        where session_id = ? and path = ?"""
+    state = [session.seen_at, json.dumps(transcript.cursor), transcript.due_at, error]
+    db.execute(sql, [*state, session.id, transcript.path])
+
+
+def failing(db: Database, since: float) -> list[tuple[str, str]]:
+    """The path and the error of each that failed twice in a row, latest first."""
+    sql = """select path, error from transcripts where failures > 1 and read_for > ?
+        order by read_for desc"""
+    return list(db.execute(sql, [since]))
+
+
+def _followed(
+    db: Database, id: int, key: str, agent: str, project_id: int, seen_at: float, headless: int
+) -> Followed:
+    sql = "select path, folder, due_at, awaited, cursor from transcripts where session_id = ?"
+    files = [
+        Transcript(path, folder, due_at, awaited, json.loads(cursor))
+        for path, folder, due_at, awaited, cursor in db.execute(sql, [id])
+    ]
+    turns = db.execute("select key, prompt_uid from admitted_turns where session_id = ?", [id])
+    return Followed(id, key, agent, project_id, seen_at, bool(headless), files, dict(turns))
