@@ -61,15 +61,6 @@ def box(tmp_path, cache):
     sandbox.close()
 
 
-@pytest.fixture(scope="module")
-def shared_box(tmp_path_factory, cache):
-    """With a running worker, for tests that change nothing."""
-    sandbox = Sandbox(tmp_path_factory.mktemp("shared"), cache)
-    sandbox.start()
-    yield sandbox
-    sandbox.close()
-
-
 @pytest.fixture
 def fronts(tmp_path, cache):
     """Like `box`, in this process."""

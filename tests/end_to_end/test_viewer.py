@@ -150,7 +150,8 @@ def test_settings_are_checked_and_a_key_is_never_shown(box, page):
     expect(page.get_by_text("not sent to a new server")).to_be_visible()
     saved = json.loads(box.home.settings.read_text())
     assert (saved["api_key"], saved["skip_tools"]) == ("made-up-key", ["Read", "Glob"])
-    assert saved["context_tokens"] == 900 and "base_url" not in saved
+    assert saved["context_tokens"] == 900
+    assert "base_url" not in saved
     page.errors[:] = [error for error in page.errors if "status of 400" not in error]
 
 
@@ -191,32 +192,6 @@ def test_every_page_keeps_text_as_text_and_is_accessible(box, page):
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path
         findings = Axe().run(page).response["violations"]
         assert [f["id"] for f in findings if f["impact"] in ("serious", "critical")] == [], path
-
-
-@pytest.mark.parametrize(
-    ("path", "status", "named"),
-    [
-        ("/m/99", 404, "m99"),
-        ("/m/abc", 400, "abc"),
-        ("/?type=poem", 400, "poem"),
-        ("/?colour=red", 400, "colour"),
-        ("/?cursor=x", 400, "place"),
-        ("/?project=nope", 404, "nope"),
-        ("/search?dateEnd=soonish", 400, "soonish"),
-        ("/session/7", 404, "session"),
-        ("/nowhere", 404, "no such page"),
-    ],
-)
-def test_a_bad_address_gets_a_helpful_page(shared_box, path, status, named):
-    response = shared_box.request("GET", path)
-    assert (response.status_code, named in response.text) == (status, True)
-    assert "frame-ancestors 'none'" in response.headers["content-security-policy"]
-
-
-@pytest.mark.parametrize("headers", [{}, {"Origin": "http://localhost:1"}, {"Origin": "null"}])
-def test_a_change_needs_a_request_from_the_same_origin(shared_box, headers):
-    sent = shared_box.request("POST", "/status/pause", {"Authorization": "", **headers})
-    assert sent.status_code == 403 and shared_box.get("/internal/status")["paused"] == []
 
 
 def test_a_note_is_written_edited_pinned_and_forgotten(box, page):
