@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from tests.support.interface import contents
 from tests.support.memory import Memory
 
 
@@ -99,8 +100,9 @@ def coding(data: Path) -> Dataset:
         memory = Memory(Path(scratch))
         memory.load(data / "transcripts" / "projects")
         records = memory.records()
+        # With those of rewound turns, which are history: an answer there counts as missed.
+        uids = {record["id"]: record["uid"] for record in contents(memory)}
         memory.parts.store.close()
-    uids = {record.id: record.uid for record in records}
     for record in records:
         found.records.append(record.to_json() | {"sources": [uids[i] for i in record.sources]})
     lines = (Path(__file__).parent / "data" / "coding_questions.jsonl").read_text().splitlines()

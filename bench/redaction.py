@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from backtrail.base.place import Place
-from backtrail.hosts.claude_code import transcripts
+from backtrail.hosts.history import moments
 from backtrail.hosts.host import Circumstances
 from backtrail.hosts.registry import DEFAULT
 from backtrail.privacy.redact import redact
@@ -54,7 +54,7 @@ def records(folder: Path) -> Iterator[str]:
     """The text of each prompt, reply and tool call, as it is stored."""
     place = Place(str(folder), str(folder))
     for path in sorted(folder.rglob("*.jsonl")):
-        for moment in transcripts.moments(rows(path)):
+        for moment in moments(DEFAULT.history.reader({}), rows(path)):
             payload = moment.payload
             if "tool_name" in payload:
                 entry = DEFAULT.to_event(Circumstances("", 0, place=place), payload).entry

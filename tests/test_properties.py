@@ -15,8 +15,7 @@ from backtrail.distill.turns.reply import SCHEMA
 from backtrail.events import spool
 from backtrail.events.event import Envelope, Event
 from backtrail.hosts import jsonc
-from backtrail.hosts.claude_code import transcripts as claude_code
-from backtrail.hosts.codex import transcripts as codex
+from backtrail.hosts.history import moments
 from backtrail.hosts.host import Circumstances
 from backtrail.hosts.registry import HOSTS, read_hook
 from backtrail.llm.failures import UnreadableAnswer
@@ -60,7 +59,7 @@ def rows_of(name):
     return list(map(json.loads, lines))
 
 
-TRANSCRIPTS = {"claude-code": (claude_code, rows_of("session")), "codex": (codex, rows_of("codex"))}
+TRANSCRIPTS = {"claude-code": rows_of("session"), "codex": rows_of("codex")}
 
 
 def mutated(data, value):
@@ -142,11 +141,14 @@ def test_a_damaged_payload_is_refused_only_without_its_event_or_session(data, so
 @seeded
 @given(st.data(), st.sampled_from(sorted(TRANSCRIPTS)))
 def test_damaged_rows_do_not_cost_the_moments_before_them(data, name):
-    reader, rows = TRANSCRIPTS[name]
+    def payloads_in(rows):
+        return [moment.payload for moment in moments(HOSTS[name].history.reader({}), rows)]
+
+    rows = TRANSCRIPTS[name]
     start = data.draw(st.integers(len(rows) // 2, len(rows) - 1))
     damaged = [as_object(mutated(data, row)) for row in rows[start : start + 3]]
-    payloads = [moment.payload for moment in reader.moments([*rows[:start], *damaged])]
-    assert next(iter(reader.moments(rows))).payload in payloads
+    payloads = payloads_in([*rows[:start], *damaged])
+    assert payloads_in(rows)[0] in payloads
     for payload in payloads[-4:]:
         with suppress(BadInput):  # the test above says when
             HOSTS[name].to_event(Circumstances("id", 1), payload).dumps()
@@ -198,6 +200,7 @@ def test_each_event_is_stored_once_and_in_order_by_whichever_path(paths):
 @given(
     st.lists(
         st.tuples(texts, st.sampled_from(["note", "prompt", "tool", "summary"]), st.booleans()),
+        min_size=1,
         max_size=6,
     )
 )
