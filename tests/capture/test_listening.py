@@ -130,6 +130,7 @@ def test_a_missing_transcript_loses_nothing_else_and_shows_until_it_is_back(memo
     client.unwritten = []
     for problems in (0, 1):
         client.prompt("Make the jam")
+        memory.distill()
         client.say(FINDING)
         client.bash("make jam")
         client.reply("Made.")

@@ -143,3 +143,14 @@ def test_forgetting_a_prompt_offers_the_narration_that_repeats_it(memory, client
     assert [one.role for one in memory.forget(prompt.id, dry_run=True).offered] == ["narration"]
     memory.forget(prompt.id, with_sources=True)
     assert_is_nowhere(memory, client)
+
+
+def test_a_client_that_goes_on_by_itself_without_hooks(memory, client):
+    work(client, "Start", "The pot is on the stove already.")
+    client.has_hooks, client.turn = False, "resumed"
+    client.row("user", "Continue from where you left off.", isMeta=True)
+    client.say(ECHO)
+    client.bash("open")
+    client.row("user", f"Summary:\n{ECHO}", isCompactSummary=True)
+    client.has_hooks = True
+    assert_is_nowhere(memory, client)

@@ -188,4 +188,4 @@ def test_a_long_output_keeps_its_end_unless_that_is_private(box, session, middle
     (box.repo / "log").write_text(f"{passing}{middle}\n{passing}FAILED quince\n")
     session("Show it", [Turn(tools=[ToolCall("Bash", {"command": "cat log"})]), Turn("Shown.")])
     box.cli("flush")
-    assert box.titles(query="quince") == ["$ cat log"] * is_kept
+    assert box.titles(query="quince") == (["$ cat log"] if is_kept else [])

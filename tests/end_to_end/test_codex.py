@@ -101,7 +101,7 @@ def test_a_private_turn_stays_private_in_its_subagent(box, codex):
 
 @pytest.mark.parametrize("is_excluded", [False, True])
 def test_a_command_that_runs_elsewhere_belongs_to_the_session_s_project(box, codex, is_excluded):
-    box.configure(excluded_projects=["shop"] * is_excluded)
+    box.configure(excluded_projects=["shop"] if is_excluded else [])
     box.cli("install", "--agent", "codex")
     box.start()
     steps = [command("echo quince", workdir=str(box.user_home)), message("Done.")]

@@ -40,6 +40,7 @@ def test_claude_code_in_a_terminal(box, memory, claude):
     turns = [
         Turn(FINDING, [bash("touch lid")]),
         Turn("Let me look.", [bash("echo walnut9083")]),
+        Turn(tools=[bash("touch label")]),
         Turn(tools=[ToolCall("AskUserQuestion", {"questions": [question]})]),
         Turn("Glass then."),
         Turn(tools=[bash("sh wait.sh first")]),
@@ -59,6 +60,8 @@ def test_claude_code_in_a_terminal(box, memory, claude):
         screen.press("make jam", ENTER)
         screen.wait_for("always allow access")
         screen.press(UP, TAB, "not here <private>walnut9083</private>", ENTER)
+        screen.wait_until(lambda: "$ echo walnut9083" in box.titles(type="tool"))
+        screen.press(TAB, "and date it", ENTER)
         screen.wait_for("Type something else")
         screen.press(ENTER)
         screen.wait_until(is_stored("Glass then."))
@@ -85,6 +88,8 @@ def test_claude_code_in_a_terminal(box, memory, claude):
         *(("prompt", text) for text in ("make jam", "wait", "label them too", "keep the glass")),
         *(("reply", text) for text in ("Glass then.", "Kept in glass.", "Fed.")),
         ("prompt", "/goal feed the marten"),
+        ("prompt", "and date it"),
+        ("tool", "$ touch label"),
         ("narration", FINDING),
         ("refusal", "not here (Declined: $ touch lid)"),
         ("answer", "Glass (Asked: Which jar? The option said: Clear)"),

@@ -86,7 +86,7 @@ def run_codex(codex, box, prompt, items, subagent_items=(), resumes=False, flags
         arguments = ["exec", *flags.split()]
         arguments += ["--dangerously-bypass-hook-trust", *(f"--config={o}" for o in options)]
         done = subprocess.run(
-            [codex, *arguments, *["resume", "--last"] * resumes, prompt],
+            [codex, *arguments, *(["resume", "--last"] if resumes else []), prompt],
             cwd=box.repo,
             env=box.env | {"MOCK_KEY": "made-up"},
             stdin=subprocess.DEVNULL,

@@ -106,7 +106,9 @@ def test_what_0_1_took_for_the_users_or_for_a_failure_is_corrected(memory):
     texts = ["Hello", "<teammate-message>Push</teammate-message>", "[SYSTEM NOTIFICATION] Done"]
     declined = {"title": "Failed: $ rm", "text": f"$ rm\n---\n{DECLINED}", "failed": True}
     memory.add(*({"kind": "prompt", "text": text} for text in texts), {"kind": "tool", **declined})
+    assert [record.origin for record in memory.records("prompt")] == ["user", "outside", "agent"]
     with memory.parts.store.writing() as db:
+        db.execute("update records set origin = 'user' where kind = 'prompt'")
         migrations.m014_speakers(db)
     assert [record.origin for record in memory.records("prompt")] == ["user", "outside", "agent"]
     assert [(r.title, r.failed) for r in memory.records("tool")] == [("Declined: $ rm", False)]

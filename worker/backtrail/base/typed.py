@@ -13,7 +13,7 @@ DECLINED, ASKED = "(Declined: ", "(Asked: "
 
 _SET_OFF = re.compile(
     r"(?s:<pasted_content\b.*?(?:</pasted_content[^>]*>|\Z)|```.*?(?:```|\Z))"
-    r'|(?<!\S)"[^"\s][^"]{120,}"|“[^”]{120,}”'
+    r'|(?<!\S)"[^"\s][^"]{120,}"|“[^“”]{120,}”'
     rf"|^(?:[ \t]*>|{re.escape(DECLINED)}|{re.escape(ASKED)}).*",
     re.M,
 )
@@ -26,7 +26,7 @@ _OUTPUT_LINE = re.compile(
     r"|(?: {4}|\t)\s*(?![-*] |\d+\. )\S"
 )
 _REVIEW_MARK = re.compile(
-    r"(?im)^\W*(?:(?:high|medium|low|critical) (?:severity|priority)\W*$|severity\W*:"
+    r"(?im)^[^\w\n]*(?:(?:high|medium|low|critical) (?:severity|priority)[^\w\n]*$|severity\W*:"
     r"|potential issue\W|refactor suggestion\W|nitpick\W|\[P[0-3]\] |prompt for ai agents)"
 )
 _ANNOUNCEMENT = re.compile(

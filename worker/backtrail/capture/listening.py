@@ -1,14 +1,12 @@
 """Takes from a session's transcript what its hooks did not tell, before a turn is distilled."""
 
 import logging
-import os
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
-from backtrail.base.errors import BacktrailError, BadInput
+from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.place import locate
 from backtrail.base.text import count
@@ -17,18 +15,19 @@ from backtrail.capture.echoes import mask_stored_echoes
 from backtrail.capture.forgotten import Forgotten, Heard, by_turn
 from backtrail.capture.intake import Intake
 from backtrail.capture.recording import prepared_record, record_late
-from backtrail.capture.tailing import Tail
+from backtrail.capture.tailing import Reading
 from backtrail.events import private_turns
+from backtrail.events.event import Event
 from backtrail.events.gate import Gate
 from backtrail.events.pauses import Pauses, turn_mark
 from backtrail.hosts.history import Moment
 from backtrail.hosts.host import Circumstances
 from backtrail.hosts.registry import HOSTS
 from backtrail.settings import SettingsFile
-from backtrail.store import record_lists, records, tombstones, transcripts
+from backtrail.store import records, tombstones, transcripts
 from backtrail.store.database import Store
 from backtrail.store.file.driver import StoreError
-from backtrail.store.transcripts import Followed, Transcript
+from backtrail.store.transcripts import Followed
 
 log = logging.getLogger(__name__)
 
@@ -72,139 +71,99 @@ class Listener:
         )
 
     def _listen(self, session: Followed, waits: bool) -> None:
-        files, tails, errors = _with_subagents(session), {}, dict[str, str]()
+        readings = [tailing.read_on(session, file) for file in tailing.files_of(session)]
         try:
-            for file in files:
-                try:
-                    if tail := _tail_of(session, file):
-                        tails[file.path] = tail
-                except OSError as error:
-                    errors[file.path] = error.strerror or "it is not a file"
-            if waits and any(
-                self._lags(session, f, tails[f.path]) for f in files if f.path in tails
-            ):
+            if waits and any(self._lags(session, reading) for reading in readings):
                 return
-            self._hear(session, files, list(tails.values()))
+            self._hear(session, readings)
         except StoreError:
             raise
         except Exception as error:  # a fault of ours must not hold up the distiller
             log.exception("Could not read a transcript of session %s", session.id)
-            errors, tails = {files[0].path: f"{type(error).__name__} in Backtrail"}, {}
+            readings = [Reading(one.file, error=tailing.fault(error)) for one in readings]
         with self._store.writing() as db:
-            for file in files:
-                cursor = tails[file.path].cursor if file.path in tails else file.cursor
-                transcripts.mark_read(
-                    db, session, replace(file, cursor=cursor), errors.get(file.path)
-                )
+            for one in readings:
+                transcripts.mark_read(db, session, one.file, one.cursor, one.error)
 
-    def _lags(self, session: Followed, file: Transcript, tail: Tail) -> bool:
+    def _lags(self, session: Followed, reading: Reading) -> bool:
+        file = reading.file
         waited = self._store.clock.now() - (file.due_at or 0)
-        if not file.awaited or not 0 <= waited < LAG_SECONDS:
+        if not (file.awaited and reading.cursor and 0 <= waited < LAG_SECONDS):
             return False
-        replies = _events(session, [moment for moment in tail.moments if moment.name == "Stop"])
+        replies = _events(session, [moment for moment in reading.moments if moment.name == "Stop"])
         return not any(file.awaited in reply.uids for reply in replies)
 
-    def _hear(self, session: Followed, files: list[Transcript], tails: list[Tail]) -> None:
-        fresh = {id(moment) for tail in tails for moment in tail.fresh}
-        if not fresh:
+    def _hear(self, session: Followed, readings: list[Reading]) -> None:
+        if not (fresh := {id(moment) for reading in readings for moment in reading.fresh}):
             return
-        moments = [moment for tail in tails for moment in tail.moments]
-        if (
-            session.id not in self._met
-            and private_turns.marker(self._markers, session.key).exists()
-        ):
-            history = HOSTS[session.agent].history
-            for file in (file for file in files if file.cursor and os.path.isfile(file.path)):
-                moments += tailing.read_before(history, Path(file.path), file.cursor or {})
-        heard = _events(session, sorted(moments, key=lambda moment: moment.at))
-        forgotten = Forgotten()
-        for turn in by_turn(heard):
-            new = [one for one in turn if self._passes(session, one) and id(one.moment) in fresh]
+        moments = [moment for reading in readings for moment in reading.moments]
+        had_private = private_turns.marker(self._markers, session.key).exists()
+        if had_private and session.id not in self._met:
+            moments += (old for one in readings for old in tailing.read_before(session, one.file))
+        forgotten, had_echoes = Forgotten(), False
+        for turn in by_turn(_events(session, sorted(moments, key=lambda moment: moment.at))):
             with self._store.reading() as db:
                 is_forgotten = forgotten.covers(db, turn)
-            self._keep(session, [one for one in new if not is_forgotten or _corrects(one)])
+            for heard in turn:
+                # The gate sees all, also of turns that may not be kept, to learn what is private.
+                refusal = self._gate.admit(heard.event, heard.moment.payload)
+                if heard.event.private:
+                    self._intake.learn(session.key, self._gate.private_words(session.key))
+                if id(heard.moment) not in fresh:
+                    continue
+                had_echoes |= heard.event.private and self._mask_echoes(session, heard.event.at)
+                if not refusal:
+                    self._take(session, heard, is_forgotten)
         self._met.add(session.id)
+        if had_echoes:
+            with suppress(BacktrailError):  # the scrubber reports it as its problem
+                self._scrub()
 
-    def _passes(self, session: Followed, heard: Heard) -> bool:
-        """Every moment is shown to the gate, which learns its private words."""
+    def _mask_echoes(self, session: Followed, since: float) -> bool:
+        with self._store.writing() as db:
+            return mask_stored_echoes(db, session, since, self._gate.private_words(session.key))
+
+    def _take(self, session: Followed, heard: Heard, is_forgotten: bool) -> None:
         event = heard.event
-        refusal = self._gate.admit(event, heard.moment.payload)
-        if event.private:
-            words = self._gate.private_words(session.key)
-            self._intake.learn(session.key, words)
-            with self._store.writing() as db:
-                had_echoes = mask_stored_echoes(db, session, event.at, words)
-            if had_echoes:
-                with suppress(BacktrailError):  # the scrubber reports it as its problem
-                    self._scrub()
-        # A rewind adds no text, and may be noted under the id of any turn.
-        return not refusal and (event.turn in session.admitted or event.action == "rewind")
+        if event.action in ("prompt", "notice") and not heard.moment.is_queued:
+            self._correct_origin(session, heard)  # its hook has stored it
+        elif event.action == "rewind":  # it holds nobody's words
+            self._add(session, event)
+        elif event.action == "compacted" or is_forgotten:  # a summary may span left-out turns
+            return
+        elif self._is_new(session, heard) and self._intake.admits_late(event):
+            self._add(session, event)
 
-    def _keep(self, session: Followed, turn: list[Heard]) -> None:
-        paused = Pauses(self._home).paused_turns()
-        for heard in turn:
-            event = heard.event
-            if event.action in ("prompt", "notice") and not heard.moment.is_queued:
-                self._correct_origin(session, heard)  # its hook has stored it
-                continue
-            with self._store.reading() as db:
-                is_known = any(records.is_known(db, uid) for uid in heard.uids)
-                is_erased = event.at <= tombstones.forgotten_at(db, session.key)
-            if is_known or is_erased or turn_mark(event) in paused:
-                continue
-            if self._intake.admits_late(event) and (prepared := prepared_record(event)):
-                with self._store.writing() as db:
-                    last = records.last_change(db)
-                    is_message = event.action in ("prompt", "reply", "compacted")
-                    if not (
-                        is_message and record_lists.twin(db, session.key, prepared.record, last)
-                    ):
-                        record_late(db, event, session, prepared)
+    def _is_new(self, session: Followed, heard: Heard) -> bool:
+        """And of a turn that was recorded from its start to its end."""
+        event = heard.event
+        if not event.entry or event.turn not in session.admitted:
+            return False
+        with self._store.reading() as db:
+            is_known = any(records.is_known(db, uid) for uid in heard.uids)
+            if is_known or event.at <= tombstones.forgotten_at(db, session.key):
+                return False
+        return turn_mark(event) not in Pauses(self._home).paused_turns()
+
+    def _add(self, session: Followed, event: Event) -> None:
+        if prepared := prepared_record(event):
+            with self._store.writing() as db:
+                record_late(db, event, session, prepared)
 
     def _correct_origin(self, session: Followed, heard: Heard) -> None:
         """The transcript marks prompts that no person typed, where the hook's payload does not."""
-        event = heard.event
-        origin = event.entry.origin if event.entry else "agent"
-        uid = session.admitted.get(event.turn or "")
-        if uid and origin != "user" and heard.moment.payload.get("source"):
+        entry, uid = heard.event.entry, session.admitted.get(heard.event.turn or "")
+        if uid and heard.moment.payload.get("source"):
             with self._store.writing() as db:
-                records.take_from_user(db, uid, origin)
-
-
-def _corrects(heard: Heard) -> bool:
-    is_opening = heard.event.action in ("prompt", "notice") and not heard.moment.is_queued
-    return is_opening or heard.event.action == "rewind"
-
-
-def _with_subagents(session: Followed) -> list[Transcript]:
-    files = {file.path: file for file in session.transcripts}
-    for file in session.transcripts:
-        for path in map(str, HOSTS[session.agent].history.family(Path(file.path))):
-            files.setdefault(path, Transcript(path, file.folder))
-    return list(files.values())
-
-
-def _tail_of(session: Followed, file: Transcript) -> Tail | None:
-    """None if there is nothing to read."""
-    if not os.path.exists(file.path) and (session.headless or not file.awaited):
-        return None  # it begins after the first prompt, and a script may have asked for none
-    if not Path(file.path).is_file():  # a pipe would block
-        raise OSError(0, "there is no such file")
-    if os.path.getsize(file.path) == (file.cursor or {}).get("size") and not file.awaited:
-        return None
-    return tailing.read_on(HOSTS[session.agent].history, Path(file.path), file.cursor or {})
+                records.take_from_user(db, uid, entry.origin if entry else "agent")
 
 
 def _events(session: Followed, moments: list[Moment]) -> list[Heard]:
-    folder = session.transcripts[0].folder
+    host, folder = HOSTS[session.agent], session.transcripts[0].folder
     place, heard = locate(folder), []
     for moment in moments:
         then = replace(place, branch=moment.branch, commit=None, is_past=True)
         given = Circumstances(moment.id, moment.at, folder, headless=session.headless, place=then)
-        with suppress(BadInput):
-            # A fork's first rows may name its parent.
-            event = HOSTS[session.agent].to_event(
-                given, moment.payload | {"session_id": session.key}
-            )
-            heard.append(Heard.of(moment, event))
+        payload = moment.payload | {"session_id": session.key}  # a fork's rows may name its parent
+        heard.append(Heard.of(moment, host.to_event(given, payload)))
     return heard

@@ -63,6 +63,8 @@ def record_late(db: Database, event: Event, session: Followed, prepared: Prepare
     record = prepared.record
     if records.is_known(db, record.uid) or not sessions.described(db, session.id):
         return
+    if record_lists.twin(db, session.key, record, records.last_change(db)):
+        return
     record.project_id, record.session_id = session.project_id, session.id
     if event.action == "prompt" and (joined := turns.holding(db, session.id, event.turn, event.at)):
         record.turn_id = turns.split(db, joined, event.at)
@@ -80,13 +82,10 @@ def _add_late(
 ) -> None:
     """A turn that is distilled already takes it without another call of the model."""
     record = prepared.record
-    if event.undoes_since is not None:
-        if undone := rewinds.undone(db, session_id, event.undoes_since, event.at):
+    if event.action == "rewind":
+        if undone := rewinds.undone(db, session_id, event):
             _insert(db, prepared)
             rewinds.take_back(db, undone, record)
-        return
-    if event.action == "compacted":
-        _insert(db, prepared)
         return
     found = turns.holding(db, session_id, event.turn, event.at)
     record.turn_id = turn_id = found or turns.begin(db, session_id, event.turn, event.at, "batched")

@@ -1,45 +1,84 @@
 """Reads on in a transcript that is still being written."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from backtrail.base.errors import BadInput
 from backtrail.base.json_values import Json, string
 from backtrail.base.uids import stable_uid
 from backtrail.hosts.history import History, Moment, moments, rows_in
+from backtrail.hosts.registry import HOSTS
+from backtrail.store.transcripts import Followed, Transcript
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Tail:
+class Reading:
     """A reader needs a turn from its start, so the last one is read again while it grows."""
 
-    moments: list[Moment]
-    fresh: list[Moment]  # those that the last reading did not give
-    cursor: Json
+    file: Transcript
+    moments: list[Moment] = field(default_factory=list)
+    fresh: list[Moment] = field(default_factory=list)  # those that the last reading did not give
+    cursor: Json | None = None  # None if nothing was read
+    error: str | None = None
 
 
-def read_on(history: History, path: Path, cursor: Json) -> Tail:
-    size = path.stat().st_size
-    if size < cursor.get("size", 0):  # it was written anew
-        cursor = {}
+def files_of(session: Followed) -> list[Transcript]:
+    """With those of its subagents, which no hook may have named."""
+    files = {file.path: file for file in session.transcripts}
+    for file in session.transcripts:
+        for path in map(str, HOSTS[session.agent].history.family(Path(file.path))):
+            files.setdefault(path, Transcript(path, file.folder))
+    return list(files.values())
+
+
+def read_on(session: Followed, file: Transcript) -> Reading:
+    path = Path(file.path)
+    try:
+        if not path.is_file():  # and a pipe would block
+            # It begins after the first prompt, and a script may have asked for none.
+            is_missed = file.awaited and not session.headless
+            return Reading(file, error="there is no such file" if is_missed else None)
+        size = path.stat().st_size
+        if size == file.cursor.get("size") and not file.awaited:
+            return Reading(file)
+        return _read(HOSTS[session.agent].history, file, size)
+    except OSError as error:
+        return Reading(file, error=error.strerror)
+    except Exception as error:
+        log.exception("Could not read a transcript of session %s", session.id)
+        return Reading(file, error=fault(error))
+
+
+def read_before(session: Followed, file: Transcript) -> list[Moment]:
+    """What `read_on` does not give again."""
+    if not (end := file.cursor.get("start")) or not Path(file.path).is_file():
+        return []
+    rows = (row for _, row in _rows(Path(file.path), 0, end))
+    return list(moments(HOSTS[session.agent].history.reader({}), rows))
+
+
+def fault(error: Exception) -> str:
+    return f"{type(error).__name__} in Backtrail"
+
+
+def _read(history: History, file: Transcript, size: int) -> Reading:
+    cursor = file.cursor if size >= file.cursor.get("size", 0) else {}  # else it was written anew
     start, bookmark = cursor.get("start", 0), cursor.get("bookmark", {})
-    reader, found, in_last_turn = history.reader(bookmark), list[Moment](), 0
-    for position, row in _rows(path, start, size):
+    reader, found, last_turn = history.reader(deepcopy(bookmark)), list[Moment](), 0
+    for position, row in _rows(Path(file.path), start, size):
         if (place := reader.bookmark(row)) is not None:
-            start, bookmark, in_last_turn = position, place, len(found)
+            start, bookmark, last_turn = position, place, len(found)
         found += reader.read(row)
-    seen = list(map(_mark, found[in_last_turn:]))
-    before = set(cursor.get("seen", ()))
+    before, seen = set(cursor.get("seen", ())), list(map(_mark, found[last_turn:]))
     fresh = [moment for moment in found if _mark(moment) not in before]
     moved = {"start": start, "size": size, "bookmark": bookmark, "seen": seen}
-    return Tail([*found, *reader.finish()], fresh, moved)
-
-
-def read_before(history: History, path: Path, cursor: Json) -> Iterator[Moment]:
-    """What `read_on` will not give again."""
-    return moments(history.reader({}), (row for _, row in _rows(path, 0, cursor.get("start", 0))))
+    return Reading(file, [*found, *reader.finish()], fresh, moved)
 
 
 def _rows(path: Path, start: int, end: int) -> Iterator[tuple[int, Json]]:

@@ -2,6 +2,7 @@
 
 import json
 
+from backtrail.events.event import Event
 from backtrail.model import VERBATIM_KINDS, Record
 from backtrail.store import batches, erasing, records
 from backtrail.store.connection import Database
@@ -11,12 +12,13 @@ from backtrail.store.schema import AMONG
 _SLACK = 2
 
 
-def undone(db: Database, session_id: int, since: float, until: float) -> list[int]:
-    """The records from the prompt of one time up to that of another."""
-    sql = f"""select id from records where session_id = ? and at >= ? and at < ?
-        and +kind in {VERBATIM_KINDS} and superseded_by is null"""
-    span = [_prompts_time(db, session_id, at) for at in (since, until)]
-    return [row[0] for row in db.execute(sql, [session_id, *span])]
+def undone(db: Database, session_id: int, rewind: Event) -> list[int]:
+    """The records from the first prompt that it takes back, up to the turn that follows it."""
+    sql = f"""select id from records r where session_id = ? and at >= ? and at < ?
+        and +kind in {VERBATIM_KINDS} and superseded_by is null
+        and not exists (select 1 from turns where id = r.turn_id and key = ?)"""
+    since = _prompts_time(db, session_id, rewind.undoes_since or rewind.at)
+    return [row[0] for row in db.execute(sql, [session_id, since, rewind.at, rewind.turn])]
 
 
 def take_back(db: Database, ids: list[int], rewind: Record) -> None:

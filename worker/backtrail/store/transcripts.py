@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from backtrail.base.json_values import Json
 from backtrail.events.event import Event
@@ -20,7 +20,7 @@ class Transcript:
     folder: str  # in which the client was opened
     due_at: float | None = None
     awaited: str | None = None  # the uid of a reply that the file should end with
-    cursor: Json | None = None  # see capture/tailing.py
+    cursor: Json = field(default_factory=dict)  # see capture/tailing.py
 
 
 @dataclass(frozen=True)
@@ -58,16 +58,25 @@ def to_read(db: Database, ripe_turns: Iterable[int]) -> list[Followed]:
     return [_followed(db, *row) for row in rows]
 
 
-def mark_read(db: Database, session: Followed, transcript: Transcript, error: str | None) -> None:
-    """It stays due if another event has come meanwhile."""
+def mark_read(
+    db: Database, session: Followed, file: Transcript, cursor: Json | None, error: str | None
+) -> None:
+    """It stays due if another event has come meanwhile. Only a reading ends a row of failures."""
     sql = """insert or ignore into transcripts (session_id, path, folder)
         select id, ?, ? from sessions where id = ?"""
-    db.execute(sql, [transcript.path, transcript.folder, session.id])
-    sql = """update transcripts set read_for = ?, cursor = ?, due_at = nullif(due_at, ?),
-        error = ?4, failures = iif(?4 is null, 0, failures + 1)
-        where session_id = ? and path = ?"""
-    state = [session.seen_at, json.dumps(transcript.cursor), transcript.due_at, error]
-    db.execute(sql, [*state, session.id, transcript.path])
+    db.execute(sql, [file.path, file.folder, session.id])
+    update, row = (
+        "update transcripts set {} where session_id = ? and path = ?",
+        [session.id, file.path],
+    )
+    db.execute(
+        update.format("read_for = ?, due_at = nullif(due_at, ?)"),
+        [session.seen_at, file.due_at, *row],
+    )
+    if cursor:
+        db.execute(update.format("cursor = ?, failures = 0"), [json.dumps(cursor), *row])
+    elif error:
+        db.execute(update.format("error = ?, failures = failures + 1"), [error, *row])
 
 
 def failing(db: Database, since: float) -> list[tuple[str, str]]:
@@ -82,7 +91,7 @@ def _followed(
 ) -> Followed:
     sql = "select path, folder, due_at, awaited, cursor from transcripts where session_id = ?"
     files = [
-        Transcript(path, folder, due_at, awaited, json.loads(cursor))
+        Transcript(path, folder, due_at, awaited, json.loads(cursor) or {})
         for path, folder, due_at, awaited, cursor in db.execute(sql, [id])
     ]
     turns = db.execute("select key, prompt_uid from admitted_turns where session_id = ?", [id])

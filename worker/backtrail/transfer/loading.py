@@ -60,7 +60,8 @@ class Loader:
         for start in range(0, len(unresolved), 100):
             with give_way(), self._store.writing() as db:
                 for uid, incoming in unresolved[start : start + 100]:
-                    self._tally.skipped["a reference to nothing"] += not _link(db, uid, incoming)
+                    if not _link(db, uid, incoming):
+                        self._tally.skipped["a reference to nothing"] += 1
 
     def _prepare(self, incoming: Incoming) -> tuple[Incoming, records.Prepared] | None:
         record = incoming.record

@@ -115,9 +115,9 @@ class Replayer:
     def _is_here(self, db: Database, heard: Heard, record: Record) -> bool:
         """Under another uid, or in another session. Or else it would have nothing to do."""
         event = heard.event
-        if event.undoes_since is not None:
+        if event.action == "rewind":
             ids = sessions.ids_of(db, event.session)
-            return not any(rewinds.undone(db, one, event.undoes_since, event.at) for one in ids)
+            return not any(rewinds.undone(db, one, event) for one in ids)
         if twin := record_lists.twin(db, event.session, record, self._last_change):
             if event.action == "prompt" and not self._tally.dry_run:
                 turns.adopt(db, twin, event.turn)

@@ -13,7 +13,7 @@ _REASON = re.compile(r"(?s)[Tt]he user said:\n(.*?)(?:\n\nNote: The user's next 
 
 def answered(now: Moment, use: Json, result: Json, row: Row) -> Iterator[Moment]:
     text = text_of(blocks_of(result.get("content")))
-    marks = row.data if len(row.blocks) == 1 else {}  # else they may be of another result
+    marks = row.data if len(row.results) == 1 else {}  # else they may be of another result
     if not result.get("is_error"):
         response = marks.get("toolUseResult") or text
         yield now.named("PostToolUse", tool_response=response, **_call(use))

@@ -22,7 +22,6 @@ class Row:
         self.message = mapping(data.get("message"))
         self._attachment = mapping(data.get("attachment"))
         self.type = string(data.get("type"))
-        self.is_queued = self._attachment.get("type") == "queued_command"
         self.subagent = (data.get("agentId") or "sidechain") if data.get("isSidechain") else None
 
     @cached_property
@@ -32,6 +31,15 @@ class Row:
     @cached_property
     def text(self) -> str:
         return text_of(self.blocks)
+
+    @cached_property
+    def results(self) -> list[Json]:
+        return [block for block in self.blocks if "tool_use_id" in block]
+
+    @property
+    def is_queued(self) -> bool:
+        """Sent while the agent worked, or typed when approving a call."""
+        return self._attachment.get("type") == "queued_command" or bool(self.results)
 
     @property
     def is_the_models(self) -> bool:
@@ -46,6 +54,9 @@ class Row:
         is_sent = self.type == "user" or self.is_queued
         is_hidden = self.data.get("isMeta") and self.source is None
         if not is_sent or is_hidden or self.subagent or self.data.get("isCompactSummary"):
+            return False
+        approver = string(mapping(self.data.get("permissionDecision")).get("source", "user"))
+        if self.results and (self.text == "Tool loaded." or not approver.startswith("user")):
             return False
         return bool(self.text) and not self.text.startswith(_LOCAL)
 

@@ -44,6 +44,8 @@ class Reader:
             yield from self._read_prompt(seen, seen.at, undone_since)
         elif seen.type == "user":
             yield from self._read_client(seen, seen.at)
+        elif row.get("subtype") in ("stop_hook_summary", "turn_duration"):
+            yield from self._reply()
 
     def finish(self) -> Iterator[Moment]:
         return (replace(reply, is_provisional=True) for reply in self._reply())
@@ -82,8 +84,9 @@ class Reader:
 
     def _read_client(self, row: Row, at: float) -> Iterator[Moment]:
         """A row in the user's name that is no prompt."""
+        self._turn = row.prompt_id or self._turn  # the client may go on by itself, under a new id
         if row.subagent:
-            self._turn = self._former_turn = row.prompt_id or self._turn
+            self._former_turn = self._turn
         yield from self._results(row, at)
         if not row.text:
             return
@@ -98,8 +101,6 @@ class Reader:
         elif row.is_a_local_command and not row.prompt.startswith("/compact"):
             turn = row.prompt_id or row.uuid
             self._command = now.named("UserPromptSubmit", prompt=row.prompt, prompt_id=turn)
-        elif not self._command:  # the client may go on by itself, under a new id
-            self._turn = row.prompt_id if row.data.get("turnOrigin") else self._turn
 
     def _read_queue(self, row: Json, at: float) -> Iterator[Moment]:
         """Older clients note nowhere else a message that they passed into a running turn."""
@@ -116,7 +117,7 @@ class Reader:
                 yield now.named("UserPromptSubmit", prompt=text)
 
     def _results(self, row: Row, at: float) -> Iterator[Moment]:
-        for block in row.blocks:
+        for block in row.results:
             if call := self._calls.pop(string(block.get("tool_use_id")), None):
                 yield from results.answered(self._moment(row, at), call[1], block, row)
 

@@ -130,7 +130,7 @@ class Reader:
         prompts = self._known.prompts
         if isinstance(turns, int) and turns > 0 and prompts and "agent_id" not in now.payload:
             yield from self._reply()
-            yield now.named("Rewind", since=prompts[-turns:][0])
+            yield now.named("Rewind", since=prompts[-turns:][0], turn_id=None)
             del prompts[-turns:]
 
     def _reply(self) -> Iterator[Moment]:
