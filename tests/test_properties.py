@@ -200,14 +200,14 @@ def test_each_event_is_stored_once_and_in_order_by_whichever_path(paths):
 @given(
     st.lists(
         st.tuples(texts, st.sampled_from(["note", "prompt", "tool", "summary"]), st.booleans()),
-        min_size=1,
         max_size=6,
     )
 )
 def test_an_export_imports_to_the_same_export(drawn):
     with fresh_memory() as first, fresh_memory() as second:
         first.add(
-            *({"text": t, "kind": kind, "pinned": pin, "session": "s"} for t, kind, pin in drawn)
+            {"text": "An empty file is refused"},
+            *({"text": t, "kind": kind, "pinned": pin, "session": "s"} for t, kind, pin in drawn),
         )
         (path := first.home.path / "out.jsonl").write_text(first.exported())
         assert second.load(path).errors == []
