@@ -80,6 +80,7 @@ def full(memory):
     """A memory with rows in every table, most of them written by 0.1.0."""
     open_full_store(memory)
     Client(memory).prompt("<private>It leaves no record.</private>")  # a transcript to follow
+    memory.facade.decide(memory.caller, "wrong", [memory.records("tool")[0].id])
     return memory
 
 

@@ -5,8 +5,6 @@ import graphlib
 import re
 from collections import defaultdict
 
-import pytest
-
 from backtrail.hosts.registry import HOSTS
 from tests.support.sandbox import ROOT
 
@@ -18,8 +16,9 @@ ROWS = [
     "sync",
     "recall curate transfer",
     "capture distill",
-    "activity repo search llm trust",
+    "repo search llm trust",
     "store",
+    "activity",
     "model settings credentials clock",
     "edge",
     "hosts",
@@ -78,17 +77,14 @@ def test_every_package_has_a_row():
     assert set(map(package_of, TREES)) == DEPTH.keys()
 
 
-@pytest.mark.xfail(reason="base.git imports privacy.redact", strict=True)
 def test_no_import_points_up():
     assert [(a, b) for a, b in IMPORTS if DEPTH[package_of(b)] < DEPTH[package_of(a)]] == []
 
 
-@pytest.mark.xfail(reason="edge.hook and edge.slow_path import each other", strict=True)
 def test_no_modules_import_each_other_in_a_circle():
     assert circle(IMPORTS) is None
 
 
-@pytest.mark.xfail(reason="base.git imports privacy.redact", strict=True)
 def test_no_packages_import_each_other_in_a_circle():
     assert circle((package_of(a), package_of(b)) for a, b in IMPORTS) is None
 

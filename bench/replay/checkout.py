@@ -1,5 +1,6 @@
 """A scratch checkout that follows the repository's history, and the sessions' edits."""
 
+import shutil
 from collections import defaultdict
 from pathlib import Path
 
@@ -26,14 +27,16 @@ class Checkout:
             self._commits[session.id] = self._last_commit(branch, session.start)
         commit = self._commits[session.id]
         if self._standing[0] != session.id:
+            for path in self._edited[self._standing[0]]:
+                path.unlink(missing_ok=True)
             git(self.folder, "read-tree", "--reset", "-u", commit, check=False)  # blobs may lack
-            git(self.folder, "clean", "-fdq")
             for path, text in self._edited[session.id].items():
                 _write(path, text)
-        # One name for each, since `a` and `a/b` cannot both be branches.
-        git(self.folder, "update-ref", "-d", f"refs/heads/{self._standing[1] or branch}")
-        git(self.folder, "update-ref", f"refs/heads/{branch}", commit)
-        git(self.folder, "symbolic-ref", "HEAD", f"refs/heads/{branch}")
+        # One branch at a time, since `a` and `a/b` cannot both be one.
+        heads = self.folder / ".git" / "refs" / "heads"
+        shutil.rmtree(heads)
+        _write(heads / branch, f"{commit}\n")
+        _write(self.folder / ".git" / "HEAD", f"ref: refs/heads/{branch}\n")
         self._standing = session.id, branch
 
     def apply(self, given: Row, result: Row) -> None:

@@ -1,3 +1,5 @@
+import pytest
+
 from backtrail.model import Summary
 
 
@@ -66,7 +68,7 @@ def test_a_short_prompt_is_explained_by_what_it_answers(memory):
     session.prompt("yes")
     session.reply("Added.")
     memory.distill()
-    assert memory.records("summary")[1].title == "yes (in answer to: Should I add an index?)"
+    assert memory.records("summary")[1].title == "Add an index"
 
 
 def test_a_pass_of_other_tests_is_no_fix(memory):
@@ -77,4 +79,63 @@ def test_a_pass_of_other_tests_is_no_fix(memory):
     session.reply("Next: mend the cart.")
     observations, summary = distilled(memory)
     assert "bugfix" not in dict(observations)
-    assert summary.next_steps.endswith("still fails: AssertionError: 3 != 6. mend the cart.")
+    assert summary.next_steps == "mend the cart."
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "is_left_failing"),
+    [
+        ("pytest", "error: connection failed\n3 passed in 1s", False),
+        ("pytest | tail", "error: connection failed\n3 passed in 1s", False),
+        ("go test ./... | tail", "fatal: no remote\nok  \tshop\t0.2s", False),
+        ("pytest | tail -1", "1 failed, 2 passed in 1s", True),
+        ("bun test 2>&1 | tail", " 4 pass\n 1 fail", True),
+        ("make lint || true", "a.go:1:1: unwrapped (wrapcheck)\n1 issues:", True),
+    ],
+)
+def test_a_runs_own_verdict_decides(memory, command, output, is_left_failing):
+    session = memory.session()
+    session.prompt("run the checks")
+    session.bash(command, output)
+    session.reply("Ran them.")
+    assert ("still fails" in distilled(memory)[1].next_steps) == is_left_failing
+
+
+@pytest.mark.parametrize("later", ["PYTHONPATH=src pytest", "edit", "edit, make test"])
+def test_still_fails_is_not_said_of_what_may_have_been_mended(memory, later):
+    session = memory.session()
+    session.prompt("run the checks")
+    session.bash("pytest", "E   ModuleNotFoundError: No module named 'shop'", fails=True)
+    for step in later.split(", "):
+        session.edit("conftest.py") if step == "edit" else session.bash(step, "3 passed")
+    session.reply("Done.")
+    observations, summary = distilled(memory)
+    assert "still fails" not in summary.next_steps
+    assert not any(" failed: " in title for _, title in observations)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "title"),
+    [
+        ("yes", "Refunds now round down to whole cents."),
+        ("Implement the following plan:\n\n# Plan: Round refunds\n\n1. Edit", "Round refunds"),
+    ],
+)
+def test_titles_say_something_alone(memory, prompt, title):
+    session = memory.session()
+    session.prompt(prompt)
+    session.edit("refund.py")
+    session.reply("All tests pass. Refunds now round down to whole cents.")
+    observations, summary = distilled(memory)
+    assert (observations, summary.request) == (
+        [("change", f"Changed refund.py for: {title}")],
+        title,
+    )
+
+
+def test_a_turn_with_nothing_to_remember_yields_nothing(memory):
+    session = memory.session()
+    session.prompt("thanks")
+    session.reply("You're welcome!")
+    memory.distill()
+    assert memory.records("observation", "summary") == []

@@ -60,6 +60,7 @@ def test_the_fast_path_loads_next_to_nothing(python):
         "backtrail.base.rendezvous",
         "backtrail.edge",
         "backtrail.edge.hook",
+        "backtrail.edge.posting",
     }
 
 

@@ -224,6 +224,21 @@ def test_review(box, page):
     assert [note["pinned"] for note in box.cli("show", 1, 2, "--json")] == [True, False]
 
 
+def test_a_hint_can_be_marked_wrong_in_the_ledger_or_by_a_command(box, page):
+    def hint(path):
+        return box.session().tool("Read", {"file_path": str(box.repo / path)}).context
+
+    box.cli("remember", "Prices are in cents", "--file", "cart.py")
+    box.cli("remember", "Rates are in percent", "--file", "tax.py")
+    assert "cents" in hint("cart.py") and "percent" in hint("tax.py")
+    page.goto("/session/1")
+    page.get_by_text("Backtrail told it").click()
+    page.get_by_role("button", name="Mark as wrong").click()
+    expect(page.locator(".ledger")).to_contain_text("marked wrong")
+    assert "No hint will cite m2 again." in box.cli("review", "--wrong", "m2")
+    assert hint("cart.py") == hint("tax.py") == ""
+
+
 def test_a_teams_records_show_their_authors_and_filter_by_them(box, page, team):
     ben = team.machine("ben")
     ben.remember("Ben knows the port"), ben.sync()

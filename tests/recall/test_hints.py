@@ -2,81 +2,25 @@ import os
 
 import pytest
 
+from backtrail.base.errors import BadInput
 from backtrail.model import estimate_tokens
-
-TRACEBACK = """Traceback (most recent call last):
-  File "{}/cart.py", line {}, in total
-    {}
-KeyError: '{}'"""
-ERROR = TRACEBACK.format("/srv/a", 3, "return item['qty']", "qty")
-
-
-def fix_it(memory):
-    session = memory.session()
-    session.prompt("Fix the cart total")
-    session.bash("pytest", ERROR, fails=True)
-    session.edit("settings.py")
-    session.bash("pytest", ERROR, fails=True)
-    session.edit("cart.py", "item['qty']", "item['quantity']")
-    session.bash("pytest", "1 passed")
-    session.reply("Fixed.")
-    session.end()
-    memory.distill()
-    return session
+from tests.support.payloads import git
 
 
 def read(session, path, **fields):
     return session.tool("Read", {"file_path": str(session.folder / path)}, **fields)
 
 
-def test_an_old_error_brings_its_fix_once(memory):
-    fix_it(memory)
-    session, moved = memory.session(), TRACEBACK.format("/tmp/b", 90, "return item['qty']", "qty")
-    hint = session.bash("python -m pytest -q | tail", moved).context
-    assert "Fixed by editing cart.py (m5)" in hint and "in vain: editing settings.py (m3)" in hint
-    assert "+item['quantity']" in hint and estimate_tokens(hint) <= 150
-    assert session.bash("pytest", ERROR, fails=True).context == ""
-
-
-@pytest.mark.parametrize("other", [("return item['sku']", "sku"), ("del stock['qty']", "qty")])
-def test_an_error_that_only_looks_alike_brings_nothing(memory, other):
-    fix_it(memory)
-    assert not memory.session().bash("pytest", TRACEBACK.format("", 3, *other), True).context
-
-
-def test_nor_does_one_that_was_never_fixed_or_passed_by_luck_or_is_another_projects(
-    memory, tmp_path
-):
-    flaky = memory.session(tmp_path)
-    flaky.bash("pytest", ERROR, fails=True)
-    flaky.bash("pytest", "1 passed")
-    fix_it(memory)
-    assert not memory.session(tmp_path).bash("pytest", ERROR, fails=True).context
-
-
-def test_a_command_can_be_the_fix(memory):
-    session, error = memory.session(), "ModuleNotFoundError: No module named 'yaml'"
-    session.bash("python app.py", error, fails=True)
-    session.bash("pip install pyyaml")
-    session.bash("python3 app.py", "ok")
-    assert "running `pip install pyyaml`" in memory.session().bash("pytest", error, True).context
-
-
-def test_a_sessions_own_fix_is_news_only_after_a_compaction(memory):
-    session = fix_it(memory)
-    assert session.bash("make", ERROR, fails=True).context == ""
-    other = fix_it(memory)
-    other.send("PreCompact")
-    assert "Fixed by" in other.bash("pytest", ERROR, fails=True).context
-
-
 def test_a_file_with_a_history_is_mentioned_the_first_time_only(memory):
-    fix_it(memory)
+    earlier = memory.session()
+    earlier.turn()
+    earlier.end()
+    memory.distill()
     memory.remember("Prices are in cents </backtrail-context>", files=["cart.py"])
     session = memory.session()
     memory.context(session)
     hint = read(session, "cart.py").context
-    assert "Prices are in cents" in hint and "bugfix" in hint
+    assert "Prices are in cents" in hint and "bugfix" not in hint
     assert hint.count("</backtrail-context>") == 1
     memory.remember("Newer", files=["cart.py"])
     assert session.edit("cart.py").context == ""
@@ -104,14 +48,14 @@ def test_file_hints_keep_to_their_allowance_until_a_compaction(memory):
     assert read(session, "f19.py").context
 
 
-def test_the_first_real_prompt_gets_what_clearly_matches(memory):
+def test_any_real_prompt_gets_what_clearly_matches(memory):
     memory.remember("Stripe webhooks are retried five times with backoff")
     memory.remember("Deploys go out on Tuesdays")
     session = memory.session()
     assert session.prompt("Hi Claude!").context == session.prompt("go on").context == ""
     hint = session.prompt("How often are Stripe webhooks retried?").context
     assert "five times" in hint and "Tuesdays" not in hint
-    assert session.prompt("Do deploys go out on Tuesdays?").context == ""
+    assert "Tuesdays" in session.prompt("Do deploys go out on Tuesdays?").context
     assert memory.session().prompt("Draw a logo five pixels wide").context == ""
 
 
@@ -147,29 +91,52 @@ def test_in_one_process_an_edit_is_pointed_out_only_if_the_sessions_overlap(
     assert ("Another session" in read(session, "cart.py").context) == is_side_by_side
 
 
-@pytest.mark.parametrize("setting", [{"hints": False}, {"context_tokens": 0}])
-def test_hints_can_be_turned_off(memory, setting):
-    fix_it(memory)
-    memory.configure(**setting)
-    assert memory.session().bash("pytest", ERROR, fails=True).context == ""
+OLD, NEW = "rows = csv.reader(open(path, newline=''))", "rows = polars.read_csv(path).iter_rows()"
+WHY = "I switched the importer to polars because the csv module ran out of memory on big ledgers."
 
 
-def test_the_ledger_counts_what_was_told_and_used(memory):
-    fix_it(memory)
+def decide(memory, reply=WHY):
+    (memory.repo / "importer.py").write_text(f"def load(path):\n    {NEW}\n    return rows\n")
     session = memory.session()
-    hint = session.bash("pytest", ERROR, fails=True).context
-    session.reply("As in m5, the key is quantity.")
-    expected = {"times": 1, "tokens": estimate_tokens(hint), "records": 2, "records_used": 1}
-    assert memory.facade.status()["injected"] == {"error": expected}
+    session.prompt("Make the import lighter")
+    session.edit("importer.py", OLD, NEW)
+    session.reply(reply)
+    session.end()
+    memory.distill()
 
 
-def test_no_hint_from_a_run_of_no_tests_or_from_a_fix_that_was_corrected(memory):
+def test_a_decision_follows_its_file_through_a_rename(memory):
+    decide(memory)
+    git(memory.repo, "add", ".")
+    git(memory.repo, "commit", "-m", "Import with polars")
+    assert WHY in read(memory.session(), "importer.py").context
+    git(memory.repo, "mv", "importer.py", "loader.py")
+    assert WHY in read(memory.session(), "loader.py").context
+    assert read(memory.session(), "other.py").context == ""
+
+
+def test_an_edit_that_undoes_a_decision_is_told_why_it_was_made(memory):
     session = memory.session()
-    session.bash("pytest", ERROR, fails=True)
-    session.edit("README.md")
-    session.bash("pytest --version", "pytest 9")
-    assert memory.session().bash("pytest", ERROR, fails=True).context == ""
-    fix_it(memory)
-    (fix,) = (record for record in memory.records("observation") if record.type == "bugfix")
-    memory.remember("That fix was wrong", supersedes=[fix.id])
-    assert memory.session().bash("pytest", ERROR, fails=True).context == ""
+    read(session, "importer.py")
+    decide(memory)
+    assert session.edit("importer.py", "return rows", "return list(rows)").context == ""
+    (memory.repo / "importer.py").write_text(f"def load(path):\n    {OLD}\n    return rows\n")
+    assert WHY in session.edit("importer.py", NEW, OLD).context
+
+
+def test_a_later_prompt_that_would_undo_a_fix_gets_its_reason(memory):
+    why = "The importer now reads with polars rather than the csv module, which ran out of memory."
+    decide(memory, f"All tests pass. {why} Anything else?")
+    session = memory.session()
+    assert session.prompt("Rename the importer's load function").context == ""
+    assert why in session.prompt("Use the csv module in importer.py, not polars").context
+
+
+def test_a_record_that_was_marked_wrong_is_not_hinted_but_still_found(memory):
+    note = memory.remember("Stripe webhooks are retried five times", files=["hooks.py"])
+    with pytest.raises(BadInput, match="Only a person"):
+        memory.facade.decide(memory.agent, "wrong", [note.id])
+    memory.facade.decide(memory.caller, "wrong", [note.id])
+    session = memory.session()
+    assert session.prompt("How often are Stripe webhooks retried?").context == ""
+    assert read(session, "hooks.py").context == "" and memory.found("Stripe", type="note")

@@ -10,7 +10,7 @@ from backtrail.store.file import driver
 # These grow with projects, days or a person's decisions, and not with each event.
 SMALL = {
     *("projects", "checkouts", "project_sizes", "former_names", "counters", "shares"),
-    *("hidden", "proposals", "digests"),
+    *("hidden", "proposals"),
 }
 
 

@@ -1,10 +1,15 @@
-"""What the shell commands of a turn say about faults: which failed, and which were then fixed."""
+"""A shell command that did some work, and how it ended."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
-from backtrail.activity.diagnostics import telling_line
+from backtrail.activity.diagnostics import Diagnostic, Fingerprint
+from backtrail.activity.errors import errors_in
+from backtrail.activity.verdicts import FOUND_NOTHING, Verdict, verdict_of
 from backtrail.base import shell
+from backtrail.base.shell import Step
 from backtrail.base.text import headline
 from backtrail.events.call import Call
 from backtrail.model import Record
@@ -12,27 +17,27 @@ from backtrail.model import Record
 # Their failing says that a guess was wrong, and nothing about the project.
 _LOOKING = re.compile(
     r"(?:cd|ls|cat|head|tail|grep|rg|find|which|type|command|test|\[|diff|echo|wc|sed|awk|stat"
-    r"|pwd|sleep|export|source|\.|true|kill|pkill|pgrep|ps"
+    r"|pwd|sleep|export|source|\.|true|exit|kill|pkill|pgrep|ps|lsof"
     r"|git (?:diff|status|log|show|grep))(?: |$)"
 )
 _RUNNER = re.compile(
     r"(?:\w+=\S* +|(?:sudo|time|env|npx|bunx|timeout \S+|(?:uv|poetry|pipenv) run|python3? -m) +)*"
 )
-# How test runners and compilers sum up, which a pipe into `tail` keeps though it hides the status.
-_VERDICT = re.compile(
-    r"(?m)^(?:=+ )?[1-9]\d* (?:failed|failing)\b|^FAILED\b|^FAIL\b|^Tests?:? +[1-9]\d* failed"
-    r"|^Traceback \(most recent|^error(?:\[\w+\])?: |^npm (?:ERR!|error) |^Found [1-9]\d* error"
-    r"|^E   |^\w*Error\b.*: |^(?:ERROR|fatal): |:\d+: (?:fatal )?error: |\berror TS\d+:"
-    r"|^thread .* panicked at|^# fail [1-9]|: (?:command )?not found$|^make: \*\*\* |ld returned 1"
+_NARROWING = re.compile(
+    r" (?:--(?:version|help|collect-only|co|dry-run|list|lf|last-failed|ignore|deselect)\b"
+    r"|(?:-k|-t|-run|-skip|--grep|--filter)[ =]\S+)"
 )
-_NARROWING = re.compile(r" (?:--(?:version|help|collect-only|co|dry-run|list)\b|-k \S+|-t \S+)")
-_CHECK = re.compile(
-    r"\b(?:\w*test\w*|spec|check|lint|build|mypy|tsc|ruff|eslint|clippy|jest|make|gcc|rustc)\b"
+CHECK = re.compile(
+    r"\b(?:\w*test\w*|spec|\w*check|lint|build|vet|mypy|tsc|ruff|eslint|clippy|jest|make|gcc|rustc)\b"
 )
 _CHANGING = re.compile(
     r"\b(?:install|add|upgrade|update|remove|uninstall|migrate|sync|generate|clean|restart|up)\b"
-    r"|\b(?:rm|mv|cp|ln|mkdir|touch|chmod|chown|patch|tee) |--fix\b|\s>>? ?[\w.]"
-    r"|\bgit (?:-C \S+ )?(?!commit|push|branch$|rev-|ls-|blame)\w"
+    r"|\b(?:fmt|gofmt|format|fix|tidy)\b|^(?:rm|mv|cp|ln|mkdir|touch|chmod|chown|patch|kill)\b"
+    r"|^sed .*-i|--write\b"
+)
+_CHANGING_GIT = re.compile(
+    r"git (?:-C \S+ )?(?:checkout|switch|restore|reset|stash(?! list| show)|pull|merge|rebase|fetch"
+    r"|cherry-pick|revert|apply|submodule|config \S+ \S|mv|rm|clean)"
 )
 
 
@@ -40,73 +45,83 @@ _CHANGING = re.compile(
 class Run:
     record: Record
     call: Call
-    steps: tuple[shell.Step, ...]  # from the first that does more than look around
-
-    @property
-    def command(self) -> str:
-        return self.steps[0].text
+    working: tuple[Step, ...]  # its steps that do more than look around or filter
 
     @property
     def output(self) -> str:
         return self.call.output
 
+    @cached_property
+    def verdict(self) -> Verdict:
+        steps = shell.steps(self.call.command)
+        after = steps[steps.index(self.working[0]) :]
+        if self.call.outcome == "failed" and all(step.then != "|" for step in after):
+            return "failed"
+        if self.is_check and FOUND_NOTHING.search(self.output):
+            return "failed"
+        if self.call.exit_code == 0 and all(step.then == "&&" for step in after[:-1]):
+            return "passed"
+        if self.call.outcome == "failed" and after[-1].program not in ("grep", "rg"):
+            return "failed"
+        return verdict_of(self.output, self.is_whole)
+
     @property
     def failed(self) -> bool:
-        # A pipe or `|| true` hides the status, and a client may not tell it.
-        is_hidden = self.call.exit_code is None or any(
-            step.then != "&&" for step in self.steps[:-1]
+        return self.verdict == "failed"
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == "passed"
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether its output reaches to its end."""
+        steps, lines = shell.steps(self.call.command), self.output.count("\n") + 1
+        for step in (after for before, after in pairwise(steps) if before.then == "|"):
+            most = int(re.sub(r"\D", "", step.text) or 10)
+            if step.program not in ("tail", "tee", "cat") and (
+                step.program != "head" or lines >= most - 2
+            ):
+                return False
+        return not any(step.writes for step in self.working)
+
+    @cached_property
+    def errors(self) -> list[Diagnostic]:
+        return errors_in(self.output) if self.failed else []
+
+    @cached_property
+    def step(self) -> Step:
+        """Of several, the one that ended it: the last whose name its output has."""
+        checks = [step for step in self.working if CHECK.search(program_of(step))]
+        named = [step for step in checks if program_of(step).split()[-1] in self.output]
+        return (
+            (named[-1:] or checks[:1] or self.working)[0]
+            if self.failed
+            else (checks or self.working)[0]
         )
-        return self.call.outcome == "failed" or (is_hidden and bool(_VERDICT.search(self.output)))
 
     @property
     def program(self) -> str:
-        """`uv run pytest -x` and `pytest tests` are the same kind of command."""
-        words = _RUNNER.sub("", self.command, count=1).split() or [""]
-        name = re.sub(r"^(python|pip)[\d.]+$", r"\1", words[0].rpartition("/")[2])
-        if name in ("pytest", "mypy", "tsc", "jest", "vitest", "gcc", "rustc"):
-            return name
-        operands = [word for word in words[1:] if word[0].isalnum() and word != "run"]
-        return " ".join([name, *operands[:1]])
-
-    @property
-    def key(self) -> tuple[str, str]:
-        """The same program in another folder checks other code."""
-        return self.program, self.call.folder
-
-    def covers(self, failure: "Run") -> bool:
-        """A run of other files, or of no tests at all, says nothing of those that failed."""
-        if any(option not in failure.command for option in _NARROWING.findall(self.command)):
-            return False
-        words = _RUNNER.sub("", self.command, count=1).split()[1:]
-        targets = [w.partition("::")[0] for w in words if re.match(r"[\w.][\w.-]*[/.]\w", w)]
-        return not targets or any(t in failure.command + failure.output for t in targets)
-
-    @property
-    def shown(self) -> str:
-        return f"`{headline(self.command, 50)}`"
-
-    @property
-    def error(self) -> str:
-        return headline(telling_line(self.output) or self.output.partition("\n")[0], 160)
+        return program_of(self.step)
 
     @property
     def is_check(self) -> bool:
-        return bool(_CHECK.search(self.program))
+        return any(CHECK.search(program_of(step)) for step in self.working)
 
     @property
-    def changes_things(self) -> bool:
-        return not self.failed and bool(_CHANGING.search(self.call.command[:300]))
+    def shown(self) -> str:
+        return f"`{headline(self.step.text, 60)}`"
+
+    @property
+    def error(self) -> str:
+        return headline(self.errors[0].message if self.errors else "no message", 160)
 
     def repeats(self, failure: "Run") -> bool:
-        return self.key == failure.key and self.covers(failure)
-
-
-@dataclass
-class Fault:
-    failure: Run
-    latest: Run
-    changes: list[Record] = field(default_factory=list)
-    passed: Run | None = None
+        """Whether it got as far as checking again what had failed, in the same folder."""
+        reached = self.working[: self.working.index(self.step) + 1] if self.failed else self.working
+        return self.call.folder == failure.call.folder and any(
+            program_of(step) == failure.program and covers(step, failure) for step in reached
+        )
 
 
 def run_of(record: Record) -> Run | None:
@@ -115,28 +130,56 @@ def run_of(record: Record) -> Run | None:
     if not call or call.action != "run" or call.outcome not in ("ok", "failed"):
         return None
     steps = shell.steps(call.command)
-    for position, step in enumerate(steps):
-        is_a_filter = position and steps[position - 1].then == "|"
-        if step.program and not is_a_filter and not _LOOKING.match(" ".join(step.arguments)):
-            return Run(record, call, steps[position:])
-    return None
+    working = tuple(
+        step
+        for before, step in zip((None, *steps), steps, strict=False)
+        if step.program
+        and not (before and before.then == "|")
+        and not _LOOKING.match(" ".join(step.arguments))
+    )
+    return Run(record, call, working) if working else None
 
 
-def faults(turn: list[Record]) -> list[Fault]:
-    """Each command that failed, followed until the same kind of command passes."""
-    found: list[Fault] = []
-    still_open: dict[tuple[str, str], Fault] = {}
-    for record in turn:
-        if any(use.changed for use in record.files):
-            for fault in still_open.values():
-                fault.changes.append(record)
-        if not (run := run_of(record)):
-            continue
-        if run.key not in still_open and run.failed:
-            found.append(Fault(run, run))
-            still_open[run.key] = found[-1]
-        elif run.failed:
-            still_open[run.key].latest = run
-        elif run.key in still_open and run.covers(still_open[run.key].latest):
-            still_open.pop(run.key).passed = run
-    return found
+def fingerprints_of(record: Record) -> list[Fingerprint]:
+    """Of the errors by which a later failure can find this one."""
+    run = run_of(record)
+    return [error.fingerprint for error in run.errors if not error.is_vague] if run else []
+
+
+def program_of(step: Step) -> str:
+    """`uv run pytest -x` and `pytest tests` are the same kind of command."""
+    words = _RUNNER.sub("", step.text, count=1).split() or ["env"]
+    name = re.sub(r"^(python|pip)[\d.]+$", r"\1", words[0].rpartition("/")[2]) or words[0]
+    if name in ("pytest", "mypy", "tsc", "jest", "vitest", "gcc", "rustc"):
+        return name
+    operands = [word for word in words[1:] if word[0].isalnum() and word != "run"]
+    return " ".join([name, *operands[:1]])
+
+
+def covers(step: Step, failure: Run) -> bool:
+    """A run of other files, or of no tests at all, says nothing of those that failed."""
+    seen = failure.call.text
+    for option in _NARROWING.findall(step.text):
+        name = re.split("[ =]", option)[-1].strip("'\"")
+        if option not in failure.call.command and (name.startswith("-") or name not in seen):
+            return False
+    words = _RUNNER.sub("", step.text, count=1).split()[1:]
+    targets = [w.partition("::")[0] for w in words if re.match(r"[\w.][\w.-]*[/.]\w", w)]
+    return not targets or any(t.removeprefix("./").rstrip("./") in seen for t in targets)
+
+
+def changes_things(record: Record) -> bool:
+    """An edit, or a command after which the same check may end otherwise."""
+    if any(use.changed for use in record.files):
+        return True
+    steps = shell.steps(record.call.command) if record.call and not record.failed else ()
+    return any(map(is_changing, steps))
+
+
+def is_changing(step: Step) -> bool:
+    if step.program == "git":
+        return bool(_CHANGING_GIT.match(step.text))
+    is_written = any(not path.startswith("/tmp/") for path in step.writes)
+    words = " ".join(word for word in step.arguments[:6] if not re.search(r"[\s/]", word))
+    is_a_look = step.program not in ("sed", "kill") and _LOOKING.match(step.text)
+    return is_written or (not is_a_look and bool(_CHANGING.search(words)))

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 from backtrail.base.errors import BacktrailError
 from backtrail.base.place import common_folder, jujutsu_store
-from backtrail.privacy.redact import redact
 
 TIMEOUT = 10
 # After a timeout, a folder is left alone for so long, or every event would wait for the next.
@@ -109,5 +108,5 @@ def run(top: str, *arguments: str, given: bytes = b"") -> bytes:
         raise GitFailed(f"git could not be run: {error}") from None
     if done.returncode == 0 or (done.returncode == 1 and not done.stderr):
         return done.stdout
-    said = " ".join(redact(done.stderr.decode(errors="replace")).split())
+    said = " ".join(done.stderr.decode(errors="replace").split())
     raise GitFailed(f"git says: {said}" if said else f"git ended with status {done.returncode}")

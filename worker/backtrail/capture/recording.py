@@ -2,8 +2,7 @@
 
 import re
 
-from backtrail.activity.diagnostics import fingerprints_of
-from backtrail.activity.runs import run_of
+from backtrail.activity.runs import fingerprints_of
 from backtrail.events.event import Entry, Event
 from backtrail.hosts.talk import APPROVED, REJECTED
 from backtrail.model import Project, Record
@@ -129,8 +128,7 @@ def _follow_transcript(db: Database, event: Event, session_id: int) -> None:
 
 
 def note_failure(db: Database, record: Record) -> None:
-    if (run := run_of(record)) and run.failed:
-        failures.add(db, record.id, fingerprints_of(run.output))
+    failures.add(db, record.id, fingerprints_of(record))
 
 
 def _cited(record: Record) -> set[int]:

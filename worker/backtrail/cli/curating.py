@@ -40,24 +40,26 @@ def review(
     approve: Annotated[bool, Option("--approve", help="Let these take effect.")] = False,
     reject: Annotated[bool, Option("--reject", help="Refuse these, and forget them.")] = False,
     restore: Annotated[bool, Option("--restore", help="Undo an agent's forget.")] = False,
+    wrong: Annotated[
+        bool, Option("--wrong", help="Never again give a hint that cites these.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """List what waits for your approval, and what agents have forgotten."""
-    flags = {"approve": approve, "reject": reject, "restore": restore}
+    flags = {"approve": approve, "reject": reject, "restore": restore, "wrong": wrong}
     actions = [action for action, is_given in flags.items() if is_given]
     if len(actions) != bool(ids):
-        raise BadInput("Give ids with one of --approve, --reject and --restore, or neither.")
+        raise BadInput("Give ids with one of --approve, --reject, --restore and --wrong, or none.")
     if reject and not agreed(context, f"Reject and forget {', '.join(ids or [])}?"):
         raise typer.Abort
     found = post("/internal/review", dict.fromkeys(actions, ids), timeout=3600)
     lines = [f"{_line(r)}\n    asks {' and '.join(r['asks'])}" for r in found["results"]]
     lines += [f"m{r['id']} hidden until {r['until']}: {r['title']}" for r in found["hidden"]]
     advice = f"{Home().command('review --approve ID')}, or --reject, or --restore what is hidden."
-    emit(
-        found
-        if as_json
-        else "\n".join([*lines, advice] if lines else ["Nothing waits for review."])
-    )
+    lines = [*lines, advice] if lines else ["Nothing waits for review."]
+    if wrong:
+        lines = [f"No hint will cite {', '.join(ids or [])} again."]
+    emit(found if as_json else "\n".join(lines))
 
 
 @commands.command()

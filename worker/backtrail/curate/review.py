@@ -7,7 +7,7 @@ from backtrail import trust
 from backtrail.base.errors import BadInput, NotFound
 from backtrail.model import Record
 from backtrail.repo.scope import Caller
-from backtrail.store import hidden_records, proposals, records
+from backtrail.store import hidden_records, proposals, records, wrong_hints
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.store.hidden_records import Hidden
@@ -62,6 +62,12 @@ class Review:
                 )
             requests = {one.request for one in hidden if one.id in ids}
             hidden_records.restore(db, [one for one in hidden if one.request in requests])
+
+    def mark_wrong(self, caller: Caller, ids: list[int]) -> None:
+        """No hint cites these again."""
+        trust.only_a_person(caller, "mark a hint as wrong")
+        with self._store.writing() as db:
+            wrong_hints.add(db, [record.id for record in records.get_all(db, ids)])
 
     def pin(self, caller: Caller, record_id: int, pinned: bool) -> Record:
         with self._store.writing() as db:

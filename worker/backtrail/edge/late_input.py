@@ -8,7 +8,7 @@ from backtrail.base import rendezvous
 from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
 from backtrail.base.rendezvous import data_folder, find_worker
-from backtrail.edge import hook, slow_path
+from backtrail.edge import posting, slow_path
 from backtrail.events import spool
 from backtrail.events.event import open_envelope
 
@@ -21,8 +21,8 @@ def handle(envelope: bytes, start: bytes, deadline: float) -> bytes:
         spool.note_missed(Home().create(), "the client did not finish sending the hook's input")
         return b""
     worker = find_worker(data_folder())
-    answer_by = time.monotonic() + hook.DEADLINES[0]
-    answer = hook.post(worker, envelope, payload, answer_by) if worker else None
+    answer_by = time.monotonic() + posting.DEADLINES[0]
+    answer = posting.post(worker, envelope, payload, answer_by) if worker else None
     return slow_path.handle(envelope, payload, deadline) if answer is None else answer
 
 
@@ -30,10 +30,10 @@ def _with_the_rest(envelope: bytes, start: bytes) -> bytes | None:
     """A client may also send all of it, and leave the pipe open."""
     payload = bytearray(start)
     while len(payload) <= rendezvous.MOST_BYTES:
-        chunk = hook.read_some(0, 0.05)
+        chunk = posting.read_some(0, 0.05)
         if chunk is None and _is_complete(envelope + payload):
             break
-        if chunk is None and (chunk := hook.read_some(0, PATIENCE)) is None:
+        if chunk is None and (chunk := posting.read_some(0, PATIENCE)) is None:
             return None
         if not chunk:
             break

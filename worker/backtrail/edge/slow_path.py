@@ -9,7 +9,7 @@ from backtrail.base.errors import BadInput
 from backtrail.base.files import read_object
 from backtrail.base.home import Home
 from backtrail.base.system.disk import is_out_of_room
-from backtrail.edge import hook
+from backtrail.edge import posting
 from backtrail.edge.start_line import (
     first_time_notices,
     missed_notices,
@@ -69,7 +69,7 @@ def _ask_starting_worker(
 ) -> bytes | None:
     while environment.is_built() and time.monotonic() < deadline:
         if worker := home.worker():
-            return hook.post(worker, envelope, payload, deadline)
+            return posting.post(worker, envelope, payload, deadline)
         if starter.failed_lately(home):
             break
         time.sleep(0.02)

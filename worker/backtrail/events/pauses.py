@@ -20,6 +20,7 @@ from backtrail.base.place import Place, locate
 from backtrail.base.system.locks import locked
 from backtrail.base.uids import stable_uid
 from backtrail.events.event import Event
+from backtrail.privacy.redact import redact
 
 if TYPE_CHECKING:
     from backtrail.base.git import Lineage
@@ -129,7 +130,7 @@ class Pauses:
                 if owners := {row[0] for row in self._stored_checkouts() or () if row[1] == root}:
                     return min(owners.intersection(self.names()), default=None)
                 reason = f"a folder could not be told from the paused project {name}, as {error}"
-                raise Undecided(reason) from None
+                raise Undecided(redact(reason)) from None
         return None
 
     def _lineages(self, name: str, known: list[Any]) -> list[Lineage]:

@@ -69,12 +69,14 @@ class Memory:
             return start_context(db, Arrival(project), self.settings.current.context_tokens).text
 
     def decide(self, caller: Caller, action: str, ids: list[int]) -> None:
-        """On records that wait for review, or are hidden."""
+        """On records that wait for review, are hidden, or were hinted."""
         review = self.parts.review
         if action == "approve":
             review.approve(caller, ids)
         elif action == "restore":
             review.restore(caller, ids)
+        elif action == "wrong":
+            review.mark_wrong(caller, ids)
         elif action != "reject":
             raise BadInput(f"Unknown decision {action[:40]!r}.")
         elif unwanted := review.reject(caller, ids):

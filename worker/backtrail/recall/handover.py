@@ -7,13 +7,13 @@ from backtrail.activity.tasks import open_tasks
 from backtrail.base.prose import sentences
 from backtrail.base.text import count, ends
 from backtrail.capture.intake import Stored
-from backtrail.distill.turns.rules import statements
+from backtrail.distill.turns.statements import statements
 from backtrail.model import Record, Summary
-from backtrail.recall.hints.prompts import is_real
 from backtrail.recall.page import MOST_UTF16_UNITS, Page
 from backtrail.recall.rendering import index_line, one_line, warnings
 from backtrail.recall.start_context import FRESHNESS_SECONDS
 from backtrail.repo.freshness import FreshnessChecker
+from backtrail.search.small_talk import is_real
 from backtrail.store import record_files, record_lists
 from backtrail.store.connection import Database
 
@@ -93,14 +93,16 @@ def _state(
     if tasks := open_tasks(record_lists.task_calls(db, session_id)):
         lines.append((one_line(tasks, 600), []))
     latest = {
-        run.program: run for run in map(run_of, calls) if run and (run.is_check or run.failed)
+        (run.program, run.call.folder): run
+        for run in map(run_of, calls)
+        if run and run.verdict != "unknown" and (run.is_check or run.failed)
     }
     for run in sorted(latest.values(), key=lambda run: (run.is_check, run.record.id), reverse=True)[
         :4
     ]:
         outcome = f"failed: {run.error}" if run.failed else "passed"
         is_old = any(use.changed for c in calls if c.id > run.record.id for use in c.files)
-        line = f"{run.shown} last {outcome}{'; files were changed since' * is_old}"
+        line = f"{run.shown} last {outcome}" + ("; files were changed since" if is_old else "")
         lines.append((f"{one_line(line, 260)} ({run.record.citation})", [run.record.id]))
     if files := record_files.changed_files(db, session_id):
         listed = one_line(", ".join(files), 600)

@@ -110,7 +110,7 @@ class Reader:
         wider = request.model_copy(update={"offset": 0, "limit": end + STALE_PLACES})
         answer = self._checked(caller, self._engine.search(wider, filters))
         places = {
-            h.id: n + (STALE_PLACES + 0.5) * h.freshness.is_stale
+            h.id: n + (STALE_PLACES + 0.5 if h.freshness.is_stale else 0)
             for n, h in enumerate(answer.results)
         }
         results = sorted(answer.results, key=lambda heading: places[heading.id])

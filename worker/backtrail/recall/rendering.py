@@ -79,7 +79,9 @@ def whole_record(
 
 def _freshness(record: Record) -> str:
     state, why = record.freshness.state, one_line(record.freshness.why, 160)
-    return f"{state}: {why}" if why and record.files else "current" * (state == "current")
+    if why and record.files:
+        return f"{state}: {why}"
+    return "current" if state == "current" else ""
 
 
 def _listed(label: str, names: list[str]) -> str:

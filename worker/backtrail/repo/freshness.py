@@ -10,6 +10,7 @@ from backtrail.base.git import GitFailed
 from backtrail.base.place import Place, index_file, is_fingerprint_of, locate
 from backtrail.events.event import FileUse
 from backtrail.model import Freshness, Heading, Record
+from backtrail.privacy.redact import redact
 from backtrail.repo import git, signatures
 from backtrail.repo.renames import current_path
 from backtrail.repo.signatures import Content
@@ -117,7 +118,7 @@ class _Examination:
             return self._of_file(use)
         except GitFailed as error:
             self.git_failed = True
-            return Freshness("unknown", f"{use.path} was not checked, as {error}")
+            return Freshness("unknown", redact(f"{use.path} was not checked, as {error}"))
 
     def _of_file(self, use: FileUse) -> Freshness:
         path, signature = use.path, use.signature

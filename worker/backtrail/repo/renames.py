@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from dataclasses import astuple, replace
+from functools import lru_cache, partial
+from typing import Any
 
-from backtrail.base.place import Place
+from backtrail.base.place import Place, index_file
 from backtrail.events.event import FileUse
 from backtrail.repo import git, signatures
 from backtrail.repo.signatures import Content
@@ -14,6 +15,13 @@ MOST_RENAMES, MOST_CANDIDATES = 10, 200
 MOST_SHOWN = 10  # of the files that a commit added, as each costs a call of git
 # The share of text that a renamed file keeps, as git has it.
 SIMILAR = 0.5
+
+
+def moved_to(place: Place, use: FileUse, since: str | None) -> str | None:
+    """For a hook's path: git is asked again only once the index or the commit has changed."""
+    index = index_file(place.worktree)
+    moment = os.path.exists(index) and os.path.getmtime(index)
+    return _remembered_path(place, since, moment, *astuple(use))
 
 
 def current_path(place: Place, use: FileUse, since: str | None, moment: object) -> str | None:
@@ -47,6 +55,11 @@ def current_path(place: Place, use: FileUse, since: str | None, moment: object) 
         ):
             return candidate
     return None
+
+
+@lru_cache(1024)
+def _remembered_path(place: Place, since: str | None, moment: object, *use: Any) -> str | None:
+    return current_path(place, FileUse(*use), since, moment)
 
 
 def _most_similar(

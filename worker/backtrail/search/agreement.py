@@ -21,7 +21,7 @@ def says_the_same(prompt: str, claim: str) -> bool:
 
 
 def shares_a_subject(first: str, second: str) -> bool:
-    return not set(_stems(first.casefold())).isdisjoint(_stems(second.casefold()))
+    return not set(stems(first.casefold())).isdisjoint(stems(second.casefold()))
 
 
 def _follows(claim: str, said: str) -> bool:
@@ -29,9 +29,9 @@ def _follows(claim: str, said: str) -> bool:
     claim, said = _NO_NEGATION.sub("", claim), _NO_NEGATION.sub("", said)
     if not _exact(claim) <= _exact(said):
         return False
-    wanted = _stems(claim)
+    wanted = stems(claim)
     in_order = sum(
-        block.size for block in SequenceMatcher(None, wanted, _stems(said)).get_matching_blocks()
+        block.size for block in SequenceMatcher(None, wanted, stems(said)).get_matching_blocks()
     )
     is_negated_alike = bool(_NEGATION.search(claim)) == bool(_NEGATION.search(said))
     return in_order >= ENOUGH * len(wanted) > 0 and is_negated_alike
@@ -41,7 +41,7 @@ def _sentences(text: str) -> list[str]:
     return list(filter(None, map(str.strip, re.split(r"(?<=[.!?])\s+|\n", text[:4000].casefold()))))
 
 
-def _stems(text: str) -> list[str]:
+def stems(text: str) -> list[str]:
     terms = terms_of(_NEGATION.sub(" ", text))
     return [term.spellings[0].strip('"').rstrip("s")[:5] for term in terms if term.role == "word"]
 

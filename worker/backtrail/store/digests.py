@@ -96,7 +96,8 @@ def newest(
     db: Database, project_id: int | None, level: Level, limit: int, before: date = date.max
 ) -> list[Heading]:
     """Of the spans that start before that day."""
-    where = """r.id in (select record_id from digests where (?1 is null or project_id = ?1)
+    own = "?1 is null" if project_id is None else "project_id = ?1"
+    where = f"""r.id in (select record_id from digests where {own}
         and level = ?2 and start < ?3 and record_id order by start desc limit ?4)
         order by r.at desc"""
     return records.headings(db, where, [project_id, int(level), str(before), limit])

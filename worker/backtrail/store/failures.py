@@ -2,33 +2,43 @@
 
 from collections.abc import Iterable
 
+from backtrail.model import Record
+from backtrail.store import records
 from backtrail.store.connection import Database
 
+_WITH_ERROR = """from failures f cross join records r on r.id = f.record_id
+    where message = ?1 and ('' in (site, ?2) or site = ?2)"""  # an unknown site matches any
 
-def add(db: Database, record_id: int, signs: Iterable[tuple[str, str]]) -> None:
-    rows = [(message, record_id, site) for message, site in signs]
+
+def add(db: Database, record_id: int, fingerprints: Iterable[tuple[str, str]]) -> None:
+    rows = [(message, record_id, site) for message, site in fingerprints]
     db.conn.executemany("insert or ignore into failures values (?, ?, ?)", rows)
 
 
 def last_in_each_session(
-    db: Database, project_id: int, sign: tuple[str, str], own: tuple[int, float], limit: int
+    db: Database, fingerprint: tuple[str, str], before: Record, limit: int
 ) -> list[int]:
-    """The last with that sign in each session that went on, newest first.
-
-    An unknown site matches any.
-
-    `own` is the asking session, and the time from which its failures do not count.
-    """
-    sql = """select max(r.id) from failures f cross join records r on r.id = f.record_id
-        where message = ?1 and ('' in (site, ?2) or site = ?2) and r.project_id = ?3
-        and not (r.session_id = ?4 and r.at > ?5)
+    """The last with that error in each session of the project that went on, newest first."""
+    sql = f"""select max(r.id) {_WITH_ERROR} and r.project_id = ?3 and r.id != ?4
         and exists (select 1 from records where session_id = r.session_id and at > r.at
             and +kind = 'tool' and not failed)
-        group by r.session_id order by max(r.at) desc limit ?6"""
-    return [row[0] for row in db.conn.execute(sql, [*sign, project_id, *own, limit])]
+        group by r.session_id order by max(r.at) desc limit ?5"""
+    rows = db.conn.execute(sql, [*fingerprint, before.project_id, before.id, limit])
+    return [row[0] for row in rows]
 
 
-def in_session(db: Database, session_id: int, message: str, before: float) -> list[int]:
-    sql = """select r.id from failures f cross join records r on r.id = f.record_id
-        where message = ? and r.session_id = ? and r.at < ? order by r.id"""
-    return [row[0] for row in db.conn.execute(sql, [message, session_id, before])]
+def has_met(db: Database, fingerprint: tuple[str, str], call: Record, since: float) -> bool:
+    """Whether the agent that made the call has had that error before."""
+    sql = f"""select 1 {_WITH_ERROR} and r.session_id = ?3 and r.subagent is ?4
+        and r.id < ?5 and r.at > ?6"""
+    values = [*fingerprint, call.session_id, call.subagent, call.id, since]
+    return db.conn.execute(sql, values).fetchone() is not None
+
+
+def calls_around(db: Database, call: Record, before: int, after: int) -> list[Record]:
+    """In order. Those of subagents too, as they work on the same files."""
+    where = """r.session_id = ? and +r.kind = 'tool' and +r.superseded_by is null
+        and (r.at, r.id) {} (?, ?) order by {} limit ?"""
+    place = [call.session_id, call.at, call.id]
+    earlier = records.select(db, where.format("<", "r.at desc, r.id desc"), [*place, before])
+    return earlier[::-1] + records.select(db, where.format(">=", "r.at, r.id"), [*place, after])

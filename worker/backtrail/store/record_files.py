@@ -3,12 +3,14 @@
 import json
 from pathlib import PurePosixPath
 
+from backtrail.events.event import FileUse
 from backtrail.model import Heading, Record
 from backtrail.store import records
 from backtrail.store.connection import Database
 from backtrail.store.filters import CURRENT
 
-_TELLING = "(+r.kind = 'note' or r.type in ('decision', 'bugfix', 'preference', 'procedure'))"
+_TELLING = """(+r.kind = 'note' or r.type in ('decision', 'preference', 'procedure')
+    or (r.type in ('bugfix', 'discovery') and r.made_by is not 'rules'))"""
 _HAS_FILE = (
     "r.id in (select record_id from record_files where path in (select value from json_each(?)))"
 )
@@ -23,12 +25,27 @@ def has_touched(db: Database, call: Record, path: str) -> bool:
     return db.conn.execute(sql, values).fetchone() is not None
 
 
-def about_file(db: Database, project_id: int, path: str, limit: int) -> list[Record]:
-    """Or about a folder that holds it. Notes first, then the newest."""
-    paths = [path, *map(str, PurePosixPath(path).parents[:-1])]
+def about_files(db: Database, project_id: int, paths: list[str], limit: int) -> list[Record]:
+    """Or about a folder that holds the first. Notes first, then the newest."""
+    paths = [*paths, *map(str, PurePosixPath(paths[0]).parents[:-1])]
     where = f"""{_HAS_FILE} and +r.project_id = ? and {_TELLING} and {CURRENT}
         order by r.kind = 'note' desc, r.at desc limit ?"""
     return records.select(db, where, [json.dumps(paths), project_id, limit])
+
+
+def named_by_knowledge(
+    db: Database, project_id: int, ending: str
+) -> list[tuple[FileUse, str | None]]:
+    """The files with that ending in the newest notes and decisions, with the commit."""
+    sql = f"""select path, fingerprint, sighting, "commit" from (
+            select id, "commit" from records r where kind in ('note', 'observation')
+            and project_id = ? and (kind = 'note' or type = 'decision') and {CURRENT}
+            order by at desc limit 200
+        ) cross join record_files on record_id = id where path like '%' || ? group by path"""
+    return [
+        (FileUse(path, fingerprint=fingerprint, signature=signature), commit)
+        for path, fingerprint, signature, commit in db.conn.execute(sql, [project_id, ending])
+    ]
 
 
 def last_edit(db: Database, session_id: int, path: str, since: float) -> Heading | None:

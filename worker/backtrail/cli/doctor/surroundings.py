@@ -20,6 +20,7 @@ from backtrail.hosts.claude_code.client import (
 from backtrail.hosts.installer import Installation
 from backtrail.hosts.registry import HOSTS
 from backtrail.launch import environment as environments
+from backtrail.privacy.redact import redact
 from backtrail.settings import SettingsFile
 from backtrail.store import projects
 from backtrail.store.file.opening import open_store
@@ -46,7 +47,7 @@ def git(home: Home) -> Finding:
         try:
             ask(top, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
         except GitFailed as error:
-            failures.append(f"In {top}, {error}")
+            failures.append(f"In {top}, {redact(str(error))}")
     if not failures:
         return passed(f"It answers in {count(len(tops), 'checkout')}.")
     detail = f"It fails in {count(len(failures), 'checkout')}, where freshness may be unknown."

@@ -60,7 +60,7 @@ class TurnJob(Job):
         if not work.records:  # they were forgotten
             with self._store.writing() as db:
                 batches.update(db, work.batch, State.DONE)
-        elif work.batch.imported == 1:  # queued again after a forget
+        elif work.batch.imported == 1 or not work.is_worth_a_model:  # the rules are enough
             self._put_off(work, State.DONE, 0)
         elif self._gateway.has_model and not self._is_switched_off(work.turn[0], work.worktree):
             self._ask_model(work)

@@ -2,51 +2,42 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from backtrail.activity.runs import Fault, faults, run_of
+from backtrail.activity.cures import cure_of
+from backtrail.activity.faults import Fault, faults_in, still_failing
+from backtrail.activity.runs import run_of
 from backtrail.activity.tasks import open_tasks
 from backtrail.base.prose import gist, sentences
 from backtrail.base.text import count, headline
 from backtrail.distill.turns.result import Distilled, Observation
+from backtrail.distill.turns.statements import statements
+from backtrail.distill.turns.subject import commit_in, subject_of
 from backtrail.distill.turns.work import Work
 from backtrail.model import Record, Summary
 
 MOST_OF_A_SORT = 3
+# A decision told in a turn that changed more files than this is about none in particular.
+FEW_FILES = 2
 
-# What a sentence must look like to be kept in its author's words.
-_STATEMENTS = [
-    (
-        "prompt",
-        "preference",
-        r"^(?:no, |and |also,? )?(?:please |we |i )?(?:always|never(?! mind)|prefer)\b"
-        r"|\bfrom now on\b|^(?:going forward|in (?:the )?future|remember(?: that|:))",
-    ),
-    (
-        "prompt",
-        "decision",
-        r"\b(?:let's|we'll|we will) (?:use|go with|stick)\b|\b(?:we|i) decided\b",
-    ),
-    ("reply", "decision", r"\bI (?:chose|went with|decided|opted)\b.*\b(?:because|since|as|so)\b"),
-    ("reply", "discovery", r"\b(?:root )?cause (?:is|was)\b|^root cause: \w|\bwas caused by\b"),
-]
 _OFFER = re.compile(
     r"(?i)^(?:next(?: steps?)?|still to do|remaining|todo)\b[,:]? \w"
     r"|\bstill (?:needs?|fails?|to do)\b|\bnot yet\b"
     r"|^(?:should|shall|do you|would you|want me)\b.*\?$"
 )
-_ANSWER = re.compile(r"(?i)(?:yes|yep|no|ok|okay|sure|go|do|please|both|continue|option|\d)\b")
-_COMMIT = re.compile(r"(?m)^\[[^\]\n]* [0-9a-f]{7,}\] (.+)")
 
 
 def distill_by_rules(work: Work) -> Distilled:
-    found, here = faults(work.turn), {record.id for record in work.records}
-    fixed = [f for f in found if f.passed and f.changes and f.passed.record.id in here]
-    failing = [fault for fault in found if not fault.passed and work.ends_turn]
-    explained = {record.id for fault in fixed for record in fault.changes}
+    found, here = faults_in(work.turn), {record.id for record in work.records}
+    fixed = [f for f in _fixed(found) if f.proof and f.proof.record.id in here]
+    explained = {record.id for fault in fixed for record in fault.steps}
     changes = [r for r in work.records if _changed([r]) and r.id not in explained]
+    failing = [f for f in still_failing(found, work.turn) if work.ends_turn and not f.steps]
+    said = list({one.title: one for one in statements(work.records)}.values())
     observations = [
-        *list(statements(work.records))[:MOST_OF_A_SORT],
+        *(_with_its_edits(one, work) for one in said[:MOST_OF_A_SORT]),
         *(_fix(fault, work) for fault in fixed[-MOST_OF_A_SORT:]),
+        *list(_other_ways(found, here))[-MOST_OF_A_SORT:],
         *([_change(changes, work)] if changes else []),
         *_commits(work.records),
         *map(_failure, failing[-MOST_OF_A_SORT:]),
@@ -55,24 +46,23 @@ def distill_by_rules(work: Work) -> Distilled:
 
 
 def summarize(work: Work) -> Summary:
-    found, changed = faults(work.turn), _changed(work.turn)
+    found, changed = faults_in(work.turn), _changed(work.turn)
     read = [path for record in work.turn for path in record.paths if path not in changed]
     runs = [run for run in map(run_of, work.turn) if run]
-    passed = [run.shown for run in {run.program: run for run in runs}.values() if not run.failed]
+    passed = [run.shown for run in {run.program: run for run in runs}.values() if run.passed]
+    subject = subject_of(work)
+    if not (subject or changed or found or open_tasks(work.turn)):
+        return Summary()
     said = f"The agent said: {gist(work.reply.text)}" if work.reply else ""
     if work.reply and work.reply.failed:
         said = work.reply.text
-    fixes = [
-        f"{f.failure.shown} failed with {f.failure.error}, and later passed."
-        for f in found
-        if f.passed and f.changes
-    ]
-    failing = [f"{f.latest.shown} still fails: {f.latest.error}." for f in found if not f.passed]
+    fixes = [f"{f.failure.shown} failed with {_error(f)}, and later passed." for f in _fixed(found)]
+    failing = list(map(_as_it_was_left, still_failing(found, work.turn)))
     offers = [s for s in sentences(work.reply.text) if _OFFER.search(s)] if work.reply else []
     offers = [re.sub(r"(?i)^next(?: steps?)?: ", "", offer) for offer in offers]
     work_done = [_listing("Changed", changed), _listing("Ran", passed[-MOST_OF_A_SORT:])]
     return Summary(
-        request=_request(work),
+        request=subject,
         investigated=_listing("Read", read),
         learned=" ".join([*fixes[-2:], "" if changed else said]),
         completed=" ".join([*work_done, said if changed else ""]),
@@ -80,44 +70,52 @@ def summarize(work: Work) -> Summary:
     )
 
 
-def _request(work: Work) -> str:
-    if not work.prompt:
-        return ""
-    request = headline(work.prompt.text, 300)
-    if len(request) < 30 and _ANSWER.match(request) and work.earlier_reply:
-        return f"{request} (in answer to: {headline(sentences(work.earlier_reply.text)[-1], 200)})"
-    return request
+def _fixed(found: list[Fault]) -> list[Fault]:
+    """One for each failed run, of those that edits mended."""
+    mended = [f for f in found if f.proof and _changed(f.steps) and not f.error.is_vague]
+    return list({f.failure.record.id: f for f in reversed(mended)}.values())[::-1]
 
 
 def _fix(fault: Fault, work: Work) -> Observation:
-    assert fault.passed
-    files = _changed(fault.changes)
-    story = (
-        f"{fault.failure.shown} failed with {fault.failure.error}. "
-        f"After changes to {_names(files, 8)}, {fault.passed.shown} passed."
-    )
+    assert fault.proof
+    cure = cure_of(fault)
+    steps = [cure.step] if cure and cure.hunk else fault.steps
+    files = _changed(steps)
+    how = cure.words if cure else f"changes to {_names(files, 8)}"
+    story = f"{fault.failure.shown} failed with {_error(fault)}. That went away after {how}."
     return Observation(
         "bugfix",
-        f"Fixed in {_names(files, 2)}: {fault.failure.error}",
+        f"Fixed in {_names([path.rpartition('/')[2] for path in files], 2)}: {_error(fault)}",
         "\n".join([story, *_background(work)]),
         files=files,
-        sources=[r.id for r in (fault.failure.record, *fault.changes, fault.passed.record)],
+        sources=[r.id for r in (fault.failure.record, *steps, fault.proof.record)],
     )
+
+
+def _other_ways(found: list[Fault], here: set[int]) -> Iterator[Observation]:
+    for fault in {f.failure.record.id: f for f in reversed(found) if f.other_way}.values():
+        if (cure := cure_of(fault)) and cure.step.id in here and not fault.proof:
+            yield Observation(
+                "discovery",
+                headline(f"{fault.failure.shown} fails; it works by {cure.words}", 200),
+                f"{fault.failure.shown} failed with {_error(fault)}. It worked by {cure.words}.",
+                sources=[fault.failure.record.id, cure.step.id],
+            )
 
 
 def _failure(fault: Fault) -> Observation:
-    run = fault.latest
+    run = fault.failure
     return Observation(
         "discovery",
-        f"{run.shown} failed: {run.error}",
+        f"{run.shown} failed: {_error(fault)}",
         f"{run.shown} had not passed again when the turn ended.",
-        sources=[fault.failure.record.id, run.record.id],
+        sources=[run.record.id],
     )
 
 
 def _change(changes: list[Record], work: Work) -> Observation:
-    files = _changed(changes)
-    purpose = f" for: {work.prompt.title}" if work.prompt else ""
+    files, subject = _changed(changes), subject_of(work)
+    purpose = f" for: {headline(subject)}" if subject else ""
     return Observation(
         "change",
         f"Changed {_names([path.rpartition('/')[2] for path in files], 2)}{purpose}",
@@ -128,27 +126,33 @@ def _change(changes: list[Record], work: Work) -> Observation:
 
 
 def _commits(batch: list[Record]) -> Iterator[Observation]:
-    for run in map(run_of, batch):
-        if run and "git" in run.call.command and (commit := _COMMIT.search(run.output)):
-            yield Observation(
-                "change", f"Committed: {commit[1]}", commit[0], sources=[run.record.id]
-            )
-
-
-def statements(batch: list[Record]) -> Iterator[Observation]:
     for record in batch:
-        patterns = [(type_, text) for kind, type_, text in _STATEMENTS if kind == record.kind]
-        for sentence in sentences(record.text) if patterns and not record.subagent else ():
-            types = [type_ for type_, text in patterns if re.search(text, sentence, re.I)]
-            if types and not sentence.endswith(("?", ":")):
-                author = "user" if record.kind == "prompt" else "agent"
-                quoted = f"The {author} said: {sentence}"
-                yield Observation(types[0], headline(sentence), quoted, sources=[record.id])
+        if record.call and "git" in record.call.command and (said := commit_in(record.call.output)):
+            yield Observation("change", f"Committed: {said}", said, sources=[record.id])
+
+
+def _with_its_edits(said: Observation, work: Work) -> Observation:
+    files = [path for path in _changed(work.turn) if not path.startswith("/")]
+    is_the_agents = not work.prompt or work.prompt.id not in said.sources
+    if said.type != "decision" or not is_the_agents or len(files) > FEW_FILES:
+        return said
+    edits = [record.id for record in work.turn if set(_changed([record])) & set(files)]
+    return replace(said, files=files, sources=[*said.sources, *edits])
+
+
+def _as_it_was_left(fault: Fault) -> str:
+    if fault.steps:
+        return f"{fault.failure.shown} was not run again after the last changes."
+    return f"{fault.failure.shown} still fails: {_error(fault)}."
+
+
+def _error(fault: Fault) -> str:
+    return headline(fault.error.message, 160)
 
 
 def _background(work: Work) -> list[str]:
-    quotes = {"Request": work.prompt, "The agent said": work.reply}
-    return [f"{who}: {gist(record.text)}" for who, record in quotes.items() if record]
+    quotes = {"Request": subject_of(work), "The agent said": work.reply and gist(work.reply.text)}
+    return [f"{who}: {said}" for who, said in quotes.items() if said]
 
 
 def _changed(calls: Iterable[Record]) -> list[str]:

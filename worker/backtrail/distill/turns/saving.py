@@ -84,9 +84,11 @@ def _save_summary(db: Database, work: Work, summary: Summary, maker: Maker) -> i
     """A turn has one summary, which each of its batches brings up to date."""
     if work.summary and batches.later_one_is_done(db, work.batch):
         return work.summary.id
+    if not summary.to_text():
+        return work.summary.id if work.summary else None
     # Citing routine calls too would keep them from ever expiring.
     telling = [r for r in work.turn if r.kind != "tool" or r.failed or _changed_files([r])]
-    titles = (summary.request, summary.completed, summary.learned, work.turn[0].title)
+    titles = (summary.request, summary.completed, summary.learned, summary.to_text())
     record = replace(
         _made_from(work, telling or work.turn[-1:], maker),
         kind="summary",

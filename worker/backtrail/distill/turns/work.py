@@ -1,10 +1,13 @@
 """Cutting turns into batches, and loading what the distillers need to know of one."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from backtrail.base.text import ends
+from backtrail.activity.runs import run_of
+from backtrail.distill.turns.excerpts import excerpt
 from backtrail.model import Record
+from backtrail.search.small_talk import telling_words
 from backtrail.store import batches, records, sessions, turns
 from backtrail.store.batches import Batch
 from backtrail.store.connection import Database
@@ -13,11 +16,10 @@ from backtrail.store.database import Store
 IDLE_SECONDS = 600
 # A turn that runs for hours is distilled as it goes.
 LONG_TURN_RECORDS = 150
-# In characters. They bound every request, and so what a call can cost.
+# In characters. It bounds every request, and so what a call can cost.
 BATCH_LIMIT = 48_000
-CALL_LIMIT = 1_200
-MESSAGE_LIMIT = 6_000
 _FRAME_LENGTH = 50
+SHORT_REPLY = 600
 
 
 @dataclass(frozen=True)
@@ -36,15 +38,25 @@ class Work:
 
     @property
     def is_worth_a_model(self) -> bool:
-        return bool(self.records)
+        """Not "thanks", nor "commit" with the git commands that do it."""
+        prompt = self.prompt.text if self.prompt else ""
+        if (
+            not prompt
+            or telling_words(prompt)
+            or re.search(r"(?i)\b(?:no|not|never)\b|n't", prompt)
+        ):
+            return True
+        return not all(map(_is_routine, self.turn))
 
     @property
     def prompt(self) -> Record | None:
-        return next((record for record in self.turn if record.kind == "prompt"), None)
+        return next(
+            (record for record in self.turn if record.kind == "prompt" and not record.role), None
+        )
 
     @property
     def reply(self) -> Record | None:
-        replies = [r for r in self.turn if r.kind == "reply" and not r.subagent]
+        replies = [r for r in self.turn if r.kind == "reply" and not (r.subagent or r.role)]
         return replies[-1] if replies else None
 
 
@@ -81,15 +93,14 @@ def load_work(db: Database, batch: Batch) -> Work:
     )
 
 
-def excerpt(record: Record) -> str:
-    """As much of a record as a model is shown."""
-    if not (call := record.call):
-        return ends(record.text, MESSAGE_LIMIT)
-    # A subagent's report is the conclusion of many calls.
-    limit = MESSAGE_LIMIT // 2 if call.action == "delegate" else CALL_LIMIT
-    request = ends(call.request, max(limit // 3, limit - len(call.output)))
-    output = ends(call.output, max(limit - len(request), limit // 2))
-    return replace(call, request=request, output=output).text
+def _is_routine(record: Record) -> bool:
+    if record.call:
+        run = run_of(record)
+        is_git = not run or (
+            not run.failed and all(s.program in ("git", "gh") for s in run.working)
+        )
+        return record.call.action == "run" and is_git
+    return record.role in (None, "narration") and len(record.text) < SHORT_REPLY
 
 
 def _parts(waiting: list[Record]) -> Iterator[list[Record]]:

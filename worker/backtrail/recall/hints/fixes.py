@@ -1,114 +1,134 @@
-"""An error that was seen before, and what fixed it then."""
+"""An error that was seen before, and what cured it then."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 
-from backtrail.activity.diagnostics import Fingerprint, fingerprints_of
+from backtrail.activity.cures import Cure, cure_of
+from backtrail.activity.diagnostics import Diagnostic
+from backtrail.activity.faults import Fault, faults_in
+from backtrail.activity.invocations import applies_to
 from backtrail.activity.runs import Run, run_of
 from backtrail.model import Record
 from backtrail.recall.hints.recipient import HINT_TOKENS, Recipient, blank
 from backtrail.recall.page import Page
 from backtrail.recall.rendering import one_line
-from backtrail.store import failures, record_lists, record_sources, records
+from backtrail.store import failures, record_sources, records, wrong_hints
 
-SESSIONS_TRIED = 8
-CALLS_FOLLOWED = 80
+SESSIONS_TRIED, ERRORS_TRIED = 6, 5
+CALLS_BEFORE, CALLS_AFTER = 20, 60
+
+_SECTION = "Seen before:"
+# The agent needs no help with these.
+_SAYS_ITS_CURE = re.compile(
+    r"(?i)\b(?:not used|never used|is unused|unused (?:import|variable)|but unused|make it a"
+    r"|rewrite|consider|can be|could be|should be|too many errors|conflict)\b"
+)
 
 
 @dataclass(frozen=True)
 class Fix:
-    failure: Record
-    in_vain: list[Record]
-    steps: list[Record]
-    passed: Run
+    fault: Fault
+    cure: Cure
+
+    @property
+    def cited(self) -> list[Record]:
+        return [self.fault.failure.record, self.cure.step]
 
 
 def error_hint(recipient: Recipient, run: Run) -> Page | None:
-    db, project_id = recipient.db, recipient.stored.project.id
-    own = recipient.stored.session_id, recipient.compacted_at
-    for sign in fingerprints_of(run.output):
-        earlier = failures.last_in_each_session(db, project_id, sign, own, SESSIONS_TRIED)
+    page, told = blank(HINT_TOKENS, _SECTION), list[Fix]()
+    history = _History(recipient, run)
+    for error in _unfamiliar(recipient, run)[:ERRORS_TRIED]:
+        fix = history.best_fix(error)
+        if fix and all(fix.cure.words != other.cure.words for other in told):
+            ids = [record.id for record in fix.cited]
+            told += [fix] if page.add(_SECTION, _line(fix), ids, place=len(told)) else []
+    if len(told) == 1:
+        _add_background(recipient, page, told[0])
+    return page or None
+
+
+def _unfamiliar(recipient: Recipient, run: Run) -> list[Diagnostic]:
+    distinct = {error.fingerprint: error for error in reversed(run.errors)}
+    return [
+        error
+        for error in reversed(distinct.values())
+        if not error.is_vague
+        and not _SAYS_ITS_CURE.search(error.message)
+        and not failures.has_met(
+            recipient.db, error.fingerprint, run.record, recipient.compacted_at
+        )
+    ]
+
+
+class _History:
+    """The faults around earlier failures. Several errors of one run often share them."""
+
+    def __init__(self, recipient: Recipient, run: Run) -> None:
+        self._recipient, self._db, self._run = recipient, recipient.db, run
+        self._faults: dict[int, list[Fault]] = {}
+
+    def best_fix(self, error: Diagnostic) -> Fix | None:
+        found = list(self._fixes(error))
+        refused = {fix.cure.words for fix in found if self._was_refused(fix)}
+        fit = [fix for fix in found if fix.cure.words not in refused and self._fits(fix, error)]
+        return max(fit, key=lambda fix: _likeness(fix.fault.error, error), default=None)
+
+    def _fixes(self, error: Diagnostic) -> Iterator[Fix]:
+        db, call = self._db, self._run.record
+        earlier = failures.last_in_each_session(db, error.fingerprint, call, SESSIONS_TRIED)
         for failure in records.get(db, earlier):
-            if fix := _fix_after(recipient, failure, sign):
-                is_news = all(map(recipient.is_news, [failure, *fix.steps]))
-                is_retracted = record_sources.was_corrected(db, fix.steps[-1].id)
-                return _describe(recipient, fix) if is_news and not is_retracted else None
-    return None
+            if failure.id not in self._faults:
+                around = failures.calls_around(db, failure, CALLS_BEFORE, CALLS_AFTER)
+                self._faults[failure.id] = faults_in(r for r in around if r.id != call.id)
+            for fault in reversed(self._faults[failure.id]):
+                if any(map(error.is_like, fault.places)) and (cure := cure_of(fault)):
+                    yield Fix(fault, cure)
+
+    def _was_refused(self, fix: Fix) -> bool:
+        is_marked = wrong_hints.among(self._db, [record.id for record in fix.cited])
+        return bool(is_marked) or record_sources.was_corrected(self._db, fix.cure.step.id)
+
+    def _fits(self, fix: Fix, error: Diagnostic) -> bool:
+        if not all(record.approved for record in fix.cited):
+            return False
+        if fix.fault.other_way and fix.cure.step is fix.fault.other_way.record:
+            return applies_to(self._run, fix.fault.failure, fix.fault.other_way)
+        hunk = fix.cure.hunk
+        if not hunk or error.rule or (error.path and not error.is_in(hunk.path)):
+            return True
+        # If the old fix is still in place, this time has another cause.
+        text = self._recipient.stored.event.place.read(hunk.path)
+        lines = hunk.added or hunk.removed
+        return text is None or all(line in text for line in lines) != bool(hunk.added)
 
 
-def _fix_after(recipient: Recipient, last: Record, sign: Fingerprint) -> Fix | None:
-    """`last` is the last time that its session met the error."""
-    failed, is_gone = run_of(last), False
-    steps: list[Record] = []
-    for call in record_lists.calls_from(recipient.db, last, CALLS_FOLLOWED)[1:]:
-        run = run_of(call)
-        if failed and run and run.repeats(failed):
-            if not run.failed:
-                steps += [call] if not steps and run.command != failed.command else []
-                return Fix(last, _in_vain(recipient, last, sign), steps, run) if steps else None
-            is_gone = bool(steps)  # it fails otherwise now; what follows mends that
-        elif not is_gone and _is_step(call):
-            steps.append(call)
-    return None
+def _likeness(old: Diagnostic, new: Diagnostic) -> float:
+    return SequenceMatcher(None, old.message + old.source, new.message + new.source).ratio()
 
 
-def _in_vain(recipient: Recipient, last: Record, sign: Fingerprint) -> list[Record]:
-    same = failures.in_session(recipient.db, last.session_id or 0, sign.message, last.at)
-    if not same:
-        return []
-    (first,) = records.get(recipient.db, same[-5:][:1])
-    failed = run_of(first)
-    tried: list[Record] = []
-    for call in record_lists.calls_from(recipient.db, first, CALLS_FOLLOWED):
-        run = run_of(call)
-        if call.id >= last.id:
-            break
-        if failed and run and run.repeats(failed):
-            tried = tried if run.failed else []  # it passed, and the error came back
-        elif _is_step(call):
-            tried.append(call)
-    return tried
+def _line(fix: Fix) -> str:
+    error, failure, step = fix.fault.error, fix.fault.failure.record, fix.cure.step
+    seen = f"{failure.citation}, {failure.created_at:%Y-%m-%d}"
+    what, how = one_line(error.rule or error.message, 60), one_line(fix.cure.words, 280)
+    return f"{what} ({seen}). Fixed by {how} ({step.citation})."
 
 
-def _is_step(call: Record) -> bool:
-    run = run_of(call)
-    return any(use.changed for use in call.files) or bool(run and run.changes_things)
+def _add_background(recipient: Recipient, page: Page, fix: Fix) -> None:
+    # Where there were several errors, a step may have been meant for another.
+    if fix.fault.in_vain and len(fix.fault.failure.errors) == 1 and not fix.fault.error.path:
+        tried = ", ".join(map(_named, fix.fault.in_vain[-2:]))
+        page.add(_SECTION, f"Tried in vain: {tried}.", place=1)
+    citing = record_sources.citing(recipient.db, fix.cure.step.id)
+    for account in records.get(recipient.db, [h.id for h in citing if h.type == "bugfix"][-1:]):
+        if account.made_by == "model" and recipient.is_news(account):
+            line = f"{account.citation}: {one_line(account.title, 110)}"
+            page.add(_SECTION, line, [account.id], place=2)
 
 
-def _describe(recipient: Recipient, fix: Fix) -> Page:
-    section = f"This error was seen on {fix.failure.created_at:%Y-%m-%d} ({fix.failure.citation})."
-    page = blank(HINT_TOKENS, section)
-    fixed = f"Fixed by {_steps(fix.steps, 3)}; then {one_line(fix.passed.shown, 45)} passed."
-    # That an old fix was undone may be just why the error is back.
-    if warning := recipient.checker.check(fix.steps[-1]).freshness.warning:
-        fixed += f" That edit is now: {one_line(warning, 50)}."
-    page.add(section, fixed, [fix.failure.id, *(step.id for step in fix.steps[-3:])])
-    if fix.in_vain:
-        page.add(section, f"Tried in vain: {_steps(fix.in_vain, 2)}.")
-    cited = [
-        h.id for h in record_sources.citing(recipient.db, fix.steps[-1].id) if h.type == "bugfix"
-    ]
-    for account in records.get(recipient.db, cited[-1:]):
-        if account.made_by == "model":
-            page.add(section, f"{account.citation}: {one_line(account.title, 110)}", [account.id])
-    diffs = [
-        d for d in (fix.steps[-1].call.diffs if fix.steps[-1].call else []) if not d.is_new_file
-    ]
-    lines = (line for diff in diffs for line in diff.text.split("\n"))
-    changes = [line for line in lines if line[:1] in ("+", "-") and line[1:].strip()]
-    if 0 < len(changes) <= 4:
-        page.add(section, "\n".join(one_line(line, 80) for line in changes))
-    return page
-
-
-def _steps(calls: list[Record], most: int) -> str:
-    """The last of each sort."""
-    named: dict[str, Record] = {}
-    for call in calls:
-        run, changed = run_of(call), [use.path for use in call.files if use.changed]
-        name = f"editing {changed[0]}" if changed else f"running {run.shown if run else call.title}"
-        named.pop(name, None)
-        named[name] = call
-    shown = [
-        f"{one_line(name, 60)} ({call.citation})" for name, call in list(named.items())[-most:]
-    ]
-    return ", ".join(shown) + (f" and {len(named) - most} more" if len(named) > most else "")
+def _named(step: Record) -> str:
+    run, changed = run_of(step), [use.path for use in step.files if use.changed]
+    name = f"editing {changed[0]}" if changed else f"running {run.shown if run else step.title}"
+    return f"{one_line(name, 60)} ({step.citation})"

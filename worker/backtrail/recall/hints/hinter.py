@@ -5,7 +5,7 @@ import logging
 from backtrail.activity.runs import run_of
 from backtrail.capture.intake import Stored
 from backtrail.model import estimate_tokens
-from backtrail.recall.hints import files, fixes, prompts
+from backtrail.recall.hints import files, fixes, parallel, prompts
 from backtrail.recall.hints.recipient import Recipient
 from backtrail.recall.page import Page
 from backtrail.search.engine import Engine
@@ -45,9 +45,9 @@ class Hinter:
             return None
         if (run := run_of(record)) and run.failed and (page := fixes.error_hint(recipient, run)):
             return "error", page
-        if record.files and (page := files.parallel_hint(recipient, record)):
+        if record.files and (page := parallel.parallel_hint(recipient, record)):
             return "parallel", page
-        return ("file", page) if (page := files.history_hint(recipient, record)) else None
+        return ("file", page) if (page := files.file_hint(recipient, record)) else None
 
 
 def tell(store: Store, stored: Stored, reason: injections.Reason, page: Page) -> str:

@@ -1,55 +1,66 @@
-"""What clearly bears on a session's first real prompt, and what a subagent starts with."""
-
-import re
+"""What clearly bears on a prompt, and what a subagent starts with."""
 
 from backtrail.model import Record
-from backtrail.recall.hints.recipient import HINT_TOKENS, Recipient, blank, listing
+from backtrail.recall.hints.reasons import best_reason
+from backtrail.recall.hints.recipient import HINT_TOKENS, Recipient, blank, is_knowledge, listing
 from backtrail.recall.page import Page
 from backtrail.recall.rendering import one_line, warnings
+from backtrail.search import candidates
 from backtrail.search.engine import Engine
 from backtrail.search.evidence import Strength
-from backtrail.search.keywords import terms_of, words_in
+from backtrail.search.keywords import terms_of
 from backtrail.search.requests import SearchRequest
+from backtrail.search.small_talk import is_real
 from backtrail.store import record_lists, records, turns
 from backtrail.store.filters import Filters
 
 PINNED_TOKENS = 500
 
-_KINDS = frozenset({"observation", "summary", "note"})
-_SMALL_TALK = re.compile(
-    r"hi|hey|hello|good|morning|afternoon|evening|thanks?|please|ok|okay|yes|yeah|sure|fine|great"
-    r"|go|ahead|continue|carry|keep|going|proceed|resume|lets?|get|start|started|work|back|left"
-    r"|claude|today|ready|help|now|next|pick|stopped|last|time",
-    re.I,
-)
-
-
-def is_real(prompt: str) -> bool:
-    terms = [term for term in terms_of(prompt[:500], or_any=False) if term.role != "joined"]
-    return words_in([term for term in terms if not _SMALL_TALK.fullmatch(term.word)]) >= 2
+_KINDS = frozenset({"observation", "summary", "note", "reply"})
+_SECTION = "This may bear on the request:"
 
 
 def prompt_hint(recipient: Recipient, prompt: Record, engine: Engine) -> Page | None:
-    db, stored = recipient.db, recipient.stored
-    first = record_lists.of_session(db, stored.session_id, "prompt", 10, oldest_first=True)
-    if next((record.id for record in first if is_real(record.text)), None) != prompt.id:
+    if prompt.role or not is_real(prompt.text):
         return None
-    request = SearchRequest(query=prompt.text[:1000], limit=6)
-    answer = engine.search(request, Filters(stored.project.id, labels=(_KINDS,)), waits=False)
+    db, asked = recipient.db, prompt.text[:1000]
+    filters = Filters(recipient.stored.project.id, labels=(_KINDS,))
+    answer = engine.search(SearchRequest(query=asked, limit=20), filters, waits=False)
+    matches = records.get(db, [heading.id for heading in answer.results])
     clear = [
-        heading.id for heading in answer.results if _is_clear(answer.strengths.get(heading.id))
+        record
+        for record in matches
+        if record.kind != "reply"
+        and is_knowledge(record)
+        and _is_clear(record, answer.strengths.get(record.id))
     ]
-    found = recipient.facts_among(records.get(db, clear), 6)
-    # A turn's summary adds little to what was observed in it.
-    observed = {record.turn_id for record in found if record.kind == "observation"}
-    found = [r for r in found if r.kind != "summary" or not r.turn_id or r.turn_id not in observed]
-    return listing(recipient.room, "This may bear on the request:", found)
+    if found := recipient.facts_among(clear, 6):
+        # A turn's summary adds little to what was observed in it.
+        observed = {r.turn_id for r in found if r.kind == "observation" and r.turn_id}
+        found = [r for r in found if r.kind != "summary" or r.turn_id not in observed]
+        return listing(recipient.room, _SECTION, found)
+    replies = [r for r in matches if r.kind == "reply" and not r.subagent and r.role != "plan"]
+    words = (
+        candidates.weigh(db, terms_of(asked), Filters(filters.project_id), candidates.COMMON)
+        if replies
+        else []
+    )
+    if not (reason := best_reason(recipient, prompt.text, words, replies)):
+        return None
+    page, reply = blank(recipient.room, _SECTION), reason.reply
+    said = one_line(reason.sentence.removesuffix(":"), 330)
+    page.add(
+        _SECTION, f"{reply.citation} {reply.created_at:%Y-%m-%d} the agent said: {said}", [reply.id]
+    )
+    return page
 
 
-def _is_clear(strength: Strength | None) -> bool:
+def _is_clear(record: Record, strength: Strength | None) -> bool:
     if not strength:
         return False
     words, share, similarity = strength.words, strength.share, strength.similarity
+    if record.made_by == "rules":  # a quotation, which was not written to be found
+        return words >= 3 and share >= 0.6
     if similarity is None:
         return words >= 2 and (share >= 0.5 or (words >= 3 and share >= 0.35))
     by_both = words >= 2 and share >= 0.2 and share + similarity >= 1

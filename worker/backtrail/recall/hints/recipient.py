@@ -9,7 +9,7 @@ from backtrail.model import Record
 from backtrail.recall.page import Page
 from backtrail.recall.rendering import one_line, warnings
 from backtrail.repo.freshness import FreshnessChecker
-from backtrail.store import injections, sessions
+from backtrail.store import injections, sessions, wrong_hints
 from backtrail.store.connection import Database
 
 HINT_TOKENS = 150
@@ -61,7 +61,8 @@ class Recipient:
 
     def is_news(self, record: Record) -> bool:
         is_own = record.session_id == self.stored.session_id and record.at > self.compacted_at
-        return not is_own and record.id not in self.known and record.approved
+        is_new = not is_own and record.id not in self.known
+        return is_new and record.approved and not wrong_hints.among(self.db, [record.id])
 
     @cached_property
     def _told(self) -> list[injections.Injection]:
@@ -74,17 +75,18 @@ def blank(tokens: int, *sections: str) -> Page:
     return Page(max(tokens, 1), opening, "</backtrail-context>", list(sections), gap="\n")
 
 
+def is_knowledge(record: Record) -> bool:
+    """Rules also log what was asked, changed and run. That saves nobody a step."""
+    return record.made_by != "rules" or record.type in ("decision", "preference")
+
+
 def listing(tokens: int, section: str, records: list[Record]) -> Page:
-    """The fewer there are, the more is said of each."""
+    """A record that does not fit with its reason is left out."""
     page = blank(tokens, section)
     for record in records[:3]:
-        said = record.text if record.kind == "note" else record.title
-        if record.made_by != "rules" and not record.repeats_title and record.kind != "note":
-            said = f"{said.rstrip('.')}. {record.text}"
-        line = warnings(record) + one_line(said, (330, 170, 105)[min(len(records), 3) - 1])
-        page.add(
-            section,
-            f"{record.citation} {record.created_at:%Y-%m-%d} {record.label}: {line}",
-            [record.id],
-        )
+        said = record.text or record.title
+        if record.made_by == "model" and not record.repeats_title:
+            said = f"{record.title.rstrip('.')}. {record.text}"
+        line = f"{record.citation} {record.created_at:%Y-%m-%d} {record.label}: {warnings(record)}"
+        page.add(section, line + one_line(said, 330), [record.id])
     return page

@@ -55,6 +55,12 @@ def decide(visit: Visit) -> Response:
     return back_to("/review")
 
 
+def mark_wrong(visit: Visit) -> Response:
+    ids = [parse_id(given) for given in visit.given.get("ids", "").split()]
+    visit.memory.decide(PERSON, "wrong", ids)
+    return back_to(f"/session/{parse_id(visit.given['id'])}")
+
+
 def forget(visit: Visit, dry_run: bool = True) -> Response:
     with visit.memory.reading() as db:
         names = projects.names(db)
@@ -73,6 +79,7 @@ ROUTES = [
     route("/notes", remember, "POST"),
     route("/m/{id}/pin", pin, "POST"),
     route("/review", review),
+    route("/session/{id}/wrong", mark_wrong, "POST"),
     route("/review/{action}", decide, "POST"),
     route("/forget", forget),
     # The preview is posted too, so that text which someone regrets enters no browser's history.

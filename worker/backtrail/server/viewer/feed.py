@@ -20,7 +20,15 @@ from backtrail.repo.scope import Caller
 from backtrail.search.requests import Arguments, SearchRequest
 from backtrail.server.viewer.cards import is_by_turn, load_card, load_page
 from backtrail.server.viewer.pages import HEADERS, Visit, render, route, visit_of
-from backtrail.store import erasing, injections, projects, record_lists, records, sessions
+from backtrail.store import (
+    erasing,
+    injections,
+    projects,
+    record_lists,
+    records,
+    sessions,
+    wrong_hints,
+)
 from backtrail.store.filters import Filters
 
 POLL_SECONDS = 0.5
@@ -81,7 +89,9 @@ def session(visit: Visit) -> Response:
         filters = Filters(session_id=found["id"])
         listed = load_page(db, filters, visit.given.get("cursor", ""), oldest_first=True)
         told, uses = injections.of_session(db, found["id"]), injections.uses(db, found["id"])
-    return visit.page("session.html", session=found, listed=listed, told=told, uses=uses)
+        wrong = wrong_hints.among(db, (i for one in told for i in one.record_ids))
+    ledger = {"told": told, "uses": uses, "wrong": wrong}
+    return visit.page("session.html", 200, session=found, listed=listed, **ledger)
 
 
 def turn(visit: Visit) -> Response:

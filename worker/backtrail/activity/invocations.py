@@ -1,0 +1,65 @@
+"""A command that failed for the way it was called, and the way that worked."""
+
+import re
+
+from backtrail.activity.runs import CHECK, Run, covers
+from backtrail.base import shell
+
+_MISCALLED = re.compile(
+    r"(?i)not found|no such file|unknown (?:flag|option|command|argument|shorthand|json field)"
+    r"|(?:unrecognized|invalid|unexpected|illegal) (?:option|argument|choice)"
+    r"|^usage:|missing script"
+    r"|no module named|cannot find (?:module|package|main module)|could not (?:find|read package)"
+    r"|matched no|no tests? (?:ran|files|found)|build constraints exclude|no rule to make"
+    r"|does not (?:exist|contain)|externally.managed|permission denied|not a git repo|no upstream",
+    re.M,
+)
+_JOB = re.compile(r"test|lint|check|build|install|commit|push")
+
+
+def words_of(run: Run) -> set[str]:
+    """With what prepares it, such as a `cd` or an `export`."""
+    steps = shell.steps(run.call.command)
+    before = [s for s in steps[: steps.index(run.step)] if s.program in ("cd", "export", "source")]
+    return {word for step in (*before, run.step) for word in step.words} - {"run"}
+
+
+def is_another_way(failure: Run, run: Run) -> bool:
+    """Whether `run` did the job that `failure` was for, with nothing changed in between."""
+    if not run.passed or "<<" in run.call.command:
+        return False
+    old, new = words_of(failure), words_of(run)
+    dropped, added = old - new, new - old
+    is_miscalled = bool(_MISCALLED.search(failure.output[:2000]))
+    if not (dropped or added) or not _keeps_its_job(failure, run):
+        return False
+    if run.call.folder != failure.call.folder:
+        return is_miscalled and run.program == failure.program
+    if not is_miscalled and not covers(run.step, failure):
+        return False
+    if not dropped:
+        is_wrapped = run.step.words[0] != failure.step.words[0] or "export" in added
+        return is_miscalled or is_wrapped or not failure.is_check
+    if is_miscalled:
+        is_blamed = any(word.partition("=")[0] in failure.output for word in dropped)
+        return is_blamed and (len(old & new) >= len(dropped) or run.program == failure.program)
+    # Another verb of the same tool, on the same things.
+    (tool, _, verb), (other_tool, _, other_verb) = (
+        r.program.partition(" ") for r in (failure, run)
+    )
+    are_checks = CHECK.fullmatch(verb) and CHECK.fullmatch(other_verb)
+    return tool == other_tool and bool(are_checks) and dropped == {verb} and len(old & new) > 1
+
+
+def applies_to(run: Run, failure: Run, other_way: Run) -> bool:
+    """Whether `run` makes the mistake that `other_way` mended."""
+    words, old, new = words_of(run), words_of(failure), words_of(other_way)
+    is_alike = run.program == failure.program and (not old - new or bool(words & (old - new)))
+    return is_alike and (not new - old or not new - old <= words)
+
+
+def _keeps_its_job(failure: Run, run: Run) -> bool:
+    """A build that passes says nothing of tests that failed; but tests need a build."""
+    jobs = set(_JOB.findall(failure.program)) - {"build"}
+    is_only_asking = {"--help", "--version", "-h", "help"} & set(run.step.words)
+    return not is_only_asking and all(job in run.step.text for job in jobs)

@@ -1,0 +1,15 @@
+"""Records that the user marked as wrong in a hint. They can still be searched for."""
+
+import json
+from collections.abc import Iterable
+
+from backtrail.store.connection import Database
+
+
+def add(db: Database, ids: Iterable[int]) -> None:
+    db.conn.executemany("insert or ignore into wrong_hints values (?)", [(i,) for i in ids])
+
+
+def among(db: Database, ids: Iterable[int]) -> set[int]:
+    sql = "select record_id from wrong_hints where record_id in (select value from json_each(?))"
+    return {row[0] for row in db.conn.execute(sql, [json.dumps(list(ids))])}
