@@ -95,6 +95,7 @@ def test_rows_that_come_too_late_are_stored_without_a_second_call(memory, client
     client.end()
     memory.distill(hurry=True)
     assert FINDING in memory.texts("reply") and len(model.requests) == 1
+    assert memory.facade.transfers.distilling_cost(memory.load(client.path)) == ([], 0)
 
 
 def test_words_at_the_end_of_a_turn_that_goes_on_are_no_reply(memory, client):

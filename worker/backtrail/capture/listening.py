@@ -24,7 +24,7 @@ from backtrail.hosts.history import Moment
 from backtrail.hosts.host import Circumstances
 from backtrail.hosts.registry import HOSTS
 from backtrail.settings import SettingsFile
-from backtrail.store import records, tombstones, transcripts
+from backtrail.store import records, transcripts
 from backtrail.store.database import Store
 from backtrail.store.file.driver import StoreError
 from backtrail.store.transcripts import Followed
@@ -140,8 +140,7 @@ class Listener:
         if not event.entry or event.turn not in session.admitted:
             return False
         with self._store.reading() as db:
-            is_known = any(records.is_known(db, uid) for uid in heard.uids)
-            if is_known or event.at <= tombstones.forgotten_at(db, session.key):
+            if any(records.is_known(db, uid) for uid in heard.uids):
                 return False
         return turn_mark(event) not in Pauses(self._home).paused_turns()
 
