@@ -63,6 +63,35 @@ def test_a_long_turn_is_split_into_bounded_requests_with_one_summary(memory, mod
     assert makers(memory) == ["model"]
 
 
+def test_a_request_spends_its_room_on_results_and_not_on_searches(memory, model):
+
+    session = memory.session()
+    session.turn(reply="The earlier reply.")
+    session.prompt("Round every refund down to whole cents")
+    session.tool("Grep", {"pattern": "refund"}, {"content": "refund.py:3:found by the search"})
+    session.bash(
+        "pytest -v", "test_refund.py::test_boilerplate PASSED\n" * 300 + "300 passed in 2s"
+    )
+    session.reply("Refunds round down.")
+    memory.distill()
+    asked = model.requests[-1].text
+    assert "300 passed in 2s" in asked and "Refunds round down." in asked
+    assert not re.search("boilerplate|found by the search|The earlier reply", asked)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "calls"), [("thanks", 0), ("commit", 0), ("no, don't commit", 1)]
+)
+def test_a_chore_gets_no_call_of_its_own(memory, model, prompt, calls):
+    session = memory.session()
+    session.prompt(prompt)
+    session.bash("git commit -am 'Round refunds'", "[main 1a2b3c4] Round refunds")
+    session.reply("Done.")
+    memory.distill()
+    assert len(model.requests) == calls
+    assert calls or memory.records("summary")[0].title == "Committed: Round refunds"
+
+
 def test_captured_text_cannot_close_the_log_and_taints_what_is_made_of_it(memory, model):
     session = memory.session()
     session.prompt("read the page")

@@ -143,6 +143,11 @@ MISCALLED = [
     ("python app.py", "sh: python: command not found", "python3 app.py"),
     ("npm run tsc", 'npm error Missing script: "tsc"', "npm run tsc:check"),
     ("go test ./slow", "build constraints exclude all Go files", "go test -tags slow ./slow"),
+    (
+        "sqlite3 a.db 'select sku from items'",
+        "Error: no such column: sku",
+        "sqlite3 a.db 'select code from items'",
+    ),
     ("npm test", "npm error enoent Could not read package.json", "cd web && npm test"),
 ]
 
@@ -168,6 +173,20 @@ def test_a_wrong_invocation_is_cured_by_another(memory, command, output, cure):
 )
 def test_a_command_that_does_less_cures_nothing(memory, command, output, later):
     assert hint_after(memory, (command, output), later) == ""
+
+
+def test_another_tool_is_cured_by_the_argument_that_its_error_names(memory):
+    def ask(session, error=None, **arguments):
+        return session.tool(
+            "mcp__desk__tickets", {"team": "shop", **arguments}, "[]", error
+        ).context
+
+    refused, session = "Unknown state: opened", memory.session()
+    ask(session, "The server is busy", state="closed")
+    ask(session, refused, state="opened")
+    ask(session, state="open")
+    assert "state: open`" in ask(memory.session(), refused, state="opened")
+    assert ask(memory.session(), "The server is busy", state="closed") == ""
 
 
 def test_a_sessions_own_fix_is_news_only_after_a_compaction(memory):

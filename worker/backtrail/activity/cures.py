@@ -3,9 +3,11 @@
 import re
 from dataclasses import dataclass, replace
 
+from backtrail.activity.attempts import ToolRun
 from backtrail.activity.diagnostics import Diagnostic
 from backtrail.activity.faults import Fault
 from backtrail.activity.hunks import WAIVER, Hunk, hunks_of
+from backtrail.activity.invocations import steps_of, words_of
 from backtrail.activity.runs import Run, is_changing
 from backtrail.base import shell
 from backtrail.base.text import headline
@@ -37,11 +39,9 @@ class Cure:
 
 
 def cure_of(fault: Fault) -> Cure | None:
-    if fault.error.is_vague:
-        return None
     if fault.other_way and not (fault.proof and fault.steps):
         return _other_way(fault, fault.other_way)
-    if not fault.proof or not fault.steps:
+    if not fault.proof or not fault.steps or fault.error.is_vague:
         return None
     hunks = [hunk for step in fault.steps for hunk in hunks_of(step)]
     if any(_SKIPPED_TEST.search(line) for hunk in hunks for line in hunk.added):
@@ -59,12 +59,11 @@ def _other_way(fault: Fault, run: Run) -> Cure | None:
     # If the first way passed too in the end, the failure was chance.
     if fault.proof or _RECKLESS_COMMAND.search(run.call.command):
         return None
-    steps = shell.steps(run.call.command)
-    said = " && ".join(
-        step.text
-        for step in steps[: steps.index(run.step) + 1]
-        if step is run.step or step.program in ("cd", "export", "source")
-    )
+    said = " && ".join(step.text for step in steps_of(run))
+    if isinstance(run, ToolRun):
+        added = words_of(run) - words_of(fault.failure)
+        lines = [line for line in said.split("\n") if any(word in line for word in added)]
+        return Cure(f"calling it with `{headline(' '.join(lines) or said, 200)}`", run.record)
     if run.call.folder != fault.failure.call.folder and not said.startswith("cd "):
         return Cure(f"running `{said}` in {run.call.folder or 'the root folder'}", run.record)
     return Cure(f"running `{said}` instead", run.record) if len(said) <= 220 else None

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from backtrail.activity.attempts import attempt_of
 from backtrail.activity.diagnostics import Diagnostic
 from backtrail.activity.invocations import is_another_way
 from backtrail.activity.runs import Run, changes_things, run_of
@@ -64,7 +65,7 @@ class Fault:
 def faults_in(records: Iterable[Record]) -> list[Fault]:
     found: list[Fault] = []
     for record in records:
-        followed, run = [fault for fault in found if not fault.proof], run_of(record)
+        followed, run = [fault for fault in found if not fault.proof], attempt_of(record)
         shown = _by_fault(run) if run and run.failed else {}
         is_a_change = changes_things(record)
         for fault in followed:

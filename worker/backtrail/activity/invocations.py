@@ -1,9 +1,12 @@
 """A command that failed for the way it was called, and the way that worked."""
 
 import re
+from itertools import takewhile
 
+from backtrail.activity.attempts import ToolRun
 from backtrail.activity.runs import CHECK, Run, covers
 from backtrail.base import shell
+from backtrail.base.shell import Step
 
 _MISCALLED = re.compile(
     r"(?i)not found|no such file|unknown (?:flag|option|command|argument|shorthand|json field)"
@@ -11,17 +14,23 @@ _MISCALLED = re.compile(
     r"|^usage:|missing script"
     r"|no module named|cannot find (?:module|package|main module)|could not (?:find|read package)"
     r"|matched no|no tests? (?:ran|files|found)|build constraints exclude|no rule to make"
-    r"|does not (?:exist|contain)|externally.managed|permission denied|not a git repo|no upstream",
+    r"|does not (?:exist|contain)|externally.managed|permission denied|not a git repo|no upstream"
+    r"|no such (?:table|column)|no matches found|bad substitution|read-only variable",
     re.M,
 )
 _JOB = re.compile(r"test|lint|check|build|install|commit|push")
 
 
+def steps_of(run: Run) -> list[Step]:
+    """The one that matters, after what prepares it, such as a `cd` or an `export`."""
+    steps = takewhile(lambda step: step != run.step, shell.steps(run.call.command))
+    return [*(step for step in steps if step.program in ("cd", "export", "source")), run.step]
+
+
 def words_of(run: Run) -> set[str]:
-    """With what prepares it, such as a `cd` or an `export`."""
-    steps = shell.steps(run.call.command)
-    before = [s for s in steps[: steps.index(run.step)] if s.program in ("cd", "export", "source")]
-    return {word for step in (*before, run.step) for word in step.words} - {"run"}
+    """Also those within an argument, such as a query."""
+    text = " ".join(word for step in steps_of(run) for word in step.words)
+    return set(re.findall(r"""[^\s,;(){}"']+""", text)) - {"run"}
 
 
 def is_another_way(failure: Run, run: Run) -> bool:
@@ -31,6 +40,9 @@ def is_another_way(failure: Run, run: Run) -> bool:
     old, new = words_of(failure), words_of(run)
     dropped, added = old - new, new - old
     is_miscalled = bool(_MISCALLED.search(failure.output[:2000]))
+    if isinstance(failure, ToolRun) or isinstance(run, ToolRun):
+        is_same_job = run.program == failure.program and len(old & new) >= len(dropped)
+        return is_same_job and any(_is_named(word, failure) for word in dropped | added)
     if not (dropped or added) or not _keeps_its_job(failure, run):
         return False
     if run.call.folder != failure.call.folder:
@@ -41,7 +53,7 @@ def is_another_way(failure: Run, run: Run) -> bool:
         is_wrapped = run.step.words[0] != failure.step.words[0] or "export" in added
         return is_miscalled or is_wrapped or not failure.is_check
     if is_miscalled:
-        is_blamed = any(word.partition("=")[0] in failure.output for word in dropped)
+        is_blamed = any(_is_named(word, failure) for word in dropped)
         return is_blamed and (len(old & new) >= len(dropped) or run.program == failure.program)
     # Another verb of the same tool, on the same things.
     (tool, _, verb), (other_tool, _, other_verb) = (
@@ -56,6 +68,11 @@ def applies_to(run: Run, failure: Run, other_way: Run) -> bool:
     words, old, new = words_of(run), words_of(failure), words_of(other_way)
     is_alike = run.program == failure.program and (not old - new or bool(words & (old - new)))
     return is_alike and (not new - old or not new - old <= words)
+
+
+def _is_named(word: str, failure: Run) -> bool:
+    name = word.partition("=")[0].rstrip(":")
+    return len(name) > 1 and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", failure.output))
 
 
 def _keeps_its_job(failure: Run, run: Run) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from backtrail.activity.diagnostics import Diagnostic, Fingerprint
+from backtrail.activity.diagnostics import Diagnostic
 from backtrail.activity.errors import errors_in
 from backtrail.activity.verdicts import FOUND_NOTHING, Verdict, verdict_of
 from backtrail.base import shell
@@ -138,12 +138,6 @@ def run_of(record: Record) -> Run | None:
         and not _LOOKING.match(" ".join(step.arguments))
     )
     return Run(record, call, working) if working else None
-
-
-def fingerprints_of(record: Record) -> list[Fingerprint]:
-    """Of the errors by which a later failure can find this one."""
-    run = run_of(record)
-    return [error.fingerprint for error in run.errors if not error.is_vague] if run else []
 
 
 def program_of(step: Step) -> str:

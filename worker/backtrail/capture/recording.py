@@ -2,7 +2,7 @@
 
 import re
 
-from backtrail.activity.runs import fingerprints_of
+from backtrail.activity.attempts import fingerprints_of
 from backtrail.events.event import Entry, Event
 from backtrail.hosts.talk import APPROVED, REJECTED
 from backtrail.model import Project, Record

@@ -6,6 +6,7 @@ from backtrail.activity.runs import run_of
 from backtrail.activity.tasks import open_tasks
 from backtrail.base.prose import sentences
 from backtrail.base.text import count, ends
+from backtrail.base.typed import PLAN_OPENING
 from backtrail.capture.intake import Stored
 from backtrail.distill.turns.statements import statements
 from backtrail.model import Record, Summary
@@ -71,12 +72,17 @@ def _add_instructions(db: Database, page: Page, session_id: int, up_to: float) -
             line = f"{prompt.citation}: {one_line(ends(text, length), most_bytes)}"
             page.add(INSTRUCTIONS, line, [prompt.id], up_to, place=prompt.at)
 
-    first = record_lists.of_session(db, session_id, "prompt", 10, oldest_first=True)
-    prompts = record_lists.of_session(db, session_id, "prompt", MOST_PROMPTS)[::-1]
+    def of_the_user(prompts: list[Record]) -> list[Record]:
+        return [p for p in prompts if p.origin == "user" or p.text.startswith(PLAN_OPENING)]
+
+    first = of_the_user(record_lists.of_session(db, session_id, "prompt", 10, oldest_first=True))
+    prompts = of_the_user(record_lists.of_session(db, session_id, "prompt", MOST_PROMPTS))[::-1]
     for some in (first, prompts):
         for prompt in [next((p for p in some if is_real(p.text)), None), *some[:1]]:
             if prompt:
                 quote(prompt, prompt.text, 1300 if is_real(prompt.text) else 200)
+    for said in record_lists.refusals_and_answers(db, session_id, 20):
+        quote(said, said.text, 400)
     for prompt in prompts:
         if _BINDING.search(prompt.text[:2000]) and page.share_spent < up_to - 0.01:
             binding = [s for s in sentences(prompt.text[:2000]) if _BINDING.search(s)]

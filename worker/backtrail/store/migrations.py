@@ -4,7 +4,7 @@ import json
 
 from sqlite_utils import Database
 
-from backtrail.activity.runs import fingerprints_of
+from backtrail.activity.attempts import fingerprints_of
 from backtrail.events.call import Call
 from backtrail.hosts.released_text import call_in
 from backtrail.hosts.speakers import speaker_of
@@ -90,7 +90,7 @@ def m015_wrong_hints(db: Database) -> None:
 def m016_failures_by_diagnostic(db: Database) -> None:
     db.execute("delete from failures")
     sql = """select id, text, call from records
-        where +kind = 'tool' and json_extract(call, '$.action') = 'run' and id > ?
+        where +kind = 'tool' and json_extract(call, '$.action') in ('run', 'other') and id > ?
         order by id limit 1000"""
     last = 0
     while rows := db.execute(sql, [last]).fetchall():

@@ -214,6 +214,13 @@ def of_session(
     return found if oldest_first else found[::-1]
 
 
+def refusals_and_answers(db: Database, session_id: int, limit: int) -> list[Record]:
+    """The newest first."""
+    where = f"""r.session_id = ? and +r.kind = 'prompt' and r.role is not null and {CURRENT}
+        order by r.at desc limit ?"""
+    return records.select(db, where, [session_id, limit])
+
+
 def task_calls(db: Database, session_id: int) -> list[Record]:
     where = """r.session_id = ? and r.subagent is null
         and json_extract(r.call, '$.action') = 'tasks' and +r.superseded_by is null

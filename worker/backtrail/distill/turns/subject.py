@@ -29,6 +29,8 @@ def subject_of(work: Work) -> str:
         plans.append(prompt)
     if titles := [found[1] for found in map(_PLAN_TITLE.search, plans) if found]:
         return headline(titles[-1], 300)
+    if work.prompt and work.prompt.origin == "outside":
+        prompt = ""  # a later session would take it for the user's request
     if is_real(prompt):
         return headline(prompt, 300)
     found = (*commits_in(work)[-1:], _agreed_to(work, prompt), _outcome(work))

@@ -55,8 +55,7 @@ def _unfamiliar(recipient: Recipient, run: Run) -> list[Diagnostic]:
     return [
         error
         for error in reversed(distinct.values())
-        if not error.is_vague
-        and not _SAYS_ITS_CURE.search(error.message)
+        if not _SAYS_ITS_CURE.search(error.message)
         and not failures.has_met(
             recipient.db, error.fingerprint, run.record, recipient.compacted_at
         )

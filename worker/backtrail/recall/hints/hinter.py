@@ -2,7 +2,7 @@
 
 import logging
 
-from backtrail.activity.runs import run_of
+from backtrail.activity.attempts import attempt_of
 from backtrail.capture.intake import Stored
 from backtrail.model import estimate_tokens
 from backtrail.recall.hints import files, fixes, parallel, prompts
@@ -43,7 +43,11 @@ class Hinter:
             return ("prompt", page) if page else None
         if not record or record.kind != "tool":
             return None
-        if (run := run_of(record)) and run.failed and (page := fixes.error_hint(recipient, run)):
+        if (
+            (run := attempt_of(record))
+            and run.failed
+            and (page := fixes.error_hint(recipient, run))
+        ):
             return "error", page
         if record.files and (page := parallel.parallel_hint(recipient, record)):
             return "parallel", page
