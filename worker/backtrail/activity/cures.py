@@ -71,20 +71,20 @@ def _other_way(fault: Fault, run: Run) -> Cure | None:
 
 def _at_the_fault(fault: Fault, hunks: list[Hunk]) -> Hunk | None:
     """By the best evidence that there is: its rule, source, a name in it, or its line number."""
-    for hunk in hunks:
-        waivers = " ".join(line for line in hunk.added if WAIVER.search(line))
-        if (
-            fault.error.is_in(hunk.path)
-            and fault.error.rule
-            and fault.error.rule.split()[0] in waivers
-        ):
-            return hunk
-    for test in (_has_source, _has_name, _has_line):
+    for test in (_waives_its_rule, _has_source, _has_name, _has_line):
         for error in fault.places:
             own = [hunk for hunk in hunks if error.is_in(hunk.path)] if error.path else hunks
             if matching := [hunk for hunk in own if test(hunk, error)]:
-                return matching[-1] if test is _has_source or len(matching) == 1 else None
+                is_sure = test in (_waives_its_rule, _has_source) or len(matching) == 1
+                return matching[-1] if is_sure else None
     return None
+
+
+def _waives_its_rule(hunk: Hunk, error: Diagnostic) -> bool:
+    def waives(lines: list[str]) -> bool:
+        return any(WAIVER.search(line) and error.rule.split()[0] in line for line in lines)
+
+    return bool(error.rule) and waives(hunk.added) and not waives(hunk.removed)
 
 
 def _has_source(hunk: Hunk, error: Diagnostic) -> bool:
