@@ -128,6 +128,8 @@ class Client:
 
     def _moved(self, row: Row) -> Row:
         """Into the scratch checkout. Talk stays as it is, since a message's uid hashes it."""
+        if "sessionId" in row:  # a file may go on under a second id, which labels do not know
+            row = row | {"sessionId": self._session.id}
         if row.get("type") == "progress":
             return row
         is_talk = all(block.get("type") in ("text", "thinking") for block in _blocks(row))

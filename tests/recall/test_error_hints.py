@@ -112,6 +112,30 @@ def test_a_fix_that_was_mended_in_turn_is_told_as_mended(memory):
     assert "%w" in hint and "nolint" not in hint
 
 
+def test_a_fix_that_another_linter_refused_is_told_as_it_passed(memory):
+    half, whole = (
+        f"return err //nolint:{rules} // callers wrap it"
+        for rules in ("wrapcheck", "wrapcheck,gosec")
+    )
+    hint = hint_after(
+        memory,
+        ("make lint", UNWRAPPED),
+        ("tax.go", "return err", half),
+        ("make lint", FINDING.format("tax.go", "G104: Errors unhandled", "gosec", half)),
+        ("tax.go", half, whole),
+        "make lint",
+    )
+    assert "nolint:wrapcheck,gosec" in hint
+
+
+def test_what_passed_a_linter_in_a_test_is_not_offered_for_other_code(memory):
+    in_a_test = "make lint", UNWRAPPED.replace("tax.go", "tax_test.go")
+    assert "panic" in hint_after(
+        memory, in_a_test, ("tax_test.go", "return err", "panic(err)"), "make lint"
+    )
+    assert not memory.session().bash("make lint", UNWRAPPED, fails=True).context
+
+
 @pytest.mark.parametrize(
     "calls",
     [

@@ -44,7 +44,9 @@ class Fault:
         elif run.verdict != "unknown" and run.repeats(self.failure) and self._would_show_in(run):
             self.is_gone = True
             # A linter reports all that it finds; a crash or a compiler hides what comes after it.
-            if run.passed or (self.error.rule and all(error.rule for error in run.errors)):
+            # But a new finding in the same file may be the fix's own fault.
+            is_clean = all(error.rule and error.path != self.error.path for error in run.errors)
+            if run.passed or (self.error.rule and is_clean):
                 self.proof = run
 
     def see_again(self, run: Run, places: list[Diagnostic]) -> None:

@@ -80,10 +80,12 @@ def m014_speakers(db: Database) -> None:
 
 
 @migrations()
-def m015_wrong_hints(db: Database) -> None:
+def m015_hints(db: Database) -> None:
     db.execute("""create table wrong_hints (
         record_id integer primary key references records on delete cascade
     )""")
+    db.execute("""create index notes_and_decisions on records (project_id, at)
+        where kind = 'note' or type = 'decision'""")
 
 
 @migrations()

@@ -38,8 +38,8 @@ def named_by_knowledge(
 ) -> list[tuple[FileUse, str | None]]:
     """The files with that ending in the newest notes and decisions, with the commit."""
     sql = f"""select path, fingerprint, sighting, "commit" from (
-            select id, "commit" from records r where kind in ('note', 'observation')
-            and project_id = ? and (kind = 'note' or type = 'decision') and {CURRENT}
+            select id, "commit" from records r indexed by notes_and_decisions
+            where project_id = ? and (kind = 'note' or type = 'decision') and {CURRENT}
             order by at desc limit 200
         ) cross join record_files on record_id = id where path like '%' || ? group by path"""
     return [

@@ -25,6 +25,7 @@ _SAYS_ITS_CURE = re.compile(
     r"(?i)\b(?:not used|never used|is unused|unused (?:import|variable)|but unused|make it a"
     r"|rewrite|consider|can be|could be|should be|too many errors|conflict)\b"
 )
+_TEST_FILE = re.compile(r"(?<![a-z])(?:test|spec)s?(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,8 @@ class _History:
         if fix.fault.other_way and fix.cure.step is fix.fault.other_way.record:
             return applies_to(self._run, fix.fault.failure, fix.fault.other_way)
         hunk = fix.cure.hunk
+        if hunk and error.rule and _TEST_FILE.search(hunk.path):
+            return bool(_TEST_FILE.search(error.path))  # what will do in a test may not elsewhere
         if not hunk or error.rule or (error.path and not error.is_in(hunk.path)):
             return True
         # If the old fix is still in place, this time has another cause.

@@ -5,10 +5,8 @@ from backtrail.recall.hints.reasons import best_reason
 from backtrail.recall.hints.recipient import HINT_TOKENS, Recipient, blank, is_knowledge, listing
 from backtrail.recall.page import Page
 from backtrail.recall.rendering import one_line, warnings
-from backtrail.search import candidates
 from backtrail.search.engine import Engine
 from backtrail.search.evidence import Strength
-from backtrail.search.keywords import terms_of
 from backtrail.search.requests import SearchRequest
 from backtrail.search.small_talk import is_real
 from backtrail.store import record_lists, records, turns
@@ -40,12 +38,7 @@ def prompt_hint(recipient: Recipient, prompt: Record, engine: Engine) -> Page | 
         found = [r for r in found if r.kind != "summary" or r.turn_id not in observed]
         return listing(recipient.room, _SECTION, found)
     replies = [r for r in matches if r.kind == "reply" and not r.subagent and r.role != "plan"]
-    words = (
-        candidates.weigh(db, terms_of(asked), Filters(filters.project_id), candidates.COMMON)
-        if replies
-        else []
-    )
-    if not (reason := best_reason(recipient, prompt.text, words, replies)):
+    if not (reason := best_reason(recipient, asked, replies)):
         return None
     page, reply = blank(recipient.room, _SECTION), reason.reply
     said = one_line(reason.sentence.removesuffix(":"), 330)

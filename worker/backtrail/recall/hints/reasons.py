@@ -7,8 +7,12 @@ from backtrail.base.prose import sentences
 from backtrail.model import Record
 from backtrail.recall.hints.recipient import Recipient
 from backtrail.search.agreement import stems
-from backtrail.search.candidates import Word
+from backtrail.search.candidates import COMMON, weigh
+from backtrail.search.keywords import terms_of
 from backtrail.store import records
+from backtrail.store.filters import Filters
+
+FEWEST_WORDS = 4
 
 _GIVES_A_REASON = re.compile(
     r"(?i)\b(?:because|root cause|the (?:issue|problem|bug|reason) (?:is|was)|caused by|^problem"
@@ -27,27 +31,31 @@ class Reason:
     def is_clear(self, names_its_file: bool) -> bool:
         """A long prompt never has most of its words in one sentence."""
         if names_its_file:
-            return (self.words >= 4 and self.share >= 0.3) or self.words >= 8
+            return self.share >= 0.3 or self.words >= 8
         return (self.words >= 5 and self.share >= 0.5) or (self.words >= 8 and self.share >= 0.18)
 
 
-def best_reason(
-    recipient: Recipient, prompt: str, words: list[Word], replies: list[Record]
-) -> Reason | None:
-    weights = {
-        stem: w.rarity for w in words if w.term.role == "word" for stem in stems(w.term.word)
-    }
-    whole, found = sum(weights.values()) or 1, []
-    for reply in filter(recipient.is_news, replies):
-        for sentence in filter(_GIVES_A_REASON.search, sentences(reply.text)):
-            shared = weights.keys() & stems(sentence)
-            # The user may be quoting it.
-            if not sentence.endswith("?") and sentence[:60] not in prompt:
-                found.append(
-                    Reason(
-                        reply, sentence, len(shared), sum(map(weights.__getitem__, shared)) / whole
-                    )
-                )
+def best_reason(recipient: Recipient, prompt: str, replies: list[Record]) -> Reason | None:
+    terms = [term for term in terms_of(prompt) if term.role == "word"]
+    asked = {stem for term in terms for stem in stems(term.word)}
+    near = [
+        (reply, sentence, shared)
+        for reply in filter(recipient.is_news, replies)
+        for sentence in filter(_GIVES_A_REASON.search, sentences(reply.text))
+        if len(shared := asked.intersection(stems(sentence))) >= FEWEST_WORDS
+        and not sentence.endswith("?")
+        and sentence[:60] not in prompt  # the user may be quoting it
+    ]
+    if not near:
+        return None
+    words = weigh(recipient.db, terms, Filters(recipient.stored.project.id), COMMON)
+    weights = {stem: word.rarity for word in words for stem in stems(word.term.word)}
+    found = [
+        Reason(
+            reply, sentence, len(shared), sum(weights[s] for s in shared) / sum(weights.values())
+        )
+        for reply, sentence, shared in near
+    ]
     found.sort(key=lambda reason: reason.share, reverse=True)
     return next((reason for reason in found[:5] if _holds(recipient, prompt, reason)), None)
 
