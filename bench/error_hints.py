@@ -18,9 +18,10 @@ def attempt(
     name = tool["file"].replace("NAME", "billing" if moved else "cart")
     path = session.folder / ("lib/deep" if moved else ".") / name
     path.parent.mkdir(parents=True, exist_ok=True)
-    padding = f"{tool['comment']} moved\n" * 17 * moved
-    path.write_text(padding + tool["program"].replace("SLOT", filling))
-    session.edit(path)
+    padding = f"{tool['comment']} moved\n" * (17 if moved else 0)
+    before = path.read_text() if path.exists() else ""
+    path.write_text(after := padding + tool["program"].replace("SLOT", filling))
+    session.edit(path, before, after)
     command = tool["run"].replace("FILE", str(path.relative_to(session.folder))) + pipe
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     done = subprocess.run(

@@ -1,6 +1,7 @@
 """Labels name a place in a transcript by its words, or by its row and span."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,11 @@ class Labels:
 def states(text: str, keywords: list[list[str]]) -> bool:
     """It has a word of each group."""
     return all(any(word.lower() in text.lower() for word in group) for group in keywords)
+
+
+def holds(text: str, words: str) -> bool:
+    """A transcript writes the user's answers as "question"="answer", and a record need not."""
+    return all(part.strip('".') in text for part in re.split(r'"="|", "', words))
 
 
 def collapsed(text: str) -> str:

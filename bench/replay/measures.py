@@ -16,7 +16,7 @@ from backtrail.repo.scope import Caller
 from backtrail.search.requests import SearchRequest
 from backtrail.store import batches, dumping
 from bench.replay.corpus import Row
-from bench.replay.labels import Labels, collapsed, states
+from bench.replay.labels import Labels, collapsed, holds, states
 from bench.replay.playing import Told
 
 Measures = Iterator[tuple[str, Any]]
@@ -80,7 +80,7 @@ class Run:
         yield (
             "Labelled evidence and instructions whose words are stored",
             share(
-                any(words in text for text in texts[place["session"]])
+                any(holds(text, words) for text in texts[place["session"]])
                 for place in filter(self.labels.was_played, places)
                 if (words := self.labels.words_at(place))
             ),
@@ -121,7 +121,7 @@ class Run:
             if question["kind"] == "absent":
                 absent.append(answer.evidence.verdict == "none")
             elif needles := list(map(self.labels.words_at, places)):
-                found.append(any(words in text for words in needles for text in texts))
+                found.append(any(holds(text, words) for words in needles for text in texts))
         yield "Questions whose labelled words are in the first five records", share(found)
         yield "Questions with no answer that get the verdict none", share(absent)
 

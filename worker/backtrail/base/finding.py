@@ -1,5 +1,7 @@
 """What one check found."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal

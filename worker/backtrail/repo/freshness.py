@@ -2,8 +2,9 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from typing import TypeVar
 
 from backtrail.base.git import GitFailed
@@ -36,6 +37,22 @@ _found: dict[tuple[str, int, Place], _Finding] = {}
 
 
 @dataclass
+class _Version:
+    data: bytes
+
+    @cached_property
+    def content(self) -> Content:
+        return Content(self.data.decode(errors="replace"))
+
+
+def _versions(place: Place, path: str) -> list[_Version]:
+    return list(map(_Version, git.versions(place, path, MOST_VERSIONS)))
+
+
+_History = Callable[[Place, str], list[_Version]]
+
+
+@dataclass
 class FreshnessChecker:
     """For one answer. It checks the records that it is shown, for `seconds` at most."""
 
@@ -44,6 +61,8 @@ class FreshnessChecker:
     seconds: float = 2
     _places: dict[int | None, Place | None] = field(default_factory=dict)
     _stamps: dict[str, object] = field(default_factory=dict)
+    # The records of one answer are mostly about the same few files.
+    _history: _History = field(default_factory=lambda: lru_cache(MOST_FILES)(_versions))
 
     def check(self, heading: H) -> H:
         if heading.kind in ("prompt", "reply", "digest"):
@@ -73,7 +92,7 @@ class FreshnessChecker:
 
     def _examine(self, record_id: int, place: Place) -> _Finding:
         began = time.monotonic()
-        examination = _Examination(records.get(self.db, [record_id])[0], place)
+        examination = _Examination(records.get(self.db, [record_id])[0], place, self._history)
         freshness = examination.verdict()
         self.seconds -= time.monotonic() - began
         if examination.git_failed:
@@ -96,6 +115,7 @@ class FreshnessChecker:
 class _Examination:
     record: Record
     place: Place
+    history: _History
     stamps: dict[str, object] = field(default_factory=dict)
     git_failed: bool = False
 
@@ -171,7 +191,7 @@ class _Examination:
             return None  # too many, and too slight, to ask git about
         text = git.show(self.place, use.fingerprint)
         if text is None:  # git may know it under another id, with other line endings
-            versions = git.versions(self.place, use.path, MOST_VERSIONS)
+            versions = (version.data for version in self.history(self.place, use.path))
             same = (version for version in versions if is_fingerprint_of(use.fingerprint, version))
             text = next((version.decode(errors="replace") for version in same), None)
         return None if text is None else signatures.of_whole(text)
@@ -189,8 +209,8 @@ class _Examination:
     def _came_here(self, use: FileUse, signature: str | None) -> bool:
         """By content, since a rebase or a squash leaves no trace of the branch's commits."""
         return any(
-            is_fingerprint_of(use.fingerprint, version) or _shows(signature, version)
-            for version in git.versions(self.place, use.path, MOST_VERSIONS)
+            is_fingerprint_of(use.fingerprint, version.data) or _shows(signature, version)
+            for version in self.history(self.place, use.path)
         )
 
     def _exists(self, path: str) -> bool:
@@ -199,9 +219,10 @@ class _Examination:
         return stamp is not None
 
 
-def _shows(signature: str | None, version: bytes) -> bool:
-    content = Content(version.decode(errors="replace"))
-    return bool(signature and version and signatures.judge(signature, content) == "current")
+def _shows(signature: str | None, version: _Version) -> bool:
+    return bool(
+        signature and version.data and signatures.judge(signature, version.content) == "current"
+    )
 
 
 def _lines(text: str | None) -> list[str] | None:

@@ -99,8 +99,11 @@ class _History:
         hunk = fix.cure.hunk
         if hunk and error.rule and _TEST_FILE.search(hunk.path):
             return bool(_TEST_FILE.search(error.path))  # what will do in a test may not elsewhere
-        if not hunk or error.rule or (error.path and not error.is_in(hunk.path)):
+        if not hunk or error.rule:
             return True
+        name = hunk.path.rpartition("/")[2]
+        if name in fix.fault.failure.output and name not in self._run.output:
+            return True  # the same slip in another file
         # If the old fix is still in place, this time has another cause.
         text = self._recipient.stored.event.place.read(hunk.path)
         lines = hunk.added or hunk.removed
