@@ -20,7 +20,6 @@ FOUND = [
 ]
 # Of hosts/, a hook loads what these import. The rest of it is for the commands.
 PACKAGES = ("base", "privacy", "events", "launch", "edge")
-FOR_COMMANDS = ("finding",)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +46,6 @@ def test_every_module_that_a_hook_may_load_imports(python):
     modules = [
         ".".join(path.relative_to(ROOT / "worker").with_suffix("").parts).removesuffix(".__init__")
         for path in paths
-        if path.stem not in FOR_COMMANDS
     ]
     assert loaded_by(python, modules) >= {*modules, "backtrail.hosts.registry"}
 

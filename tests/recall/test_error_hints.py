@@ -199,6 +199,17 @@ def test_a_command_that_does_less_cures_nothing(memory, command, output, later):
     assert hint_after(memory, (command, output), later) == ""
 
 
+def test_a_cure_is_not_told_with_the_old_failures_particulars(memory):
+    usage = "unknown flag: --stat\nUsage: gh pr diff\nFlags:\n  --patch\n  --web"
+    calls = ("gh pr diff 88 --stat", usage), "gh pr diff 88 --name-only"
+    hint = hint_after(memory, *calls, again=("gh pr diff 104 --stat", usage))
+    assert "with `--name-only` in place of `--stat`" in hint and "88" not in hint
+    refused = " ! [rejected] {0} -> {0}\nerror: failed to push some refs".format
+    calls = ("git push", refused("ana/tax")), "git pull --rebase origin ana/tax", "git push"
+    assert "git pull --rebase" in hint_after(memory, *calls)
+    assert not memory.session().bash("git push", refused("ben/cart"), fails=True).context
+
+
 def test_another_tool_is_cured_by_the_argument_that_its_error_names(memory):
     def ask(session, error=None, **arguments):
         return session.tool(

@@ -84,16 +84,16 @@ def test_an_import_that_was_cut_short_resumes(memory, tmp_path, monkeypatch):
     assert "Request: two" in memory.context()
 
 
-def test_distilling_says_its_cost_first(box, model):
-    box.configure(**model.settings())
-    path = transcript(box.folder / "a.jsonl", box.repo, "s", "Fix the cart", ["Fixed."])
-    assert "Without --dry-run" in box.run("import", path, "--distill", "--dry-run").stderr
-    asked = box.run("import", path, "--distill")
-    box.cli("flush")
+def test_distilling_says_its_cost_first(fronts, model):
+    fronts.configure(**model.settings())
+    path = transcript(fronts.folder / "a.jsonl", fronts.repo, "s", "Fix the cart", ["Fixed."])
+    assert "Without --dry-run" in fronts.run("import", path, "--distill", "--dry-run").stderr
+    asked = fronts.run("import", path, "--distill")
+    fronts.cli("flush")
     assert "1 model call and about" in asked.stderr and model.requests == []
-    box.cli("import", path, "--distill", "--yes")
-    box.cli("flush")
-    assert box.titles(type="summary") == ["Mend the cart's total"]
+    fronts.cli("import", path, "--distill", "--yes")
+    fronts.cli("flush")
+    assert fronts.titles(type="summary") == ["Mend the cart's total"]
 
 
 OLD_SCHEMA = """
@@ -145,33 +145,33 @@ def test_markdown(memory):
     assert "Rules: Never commit: keys" in memory.context()
 
 
-def test_git(box):
-    (box.repo / "café.py").write_text("total = price")
-    git(box.repo, "add", ".")
-    git(box.repo, "commit", "-qm", "fix: count the quantity\n\nIt was ignored.")
-    assert box.cli("import", "git") == "Added 2 records.\n"
-    (fix,) = box.cli("show", 2, "--json")
+def test_git(fronts):
+    (fronts.repo / "café.py").write_text("total = price")
+    git(fronts.repo, "add", ".")
+    git(fronts.repo, "commit", "-qm", "fix: count the quantity\n\nIt was ignored.")
+    assert fronts.cli("import", "git") == "Added 2 records.\n"
+    (fix,) = fronts.cli("show", 2, "--json")
     assert (fix["type"], fix["text"], fix["files"]) == ("bugfix", "It was ignored.", ["café.py"])
-    assert fix["freshness"] == "current" and "Added 0" in box.cli("import", "git")
+    assert fix["freshness"] == "current" and "Added 0" in fronts.cli("import", "git")
 
 
-def test_what_cannot_be_imported_is_named(box):
-    (box.folder / "a.csv").write_text("a,b\n")
+def test_what_cannot_be_imported_is_named(fronts):
+    (fronts.folder / "a.csv").write_text("a,b\n")
     for source, named in {
         "nope": "claude-mem",
         "codex": ".codex",
-        box.folder / "a.csv": "not JSONL",
+        fronts.folder / "a.csv": "not JSONL",
     }.items():
-        done = box.run("import", source)
+        done = fronts.run("import", source)
         assert done.returncode == 1 and named in done.stderr
 
 
-def test_a_renamed_project_does_not_get_its_notes_twice(box):
-    (box.repo / "MEMORY.md").write_text("- [Index](a.md): skipped\n- Use tabs\n- walnut-9083\n")
-    assert box.cli("import", "MEMORY.md", "--json")["added"] == 2
-    box.cli("forget", "--matching", "walnut", "--yes")
-    box.cli("projects", "rename", "shop", "store")
-    assert box.cli("import", "MEMORY.md", "--json")["added"] == 0
+def test_a_renamed_project_does_not_get_its_notes_twice(fronts):
+    (fronts.repo / "MEMORY.md").write_text("- [Index](a.md): skipped\n- Use tabs\n- walnut-9083\n")
+    assert fronts.cli("import", "MEMORY.md", "--json")["added"] == 2
+    fronts.cli("forget", "--matching", "walnut", "--yes")
+    fronts.cli("projects", "rename", "shop", "store")
+    assert fronts.cli("import", "MEMORY.md", "--json")["added"] == 0
 
 
 def test_jsonl_may_have_other_keys_and_obeys_the_exclusions(memory):

@@ -19,6 +19,7 @@ _MESSAGES = [
         r"([\w.$]*(?:Error|Exception)\b(?: \[\w+\])?(?::.*)?)$",
         r"(undefined reference to .*|multiple definition of [^;]*|cannot find -l\w+)",
         r"(?:^|[:-] )(?:fatal )?((?:error|ERROR|fatal|panic)(?:\[\w+\]| TS\d+)?: .*|CONFLICT .*)",
+        r"((?:[Uu]nknown|[Uu]nrecognized|[Ii]nvalid) (?:shorthand )?(?:flag|option|command)\b.*)",
     )
 ]
 _PYTEST_FRAME = re.compile(r"\S+\.py:\d+:")

@@ -70,6 +70,20 @@ def applies_to(run: Run, failure: Run, other_way: Run) -> bool:
     return is_alike and (not new - old or not new - old <= words)
 
 
+def difference_for(run: Run, failure: Run, other_way: Run) -> str:
+    """What to change in `run`, if it is about other things than `failure`, and so is the cure."""
+    old, new = failure.step.words, other_way.step.words
+    if isinstance(run, ToolRun) or (set(old) & set(new)) <= set(run.step.words):
+        return ""
+    if steps_of(failure)[:-1] != steps_of(other_way)[:-1]:
+        return ""
+    dropped = " ".join(word for word in old if word not in new)
+    added = " ".join(word for word in new if word not in old)
+    if added and dropped:
+        return f"calling it with `{added}` in place of `{dropped}`"
+    return f"calling it with `{added}`" if added else f"calling it without `{dropped}`"
+
+
 def _is_named(word: str, failure: Run) -> bool:
     name = word.partition("=")[0].rstrip(":")
     return len(name) > 1 and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", failure.output))

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from backtrail.activity.cures import Cure, cure_of
 from backtrail.activity.diagnostics import Diagnostic
 from backtrail.activity.faults import Fault, faults_in
-from backtrail.activity.invocations import applies_to
+from backtrail.activity.invocations import applies_to, difference_for
 from backtrail.activity.runs import Run, run_of
 from backtrail.model import Record
 from backtrail.recall.hints.recipient import HINT_TOKENS, Recipient, blank
@@ -34,6 +34,12 @@ class Fix:
     cure: Cure
 
     @property
+    def other_way(self) -> Run | None:
+        """If that is its cure."""
+        run = self.fault.other_way
+        return run if run and run.record is self.cure.step else None
+
+    @property
     def cited(self) -> list[Record]:
         return [self.fault.failure.record, self.cure.step]
 
@@ -45,7 +51,7 @@ def error_hint(recipient: Recipient, run: Run) -> Page | None:
         fix = history.best_fix(error)
         if fix and all(fix.cure.words != other.cure.words for other in told):
             ids = [record.id for record in fix.cited]
-            told += [fix] if page.add(_SECTION, _line(fix), ids, place=len(told)) else []
+            told += [fix] if page.add(_SECTION, _line(fix, run), ids, place=len(told)) else []
     if len(told) == 1:
         _add_background(recipient, page, told[0])
     return page or None
@@ -94,30 +100,49 @@ class _History:
     def _fits(self, fix: Fix, error: Diagnostic) -> bool:
         if not all(record.approved for record in fix.cited):
             return False
-        if fix.fault.other_way and fix.cure.step is fix.fault.other_way.record:
-            return applies_to(self._run, fix.fault.failure, fix.fault.other_way)
-        hunk = fix.cure.hunk
-        if hunk and error.rule and _TEST_FILE.search(hunk.path):
+        if fix.other_way:
+            return applies_to(self._run, fix.fault.failure, fix.other_way)
+        if not (hunk := fix.cure.hunk):
+            return self._is_repeatable(fix)
+        if error.rule and not hunk.added:
+            return False  # that line was not needed, which says nothing of this one
+        if error.rule and _TEST_FILE.search(hunk.path):
             return bool(_TEST_FILE.search(error.path))  # what will do in a test may not elsewhere
-        if not hunk or error.rule:
+        if error.rule:
             return True
         name = hunk.path.rpartition("/")[2]
-        if name in fix.fault.failure.output and name not in self._run.output:
+        if name in fix.fault.failure.call.text and name not in self._run.call.text:
             return True  # the same slip in another file
         # If the old fix is still in place, this time has another cause.
         text = self._recipient.stored.event.place.read(hunk.path)
         lines = hunk.added or hunk.removed
         return text is None or all(line in text for line in lines) != bool(hunk.added)
 
+    def _is_repeatable(self, fix: Fix) -> bool:
+        """Not if it names what only the old failure was about, such as a branch."""
+        then, now = (
+            f"{run.call.text} {run.record.branch}" for run in (fix.fault.failure, self._run)
+        )
+        command = fix.cure.words.partition("`")[2].removesuffix("`")
+        names = [
+            word
+            for word in command.split()
+            if re.search(r"[\d/]", word) or word == fix.cure.step.branch
+        ]
+        is_told_already = bool(command) and command in self._run.output
+        return not is_told_already and all(name in now for name in names if name in then)
+
 
 def _likeness(old: Diagnostic, new: Diagnostic) -> float:
     return SequenceMatcher(None, old.message + old.source, new.message + new.source).ratio()
 
 
-def _line(fix: Fix) -> str:
+def _line(fix: Fix, run: Run) -> str:
     error, failure, step = fix.fault.error, fix.fault.failure.record, fix.cure.step
     seen = f"{failure.citation}, {failure.created_at:%Y-%m-%d}"
-    what, how = one_line(error.rule or error.message, 60), one_line(fix.cure.words, 280)
+    difference = fix.other_way and difference_for(run, fix.fault.failure, fix.other_way)
+    what = one_line(error.rule or error.message, 60)
+    how = one_line(difference or fix.cure.words, 280)
     return f"{what} ({seen}). Fixed by {how} ({step.citation})."
 
 
