@@ -132,6 +132,20 @@ def test_a_later_prompt_that_would_undo_a_fix_gets_its_reason(memory):
     assert why in session.prompt("Use the csv module in importer.py, not polars").context
 
 
+@pytest.mark.parametrize("was_mended", [False, True])
+def test_a_finding_is_not_told_if_its_session_went_on_to_edit(memory, was_mended):
+    earlier = memory.session()
+    earlier.prompt("Why is the nightly export slow?")
+    earlier.reply("The nightly ledger export is slow because every invoice query lacks an index.")
+    if was_mended:
+        earlier.prompt("go on")
+        earlier.edit("schema.sql")
+    earlier.end()
+    memory.distill()
+    hint = memory.session().prompt("The invoice query of the nightly ledger export is slow").context
+    assert ("lacks an index" in hint) != was_mended
+
+
 def test_a_record_that_was_marked_wrong_is_not_hinted_but_still_found(memory):
     note = memory.remember("Stripe webhooks are retried five times", files=["hooks.py"])
     with pytest.raises(BadInput, match="Only a person"):

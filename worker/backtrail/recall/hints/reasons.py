@@ -9,7 +9,7 @@ from backtrail.recall.hints.recipient import Recipient
 from backtrail.search.agreement import stems
 from backtrail.search.candidates import COMMON, weigh
 from backtrail.search.keywords import terms_of
-from backtrail.store import records
+from backtrail.store import record_files, records
 from backtrail.store.filters import Filters
 
 FEWEST_WORDS = 4
@@ -65,5 +65,8 @@ def _holds(recipient: Recipient, prompt: str, reason: Reason) -> bool:
     summary = records.last_of_turn(recipient.db, reason.reply.turn_id or 0, "summary")
     names = [path.rpartition("/")[2] for path in summary.paths] if summary else []
     if not reason.is_clear(any(name in prompt for name in names)):
+        return False
+    # What a turn only found, its session may have gone on to mend.
+    if not names and record_files.changed_files(recipient.db, reason.reply.session_id or 0):
         return False
     return not summary or not recipient.checker.check(summary).freshness.warning
