@@ -179,3 +179,17 @@ def test_the_oldest_form_of_codex(memory, tmp_path):
     memory.load(tmp_path / "rollout.jsonl")
     assert memory.texts("prompt", "tool", "reply") == ["Make the jam", "$ ls\n---\njars", "Made."]
     assert {record.project for record in memory.records()} == {"shop"}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_session_that_goes_on_under_its_parents_prompt_id_is_no_fork(memory, order):
+    planning, building = Client(memory, has_hooks=False), Client(memory, has_hooks=False)
+    planning.prompt("Plan the refunds")
+    planning.reply("Here is the plan.")
+    building.turn = planning.turn
+    building.row("user", "Implement the following plan:\n\n# Refunds")
+    building.bash("pytest")
+    building.reply("Refunds work.")
+    for client in (planning, building)[::order]:
+        memory.load(client.path)
+    assert len(memory.records("prompt", "reply", "tool")) == 5

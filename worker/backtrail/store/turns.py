@@ -151,10 +151,20 @@ def adopt(db: Database, record_id: int, key: str | None) -> None:
 
 
 def is_of_a_parent(db: Database, event: Event) -> bool:
-    """A fork's transcript starts with a copy of another session's turns."""
-    sql = "select s.key from turns t join sessions s on s.id = session_id where t.key = ?"
-    owners = {row[0] for row in db.conn.execute(sql, [event.turn])}
-    return bool(owners) and event.session not in owners
+    """A fork's transcript starts with a copy of another session's turns.
+
+    A session that goes on from another, as after an approved plan, shares only a turn's key.
+    """
+    sql = """select s.key, (select text from records where turn_id = t.id and +kind = 'prompt'
+        and role is null order by at limit 1)
+        from turns t join sessions s on s.id = session_id where t.key = ?"""
+    prompts = dict(db.conn.execute(sql, [event.turn]).fetchall())
+    if not prompts or event.session in prompts:
+        return False
+    if event.action != "prompt" or not event.entry:
+        return True
+    # Only their starts, as an earlier version may have cut or redacted the rest otherwise.
+    return any(not text or text[:30] == event.entry.text[:30] for text in prompts.values())
 
 
 def undistilled(db: Database, sessions: Iterable[str]) -> list[int]:
