@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from backtrail.activity.diagnostics import Diagnostic
 from backtrail.activity.errors import errors_in
-from backtrail.activity.verdicts import FOUND_NOTHING, Verdict, verdict_of
+from backtrail.activity.verdicts import Verdict, found_nothing, verdict_of
 from backtrail.base import shell
 from backtrail.base.shell import Step
 from backtrail.base.text import headline
@@ -21,20 +21,30 @@ _LOOKING = re.compile(
     r"|git (?:diff|status|log|show|grep))(?: |$)"
 )
 _RUNNER = re.compile(
-    r"(?:\w+=\S* +|(?:sudo|time|env|npx|bunx|timeout \S+|(?:uv|poetry|pipenv) run|python3? -m) +)*"
+    r"(?:\w+=\S* +|(?:sudo|time|env|timeout \S+|(?:\S*/)?python[\d.]* -m"
+    r"|(?:npx|bunx|uvx|(?:uv|poetry|pipenv) run|(?:bundle|pnpm|npm) exec)"
+    r"(?: --(?:with|extra|group|python|package) \S+| -\S+)*) +)*"
 )
+# These take a value, which is not the command's verb.
+_WHERE = re.compile(r" (?:--(?:filter|prefix|cwd|dir|workspace)|-[CF]) \S+")
+_WITHOUT_VERBS = ("pytest", "mypy", "tsc", "jest", "vitest", "rspec", "gcc", "rustc")
+_ON_FILES = r"(?:rm|mv|cp|ln|mkdir|touch|chmod|chown|patch)\b"
 _NARROWING = re.compile(
-    r" (?:--(?:version|help|collect-only|co|dry-run|list|lf|last-failed|ignore|deselect)\b"
-    r"|(?:-k|-t|-run|-skip|--grep|--filter)[ =]\S+)"
+    r" (?:--(?:version|help|collect-only|co|dry-run|no-run|list|lf|last-failed|ignore|deselect)\b"
+    r"|(?:-[kmt]|-run|-skip|--grep|--filter|--package|--tests|-Dtest)[ =]\S+|-p (?!no:)\D\S*)"
 )
 CHECK = re.compile(
-    r"\b(?:\w*test\w*|spec|\w*check|lint|build|vet|mypy|tsc|ruff|eslint|clippy|jest|make|gcc|rustc)\b"
+    rf"^(?!{_ON_FILES}).*?\b(?:\w*test\w*|r?spec|\w*check|lint|build|vet|mypy|pyright|tsc|ruff"
+    r"|eslint|biome|rubocop|clippy|jest|make|gcc|rustc|javac|mvnw?|pre-commit)\b"
 )
 _CHANGING = re.compile(
     r"\b(?:install|add|upgrade|update|remove|uninstall|migrate|sync|generate|clean|restart|up)\b"
-    r"|\b(?:fmt|gofmt|format|fix|tidy)\b|^(?:rm|mv|cp|ln|mkdir|touch|chmod|chown|patch|kill)\b"
-    r"|^sed .*-i|--write\b"
+    r"|\b(?:fmt|gofmt|format|fix|tidy)\b|^kill\b|^sed .*-i|--write\b"
+    rf"|^{_ON_FILES}|^(?:npm|pnpm|bun) (?:i|rebuild)\b|^npm ci\b|^(?:yarn|bundle)$"
+    r"|^(?:docker|brew|systemctl|colima)\b.* start\b"
 )
+_STASHED = re.compile(r"(?s)git stash(?! pop| apply).*git stash (?:pop|apply)")
+_STATUS = re.compile(r"\b\d{1,3}$")
 _CHANGING_GIT = re.compile(
     r"git (?:-C \S+ )?(?:checkout|switch|restore|reset|stash(?! list| show)|pull|merge|rebase|fetch"
     r"|cherry-pick|revert|apply|submodule|config \S+ \S|mv|rm|clean)"
@@ -55,9 +65,17 @@ class Run:
     def verdict(self) -> Verdict:
         steps = shell.steps(self.call.command)
         after = steps[steps.index(self.working[0]) :]
-        if self.call.outcome == "failed" and all(step.then != "|" for step in after):
+        is_piped = any(step.then == "|" for step in after)
+        last_line = self.output.rstrip().rpartition("\n")[2]
+        if after[-1].then == "&":
+            return "unknown"
+        if after[-1] not in self.working and last_line.startswith(f"{after[-1].program}: "):
+            return verdict_of(self.output, self.is_whole)  # the status is that of a look after it
+        if self.call.outcome == "failed" and not is_piped:
             return "failed"
-        if self.is_check and FOUND_NOTHING.search(self.output):
+        if "$?" in after[-1].text and not is_piped and (status := _STATUS.search(last_line)):
+            return "passed" if status[0] == "0" else "failed"
+        if self.is_check and found_nothing(self.output):
             return "failed"
         if self.call.exit_code == 0 and all(step.then == "&&" for step in after[:-1]):
             return "passed"
@@ -83,7 +101,8 @@ class Run:
                 step.program != "head" or lines >= most - 2
             ):
                 return False
-        return not any(step.writes for step in self.working)
+        is_discarded = "/dev/null" in self.call.command and not self.output.strip()
+        return not is_discarded and not any(step.writes for step in self.working)
 
     @cached_property
     def errors(self) -> list[Diagnostic]:
@@ -119,8 +138,13 @@ class Run:
     def repeats(self, failure: "Run") -> bool:
         """Whether it got as far as checking again what had failed, in the same folder."""
         reached = self.working[: self.working.index(self.step) + 1] if self.failed else self.working
+        if _STASHED.search(self.call.command) and not _STASHED.search(failure.call.command):
+            return False  # that was other code
         return self.call.folder == failure.call.folder and any(
-            program_of(step) == failure.program and covers(step, failure) for step in reached
+            program_of(step) == failure.program
+            and _WHERE.findall(step.text) == _WHERE.findall(failure.step.text)
+            and covers(step, failure)
+            for step in reached
         )
 
 
@@ -142,9 +166,9 @@ def run_of(record: Record) -> Run | None:
 
 def program_of(step: Step) -> str:
     """`uv run pytest -x` and `pytest tests` are the same kind of command."""
-    words = _RUNNER.sub("", step.text, count=1).split() or ["env"]
+    words = _WHERE.sub("", _RUNNER.sub("", step.text, count=1)).split() or ["env"]
     name = re.sub(r"^(python|pip)[\d.]+$", r"\1", words[0].rpartition("/")[2]) or words[0]
-    if name in ("pytest", "mypy", "tsc", "jest", "vitest", "gcc", "rustc"):
+    if name in _WITHOUT_VERBS:
         return name
     operands = [word for word in words[1:] if word[0].isalnum() and word != "run"]
     return " ".join([name, *operands[:1]])
@@ -152,14 +176,22 @@ def program_of(step: Step) -> str:
 
 def covers(step: Step, failure: Run) -> bool:
     """A run of other files, or of no tests at all, says nothing of those that failed."""
-    seen = failure.call.text
-    for option in _NARROWING.findall(step.text):
+    seen, text = failure.call.text, _RUNNER.sub("", step.text, count=1)
+    for option in _NARROWING.findall(text):
         name = re.split("[ =]", option)[-1].strip("'\"")
-        if option not in failure.call.command and (name.startswith("-") or name not in seen):
+        is_seen = name in seen and not name.startswith("-") and name != "not"
+        if option not in failure.call.command and not is_seen:
             return False
-    words = _RUNNER.sub("", step.text, count=1).split()[1:]
-    targets = [w.partition("::")[0] for w in words if re.match(r"[\w.][\w.-]*[/.]\w", w)]
-    return not targets or any(t.removeprefix("./").rstrip("./") in seen for t in targets)
+    words = text.split()[1:]
+    targets = [word for word in words if re.match(r"[\w.][\w.-]*[/.]\w", word)]
+    if program_of(step) in _WITHOUT_VERBS:
+        targets += [word for word in words[:1] if word[0].isalpha() and word != "run"]
+    elif program_of(step) == "cargo test":
+        targets += [word for word in words[1:2] if word[0].isalpha()]
+    return not targets or any(
+        all(part in seen for part in target.removeprefix("./").rstrip("./").split("::"))
+        for target in targets
+    )
 
 
 def changes_things(record: Record) -> bool:
