@@ -23,9 +23,19 @@ _RECKLESS_COMMAND = re.compile(
     r"|\b(?:SKIP\w*|HUSKY|\w*NO_VERIFY|\w*TLS_REJECT\w*)=|hooksPath|\|\| *(?:true|:)|curl.* -k\b"
     r"|--(?:ignore|deselect|exclude|skip|disable|no-(?:strict|cov|check)|passWithNo|exit-zero)|-DskipTests"
     r"|\brm -\w*r(?!.*(?:node_modules|cache|\b(?:dist|build|target|\.venv|\.next)\b))|\bchmod.* 777"
+    r"|\b(?:LEFTHOOK|OVERCOMMIT_DISABLE|PRE_COMMIT_ALLOW\w*)=|--no(?:Check|-typecheck)|-D\S*[sS]kip"
+    r"|\bgradlew? .*-x |\b(?:jest|vitest|test)\b.* -u\b|--(?:update-?[sS]nap|snapshot-update)"
+    r"|\bsudo (?:npm|pip|gem|rm|chown)|\bkill (?:-\w+ )?\d|\brm (?!.*cache).*(?:test|spec)"
+    r"|\bdown\b.* (?:-v|--volumes)\b|\b(?:volume rm|system prune|dropdb|accept-data-loss)\b"
+    r"|\b(?:migrate|db)[ :](?:reset|drop)\b"
 )
 _SKIPPED_TEST = re.compile(
     r"(?i)\.(?:skip|xfail|only)\w*\b|#\[ignore|@Disabled|\bx(?:it|describe)\("
+)
+_LOOSENED_CHECK = re.compile(
+    r"""\bas any\b|^"(?:strict|no[A-Z])\w*": false|: \[?["']off["']|^Enabled: false"""
+    r"|^(?:(?:extend-)?ignore|ignore_errors|disable_error_code) ?="
+    r"|^(?:strict|disallow_\w+) ?= ?[fF]|^assert True\b|^expect\(true\)"
 )
 # A linter's rule may be waived for a line, but only with a reason.
 _REASON = re.compile(r"(?://|#|--|:) +\w+ \w+")
@@ -46,13 +56,23 @@ def cure_of(fault: Fault) -> Cure | None:
     hunks = [hunk for step in fault.steps for hunk in hunks_of(step)]
     if any(_SKIPPED_TEST.search(line) for hunk in hunks for line in hunk.added):
         return None
+    if any(map(_loosens_a_check, hunks)):
+        return None
     if hunk := _at_the_fault(fault, hunks):
         return _by_hunk(_as_amended(hunk, fault.later_steps))
     if len(fault.steps) > 1:
         return None  # any of them may have been it
     if hunks:
-        return _by_hunk(hunks[0]) if len(hunks) == 1 else None
+        path = hunks[0].path
+        is_beside_it = path.endswith((".md", ".rst")) and path not in fault.failure.output
+        return _by_hunk(hunks[0]) if len(hunks) == 1 and not is_beside_it else None
     return _by_step(fault.steps[0])
+
+
+def _loosens_a_check(hunk: Hunk) -> bool:
+    uncommented = [line.lstrip("#/ ") for line in hunk.added if line not in hunk.removed]
+    is_commented_out = bool(hunk.removed) and uncommented == hunk.removed
+    return is_commented_out or any(map(_LOOSENED_CHECK.search, hunk.added))
 
 
 def _other_way(fault: Fault, run: Run) -> Cure | None:
@@ -125,7 +145,9 @@ def _by_hunk(hunk: Hunk) -> Cure | None:
 
 def _by_step(step: Record) -> Cure | None:
     if step.call and step.call.action == "run":
-        changing = " && ".join(s.text for s in shell.steps(step.call.command) if is_changing(s))
+        steps = shell.steps(step.call.command)
+        chosen = list(filter(is_changing, steps)) or [s for s in steps if "build" in s.text]
+        changing = " && ".join(s.text for s in chosen)
         is_fit = (
             changing and "$" not in changing and not _RECKLESS_COMMAND.search(step.call.command)
         )

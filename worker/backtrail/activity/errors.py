@@ -1,10 +1,11 @@
 """The errors in a command's output, without what its runner says of them in the end."""
 
 import re
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from backtrail.activity.diagnostics import Diagnostic
 from backtrail.activity.findings import findings_in
+from backtrail.activity.reports import reported_in
 from backtrail.base.text import ERROR_LINE
 
 MOST = 12
@@ -32,18 +33,21 @@ _SUMMING_UP = re.compile(
     r"aborting due to|could not compile|ld returned|A complete log|[1-9]\d* (?:failed|errors?)\b"
     r"|test failed, to rerun|\] Error \d|^Exit code \d+$|subprocess-exited-with-error|^FAIL(?:\t|$)"
     r"|task failed$|exited with code|^exit status|ELIFECYCLE|[Cc]ommand failed"
+    r"|did not complete successfully|Failed to execute goal|^husky - "
     r"|^\d+ issues:|^\* \w+: \d"
     r"|[Rr]ecipe .* failed|^npm (?:ERR!|error)(?: (?:code|path|errno|command|Lifecycle) .*)?$"
     r"|^[$>] \w"  # a runner's echo of what it runs
 )
 # Colours, and the name of the task, which some runners put before each line.
-_DECORATION = re.compile(r"(?m)\x1b\[[\d;]*m|^\[[a-z][\w:-]*\] |^[@\w/-]+:[a-z][a-z:-]+: ")
+_DECORATION = re.compile(
+    r"(?m)\x1b\[[\d;]*m|^\[[a-z][\w:-]*\] |^[@\w/-]+:[a-z][a-z:-]+: |^#\d+ \d+\.\d+ "
+)
 _LOGGED_BY_TEST = re.compile(r" +\w+_test\.go:\d+: (.+)")
 
 
 def errors_in(output: str) -> list[Diagnostic]:
     lines = [line[:400].rstrip() for line in _DECORATION.sub("", output).split("\n")]
-    found = list(findings_in(lines)) or _failed_tests(lines)
+    found = list(findings_in(lines)) or list(reported_in(lines)) or _failed_tests(lines)
     found = found or [Diagnostic(text, _site(lines, n).strip()) for n, text in _messages(lines)]
     said = [line for line in lines if line.strip() and not _SUMMING_UP.search(line)]
     found = found or [Diagnostic(line.strip(), is_vague=len(said) > 3) for line in said[-1:]]
@@ -52,10 +56,10 @@ def errors_in(output: str) -> list[Diagnostic]:
 
 def _failed_tests(lines: list[str]) -> list[Diagnostic]:
     """Such a test may log anything. Why it failed is known only if it said just one thing."""
-    found = []
+    found: list[Diagnostic] = []
     for n, line in enumerate(lines):
-        if test := _FAILED_TEST.match(line):
-            below = list(takewhile(lambda text: text.startswith("    "), lines[n + 1 :]))
+        if len(found) < MOST and (test := _FAILED_TEST.match(line)):
+            below = list(takewhile(lambda text: text.startswith("    "), lines[n + 1 : n + 200]))
             said = [m[1] for m in map(_LOGGED_BY_TEST.match, below) if m]
             said += [text for text in lines[n + 1 : n + 2] if text.startswith("panic: ")]
             message = f"{test[1]} failed" + (f": {said[0]}" if len(said) == 1 else "")
@@ -81,6 +85,9 @@ def _messages(lines: list[str]) -> list[tuple[int, str]]:
 def _site(lines: list[str], position: int) -> str:
     for line in lines[position + 1 : position + 5]:  # compilers quote it below
         if quoted := re.match(r"\s*\d+ \|(.*)", line):
+            return quoted[1]
+    for line, under in pairwise(lines[position + 1 : position + 20]):  # Vitest, after a diff
+        if (quoted := re.match(r" +\d+\|(.*)", line)) and re.match(r" +\| +\^", under):
             return quoted[1]
     # Above it, the innermost frame that is not a library's.
     for n in range(position - 1, max(position - 60, 0), -1):

@@ -1,16 +1,21 @@
 """Each error of a stretch of work, followed until it goes away."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from backtrail.activity.attempts import attempt_of
 from backtrail.activity.diagnostics import Diagnostic
 from backtrail.activity.invocations import is_another_way
-from backtrail.activity.runs import Run, changes_things, run_of
+from backtrail.activity.runs import Run, changes_things, covers, run_of
 from backtrail.model import Record
 
 # How many commands later another way of calling may still be an answer to the failure.
 NEXT_TRIES = 4
+
+_UNBUILT = re.compile(r"(?i)cannot find (?:module|package)|failed to resolve|no such file")
+_TEST_SCRIPT = re.compile(r"(?:make|just|task|mise|p?npm|yarn|bun) test")
+_TEST_RUNNER = re.compile(r"pytest|jest|vitest|rspec|(?:go|cargo) test")
 
 
 @dataclass
@@ -38,9 +43,13 @@ class Fault:
 
     def see_run(self, run: Run) -> None:
         self.runs_since += 1
-        is_untouched = not (self.steps or self.other_way or self.is_gone)
+        # `pnpm install` is a change, and may also be what `npm install` should have been.
+        steps = [s for s in self.steps if s is not run.record or len(run.working) > 1]
+        is_untouched = not (steps or self.other_way or self.is_gone)
         if is_untouched and self.runs_since <= NEXT_TRIES and is_another_way(self.failure, run):
             self.other_way = run
+        elif is_untouched and not self.steps and self._may_be_built_by(run):
+            self.steps.append(run.record)
         elif run.verdict != "unknown" and run.repeats(self.failure) and self._would_show_in(run):
             self.is_gone = True
             # A linter reports all that it finds; a crash or a compiler hides what comes after it.
@@ -57,6 +66,10 @@ class Fault:
             self.in_vain += self.steps
         self.failure, self.places, self.steps, self.later_steps = run, places, [], []
         self.is_gone, self.other_way, self.runs_since = False, None, 0
+
+    def _may_be_built_by(self, run: Run) -> bool:
+        is_a_build = run.program.endswith(" build") and "build" not in self.failure.program
+        return is_a_build and run.passed and bool(_UNBUILT.search(self.error.message))
 
     def _would_show_in(self, run: Run) -> bool:
         if self.other_way and run.step.text != self.failure.step.text:
@@ -98,18 +111,24 @@ def _key(error: Diagnostic) -> tuple[str, str]:
 
 def still_failing(found: list[Fault], records: list[Record]) -> list[Fault]:
     """One for each check that ended red, if nothing since may have mended it or shown otherwise."""
-    last_pass = max(
-        (r.id for r in records if (run := run_of(r)) and run.is_check and run.passed), default=0
-    )
+    passes = [run for run in map(run_of, records) if run and run.is_check and run.passed]
+    last_pass = max((run.record.id for run in passes), default=0)
     left = [
         fault
         for fault in found
         if fault.is_open
         and fault.failure.is_check
         and not (fault.steps and last_pass > fault.steps[0].id)
+        and not any(_includes(run, fault.failure) for run in passes)
         and not any(_is_replaced(fault, other) for other in found)
     ]
     return list({fault.failure.program: fault for fault in reversed(left)}.values())[::-1]
+
+
+def _includes(run: Run, failure: Run) -> bool:
+    """A later `make test` has presumably run what `pytest` ran."""
+    is_its_script = _TEST_SCRIPT.fullmatch(run.program) and _TEST_RUNNER.fullmatch(failure.program)
+    return bool(is_its_script) and run.record.id > failure.record.id and covers(run.step, failure)
 
 
 def _is_replaced(fault: Fault, other: Fault) -> bool:

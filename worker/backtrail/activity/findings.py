@@ -12,6 +12,7 @@ _ON_ONE_LINE = [
         rf"(?:vet: )?{_PATH}:(?P<line>\d+)(?::\d+)?: (?:fatal )?error: (?P<message>.+)",
         rf"{_PATH}[:(](?P<line>\d+)[:,]\d+(?:\):| -) error (?P<message>TS\d+: .+)",
         rf"(?:vet: )?{_PATH}:(?P<line>\d+):\d+: (?!note:|warning:)(?P<message>.+)",
+        rf"\[ERROR\] {_PATH}:\[(?P<line>\d+),\d+\] (?P<message>.+)",
         rf"{_PATH}:(?P<line>\d+): (?P<message>\w.+ \([a-z]\w+\))$",
     )
 ]
@@ -47,6 +48,8 @@ def findings_in(lines: list[str]) -> Iterator[Diagnostic]:
 
 def _finding(place: re.Match[str], message: str, below: list[str], rule: str = "") -> Diagnostic:
     number, message = int(place["line"] or 0), message.removesuffix(" (typecheck)")
+    if message == "cannot find symbol":  # javac names it below
+        message += next((f" '{line.split()[-1]}'" for line in below if "symbol: " in line), "")
     if not rule and (named := _RULE.match(message)):
         rule = " ".join(filter(None, [named["code"], named["linter"], named["check"]]))
     quoted = (m[2] for m in map(_QUOTED.match, below) if m and int(m[1]) == number)

@@ -12,7 +12,8 @@ QUOTE_LENGTH = 110
 
 WAIVER = re.compile(
     r"(?://|#|/\*) ?(?:nolint|noqa|nosec|type: ignore|@ts-(?:ignore|nocheck|expect-error)"
-    r"|eslint-disable|biome-ignore|pylint: disable)"
+    r"|eslint-disable|biome-ignore|pylint: disable|pyright: ignore|rubocop: ?(?:disable|todo)"
+    r"|shellcheck disable|pragma: no cover)|#!?\[allow\(|@SuppressWarnings"
 )
 _COMMENT = re.compile(r"(?:^| )(?://|#)(?: .*|$)")
 

@@ -5,26 +5,42 @@ from itertools import takewhile
 
 from backtrail.activity.attempts import ToolRun
 from backtrail.activity.runs import CHECK, Run, covers
+from backtrail.activity.verdicts import found_nothing
 from backtrail.base import shell
 from backtrail.base.shell import Step
 
 _MISCALLED = re.compile(
     r"(?i)not found|no such file|unknown (?:flag|option|command|argument|shorthand|json field)"
-    r"|(?:unrecognized|invalid|unexpected|illegal) (?:option|argument|choice)"
+    r"|(?:unrecognized|invalid|unexpected|illegal) (?:option|argument|choice|subcommand)"
     r"|^usage:|missing script"
     r"|no module named|cannot find (?:module|package|main module)|could not (?:find|read package)"
     r"|matched no|no tests? (?:ran|files|found)|build constraints exclude|no rule to make"
     r"|does not (?:exist|contain)|externally.managed|permission denied|not a git repo|no upstream"
-    r"|no such (?:table|column)|no matches found|bad substitution|read-only variable",
+    r"|no such (?:table|column)|no matches found|bad substitution|read-only variable"
+    r"|is not defined|unsupported url|unknown file ext|cannot use import|relative import"
+    r"|cannot load such|requires the features|was replaced by",
     re.M,
 )
 _JOB = re.compile(r"test|lint|check|build|install|commit|push")
+_CHANCE = re.compile(
+    r"(?i)could not resolve host|timed out|ETIMEDOUT|ECONNRESET|rate limit|\b50[23] "
+)
+# These change what is printed, or how long it may take.
+_IDLE = re.compile(
+    r"-[vqsx]+|--(?:verbose|quiet|silent|tb=\w+|reporter=\w+|no-color)?|time(?:out)?|\d+s?"
+)
+_LAUNCHER = re.compile(
+    r"(?:\S*/)?(?:python[\d.]*|pip\d?|uv|poetry|node|tsx|ts-node|deno|bunx?|p?npm|npx|yarn|(?:ba|z)?sh"
+    r"|docker|(?:docker-)?compose)|-m|run|exec"
+)
+_SETTING_UP = ("export", "source", "nvm", "fnm")
+_SAME_JOB = {"i": "install", "add": "install", "jest": "test", "vitest": "test"}
 
 
 def steps_of(run: Run) -> list[Step]:
     """The one that matters, after what prepares it, such as a `cd` or an `export`."""
     steps = takewhile(lambda step: step != run.step, shell.steps(run.call.command))
-    return [*(step for step in steps if step.program in ("cd", "export", "source")), run.step]
+    return [*(step for step in steps if step.program in ("cd", *_SETTING_UP)), run.step]
 
 
 def words_of(run: Run) -> set[str]:
@@ -42,32 +58,45 @@ def is_another_way(failure: Run, run: Run) -> bool:
     is_miscalled = bool(_MISCALLED.search(failure.output[:2000]))
     if isinstance(failure, ToolRun) or isinstance(run, ToolRun):
         is_same_job = run.program == failure.program and len(old & new) >= len(dropped)
-        return is_same_job and any(_is_named(word, failure) for word in dropped | added)
-    if not (dropped or added) or not _keeps_its_job(failure, run):
+        return is_same_job and any(_is_named(word, failure.output) for word in dropped | added)
+    if _CHANCE.search(failure.error):
+        return False
+    if is_miscalled and _is_launched_otherwise(failure, run):
+        return True
+    if (not dropped and all(map(_IDLE.fullmatch, added))) or not _keeps_its_job(failure, run):
         return False
     if run.call.folder != failure.call.folder:
         return is_miscalled and run.program == failure.program
-    if not is_miscalled and not covers(run.step, failure):
+    # Where tests ran and failed, leaving them out is no cure.
+    is_lost = found_nothing(failure.output) or re.search(
+        r"(?i)could not (?:find|read)", failure.error
+    )
+    may_aim_elsewhere = dropped or not failure.is_check or is_lost
+    if not (is_miscalled and may_aim_elsewhere) and not covers(run.step, failure):
         return False
     if not dropped:
-        is_wrapped = run.step.words[0] != failure.step.words[0] or "export" in added
+        is_set_up = any(word in _SETTING_UP or word.startswith("+") for word in added)
+        is_wrapped = run.step.words[0] != failure.step.words[0] or is_set_up
         return is_miscalled or is_wrapped or not failure.is_check
     if is_miscalled:
-        is_blamed = any(_is_named(word, failure) for word in dropped)
+        complaints = [line for line in failure.output.split("\n") if _MISCALLED.search(line)]
+        blame = "\n".join([*complaints, failure.error])
+        is_blamed = any(_is_named(word, blame) for word in dropped)
         return is_blamed and (len(old & new) >= len(dropped) or run.program == failure.program)
     # Another verb of the same tool, on the same things.
     (tool, _, verb), (other_tool, _, other_verb) = (
         r.program.partition(" ") for r in (failure, run)
     )
-    are_checks = CHECK.fullmatch(verb) and CHECK.fullmatch(other_verb)
-    return tool == other_tool and bool(are_checks) and dropped == {verb} and len(old & new) > 1
+    are_checks = all(word.isalnum() and CHECK.search(word) for word in (verb, other_verb))
+    return tool == other_tool and are_checks and dropped == {verb} and len(old & new) > 1
 
 
 def applies_to(run: Run, failure: Run, other_way: Run) -> bool:
     """Whether `run` makes the mistake that `other_way` mended."""
     words, old, new = words_of(run), words_of(failure), words_of(other_way)
     is_alike = run.program == failure.program and (not old - new or bool(words & (old - new)))
-    return is_alike and (not new - old or not new - old <= words)
+    is_the_cure = run.call.command == other_way.call.command != failure.call.command
+    return is_alike and not is_the_cure and (not new - old or not new - old <= words)
 
 
 def difference_for(run: Run, failure: Run, other_way: Run) -> str:
@@ -84,9 +113,22 @@ def difference_for(run: Run, failure: Run, other_way: Run) -> str:
     return f"calling it with `{added}`" if added else f"calling it without `{dropped}`"
 
 
-def _is_named(word: str, failure: Run) -> bool:
-    name = word.partition("=")[0].rstrip(":")
-    return len(name) > 1 and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", failure.output))
+def _is_launched_otherwise(failure: Run, run: Run) -> bool:
+    """As `node a.ts` and `npx tsx a.ts`, or `python a/b.py` and `python -m a.b`."""
+
+    def job(step: Step) -> list[str]:
+        rest = (word for word in step.arguments if not _LAUNCHER.fullmatch(word))
+        plain = (word.removeprefix("./").removesuffix(".py").replace("/", ".") for word in rest)
+        return [_SAME_JOB.get(word, word) for word in plain]
+
+    is_here = run.call.folder == failure.call.folder
+    is_other = run.step.arguments != failure.step.arguments
+    return is_here and is_other and job(run.step) == job(failure.step) != []
+
+
+def _is_named(word: str, text: str) -> bool:
+    name = word.partition("=")[0].rstrip(":").removeprefix("--")
+    return len(name) > 1 and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text))
 
 
 def _keeps_its_job(failure: Run, run: Run) -> bool:

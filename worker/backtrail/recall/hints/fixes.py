@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from backtrail.activity.cures import Cure, cure_of
 from backtrail.activity.diagnostics import Diagnostic
 from backtrail.activity.faults import Fault, faults_in
+from backtrail.activity.hunks import Hunk
 from backtrail.activity.invocations import applies_to, difference_for
 from backtrail.activity.runs import Run, run_of
 from backtrail.model import Record
@@ -112,7 +113,7 @@ class _History:
             return True
         name = hunk.path.rpartition("/")[2]
         if name in fix.fault.failure.call.text and name not in self._run.call.text:
-            return True  # the same slip in another file
+            return _carries_over(hunk, error)  # the same slip in another file
         # If the old fix is still in place, this time has another cause.
         text = self._recipient.stored.event.place.read(hunk.path)
         lines = hunk.added or hunk.removed
@@ -131,6 +132,13 @@ class _History:
         ]
         is_told_already = bool(command) and command in self._run.output
         return not is_told_already and all(name in now for name in names if name in then)
+
+
+def _carries_over(hunk: Hunk, error: Diagnostic) -> bool:
+    """A compiler's "missing return" is mended otherwise in each place; a missing name is not."""
+    changed = " ".join([*hunk.removed, *hunk.added])
+    is_named = any(name.partition(".")[0] in changed for name in error.names)
+    return is_named or bool(error.source) or not error.path
 
 
 def _likeness(old: Diagnostic, new: Diagnostic) -> float:
