@@ -31,6 +31,7 @@ def related_records(db: Database, work: Work) -> list[Record]:
         for record in best
         if record.turn_id != work.batch.turn_id
         and record.type not in _HISTORY
+        and (record.made_by != "rules" or record.type in ("decision", "preference"))
         and strength(record.id, words).words >= 2
         and trust.may_a_model_replace(record)
     ][:MOST]
