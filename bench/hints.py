@@ -40,6 +40,7 @@ def hook_cost() -> None:
         teacher.bash("pytest", error, fails=True)
         teacher.edit("cart.py")
         teacher.bash("pytest", "1 passed")
+        box.cli("remember", "Prices are in cents", "--file", "prices.py")
         calls = iter([writer.call(session) for _ in range(205)])
 
         def hinted(event: str, **fields: object) -> None:
@@ -49,7 +50,7 @@ def hook_cost() -> None:
             )
 
         failure = {"tool_name": "Bash", "tool_input": {"command": "pytest"}, "error": error}
-        read = {"tool_name": "Read", "tool_input": {"file_path": writer.path()}}
+        read = {"tool_name": "Read", "tool_input": {"file_path": str(box.repo / "prices.py")}}
         bare, plain, on_error, on_file = medians(
             bare_python(box),
             lambda: fire(box, next(calls), session.env),

@@ -169,7 +169,7 @@ def test_catching_up_covers_a_week_and_a_quarter_of_the_budget(memory, model):
         memory.seconds_ago = days * DAY
         memory.session().turn()
     memory.distill()
-    memory.configure(provider="openai", daily_token_budget=4 * 1800)
+    memory.configure(provider="openai", daily_token_budget=4 * 1300)
     memory.distill()
     assert makers(memory) == ["rules", "rules", "rules", "model"]
     memory.configure(daily_token_budget=10**6)

@@ -148,3 +148,14 @@ def test_a_message_from_another_session_is_no_request_and_no_preference(memory):
     session.reply("The release notes list the tax change.")
     memory.distill()
     assert "push to main" not in memory.context()
+
+
+@pytest.mark.parametrize(
+    "command", ["cd /tmp/try && git commit -m init", "git init a && git -C a commit -m init"]
+)
+def test_a_commit_in_another_repository_is_not_the_projects(memory, command):
+    session = memory.session()
+    session.prompt("try the hook in a scratch repository")
+    session.bash(command, "[main 1a2b3c4] init")
+    session.reply("It works.")
+    assert distilled(memory)[0] == []

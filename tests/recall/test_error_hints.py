@@ -128,6 +128,22 @@ def test_a_fix_that_another_linter_refused_is_told_as_it_passed(memory):
     assert "nolint:wrapcheck,gosec" in hint
 
 
+def test_a_mended_line_keeps_its_place_in_the_fix(memory):
+    half, whole = (
+        "//nolint:wrapcheck // callers wrap it",
+        "//nolint:wrapcheck,gosec // callers wrap it",
+    )
+    hint = hint_after(
+        memory,
+        ("make lint", UNWRAPPED),
+        ("tax.go", "return err", f"{half}\nreturn cause"),
+        ("make lint", FINDING.format("tax.go", "G104: Errors unhandled", "gosec", "return cause")),
+        ("tax.go", half, whole),
+        "make lint",
+    )
+    assert f"{whole} ⏎ return cause" in hint
+
+
 def test_what_passed_a_linter_in_a_test_is_not_offered_for_other_code(memory):
     in_a_test = "make lint", UNWRAPPED.replace("tax.go", "tax_test.go")
     assert "panic" in hint_after(

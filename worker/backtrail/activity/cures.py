@@ -126,9 +126,10 @@ def _has_line(hunk: Hunk, error: Diagnostic) -> bool:
 def _as_amended(hunk: Hunk, later_steps: list[Record]) -> Hunk:
     """If its own lines had to be mended before the check passed, it is told as mended."""
     for later in (later for step in later_steps for later in hunks_of(step)):
-        if later.path == hunk.path and set(later.removed) & set(hunk.added):
-            kept = [line for line in hunk.added if line not in later.removed]
-            hunk = replace(hunk, record=later.record, added=kept + later.added)
+        if later.path == hunk.path and (gone := set(later.removed) & set(hunk.added)):
+            before = hunk.added[: min(map(hunk.added.index, gone))]
+            after = [line for line in hunk.added[len(before) :] if line not in later.removed]
+            hunk = replace(hunk, record=later.record, added=before + later.added + after)
     return hunk
 
 

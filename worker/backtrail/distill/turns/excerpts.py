@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from backtrail.activity.hunks import hunks_of
+from backtrail.activity.hunks import Hunk, hunks_of
 from backtrail.activity.runs import Run, run_of
 from backtrail.base.text import ends, head, headline
 from backtrail.base.typed import PLAN_OPENING
@@ -15,7 +15,7 @@ MESSAGE_LIMIT = 3_000
 NARRATION_LIMIT = 600
 CALL_LIMIT = 500
 REQUEST_LIMIT = 200
-EDIT_LIMIT = 240
+EDIT_LIMIT = 300
 
 
 def excerpt(record: Record) -> str:
@@ -36,14 +36,8 @@ def excerpt(record: Record) -> str:
 def _result(record: Record, call: Call) -> str:
     if call.action == "delegate":
         return ends(call.output, MESSAGE_LIMIT // 2)
-    if hunks := list(hunks_of(record)):
-        sides = (
-            ("-", [t for h in hunks for t in h.removed]),
-            ("+", [t for h in hunks for t in h.added]),
-        )
-        return "\n".join(
-            f"{sign} {headline(' '.join(lines), EDIT_LIMIT // 2)}" for sign, lines in sides if lines
-        )
+    if said := [hunk.words for hunk in _changes_of_code(record)]:
+        return head("\n".join(said), EDIT_LIMIT)
     if call.diffs:
         return head(call.output, EDIT_LIMIT)
     if (run := run_of(record)) and run.is_check and run.verdict != "unknown":
@@ -51,8 +45,15 @@ def _result(record: Record, call: Call) -> str:
     return ends(call.output, CALL_LIMIT if run or call.action != "run" else CALL_LIMIT // 2)
 
 
+def _changes_of_code(record: Record) -> list[Hunk]:
+    hunks = (hunk.without_comments for hunk in hunks_of(record))
+    return [hunk for hunk in hunks if hunk.added != hunk.removed]
+
+
 def _verdict(run: Run) -> str:
     """Its errors and its last line, without the lists of tests that passed."""
+    if run.failed and all(error.is_vague for error in run.errors):
+        return ends(run.output, CALL_LIMIT)
     errors = [headline(f"{error.path} {error.message}", 200) for error in run.errors[:3]]
     last = headline(run.output.rstrip().rpartition("\n")[2], 120)
     return "\n".join(filter(None, dict.fromkeys([*errors, last, f"({run.verdict})"])))

@@ -127,7 +127,7 @@ def _change(changes: list[Record], work: Work) -> Observation:
 
 def _commits(batch: list[Record]) -> Iterator[Observation]:
     for record in batch:
-        if record.call and "git" in record.call.command and (said := commit_in(record.call.output)):
+        if said := commit_in(record):
             yield Observation("change", f"Committed: {said}", said, sources=[record.id])
 
 

@@ -6,9 +6,11 @@ from backtrail.base.prose import sentences
 from backtrail.base.text import headline
 from backtrail.base.typed import PLAN_OPENING
 from backtrail.distill.turns.work import Work
+from backtrail.model import Record
 from backtrail.search.small_talk import is_real, telling_words
 
 _COMMIT = re.compile(r"(?m)^\[[^\]\n]* [0-9a-f]{7,}\] (.+)")
+_ELSEWHERE = re.compile(r"\bgit (?:init|clone)\b|\bmktemp\b")
 _PLAN_TITLE = re.compile(r"(?m)^# +(?:(?:Implementation )?Plan: *)?(.+)")
 _OFFER = re.compile(
     r"(?i)(?:(?:would|do) you (?:like|want) me to|want me to|(?:should|shall) I) (.+)\?"
@@ -37,13 +39,17 @@ def subject_of(work: Work) -> str:
     return headline(next(filter(None, found), prompt if telling_words(prompt) else ""), 300)
 
 
-def commit_in(output: str) -> str:
-    return found[1] if (found := _COMMIT.search(output)) else ""
+def commit_in(record: Record) -> str:
+    """Its subject, unless it was made in another repository, such as one for a test."""
+    call = record.call
+    if not call or call.folder.startswith(("/", "..")) or _ELSEWHERE.search(call.command):
+        return ""
+    found = _COMMIT.search(call.output) if re.search(r"\bgit\b", call.command) else None
+    return found[1] if found else ""
 
 
 def commits_in(work: Work) -> list[str]:
-    outputs = (r.call.output for r in work.turn if r.call and "git" in r.call.command)
-    return [f"Committed: {subject}" for subject in map(commit_in, outputs) if subject]
+    return [f"Committed: {subject}" for subject in map(commit_in, work.turn) if subject]
 
 
 def _agreed_to(work: Work, prompt: str) -> str:

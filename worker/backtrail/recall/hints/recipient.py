@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import islice
 
 from backtrail.capture.intake import Stored
-from backtrail.model import Record
+from backtrail.model import Record, Summary
 from backtrail.recall.page import Page
 from backtrail.recall.rendering import one_line, warnings
 from backtrail.repo.freshness import FreshnessChecker
@@ -85,7 +85,10 @@ def listing(tokens: int, section: str, records: list[Record]) -> Page:
     page = blank(tokens, section)
     for record in records[:3]:
         said = record.text or record.title
-        if record.made_by == "model" and not record.repeats_title:
+        if record.kind == "summary":
+            summary = Summary.from_text(record.text)
+            said = f"{summary.learned} {summary.completed}".strip() or said
+        elif record.made_by == "model" and not record.repeats_title:
             said = f"{record.title.rstrip('.')}. {record.text}"
         line = f"{record.citation} {record.created_at:%Y-%m-%d} {record.label}: {warnings(record)}"
         page.add(section, line + one_line(said, 330), [record.id])
