@@ -148,7 +148,7 @@ def test_a_second_session_meets_an_old_error_and_is_told_its_fix(box, session):
     (box.repo / "other.py").write_text("\n\ntotal = price\n")
     again = ToolCall("Bash", {"command": "python3 other.py"})
     before, after = session("Hello", [Turn(tools=[again]), Turn("I see.")]).requests[-2:]
-    assert "Fixed by editing cart.py" in after.text() and "Fixed by" not in before.text()
+    assert "Fixed by adding `price = 3`" in after.text() and "Fixed by" not in before.text()
 
 
 def test_a_session_that_the_client_compacts_gets_its_handover(box, session):

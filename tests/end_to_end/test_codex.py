@@ -50,7 +50,7 @@ def test_work_in_each_is_recalled_in_the_other(box, claude, codex):
     first, found, hinted = run_codex(codex, box, "Hello", steps)
     assert "Make the jam" in first and "mem-search" in first
     assert "Records of project shop" in found and "echo quince" in found
-    assert "Fixed by editing cart.py" in hinted
+    assert "Fixed by adding `price = 3`" in hinted
 
     for agent in ("codex", "claude-code"):
         counts = box.cli("import", agent, "--json")

@@ -14,6 +14,7 @@ from backtrail.model import Record
 NEXT_TRIES = 4
 
 _UNBUILT = re.compile(r"(?i)cannot find (?:module|package)|failed to resolve|no such file")
+_EXCEPTION = re.compile(r"[\w.$]*(?:Error|Exception)\b|panic: ")
 _TEST_SCRIPT = re.compile(r"(?:make|just|task|mise|p?npm|yarn|bun) test")
 _TEST_RUNNER = re.compile(r"pytest|jest|vitest|rspec|(?:go|cargo) test")
 
@@ -110,19 +111,24 @@ def _key(error: Diagnostic) -> tuple[str, str]:
 
 
 def still_failing(found: list[Fault], records: list[Record]) -> list[Fault]:
-    """One for each check that ended red, if nothing since may have mended it or shown otherwise."""
+    """One for each command that ended red, if nothing since has shown otherwise."""
     passes = [run for run in map(run_of, records) if run and run.is_check and run.passed]
     last_pass = max((run.record.id for run in passes), default=0)
     left = [
         fault
         for fault in found
         if fault.is_open
-        and fault.failure.is_check
+        and (fault.failure.is_check or _is_a_crash(fault))
         and not (fault.steps and last_pass > fault.steps[0].id)
         and not any(_includes(run, fault.failure) for run in passes)
         and not any(_is_replaced(fault, other) for other in found)
     ]
     return list({fault.failure.program: fault for fault in reversed(left)}.values())[::-1]
+
+
+def _is_a_crash(fault: Fault) -> bool:
+    """A slip with `mkdir` or `git` leaves nothing open; a program that raises an error does."""
+    return bool(fault.failure.call.command and _EXCEPTION.match(fault.error.message))
 
 
 def _includes(run: Run, failure: Run) -> bool:
