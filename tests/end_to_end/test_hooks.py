@@ -66,19 +66,19 @@ def test_a_stalled_worker_stores_the_event_once(box):
     worker, session = box.start(), box.session()
     os.kill(worker.pid, signal.SIGSTOP)
     try:
-        session.prompt("once")
+        session.prompt("count stock once")
         session.reply("only")
         wait_for(lambda: len(spool.waiting(box.home)) == 2)
     finally:
         os.kill(worker.pid, signal.SIGCONT)
     box.cli("flush")
-    assert box.titles(type="prompt,reply") == ["once", "only"]
+    assert box.titles(type="prompt,reply") == ["count stock once", "only"]
     assert len(box.titles(type="summary")) == 1
 
 
 def test_the_worker_outlives_a_cancelled_hook_and_finishes_the_turn(box):
     session = box.session()
-    payload = session.payload("Stop", last_assistant_message="All done.")
+    payload = session.payload("Stop", last_assistant_message="Refunds round down to cents.")
     process = box.hook_process("Stop", session.env, start_new_session=True)
     process.communicate(json.dumps(payload).encode())
     wait_for(lambda: spool.waiting(box.home) or box.home.worker())

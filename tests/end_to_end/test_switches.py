@@ -16,7 +16,7 @@ def play_secrets(session):
     session.prompt("ship it <private>plum-4471</private>")
     session.bash("echo plum-4471", "plum-4471")
     session.reply("Shipped with PLUM-4471.")
-    session.prompt("and again <private>quince-9083")
+    session.prompt("rotate the queue key <private>quince-9083")
 
 
 def assert_no_secret(folder, model):
@@ -42,7 +42,8 @@ def test_nor_by_way_of_the_spool(box, model):
         assert len(spool.waiting(box.home)) == 7
         assert_no_secret(box.home.path, model)
     box.cli("flush")
-    assert box.titles(type="prompt") == ["rotate the deploy key", "ship it", "and again"]
+    prompts = ["rotate the deploy key", "ship it", "rotate the queue key"]
+    assert box.titles(type="prompt") == prompts
     assert_no_secret(box.home.path, model)
 
 
