@@ -1,6 +1,5 @@
 """Hooks run on whatever Python the machine has, from 3.9 on, with its standard library alone."""
 
-import glob
 import os
 import shutil
 import subprocess
@@ -13,18 +12,17 @@ from tests.conftest import missing
 from tests.support.payloads import SAMPLES
 from tests.support.sandbox import ROOT, wait_for
 
-# Before the PATH, where pyenv has a shim that runs only if that version is selected.
-FOUND = [
-    *glob.glob(os.path.expanduser("~/.pyenv/versions/3.9*/bin/python")),
-    shutil.which("python3.9"),
-]
 # Of hosts/, a hook loads what these import. The rest of it is for the commands.
 PACKAGES = ("base", "privacy", "events", "launch", "edge")
 
 
 @pytest.fixture(scope="module")
 def python():
-    return FOUND[0] or missing("Python 3.9 is not installed")
+    command = [shutil.which("python3.9") or "false", "-c", "import sys; print(sys.executable)"]
+    # A shim of pyenv's runs only if its version is selected.
+    env = os.environ | {"PYENV_VERSION": "3.9"}
+    found = subprocess.run(command, env=env, capture_output=True, text=True).stdout.strip()
+    return found or missing("Python 3.9 is not installed")
 
 
 def loaded_by(python, modules):
