@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from backtrail.activity.diagnostics import Diagnostic
-from backtrail.activity.errors import errors_in
+from backtrail.activity.error_output import errors_in
 from backtrail.activity.verdicts import Verdict, found_nothing, verdict_of
 from backtrail.base import shell
 from backtrail.base.shell import Step

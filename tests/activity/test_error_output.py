@@ -1,6 +1,6 @@
 import pytest
 
-from backtrail.activity.errors import errors_in
+from backtrail.activity.error_output import errors_in
 
 # Each is the output of one tool, then the message, file and rule that it is about.
 OUTPUTS = [
