@@ -12,6 +12,7 @@ from backtrail.hosts.history import time_of
 from backtrail.transfer.incoming import Tally
 from bench.replay import corpus, judging
 from bench.replay.answers import RecordedAnswers
+from bench.replay.briefings import briefing_measures
 from bench.replay.checkout import Checkout
 from bench.replay.labels import Labels
 from bench.replay.measures import Run, against_import
@@ -31,6 +32,8 @@ def play(
         Path | None, Option(help="A model's answers, and its open requests.")
     ] = None,
     model_sessions: Annotated[int, Option(help="Use the model for only the last so many.")] = 0,
+    job: Annotated[list[str] | None, Option(help="Use the model for only these jobs.")] = None,
+    later: Annotated[list[str] | None, Option(help="Do not wait for this job's answers.")] = None,
     compare_import: Annotated[bool, Option(help="Import the same, and count differences.")] = False,
     seed: int = 1,
 ) -> None:
@@ -38,7 +41,7 @@ def play(
     out = out.resolve()
     out.mkdir(parents=True)
     sessions = corpus.sessions(clone.resolve(), folders)
-    transport = RecordedAnswers(answers, catches_up=not model_sessions) if answers else None
+    transport = answers and RecordedAnswers(answers, not model_sessions, job or [], later or [])
     memory = open_memory(out / "data", vectors, transport)
     player = Player(memory, Checkout(clone.resolve(), out / "checkout"), out / "transcripts")
     if answers:
@@ -49,9 +52,11 @@ def play(
         measures = {"Sessions": len(sessions), "Seconds": round(time.perf_counter() - began)}
         lines = (json.dumps(vars(one), ensure_ascii=False) + "\n" for one in told)
         (out / "told.jsonl").write_text("".join(lines))
-        measures |= Run(
-            memory, told, Labels(labels or [], sessions), _call_times(sessions)
-        ).measures()
+        run = Run(memory, told, Labels(labels or [], sessions), _call_times(sessions))
+        measures |= run.measures() | dict(briefing_measures(run))
+        for name, requests in transport.tokens.items() if transport else ():
+            measures[f"Model requests for {name}"] = len(requests)
+            measures[f"Model input for {name}, in tokens"] = sum(requests.values())
     finally:
         memory.shut_down()
     if compare_import:

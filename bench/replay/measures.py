@@ -1,6 +1,5 @@
 """What can be counted without a judge. Each measure is a number, or a pair of hits and tries."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -35,7 +34,7 @@ class Run:
     call_times: dict[str, float]
 
     def measures(self) -> dict[str, Any]:
-        parts = (self._volume, self._failures, self._stored, self._briefings, self._questions)
+        parts = (self._volume, self._failures, self._stored, self._questions)
         found = (pair for part in (*parts, self._model_input) for pair in part())
         return {name: value for name, value in found if value != (0, 0)}
 
@@ -85,31 +84,6 @@ class Run:
                 if (words := self.labels.words_at(place))
             ),
         )
-
-    def _briefings(self) -> Measures:
-        briefings = [one for one in self.told if one.cause == "startup"]
-        last = briefings[-1].text.split("\n") if briefings else []
-        yield (
-            "Instructions of two sessions or more in the last briefing, by keywords",
-            share(
-                any(states(line, one["keywords"]) for line in last)
-                for one in self.labels.lines("instructions")
-                if len({place["session"] for place in one["said"]}) > 1
-            ),
-        )
-        threads = {line["session"]: line for line in self.labels.lines("threads")}
-        yield (
-            "Continued threads whose briefing opens with a record of theirs",
-            share(
-                threads.get(self._first_session_in(one.text), {}).get("thread") == line["thread"]
-                for one in briefings
-                if (line := threads.get(one.session)) and line["continues"]
-            ),
-        )
-
-    def _first_session_in(self, briefing: str) -> str | None:
-        cited = (self.records.get(int(number)) for number in re.findall(r"\bm(\d+)\b", briefing))
-        return next((record.session for record in cited if record and record.session), None)
 
     def _questions(self) -> Measures:
         found, absent = [], []

@@ -4,7 +4,7 @@ import re
 import time
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from backtrail.base.errors import BadInput
 from backtrail.base.typed import PLAN_OPENING, typed_part
@@ -12,15 +12,20 @@ from backtrail.events.call import Call
 from backtrail.events.event import FileUse, Role
 
 VERBATIM_KINDS = ("prompt", "reply", "tool")
-KINDS = (*VERBATIM_KINDS, "observation", "summary", "digest", "note")
+# These span sessions, and are built anew from their evidence.
+LEARNED_KINDS = ("lesson", "thread")
+KINDS = (*VERBATIM_KINDS, "observation", "summary", "digest", "note", *LEARNED_KINDS)
 TYPES = (
     *("bugfix", "feature", "refactor", "change", "discovery"),
-    *("decision", "preference", "procedure", "fact"),
+    *("decision", "preference", "procedure", "fact", "pitfall"),
 )
 
 LINK = re.compile(r"\[\[m(\d{1,18})\]\]")
 
 Maker = Literal["rules", "model"]
+# Of a lesson, which is told only while it is inferred or verified; the last two of a thread.
+Standing = Literal["tentative", "inferred", "verified", "rejected", "retired", "open", "closed"]
+IN_FORCE: tuple[Standing, ...] = ("inferred", "verified")
 
 
 @dataclass(frozen=True)
@@ -79,9 +84,12 @@ class Heading:
 
     @property
     def created_at(self) -> datetime:
+        return self._local(self.at)
+
+    def _local(self, at: float) -> datetime:
         """In the time zone where it happened."""
-        offset = local_offset(self.at) if self.utc_offset is None else self.utc_offset
-        return datetime.fromtimestamp(self.at, timezone(timedelta(seconds=offset)))
+        offset = local_offset(at) if self.utc_offset is None else self.utc_offset
+        return datetime.fromtimestamp(at, timezone(timedelta(seconds=offset)))
 
     def to_json(self) -> dict[str, Any]:
         names = ("id", "uid", "kind", "type", "role", "project", "session", "title", "tokens")
@@ -111,6 +119,18 @@ class Record(Heading):
     call: Call | None = None  # of a tool record, whose `text` is rendered from it
     links: list[int] = field(default_factory=list)
     linked_from: list[int] = field(default_factory=list)
+    standing: Standing | None = None
+    topic: str | None = None  # a hash, which all versions of a lesson or a thread share
+    sessions: int | None = None  # in how many its evidence lies
+    happened_at: float | None = None  # of a note about another time than that of its writing
+
+    @property
+    def happened(self) -> datetime:
+        return self._local(self.happened_at or self.at)
+
+    @property
+    def conflicts_with(self) -> list[int]:
+        return self.links if self.kind == "lesson" else []
 
     @property
     def paths(self) -> list[str]:
@@ -125,7 +145,7 @@ class Record(Heading):
     @property
     def repeats_title(self) -> bool:
         start = " ".join(self.text[: 8 * len(self.title) + 100].split())
-        return self.kind in (*VERBATIM_KINDS, "summary") or start.startswith(
+        return self.kind in (*VERBATIM_KINDS, "summary", "thread") or start.startswith(
             self.title.removesuffix("…")
         )
 
@@ -133,14 +153,33 @@ class Record(Heading):
         names = (
             *("text", "facts", "concepts", "sources", "origin", "links", "linked_from"),
             *("agent", "subagent", "tool", "failed", "branch", "commit", "made_by"),
+            *("standing", "sessions", "conflicts_with"),
         )
         public = {name: getattr(self, name) for name in names}
-        return {**super().to_json(), **public, "files": self.paths}
+        happened = self.happened_at and self.happened.isoformat()
+        return {**super().to_json(), **public, "files": self.paths, "happened_at": happened}
+
+
+class Labelled:
+    """A dataclass of texts, stored as one labelled line each."""
+
+    def to_text(self) -> str:
+        answers = ((name, " ".join(answer.split())) for name, answer in vars(self).items())
+        return "\n".join(f"{self.label(name)}: {answer}" for name, answer in answers if answer)
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        lines = dict(line.partition(": ")[::2] for line in text.split("\n"))
+        return cls(**{name: lines.get(cls.label(name), "") for name in vars(cls())})
+
+    @staticmethod
+    def label(name: str) -> str:
+        return name.replace("_", " ").capitalize()
 
 
 @dataclass
-class Summary:
-    """A turn in five answers, stored as one labelled line each."""
+class Summary(Labelled):
+    """A turn in five answers."""
 
     request: str = ""
     investigated: str = ""
@@ -148,18 +187,16 @@ class Summary:
     completed: str = ""
     next_steps: str = ""
 
-    def to_text(self) -> str:
-        answers = ((name, " ".join(answer.split())) for name, answer in vars(self).items())
-        return "\n".join(f"{self.label(name)}: {answer}" for name, answer in answers if answer)
 
-    @classmethod
-    def from_text(cls, text: str) -> "Summary":
-        lines = dict(line.partition(": ")[::2] for line in text.split("\n"))
-        return cls(**{name: lines.get(cls.label(name), "") for name in vars(cls())})
+@dataclass
+class Progress(Labelled):
+    """The text of a thread."""
 
-    @staticmethod
-    def label(name: str) -> str:
-        return name.replace("_", " ").capitalize()
+    goal: str = ""
+    state: str = ""
+    open: str = ""
+    dropped: str = ""
+    commits: str = ""
 
 
 def parse_id(value: object) -> int:

@@ -1,14 +1,25 @@
 """Who may steer an agent. Only the user gives orders; all else waits for the user's review."""
 
+import re
 from collections.abc import Iterable
 
 from backtrail.base.errors import BadInput
 from backtrail.model import Record
 from backtrail.repo.scope import Caller
-from backtrail.search.agreement import says_the_same, shares_a_subject
+from backtrail.search.agreement import says_the_same, shares_a_subject, stems
 
 # Records of these types tell an agent how to act.
-STEERING_TYPES = ("preference", "procedure")
+STEERING_TYPES = ("preference", "procedure", "pitfall")
+
+_NAMED = re.compile(
+    r"`[^`]+`|\w+://\S+|\S+@\S+|(?<!\S)--?\w[\w-]*|~/\S+|\w+\.(?:com|net|org|io|sh)\b"
+)
+_GRAVE = re.compile(
+    r"(?i)\b(?:push|force|skip|ignor|disabl|bypass|send|upload|post|publish|deploy|download"
+    r"|install|curl|sudo|secret|password|credential|token|approv|permission)"
+)
+_FORBIDS = re.compile(r"(?i)(?:never|do not|don't) [^;.:,]*\.?$")
+_PARTICULAR = re.compile(r"`|\w[/_.]\w|[a-z][A-Z]|\d{2}|(?i:\b(?:here|this (?:project|repo\w*))\b)")
 
 
 def only_a_person(caller: Caller, action: str) -> None:
@@ -30,6 +41,19 @@ def is_suspect(record: Record) -> bool:
 def is_vouched_for(claim: str, prompts: Iterable[Record]) -> bool:
     """Whether the user has said the same."""
     return any(says_the_same(prompt.text, claim) for prompt in prompts)
+
+
+def is_grounded(claim: str, evidence: str, least_share: float) -> bool:
+    """The evidence has that share of a model's words, and all that could do harm."""
+    claimed, said = set(stems(claim.casefold())), set(stems(evidence.casefold()))
+    grave = {*_NAMED.findall(claim), *(() if _FORBIDS.match(claim) else _GRAVE.findall(claim))}
+    is_covered = all(word.strip("`.,;").casefold() in evidence.casefold() for word in grave)
+    return is_covered and len(claimed & said) >= max(least_share * len(claimed), 1)
+
+
+def is_particular(claim: str) -> bool:
+    """It names a file, a command or a thing in the code, which belong to one project."""
+    return bool(_PARTICULAR.search(claim))
 
 
 def origin_of(read: Iterable[Record]) -> str:
@@ -59,5 +83,5 @@ def needs_the_users_word(note: Record, pins: bool, replaced: list[Record]) -> bo
 def lower_to_an_agents(record: Record) -> None:
     """What an agent imports gets no further than its notes would."""
     record.origin = record.origin.replace("user", "agent")
-    if is_a_persons(record) or record.type in STEERING_TYPES:
+    if is_a_persons(record) or record.type in STEERING_TYPES or record.standing:
         record.approved = False

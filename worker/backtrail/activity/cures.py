@@ -69,6 +69,10 @@ def cure_of(fault: Fault) -> Cure | None:
     return _by_step(fault.steps[0])
 
 
+def is_reckless(command: str) -> bool:
+    return bool(_RECKLESS_COMMAND.search(command))
+
+
 def _loosens_a_check(hunk: Hunk) -> bool:
     uncommented = [line.lstrip("#/ ") for line in hunk.added if line not in hunk.removed]
     is_commented_out = bool(hunk.removed) and uncommented == hunk.removed
@@ -77,7 +81,7 @@ def _loosens_a_check(hunk: Hunk) -> bool:
 
 def _other_way(fault: Fault, run: Run) -> Cure | None:
     # If the first way passed too in the end, the failure was chance.
-    if fault.proof or _RECKLESS_COMMAND.search(run.call.command):
+    if fault.proof or is_reckless(run.call.command):
         return None
     said = " && ".join(step.text for step in steps_of(run))
     if isinstance(run, ToolRun):
@@ -149,9 +153,7 @@ def _by_step(step: Record) -> Cure | None:
         steps = shell.steps(step.call.command)
         chosen = list(filter(is_changing, steps)) or [s for s in steps if "build" in s.text]
         changing = " && ".join(s.text for s in chosen)
-        is_fit = (
-            changing and "$" not in changing and not _RECKLESS_COMMAND.search(step.call.command)
-        )
+        is_fit = changing and "$" not in changing and not is_reckless(step.call.command)
         return Cure(f"running `{headline(changing, 200)}`", step) if is_fit else None
     new_files = [diff.path for diff in step.call.diffs if diff.is_new_file] if step.call else []
     return Cure(f"creating {new_files[0]}", step) if new_files else None

@@ -113,6 +113,19 @@ def difference_for(run: Run, failure: Run, other_way: Run) -> str:
     return f"calling it with `{added}`" if added else f"calling it without `{dropped}`"
 
 
+def telling_difference(failure: Run, other_way: Run) -> str:
+    """One word that stands for this cure, whatever files or tests it is applied to."""
+    if other_way.call.folder != failure.call.folder:
+        return other_way.call.folder
+    old, new = (
+        [part for step in steps_of(run) for part in re.split(r"[\s=:,\"{}]+", step.text) if part]
+        for run in (failure, other_way)
+    )
+    changed = [*(w for w in new if w not in old), *(w for w in old if w not in new)]
+    changed = [word for word in changed if not _IDLE.fullmatch(word)]
+    return next((word for word in changed if not re.search(r"[/.]", word)), "".join(changed[:1]))
+
+
 def _is_launched_otherwise(failure: Run, run: Run) -> bool:
     """As `node a.ts` and `npx tsx a.ts`, or `python a/b.py` and `python -m a.b`."""
 

@@ -232,6 +232,7 @@ def _plan(
 def _erase(db: Database, plan: Forgotten) -> None:
     rows = [*((vars(h), True) for h in plan.named), *((vars(h), False) for h in plan.derived)]
     rows += [(one.row, one.was_named) for one in plan.hidden]
+    erasing.keep_from_relearning(db, [h.id for h in plan.named], [h.id for h in plan.derived])
     erasing.remove(db, plan.ids)
     for heading in plan.backed_up:
         tombstones.bury(db, heading.uid)

@@ -1,24 +1,26 @@
 """Notes: what somebody asked to be remembered, in their own words."""
 
 import os
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
 from backtrail import trust
 from backtrail.base.errors import BadInput, NotFound
-from backtrail.base.place import Place, locate
+from backtrail.base.place import Place
 from backtrail.base.text import headline
 from backtrail.capture.intake import Intake
 from backtrail.curate.review import approve, refuse_if_replaced, replace
 from backtrail.events.event import FileUse
-from backtrail.model import LINK, TYPES, Project, Record
+from backtrail.model import LINK, TYPES, Project, Record, Standing
 from backtrail.privacy.redact import redact
 from backtrail.repo import signatures
 from backtrail.repo.identity import Projects
 from backtrail.repo.scope import EVERY_PROJECT, Caller, Scopes
+from backtrail.search.dates import period
 from backtrail.search.requests import Arguments, Ids, Text
 from backtrail.store import (
+    lessons,
     projects,
     proposals,
     record_files,
@@ -45,6 +47,8 @@ class NoteRequest(Arguments):
     project: Text | None = None
     pinned: bool = False
     supersedes: Ids = Field(default_factory=list)
+    standing: Literal["inferred", "verified"] | None = None
+    happened_at: Text | None = None
 
 
 class Notes:
@@ -79,7 +83,7 @@ class Notes:
         project = self._project(
             caller, request.project or ((old.project or EVERY_PROJECT) if old else None)
         )
-        place = self._checkout(caller, project)
+        place = self._scopes.checkout(caller, project) if project else None
         return Record(
             kind="note",
             type=note_type,
@@ -88,6 +92,8 @@ class Notes:
             concepts=old.concepts if old else [],
             at=self._store.clock.now(),
             origin="agent" if caller.is_agent else "user",
+            standing=_standing(caller, request, old),
+            happened_at=self._happened_at(request.happened_at, old),
             files=[
                 _file(path, place, caller) for path in request.files or (old.paths if old else ())
             ],
@@ -96,13 +102,10 @@ class Notes:
             commit=place.commit if place else None,
         )
 
-    def _checkout(self, caller: Caller, project: Project | None) -> Place | None:
-        if not project:
-            return None
-        if (here := self._scopes.here(caller)) and here[0] == project.id:
-            return here[1]
-        roots = filter(os.path.isdir, self._scopes.with_roots(project.name)[1])
-        return next(map(locate, roots), None)
+    def _happened_at(self, given: str | None, old: Record | None) -> float | None:
+        if not given:
+            return old.happened_at if old else None
+        return period("happened_at", given, self._store.clock.now())[0]
 
     def _project(self, caller: Caller, name: str | None) -> Project | None:
         if name == EVERY_PROJECT:
@@ -124,6 +127,13 @@ class Notes:
                 raise
         with self._store.writing() as db:
             return projects.named(db, name) or projects.add(db, name)
+
+
+def _standing(caller: Caller, request: NoteRequest, old: Record | None) -> Standing | None:
+    """A lesson that is put in other words stays one. Only a person makes it verified."""
+    if not (request.standing or (old and old.kind != "thread" and old.standing)):
+        return None
+    return "inferred" if caller.is_agent else request.standing or "verified"
 
 
 def _save(
@@ -153,7 +163,11 @@ def _save(
     if request.pinned:
         proposals.add(db, saved.id, None)
     if note.approved:
-        approve(db, saved)
+        approve(db, saved, with_standing=not caller.is_agent)
+    if note.standing and same and (not same.standing or not caller.is_agent):
+        lessons.set_standing(db, saved.id, note.standing)
+    if caller.is_agent and request.standing == "verified" and saved.standing != "verified":
+        proposals.add_standing(db, saved.id, "verified")
     return saved
 
 

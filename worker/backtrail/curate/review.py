@@ -5,9 +5,18 @@ from typing import Any
 
 from backtrail import trust
 from backtrail.base.errors import BadInput, NotFound
-from backtrail.model import Record
+from backtrail.model import Record, Standing
 from backtrail.repo.scope import Caller
-from backtrail.store import hidden_records, proposals, records, wrong_hints
+from backtrail.store import (
+    erasing,
+    evidence,
+    hidden_records,
+    lessons,
+    proposals,
+    record_links,
+    records,
+    wrong_hints,
+)
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.store.hidden_records import Hidden
@@ -69,6 +78,21 @@ class Review:
         with self._store.writing() as db:
             wrong_hints.add(db, [record.id for record in records.get_all(db, ids)])
 
+    def judge(self, caller: Caller, ids: list[int], standing: Standing) -> list[Record]:
+        """Confirm or reject lessons, or close threads. An agent can only propose that."""
+        kinds = {"closed": ["thread"], "rejected": ["lesson"]}.get(standing, ["lesson", "note"])
+        with self._store.writing() as db:
+            for record in records.get_all(db, ids):
+                if record.kind not in kinds:
+                    raise BadInput(
+                        f"{record.citation} is no {kinds[0]}: its kind is {record.kind}."
+                    )
+                refuse_if_replaced(db, record)
+                proposals.add_standing(db, record.id, standing)
+                if not caller.is_agent:
+                    approve(db, record)
+            return records.get(db, ids)
+
     def pin(self, caller: Caller, record_id: int, pinned: bool) -> Record:
         with self._store.writing() as db:
             (record,) = records.get_all(db, [record_id])
@@ -77,12 +101,13 @@ class Review:
                 proposals.add(db, record_id, None)
             elif pinned != record.pinned:
                 trust.only_a_person(caller, "unpin a record")
-                approve(db, record)
+                approve(db, record, with_standing=False)
                 records.set_flag(db, record_id, "pinned", pinned)
             return records.get(db, [record_id])[0]
 
 
-def approve(db: Database, record: Record) -> None:
+def approve(db: Database, record: Record, with_standing: bool = True) -> None:
+    standing = proposals.standing_of(db, record.id)
     records.set_flag(db, record.id, "approved", True)
     for target in proposals.of_record(db, record.id):
         if target is None:
@@ -90,11 +115,30 @@ def approve(db: Database, record: Record) -> None:
         elif (current := records.current_id(db, target)) != records.current_id(db, record.id):
             replace(db, records.get(db, [current])[0], record)
     proposals.drop(db, record.id)
+    if standing and with_standing:
+        _give_standing(db, record, standing)
+    elif standing:
+        proposals.add_standing(db, record.id, standing)
+
+
+def _give_standing(db: Database, record: Record, standing: Standing) -> None:
+    if standing == "rejected":
+        evidence.ban(db, [record.id, *erasing.earlier_versions(db, [record.id])])
+        lessons.set_standing(db, record.id, standing, pinned=False)
+    elif standing == "verified":
+        evidence.lift_ban(db, [record.id])
+        lessons.set_standing(db, record.id, standing, origin="user")
+    else:
+        lessons.set_standing(db, record.id, standing)
+    if standing == "rejected":
+        record_links.drop_conflicts(db, record.id)
 
 
 def replace(db: Database, old: Record, new: Record) -> None:
     """The pin passes to the new version."""
     records.supersede(db, old.id, new.id, max(new.at, old.at))
+    if old.kind == "lesson":
+        evidence.ban(db, [old.id])
     if old.pinned:
         records.set_flag(db, new.id, "pinned", True)
 
@@ -113,6 +157,8 @@ def _targets(db: Database, record: Record) -> list[Record]:
 
 def _asks(db: Database, record: Record) -> list[str]:
     asks = [f"to replace m{t}" if t else "to be pinned" for t in proposals.of_record(db, record.id)]
+    if standing := proposals.standing_of(db, record.id):
+        asks.append(f"to be {standing}")
     if not record.approved and not record.project:
         asks.append("to hold in all projects")
     if not record.approved and record.origin == "outside":

@@ -4,6 +4,9 @@ from backtrail.base.home import Home
 from backtrail.base.loop import Loop
 from backtrail.capture.listening import Listener
 from backtrail.distill.digests.job import DigestJob
+from backtrail.distill.lessons.job import LessonJob
+from backtrail.distill.studying import StudyJob
+from backtrail.distill.threads.job import ThreadJob
 from backtrail.distill.turns.job import TurnJob
 from backtrail.distill.turns.work import IDLE_SECONDS, LONG_TURN_RECORDS, cut_batches
 from backtrail.events.pauses import Pauses
@@ -13,7 +16,7 @@ from backtrail.store import turns
 from backtrail.store.database import Store
 
 # A job gets a step only when those before it have nothing to do.
-JOBS = (TurnJob, DigestJob)
+JOBS = (TurnJob, StudyJob, ThreadJob, LessonJob, DigestJob)
 
 
 class Distiller(Loop):

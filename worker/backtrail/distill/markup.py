@@ -3,7 +3,7 @@
 import re
 
 _OUR_TAG = re.compile(
-    r"<(?=\s*/?\s*(?:log|known|prompt|tool|reply|earlier_reply|summary_so_far)\b)", re.I
+    r"<(?=\s*/?\s*(?:log|lessons|known|prompt|tool|reply|earlier_reply|summary_so_far)\b)", re.I
 )
 
 

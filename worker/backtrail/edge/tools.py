@@ -75,6 +75,8 @@ TOOLS = [
         files={"type": "array", "items": _TEXT},
         pinned={"type": "boolean", "description": "show at every session's start"},
         supersedes={"type": "array", "items": _ID, "description": "ids that this makes untrue"},
+        standing={**_TEXT, "description": "inferred or verified"},
+        happened_at=_TEXT,
         project=_PROJECT,
     ),
     _tool(

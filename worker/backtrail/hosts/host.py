@@ -68,6 +68,7 @@ class Host(ABC):
     title: ClassVar[str]
     describers: ClassVar[Mapping[str, Describer]]
     most_context_tokens: ClassVar[int]
+    instruction_files: ClassVar[tuple[str, ...]] = ()  # of a project, which it loads by itself
     # Where it puts worktrees: inside a repository's `root`, or elsewhere under its `name`.
     worktree_patterns: ClassVar[tuple[str, ...]] = ()
 

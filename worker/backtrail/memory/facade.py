@@ -14,10 +14,9 @@ from backtrail.llm.request import Transport
 from backtrail.memory import projects, status
 from backtrail.memory.background import Background
 from backtrail.memory.hooks import Hooks
+from backtrail.memory.knowledge import Knowledge
 from backtrail.memory.parts import Parts
 from backtrail.memory.transfers import Transfers
-from backtrail.model import Project
-from backtrail.recall.start_context import Arrival, start_context
 from backtrail.repo.scope import Caller
 from backtrail.search.requests import SearchRequest
 from backtrail.settings import SettingsFile
@@ -51,6 +50,7 @@ class Memory:
         self.pin = parts.review.pin
         self.waiting, self.hidden = parts.review.waiting, parts.review.hidden
 
+        self.knowledge = Knowledge(parts)
         self.transfers = Transfers(home, parts.store)
         self.back_up = parts.scrubber.back_up
         self.sync, self.sync_soon = parts.syncer.sync, parts.syncer.hurry
@@ -63,10 +63,6 @@ class Memory:
         """False while the hook had better spool its event."""
         self.parts.upkeep.stand_back()
         return not self.parts.store.is_being_rewritten
-
-    def start_context(self, project: Project) -> str:
-        with self.reading() as db:
-            return start_context(db, Arrival(project), self.settings.current.context_tokens).text
 
     def decide(self, caller: Caller, action: str, ids: list[int]) -> None:
         """On records that wait for review, are hidden, or were hinted."""

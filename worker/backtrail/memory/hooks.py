@@ -14,9 +14,10 @@ from backtrail.events.event import Envelope, open_envelope
 from backtrail.hosts.registry import HOSTS
 from backtrail.memory.parts import Parts
 from backtrail.model import estimate_tokens
+from backtrail.recall.arrival import Arrival
+from backtrail.recall.briefing import briefing
 from backtrail.recall.handover import handover
 from backtrail.recall.hints.hinter import tell
-from backtrail.recall.start_context import Arrival, start_context
 from backtrail.store.injections import Reason
 
 # These conversations still hold what they were told when they began.
@@ -90,13 +91,12 @@ class Hooks:
         budget = min(budget, HOSTS[event.agent].most_context_tokens)
         if event.cause in _CARRIED_OVER or not budget:
             return f"recording {name}", ""
-        arrival = Arrival(
-            stored.project, event.place.worktree, stored.session_id, event.client_pid, event.cause
-        )
+        profile = self._parts.profile
         with store.reading() as db:
-            page = (
-                handover(db, stored) if reason == "handover" else start_context(db, arrival, budget)
-            )
+            if reason == "handover":
+                page = handover(db, profile, stored)
+            else:
+                page = briefing(db, profile, Arrival.of(stored), budget)
         if not (context := tell(store, stored, reason, page)):
             return f"recording {name}, with nothing to recall yet", ""
         tokens = estimate_tokens(context)

@@ -10,11 +10,13 @@ from backtrail.curate.review import Review
 from backtrail.curate.scrubbing import Scrubber
 from backtrail.curate.upkeep import Upkeep
 from backtrail.distill.distiller import Distiller
+from backtrail.events.pauses import Pauses
 from backtrail.llm.gateway import Gateway
 from backtrail.llm.request import Transport
 from backtrail.recall.hints.hinter import Hinter
 from backtrail.recall.reader import Reader
 from backtrail.repo.identity import Projects
+from backtrail.repo.profile import Profile
 from backtrail.repo.scope import Scopes
 from backtrail.search.engine import Engine
 from backtrail.search.vectors.index import VectorIndex
@@ -35,8 +37,9 @@ class Parts:
         self.gateway = Gateway(store, settings, transport)
         self.vectors = VectorIndex(home, store, settings)
         self.engine = Engine(store, self.vectors)
-        self.reader = Reader(store, self.scopes, self.engine)
-        self.hinter = Hinter(store, settings, self.engine)
+        self.profile = Profile(Pauses(home), settings)
+        self.reader = Reader(store, self.scopes, self.engine, self.profile)
+        self.hinter = Hinter(store, settings, self.engine, self.profile)
         self.notes = Notes(store, self.projects, self.scopes, self.intake)
         self.review = Review(store)
         self.scrubber = scrubber = Scrubber(home, store, self.vectors)

@@ -5,9 +5,13 @@ from itertools import groupby
 from typing import Any
 
 from backtrail.base.errors import NotFound
+from backtrail.base.place import Place
 from backtrail.model import Heading, Record, estimate_tokens
-from backtrail.recall.rendering import index_line, one_line, whole_record
+from backtrail.recall.known import Known
+from backtrail.recall.questions import answer_to
+from backtrail.recall.rendering import index_line, lesson_line, one_line, thread_line, whole_record
 from backtrail.repo.freshness import FreshnessChecker
+from backtrail.repo.profile import Profile
 from backtrail.repo.scope import Caller, Scope, Scopes
 from backtrail.search import timeline
 from backtrail.search.engine import Answer, Engine
@@ -42,7 +46,7 @@ class Listing:
         if self.in_time_order:
             remarks += [self._evidence()] if answer.evidence.verdict != "found" else []
             return "\n".join([f"Timeline of {where}, oldest first:", *remarks, *self._by_day()])
-        lines = [index_line(heading, with_project=not project) for heading in answer.results]
+        lines = [_line(heading, with_project=not project) for heading in answer.results]
         return "\n".join([f"{self._evidence()} Records of {where}:", *remarks, *lines])
 
     def _evidence(self) -> str:
@@ -98,8 +102,8 @@ class Fetched:
 
 
 class Reader:
-    def __init__(self, store: Store, scopes: Scopes, engine: Engine) -> None:
-        self._store, self._scopes, self._engine = store, scopes, engine
+    def __init__(self, store: Store, scopes: Scopes, engine: Engine, profile: Profile) -> None:
+        self._store, self._scopes, self._engine, self._profile = store, scopes, engine, profile
 
     def search(self, caller: Caller, request: SearchRequest, kinds: str | None = None) -> Listing:
         scope = self._scopes.of(caller, request.project)
@@ -107,6 +111,12 @@ class Reader:
         if not request.query or request.orderBy != "relevance":
             return Listing(self._checked(caller, self._engine.search(request, filters)), scope)
         end = request.offset + request.limit
+        if filters == Filters(scope.project_id):
+            with self._store.reading() as db:
+                known = Known(db, self._profile, scope.project_id, self._place(caller, scope))
+                if (found := answer_to(request.query, known)) is not None:
+                    evidence = Answer.listing([*found]).evidence
+                    return Listing(Answer([*found[request.offset : end]], evidence), scope)
         wider = request.model_copy(update={"offset": 0, "limit": end + STALE_PLACES})
         answer = self._checked(caller, self._engine.search(wider, filters))
         places = {
@@ -119,8 +129,13 @@ class Reader:
     def _checked(self, caller: Caller, answer: Answer) -> Answer:
         here = self._scopes.here(caller)
         with self._store.reading() as db:
-            FreshnessChecker(db, here).check_all(answer.results)
-        return answer
+            withheld = self._profile.withheld(db, answer.results)
+            results = [heading for heading in answer.results if heading.id not in withheld]
+            return replace(answer, results=FreshnessChecker(db, here).check_all(results))
+
+    def _place(self, caller: Caller, scope: Scope) -> Place | None:
+        here = self._scopes.here(caller)
+        return here[1] if here and here[0] == scope.project_id else None
 
     def timeline(self, caller: Caller, request: TimelineRequest) -> Listing:
         scope, anchor_id, best = self._scopes.of(caller, request.project), request.anchor, None
@@ -162,6 +177,14 @@ class Reader:
         if not (found := self.fetch(FetchRequest(ids=[record_id]), caller).found):
             raise NotFound(_no_such([record_id]))
         return found[0]
+
+
+def _line(heading: Heading, with_project: bool) -> str:
+    """The answer to a question about the work as a whole needs no fetch."""
+    if not isinstance(heading, Record):
+        return index_line(heading, with_project=with_project)
+    project = f" [{one_line(heading.project or 'all', 30)}]" if with_project else ""
+    return (thread_line if heading.kind == "thread" else lesson_line)(heading) + project
 
 
 def _no_such(ids: list[int]) -> str:

@@ -2,8 +2,8 @@
 
 import re
 
-from backtrail.base.text import head, headline
-from backtrail.model import Heading, Record
+from backtrail.base.text import count, head, headline
+from backtrail.model import Heading, Progress, Record
 
 # Bytes, which follow a title's cost in tokens more closely than characters do.
 TITLE_BYTES = 100
@@ -23,6 +23,28 @@ def index_line(heading: Heading, when: str = "%Y-%m-%d", with_project: bool = Fa
     date = "" if heading.kind == "digest" else heading.created_at.strftime(when)
     parts = [heading.citation, date, f"{heading.label}:", title, f"~{heading.tokens}"]
     return " ".join(filter(None, parts))
+
+
+def lesson_line(lesson: Record, most_bytes: int = 330) -> str:
+    """Or a note's."""
+    said = lesson.text if lesson.repeats_title else f"{lesson.title}: {lesson.text}"
+    remarks = [
+        (lesson.sessions or 0) > 1 and f"{lesson.sessions} sessions",
+        lesson.kind == "note" and f"{lesson.happened:%Y-%m-%d}",
+        *(f"conflicts with m{other}" for other in lesson.conflicts_with),
+    ]
+    remark = ", ".join(map(str, filter(None, remarks)))
+    return f"{lesson.citation} {warnings(lesson)}{one_line(said, most_bytes)}" + (
+        f" ({remark})" if remark else ""
+    )
+
+
+def thread_line(thread: Record) -> str:
+    progress = Progress.from_text(thread.text)
+    left = progress.open and thread.standing == "open" and f" Open: {one_line(progress.open, 200)}"
+    return (
+        f"{thread.citation} {thread.created_at:%Y-%m-%d} {one_line(thread.title, 110)}{left or ''}"
+    )
 
 
 def warnings(heading: Heading) -> str:
@@ -58,6 +80,9 @@ def whole_record(
         record.subagent and "by a subagent",
         record.superseded_by and f"replaced by m{record.superseded_by}",
         record.pinned and "pinned",
+        record.standing,
+        record.sessions and count(record.sessions, "session"),
+        record.happened_at and f"happened {record.happened:%Y-%m-%d}",
         not record.approved and "not reviewed by the user",
         _freshness(record),
     ]
@@ -69,7 +94,7 @@ def whole_record(
         _listed("Concepts", record.concepts),
         _listed("Files", record.paths if record.kind != "tool" else []),
         _listed("Sources", [] if children else _ranges(record.sources)),
-        _listed("Links to", _ranges(record.links)),
+        _listed("Conflicts with" if record.conflicts_with else "Links to", _ranges(record.links)),
         _listed("Linked from", _ranges(record.linked_from)),
     ]
     body = "\n".join(filter(None, lines))

@@ -65,7 +65,7 @@ class FreshnessChecker:
     _history: _History = field(default_factory=lambda: lru_cache(MOST_FILES)(_versions))
 
     def check(self, heading: H) -> H:
-        if heading.kind in ("prompt", "reply", "digest"):
+        if heading.kind in ("prompt", "reply", "digest", "lesson", "thread"):
             return heading
         if not (place := self._place(heading.project_id)):
             heading.freshness = Freshness("unknown", "its project has no folder here")

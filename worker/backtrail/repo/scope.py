@@ -60,6 +60,12 @@ class Scopes:
             (project.id, place) if place and (project := self._projects.known_at(place)) else None
         )
 
+    def checkout(self, caller: Caller, project: Project) -> Place | None:
+        """The caller's own, if they stand in that project."""
+        if (here := self.here(caller)) and here[0] == project.id:
+            return here[1]
+        return next(map(locate, filter(os.path.isdir, self.with_roots(project.name)[1])), None)
+
     def with_roots(self, name: str) -> tuple[str, list[str]]:
         """Its proper name, and the folders of its checkouts."""
         project = self.named(name)

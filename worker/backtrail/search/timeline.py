@@ -14,9 +14,8 @@ MOST_MONTHS = 120
 
 
 def children(db: Database, digest: Record) -> list[Heading]:
-    return sorted(
-        record_lists.by_ids(db, digest.sources), key=lambda heading: (heading.at, heading.id)
-    )
+    parts = [one for one in record_lists.by_ids(db, digest.sources) if one.kind != "thread"]
+    return sorted(parts, key=lambda heading: (heading.at, heading.id))
 
 
 def around(db: Database, anchor_id: int, before: int, after: int) -> Answer:

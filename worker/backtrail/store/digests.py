@@ -74,6 +74,16 @@ def children(db: Database, span: Span) -> list[Record]:
     return records.select(db, where, [span.project_id, midnight])
 
 
+def summaries_in(db: Database, span: Span) -> list[int]:
+    since, before = (
+        datetime.combine(day, time(), UTC).timestamp() for day in (span.start, span.end)
+    )
+    sql = """select id from records where kind = 'summary' and project_id = ?1
+        and at between ?2 - 86400 and ?3 + 86400
+        and at + utc_offset >= ?2 and at + utc_offset < ?3"""
+    return [row[0] for row in db.execute(sql, [span.project_id, since, before])]
+
+
 def record_of(db: Database, span: Span) -> int | None:
     record_id: int | None = db.execute(
         f"select record_id from digests where {_IS}", span.key

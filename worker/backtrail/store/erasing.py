@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from backtrail.model import VERBATIM_KINDS
-from backtrail.store import records, schema
+from backtrail.store import evidence, records, schema, studies
 from backtrail.store.connection import Database
 from backtrail.store.schema import AMONG
 from backtrail.store.tombstones import bury_session
@@ -32,9 +32,18 @@ def made_from(db: Database, ids: Iterable[int]) -> list[int]:
             select value from json_each(?1)
             union select id from records where turn_id in seen and batch_id
             union select id from records where superseded_by {AMONG} and made_by = 'rules'
-            union select record_id from record_sources join derived on source_id = derived.id)
+            union select record_id from record_sources join derived on source_id = derived.id
+            union select r.id from derived cross join records r on superseded_by = derived.id
+                where +kind = 'lesson')
         select id from derived where id not {AMONG} order by id"""
     return [row[0] for row in db.execute(sql, [json.dumps(list(ids))])]
+
+
+def keep_from_relearning(db: Database, named: list[int], derived: list[int]) -> None:
+    """A lesson that was named stays away. One that only lost a source is learned again."""
+    wanted_gone = [*named, *earlier_versions(db, named)]
+    evidence.ban_unless_sources_go(db, wanted_gone)
+    studies.read_sources_again(db, sorted(set(derived) - set(wanted_gone)))
 
 
 def remove(db: Database, ids: list[int], have_expired: bool = False) -> None:

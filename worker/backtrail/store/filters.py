@@ -41,6 +41,9 @@ class Filters:
             tests.append(("(+r.project_id = ? or +r.project_id is null)", self.project_id))
         if not any("digest" in labels for labels in self.labels):  # they only repeat others
             tests.append(("+r.kind != 'digest'",))
+        if not superseded_too:
+            untold = "coalesce(r.standing, '') in ('tentative', 'rejected', 'retired')"
+            tests.append((f"not (+r.kind = 'lesson' and {untold})",))
         for labels in self.labels:
             marks = ", ".join("?" * len(labels))
             tests.append((f"(+r.kind in ({marks}) or r.type in ({marks}))", *labels, *labels))

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from backtrail.store import erasing, record_rows, records
+from backtrail.store import erasing, evidence, record_rows, records
 from backtrail.store.connection import Database
 from backtrail.store.record_rows import Rows
 from backtrail.store.schema import AMONG
@@ -32,6 +32,7 @@ def hide(db: Database, named: list[int]) -> None:
     earlier = erasing.earlier_versions(db, named)
     derived = [*earlier, *erasing.made_from(db, [*named, *earlier])]
     request = records.next_change(db)
+    erasing.keep_from_relearning(db, named, derived)
     for record_id in (*named, *derived):
         rows = record_rows.of(db, record_id)
         sql = "select id, superseded_at from records where superseded_by = ?"
@@ -59,6 +60,7 @@ def restore(db: Database, together: list[Hidden]) -> None:
     """Digests are not restored but rebuilt."""
     restored = [one for one in together if one.row["kind"] != "digest"]
     record_rows.put_back(db, [one.rows for one in restored])
+    evidence.lift_ban(db, [one.id for one in restored if one.row.get("standing") != "rejected"])
     for one in restored:
         links = [(one.id, one.row["superseded_by"], one.row["superseded_at"])]
         links += [(old["id"], one.id, old["superseded_at"]) for old in one.rows["replaced"]]

@@ -103,3 +103,43 @@ def m016_failures_by_diagnostic(db: Database) -> None:
                 "insert or ignore into failures values (?, ?, ?)",
                 [(message, last, site) for message, site in fingerprints_of(record)],
             )
+
+
+@migrations()
+def m017_lessons_and_threads(db: Database) -> None:
+    def mark_stale(row: str) -> str:
+        return f"begin insert or ignore into stale_topics values ({row}.topic); end"
+
+    study_again = """when new.kind = 'summary'
+        begin update turns set is_studied = 0 where id = new.turn_id; end"""
+    db.executescript(f"""
+        alter table records add column standing text;
+        alter table records add column topic text;
+        alter table records add column sessions integer;
+        alter table records add column happened_at real;
+        create index records_by_topic on records (topic) where topic is not null;
+        create index records_with_standing on records (project_id, standing, at)
+            where standing is not null and superseded_by is null;
+        create index threads_by_branch on records (project_id, branch, at) where kind = 'thread';
+        alter table proposals add column standing text;
+
+        -- See store/evidence.py.
+        create table evidence (
+            topic text not null,
+            record_id integer not null references records on delete cascade,
+            primary key (topic, record_id)
+        ) without rowid;
+        create index evidence_by_record on evidence (record_id);
+        create table stale_topics (topic text primary key) without rowid;
+        create trigger evidence_insert after insert on evidence {mark_stale("new")};
+        create trigger evidence_delete after delete on evidence {mark_stale("old")};
+        create trigger topics_delete after delete on records when old.topic is not null
+            {mark_stale("old")};
+
+        alter table turns add column is_studied integer not null default 0;
+        alter table turns add column reading integer not null default 0;  -- see studies.Reading
+        create index unstudied_turns on turns (seen_at) where not is_studied and state = 'batched';
+        create index unread_turns on turns (seen_at) where reading in (1, 2);
+        create trigger summaries_insert after insert on records {study_again};
+        create trigger summaries_update after update of change on records {study_again};
+    """)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from backtrail.base.git import Lineage
 from backtrail.model import Project
-from backtrail.store import records, schema
+from backtrail.store import evidence, records, schema
 from backtrail.store.connection import Database
 
 # As a first commit: git could not be asked. None says that there is no commit.
@@ -70,6 +70,7 @@ def rename(db: Database, project_id: int, name: str) -> None:
 def merge(db: Database, project_id: int, into: int) -> None:
     """Its digests are built anew. A session that was in both becomes one."""
     pair = [project_id, into]
+    evidence.follow_merge(db, project_id, into)
     db.execute("delete from records where kind = 'digest' and project_id = ?", [project_id])
     sql = """select old.id, new.id from sessions old join sessions new using (key, agent)
         where old.project_id = ? and new.project_id = ?"""

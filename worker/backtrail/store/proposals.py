@@ -1,6 +1,6 @@
 """What a record will do once a person approves it."""
 
-from backtrail.model import Heading
+from backtrail.model import Heading, Standing
 from backtrail.store import records
 from backtrail.store.connection import Database
 
@@ -8,12 +8,24 @@ from backtrail.store.connection import Database
 def add(db: Database, record_id: int, target_id: int | None) -> None:
     """To supersede the target or, without one, to be pinned."""
     if target_id not in of_record(db, record_id):
-        db.execute("insert into proposals values (?, ?)", [record_id, target_id])
+        db.execute("insert into proposals values (?, ?, null)", [record_id, target_id])
 
 
 def of_record(db: Database, record_id: int) -> list[int | None]:
-    sql = "select target_id from proposals where record_id = ?"
+    sql = "select target_id from proposals where record_id = ? and standing is null"
     return [row[0] for row in db.execute(sql, [record_id])]
+
+
+def add_standing(db: Database, record_id: int, standing: Standing) -> None:
+    db.execute("delete from proposals where record_id = ? and standing is not null", [record_id])
+    db.execute("insert into proposals values (?, null, ?)", [record_id, standing])
+
+
+def standing_of(db: Database, record_id: int) -> Standing | None:
+    """The one that it is to get."""
+    sql = "select max(standing) from proposals where record_id = ?"
+    standing: Standing | None = db.execute(sql, [record_id]).fetchone()[0]
+    return standing
 
 
 def withdraw(db: Database, record_id: int, target_id: int) -> None:

@@ -61,15 +61,10 @@ def newest_of_kind(db: Database, project_id: int | None, kind: str, limit: int) 
     return headings(db, where, [kind, project_id, limit])
 
 
-def undistilled(db: Database, project_id: int, limit: int) -> list[Heading]:
-    """The prompts and replies of turns that have no summary yet."""
-    where = """r.turn_id in (
-            select id from turns where state != 'batched'
-            union select turn_id from batches where state = 'queued')
-        and not exists (select 1 from records where turn_id = r.turn_id and +kind = 'summary')
-        and +r.project_id = ? and +r.kind in ('prompt', 'reply') and r.subagent is null
-        and r.role is null and +r.superseded_by is null order by +r.at desc limit ?"""
-    return headings(db, where, [project_id, limit])
+def of_teammates(db: Database, project_id: int, since: float, limit: int) -> list[Heading]:
+    where = f"""r.kind = 'observation' and r.project_id = ? and r.at > ? and +r.author is not null
+        and {CURRENT} order by r.at desc limit ?"""
+    return headings(db, where, [project_id, since, limit])
 
 
 @dataclass(frozen=True)
@@ -194,13 +189,6 @@ def pinned(db: Database, project_id: int | None) -> list[Record]:
     where = f"""r.pinned and {CURRENT} and coalesce(r.project_id = ?, true)
         order by r.at desc"""
     return records.select(db, where, [project_id])
-
-
-def standing(db: Database, project_id: int, limit: int) -> list[Record]:
-    """The newest preferences and decisions."""
-    where = f"""r.kind in ('observation', 'note') and r.project_id = ? and {CURRENT}
-        and r.type in ('preference', 'decision') order by r.at desc limit ?"""
-    return records.select(db, where, [project_id, limit])
 
 
 def of_session(

@@ -127,3 +127,21 @@ def compacted_at(db: Database, session_id: int) -> float:
 def agents(db: Database) -> list[str]:
     sql = "select distinct agent from sessions where agent != '' order by 1"
     return [row[0] for row in db.execute(sql)]
+
+
+def is_headless(db: Database, session_id: int | None) -> bool:
+    sql = "select 1 from sessions where id = ? and headless"
+    return db.conn.execute(sql, [session_id]).fetchone() is not None
+
+
+def mark_headless(db: Database, session_id: int) -> None:
+    db.conn.execute("update sessions set headless = 1 where id = ?", [session_id])
+
+
+def start_of_last(db: Database, project_id: int, number: int) -> float:
+    """When the last so many with some work began; 0 if there are fewer."""
+    sql = """select started_at from sessions s where project_id = ? and not headless
+        and exists (select 1 from turns where session_id = s.id)
+        order by started_at desc limit 1 offset ?"""
+    row = db.conn.execute(sql, [project_id, number - 1]).fetchone()
+    return row[0] if row else 0

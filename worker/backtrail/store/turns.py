@@ -125,7 +125,7 @@ def batched_through(db: Database, turn_id: int) -> int:
 
 
 def mark_batched(db: Database, turn_id: int, through: int) -> None:
-    sql = "update turns set state = 'batched', batched_through = ? where id = ?"
+    sql = "update turns set state = 'batched', is_studied = 0, batched_through = ? where id = ?"
     db.execute(sql, [through, turn_id])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from backtrail.distill.studying import study
 from backtrail.distill.turns.prompt import build_request
 from backtrail.distill.turns.rules import distill_by_rules
 from backtrail.distill.turns.saving import save
@@ -19,6 +20,14 @@ def by_rules(store: Store, sessions: Collection[str]) -> None:
             for batch in batches.get(db, cut_turn(db, turn_id, is_imported=True)):
                 work = load_work(db, batch)
                 save(db, work, distill_by_rules(work), "rules")
+
+
+def study_all(store: Store) -> None:
+    """So that the next session has the lessons and threads of what was imported."""
+    has_more = True
+    while has_more:
+        with give_way():
+            has_more = study(store)
 
 
 def cost(store: Store, sessions: Collection[str]) -> tuple[list[int], int]:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from backtrail.model import LINK, Record
-from backtrail.store import dumping, records
+from backtrail.store import dumping, records, sessions
 from backtrail.store.connection import Database
 
 # Each table is in one of these, so that whoever adds a table decides whether it is exported.
 EXPORTED_TABLES = ("records", "record_files", "record_links", "record_sources")
 REBUILT_TABLES = (
     *("projects", "project_sizes", "sessions", "turns", "failures", "digests", "embeddings"),
-    *("replacements", "counters"),
+    *("replacements", "counters", "evidence", "stale_topics"),
 )
 LEFT_OUT_TABLES = (
     *("checkouts", "former_names", "batches", "model_calls", "injections", "uses"),
@@ -20,7 +20,7 @@ LEFT_OUT_TABLES = (
     *("transcripts", "admitted_turns", "wrong_hints"),
 )
 
-_LOCAL = ("id", "tokens", "freshness", "freshness_reason", "linked_from")
+_LOCAL = ("id", "tokens", "freshness", "freshness_reason", "linked_from", "conflicts_with")
 
 
 def lines(db: Database, project_id: int | None) -> Iterator[str]:
@@ -48,6 +48,8 @@ def portable(db: Database, record: Record) -> dict[str, Any]:
         "superseded_by": uids.get(record.superseded_by or 0),
         "superseded_at": superseded_at,
         "turn": first,
+        "topic": record.topic,
+        "headless": sessions.is_headless(db, record.session_id) or None,
         "call": record.call and record.call.pack(),
     }
     return {name: value for name, value in fields.items() if value not in (None, [])}

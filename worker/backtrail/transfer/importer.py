@@ -48,6 +48,8 @@ class Importer:
                     if len(paths) == 1:
                         raise
                     self.tally.damaged(str(path), error)
+        if not self.tally.dry_run:
+            distilling.study_all(self.store)
 
     def read_git(self, folder: str) -> None:
         if not (place := locate(folder)).in_git:

@@ -28,6 +28,7 @@ class Incoming:
     superseded_by: str | None = None
     superseded_at: float | None = None
     turn: str | None = None  # the first record in it
+    is_headless: bool = False  # its session
 
 
 @dataclass

@@ -7,14 +7,22 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from backtrail import trust
 from backtrail.base.errors import BadInput
 from backtrail.base.uids import stable_uid
 from backtrail.events.call import Action, Call, Outcome
 from backtrail.events.event import FileUse, Role
-from backtrail.model import KINDS, TYPES, Maker, Record
+from backtrail.model import IN_FORCE, KINDS, LEARNED_KINDS, TYPES, Maker, Record, Standing
 from backtrail.privacy.redact import storable
 from backtrail.search.dates import instant
 from backtrail.transfer.incoming import Incoming, Tally
@@ -44,6 +52,16 @@ class _Call(BaseModel):
     exit_code: int | None = None
     diffs: list[tuple[Text, int, int, bool]] = Field([], max_length=1000)
     tasks: list[tuple[Text, int, int, Text | None]] = Field([], max_length=1000)
+
+
+def _if_valid(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
+_IfValid = WrapValidator(_if_valid)
 
 
 class Line(BaseModel, str_strip_whitespace=False):
@@ -77,12 +95,18 @@ class Line(BaseModel, str_strip_whitespace=False):
     # Until exports had these keys, a line could use them for anything.
     call: Annotated[_Call | Any, Field(union_mode="left_to_right", exclude=True)] = None
     role: Annotated[Role | Any, Field(exclude=True)] = None
+    standing: Annotated[Standing | None, _IfValid] = None
+    topic: Annotated[str | None, Field(pattern=r"^[a-z]+:[0-9a-f]{24}$"), _IfValid] = None
+    sessions: Annotated[int | None, Field(gt=0, lt=10**9), _IfValid] = None
+    happened_at: Annotated[AwareDatetime | None, _IfValid] = None
+    headless: Annotated[bool | None, _IfValid] = None
 
 
 _KEYS = {name.replace("_", ""): name for name in Line.model_fields}
 _AS_THEY_ARE = set(_KEYS.values()) - {
     *("created_at", "files", "sources", "superseded_by", "origin", "uid", "type", "approved"),
     *("links", "superseded_at", "turn", "call", "role"),
+    *("standing", "topic", "sessions", "happened_at", "headless"),
 }
 
 
@@ -140,10 +164,16 @@ def parse(given: dict[str, Any], now: float) -> Incoming:
             FileUse(f) if isinstance(f, str) else FileUse.from_json(vars(f)) for f in line.files
         ],
     )
+    if line.kind in LEARNED_KINDS:
+        usual: Standing = "inferred" if line.kind == "lesson" else "closed"
+        record.standing = line.standing or usual
+        record.topic, record.sessions = line.topic, line.sessions
+    elif line.kind == "note":
+        record.standing = line.standing if line.standing in IN_FORCE else None
+        record.happened_at = line.happened_at.timestamp() if line.happened_at else None
     record.approved = not trust.is_suspect(record) if line.approved is None else line.approved
-    return Incoming(
-        record, line.sources, line.links, line.superseded_by, line.superseded_at, line.turn
-    )
+    ties = line.sources, line.links, line.superseded_by, line.superseded_at, line.turn
+    return Incoming(record, *ties, bool(line.headless))
 
 
 def _call(line: Line) -> Call | None:

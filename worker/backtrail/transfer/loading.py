@@ -91,6 +91,8 @@ class Loader:
             record.session_id = sessions.of_import(
                 db, replace(record, session=redact(record.session))
             )
+            if incoming.is_headless:
+                sessions.mark_headless(db, record.session_id)
             record.turn_id = _turn(db, record, record.session_id, incoming.turn)
         record.id = records.insert(db, prepared)
         note_failure(db, record)

@@ -7,7 +7,8 @@ from backtrail import trust
 from backtrail.base.text import count, headline
 from backtrail.base.uids import stable_uid
 from backtrail.model import Record
-from backtrail.store import digests, records
+from backtrail.repo.branches import is_trunk
+from backtrail.store import digests, records, threads
 from backtrail.store.connection import Database
 from backtrail.store.digests import Level, Span
 
@@ -21,6 +22,7 @@ class Digest:
     title: str
     narrative: str
     facts: list[str]
+    threads: tuple[int, ...] = ()  # which it quotes
 
 
 def uid_of(span: Span, children: list[Record]) -> str:
@@ -32,7 +34,7 @@ def rebuild(db: Database, span: Span) -> None:
     children, record_id = digests.children(db, span), digests.record_of(db, span)
     wants_model = len(children) > 1 and any(c.made_by == "model" and c.batch_id for c in children)
     if children:
-        record_id = _save(db, span, children, _by_rules(span, children), by_model=False)
+        record_id = _save(db, span, children, _by_rules(db, span, children), by_model=False)
     elif record_id:
         records.delete(db, [record_id])
     digests.mark_built(db, span, record_id if children else None, wants_model)
@@ -57,17 +59,21 @@ def credited(record: Record) -> str:
     return f"[by {record.author}] {record.title}" if record.author else record.title
 
 
-def _by_rules(span: Span, children: list[Record]) -> Digest:
+def _by_rules(db: Database, span: Span, children: list[Record]) -> Digest:
+    """By its threads, the largest first, and then by what is in none, such as a teammate's work."""
+    told = threads.holding(db, digests.summaries_in(db, span))[:HIGHLIGHTS]
     if span.level == Level.DAY:
-        weighty = sorted(children, key=lambda c: (*_BY_WEIGHT, c.label).index(c.label))
+        others = [child for child in children if child.author or not (told and child.turn_id)]
+        weighty = sorted(others, key=lambda c: (*_BY_WEIGHT, c.label).index(c.label))
         highlights = [credited(child) for child in weighty]
     else:  # the first of each child, then the second of each
         lists = [child.facts or [child.title] for child in children]
         highlights = [facts[n] for n in range(HIGHLIGHTS) for facts in lists if n < len(facts)]
-    highlights = list(dict.fromkeys(highlights))[:HIGHLIGHTS]
+    highlights = list(dict.fromkeys([*(thread.title for thread in told), *highlights]))[:HIGHLIGHTS]
+    names = {t.title: t.branch for t in told if t.made_by == "rules" and not is_trunk(t.branch)}
+    title = "; ".join(headline(names.get(one) or one, 45) for one in highlights[:3])
     unit = ("record", "active day", "active week")[span.level]
-    title = "; ".join(headline(highlight, 45) for highlight in highlights[:3])
-    return Digest(title, f"{count(len(children), unit)}.", highlights)
+    return Digest(title, f"{count(len(children), unit)}.", highlights, tuple(t.id for t in told))
 
 
 def _save(db: Database, span: Span, children: list[Record], said: Digest, by_model: bool) -> int:
@@ -84,7 +90,7 @@ def _save(db: Database, span: Span, children: list[Record], said: Digest, by_mod
         at=last.at,
         utc_offset=last.utc_offset,
         project_id=span.project_id,
-        sources=[child.id for child in children],
+        sources=[*(child.id for child in children), *said.threads],
         origin=trust.origin_of(children),
         made_by="model" if by_model else "rules",
         batch_id=max(child.batch_id or 0 for child in children) or None,

@@ -10,8 +10,6 @@ from backtrail.model import Record
 from backtrail.search.small_talk import telling_words
 
 _OF_THE_USER = {
-    "preference": r"^(?:no, |and |also,? )?(?:please |we |i )?(?:always|never(?! mind)|prefer)\b"
-    r"|\bfrom now on\b|^(?:going forward|in (?:the )?future|remember(?: that|:))",
     "decision": r"\b(?:let's|we'll|we will) (?:use|go with|stick)\b|\b(?:we|i) decided\b",
 }
 _OF_THE_AGENT = {

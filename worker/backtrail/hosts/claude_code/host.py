@@ -27,6 +27,7 @@ class ClaudeCode(Host):
     name = "claude-code"
     title = "Claude Code"
     describers = tools.DESCRIBERS
+    instruction_files = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
     most_context_tokens = 10_000  # its real limit is in characters; see recall/page.py
     worktree_patterns = (
         r"(?P<root>.+?)/\.claude/worktrees/[^/]+",

@@ -29,6 +29,7 @@ class Codex(Host):
     name = "codex"
     title = "Codex"
     describers = tools.DESCRIBERS
+    instruction_files = ("AGENTS.md",)
     most_context_tokens = 2_400  # past 2,500 tokens of four bytes, it cuts the middle out
     worktree_patterns = (r".*/\.codex/worktrees/[^/]+/(?P<name>[^/]+)",)
 

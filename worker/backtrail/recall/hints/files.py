@@ -58,7 +58,7 @@ def _wanted(recipient: Recipient, call: Record, found: list[Record]) -> list[Rec
 
 
 def _is_standing(record: Record) -> bool:
-    return record.kind == "note" or record.type in ("decision", "preference", "procedure")
+    return record.kind in ("note", "lesson") or record.type not in ("bugfix", "discovery")
 
 
 def _undoes(recipient: Recipient, hunks: list[Hunk], record: Record) -> bool:

@@ -5,9 +5,12 @@ import logging
 from backtrail.activity.attempts import attempt_of
 from backtrail.capture.intake import Stored
 from backtrail.model import estimate_tokens
+from backtrail.recall.arrival import Arrival
+from backtrail.recall.briefing import briefing
 from backtrail.recall.hints import files, fixes, parallel, prompts
 from backtrail.recall.hints.recipient import Recipient
 from backtrail.recall.page import Page
+from backtrail.repo.profile import Profile
 from backtrail.search.engine import Engine
 from backtrail.settings import SettingsFile
 from backtrail.store import injections
@@ -15,10 +18,14 @@ from backtrail.store.database import Store
 
 log = logging.getLogger(__name__)
 
+SUBAGENT_TOKENS = 650
+
 
 class Hinter:
-    def __init__(self, store: Store, settings: SettingsFile, engine: Engine) -> None:
-        self._store, self._settings, self._engine = store, settings, engine
+    def __init__(
+        self, store: Store, settings: SettingsFile, engine: Engine, profile: Profile
+    ) -> None:
+        self._store, self._settings, self._engine, self._profile = store, settings, engine, profile
         self.problem: str | None = None
 
     def hint(self, stored: Stored) -> tuple[injections.Reason, str] | None:
@@ -37,7 +44,11 @@ class Hinter:
     def _choose(self, recipient: Recipient) -> tuple[injections.Reason, Page] | None:
         event, record = recipient.stored.event, recipient.stored.record
         if event.action == "subagent_start":
-            return "subagent", prompts.subagent_brief(recipient)
+            budget = min(SUBAGENT_TOKENS, self._settings.current.context_tokens)
+            arrival = Arrival.of(recipient.stored)
+            return "subagent", briefing(
+                recipient.db, self._profile, arrival, budget, recipient.known
+            )
         if record and record.kind == "prompt":
             page = prompts.prompt_hint(recipient, record, self._engine)
             return ("prompt", page) if page else None

@@ -2,19 +2,17 @@
 
 from backtrail.model import Record
 from backtrail.recall.hints.reasons import best_reason
-from backtrail.recall.hints.recipient import HINT_TOKENS, Recipient, blank, is_knowledge, listing
+from backtrail.recall.hints.recipient import Recipient, blank, is_knowledge, listing
 from backtrail.recall.page import Page
-from backtrail.recall.rendering import one_line, warnings
+from backtrail.recall.rendering import one_line
 from backtrail.search.engine import Engine
 from backtrail.search.evidence import Strength
 from backtrail.search.requests import SearchRequest
 from backtrail.search.small_talk import is_real
-from backtrail.store import record_lists, records, turns
+from backtrail.store import records
 from backtrail.store.filters import Filters
 
-PINNED_TOKENS = 500
-
-_KINDS = frozenset({"observation", "summary", "note", "reply"})
+_KINDS = frozenset({"observation", "summary", "note", "reply", "lesson"})
 _SECTION = "This may bear on the request:"
 
 
@@ -29,6 +27,7 @@ def prompt_hint(recipient: Recipient, prompt: Record, engine: Engine) -> Page | 
         record
         for record in matches
         if record.kind != "reply"
+        and (record.kind != "lesson" or record.project)  # the profile is in every briefing
         and is_knowledge(record)
         and _is_clear(record, answer.strengths.get(record.id))
     ]
@@ -58,32 +57,3 @@ def _is_clear(record: Record, strength: Strength | None) -> bool:
         return words >= 2 and (share >= 0.5 or (words >= 3 and share >= 0.35))
     by_both = words >= 2 and share >= 0.2 and share + similarity >= 1
     return by_both or (words >= 2 and share >= 0.6) or (words >= 1 and similarity >= 0.95)
-
-
-def subagent_brief(recipient: Recipient) -> Page:
-    db, stored = recipient.db, recipient.stored
-    notes, brief = "Pinned notes:", f"Project {one_line(stored.project.name, 60)}:"
-    page, budget = blank(PINNED_TOKENS + HINT_TOKENS, notes, brief), PINNED_TOKENS + HINT_TOKENS
-    for note in filter(recipient.is_news, record_lists.pinned(db, stored.project.id)):
-        said = warnings(recipient.checker.check(note)) + one_line(note.text, 600)
-        line = f"{note.citation} {note.created_at:%Y-%m-%d} {said}"
-        page.add(notes, line, [note.id], PINNED_TOKENS / budget)
-    up_to = page.share_spent + (HINT_TOKENS - (0 if page.ids else 25)) / budget
-    turn_id = stored.event.turn and turns.latest(db, stored.session_id, stored.event.turn)
-    if turn_id and (prompt := records.last_of_turn(db, turn_id, "prompt")):
-        page.add(
-            brief,
-            f"The user asked the main agent: {one_line(prompt.text, 200)}",
-            [prompt.id],
-            up_to,
-        )
-    for record in record_lists.standing(db, stored.project.id, limit=4):
-        if (
-            record.id not in {*page.ids, *recipient.known}
-            and not recipient.checker.check(record).freshness.warning
-        ):
-            line = (
-                f"{record.citation} {record.created_at:%Y-%m-%d} {record.type}: {warnings(record)}"
-            )
-            page.add(brief, line + one_line(record.title, 100), [record.id], up_to)
-    return page

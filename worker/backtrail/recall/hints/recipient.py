@@ -31,10 +31,7 @@ class Recipient:
 
     @cached_property
     def known(self) -> set[int]:
-        """A line in the start context is too little to count."""
-        told = {
-            i for t in self._told if t.reason not in ("start", "handover") for i in t.record_ids
-        }
+        told = {record_id for one in self._told for record_id in one.record_ids}
         uses = (
             injections.uses(self.db, self.stored.session_id)
             if not self.stored.event.subagent

@@ -54,7 +54,7 @@ def context(query: Query) -> str:
     project = memory.scope(query.caller, ContextRequest.parse(query.arguments).project).project
     if not project:
         raise BadInput("The argument project is required, and must name one project.")
-    return memory.start_context(project)
+    return memory.knowledge.briefing(query.caller, project)
 
 
 _READ: dict[str, Callable[[Query], Any]] = {

@@ -5,6 +5,7 @@ from datetime import date, datetime
 from starlette.responses import Response
 
 from backtrail.model import estimate_tokens
+from backtrail.repo.scope import Caller
 from backtrail.server.viewer import charts
 from backtrail.server.viewer.pages import Visit, route
 from backtrail.store import projects, statistics
@@ -27,7 +28,7 @@ def project(visit: Visit) -> Response:
             date.fromtimestamp(size.last_at) if size.last_at else visit.memory.clock.today(), DAYS
         )
         since = datetime.fromisoformat(days[0]).timestamp()
-        context = visit.memory.start_context(found)
+        context = visit.memory.knowledge.briefing(Caller(), found)
         values = {
             "size": size,
             "roots": [c.root for c in projects.checkouts(db) if c.project == found],

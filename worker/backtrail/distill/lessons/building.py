@@ -1,0 +1,135 @@
+"""Builds a topic's lesson from its evidence, for each project and for the user's profile."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from backtrail import trust
+from backtrail.distill.lessons.commands import practices_in
+from backtrail.distill.lessons.saving import MOST_SESSIONS, current_of, retire, save
+from backtrail.distill.lessons.signs import Sign
+from backtrail.distill.lessons.wishes import gist_of, wishes_in
+from backtrail.model import IN_FORCE, Record
+from backtrail.search.agreement import says_the_same
+from backtrail.store import evidence, lessons, records, sessions
+from backtrail.store.connection import Database
+from backtrail.store.evidence import Piece
+
+# The words come from the newest turn that shows the sign, among so many.
+TURNS_TRIED = 8
+# Fewer sessions than this never make a lesson of that sort, so its turns need not be read again.
+_LEAST_SESSIONS = {"command": 3, "rules": 3, "request": 2, "way": 2, "cure": 2, "reported": 2}
+_TURNED_DOWN = re.compile(r"(?i)\b(?:not|instead of|rather than|over) ([^,.;]+)")
+
+
+def signs_in(turn: list[Record], is_headless: bool) -> Iterator[Sign]:
+    """Nobody types the prompt of a headless run."""
+    if is_headless:
+        turn = [record for record in turn if record.kind != "prompt"]
+    yield from wishes_in(turn)
+    yield from practices_in(turn)
+
+
+def rebuild(db: Database, topic: str) -> None:
+    versions, by_project = lessons.of_topic(db, topic), defaultdict(list)
+    for piece in evidence.pieces(db, topic):
+        by_project[piece.project_id].append(piece)
+    wanted, least = [], _LEAST_SESSIONS.get(evidence.sort_of(topic), 1)
+    for project_id, pieces in by_project.items():
+        if not evidence.banned_at(db, topic, project_id):
+            wanted += pieces
+            has_lesson = any(version.project_id == project_id for version in versions)
+            if has_lesson or len({piece.session_id for piece in pieces}) >= least:
+                _build(db, topic, project_id, pieces, versions)
+    wanted.sort(key=lambda piece: piece.at, reverse=True)
+    may_be_shared = evidence.sort_of(topic) in ("order", "habit", "request")
+    if wanted and may_be_shared and not evidence.banned_at(db, topic, None):
+        _build(db, topic, None, wanted, versions)
+    for version in versions:  # all that it rested on was rewound
+        if version.sources and version.project_id not in (None, *by_project):
+            retire(db, version)
+
+
+def _build(
+    db: Database, topic: str, project_id: int | None, pieces: list[Piece], versions: list[Record]
+) -> None:
+    old = current_of(db, [version for version in versions if version.project_id == project_id])
+    if not (sign := _newest_sign(db, topic, pieces)) or _was_overruled(db, old, pieces[0].at):
+        return
+    if not (
+        _is_for_the_profile(db, sign, pieces) if project_id is None else sign.scope != "everywhere"
+    ):
+        return
+    latest = list({piece.session_id: piece for piece in reversed(pieces)}.values())
+    latest = sorted(latest, key=lambda piece: piece.at)[-MOST_SESSIONS:]
+    sources = list(dict.fromkeys([*(piece.id for piece in latest), *(r.id for r in sign.sources)]))
+    claim = sign.claim if isinstance(sign.claim, str) else sign.claim(records.get(db, sources))
+    if not claim:
+        if old:
+            retire(db, old)
+        return
+    if len(latest) < sign.least_sessions and not (old and old.standing in IN_FORCE):
+        return
+    has_worked_again = sign.type == "pitfall" and len(sign.sources) > 1 and len(latest) > 2
+    lesson = Record(
+        kind="lesson",
+        type=sign.type,
+        title=claim,
+        text=claim,
+        at=pieces[0].at,
+        utc_offset=sign.sources[-1].utc_offset,
+        project_id=project_id,
+        sources=sources,
+        origin="user" if sign.is_outright else "agent",
+        made_by="rules",
+        standing="verified" if sign.is_outright or has_worked_again else "inferred",
+        topic=topic,
+        sessions=len(latest),
+    )
+    lesson = replace(lesson, id=save(db, lesson, None if old and old.superseded_by else old))
+    if sign.is_outright:
+        _replace_what_it_turns_down(db, lesson)
+
+
+def _newest_sign(db: Database, topic: str, pieces: list[Piece]) -> Sign | None:
+    for piece in list({piece.turn_id: piece for piece in pieces}.values())[:TURNS_TRIED]:
+        turn = records.verbatim_of_turn(db, piece.turn_id)
+        found = signs_in(turn, sessions.is_headless(db, piece.session_id))
+        if matching := [sign for sign in found if sign.topic == topic]:
+            return max(reversed(matching), key=lambda sign: sign.sources[-1].at)
+    return None
+
+
+def _is_for_the_profile(db: Database, sign: Sign, pieces: list[Piece]) -> bool:
+    """Two projects must have said the same, so that neither learns anything of the other."""
+    if sign.scope != "shareable":
+        return sign.scope == "everywhere"
+    newest = {piece.project_id: piece for piece in reversed(pieces)}.values()
+    if len(newest) < 2 or not sign.is_outright:
+        return len(newest) > 1
+    said = [found.claim for piece in newest if (found := _newest_sign(db, sign.topic, [piece]))]
+    agree = all(says_the_same(str(claim), str(sign.claim)) for claim in said)
+    return agree and not trust.is_particular(str(sign.claim))
+
+
+def _was_overruled(db: Database, old: Record | None, evidence_at: float) -> bool:
+    """A model or the user has had the last word."""
+    if not old:
+        return False
+    if old.superseded_by:
+        (successor,) = records.get(db, [records.current_id(db, old.id)])
+        return successor.made_by != "rules" or successor.at >= evidence_at
+    return old.standing == "rejected" or (old.standing == "retired" and old.at >= evidence_at)
+
+
+def _replace_what_it_turns_down(db: Database, order: Record) -> None:
+    """As "always use pnpm, not npm" does "always use npm"."""
+    for other in lessons.of_project(db, order.project_id, IN_FORCE, 200):
+        if other.id != order.id and other.kind == "lesson" and other.type == "preference":
+            old, new = sorted((other, order), key=lambda lesson: lesson.at)
+            asked = set(gist_of(_TURNED_DOWN.sub("", old.title))) - {"use", "prefe"}
+            turned_down = set(gist_of(" ".join(_TURNED_DOWN.findall(new.title))))
+            is_a_choice = re.search(r"(?i)^(?!never).*\b(?:use|prefer)\b", old.title)
+            if is_a_choice and asked & turned_down and not old.pinned and new.origin == "user":
+                records.point(db, old.id, new.id, new.at)

@@ -1,0 +1,47 @@
+"""Versions of a lesson. New words make a new record, and more evidence does not."""
+
+from dataclasses import replace
+
+from backtrail.base.uids import stable_uid
+from backtrail.model import IN_FORCE, Record
+from backtrail.store import lessons, records
+from backtrail.store.connection import Database
+
+# A lesson cites one record of each of its latest sessions.
+MOST_SESSIONS = 100
+
+
+def current_of(db: Database, versions: list[Record]) -> Record | None:
+    """Of one project's, the latest first. A merge, an import or an undo can leave two current."""
+    current = [version for version in versions if not version.superseded_by]
+    current.sort(key=lambda version: version.origin != "user" and version.standing != "rejected")
+    for twin in current[1:]:
+        records.point(db, twin.id, current[0].id, max(twin.at, current[0].at))
+    return next(iter([*current, *versions]), None)
+
+
+def save(db: Database, lesson: Record, old: Record | None) -> int:
+    if old and old.text == lesson.text:
+        is_confirmed = old.origin == "user"
+        kept = replace(old, at=lesson.at, sources=lesson.sources, sessions=lesson.sessions)
+        kept.standing, kept.approved = "verified" if is_confirmed else lesson.standing, True
+        if kept != replace(old, sources=lesson.sources) or {*old.sources} != {*lesson.sources}:
+            records.rewrite(db, old.id, kept)
+        return old.id
+    pinned = bool(old and old.pinned)
+    lesson_id = records.insert(db, records.prepare(replace(with_uid(db, lesson), pinned=pinned)))
+    if old:
+        records.point(db, old.id, lesson_id, max(lesson.at, old.at))
+    return lesson_id
+
+
+def with_uid(db: Database, learned: Record) -> Record:
+    """The same in every run over the same history, unless that one was forgotten."""
+    sources = sorted(records.uids_of(db, learned.sources).values())
+    uid = stable_uid(learned.topic, learned.project_id is None, sources)
+    return replace(learned, uid="" if records.is_known(db, uid) else uid)
+
+
+def retire(db: Database, lesson: Record, at: float = 0) -> None:
+    if lesson.standing in (*IN_FORCE, "tentative") and not lesson.superseded_by:
+        lessons.set_standing(db, lesson.id, "retired", at=max(at, lesson.at), pinned=False)

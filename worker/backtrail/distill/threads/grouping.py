@@ -1,0 +1,62 @@
+"""Which thread a turn belongs to. Its branch says so; on a trunk it takes files and time."""
+
+from itertools import groupby
+
+from backtrail.model import Record
+from backtrail.repo.branches import is_trunk
+from backtrail.store import evidence, record_lists, records, threads
+from backtrail.store.connection import Database
+from backtrail.store.studies import Turn
+
+# After longer than this, a branch of the same name is other work.
+BRANCH_SECONDS = 60 * 86_400
+TRUNK_SECONDS = 3 * 86_400
+MOST_TURNS, MOST_CANDIDATES = 500, 5
+
+
+def assign(db: Database, turn: Turn) -> None:
+    """With the turns around it on the same branch: its stretch."""
+    summaries = record_lists.of_session(db, turn.session_id, "summary", MOST_TURNS)
+    for _, group in groupby((s for s in summaries if not s.author), lambda s: s.branch):
+        stretch = list(group)
+        if turn.id in {summary.turn_id for summary in stretch}:
+            topic, ids = _topic(db, stretch, turn.is_headless), [s.id for s in stretch]
+            threads.leave_others(db, ids, topic)
+            evidence.add(db, topic, ids)
+            evidence.mark_stale(db, topic)  # a summary may have been rewritten
+
+
+def _topic(db: Database, stretch: list[Record], is_headless: bool) -> str:
+    first, ids = stretch[0], [summary.id for summary in stretch]
+    own, held = evidence.topic_of("thread", first.uid), threads.topic_holding(db, first.id)
+    if held and any(piece.id not in ids for piece in evidence.pieces(db, held)):
+        return held
+    if is_headless:  # a script's run must not become the last word on a person's work
+        return held or own
+    on_branch = not is_trunk(first.branch) and threads.topic_on_branch(
+        db, first, BRANCH_SECONDS, ids
+    )
+    return on_branch or _continued(db, stretch) or held or own
+
+
+def _continued(db: Database, stretch: list[Record]) -> str | None:
+    """Work on a trunk, which may move to a branch once it is ready for a commit."""
+    first, changed = stretch[0], _changed(stretch)
+    used = threads.files_used(db, [summary.turn_id or 0 for summary in stretch])
+    for topic in threads.topics_before(db, first, TRUNK_SECONDS, MOST_CANDIDATES):
+        earlier = records.get(db, [piece.id for piece in evidence.pieces(db, topic)[:MOST_TURNS]])
+        if not earlier or not all(is_trunk(summary.branch) for summary in earlier):
+            continue
+        theirs = _changed(earlier)
+        if earlier[0].session_id == first.session_id and not (
+            theirs and changed and not theirs & used
+        ):
+            return topic
+        shared = theirs & (changed if is_trunk(first.branch) else used)
+        if len(shared) * 2 >= len(theirs | changed if is_trunk(first.branch) else theirs) > 0:
+            return topic
+    return None
+
+
+def _changed(summaries: list[Record]) -> set[str]:
+    return {path for summary in summaries for path in summary.paths if not path.startswith("/")}

@@ -1,0 +1,69 @@
+"""Questions about the work as a whole. No record has their words; lessons and threads answer."""
+
+import re
+
+from backtrail.model import Record
+from backtrail.recall.known import Known
+from backtrail.search.keywords import terms_of
+from backtrail.search.periods import period_in
+from backtrail.store import threads
+
+# Each question is all of a query, but for these.
+_FILLER = r"still|here|project|repo\w*|currently|right|now|things?|stuff|list|show|tell|work\w*"
+_UNFINISHED = (
+    r"unfinished|open|left|remain\w*|pending|outstanding|todos?|incomplete|progress|loose",
+    r"tasks?|items?|threads?|ends|needs?|done|finish",
+)
+_WISHES = (
+    r"preferences?|prefer|conventions?|instructions?|rules|habits|telling|asking|saying|repeat\w*"
+    r"|remind\w*|correct\w*",
+    r"keeps?|always|often|agent|claude|user|developer|standing|coding|usually|having|follow",
+)
+_PAST_WORK = r"done|happened|changed?|going|get|accomplish\w*|busy|recap|summar\w+"
+_HOW = re.compile(r"(?i)\bhow\b|\bcommands?\b")
+_DOING = r"run|running|execute|use|commands?|code|app|suite|locally|unit|usually"
+_JOBS = {
+    r"tests?|testing": r"test|spec",
+    r"lint\w*": r"lint",
+    r"format\w*": r"format|fmt",
+    r"build|compile": r"build",
+    r"type-?check\w*|types?": r"type",
+    r"start|launch": r"start",
+    r"migrat\w+": r"migrat",
+}
+
+
+def answer_to(query: str, known: Known) -> list[Record] | None:
+    """None if it is no such question, or an ordinary search would do better."""
+    period = None if '"' in query else period_in(query, known.db.clock.today())
+    asked = terms_of(period.rest if period else query, or_any=False)
+    words = [t.word.lower() for t in asked if not re.fullmatch(_FILLER, t.word, re.I)]
+    if period:
+        return _worked_on(known, period.readings) if _are_all(words, _PAST_WORK) else None
+    if _asks(words, *_UNFINISHED) and (len(query.split()) > 1 or words == ["unfinished"]):
+        return [known.settled(thread) for thread in known.threads if known.is_open(thread)]
+    if _asks(words, *_WISHES):
+        return known.of_type("preference") or None
+    for job, named in _JOBS.items():
+        if _HOW.search(query) and _asks(words, job, _DOING):
+            found = known.of_type("procedure") + known.of_type("pitfall")
+            return [one for one in found if re.search(named, one.text, re.I)] or None
+    return None
+
+
+def _worked_on(known: Known, readings: list[tuple[float, float]]) -> list[Record] | None:
+    for since, before in readings:
+        summaries = threads.summaries_between(known.db, known.project_id, since, before)
+        if found := threads.holding(known.db, [summary.id for summary in summaries]):
+            return list(map(known.settled, found))
+    return None
+
+
+def _asks(words: list[str], telling: str, others: str) -> bool:
+    return any(re.fullmatch(telling, word) for word in words) and _are_all(
+        words, f"{telling}|{others}"
+    )
+
+
+def _are_all(words: list[str], pattern: str) -> bool:
+    return all(re.fullmatch(pattern, word) for word in words)

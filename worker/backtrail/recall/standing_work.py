@@ -1,0 +1,171 @@
+"""The part of a briefing that says where the work stands."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+
+from backtrail.distill.threads.building import has_work, last_work
+from backtrail.distill.threads.grouping import TRUNK_SECONDS
+from backtrail.model import Progress, Record
+from backtrail.recall.arrival import Arrival
+from backtrail.recall.known import Known
+from backtrail.recall.live_sessions import is_running
+from backtrail.recall.page import Page
+from backtrail.recall.rendering import index_line, one_line
+from backtrail.repo.branches import is_trunk
+from backtrail.repo.freshness import FreshnessChecker
+from backtrail.search.small_talk import is_real
+from backtrail.store import record_lists, records, sessions, threads, turns
+from backtrail.store.sessions import Session
+
+THREAD = "Where the work stands:"
+SESSIONS = "Other sessions here:"
+
+JUST_CLEARED_SECONDS = 600
+
+
+@dataclass
+class Work:
+    known: Known
+    checker: FreshnessChecker
+    arrival: Arrival
+
+    def __post_init__(self) -> None:
+        self._db = self.known.db
+
+    def tell(self, page: Page, up_to: float) -> None:
+        if self.arrival.task:
+            return self._tell_task(page, up_to)
+        if self.thread:
+            # On a small page, shorter answers are better than none.
+            for most_bytes in (500, 250, 120):
+                if page.add(
+                    THREAD, self._describe(self.thread, most_bytes), [self.thread.id], up_to
+                ):
+                    break
+        if last := self._last_session:
+            self._tell_undistilled(page, last, up_to)
+        for session, state in self._set_aside.items():
+            turn_id = turns.latest(self._db, session.id) or 0
+            found = (
+                records.last_of_turn(self._db, turn_id, k) for k in ("summary", "prompt", "tool")
+            )
+            if record := next(filter(None, found), None):
+                page.add(SESSIONS, f"{state}: {index_line(record, '%Y-%m-%d %H:%M')}", [record.id])
+        return None
+
+    @cached_property
+    def thread(self) -> Record | None:
+        """This session's own, or this branch's, or else the latest that is on no branch yet."""
+        db, arrival = self._db, self.arrival
+        if arrival.cause == "compact" or arrival.task:
+            own = record_lists.of_session(db, arrival.session_id or 0, "summary", 1)
+            if found := threads.holding(db, [summary.id for summary in own]):
+                return found[0]
+        branch = arrival.place.branch if arrival.place else None
+        if branch and not is_trunk(branch):
+            if thread := threads.on_branch(db, arrival.project.id, branch):
+                return thread if thread.standing == "open" else None
+            since = db.clock.now() - TRUNK_SECONDS
+            return next((t for t in self._on_trunk if t.files and t.at > since), None)
+        # One quick question does not wipe out the day's work.
+        latest = [t for t in self._on_trunk if t.at > self._on_trunk[0].at - TRUNK_SECONDS]
+        return max(latest, key=_has_substance, default=None)
+
+    @cached_property
+    def _on_trunk(self) -> list[Record]:
+        return [t for t in self.known.threads if is_trunk(t.branch) and t.standing == "open"]
+
+    def _describe(self, thread: Record, most_bytes: int) -> str:
+        progress, summaries = Progress.from_text(thread.text), self._summaries(thread)
+        if summaries and summaries[-1].session_id in {session.id for session in self._set_aside}:
+            progress.open = ""
+        work = last_work(summaries) if summaries else None
+        if work and has_work(work) and self.checker.check(work).freshness.state == "reverted":
+            progress.state, progress.open = f"[reverted since] {progress.state}", ""
+        is_here = not is_trunk(thread.branch)
+        where = (
+            "This branch"
+            if is_here
+            else f"Latest work on {thread.branch}"
+            if thread.branch
+            else "Latest work"
+        )
+        goal = f": {one_line(progress.goal, most_bytes)}" if progress.goal else ""
+        until = f"until {thread.created_at:%Y-%m-%d %H:%M}"
+        lines = [f"{thread.citation} {one_line(where, 60)}, {until}{goal}"]
+        for name, text in (vars(progress) | {"goal": ""}).items():
+            lines += [f"- {Progress.label(name)}: {one_line(text, most_bytes)}"] if text else []
+        return "\n".join(lines)
+
+    def _summaries(self, thread: Record) -> list[Record]:
+        found = records.get(self._db, sorted(thread.sources)[-20:])
+        return sorted(found, key=lambda summary: summary.at)
+
+    def _tell_undistilled(self, page: Page, session_id: int, up_to: float) -> None:
+        """A session may begin before the last turn is in its thread."""
+        turn_id = turns.latest(self._db, session_id) or 0
+        prompt, reply, summary = (
+            records.last_of_turn(self._db, turn_id, kind) for kind in ("prompt", "reply", "summary")
+        )
+        branch = self.arrival.place.branch if self.arrival.place else None
+        if not prompt or prompt.origin == "outside" or (branch and prompt.branch != branch):
+            return
+        if (summary and threads.topic_holding(self._db, summary.id)) or not is_real(prompt.text):
+            return
+        for record, label in ((prompt, "Last request"), (reply, "The agent said")):
+            if record:
+                line = f"{record.citation} {label}: {one_line(record.text, 500)}"
+                page.add(THREAD, line, [record.id], up_to)
+
+    def _tell_task(self, page: Page, up_to: float) -> None:
+        turn_id = turns.latest(self._db, self.arrival.session_id or 0, self.arrival.task)
+        if turn_id and (prompt := records.last_of_turn(self._db, turn_id, "prompt")):
+            line = f"The user asked the main agent: {one_line(prompt.text, 200)}"
+            page.add(THREAD, line, [prompt.id], up_to)
+
+    @cached_property
+    def _last_session(self) -> int | None:
+        if self.arrival.cause == "compact":
+            return self.arrival.session_id
+        last = next((s for s in self._sessions if s not in self._set_aside), None)
+        return last.id if last and not self._was_just_cleared(self._sessions[0]) else None
+
+    @cached_property
+    def _sessions(self) -> list[Session]:
+        """The latest others in this worktree."""
+        project_id, place = self.arrival.project.id, self.arrival.place
+        found = sessions.recent(self._db, project_id, place.worktree if place else None, limit=6)
+        if not found:  # the repository may have been moved
+            anywhere = sessions.recent(self._db, project_id, None, limit=6)
+            found = [s for s in anywhere if s.worktree and not os.path.isdir(s.worktree)]
+        return [session for session in found if session.id != self.arrival.session_id]
+
+    @cached_property
+    def _set_aside(self) -> dict[Session, str]:
+        """Those whose next steps are not this session's to take, and why."""
+        found = {}
+        for session in self._sessions:
+            if not self._was_just_cleared(session) and self._goes_on_beside(session):
+                found[session] = "Still running, and not yours to continue"
+        latest = next((session for session in self._sessions if session not in found), None)
+        if latest and self.arrival.cause != "compact" and self._was_just_cleared(latest):
+            found[latest] = "Just cleared by the user"
+        return found
+
+    def _goes_on_beside(self, session: Session) -> bool:
+        """Codex's sessions share one process, so there only a turn under way shows it."""
+        is_apart = session.client_pid != self.arrival.client_pid
+        return (is_apart or turns.has_open(self._db, session.id)) and is_running(session)
+
+    def _was_just_cleared(self, session: Session) -> bool:
+        """The new session's start may overtake the old one's end."""
+        arrival = self.arrival
+        if arrival.cause == "clear" and arrival.client_pid and not session.ended_at:
+            return session.client_pid == arrival.client_pid
+        is_recent = self._db.clock.now() - session.seen_at < JUST_CLEARED_SECONDS
+        return session.end_reason == "clear" and is_recent
+
+
+def _has_substance(thread: Record) -> bool:
+    return bool(thread.files or Progress.from_text(thread.text).open or len(thread.sources) > 2)

@@ -1,0 +1,42 @@
+"""Which branches are trunks, and which still hold work of their own."""
+
+import functools
+import os
+from contextlib import suppress
+
+from backtrail.base.git import GitFailed, ask
+from backtrail.base.place import Place, common_folder
+
+TRUNKS = ("main", "master", "trunk", "develop", "development", "dev")
+
+
+def is_trunk(branch: str | None) -> bool:
+    """Or there is no branch to go by."""
+    return not branch or branch in (*TRUNKS, "HEAD")
+
+
+def is_finished(place: Place, branch: str) -> bool:
+    """It was merged into a trunk, or deleted, as after a squash. False if git does not say."""
+    if not place.in_git or branch == place.branch:
+        return False
+    with suppress(GitFailed, OSError):
+        return branch not in _under_way(place.worktree, _stamp(place))
+    return False
+
+
+@functools.lru_cache(32)
+def _under_way(top: str, _stamp: object) -> set[str]:
+    """Those with commits that no trunk has, and those that are checked out somewhere."""
+    listing = ("for-each-ref", "--format=%(refname:lstrip=2) %(worktreepath)", "refs/heads")
+    branches = dict(line.partition(" ")[::2] for line in ask(top, *listing).splitlines())
+    apart = [f"--no-merged=refs/heads/{trunk}" for trunk in TRUNKS if trunk in branches]
+    unmerged = {line.split()[0] for line in ask(top, *listing, *apart).splitlines()}
+    return unmerged | {branch for branch, worktree in branches.items() if worktree}
+
+
+def _stamp(place: Place) -> object:
+    """Git writes a ref by renaming a file, which changes the time of its folder."""
+    common = common_folder(place.worktree)
+    folders = [folder for folder, _, _ in os.walk(os.path.join(common, "refs", "heads"))]
+    folders += [os.path.join(common, name) for name in ("packed-refs", "reftable", "worktrees")]
+    return place, *(os.stat(path).st_mtime_ns for path in folders if os.path.exists(path))

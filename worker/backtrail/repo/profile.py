@@ -1,0 +1,41 @@
+"""The user's profile: lessons that belong to no project, and so open sessions in all."""
+
+from dataclasses import dataclass
+
+from backtrail.events.pauses import Pauses
+from backtrail.model import IN_FORCE, Heading, Record
+from backtrail.repo.pausing import switched_off
+from backtrail.settings import SettingsFile
+from backtrail.store import evidence, lessons
+from backtrail.store.connection import Database
+
+MOST = 100
+
+
+@dataclass(frozen=True)
+class Profile:
+    pauses: Pauses
+    settings: SettingsFile
+
+    def for_project(self, db: Database, project_id: int | None) -> list[Record]:
+        """Less what the user has rejected in that project."""
+        found = lessons.of_project(db, None, IN_FORCE, MOST)
+        withheld = self.withheld(db, [*found])
+        return [
+            lesson
+            for lesson in found
+            if lesson.id not in withheld
+            and not evidence.banned_at(db, lesson.topic or "", project_id)
+        ]
+
+    def switched_off(self, db: Database) -> set[int]:
+        return switched_off(db, self.pauses, self.settings.load().switches)
+
+    def withheld(self, db: Database, headings: list[Heading]) -> set[int]:
+        """Those that would not be in the profile without a project that is paused or excluded."""
+        own = [
+            heading.id for heading in headings if heading.kind == "lesson" and not heading.project
+        ]
+        off = self.switched_off(db) if own else set()
+        origins = {lesson_id: lessons.projects_of(db, lesson_id) for lesson_id in own if off}
+        return {i for i, found in origins.items() if len(found - off) < min(len(found), 2)}

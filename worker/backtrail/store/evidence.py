@@ -1,0 +1,98 @@
+"""Which records bear on which topic, and which topics the user does not want.
+
+A topic is a hash, so nothing here has content. Triggers mark one stale when its evidence changes.
+"""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from backtrail.base.uids import stable_uid
+from backtrail.store import tombstones
+from backtrail.store.connection import Database
+from backtrail.store.schema import AMONG
+
+
+class Piece(NamedTuple):
+    id: int
+    project_id: int
+    session_id: int
+    turn_id: int
+    at: float
+
+
+def topic_of(sort: str, *parts: object) -> str:
+    return f"{sort}:{stable_uid(*parts)}"
+
+
+def sort_of(topic: str) -> str:
+    return topic.partition(":")[0]
+
+
+def add(db: Database, topic: str, ids: Iterable[int]) -> None:
+    db.conn.executemany("insert or ignore into evidence values (?, ?)", [(topic, i) for i in ids])
+
+
+def pieces(db: Database, topic: str) -> list[Piece]:
+    """The newest first, without what the user has rewound."""
+    sql = """select id, project_id, session_id, turn_id, at from evidence
+        cross join records on id = record_id where evidence.topic = ? and superseded_by is null
+        and approved and project_id and turn_id order by at desc, id desc"""
+    return list(map(Piece._make, db.conn.execute(sql, [topic])))
+
+
+def mark_stale(db: Database, topic: str) -> None:
+    db.conn.execute("insert or ignore into stale_topics values (?)", [topic])
+
+
+def stale(db: Database, limit: int) -> list[str]:
+    """Threads first, since a briefing opens with one."""
+    sql = "select topic from stale_topics order by topic not like 'thread:%' limit ?"
+    return [row[0] for row in db.conn.execute(sql, [limit])]
+
+
+def mark_built(db: Database, topic: str) -> None:
+    db.conn.execute("delete from stale_topics where topic = ?", [topic])
+
+
+def ban(db: Database, ids: Iterable[int]) -> None:
+    """The topics of these records. As a tombstone, a ban outlasts the restoring of a backup."""
+    for mark in _marks(db, ids):
+        db.conn.execute(
+            "insert or replace into tombstones values (?, ?, 0)", [mark, db.clock.now()]
+        )
+
+
+def ban_unless_sources_go(db: Database, going: list[int]) -> None:
+    """One that goes with a source of its own is not unwanted, and is built again from the rest."""
+    sql = f"""select id from records r where id {AMONG} and topic is not null and not exists (
+        select 1 from record_sources where record_id = r.id and +source_id {AMONG})"""
+    ban(db, [row[0] for row in db.execute(sql, [json.dumps(going)])])
+
+
+def lift_ban(db: Database, ids: Iterable[int]) -> None:
+    db.execute(f"delete from tombstones where uid {AMONG}", [json.dumps(_marks(db, ids))])
+
+
+def banned_at(db: Database, topic: str, project_id: int | None) -> float:
+    """0 if it is wanted."""
+    return max(tombstones.times_of(db, [_mark(db, topic, project_id)]), default=0)
+
+
+def follow_merge(db: Database, project_id: int, into: int) -> None:
+    sql = """select e.topic from records r join evidence e on record_id = r.id where project_id = ?1
+        union select topic from records where project_id = ?1 and topic is not null"""
+    for (topic,) in db.execute(sql, [project_id]).fetchall():
+        mark_stale(db, topic)
+        if banned_at(db, topic, project_id):
+            tombstones.bury(db, _mark(db, topic, into))
+
+
+def _marks(db: Database, ids: Iterable[int]) -> list[str]:
+    sql = f"select topic, project_id from records where id {AMONG} and topic is not null"
+    return [_mark(db, *row) for row in db.execute(sql, [json.dumps(list(ids))]).fetchall()]
+
+
+def _mark(db: Database, topic: str, project_id: int | None) -> str:
+    key = db.conn.execute("select key from projects where id = ?", [project_id]).fetchone()
+    return stable_uid("unwanted", topic, key)

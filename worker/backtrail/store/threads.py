@@ -1,0 +1,118 @@
+"""Threads. The evidence of one is the summaries of its turns."""
+
+import json
+from collections.abc import Iterable
+
+from backtrail.model import Heading, Record
+from backtrail.store import records
+from backtrail.store.connection import Database
+from backtrail.store.filters import CURRENT
+from backtrail.store.schema import AMONG
+
+_OF_A_THREAD = "evidence.topic glob 'thread:*'"
+_IS_ATTENDED = "not (select headless from sessions where id = r.session_id)"
+
+
+def newest(db: Database, project_id: int | None, limit: int) -> list[Record]:
+    """Without a project, of all."""
+    own = "?1 is null" if project_id is None else "r.project_id = ?1"
+    where = f"r.kind = 'thread' and {own} and {CURRENT} order by r.at desc limit ?2"
+    return records.select(db, where, [project_id, limit])
+
+
+def by_rules_since(db: Database, since: float) -> list[Record]:
+    where = f"""r.project_id in (select id from projects) and r.standing = 'open' and r.at > ?
+        and r.standing is not null and +r.made_by = 'rules' and {CURRENT} order by +r.at desc"""
+    return records.select(db, where, [since])
+
+
+def on_branch(db: Database, project_id: int, branch: str) -> Record | None:
+    where = f"""r.kind = 'thread' and r.project_id = ? and r.branch = ? and {CURRENT}
+        order by r.at desc limit 1"""
+    return next(iter(records.select(db, where, [project_id, branch])), None)
+
+
+def holding(db: Database, summaries: Iterable[int]) -> list[Record]:
+    """Those with the most of these summaries first."""
+    sql = f"""select r.id from evidence cross join records r on r.topic = evidence.topic
+        where record_id {AMONG} and {_OF_A_THREAD} and {CURRENT}
+        and +r.project_id = (select project_id from records where id = record_id)
+        group by r.id order by count(*) desc, r.at desc"""
+    return records.get(db, [row[0] for row in db.execute(sql, [json.dumps(list(summaries))])])
+
+
+def summaries_between(
+    db: Database, project_id: int | None, since: float, before: float
+) -> list[Heading]:
+    own = "?1 is null" if project_id is None else "r.project_id = ?1"
+    where = f"r.kind = 'summary' and {own} and r.at >= ?2 and r.at < ?3"
+    return records.headings(db, where, [project_id, since, before])
+
+
+def topic_on_branch(db: Database, summary: Record, seconds: float, but: list[int]) -> str | None:
+    """Of the work on its branch that is nearest in time."""
+    sql = f"""select evidence.topic from records r cross join evidence on record_id = r.id
+        where r.id not {AMONG} and kind = 'summary' and project_id = ?2 and branch = ?3
+        and at between ?4 - ?5 and ?4 + ?5 and {_OF_A_THREAD} and {_IS_ATTENDED}
+        order by abs(at - ?4) limit 1"""
+    values = [json.dumps(but), summary.project_id, summary.branch, summary.at, seconds]
+    row = db.conn.execute(sql, values).fetchone()
+    return row[0] if row else None
+
+
+def topics_before(db: Database, summary: Record, seconds: float, limit: int) -> list[str]:
+    """The latest first."""
+    sql = f"""select evidence.topic from records r cross join evidence on record_id = r.id
+        where kind = 'summary' and project_id = ?1 and at >= ?2 - ?3 and at < ?2
+        and {_OF_A_THREAD} and {_IS_ATTENDED} group by 1 order by max(at) desc limit ?4"""
+    values = [summary.project_id, summary.at, seconds, limit]
+    return [row[0] for row in db.conn.execute(sql, values)]
+
+
+def topic_holding(db: Database, summary_id: int) -> str | None:
+    sql = f"select topic from evidence where record_id = ? and {_OF_A_THREAD}"
+    row = db.conn.execute(sql, [summary_id]).fetchone()
+    return row[0] if row else None
+
+
+def leave_others(db: Database, ids: list[int], topic: str) -> None:
+    sql = f"delete from evidence where record_id {AMONG} and {_OF_A_THREAD} and topic != ?2"
+    db.execute(sql, [json.dumps(ids), topic])
+
+
+def files_used(db: Database, turn_ids: list[int]) -> set[str]:
+    sql = f"""select distinct path from records cross join record_files on record_id = id
+        where turn_id {AMONG}"""
+    return {row[0] for row in db.execute(sql, [json.dumps(turn_ids)])}
+
+
+def milestones(db: Database, turn_ids: list[int]) -> list[Record]:
+    """Plans, the user's reasons for declining, and what may be commits."""
+    where = f"""r.turn_id {AMONG} and +r.superseded_by is null and (r.role in ('plan', 'refusal')
+        or +r.kind = 'prompt' and r.title like 'Plan (%'
+        or +r.kind = 'tool' and r.text like '%git%commit%]%') order by r.at, r.id"""
+    return records.select(db, where, [json.dumps(turn_ids)])
+
+
+def decisions(db: Database, thread: Record, limit: int) -> list[Record]:
+    """That were made in it, the newest first."""
+    where = f"""r.turn_id in (select turn_id from records where id {AMONG}) and {CURRENT}
+        and +r.kind = 'observation' and +r.type = 'decision' order by r.at desc limit ?2"""
+    return records.select(db, where, [json.dumps(thread.sources), limit])
+
+
+def remove(db: Database, thread: Record) -> None:
+    mark_digests_stale(db, thread)
+    records.delete(db, [thread.id])
+
+
+def mark_digests_stale(db: Database, thread: Record) -> None:
+    sql = """update digests set stale = 1
+        where record_id in (select record_id from record_sources where source_id = ?)"""
+    db.execute(sql, [thread.id])
+
+
+def is_under_way(db: Database, thread: Record, idle_since: float) -> bool:
+    sql = f"""select 1 from records r cross join sessions s on s.id = session_id
+        where r.id {AMONG} and ended_at is null and seen_at > ?2"""
+    return db.execute(sql, [json.dumps(thread.sources), idle_since]).fetchone() is not None
