@@ -21,7 +21,7 @@ def test_what_was_distilled_is_made_again_and_what_holds_the_same_is_offered(mem
     memory.distill()
     plan = memory.forget(1, dry_run=True)
     assert [heading.kind for heading in plan.offered] == ["reply"]
-    assert {heading.kind for heading in plan.derived} == {"observation", "summary"}
+    assert {heading.kind for heading in plan.derived} == {"observation", "summary", "thread"}
     memory.forget(1, with_sources=True)
     memory.distill()
     assert traces(memory.home.path) == []

@@ -29,7 +29,7 @@ def test_the_same_words_make_one_note_and_links_go_both_ways(memory):
 def test_a_pinned_note_opens_every_session(memory):
     memory.remember("Never touch vendor/", pinned=True, project="*")
     memory.add(*({"text": f"note {number} " * 30} for number in range(100)))
-    assert re.search(r"Pinned by the user:\nm1 \S+ Never touch vendor/", memory.context())
+    assert re.search(r"Pinned by the user:\nm1 Never touch vendor/", memory.context())
 
 
 def test_a_new_version_is_current_and_the_old_one_is_still_believed_then(memory):

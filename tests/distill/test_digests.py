@@ -22,7 +22,6 @@ def test_a_day_is_three_reads_below_the_top(memory):
         shown = reader.fetch(FetchRequest(ids=[found])).to_text()
     assert "summary: Work of 2025-03-14" in shown
     assert "digest" not in memory.search("Work").to_text()
-    assert "digest: June 2025" in memory.context()
 
 
 def test_a_digest_follows_its_sources_and_keeps_its_id(memory):

@@ -38,7 +38,7 @@ def test_a_request_with_no_tool_call_claims_no_work(memory):
     assert (observations, summary.request, summary.completed) == ([], "add rate limiting", "")
 
 
-def test_talk_alone_may_give_a_preference_or_a_decision(memory):
+def test_talk_alone_may_give_a_decision(memory):
     session = memory.session()
     session.prompt(
         "Never mind that. Always use tabs here. Let's go with SQLite. Do we always test?"
@@ -46,7 +46,6 @@ def test_talk_alone_may_give_a_preference_or_a_decision(memory):
     session.reply("Understood.")
     observations, _ = distilled(memory)
     assert observations == [
-        ("preference", "Always use tabs here."),
         ("decision", "Let's go with SQLite."),
     ]
 

@@ -16,7 +16,7 @@ def test_the_first_and_the_latest_instruction_survive_twenty_compactions(box):
         assert f"Now move module {number} across." in told and f"module{number}.rs" in told
         assert len(told) < 9500 and "lossy" not in told
     box.configure(channel="stable")
-    assert "This session, before it was compacted" in session.start("compact").context
+    assert "Where the work stands" in session.start("compact").context
 
 
 def test_what_a_handover_holds_however_long_the_session(memory):
@@ -32,7 +32,7 @@ def test_what_a_handover_holds_however_long_the_session(memory):
     stored = session.prompt("go on")
     memory.distill()
     with memory.parts.store.reading() as db:
-        told = handover(db, stored.outcome).text
+        told = handover(db, memory.parts.profile, stored.outcome).text
     for part in (
         *("Build the importer", "never use an ORM", "Handle format 149", "I chose plain SQL"),
         *("`pytest` last failed: KeyError", "Write the docs", "Changed 150 files"),

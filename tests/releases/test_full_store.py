@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from backtrail.model import LEARNED_KINDS
 from tests.support.interface import contents
 from tests.support.released import FULL, objects_in, unpacked
 
@@ -82,7 +83,11 @@ def test_what_waited_for_review_can_still_be_approved(full):
 
 def test_its_export_imports(memory, tmp_path):
     def texts(lines):
-        return {one["uid"]: one["text"] for one in lines if one["kind"] != "digest"}
+        return {
+            one["uid"]: one["text"]
+            for one in lines
+            if one["kind"] not in ("digest", *LEARNED_KINDS)
+        }
 
     (path := tmp_path / "export.jsonl").write_bytes(unpacked("export.jsonl"))
     assert memory.load(path).errors == []

@@ -24,7 +24,7 @@ def test_a_removal_from_a_file_that_is_gone_is_not_found_in_any_new_file(memory)
 def test_an_unmerged_branch_is_named_and_the_answer_is_right_straight_after_a_merge(memory):
     history = History(memory, CHANGES["insert"])
     assert "branch feature" in history.play(FEATURE).why
-    assert "[only on feature]" in memory.context()
+    assert "[only on feature]" in memory.search("total").to_text()
     assert history.play("git:merge,feature").state == "current"
 
 

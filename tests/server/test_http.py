@@ -55,7 +55,7 @@ def test_whole_records_and_the_context(fronts):
     batch = fronts.request("POST", "/api/observations/batch", json={"ids": ["m6", 1]}).json()
     assert batch[0] == record
     assert batch[1]["origin"] == "user"
-    assert FIX in fronts.request("GET", "/api/context/inject?project=shop").text
+    assert "Add a discount test" in fronts.request("GET", "/api/context/inject?project=shop").text
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from tests.support.memory import Memory
 
 # No content, and they must outlast it: so that it does not come back, and for the accounts.
 OUTLAST_A_PROJECT = {
-    *("tombstones", "counters", "model_calls"),
+    *("tombstones", "counters", "model_calls", "stale_topics"),
     *("shares", "copies", "replacements", "requests"),
 }
 # Ids that no foreign key declares, so that store/schema.py cannot find them. Each has its own code.
@@ -117,7 +117,7 @@ def test_a_merge_loses_no_row_of_any_table(full):
     before = sizes(full)
     full.facade.merge_projects("shop", "maps")
     changes = {table: size - before[table] for table, size in sizes(full).items()}
-    del changes["digests"]
+    del changes["digests"], changes["stale_topics"]
     assert {table: change for table, change in changes.items() if change} == {
         "projects": -1,
         "project_sizes": -1,
@@ -139,4 +139,4 @@ def test_an_import_fills_the_tables_that_export_says_it_does(full, tmp_path):
     assert {t: there[t] for t in exporting.EXPORTED_TABLES} == {
         t: here[t] for t in exporting.EXPORTED_TABLES
     }
-    assert [table for table in exporting.REBUILT_TABLES if not there[table]] == []
+    assert [table for table in exporting.REBUILT_TABLES if not there[table]] == ["stale_topics"]

@@ -81,7 +81,7 @@ def test_an_import_that_was_cut_short_resumes(memory, tmp_path, monkeypatch):
         patch.setattr("backtrail.transfer.distilling.by_rules", lambda *_: 1 / 0)
         memory.load(path)
     assert memory.load(path).added == 0 and len(memory.records("summary")) == 2
-    assert "Request: two" in memory.context()
+    assert "The agent said: 2" in memory.context()
 
 
 def test_distilling_says_its_cost_first(fronts, model):

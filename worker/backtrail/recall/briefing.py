@@ -4,7 +4,7 @@ import re
 from collections.abc import Set
 from functools import cached_property
 
-from backtrail.model import Record
+from backtrail.model import Progress, Record
 from backtrail.recall.arrival import Arrival
 from backtrail.recall.known import Known
 from backtrail.recall.page import Page
@@ -23,7 +23,7 @@ DECIDED = "Decided:"
 NOTES = "Notes:"
 TEAM = "From teammates:"
 OPEN = "Other open threads:"
-RECENT = "Recent threads:"
+RECENT = "Recent work:"
 SECTIONS = [PINNED, THREAD, SESSIONS, ASKED, COMMANDS, DECIDED, NOTES, TEAM, OPEN, RECENT]
 
 FRESHNESS_SECONDS = 0.7
@@ -180,14 +180,34 @@ class Briefer:
         for shared in record_lists.of_teammates(self._db, self._arrival.project.id, since, 5):
             if not self._checker.check(shared).freshness.is_stale:
                 page.add(TEAM, index_line(shared), [shared.id])
-        others = [t for t in self._known.threads if t.id not in page.ids and t.at > since]
-        unfinished = [t for t in others if "\nOpen: " in f"\n{t.text}" and self._known.is_open(t)]
+        others = [thread for thread in self._known.threads if thread.id not in page.ids]
+        unfinished = [
+            thread
+            for thread in others
+            if thread.at > since
+            and Progress.from_text(thread.text).open
+            and self._known.is_open(thread)
+        ]
         for thread in unfinished[:MOST_OTHERS]:
             page.add(OPEN, thread_line(thread), [thread.id])
         if not told:
-            for thread in [t for t in others if t not in unfinished][:MOST_OTHERS]:
-                thread.standing = "closed"
-                page.add(RECENT, thread_line(thread), [thread.id])
+            self._add_recent([thread for thread in others if thread not in unfinished])
+
+    def _add_recent(self, others: list[Record]) -> None:
+        """Work that came by an import without its sessions is in no thread."""
+        project_id = self._arrival.project.id
+        if latest := others[:MOST_OTHERS]:
+            line = "; ".join(
+                f"{t.citation} {t.created_at:%Y-%m-%d} {one_line(t.title, 70)}" for t in latest
+            )
+            self._page.add(RECENT, line, [thread.id for thread in latest])
+        elif not self._known.threads:
+            for kind in ("observation", "summary"):
+                for heading in record_lists.newest_of_kind(self._db, project_id, kind, 5):
+                    if heading.id not in self._page.ids:
+                        self._page.add(
+                            RECENT, index_line(self._checker.check(heading)), [heading.id]
+                        )
 
 
 def _is_an_order(note: Record) -> bool:

@@ -63,14 +63,19 @@ class Work:
             if found := threads.holding(db, [summary.id for summary in own]):
                 return found[0]
         branch = arrival.place.branch if arrival.place else None
-        if branch and not is_trunk(branch):
-            if thread := threads.on_branch(db, arrival.project.id, branch):
-                return thread if thread.standing == "open" else None
-            since = db.clock.now() - TRUNK_SECONDS
-            return next((t for t in self._on_trunk if t.files and t.at > since), None)
+        if not is_trunk(branch) and (
+            own_thread := threads.on_branch(db, arrival.project.id, branch or "")
+        ):
+            return own_thread if own_thread.standing == "open" else None
         # One quick question does not wipe out the day's work.
-        latest = [t for t in self._on_trunk if t.at > self._on_trunk[0].at - TRUNK_SECONDS]
-        return max(latest, key=_has_substance, default=None)
+        recent = [t for t in self._on_trunk if t.at > self._on_trunk[0].at - TRUNK_SECONDS]
+        if not (thread := max(recent, key=_has_substance, default=None)):
+            return None
+        has_moved_on = any(t.at > thread.at and not is_trunk(t.branch) for t in self.known.threads)
+        if is_trunk(branch):
+            return thread if not has_moved_on or Progress.from_text(thread.text).open else None
+        is_fresh = thread.at > db.clock.now() - TRUNK_SECONDS
+        return thread if thread.files and is_fresh and not has_moved_on else None
 
     @cached_property
     def _on_trunk(self) -> list[Record]:
@@ -96,6 +101,8 @@ class Work:
         lines = [f"{thread.citation} {one_line(where, 60)}, {until}{goal}"]
         for name, text in (vars(progress) | {"goal": ""}).items():
             lines += [f"- {Progress.label(name)}: {one_line(text, most_bytes)}"] if text else []
+        if thread.files:
+            lines.append(f"- Changed most: {one_line(', '.join(thread.paths[:5]), most_bytes)}")
         return "\n".join(lines)
 
     def _summaries(self, thread: Record) -> list[Record]:

@@ -44,6 +44,8 @@ class Filters:
         if not superseded_too:
             untold = "coalesce(r.standing, '') in ('tentative', 'rejected', 'retired')"
             tests.append((f"not (+r.kind = 'lesson' and {untold})",))
+        if not any("thread" in labels for labels in self.labels):  # as do those of one session
+            tests.append(("not (+r.kind = 'thread' and r.sessions is 1)",))
         for labels in self.labels:
             marks = ", ".join("?" * len(labels))
             tests.append((f"(+r.kind in ({marks}) or r.type in ({marks}))", *labels, *labels))

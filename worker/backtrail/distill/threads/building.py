@@ -21,7 +21,7 @@ from backtrail.store.connection import Database
 MOST_TURNS, MOST_FILES, MOST_COMMITS = 200, 12, 5
 
 _SAID = "The agent said: "
-_NO_NEWS = re.compile(r"^(?:(?:Done|Fixed|Clean|All clean)[.!] )+")
+_NO_NEWS = re.compile(r"^(?:(?:Done|Fixed|Clean|All clean)[.!] )+|\bSummary; ")
 _ASKS_FOR_A_LOOK = re.compile(
     r"(?i)^/|\b(?:review|feedback|comments?|(?:look at|check) (?:the |this )?(?:changes|branch))\b"
 )
@@ -122,8 +122,7 @@ def _state(summaries: list[Record]) -> str:
         return headline(summary.completed or summary.learned, 420)
     changed, _, said = summary.completed.partition(_SAID)
     said = _NO_NEWS.sub("", said or summary.learned.partition(_SAID)[2])
-    changed = sentences(changed)[0] if has_work(last) else ""
-    return f"{headline(changed, 160)} {_SAID}{headline(said, 260)}" if said else changed
+    return f"{_SAID}{headline(said, 320)}" if said else sentences(changed)[0]
 
 
 def _rejected_plans(marks: list[Record]) -> list[str]:

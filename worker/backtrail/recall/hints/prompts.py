@@ -27,7 +27,7 @@ def prompt_hint(recipient: Recipient, prompt: Record, engine: Engine) -> Page | 
         record
         for record in matches
         if record.kind != "reply"
-        and (record.kind != "lesson" or record.project)  # the profile is in every briefing
+        and (record.kind != "lesson" or record.type in ("decision", "fact"))  # or it is briefed
         and is_knowledge(record)
         and _is_clear(record, answer.strengths.get(record.id))
     ]

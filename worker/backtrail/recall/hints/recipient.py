@@ -31,7 +31,10 @@ class Recipient:
 
     @cached_property
     def known(self) -> set[int]:
-        told = {record_id for one in self._told for record_id in one.record_ids}
+        """A line in a long briefing is too little to count."""
+        told = {
+            i for t in self._told if t.reason not in ("start", "handover") for i in t.record_ids
+        }
         uses = (
             injections.uses(self.db, self.stored.session_id)
             if not self.stored.event.subagent
