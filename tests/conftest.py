@@ -6,10 +6,8 @@ from contextlib import closing
 import pytest
 
 from backtrail.base.errors import BacktrailError
-from backtrail.distill.studying import study
 from backtrail.search.vectors import models
 from backtrail.settings import Settings
-from backtrail.store import evidence
 from tests.support.fronts import Fronts
 from tests.support.memory import Memory
 from tests.support.postgres import PROGRAMS, Postgres
@@ -83,10 +81,6 @@ def full(memory):
     open_full_store(memory)
     Client(memory).prompt("<private>It leaves no record.</private>")  # a transcript to follow
     memory.facade.decide(memory.caller, "wrong", [memory.records("tool")[0].id])
-    while study(memory.parts.store):
-        pass
-    with memory.parts.store.writing() as db:
-        evidence.mark_stale(db, memory.records("thread")[0].topic)
     return memory
 
 

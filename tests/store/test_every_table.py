@@ -3,7 +3,10 @@
 import json
 from collections import Counter
 
-from backtrail.store import schema
+import pytest
+
+from backtrail.distill.studying import study
+from backtrail.store import evidence, schema
 from backtrail.transfer import exporting
 from tests.support.memory import Memory
 
@@ -20,6 +23,15 @@ UNDECLARED = {
     "embeddings.project_id",
     "injections.record_ids",
 }
+
+
+@pytest.fixture
+def full(full):
+    while study(full.parts.store):
+        pass
+    with full.parts.store.writing() as db:
+        evidence.mark_stale(db, full.records("thread")[0].topic)
+    return full
 
 
 def rows_by_table(memory):

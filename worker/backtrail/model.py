@@ -143,6 +143,11 @@ class Record(Heading):
         return typed_part(self.text) if self.kind == "prompt" and has_any else ""
 
     @property
+    def surely_typed(self) -> str:
+        """Without what may as well be the end of a paste. Only this can give an order."""
+        return typed_part(self.text, surely=True) if self.typed else ""
+
+    @property
     def repeats_title(self) -> bool:
         start = " ".join(self.text[: 8 * len(self.title) + 100].split())
         return self.kind in (*VERBATIM_KINDS, "summary", "thread") or start.startswith(

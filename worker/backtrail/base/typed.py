@@ -42,14 +42,17 @@ _PERSONAL = re.compile(r"(?i)\b(?:I|me|my|we|us|our|you|your|please|let's|always
 _CODE_NAME = re.compile(r"\b[a-zA-Z][a-z]+[A-Z]\w+|\w_\w+|\w\(\)")
 
 
-def typed_part(text: str) -> str:
-    """Empty if all of it was pasted. Where that is in doubt, the words count as pasted."""
+def typed_part(text: str, surely: bool = False) -> str:
+    """Empty if all of it was pasted. Where that is in doubt, the words count as pasted.
+
+    A paste with no marks around it ends where the user's voice returns, unless it must be `surely`.
+    """
     if text.startswith(PLAN_OPENING):
         text = text.partition(_PLAN_FEEDBACK)[2]
     paragraphs = [p for p in re.split(r"\n\s*\n", _SET_OFF.sub("\n\n\0\n\n", text)) if p.strip()]
     kept, is_pasting = [], False
     for number, paragraph in enumerate(paragraphs):
-        is_own = bool(_OWN_VOICE.match(paragraph.lstrip()))
+        is_own = bool(_OWN_VOICE.match(paragraph.lstrip())) and not (surely and is_pasting)
         is_reviews_title = not is_own and any(map(_REVIEW_MARK.match, paragraphs[number + 1 :][:1]))
         if paragraph == "\0":  # what was announced has come, and ended
             is_pasting = False

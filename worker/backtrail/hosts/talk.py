@@ -22,6 +22,9 @@ _ANNOUNCES = re.compile(
 _GIVES_A_REASON = re.compile(
     r"(?i)\b(?:because|since|instead|rather than|so that|which|but|caus\w+)\b| [-\u2013—] "
 )
+_DECISION = re.compile(
+    rf"(?s)(.+?)\n{re.escape(ASKED)}([^\n]*?)(?: The option said: [^\n]*)?\)(?:\n\n|$)"
+)
 _LONG_SENTENCE = 140
 # In bytes, so that a script with few letters to a word is not held to more.
 _SHORTEST_FINDING = 24
@@ -59,6 +62,11 @@ def decision(choice: str, question: str, meaning: str = "") -> str:
     """`meaning` is how the agent described the option that was chosen."""
     asked = f"{question} The option said: {meaning}" if meaning else question
     return f"{choice}\n{ASKED}{' '.join(asked.split())})"
+
+
+def decisions_in(answer: str) -> list[tuple[str, str]]:
+    """Each choice with its question."""
+    return [(" ".join(found[1].split()), found[2]) for found in _DECISION.finditer(answer)]
 
 
 def answer(decisions: str) -> Entry:

@@ -56,7 +56,7 @@ class Work:
 
     @cached_property
     def thread(self) -> Record | None:
-        """This session's own, or this branch's, or else the latest that is on no branch yet."""
+        """This session's own, or this branch's, or else the latest."""
         db, arrival = self._db, self.arrival
         if arrival.cause == "compact" or arrival.task:
             own = record_lists.of_session(db, arrival.session_id or 0, "summary", 1)
@@ -67,19 +67,21 @@ class Work:
             own_thread := threads.on_branch(db, arrival.project.id, branch or "")
         ):
             return own_thread if own_thread.standing == "open" else None
+        if not is_trunk(branch):  # a new branch often takes up what was done just before
+            since = db.clock.now() - TRUNK_SECONDS
+            return next((t for t in self._attended if t.files and t.at > since), None)
+        on_trunk = [thread for thread in self._attended if is_trunk(thread.branch)]
         # One quick question does not wipe out the day's work.
-        recent = [t for t in self._on_trunk if t.at > self._on_trunk[0].at - TRUNK_SECONDS]
+        recent = [thread for thread in on_trunk if thread.at > on_trunk[0].at - TRUNK_SECONDS]
         if not (thread := max(recent, key=_has_substance, default=None)):
             return None
-        has_moved_on = any(t.at > thread.at and not is_trunk(t.branch) for t in self.known.threads)
-        if is_trunk(branch):
-            return thread if not has_moved_on or Progress.from_text(thread.text).open else None
-        is_fresh = thread.at > db.clock.now() - TRUNK_SECONDS
-        return thread if thread.files and is_fresh and not has_moved_on else None
+        has_moved_on = any(t.at > thread.at and not is_trunk(t.branch) for t in self._attended)
+        return thread if not has_moved_on or Progress.from_text(thread.text).open else None
 
     @cached_property
-    def _on_trunk(self) -> list[Record]:
-        return [t for t in self.known.threads if is_trunk(t.branch) and t.standing == "open"]
+    def _attended(self) -> list[Record]:
+        """Not those of headless runs, or that the user has closed."""
+        return [thread for thread in self.known.threads if thread.standing == "open"]
 
     def _describe(self, thread: Record, most_bytes: int) -> str:
         progress, summaries = Progress.from_text(thread.text), self._summaries(thread)
@@ -88,17 +90,15 @@ class Work:
         work = last_work(summaries) if summaries else None
         if work and has_work(work) and self.checker.check(work).freshness.state == "reverted":
             progress.state, progress.open = f"[reverted since] {progress.state}", ""
-        is_here = not is_trunk(thread.branch)
-        where = (
-            "This branch"
-            if is_here
-            else f"Latest work on {thread.branch}"
-            if thread.branch
-            else "Latest work"
-        )
+        where = f"Latest work on {thread.branch}" if thread.branch else "Latest work"
+        if not is_trunk(thread.branch):
+            if self.arrival.place and self.arrival.place.branch == thread.branch:
+                where = "This branch"
+            else:  # its next steps are not this branch's
+                progress = Progress(progress.goal, progress.state)
         goal = f": {one_line(progress.goal, most_bytes)}" if progress.goal else ""
         until = f"until {thread.created_at:%Y-%m-%d %H:%M}"
-        lines = [f"{thread.citation} {one_line(where, 60)}, {until}{goal}"]
+        lines = [f"{thread.citation} {one_line(where, 90)}, {until}{goal}"]
         for name, text in (vars(progress) | {"goal": ""}).items():
             lines += [f"- {Progress.label(name)}: {one_line(text, most_bytes)}"] if text else []
         if thread.files:

@@ -25,6 +25,7 @@ def take_back(db: Database, ids: list[int], rewind: Record) -> None:
     """What was made of them is removed, and made again from what is left."""
     made = records.get(db, erasing.made_from(db, ids))
     derived = [record for record in made if record.kind != "note"]
+    erasing.keep_from_relearning(db, [], [record.id for record in derived])
     erasing.remove(db, [record.id for record in derived])
     batches.distill_again(db, {record.turn_id for record in derived if record.turn_id})
     db.execute(f"delete from failures where record_id {AMONG}", [json.dumps(ids)])

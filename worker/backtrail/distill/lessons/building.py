@@ -19,7 +19,15 @@ from backtrail.store.evidence import Piece
 # The words come from the newest turn that shows the sign, among so many.
 TURNS_TRIED = 8
 # Fewer sessions than this never make a lesson of that sort, so its turns need not be read again.
-_LEAST_SESSIONS = {"command": 3, "rules": 3, "request": 2, "way": 2, "cure": 2, "reported": 2}
+_LEAST_SESSIONS = {
+    "command": 3,
+    "rules": 3,
+    "request": 2,
+    "choice": 3,
+    "way": 2,
+    "cure": 2,
+    "reported": 2,
+}
 _TURNED_DOWN = re.compile(r"(?i)\b(?:not|instead of|rather than|over) ([^,.;]+)")
 
 
@@ -46,9 +54,6 @@ def rebuild(db: Database, topic: str) -> None:
     may_be_shared = evidence.sort_of(topic) in ("order", "habit", "request")
     if wanted and may_be_shared and not evidence.banned_at(db, topic, None):
         _build(db, topic, None, wanted, versions)
-    for version in versions:  # all that it rested on was rewound
-        if version.sources and version.project_id not in (None, *by_project):
-            retire(db, version)
 
 
 def _build(

@@ -113,7 +113,8 @@ def _founded(
     sources = sorted({source.id: source for source in sources}.values(), key=lambda s: s.at)
     sources = sources[-MOST_SESSIONS:]
     sessions = len({source.session_id for source in sources})
-    said = "\n".join([*map(words_of, sources), old.text if old else ""])
+    sure = (one.surely_typed if one.kind == "prompt" else words_of(one) for one in sources)
+    said = "\n".join([*sure, old.text if old else ""])
     is_told = (sessions > 1 or is_stated) and trust.is_grounded(
         lesson.text, said, REPEATEDLY if sessions > 1 else ONCE
     )
@@ -134,7 +135,7 @@ def _may_overrule(old: Record, cited: list[Record]) -> bool:
     on_it = (
         e
         for e in newer
-        if e.typed and e.id not in old.sources and trust.is_grounded(old.text, e.typed, 0.3)
+        if e.typed and e.id not in old.sources and trust.is_grounded(old.text, e.surely_typed, 0.3)
     )
     return not old.pinned and any(on_it)
 
@@ -146,7 +147,7 @@ def _share(db: Database, lesson: Record, cited: list[Record]) -> None:
     elsewhere = lessons.preferences_elsewhere(db, lesson.project_id or 0)
     alike = [one for one in elsewhere if _are_alike(one.text, lesson.text)]
     alike = [] if trust.is_particular(lesson.text) else alike
-    if not alike and not any(EVERYWHERE.search(entry.typed) for entry in cited):
+    if not alike and not any(EVERYWHERE.search(entry.surely_typed) for entry in cited):
         return
     profile = lessons.of_project(db, None, (*IN_FORCE, "rejected"), 1000)
     is_there = any(_are_alike(one.text, lesson.text) for one in profile)

@@ -73,7 +73,7 @@ def _procedure(run: Run, step: Step, prompts: list[Record]) -> Iterator[Sign]:
         yield Sign(topic, "procedure", "", (run.record,), 3)
     elif not run.failed:
         yield Sign(topic, "procedure", f"{purpose} with `{command}`{where}.", (run.record,), 3)
-    for prompt in (prompt for prompt in prompts if reports_a_failure(prompt, command)):
+    for prompt in (one for one in prompts if run.is_check and reports_a_failure(one, command)):
         claim = (
             f"Run `{command}`{where} before calling work done: the user kept finding it failing."
         )

@@ -6,8 +6,9 @@ from itertools import groupby
 from pathlib import Path
 
 from backtrail.base.text import ends, headline
-from backtrail.base.typed import ASKED, DECLINED
+from backtrail.base.typed import DECLINED
 from backtrail.distill.markup import element
+from backtrail.hosts import talk
 from backtrail.llm.request import Request
 from backtrail.model import IN_FORCE, Record
 from backtrail.search.small_talk import is_real
@@ -102,7 +103,12 @@ def _line(entry: Record) -> str:
     said = " ".join(ends(words_of(entry), ENTRY_LENGTH).split())
     if entry.kind != "prompt":
         return f"{entry.citation} (the agent's note) {headline(said, 260)}"
-    about = [
-        line for line in entry.text.split("\n") if entry.role and line.startswith((DECLINED, ASKED))
-    ]
-    return " ".join([entry.citation, said, *(headline(line, 120) for line in about[:2])])
+    if entry.role == "answer":
+        pairs = talk.decisions_in(entry.text)
+        chosen = (
+            f"(Asked: {headline(asked, 110)}) {headline(choice, 200)}" for choice, asked in pairs
+        )
+        said = headline(" ".join(chosen), 2 * ENTRY_LENGTH) or said
+    elif entry.role:
+        said += f" {headline(entry.text[entry.text.rfind(DECLINED) :], 120)}"
+    return f"{entry.citation} {said}"

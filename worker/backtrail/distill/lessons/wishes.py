@@ -9,8 +9,10 @@ from backtrail import trust
 from backtrail.base.prose import sentences
 from backtrail.base.text import headline
 from backtrail.distill.lessons.signs import Sign
+from backtrail.hosts import talk
 from backtrail.model import Record
 from backtrail.search.agreement import stems
+from backtrail.search.small_talk import is_real
 from backtrail.store.evidence import topic_of
 
 # In a longer message, "always" and "never" mostly describe the feature that is asked for.
@@ -51,19 +53,28 @@ _REQUEST = re.compile(
 _PRONOUN = re.compile(r"(?i)\b(?:it|this|that|these|those|them|one|both|anything|going|all)\b|^\d")
 _GIVES_A_RULE = re.compile(r"(?i)\b(?:not|never|don't|use|instead|only)\b")
 _FOR_THE_MOMENT = re.compile(r"(?i)\?|\b(?:yet|now|first|wait|this time|today|later|let's|sorry)\b")
-_REPORTS_FAILURE = re.compile(r"(?i)\b(?:fail|error|broke|break|red\b)")
+_AGREES = re.compile(r"(?i)(?:yes|no|ok|looks|approve|proceed|continue)\b")
+_REPORTS_FAILURE = re.compile(r"(?i)\b(?:fail|error|broke|break|red\b|fix\b)")
 
 
 def wishes_in(turn: list[Record]) -> Iterator[Sign]:
     for prompt in (record for record in turn if record.typed and not record.author):
-        typed = prompt.typed[:LONGEST_READ]
-        for sentence in sentences(typed.replace("\u2019", "'")):
-            if is_an_order(sentence, typed):
+        typed, sure = (
+            text[:LONGEST_READ].replace("\u2019", "'")
+            for text in (prompt.typed, prompt.surely_typed)
+        )
+        sure_sentences = set(sentences(sure))
+        for sentence in sentences(typed):
+            if sentence in sure_sentences and is_an_order(sentence, typed):
                 yield _order(sentence, prompt)
-            else:
-                yield from list(_habits(sentence, prompt)) or _requests(sentence, prompt)
+            elif habits := list(_habits(sentence, prompt)):
+                yield from habits
+            elif sentence in sure_sentences and prompt.role != "answer":
+                yield from _requests(sentence, prompt)
         if prompt.role == "refusal":
             yield from _refusal(prompt, turn)
+        elif prompt.role == "answer":
+            yield from _choices(prompt)
 
 
 def is_an_order(sentence: str, message: str) -> bool:
@@ -86,12 +97,13 @@ def gist_of(claim: str) -> list[str]:
 
 
 def reports_a_failure(prompt: Record, command: str) -> bool:
-    """As in "make check fails", or "the integration tests are red" of `make test:integration`."""
-    name = re.split(r"[ :]", command)[-1] if ":" in command else command
-    said = sentences(prompt.typed[:SHORT_MESSAGE])
-    return any(
-        _REPORTS_FAILURE.search(s) and re.search(rf"\b{re.escape(name)}(?![\w:])", s) for s in said
-    )
+    """As in "make check fails", or "fix the lint" of `npm run lint`."""
+    name = re.split(r"[ :]", command)[-1]
+    if not name.isalpha() or name in ("test", "tests", "check"):  # these may be any
+        name = command
+    names_it = re.compile(rf"(?i)\b{re.escape(name)}(?:er|ing)?(?![\w:])")
+    said = (sentence for sentence in sentences(prompt.typed[:SHORT_MESSAGE]) if len(sentence) < 100)
+    return any(_REPORTS_FAILURE.search(sentence) and names_it.search(sentence) for sentence in said)
 
 
 def _order(sentence: str, prompt: Record) -> Sign:
@@ -105,7 +117,7 @@ def _habits(sentence: str, prompt: Record) -> Iterator[Sign]:
     for name, claim, pattern in _HABITS:
         found = pattern.search(sentence)
         is_negated = found and re.search(
-            r"(?i)(?:n't|not|no need to|never) $", sentence[: found.start()]
+            r"(?i)(?:n't|\bnot?|never)(?: need to)? $", sentence[: found.start()]
         )
         if found and not is_negated:
             yield Sign(
@@ -129,6 +141,15 @@ def _requests(sentence: str, prompt: Record) -> Iterator[Sign]:
                     2 if is_negated else 3,
                     scope="project" if trust.is_particular(wish) else "shareable",
                 )
+
+
+def _choices(answer: Record) -> Iterator[Sign]:
+    """The agent need not ask again what always gets the same answer."""
+    for choice, question in talk.decisions_in(answer.text):
+        choice = choice.removesuffix(" (Recommended)")
+        if len(choice) <= 80 and is_real(choice) and not _AGREES.match(choice):
+            claim = f'Asked "{headline(question, 100)}", the user keeps choosing "{choice}".'
+            yield Sign(topic_of("choice", gist_of(choice)), "preference", claim, (answer,), 3)
 
 
 def _refusal(prompt: Record, turn: list[Record]) -> Iterator[Sign]:

@@ -122,6 +122,9 @@ def _state(summaries: list[Record]) -> str:
         return headline(summary.completed or summary.learned, 420)
     changed, _, said = summary.completed.partition(_SAID)
     said = _NO_NEWS.sub("", said or summary.learned.partition(_SAID)[2])
+    # What it left to do is told under its own heading, and only while it is open.
+    left = [item.casefold() for item in sentences(summary.next_steps) if item]
+    said = " ".join(s for s in sentences(said) if not any(item in s.casefold() for item in left))
     return f"{_SAID}{headline(said, 320)}" if said else sentences(changed)[0]
 
 

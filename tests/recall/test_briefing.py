@@ -5,6 +5,7 @@ import pytest
 
 from backtrail.model import estimate_tokens
 from tests.support.payloads import git
+from tests.support.sessions import ran, said
 
 NEXT_STEPS = "Add a discount test."
 
@@ -22,16 +23,52 @@ def worked(memory, folder=None, **env):
     return session
 
 
-def test_it_says_where_work_stopped_and_indexes_the_rest(memory):
+def test_it_says_where_work_stands_and_gives_the_notes(memory):
     assert memory.context() == ""
     worked(memory).end()
     memory.remember("Deploys go out on Tuesdays")
-    memory.remember("Answer in British English", project="*")
+    memory.remember("Answer in British English", project="*", type="preference")
     memory.remember("Belongs elsewhere", project="other")
     context = memory.context()
-    assert NEXT_STEPS in context and "Tuesdays" in context and "British" in context
-    assert "elsewhere" not in context
-    assert re.search(r"\n\d{4}-\d\d-\d\d\nm6 bugfix: Cart total ignored quantity ~\d+\n", context)
+    assert f"- Open: {NEXT_STEPS}" in context and "elsewhere" not in context
+    assert re.search(r"has asked for:\nm\d+ Answer in British.*Notes:\nm\d+ Deploys", context, re.S)
+    lines = list(filter(None, context.split("\n")))
+    assert len(set(lines)) == len(lines) and context.count("Mend the cart's total") == 1
+
+
+def test_it_leaves_out_what_the_client_has_loaded_unless_the_user_had_to_repeat_it(memory):
+    memory.configure(provider="none")
+    said(memory, "Always indent with tabs.", "add a test please")
+    said(memory, "add a test please")
+    for _ in range(3):
+        ran(memory, "pytest -q", "ruff check")
+    (memory.repo / "CLAUDE.md").write_text("@AGENTS.md")
+    rules = "- Indent with tabs\n- Add tests with each fix or new behaviour\n- `pytest -q`"
+    (memory.repo / "AGENTS.md").write_text(rules)
+    asked = memory.context().partition("has asked for:")[2]
+    assert "Add tests" in asked and "ruff check" in asked
+    assert "tabs" not in asked and "pytest" not in asked
+
+
+def test_a_note_that_repeats_a_lesson_is_told_once(memory):
+    memory.configure(provider="none")
+    said(memory, "Rename the cart module", "Always indent with tabs.")
+    memory.remember("Indent with tabs", type="preference")
+    assert memory.context().lower().count("indent with tabs") == 1
+
+
+@pytest.mark.parametrize("who", ["subagent", "compacted", "endless"])
+def test_every_reader_is_told_the_lessons(memory, who):
+    memory.configure(provider="none", channel="beta" if who == "endless" else "stable")
+    said(memory, "Always indent with tabs.")
+    session = memory.session()
+    session.prompt("Rename the cart module")
+    if who == "subagent":
+        told = session.send("SubagentStart", agent_id="a1", agent_type="Explore").context
+    else:
+        told = memory.context(session, "compact")
+    assert re.search(r"has asked for:\nm\d+ Always indent with tabs", told)
+    assert "Rename the cart module" in told
 
 
 def test_a_turn_that_is_not_distilled_shows_as_its_prompt_and_reply(memory):
@@ -49,12 +86,12 @@ def test_closing_talk_does_not_hide_the_work_before_it(memory, model):
     assert NEXT_STEPS in memory.context()
 
 
-def test_headless_runs_and_other_worktrees_are_in_the_index_only(memory, tmp_path):
+def test_headless_runs_and_other_branches_get_a_line_each(memory, tmp_path):
     git(memory.repo, "worktree", "add", "-q", tmp_path / "hotfix")
     worked(memory, CLAUDE_CODE_ENTRYPOINT="sdk-cli").end()
     worked(memory, tmp_path / "hotfix").end()
     context = memory.context()
-    assert context.count("Cart total ignored quantity") == 2 and NEXT_STEPS not in context
+    assert context.count("Mend the cart's total") == 2 and "Where the work stands" not in context
 
 
 def test_a_running_session_gets_one_line_until_its_client_is_gone(memory):
@@ -80,30 +117,26 @@ def test_a_session_just_cleared_gets_one_line(memory, end_arrived):
     if end_arrived:
         session.end("clear")
     context = memory.context(memory.session(**client), "clear")
-    assert re.search(r"Just cleared.*m14", context) and NEXT_STEPS not in context
+    assert re.search(r"Just cleared.*summary", context) and NEXT_STEPS not in context
 
 
 def test_after_compaction_the_sessions_own_work_comes_first(memory):
     session = worked(memory, CLAUDE_PID=str(os.getpid()))
     context = memory.context(session, "compact")
-    assert context.index(NEXT_STEPS) < context.index("Recent work")
+    assert f"- Open: {NEXT_STEPS}" in context and "Still running" not in context
 
 
 @pytest.mark.parametrize("tokens", [300, 1500, 100_000])
-def test_it_fits_is_cut_between_entries_and_keeps_the_newest(memory, model, tokens):
-    titles = [f"number-{n:03} {'😀 long ' * 42}" for n in range(400)]
-    huge = {"completed": "word " * 12_000, "next_steps": NEXT_STEPS}
-    model.answers = [
-        {"observations": [{"title": title} for title in titles[n : n + 20]], "summary": huge}
-        for n in range(0, 400, 20)
-    ]
-    for _ in range(20):
-        worked(memory)
+def test_it_fits_is_cut_between_entries_and_has_some_of_each_part(memory, model, tokens):
+    model.answers = [{"summary": {"completed": "word " * 12_000, "next_steps": NEXT_STEPS}}]
+    worked(memory).end()
+    memory.add(*({"text": f"number-{n:03} {'😀 long ' * 6}"} for n in range(400)))
+    memory.add({"kind": "lesson", "type": "preference", "text": "Indent with tabs"})
     context = memory.context(tokens=tokens)
     assert len(context.encode("utf-16-le")) // 2 < 9500 and estimate_tokens(context) <= tokens
-    shown = [int(number) for number in re.findall(r"(?m)number-(\d+) .* ~\d+$", context)]
+    shown = [int(number) for number in re.findall(r"(?m)number-(\d+) .*\)$", context)]
     assert shown == list(range(399, 399 - context.count("number-"), -1)) and shown
-    assert NEXT_STEPS in context and "get_observations" in context
+    assert NEXT_STEPS in context and "with tabs" in context and "get_observations" in context
 
 
 def test_a_hostile_title_stays_inside_the_frame_and_on_its_line(memory, model):
@@ -127,7 +160,7 @@ def test_next_steps_survive_a_commit_a_thank_you_and_a_move(memory, tmp_path):
     session.end()
     memory.distill()
     moved = memory.session(memory.repo.rename(tmp_path / "moved"))
-    assert "Next steps: add a discount test." in memory.context(moved)
+    assert "Open: add a discount test." in memory.context(moved)
 
 
 def test_a_session_of_the_same_process_is_running_only_while_it_is_in_a_turn(memory):

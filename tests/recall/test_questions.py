@@ -1,0 +1,45 @@
+"""What a person asks about the work as a whole is answered in one call."""
+
+import pytest
+
+from tests.support.sessions import edited, ran, said, switch
+
+
+@pytest.fixture
+def history(memory):
+    memory.seconds_ago = 7 * 86_400
+    switch(memory, "refunds")
+    edited(memory, "Add refunds, and add a test", "refund.py", "Next: handle partial refunds.")
+    memory.seconds_ago = 0
+    switch(memory, "main")
+    said(memory, "are there tests for the coupons?")
+    for _ in range(3):
+        ran(memory, "make test", "make lint")
+    return memory
+
+
+@pytest.mark.parametrize(
+    ("questions", "answer"),
+    [
+        (["what did I do last week?", "what did we work on last week"], "refunds: Add refunds"),
+        (
+            ["what is unfinished?", "what's left to do?", "open threads"],
+            "Open: handle partial refunds",
+        ),
+        (
+            ["how do I run the tests?", "test command"],
+            "Run the tests with `make test`. (3 sessions)",
+        ),
+        (["what do I keep telling the agent?", "my preferences"], "Add tests with each fix"),
+    ],
+)
+def test_in_one_line(history, questions, answer):
+    for question in questions:
+        verdict, line = history.search(question).to_text().split("\n")
+        assert verdict.startswith("Evidence: found") and answer in line
+
+
+def test_a_question_with_a_subject_is_an_ordinary_search(history):
+    assert "are there tests for the coupons?" in history.found(
+        "how do I run the tests for coupons?"
+    )
