@@ -64,6 +64,21 @@ def test_remember_keeps_the_words_and_asks_for_a_project_where_none_is_known(fro
     assert "No project is known" in call(over_stdio(fronts, "/"), note)[0]
 
 
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ({"standing": "verified"}, "It holds as inferred, and is verified once the user approves"),
+        ({"standing": "verified", "pinned": True}, "It takes effect, and is verified, once"),
+        ({"standing": "inferred", "pinned": True}, "It takes effect once the user approves"),
+    ],
+)
+def test_remember_says_what_waits_for_review(fronts, arguments, said):
+    fronts.start()
+    note = ("remember", {"text": "Deploy on Tuesdays", "project": "shop", **arguments})
+    assert said in call(over_http(fronts), note)[0]
+    assert fronts.get("/api/observation/1")["standing"] == "inferred"
+
+
 def test_the_relay_shakes_hands_without_an_environment_and_answers_every_request(box):
     lines = [
         '{"jsonrpc": "2.0", "id": 1, "method": "server/discover"}',

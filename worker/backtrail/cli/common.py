@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sys
 from collections.abc import Callable
 from multiprocessing.pool import ThreadPool
@@ -65,6 +66,16 @@ def is_agent() -> bool:
 def only_a_person(action: str) -> None:
     if is_agent():
         raise BacktrailError(f"Only a person can {action}, in their own terminal.")
+
+
+def review_notice(proposal: str) -> str:
+    """For an agent, which may only propose."""
+    review = Home().command("review")
+    return f"From an agent's shell, {proposal} waits for the user's review: {review}."
+
+
+def command_in(project: str | None, name: str) -> str:
+    return Home().command(f"{name} --project {shlex.quote(project)}" if project else name)
 
 
 def _headers(as_json: bool) -> dict[str, str]:

@@ -10,12 +10,19 @@ from backtrail.base.home import Home
 from backtrail.base.text import count, headline
 from backtrail.cli.common import AsJson, emit, is_agent, post
 from backtrail.cli.confirmation import agreed, has_yes
+from backtrail.model import parse_id
 
 commands = typer.Typer()
 
 Id = Annotated[str, Argument(metavar="ID")]
 Ids = Annotated[list[str] | None, Argument(metavar="[ID]...")]
 LISTED = 15
+# Approving a rejection is easy to misread, so these say what each answer does.
+_PROPOSALS = {
+    "to be verified": "an agent proposes to confirm it: --approve makes it verified",
+    "to be rejected": "an agent proposes to drop this lesson: --approve drops it",
+    "to be closed": "an agent proposes to close this thread: --approve closes it",
+}
 
 
 @commands.command()
@@ -38,7 +45,7 @@ def review(
     context: typer.Context,
     ids: Ids = None,
     approve: Annotated[bool, Option("--approve", help="Let these take effect.")] = False,
-    reject: Annotated[bool, Option("--reject", help="Refuse these, and forget them.")] = False,
+    reject: Annotated[bool, Option("--reject", help="Refuse what these ask for.")] = False,
     restore: Annotated[bool, Option("--restore", help="Undo an agent's forget.")] = False,
     wrong: Annotated[
         bool, Option("--wrong", help="Never again give a hint that cites these.")
@@ -50,10 +57,10 @@ def review(
     actions = [action for action, is_given in flags.items() if is_given]
     if len(actions) != bool(ids):
         raise BadInput("Give ids with one of --approve, --reject, --restore and --wrong, or none.")
-    if reject and not agreed(context, f"Reject and forget {', '.join(ids or [])}?"):
+    if reject and not agreed(context, _question_on_rejecting(ids or [])):
         raise typer.Abort
     found = post("/internal/review", dict.fromkeys(actions, ids), timeout=3600)
-    lines = [f"{_line(r)}\n    asks {' and '.join(r['asks'])}" for r in found["results"]]
+    lines = [f"{_line(record)}\n    {_request(record)}" for record in found["results"]]
     lines += [f"m{r['id']} hidden until {r['until']}: {r['title']}" for r in found["hidden"]]
     advice = f"{Home().command('review --approve ID')}, or --reject, or --restore what is hidden."
     lines = [*lines, advice] if lines else ["Nothing waits for review."]
@@ -98,6 +105,21 @@ def forget(
     return emit(done if as_json else _outcome(done))
 
 
+def _request(record: dict[str, Any]) -> str:
+    asks = " and ".join(record["asks"])
+    if record["approved"] and asks in _PROPOSALS:
+        return f"{_PROPOSALS[asks]}, --reject leaves it as it is"
+    return f"asks {asks}"
+
+
+def _question_on_rejecting(ids: list[str]) -> str:
+    """Only a record that was never approved is forgotten."""
+    waiting, wanted = post("/internal/review", {})["results"], list(map(parse_id, ids))
+    lost = [f"m{r['id']}" for r in waiting if r["id"] in wanted and not r["approved"]]
+    forgetting = f", and forget {', '.join(lost)}" if lost else ""
+    return f"Refuse what is asked for {', '.join(f'm{one}' for one in wanted)}{forgetting}?"
+
+
 def _outcome(done: dict[str, Any]) -> str:
     number = count(len(done["results"]) + len(done["derived"]), "record")
     others = {"hidden": done["hidden"], "that only backups held": done["backed_up"]}
@@ -131,6 +153,7 @@ def _listing(plan: dict[str, Any]) -> str:
 
 
 def _line(record: dict[str, Any]) -> str:
-    said = headline(record.get("text") or record["title"], 600)
+    text = record.get("text") if record["kind"] != "thread" else None
+    said = headline(text or record["title"], 600)
     said = f"[by {record['author']}] {said}" if record["author"] else said
     return f"m{record['id']} {record['created_at'][:10]} {record['type'] or record['kind']}: {said}"

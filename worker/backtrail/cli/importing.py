@@ -14,6 +14,7 @@ from backtrail.base.errors import BadInput
 from backtrail.base.files import read_state
 from backtrail.base.home import Home
 from backtrail.base.text import count
+from backtrail.cli import knowledge_text
 from backtrail.cli.common import AsJson, emit, is_agent, post, worker
 from backtrail.cli.confirmation import agreed
 from backtrail.clock import Clock
@@ -53,6 +54,8 @@ def import_(
         emit(tally.to_json() if as_json else " ".join([added, *skipped]))
         if not tally.added and list(+tally.skipped) == ["damaged"]:
             raise typer.Exit(1)
+        if tally.added and not (dry_run or as_json):
+            _show_what_was_learned(home, transfers.projects_of(tally))
         if distill and dry_run:
             print(
                 "What distilling costs is known once the turns are stored. "
@@ -98,6 +101,17 @@ def _opened(home: Home) -> "AbstractContextManager[Transfers]":
 
     worker(home)  # which migrates it, and indexes what is added
     return Transfers.opened(home, Clock())
+
+
+def _show_what_was_learned(home: Home, projects: list[str]) -> None:
+    if not projects:  # notes and commits have no sessions to learn from
+        return
+    lessons, threads = (
+        post(f"/internal/{name}", {"project": "*"})["results"] for name in ("lessons", "threads")
+    )
+    has_model = bool(payer(read_state(home.settings)))
+    if any(record["project"] in projects for record in (*lessons, *threads)):
+        emit(f"\n{knowledge_text.learned(projects, lessons, threads, has_model)}")
 
 
 def _offer_distilling(

@@ -1,12 +1,12 @@
 """Reading memory, and adding to it."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 from backtrail.base.errors import NotFound
-from backtrail.cli.common import AsJson, ProjectName, emit, get, post
+from backtrail.cli.common import AsJson, ProjectName, emit, get, is_agent, post, review_notice
 from backtrail.model import parse_id
 
 commands = typer.Typer()
@@ -73,11 +73,20 @@ def remember(
     ] = None,
     pin: Annotated[bool, Option("--pin", help="Open every session with it.")] = False,
     supersedes: Annotated[list[str] | None, Option(metavar="ID", help="What it replaces.")] = None,
+    standing: Annotated[
+        Literal["inferred", "verified"] | None, Option(help="List it among the lessons.")
+    ] = None,
+    happened_at: Annotated[
+        str | None, Option(metavar="DATE", help="When it happened, if not now.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Save a note, word for word."""
     given = {"text": " ".join(text), "title": title, "type": type, "files": file}
+    given |= {"standing": standing, "happened_at": happened_at}
     note = post(
         "/internal/remember", {**given, "project": project, "pinned": pin, "supersedes": supersedes}
     )
     emit(note if as_json else post("/api/observations/batch", {"ids": [note["id"]]}, False))
+    if is_agent() and standing == "verified" != note["standing"]:
+        typer.echo(review_notice(f"making m{note['id']} verified"), err=as_json)

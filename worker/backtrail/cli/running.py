@@ -115,11 +115,13 @@ def _describe(report: dict[str, Any]) -> str:
     stored = [f"{number:,} {kind}" for kind, number in report["counts"].items() if number]
     paused = ["everything" if name == "*" else name for name in report["paused"]]
     backlog = f", {vectors['backlog']:,} to index" if vectors["backlog"] else ""
+    unread = report.get("to_learn") and f"{count(report['to_learn'], 'turn')} left to read"
     rows = [
         ("Worker", f"{report['url']} (version {report['version']}, pid {report['pid']})"),
         ("Folder", report["home"]),
         ("Records", ", ".join(stored) or "none yet"),
         ("Waiting", report["pending"]),
+        *([("Learning", unread)] if unread else []),
         ("Model", cost),
         ("Injected", _injected(list(report["injected"].values()))),
         ("Vectors", vectors["state"] + backlog),

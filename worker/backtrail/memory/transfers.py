@@ -1,5 +1,6 @@
 """Import and export. They stream, so a command runs them in its own process, beside the worker."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 from backtrail.base.home import Home
 from backtrail.clock import Clock
 from backtrail.events.switches import read_switches
-from backtrail.store import batches, projects
+from backtrail.store import batches, projects, sessions
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.store.file.opening import open_store
@@ -40,6 +41,14 @@ class Transfers:
         """The imported batches that a model could be asked about, and their input tokens."""
         distilling.by_rules(self.store, tally.sessions)
         return distilling.cost(self.store, tally.sessions)
+
+    def projects_of(self, tally: Tally) -> list[str]:
+        """Those that the imported sessions belong to, the one with the most first."""
+        with self.store.reading() as db:
+            ids = [one for key in sorted(tally.sessions) for one in sessions.ids_of(db, key)]
+            found = filter(None, (sessions.described(db, one) for one in ids))
+            names = Counter(session["project"] for session in found if session["project"])
+        return [name for name, _ in names.most_common()]
 
     def ask_model_for(self, batch_ids: list[int]) -> None:
         with self.store.writing() as db:

@@ -6,8 +6,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from backtrail.server.api import knowledge
 from backtrail.server.api.endpoint import Query, endpoint
 from backtrail.sync.outcome import Outcome
+
+
+def status(query: Query) -> dict[str, Any]:
+    return {**query.memory.status(), "to_learn": knowledge.turns_to_learn(query.memory)}
 
 
 def flush(query: Query) -> dict[str, Any]:
@@ -53,7 +58,7 @@ async def viewer_link(request: Request) -> Response:
 
 
 ROUTES = [
-    Route("/internal/status", endpoint(lambda query: query.memory.status())),
+    Route("/internal/status", endpoint(status)),
     Route("/internal/flush", endpoint(flush), methods=["POST"]),
     Route("/internal/reindex", endpoint(reindex), methods=["POST"]),
     Route("/internal/try-provider", endpoint(try_provider), methods=["POST"]),
@@ -62,4 +67,5 @@ ROUTES = [
     Route("/internal/sync", endpoint(sync), methods=["POST"]),
     Route("/internal/project", endpoint(project), methods=["POST"]),
     Route("/internal/viewer-link", viewer_link, methods=["POST"]),
+    *knowledge.ROUTES,
 ]

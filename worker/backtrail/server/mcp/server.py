@@ -18,6 +18,8 @@ from backtrail.memory.facade import Memory
 from backtrail.search.requests import Arguments, FetchRequest, Ids, SearchRequest, TimelineRequest
 from backtrail.server.api.endpoint import Query, caller_of, explain
 
+_TO_BE_VERIFIED = "to be verified"
+
 
 def _search(query: Query) -> str:
     return query.memory.search(query.caller, SearchRequest.parse(query.arguments)).to_text()
@@ -35,11 +37,13 @@ def _get_observations(query: Query) -> str:
 def _remember(query: Query) -> str:
     note = query.memory.remember(query.caller, NoteRequest.parse(query.arguments))
     said = f"Remembered as {note.citation}, for {note.project or 'all projects'}."
-    if any(waiting.record.id == note.id for waiting in query.memory.waiting()):
-        said += (
-            f" It takes effect once the user approves it: {query.memory.home.command('review')}."
-        )
-    return said
+    asks = next((one.asks for one in query.memory.waiting() if one.record.id == note.id), [])
+    review = query.memory.home.command("review")
+    if asks == [_TO_BE_VERIFIED] and note.approved:
+        return f"{said} It holds as inferred, and is verified once the user approves: {review}."
+    if _TO_BE_VERIFIED in asks:
+        return f"{said} It takes effect, and is verified, once the user approves it: {review}."
+    return f"{said} It takes effect once the user approves it: {review}." if asks else said
 
 
 def _forget(query: Query) -> str:

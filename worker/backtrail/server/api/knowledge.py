@@ -1,0 +1,104 @@
+"""The internal routes for lessons, threads and the briefing."""
+
+from dataclasses import asdict
+from typing import Any
+
+from starlette.routing import Route
+
+from backtrail.base.errors import BadInput
+from backtrail.edge.billing import payer
+from backtrail.llm.gateway import CATCH_UP_SHARE
+from backtrail.memory.facade import Memory
+from backtrail.model import Project, Record, parse_id
+from backtrail.server.api.endpoint import Query, endpoint
+from backtrail.store import studies
+
+MOST_THREADS = 10_000
+
+
+def lessons(query: Query) -> dict[str, Any]:
+    """A project's and the profile's. For all projects, each lesson once."""
+    memory, project = query.memory, _project(query)
+    others = [] if project else [memory.project_named(one["name"]) for one in memory.projects()]
+    owners = [None, *([project] if project and project.id else others)]
+    if query.arguments.get("rejected"):
+        found = [one for owner in owners for one in memory.knowledge.rejected_lessons(owner)]
+    elif project:
+        found = memory.knowledge.lessons(query.caller, owners[-1])
+    else:
+        found = [one for owner in owners for one in memory.knowledge.lessons(query.caller, owner)]
+    return _listing(project, list({one.id: one for one in found}.values()))
+
+
+def markdown(query: Query) -> dict[str, Any]:
+    """Without a project, the profile: no file should mix what holds in different projects."""
+    project = _project(query)
+    owner = project if project and project.id else None
+    text = query.memory.knowledge.lessons_as_markdown(query.caller, owner)
+    return {"project": project and project.name, "text": text}
+
+
+def threads(query: Query) -> dict[str, Any]:
+    project = _project(query)
+    if project and not project.id:
+        return _listing(project, [])
+    return _listing(project, query.memory.knowledge.threads(query.caller, project, MOST_THREADS))
+
+
+def judge(query: Query) -> dict[str, Any]:
+    knowledge = query.memory.knowledge
+    actions = {"confirm": knowledge.confirm, "reject": knowledge.reject, "close": knowledge.close}
+    ids = list(dict.fromkeys(map(parse_id, query.arguments["ids"])))
+    found = actions[query.arguments["action"]](query.caller, ids)
+    return {"results": [one.to_json() for one in found], "waits": query.caller.is_agent}
+
+
+def context(query: Query) -> dict[str, Any]:
+    memory = query.memory
+    if not (project := _project(query)):
+        raise BadInput(
+            "A briefing is for one project: go to its folder, or name it with --project; "
+            f"{memory.home.command('projects')} lists them."
+        )
+    return {
+        "project": project.name,
+        "text": memory.knowledge.briefing(query.caller, project) if project.id else "",
+        "is_recorded": bool(project.id),
+        "context_tokens": memory.settings.current.context_tokens,
+    }
+
+
+def price(query: Query) -> dict[str, Any]:
+    project, loaded = _project(query), query.memory.settings.load()
+    return {
+        **asdict(query.memory.knowledge.price_of_learning(project)),
+        "project": project and project.name,
+        "payer": payer(vars(loaded.for_model)),
+        "withheld": loaded.withheld,
+        "tokens_a_day": int(loaded.settings.daily_token_budget * CATCH_UP_SHARE),
+    }
+
+
+def learn(query: Query) -> None:
+    query.memory.knowledge.learn(query.caller, _project(query))
+
+
+def turns_to_learn(memory: Memory) -> int:
+    """How many the model has been told to read now, and has not yet read."""
+    with memory.reading() as db:
+        return sum(turn.reading == studies.Reading.URGENT for turn in studies.to_read(db))
+
+
+def _project(query: Query) -> Project | None:
+    """None for all. A repository of which nothing is recorded has the id 0."""
+    return query.memory.scope(query.caller, query.arguments.get("project")).project
+
+
+def _listing(project: Project | None, found: list[Record]) -> dict[str, Any]:
+    return {"project": project and project.name, "results": [one.to_json() for one in found]}
+
+
+ROUTES = [
+    Route(f"/internal/{function.__name__}", endpoint(function), methods=["POST"])
+    for function in (lessons, markdown, threads, judge, context, price, learn)
+]
