@@ -1,10 +1,11 @@
 """The commands that start and stop processes."""
 
+import re
 import subprocess
 
 import pytest
 
-from tests.support.sandbox import wait_for
+from tests.support.sandbox import ROOT, wait_for
 
 
 def test_start_and_stop(box):
@@ -32,10 +33,28 @@ def test_the_demo_prints_what_the_next_session_is_told_and_leaves_nothing(box):
     printed = box.cli("demo", env={"TMPDIR": str(scratch)})
     told = printed[printed.index("<backtrail-context>") :]
     assert "Make the handler idempotent" in told
+    assert re.search(r"`pytest` fails .* `uv run pytest`", told)
+    assert "Add tests" in told
+    assert "`make lint`" in told
     assert "PAYMENTS_API_KEY=[redacted]" in told
     assert "Juniper" not in told
     assert list(scratch.iterdir()) == []
     assert not box.home.database.exists()
+
+
+def briefing_in(text):
+    return re.search(r"(?s)<backtrail-context>.*?</backtrail-context>", text)[0]
+
+
+def without_ids_and_dates(text):
+    return re.sub(r"\bm\d+\b|\d{4}-\d\d-\d\d(?: \d\d:\d\d)?", "…", text)
+
+
+def test_the_readme_shows_the_demos_briefing(box):
+    printed = briefing_in(box.cli("demo"))
+    shown = briefing_in((ROOT / "README.md").read_text(encoding="utf-8"))
+    if without_ids_and_dates(shown) != without_ids_and_dates(printed):
+        pytest.fail(f"Paste this into README.md:\n\n{printed}", pytrace=False)
 
 
 @pytest.mark.parametrize(("arguments", "status"), [(("show", "m99"), 1), (("frobnicate",), 2)])

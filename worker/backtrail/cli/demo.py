@@ -1,4 +1,4 @@
-"""A short piece of work, played through the real hooks into a scratch data folder."""
+"""A few short sessions, played through the real hooks into a scratch data folder."""
 
 import json
 import os
@@ -7,11 +7,14 @@ import sys
 import tempfile
 import tomllib
 from contextlib import suppress
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import typer
 
+from backtrail.base import git
 from backtrail.base.errors import BacktrailError
 from backtrail.base.files import write_object
 from backtrail.base.home import Home
@@ -45,18 +48,37 @@ def demo() -> None:
 
 
 def _play(shop: Path) -> None:
-    _heading("Playing two sessions through the hooks")
     script = tomllib.loads(Path(__file__).with_name("demo.toml").read_text(encoding="utf-8"))
-    for number, turn in enumerate(script["turn"]):
-        emit(f"> {turn['prompt']}")
-        ids = {"session_id": f"demo-{number}", "prompt_id": f"prompt-{number}"}
-        _fire(shop, "SessionStart", **ids, source="startup")
-        _fire(shop, "UserPromptSubmit", **ids, prompt=turn["prompt"])
-        for call in turn["call"]:
-            _fire(shop, "PostToolUseFailure" if "error" in call else "PostToolUse", **ids, **call)
-        _fire(shop, "Stop", **ids, last_assistant_message=turn["reply"])
-        _fire(shop, "SessionEnd", **ids, reason="prompt_input_exit")
-    post("/internal/flush", {"timeout": 30})
+    _heading("Playing made-up sessions through the hooks")
+    git.run(str(shop), "init", "--quiet", "--template=")
+    for (number, branch), turns in groupby(script["turn"], itemgetter("session", "branch")):
+        emit(f"Session {number}, on {branch}")
+        git.run(str(shop), "symbolic-ref", "HEAD", f"refs/heads/{branch}")
+        session = f"demo-{number}"
+        _fire(shop, "SessionStart", session_id=session, source="startup")
+        for position, turn in enumerate(turns):
+            _play_turn(shop, turn, session_id=session, prompt_id=f"{session}-{position}")
+        _fire(shop, "SessionEnd", session_id=session, reason="prompt_input_exit")
+        post("/internal/flush", {"timeout": 30})
+
+
+def _play_turn(shop: Path, turn: dict[str, Any], **ids: str) -> None:
+    emit(f"  > {turn['prompt']}")
+    _fire(shop, "UserPromptSubmit", **ids, prompt=turn["prompt"])
+    for call in turn["call"]:
+        _change_file(shop, call["tool_input"])
+        if command := call["tool_input"].get("command"):
+            emit(f"    $ {command}{'   (fails)' if 'error' in call else ''}")
+        _fire(shop, "PostToolUseFailure" if "error" in call else "PostToolUse", **ids, **call)
+    _fire(shop, "Stop", **ids, last_assistant_message=turn["reply"])
+
+
+def _change_file(shop: Path, given: dict[str, Any]) -> None:
+    """Or the records would be marked as no longer fitting the code."""
+    if text := given.get("content") or given.get("new_string"):
+        path = shop / given["file_path"]
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text, encoding="utf-8")
 
 
 def _show(shop: Path) -> None:
