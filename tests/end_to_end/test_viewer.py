@@ -4,39 +4,12 @@ import json
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.conftest import program
+from tests.support.browsing import HOSTILE, check_page
 from tests.support.payloads import git
 from tests.support.sandbox import add_lines, files_holding, wait_for
 from tests.support.team import REMOTE
-
-HOSTILE = '"><img src=x onerror=alert(1)>'
-expect.set_options(timeout=15_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
-
-
-@pytest.fixture
-def page(box, browser):
-    link = box.cli("open").strip()
-    with browser.new_context(
-        base_url=box.url, permissions=["clipboard-read", "clipboard-write"]
-    ) as context:
-        tab = context.new_page()
-        tab.errors = []
-        tab.on("console", lambda m: m.type == "error" and tab.errors.append(m.text))
-        tab.on("pageerror", tab.errors.append)
-        tab.on("request", lambda r: r.url.startswith(link[:21]) or tab.errors.append(r.url))
-        tab.goto(link)
-        expect(tab.locator("#live")).to_have_text("live")
-        yield tab
-    assert tab.errors == []
 
 
 def titles(page):
@@ -184,14 +157,7 @@ def test_every_page_keeps_text_as_text_and_is_accessible(box, page):
     paths += ["/project?name=shop", "/projects", "/status", "/settings"]
     paths += ["/notes", "/review", "/forget?ids=2"]
     for number, path in enumerate(paths):
-        width = (1100, 375)[number % 2]
-        page.set_viewport_size({"width": width, "height": 800})
-        page.emulate_media(color_scheme=("light", "dark")[number // 2 % 2])
-        assert page.goto(path).status == 200
-        assert page.locator("main :is(img, script, [href^=javascript])").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, path
-        findings = Axe().run(page).response["violations"]
-        assert [f["id"] for f in findings if f["impact"] in ("serious", "critical")] == [], path
+        check_page(page, path, (1100, 375)[number % 2], ("light", "dark")[number // 2 % 2])
 
 
 def test_a_note_is_written_edited_pinned_and_forgotten(box, page):

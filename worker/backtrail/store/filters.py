@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from backtrail.model import LEARNED_KINDS
+
 CURRENT = "r.superseded_by is null and r.approved"
 
 OWN = "(you)"
@@ -22,6 +24,7 @@ class Filters:
     agent: str | None = None
     author: str | None = None  # or OWN
     session_id: int | None = None
+    events_only: bool = False  # no lessons or threads, unless `labels` names their kind
 
     def within(self, since: float, before: float) -> "Filters":
         return replace(
@@ -41,6 +44,9 @@ class Filters:
             tests.append(("(+r.project_id = ? or +r.project_id is null)", self.project_id))
         if not any("digest" in labels for labels in self.labels):  # they only repeat others
             tests.append(("+r.kind != 'digest'",))
+        for kind in LEARNED_KINDS if self.events_only else ():
+            if not any(kind in labels for labels in self.labels):
+                tests.append(("+r.kind != ?", kind))
         if not superseded_too:
             untold = "coalesce(r.standing, '') in ('tentative', 'rejected', 'retired')"
             tests.append((f"not (+r.kind = 'lesson' and {untold})",))

@@ -1,13 +1,14 @@
-"""Notes, review and forgetting. Whoever is in the viewer is a person."""
+"""Notes, verdicts, review and forgetting. Whoever is in the viewer is a person."""
 
 from starlette.responses import Response
 
 from backtrail.base.errors import BadInput
 from backtrail.curate.forgetting import HIDDEN_SECONDS, ForgetRequest
 from backtrail.curate.notes import NoteRequest
-from backtrail.model import parse_id
+from backtrail.model import Record, parse_id
 from backtrail.repo.freshness import FreshnessChecker
 from backtrail.repo.scope import EVERY_PROJECT, Caller
+from backtrail.server.viewer.lessons import load_lesson
 from backtrail.server.viewer.pages import Visit, back_to, route
 from backtrail.store import projects, record_lists
 from backtrail.store.filters import Filters
@@ -32,22 +33,46 @@ def notes(visit: Visit, error: str = "") -> Response:
 def remember(visit: Visit) -> Response:
     given = {**visit.given, "project": visit.given.get("project") or EVERY_PROJECT}
     given["text"] = given.get("text", "").replace("\r\n", "\n") or " "
+    given.pop("page", None)
     try:
         note = visit.memory.remember(PERSON, NoteRequest.parse(given))
     except BadInput as error:
         return notes(visit, str(error))  # with what was typed
-    return back_to(f"/m/{note.id}")
+    return _back(visit, note)
 
 
 def pin(visit: Visit) -> Response:
     pinned = bool(visit.given.get("pinned"))
     record = visit.memory.pin(PERSON, parse_id(visit.given["id"]), pinned)
-    return back_to(f"/m/{record.id}")
+    return _back(visit, record)
+
+
+def confirm(visit: Visit) -> Response:
+    return _back(visit, *visit.memory.knowledge.confirm(PERSON, [parse_id(visit.given["id"])]))
+
+
+def reject(visit: Visit) -> Response:
+    return _back(visit, *visit.memory.knowledge.reject(PERSON, [parse_id(visit.given["id"])]))
+
+
+def close(visit: Visit) -> Response:
+    return _back(visit, *visit.memory.knowledge.close(PERSON, [parse_id(visit.given["id"])]))
+
+
+def _back(visit: Visit, record: Record) -> Response:
+    """A form names its page by the project, and not by an address that could lead anywhere."""
+    if not (page := visit.given.get("page")):
+        return back_to(f"/m/{record.id}")
+    return back_to("/profile") if page == EVERY_PROJECT else back_to("/project", name=page)
 
 
 def review(visit: Visit) -> Response:
     waiting, hidden = visit.memory.waiting(), visit.memory.hidden()
-    return visit.page("review.html", waiting=waiting, hidden=hidden, grace=HIDDEN_SECONDS)
+    found = [one.record for one in waiting if one.record.kind == "lesson"]
+    lessons = {record.id: load_lesson(visit.memory, record) for record in found}
+    return visit.page(
+        "review.html", waiting=waiting, lessons=lessons, hidden=hidden, grace=HIDDEN_SECONDS
+    )
 
 
 def decide(visit: Visit) -> Response:
@@ -78,6 +103,9 @@ ROUTES = [
     route("/notes", notes),
     route("/notes", remember, "POST"),
     route("/m/{id}/pin", pin, "POST"),
+    route("/m/{id}/confirm", confirm, "POST"),
+    route("/m/{id}/reject", reject, "POST"),
+    route("/m/{id}/close", close, "POST"),
     route("/review", review),
     route("/session/{id}/wrong", mark_wrong, "POST"),
     route("/review/{action}", decide, "POST"),

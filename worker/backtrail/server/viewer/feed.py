@@ -56,7 +56,11 @@ def _filters(visit: Visit) -> tuple[FeedRequest, Filters]:
     filters = SearchRequest(type=request.type, file=request.path).filters(
         scope.project_id, None, None, visit.memory.clock.now()
     )
-    return request, replace(filters, agent=request.agent, author=request.author)
+    # What is known about a file belongs on its page.
+    events_only = not request.path
+    return request, replace(
+        filters, agent=request.agent, author=request.author, events_only=events_only
+    )
 
 
 def feed(visit: Visit) -> Response:
@@ -89,8 +93,9 @@ def session(visit: Visit) -> Response:
         filters = Filters(session_id=found["id"])
         listed = load_page(db, filters, visit.given.get("cursor", ""), oldest_first=True)
         told, uses = injections.of_session(db, found["id"]), injections.uses(db, found["id"])
-        wrong = wrong_hints.among(db, (i for one in told for i in one.record_ids))
-    ledger = {"told": told, "uses": uses, "wrong": wrong}
+        ids = [i for one in told for i in one.record_ids]
+        wrong, headings = wrong_hints.among(db, ids), record_lists.by_ids(db, ids)
+    ledger = {"told": told, "uses": uses, "wrong": wrong, "headings": {h.id: h for h in headings}}
     return visit.page("session.html", 200, session=found, listed=listed, **ledger)
 
 

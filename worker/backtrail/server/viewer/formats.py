@@ -11,8 +11,12 @@ from markupsafe import Markup, escape
 
 from backtrail.base.prose import gist
 from backtrail.base.text import count, head
-from backtrail.model import LINK, Summary
+from backtrail.model import LINK, Progress, Record, Summary
+from backtrail.search.agreement import stems
 from backtrail.store.full_text import MARK_END, MARK_START
+
+LONGEST_SEARCHED = 4000
+_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|$)", re.M)
 
 
 @functools.cache
@@ -56,6 +60,32 @@ def summary_parts(text: str) -> dict[str, str]:
     return answers or {"Summary": text}
 
 
+def progress(thread: Record) -> dict[str, str]:
+    labels = {"open": "Left undone"} if thread.standing == "closed" else {}
+    parts = vars(Progress.from_text(thread.text))
+    return {labels.get(name, Progress.label(name)): text for name, text in parts.items()}
+
+
+def passage(typed: str, claim: str, limit: int) -> str:
+    """Of a long message, the part that has the most in common with what was learned from it."""
+    if len(typed) <= limit:
+        return typed
+    wanted = set(stems(claim.casefold()))
+    best = max(
+        _SENTENCE.finditer(typed[:LONGEST_SEARCHED]),
+        key=lambda sentence: len(wanted & set(stems(sentence[0].casefold()))),
+        default=None,
+    )
+    if not best or best.end() <= limit or not best.start():
+        return head(typed, limit)
+    return "…" + head(typed[best.start() :], limit)
+
+
+def dated(at: float) -> str:
+    when = date.fromtimestamp(at)
+    return f"{when.day} {when:%b %Y}"
+
+
 def day(at: float, today: date) -> str:
     when = date.fromtimestamp(at)
     near = {0: "Today, ", 1: "Yesterday, "}.get((today - when).days, f"{when:%A}, ")
@@ -64,6 +94,7 @@ def day(at: float, today: date) -> str:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (markdown, inline, marks, diff_lines, summary_parts, day)},
+    **{f.__name__: f for f in (progress, passage, dated)},
     "gist": gist,
     "head": head,
     "count": count,

@@ -16,7 +16,8 @@ from starlette.routing import Route
 from backtrail.base.rendezvous import ROOT
 from backtrail.events.pauses import Pauses
 from backtrail.memory.facade import Memory
-from backtrail.model import KINDS, TYPES
+from backtrail.model import IN_FORCE, KINDS, LEARNED_KINDS, TYPES
+from backtrail.repo.scope import EVERY_PROJECT
 from backtrail.server.viewer import formats
 
 VIEWER = Path(ROOT) / "viewer"
@@ -71,7 +72,8 @@ def address(path: str, /, **arguments: object) -> str:
     return f"{path}?{query}" if query else path
 
 
-_TEMPLATES.globals.update(KINDS=KINDS, TYPES=TYPES, address=address)
+_TEMPLATES.globals.update(KINDS=KINDS, LEARNED_KINDS=LEARNED_KINDS, TYPES=TYPES, IN_FORCE=IN_FORCE)
+_TEMPLATES.globals.update(EVERY_PROJECT=EVERY_PROJECT, address=address)
 
 
 def render(template: str, **values: Any) -> str:

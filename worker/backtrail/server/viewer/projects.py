@@ -1,4 +1,4 @@
-"""The projects, and one project's charts and start context."""
+"""The projects, what is known of each, and the user's profile."""
 
 from datetime import date, datetime
 
@@ -7,7 +7,9 @@ from starlette.responses import Response
 from backtrail.model import estimate_tokens
 from backtrail.repo.scope import Caller
 from backtrail.server.viewer import charts
+from backtrail.server.viewer.lessons import load_lessons
 from backtrail.server.viewer.pages import Visit, route
+from backtrail.server.viewer.threads import load_timelines
 from backtrail.store import projects, statistics
 
 DAYS = 60
@@ -28,7 +30,6 @@ def project(visit: Visit) -> Response:
             date.fromtimestamp(size.last_at) if size.last_at else visit.memory.clock.today(), DAYS
         )
         since = datetime.fromisoformat(days[0]).timestamp()
-        context = visit.memory.knowledge.briefing(Caller(), found)
         values = {
             "size": size,
             "roots": [c.root for c in projects.checkouts(db) if c.project == found],
@@ -36,8 +37,21 @@ def project(visit: Visit) -> Response:
             "kinds": statistics.kinds_of_work(db, found.id),
             "files": statistics.busiest_files(db, found.id, 10),
         }
-    tokens = estimate_tokens(context)
-    return visit.page("project.html", 200, context=context, tokens=tokens, budget=budget, **values)
+    context = visit.memory.knowledge.briefing(Caller(), found)
+    return visit.page(
+        "project.html",
+        200,
+        known=load_lessons(visit.memory, found),
+        timelines=load_timelines(visit.memory, found),
+        context=context,
+        tokens=estimate_tokens(context),
+        budget=budget,
+        **values,
+    )
 
 
-ROUTES = [route("/projects", every_project), route("/project", project)]
+def profile(visit: Visit) -> Response:
+    return visit.page("profile.html", known=load_lessons(visit.memory, None))
+
+
+ROUTES = [route("/projects", every_project), route("/project", project), route("/profile", profile)]
