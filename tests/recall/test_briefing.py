@@ -4,7 +4,8 @@ import re
 import pytest
 
 from backtrail.model import estimate_tokens
-from tests.support.payloads import git
+from backtrail.repo.scope import Caller
+from tests.support.payloads import git, repository
 from tests.support.sessions import ran, said
 
 NEXT_STEPS = "Add a discount test."
@@ -48,6 +49,22 @@ def test_it_leaves_out_what_the_client_has_loaded_unless_the_user_had_to_repeat_
     asked = memory.context().partition("has asked for:")[2]
     assert "Add tests" in asked and "ruff check" in asked
     assert "tabs" not in asked and "pytest" not in asked
+
+
+def test_a_decision_of_this_thread_is_told_once(memory):
+    memory.configure(provider="none")
+    session = memory.session()
+    session.turn(reply="I chose integer cents because floats drift.")
+    session.turn("Round the tax", "It rounds down.")
+    memory.distill()
+    assert memory.context().count("floats drift") == 1
+
+
+def test_a_repository_with_no_record_yet_is_told_the_profile(memory, tmp_path):
+    memory.remember("Answer in French", project="*", type="preference")
+    caller = Caller(str(repository(tmp_path / "new")))
+    project = memory.facade.scope(caller, None).project
+    assert "in French" in memory.facade.knowledge.briefing(caller, project)
 
 
 def test_a_note_that_repeats_a_lesson_is_told_once(memory):

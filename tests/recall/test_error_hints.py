@@ -277,3 +277,17 @@ def test_the_ledger_counts_what_was_told_and_used(memory):
     session.reply("As in m5, the key is quantity.")
     expected = {"times": 1, "tokens": estimate_tokens(hint), "records": 2, "records_used": 1}
     assert memory.facade.status()["injected"] == {"error": expected}
+
+
+def test_a_linters_finding_on_quite_another_line_gets_no_hint(memory):
+    def finding(path, line):
+        return "make lint", f"{path}:7:2: error is unwrapped (wrapcheck)\n\t{line}\n\t^\n"
+
+    hint_after(
+        memory,
+        finding("tax.go", "return err"),
+        ("tax.go", "return err", "return wrap(err)"),
+        "make lint",
+    )
+    assert hint_after(memory, finding("cart.go", "return db.Exec(query, order.ID)")) == ""
+    assert "wrap(err)" in hint_after(memory, finding("cart.go", "return err"))

@@ -43,3 +43,8 @@ def test_a_question_with_a_subject_is_an_ordinary_search(history):
     assert "are there tests for the coupons?" in history.found(
         "how do I run the tests for coupons?"
     )
+
+
+def test_a_week_with_no_work_says_so(history):
+    history.clock.ahead += 60 * 86_400
+    assert history.search("what did I do last week?").to_text().startswith("Evidence: none")

@@ -6,7 +6,8 @@ from backtrail.model import Record
 from backtrail.recall.known import Known
 from backtrail.search.keywords import terms_of
 from backtrail.search.periods import period_in
-from backtrail.store import threads
+from backtrail.store import record_lists, threads
+from backtrail.store.filters import Filters
 
 # Each question is all of a query, but for these.
 _FILLER = r"still|here|project|repo\w*|currently|right|now|things?|stuff|list|show|tell|work\w*"
@@ -56,7 +57,8 @@ def _worked_on(known: Known, readings: list[tuple[float, float]]) -> list[Record
         summaries = threads.summaries_between(known.db, known.project_id, since, before)
         if found := threads.holding(known.db, [summary.id for summary in summaries]):
             return list(map(known.settled, found))
-    return None
+    within = (Filters(known.project_id).within(*reading) for reading in readings)
+    return None if any(record_lists.by_time(known.db, one, limit=1) for one in within) else []
 
 
 def _asks(words: list[str], telling: str, others: str) -> bool:

@@ -27,7 +27,8 @@ def index_line(heading: Heading, when: str = "%Y-%m-%d", with_project: bool = Fa
 
 def lesson_line(lesson: Record, most_bytes: int = 330) -> str:
     """Or a note's."""
-    said = lesson.text if lesson.repeats_title else f"{lesson.title}: {lesson.text}"
+    has_title = lesson.repeats_title or lesson.made_by == "rules"
+    said = lesson.text if has_title else f"{lesson.title.rstrip('.')}: {lesson.text}"
     remarks = [
         (lesson.sessions or 0) > 1 and f"{lesson.sessions} sessions",
         lesson.kind == "note" and f"{lesson.happened:%Y-%m-%d}",

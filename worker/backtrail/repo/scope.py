@@ -64,6 +64,8 @@ class Scopes:
         """The caller's own, if they stand in that project."""
         if (here := self.here(caller)) and here[0] == project.id:
             return here[1]
+        if not project.id:  # a repository with no record yet
+            return caller.place
         return next(map(locate, filter(os.path.isdir, self.with_roots(project.name)[1])), None)
 
     def with_roots(self, name: str) -> tuple[str, list[str]]:

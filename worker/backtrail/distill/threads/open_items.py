@@ -25,7 +25,7 @@ def open_items(db: Database, summaries: list[Record]) -> list[str]:
                 and not _CHORE.search(item)
                 and not _is_over(db, item, summary, recent[position:])
             ):
-                items.append(item)
+                items.append(item.removeprefix("Open tasks: "))
     return list(dict.fromkeys(items))[-MOST_ITEMS:]
 
 

@@ -19,6 +19,7 @@ from backtrail.store import failures, record_sources, records, wrong_hints
 
 SESSIONS_TRIED, ERRORS_TRIED = 6, 5
 CALLS_BEFORE, CALLS_AFTER = 20, 60
+SAME_LINE = 0.75
 
 _SECTION = "Seen before:"
 # The agent needs no help with these.
@@ -80,7 +81,13 @@ class _History:
     def best_fix(self, error: Diagnostic) -> Fix | None:
         found = list(self._fixes(error))
         refused = {fix.cure.words for fix in found if self._was_refused(fix)}
-        fit = [fix for fix in found if fix.cure.words not in refused and self._fits(fix, error)]
+        fit = [
+            fix
+            for fix in found
+            if fix.cure.words not in refused
+            and self._fits(fix, error)
+            and _saves_a_step(fix, error)
+        ]
         return max(fit, key=lambda fix: _likeness(fix.fault.error, error), default=None)
 
     def _fixes(self, error: Diagnostic) -> Iterator[Fix]:
@@ -132,6 +139,15 @@ class _History:
         ]
         is_told_already = bool(command) and command in self._run.output
         return not is_told_already and all(name in now for name in names if name in then)
+
+
+def _saves_a_step(fix: Fix, error: Diagnostic) -> bool:
+    """An agent mends a linter's finding unaided. Only the same line, or a hard case, is news."""
+    if not fix.cure.hunk or not error.rule or fix.fault.in_vain:
+        return True
+    then = (old.source or old.message for old in fix.fault.places)
+    now = error.source or error.message
+    return any(SequenceMatcher(None, line, now).ratio() > SAME_LINE for line in then)
 
 
 def _carries_over(hunk: Hunk, error: Diagnostic) -> bool:
