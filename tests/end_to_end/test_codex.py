@@ -126,3 +126,12 @@ def test_it_may_remember_where_nobody_can_approve(box, codex):
     steps = [memory_tool("remember", text="Jars are glass"), message("Noted.")]
     run_codex(codex, box, "Remember it", steps, flags="-m gpt-5.5 -s read-only")
     assert box.titles(type="note") == ["Jars are glass"]
+
+
+def test_codex_lists_every_skill_until_it_is_uninstalled(box, codex):
+    box.cli("install", "--agent", "codex")
+    (first,) = run_codex(codex, box, "Hello", [message("Hi.")])
+    for name in ("mem-search", "recap", "remember"):
+        assert f"backtrail-{name}/SKILL.md" in first
+    box.cli("uninstall", "--yes")
+    assert list(box.user_home.glob(".codex/skills/backtrail-*")) == []

@@ -1,4 +1,4 @@
-"""Codex: hooks, the MCP server and the skill, in its own folder.
+"""Codex: hooks, the MCP server and the skills, in its own folder.
 
 Not as a plugin, because Codex starts a plugin's server in the plugin's folder, where it cannot
 tell the project.
@@ -57,10 +57,11 @@ def install(home: Home, dialogue: Dialogue) -> None:
         config_files.edit(path, lambda text, change=change: change(text) and text)  # type: ignore[misc]
     for path, change in changes.items():
         config_files.edit(path, change)
-    skill = (Path(ROOT) / "skills" / "mem-search" / "SKILL.md").read_text().split("\n")
-    plain = (line for line in skill if "allowed-tools:" not in line and "$ARGUMENTS" not in line)
-    write_file(_skill() / "SKILL.md", "\n".join(plain))
-    dialogue.say("Codex has the hooks, the MCP tools and the mem-search skill.")
+    for source, target in _skills().items():
+        lines = source.read_text(encoding="utf-8").split("\n")
+        plain = (one for one in lines if "allowed-tools:" not in one and "$ARGUMENTS" not in one)
+        write_file(target / "SKILL.md", "\n".join(plain))
+    dialogue.say("Codex has the hooks, the MCP tools and the skills.")
     dialogue.say(
         "It skips hooks, without a word, until you trust them: start codex and run /hooks."
     )
@@ -73,7 +74,8 @@ def uninstall() -> None:
         config := user_folder() / "config.toml"
     ).exists() and SERVER.encode() in config.read_bytes():
         config_files.edit(config, lambda text: _with_server(text, None))
-    shutil.rmtree(_skill(), ignore_errors=True)
+    for target in _skills().values():
+        shutil.rmtree(target, ignore_errors=True)
 
 
 def installation(home: Home) -> Installation | None:
@@ -91,8 +93,10 @@ def is_installed() -> bool:
     return hooks.exists() and _MARK.encode() in hooks.read_bytes()
 
 
-def _skill() -> Path:
-    return user_folder() / "skills" / "backtrail-mem-search"
+def _skills() -> dict[Path, Path]:
+    """Each of ours, and its folder in Codex."""
+    found = Path(ROOT, "skills").glob("*/SKILL.md")
+    return {path: user_folder() / "skills" / f"backtrail-{path.parent.name}" for path in found}
 
 
 def _with_hooks(text: str, hooks: dict[str, Any]) -> str:
