@@ -5,6 +5,7 @@ import json
 import pytest
 
 from backtrail.base.errors import BadInput
+from backtrail.search.requests import TimelineRequest
 from tests.support.memory import Memory
 from tests.support.payloads import repository
 from tests.support.sandbox import files_holding
@@ -98,6 +99,17 @@ def test_an_agents_verdict_waits_for_review(memory, lesson, action, standing):
     assert [one.asks for one in memory.facade.waiting()] == [[f"to be {standing}"]]
     memory.facade.decide(memory.caller, "approve", [lesson.id])
     assert memory.facade.record(lesson.id).standing == standing
+
+
+def test_a_verdict_grants_no_pin(memory, lesson):
+    memory.facade.pin(memory.agent, lesson.id, True)
+    (confirmed,) = memory.facade.knowledge.confirm(memory.caller, [lesson.id])
+    assert not confirmed.pinned
+    memory.facade.knowledge.reject(memory.caller, [lesson.id])
+    with pytest.raises(BadInput, match="is rejected; confirm it first"):
+        memory.facade.pin(memory.caller, lesson.id, True)
+    around = memory.facade.timeline(memory.caller, TimelineRequest(anchor=lesson.sources[-1]))
+    assert memory.facade.waiting() == [] and lesson.text not in around.to_text()
 
 
 def test_only_lessons_are_judged(memory, lesson):

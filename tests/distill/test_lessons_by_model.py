@@ -96,6 +96,16 @@ def test_a_revision_supersedes_and_a_retirement_keeps_the_record(memory, teach):
     assert claims(memory) == [] and memory.facade.record(second.id).standing == "retired"
 
 
+def test_a_lesson_that_repeats_another_is_folded_into_it(memory, teach):
+    said(memory, "every bug needs its own regression case")
+    teach(text="Give every bug a regression case.", stated=True)
+    said(memory, "add a test please")
+    said(memory, "add a test please")
+    counted, twin = lessons(memory)
+    teach("merge", lesson=twin, sources=[counted.citation])
+    assert [(one.id, one.sessions) for one in lessons(memory)] == [(counted.id, 3)]
+
+
 def test_it_cannot_overrule_the_user_but_shows_the_conflict(memory, teach):
     said(memory, "Always indent with tabs.")
     (order,) = lessons(memory)

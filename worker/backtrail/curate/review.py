@@ -5,7 +5,7 @@ from typing import Any
 
 from backtrail import trust
 from backtrail.base.errors import BadInput, NotFound
-from backtrail.model import Record, Standing
+from backtrail.model import IN_FORCE, Record, Standing
 from backtrail.repo.scope import Caller
 from backtrail.store import (
     erasing,
@@ -80,23 +80,29 @@ class Review:
 
     def judge(self, caller: Caller, ids: list[int], standing: Standing) -> list[Record]:
         """Confirm or reject lessons, or close threads. An agent can only propose that."""
-        kinds = {"closed": ["thread"], "rejected": ["lesson"]}.get(standing, ["lesson", "note"])
+        kinds = ["thread"] if standing == "closed" else ["lesson", "note"]
         with self._store.writing() as db:
             for record in records.get_all(db, ids):
+                if record.kind == "note" and standing == "rejected":
+                    raise BadInput(f"{record.citation} is a note; forget it instead.")
                 if record.kind not in kinds:
                     raise BadInput(
                         f"{record.citation} is no {kinds[0]}: its kind is {record.kind}."
                     )
                 refuse_if_replaced(db, record)
-                proposals.add_standing(db, record.id, standing)
-                if not caller.is_agent:
-                    approve(db, record)
+                if caller.is_agent:
+                    proposals.add_standing(db, record.id, standing)
+                else:
+                    records.set_flag(db, record.id, "approved", True)
+                    _give_standing(db, record, standing)
             return records.get(db, ids)
 
     def pin(self, caller: Caller, record_id: int, pinned: bool) -> Record:
         with self._store.writing() as db:
             (record,) = records.get_all(db, [record_id])
             refuse_if_replaced(db, record)
+            if pinned and record.kind == "lesson" and record.standing not in IN_FORCE:
+                raise BadInput(f"{record.citation} is {record.standing}; confirm it first.")
             if caller.is_agent and pinned and not record.pinned:
                 proposals.add(db, record_id, None)
             elif pinned != record.pinned:
@@ -122,7 +128,9 @@ def approve(db: Database, record: Record, with_standing: bool = True) -> None:
 
 
 def _give_standing(db: Database, record: Record, standing: Standing) -> None:
+    proposals.drop_standing(db, record.id)
     if standing == "rejected":
+        proposals.drop(db, record.id)
         evidence.ban(db, [record.id, *erasing.earlier_versions(db, [record.id])])
         lessons.set_standing(db, record.id, standing, pinned=False)
     elif standing == "verified":

@@ -17,8 +17,12 @@ def of_record(db: Database, record_id: int) -> list[int | None]:
 
 
 def add_standing(db: Database, record_id: int, standing: Standing) -> None:
-    db.execute("delete from proposals where record_id = ? and standing is not null", [record_id])
+    drop_standing(db, record_id)
     db.execute("insert into proposals values (?, null, ?)", [record_id, standing])
+
+
+def drop_standing(db: Database, record_id: int) -> None:
+    db.execute("delete from proposals where record_id = ? and standing is not null", [record_id])
 
 
 def standing_of(db: Database, record_id: int) -> Standing | None:

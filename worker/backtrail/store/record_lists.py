@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from backtrail.model import Heading, Record
+from backtrail.model import LEARNED_KINDS, Heading, Record
 from backtrail.store import records
 from backtrail.store.connection import Database
 from backtrail.store.filters import CURRENT, OWN, Filters
@@ -50,7 +50,8 @@ def beside(
     """The records just before or after one, oldest first."""
     sign, order = (">", "asc") if later else ("<", "desc")
     where = f"""r.project_id is ? and (r.at, r.id) {sign} (?, ?) and r.superseded_by is null
-        and +r.kind != 'digest' order by r.at {order}, r.id {order} limit ?"""
+        and +r.kind not in {("digest", *LEARNED_KINDS)}
+        order by r.at {order}, r.id {order} limit ?"""
     found = headings(db, where, [project_id, anchor.at, anchor.id, count])
     return found if later else found[::-1]
 

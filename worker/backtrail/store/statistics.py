@@ -37,7 +37,7 @@ def kinds_of_work(db: Database, project_id: int) -> list[tuple[str, int]]:
 def busiest_files(db: Database, project_id: int, limit: int) -> list[tuple[str, int]]:
     sql = """select path, count(*) from records r indexed by records_by_project
         cross join record_files on record_id = r.id where project_id = ? and superseded_by is null
-        group by 1 order by 2 desc, 1 limit ?"""
+        and +kind != 'thread' group by 1 order by 2 desc, 1 limit ?"""
     return db.execute(sql, [project_id, limit]).fetchall()
 
 

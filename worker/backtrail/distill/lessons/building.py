@@ -119,12 +119,15 @@ def _is_for_the_profile(db: Database, sign: Sign, pieces: list[Piece]) -> bool:
 
 
 def _was_overruled(db: Database, old: Record | None, evidence_at: float) -> bool:
-    """A model or the user has had the last word."""
+    """A model or the user has had the last word. Only an order that is given again returns."""
     if not old:
         return False
     if old.superseded_by:
         (successor,) = records.get(db, [records.current_id(db, old.id)])
-        return successor.made_by != "rules" or successor.at >= evidence_at
+        return (
+            not (old.origin == successor.origin == "user" and successor.made_by == "rules")
+            or successor.at >= evidence_at
+        )
     return old.standing == "rejected" or (old.standing == "retired" and old.at >= evidence_at)
 
 

@@ -39,8 +39,10 @@ class Change:
 
 def apply(db: Database, change: Change, entries: list[Record], shown: list[Record]) -> None:
     cited = [entry for entry in entries if entry.citation in change.sources]
-    named = [records.current_id(db, one.id) for one in shown if one.citation == change.lesson]
-    old = next(iter(records.get(db, named)), None)
+    old = _named(db, shown, [change.lesson])
+    if old and change.action == "merge" and (kept := _named(db, shown, change.sources)):
+        _merge(db, old, kept)
+        return
     if (old.type if old and change.action != "conflict" else change.type) == "preference":
         cited = [entry for entry in cited if entry.kind == "prompt"]
     if not cited or (old and (old.kind == "note" or old.standing == "rejected")):
@@ -53,6 +55,29 @@ def apply(db: Database, change: Change, entries: list[Record], shown: list[Recor
             record_links.drop_conflicts(db, old.id)
     elif change.text and change.type in _TYPES:
         _add(db, change, cited, old if change.action in ("revise", "conflict") else None)
+
+
+def _named(db: Database, shown: list[Record], citations: list[str]) -> Record | None:
+    """As it is now, since an earlier change of the same answer may have revised it."""
+    ids = [records.current_id(db, one.id) for one in shown if one.citation in citations]
+    return next(iter(records.get(db, ids)), None)
+
+
+def _merge(db: Database, twin: Record, kept: Record) -> None:
+    """What is in force gives way only to what is in force, or to what the user has rejected."""
+    if (
+        twin.id == kept.id
+        or twin.kind == "note"
+        or twin.standing == "rejected"
+        or trust.is_a_persons(twin)
+    ):
+        return
+    if kept.kind == "lesson" and kept.standing != "rejected":
+        sources = records.get(db, twin.sources)
+        _confirm(db, kept, [one for one in sources if one.typed or kept.type != "preference"])
+    (kept,) = records.get(db, [kept.id])
+    if kept.standing != "tentative" or twin.standing == "tentative":
+        records.point(db, twin.id, kept.id, max(twin.at, kept.at))
 
 
 def _confirm(db: Database, old: Record, cited: list[Record]) -> None:
@@ -88,11 +113,14 @@ def _add(db: Database, change: Change, cited: list[Record], old: Record | None) 
     )
     revises = old if old and change.action == "revise" and _may_overrule(old, cited) else None
     keeps_its_sense = revises and _is_negated(revises.text) == _is_negated(text)
+    # A decision or a fact gives no order, and is told only where it bears on the work.
+    is_settled = change.stated or change.type in ("decision", "fact")
+    is_settled = is_settled or bool(revises and revises.standing in IN_FORCE)
     earlier = records.get(db, revises.sources) if revises and keeps_its_sense else []
     new = _founded(
         draft,
         [*earlier, *cited],
-        change.stated or bool(revises and revises.standing in IN_FORCE),
+        is_settled,
         revises,
     )
     if revises and revises.standing in IN_FORCE and new.standing not in IN_FORCE:

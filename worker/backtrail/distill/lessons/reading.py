@@ -16,10 +16,10 @@ from backtrail.store import lessons, studies
 from backtrail.store.connection import Database
 from backtrail.store.studies import Turn
 
-PROMPT_VERSION = 1  # raise it with any change that would change the answers
+PROMPT_VERSION = 2  # raise it with any change that would change the answers
 MOST_ENTRIES = 60
 ENTRY_LENGTH = 450
-MOST_IN_FORCE, MOST_TENTATIVE, MOST_REJECTED = 50, 40, 20
+MOST_IN_FORCE, MOST_TENTATIVE, MOST_REJECTED = 60, 40, 20
 # For a price: the lessons of a project that has some history.
 USUAL_LESSON_TOKENS = 1200
 
