@@ -1,9 +1,11 @@
-"""What the core loop costs: `scripts/python -m bench.core`."""
+"""What the core loop costs: `scripts/python -m bench.core [--records N]`."""
 
 import json
 import os
 import signal
 import uuid
+
+import typer
 
 from bench.corpus import Writer, fill_with_work
 from bench.harness import (
@@ -32,8 +34,8 @@ def hooks(box: Sandbox) -> None:
     bare, tool, started = medians(
         bare_python(box), lambda: fire(box, next(calls), session.env), start
     )
-    report("Tool hook over a bare interpreter", ratio(tool, bare), "2.0x")
-    report("Start hook over a bare interpreter", ratio(started, bare), "3x")
+    report("Tool hook over a bare interpreter", ratio(tool, bare), "1.6x")
+    report("Start hook over a bare interpreter", ratio(started, bare), "2.5x")
 
 
 def hooks_with_a_frozen_worker(box: Sandbox) -> None:
@@ -77,9 +79,9 @@ def model_cost() -> None:
     report("One prompt and 100 tool calls of 2 KB", measured, "5 calls, 50,000 tokens")
 
 
-def main() -> None:
+def main(records: int = 10_000) -> None:
     with machine(vectors=False) as box:
-        fill_with_work(box, 10_000)
+        fill_with_work(box, records)
         report("Records", f"{sum(box.cli('status', '--json')['counts'].values()):,}")
         hooks(box)
         tools_and_memory(box)
@@ -88,4 +90,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

@@ -47,8 +47,13 @@ class Writer:
             )
         )
 
+    def wish(self) -> str:
+        """Now and then, an order or a common request, so that there are lessons to tell."""
+        said = [f"Always {self.words(5)}.", "Add a test for it.", "Update the docs too."]
+        return self.random.choice(said) if self.random.random() < 0.05 else ""
+
     def turn(self, session: Session) -> None:
-        session.prompt(self.words(20))
+        session.prompt(f"{self.words(20)}. {self.wish()}")
         session.bash("pytest", f"{self.output(600)}\nE  ValueError: {self.words(6)}", fails=True)
         for _ in range(2):
             session.edit(self.path(), self.output(200), self.output(300))

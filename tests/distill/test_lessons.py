@@ -160,6 +160,15 @@ def test_a_cure_that_skips_a_check_is_never_a_lesson(memory):
     assert claims(memory) == []
 
 
+def test_a_fault_in_one_turn_is_reported_and_holds_up_no_other(memory, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("backtrail.distill.lessons.building.wishes_in", lambda turn: 1 / 0)
+        said(memory, "Always indent with spaces.")
+    said(memory, "Always indent with tabs.")
+    assert claims(memory) == ["Always indent with tabs."]
+    assert "Learning from some work failed with ZeroDivisionError" in str(memory.facade.problems())
+
+
 def test_a_store_of_the_first_release_gets_its_lessons_and_threads(memory):
     open_full_store(memory)
     assert memory.records("thread") == []

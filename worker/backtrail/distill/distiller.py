@@ -50,6 +50,9 @@ class Distiller(Loop):
     def failures(self) -> list[str]:
         return [failure for job in self._jobs if (failure := job.failure())]
 
+    def faults(self) -> list[str]:
+        return [job.problem for job in self._jobs if job.problem]
+
     def _ripe_turns(self, idle_since: float) -> list[int]:
         with self._store.reading() as db:
             return turns.ripe(db, idle_since, LONG_TURN_RECORDS)

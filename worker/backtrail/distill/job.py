@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 
 class Job(ABC):
+    problem: str | None = None  # a fault of our own, for status
+
     def __init__(
         self, store: Store, settings: SettingsFile, pauses: Pauses, gateway: Gateway
     ) -> None:

@@ -1,5 +1,8 @@
 """Studies distilled turns by rules, and keeps lessons and threads in step with their evidence."""
 
+import logging
+
+from backtrail.base.errors import BacktrailError
 from backtrail.distill.job import Job
 from backtrail.distill.lessons import building as lessons
 from backtrail.distill.threads import building as threads
@@ -8,12 +11,19 @@ from backtrail.store import evidence, records, studies
 from backtrail.store.batches import CATCH_UP_SECONDS
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
+from backtrail.store.file.driver import StoreError
 from backtrail.store.studies import Reading, Turn
+
+log = logging.getLogger(__name__)
 
 
 class StudyJob(Job):
     def step(self) -> bool:
-        return study(self._store, self._gateway.has_model)
+        try:
+            return study(self._store, self._gateway.has_model)
+        except Skipped as error:
+            self.problem = f"{error}; see the worker's log."
+            return True
 
     def retry_now(self, failed_too: bool) -> None:
         """Nothing here waits for a model."""
@@ -22,20 +32,36 @@ class StudyJob(Job):
         return None
 
 
+class Skipped(BacktrailError):
+    """A fault of ours in one turn or topic must not hold up the rest."""
+
+
 def study(store: Store, has_model: bool = False) -> bool:
     """One turn or one topic, so that a hook never waits long. False if all is done."""
     with store.reading() as db:
-        turns = studies.unstudied(db, limit=1)
-        topics = [] if turns else evidence.stale(db, limit=1)
-        found = {turn: _evidence_in(db, turn) for turn in turns}
-    for turn, pieces in found.items():
+        turn = next(iter(studies.unstudied(db, limit=1)), None)
+        topic = None if turn else next(iter(evidence.stale(db, limit=1)), None)
+    try:
+        if turn:
+            with store.reading() as db:
+                pieces = _evidence_in(db, turn)
+            with store.writing() as db:
+                _file(db, turn, pieces, has_model)
+        elif topic:
+            with store.writing() as db:
+                (threads if evidence.sort_of(topic) == "thread" else lessons).rebuild(db, topic)
+                evidence.mark_built(db, topic)
+    except StoreError:
+        raise
+    except Exception as error:
+        log.exception("Could not learn from %s", f"turn {turn.id}" if turn else topic)
         with store.writing() as db:
-            _file(db, turn, pieces, has_model)
-    for topic in topics:
-        with store.writing() as db:
-            (threads if evidence.sort_of(topic) == "thread" else lessons).rebuild(db, topic)
-            evidence.mark_built(db, topic)
-    return bool(turns or topics)
+            if turn:
+                studies.mark_studied(db, turn.id)
+            else:
+                evidence.mark_built(db, topic or "")
+        raise Skipped(f"Learning from some work failed with {type(error).__name__}") from error
+    return bool(turn or topic)
 
 
 def _evidence_in(db: Database, turn: Turn) -> list[tuple[str, int]]:

@@ -60,6 +60,7 @@ def problems(parts: Parts, port: int) -> list[str]:
         parts.intake.problem,
         parts.listener.problem(),
         parts.distiller.problem,
+        *parts.distiller.faults(),
         parts.hinter.problem,
         *parts.upkeep.problems(),
         *parts.syncer.problems(),

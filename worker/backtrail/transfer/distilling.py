@@ -2,14 +2,15 @@
 
 from collections.abc import Collection
 
-from backtrail.distill.studying import study
+from backtrail.base.errors import BadInput
+from backtrail.distill.studying import Skipped, study
 from backtrail.distill.turns.prompt import build_request
 from backtrail.distill.turns.rules import distill_by_rules
 from backtrail.distill.turns.saving import save
 from backtrail.distill.turns.work import cut_turn, load_work
 from backtrail.store import batches, turns
 from backtrail.store.database import Store
-from backtrail.transfer.incoming import give_way
+from backtrail.transfer.incoming import Tally, give_way
 
 
 def by_rules(store: Store, sessions: Collection[str]) -> None:
@@ -22,12 +23,15 @@ def by_rules(store: Store, sessions: Collection[str]) -> None:
                 save(db, work, distill_by_rules(work), "rules")
 
 
-def study_all(store: Store) -> None:
+def study_all(store: Store, tally: Tally) -> None:
     """So that the next session has the lessons and threads of what was imported."""
     has_more = True
     while has_more:
-        with give_way():
-            has_more = study(store)
+        try:
+            with give_way():
+                has_more = study(store)
+        except Skipped as error:
+            tally.damaged("Lessons and threads", BadInput(f"{error}."))
 
 
 def cost(store: Store, sessions: Collection[str]) -> tuple[list[int], int]:

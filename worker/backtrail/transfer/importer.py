@@ -49,7 +49,7 @@ class Importer:
                         raise
                     self.tally.damaged(str(path), error)
         if not self.tally.dry_run:
-            distilling.study_all(self.store)
+            distilling.study_all(self.store, self.tally)
 
     def read_git(self, folder: str) -> None:
         if not (place := locate(folder)).in_git:

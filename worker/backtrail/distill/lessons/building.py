@@ -17,7 +17,7 @@ from backtrail.store.connection import Database
 from backtrail.store.evidence import Piece
 
 # The words come from the newest turn that shows the sign, among so many.
-TURNS_TRIED = 8
+TURNS_TRIED, NEARBY = 8, 100
 # Fewer sessions than this never make a lesson of that sort, so its turns need not be read again.
 _LEAST_SESSIONS = {
     "command": 3,
@@ -99,11 +99,17 @@ def _build(
 
 def _newest_sign(db: Database, topic: str, pieces: list[Piece]) -> Sign | None:
     for piece in list({piece.turn_id: piece for piece in pieces}.values())[:TURNS_TRIED]:
-        turn = records.verbatim_of_turn(db, piece.turn_id)
+        turn = _around(records.verbatim_of_turn(db, piece.turn_id), piece.id)
         found = signs_in(turn, sessions.is_headless(db, piece.session_id))
         if matching := [sign for sign in found if sign.topic == topic]:
             return max(reversed(matching), key=lambda sign: sign.sources[-1].at)
     return None
+
+
+def _around(turn: list[Record], record_id: int) -> list[Record]:
+    """A hook may be waiting for the database, and a turn may have thousands of calls."""
+    middle = next((n for n, record in enumerate(turn) if record.id == record_id), 0)
+    return turn[max(middle - NEARBY, 0) : middle + NEARBY]
 
 
 def _is_for_the_profile(db: Database, sign: Sign, pieces: list[Piece]) -> bool:

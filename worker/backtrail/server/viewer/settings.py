@@ -54,7 +54,7 @@ SECTIONS = {
         Field("language", "Language", "Of what a model writes. Empty for that of your prompts."),
     ],
     "Recall": [
-        Field("context_tokens", "Start context, in tokens", "0 captures without injecting."),
+        Field("context_tokens", "Briefing, in tokens", "0 captures without injecting."),
         Field("hints", "Hints", "On known errors, files with a history and the first prompt."),
         Field(
             "channel", "Channel", "beta turns on Endless Mode: a handover after each compaction."
