@@ -1,4 +1,4 @@
-"""`scripts/python -m bench.replay play CLONE OUT`, and `report OUT [OTHER]`."""
+"""`scripts/python -m bench.replay play CLONE OUT`, `report OUT [OTHER]` and `duel`."""
 
 import json
 import time
@@ -10,7 +10,7 @@ from typer import Option
 
 from backtrail.hosts.history import time_of
 from backtrail.transfer.incoming import Tally
-from bench.replay import corpus, judging
+from bench.replay import corpus, duel, judging
 from bench.replay.answers import RecordedAnswers
 from bench.replay.briefings import briefing_measures
 from bench.replay.checkout import Checkout
@@ -80,6 +80,15 @@ def report(runs: list[Path]) -> None:
         first, second = map(_occasions, runs)
         print(f"Hints given only by the first: {len(first - second)}")
         print(f"Hints given only by the second: {len(second - first)}")
+
+
+@app.command("duel")
+def compare_blind(first: Path, second: Path, out: Path, seed: int = 1) -> None:
+    """Write two runs' briefings into the new folder OUT; once they are judged, print the result."""
+    if (out / "winners.jsonl").exists():
+        print(duel.outcome(first, out))
+    else:
+        duel.prepare(first, second, out, seed)
 
 
 def _occasions(run: Path) -> set[tuple[object, ...]]:

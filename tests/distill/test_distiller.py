@@ -210,3 +210,18 @@ def test_an_answer_that_was_cut_off_is_named_and_not_paid_for_twice(memory, mode
     memory.distill()
     memory.distill(hurry=True)
     assert len(model.requests) == 1 and "ran out of tokens" in memory.facade.problems()[-1]
+
+
+def test_a_turn_with_work_in_the_background_is_distilled_once(memory, model):
+    memory.configure(**model.settings())
+    session = memory.session()
+    session.prompt("Survey the payment code")
+    session.tool(
+        "Bash", {"command": "make survey", "run_in_background": True}, {"backgroundTaskId": "b1"}
+    )
+    for reply in ("It is running.", "Half is done.", "There are three gateways."):
+        session.reply(reply)
+        memory.distill()
+    session.end()
+    memory.distill()
+    assert ["three gateways" in asked.text for asked in model.requests] == [True]

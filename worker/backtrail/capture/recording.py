@@ -52,7 +52,11 @@ def record_event(
             record.turn_id = _turn(db, event, session_id, is_past)
             _insert(db, prepared)
         injections.add_uses(db, session_id, () if is_past else _cited(record), "cited", event.at)
-    if ends_turn(event) and not is_past:
+    # Each report from the background resumes the turn, and each part would cost a model call.
+    may_resume = (
+        event.action == "reply" and record and turns.has_background_work(db, record.turn_id)
+    )
+    if ends_turn(event) and not is_past and not may_resume:
         turns.close_in_session(db, session_id, float("inf"))
     return session_id, record
 

@@ -139,6 +139,13 @@ def under_way(db: Database, project_id: int) -> list[int]:
     return [row[0] for row in db.execute(sql, [project_id, db.clock.now() - 3600])]
 
 
+def has_background_work(db: Database, turn_id: int | None) -> bool:
+    sql = (
+        "select 1 from records where turn_id = ? and json_extract(call, '$.outcome') = 'background'"
+    )
+    return db.conn.execute(sql, [turn_id]).fetchone() is not None
+
+
 def has_outside_text(db: Database, turn_id: int) -> bool:
     sql = "select 1 from records where turn_id = ? and origin = 'outside'"
     return db.execute(sql, [turn_id]).fetchone() is not None
