@@ -10,16 +10,18 @@ from bench.replay.judging import read_lines
 SESSIONS = 10
 
 PLANNING = """\
-Each line of openings-1.jsonl or openings-2.jsonl, whichever is yours, is all that a coding agent knows
-as a session begins: what its memory told it, and the user's first prompt. Take each line alone. Say
-what you would do first, which commands you would run, and what you would avoid, in 150 words at most.
+Each line of openings-1.jsonl or openings-2.jsonl, whichever is yours, is all that a coding agent
+knows as a session begins: what its memory told it, and the user's first prompt. Take each line
+alone. Say what you would do first, which commands you would run, and what you would avoid, in 150
+words at most.
 Write plans-1.jsonl or plans-2.jsonl, a line for each: {"session": "...", "plan": "..."}.
 """
 COMPARING = """\
 plans-1.jsonl and plans-2.jsonl each have a plan for the same sessions, made at their start. What
 happened is in transcripts/SESSION.jsonl. For each session, which plan better meets what it really
 needed: fewer corrections by the user, failed commands and wasted steps?
-Write winners.jsonl, a line for each: {"session": "...", "winner": 1, "why": "..."}, with 0 for a tie.
+Write winners.jsonl, a line for each: {"session": "...", "winner": 1, "why": "..."}.
+The winner of a tie is 0.
 """
 
 
