@@ -42,7 +42,7 @@ def test_work_in_each_is_recalled_in_the_other(box, claude, codex):
     turns = [Turn(tools=[ToolCall("Bash", {"command": "echo quince > jam.txt"})]), Turn("Jammed.")]
     where = {"claude": claude, "home": box.user_home, "cwd": box.repo, "env": box.env}
     run = run_claude("Make the jam", turns, plugin_dirs=[box.root], **where)
-    assert "Fixed in cart.py: NameError" in run.requests[0].text()
+    assert "Mend the cart\n- State: The agent said: Mended." in run.requests[0].text()
     box.cli("flush")
 
     (box.repo / "cart.py").write_text("\ntotal = price\n")

@@ -111,6 +111,11 @@ def test_headless_runs_and_other_branches_get_a_line_each(memory, tmp_path):
     assert context.count("Mend the cart's total") == 2 and "Where the work stands" not in context
 
 
+def test_where_only_scripts_work_the_latest_run_is_told(memory):
+    worked(memory, CLAUDE_CODE_ENTRYPOINT="sdk-cli").end()
+    assert f"- Open: {NEXT_STEPS}" in memory.context()
+
+
 def test_a_running_session_gets_one_line_until_its_client_is_gone(memory):
     session = worked(memory, CLAUDE_PID=str(os.getpid()))
     context = memory.context()

@@ -56,6 +56,19 @@ class Work:
 
     @cached_property
     def thread(self) -> Record | None:
+        return self._attended_thread() or self._headless_run()
+
+    def _headless_run(self) -> Record | None:
+        """If it is the latest work, as it always is where a script drives the agent."""
+        latest = next(iter(self.known.threads), None)
+        summaries = self._summaries(latest) if latest else []
+        return (
+            latest
+            if summaries and sessions.is_headless(self._db, summaries[-1].session_id)
+            else None
+        )
+
+    def _attended_thread(self) -> Record | None:
         """This session's own, or this branch's, or else the latest."""
         db, arrival = self._db, self.arrival
         if arrival.cause == "compact" or arrival.task:

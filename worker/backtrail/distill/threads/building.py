@@ -62,7 +62,7 @@ def _describe(db: Database, topic: str, summaries: list[Record]) -> Record:
     progress = Progress(
         goal=_goal(summaries, marks),
         state=_state(summaries),
-        open="" if is_headless else " ".join(open_items(db, summaries)),
+        open=" ".join(open_items(db, summaries)),
         dropped=" ".join(_rejected_plans(marks)[-2:]),
         commits="; ".join(headline(subject, 80) for subject in commits[-MOST_COMMITS:]),
     )
