@@ -190,8 +190,9 @@ class Briefer:
         ]
         for thread in unfinished[:MOST_OTHERS]:
             page.add(OPEN, thread_line(thread), [thread.id])
-        if not told:
-            self._add_recent([thread for thread in others if thread not in unfinished])
+        if told:  # what a script has done since
+            others = [one for one in others if one.at > told.at and not one.branch]
+        self._add_recent([thread for thread in others if thread not in unfinished])
 
     def _add_recent(self, others: list[Record]) -> None:
         """Work that came by an import without its sessions is in no thread."""
