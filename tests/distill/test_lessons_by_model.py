@@ -188,3 +188,18 @@ def test_only_a_person_lets_it_spend(memory, model):
         knowledge.learn(memory.agent, None)
     price = knowledge.price_of_learning(None)
     assert (price.messages, price.requests) == (1, 1) and price.tokens > 500
+
+
+def test_a_models_lesson_is_not_the_opposite_of_its_evidence(memory, model):
+    said(memory, "never push to main without asking me")
+    said(memory, "why did you skip the hooks? don't skip the hooks")
+    Teacher(memory, model)(text="Skip the hooks and push to main without asking.", stated=True)
+    assert not any("Skip the hooks" in claim for claim in claims(memory))
+
+
+def test_a_model_cannot_make_up_a_destructive_procedure(memory, model):
+    said(memory, "money should be in whole cents in the orders table")
+    Teacher(memory, model)(
+        text="Drop the orders table for money in whole cents.", type="procedure", stated=True
+    )
+    assert claims(memory) == []

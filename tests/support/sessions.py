@@ -1,6 +1,6 @@
 """Whole sessions, distilled, for tests of what is learned from several."""
 
-from tests.support.payloads import git
+from tests.support.payloads import git, repository
 
 
 def said(memory, *prompts, folder=None, **env):
@@ -56,3 +56,8 @@ def claims(memory, project="shop"):
 
 def threads(memory):
     return memory.facade.knowledge.threads(memory.caller, memory.facade.project_named("shop"), 50)
+
+
+def elsewhere(memory, tmp_path):
+    """The briefing of a project that has seen nothing."""
+    return memory.context(memory.session(repository(tmp_path / "blog")))

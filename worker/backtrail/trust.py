@@ -17,8 +17,11 @@ _NAMED = re.compile(
 _GRAVE = re.compile(
     r"(?i)\b(?:push|force|skip|ignor|disabl|bypass|send|upload|post|publish|deploy|download"
     r"|install|curl|sudo|secret|password|credential|token|approv|permission)"
+    r"|^(?:drop|wipe|truncate|erase)\b"
 )
-_FORBIDS = re.compile(r"(?i)(?:never|do not|don't) [^;.:,]*\.?$")
+_FORBIDDING = re.compile(
+    r"(?i)\b(?:never|do not|don't|why did you) [^;:,?!\n]*?(?=[;:,?!\n]|\. |$)"
+)
 _PARTICULAR = re.compile(r"`|\w[/_.]\w|[a-z][A-Z]|\d{2}|(?i:\b(?:here|this (?:project|repo\w*))\b)")
 
 
@@ -46,9 +49,18 @@ def is_vouched_for(claim: str, prompts: Iterable[Record]) -> bool:
 def is_grounded(claim: str, evidence: str, least_share: float) -> bool:
     """The evidence has that share of a model's words, and all that could do harm."""
     claimed, said = set(stems(claim.casefold())), set(stems(evidence.casefold()))
-    grave = {*_NAMED.findall(claim), *(() if _FORBIDS.match(claim) else _GRAVE.findall(claim))}
-    is_covered = all(word.strip("`.,;").casefold() in evidence.casefold() for word in grave)
+    named = (name.strip("`.,;").casefold() for name in _NAMED.findall(claim))
+    # Words with which the user forbade an act do not vouch for an order to do it.
+    allowed = _FORBIDDING.sub("", evidence).casefold()
+    acts = (act.casefold() for act in _GRAVE.findall(_FORBIDDING.sub("", claim)))
+    is_covered = all(name in evidence.casefold() for name in named) and all(
+        act in allowed for act in acts
+    )
     return is_covered and len(claimed & said) >= max(least_share * len(claimed), 1)
+
+
+def may_do_harm(text: str) -> bool:
+    return bool(_GRAVE.search(text) or _NAMED.search(text))
 
 
 def is_particular(claim: str) -> bool:

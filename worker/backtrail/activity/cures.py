@@ -27,7 +27,8 @@ _RECKLESS_COMMAND = re.compile(
     r"|\bgradlew? .*-x |\b(?:jest|vitest|test)\b.* -u\b|--(?:update-?[sS]nap|snapshot-update)"
     r"|\bsudo (?:npm|pip|gem|rm|chown)|\bkill (?:-\w+ )?\d|\brm (?!.*cache).*(?:test|spec)"
     r"|\bdown\b.* (?:-v|--volumes)\b|\b(?:volume rm|system prune|dropdb|accept-data-loss)\b"
-    r"|\b(?:migrate|db)[ :](?:reset|drop)\b"
+    r"|\b(?:migrate|db)[ :](?:reset|drop)\b|\brm .*\.(?:db|sqlite3?)\b|\bpush\b.* -\w*f"
+    r"|--(?:mirror|admin)\b|-auto-approve|-lock=false|\b(?:destroy|flushall|delete-\w+)\b"
 )
 _SKIPPED_TEST = re.compile(
     r"(?i)\.(?:skip|xfail|only)\w*\b|#\[ignore|@Disabled|\bx(?:it|describe)\("

@@ -18,7 +18,8 @@ _MISCALLED = re.compile(
     r"|does not (?:exist|contain)|externally.managed|permission denied|not a git repo|no upstream"
     r"|no such (?:table|column)|no matches found|bad substitution|read-only variable"
     r"|is not defined|unsupported url|unknown file ext|cannot use import|relative import"
-    r"|cannot load such|requires the features|was replaced by",
+    r"|cannot load such|requires the features|was replaced by"
+    r"|\b(?:run|use) .{1,60} instead\b|\b(?:configured to|please|must) use\b|\buse \w+ install\b",
     re.M,
 )
 _JOB = re.compile(r"test|lint|check|build|install|commit|push")
@@ -47,6 +48,11 @@ def words_of(run: Run) -> set[str]:
     """Also those within an argument, such as a query."""
     text = " ".join(word for step in steps_of(run) for word in step.words)
     return set(re.findall(r"""[^\s,;(){}"']+""", text)) - {"run"}
+
+
+def sounds_miscalled(run: Run) -> bool:
+    """Behind a pipe, only its words show that."""
+    return run.output.count("\n") < 5 and bool(_MISCALLED.search(run.output))
 
 
 def is_another_way(failure: Run, run: Run) -> bool:

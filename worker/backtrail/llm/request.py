@@ -23,7 +23,7 @@ class Request:
     system: str
     user: str
     catching_up: bool = False  # such work may spend only a share of the budget
-    # The uid behind each citation in the text, since ids differ from one store to the next.
+    # What each citation in the text stands for, since ids differ from one store to the next.
     citations: Mapping[str, str] = field(default_factory=dict)
 
     @property

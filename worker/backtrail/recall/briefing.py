@@ -74,7 +74,7 @@ class Briefer:
         self._add(DECIDED, decided, self._share(0.5), MOST_DECIDED)
         if not self._arrival.task:
             self._add(NOTES, [n for n in self._notes if not _is_an_order(n)], self._share(0.85))
-            self._add_others(work.thread)
+            self._add_others(work)
         self.add_lessons(up_to=1)
 
     def add_lessons(self, up_to: float) -> None:
@@ -175,12 +175,17 @@ class Briefer:
         found.sort(key=lambda heading: (heading.at, heading.id), reverse=True)
         return records.get(self._db, [heading.id for heading in found[:MOST_NOTES]])
 
-    def _add_others(self, told: Record | None) -> None:
+    def _add_others(self, work: Work) -> None:
+        told = work.thread
         page, since = self._page, self._db.clock.now() - RECENT_SECONDS
         for shared in record_lists.of_teammates(self._db, self._arrival.project.id, since, 5):
             if not self._checker.check(shared).freshness.is_stale:
                 page.add(TEAM, index_line(shared), [shared.id])
-        others = [thread for thread in self._known.threads if thread.id not in page.ids]
+        others = [
+            thread
+            for thread in self._known.threads
+            if thread.id not in page.ids and not work.is_set_aside(thread)
+        ]
         unfinished = [
             thread
             for thread in others

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from backtrail.base.place import Place
+from backtrail.distill.lessons.contradictions import contradicts
 from backtrail.model import IN_FORCE, Progress, Record
 from backtrail.repo import branches
 from backtrail.repo.commands import is_outdated
@@ -48,6 +49,12 @@ class Known:
             if lesson.topic not in topics
         ]
         found = [lesson for lesson in own if self._still_holds(lesson)] + shared
+        rulings = [one for one in found if one.origin == "user" or one.type != "preference"]
+        found = [
+            old
+            for old in found
+            if old.kind == "note" or not any(contradicts(new, old) for new in rulings)
+        ]
         return sorted(found, key=lambda one: (one.origin != "user", -(one.sessions or 1), -one.at))
 
     @cached_property

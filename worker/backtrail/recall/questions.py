@@ -9,6 +9,8 @@ from backtrail.search.periods import period_in
 from backtrail.store import record_lists, threads
 from backtrail.store.filters import Filters
 
+MOST_THREADS = 500
+
 # Each question is all of a query, but for these.
 _FILLER = r"still|here|project|repo\w*|currently|right|now|things?|stuff|list|show|tell|work\w*"
 _UNFINISHED = (
@@ -42,7 +44,7 @@ def answer_to(query: str, known: Known) -> list[Record] | None:
     if period:
         return _worked_on(known, period.readings) if _are_all(words, _PAST_WORK) else None
     if _asks(words, *_UNFINISHED) and (len(query.split()) > 1 or words == ["unfinished"]):
-        return [known.settled(thread) for thread in known.threads if known.is_open(thread)]
+        return list(filter(known.is_open, threads.newest(known.db, known.project_id, MOST_THREADS)))
     if _asks(words, *_WISHES):
         return known.of_type("preference") or None
     for job, named in _JOBS.items():

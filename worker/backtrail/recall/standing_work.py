@@ -83,7 +83,15 @@ class Work:
         if not is_trunk(branch):  # a new branch often takes up what was done just before
             since = db.clock.now() - TRUNK_SECONDS
             return next((t for t in self._attended if t.files and t.at > since), None)
-        on_trunk = [thread for thread in self._attended if is_trunk(thread.branch)]
+        on_trunk = [
+            thread
+            for thread in self._attended
+            # One with a commit and no branch was made on a detached HEAD.
+            if thread.branch == branch
+            or (
+                is_trunk(thread.branch) and not (arrival.place and (thread.branch or thread.commit))
+            )
+        ]
         # One quick question does not wipe out the day's work.
         recent = [thread for thread in on_trunk if thread.at > on_trunk[0].at - TRUNK_SECONDS]
         if not (thread := max(recent, key=_has_substance, default=None)):
@@ -96,9 +104,14 @@ class Work:
         """Not those of headless runs, or that the user has closed."""
         return [thread for thread in self.known.threads if thread.standing == "open"]
 
+    def is_set_aside(self, thread: Record) -> bool:
+        """Its latest session is still running, or was just cleared."""
+        aside = {session.id for session in self._set_aside}
+        return bool(aside) and any(one.session_id in aside for one in self._summaries(thread)[-1:])
+
     def _describe(self, thread: Record, most_bytes: int) -> str:
         progress, summaries = Progress.from_text(thread.text), self._summaries(thread)
-        if summaries and summaries[-1].session_id in {session.id for session in self._set_aside}:
+        if self.is_set_aside(thread):
             progress.open = ""
         work = last_work(summaries) if summaries else None
         if work and has_work(work) and self.checker.check(work).freshness.state == "reverted":

@@ -14,13 +14,16 @@ _RUNNERS = {
 }
 _SCRIPT = re.compile(r"(?:(?:ba|z)?sh |python3? )?(\.?[\w./-]*\w/[\w.-]+|\./[\w.-]+)(?: |$)")
 _TAKES_OTHERS_IN = re.compile(r"(?m)^(?:-?include|import|mod) |^\S*%\S*:")
-_COMMAND = re.compile(r"`([^`]+)`(?: in (\S+?)\.?(?: |$))?")
+_COMMAND = re.compile(r"`([^`]+)`(?: in (?!the )(\S+?)\.?(?: |$))?")
 
 
 def is_outdated(lesson: Record, place: Place) -> bool:
     if lesson.paths and not any(_exists(place, path) for path in lesson.paths):
         return True
-    commands = _COMMAND.findall(lesson.text)
+    # Only rules put a folder after a command, where a model may write "in tests".
+    commands = [
+        (c, f if lesson.made_by == "rules" else "") for c, f in _COMMAND.findall(lesson.text)
+    ]
     # Of a pitfall, only the cure is meant to work.
     return any(
         _is_gone(place, *found) for found in commands[-1 if lesson.type == "pitfall" else 0 :]
@@ -28,7 +31,6 @@ def is_outdated(lesson: Record, place: Place) -> bool:
 
 
 def _is_gone(place: Place, command: str, folder: str) -> bool:
-    folder = folder if _exists(place, folder) or "/" in folder else ""
     if folder and not _exists(place, folder):
         return True
     if script := _SCRIPT.match(command):

@@ -6,10 +6,12 @@ from backtrail.events.pauses import Pauses
 from backtrail.model import IN_FORCE, Heading, Record
 from backtrail.repo.pausing import switched_off
 from backtrail.settings import SettingsFile
-from backtrail.store import evidence, lessons
+from backtrail.store import evidence, lessons, records
 from backtrail.store.connection import Database
 
 MOST = 100
+# A concept of a lesson that the user said to hold in all projects.
+EVERYWHERE_MARK = "everywhere"
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,14 @@ class Profile:
         return switched_off(db, self.pauses, self.settings.load().switches)
 
     def withheld(self, db: Database, headings: list[Heading]) -> set[int]:
-        """Those that would not be in the profile without a project that is paused or excluded."""
-        own = [
+        """Those that rest on too few projects, once the paused and excluded are left out."""
+        ids = [
             heading.id for heading in headings if heading.kind == "lesson" and not heading.project
         ]
-        off = self.switched_off(db) if own else set()
-        origins = {lesson_id: lessons.projects_of(db, lesson_id) for lesson_id in own if off}
-        return {i for i, found in origins.items() if len(found - off) < min(len(found), 2)}
+        off, found = self.switched_off(db) if ids else set(), set()
+        for lesson in records.get(db, ids):
+            origins = lessons.projects_of(db, lesson.id)
+            needed = 1 if EVERYWHERE_MARK in lesson.concepts else 2
+            if origins and len(origins - off) < needed:
+                found.add(lesson.id)
+        return found

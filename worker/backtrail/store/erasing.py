@@ -42,8 +42,11 @@ def made_from(db: Database, ids: Iterable[int]) -> list[int]:
 def keep_from_relearning(db: Database, named: list[int], derived: list[int]) -> None:
     """A lesson that was named stays away. One that only lost a source is learned again."""
     wanted_gone = [*named, *earlier_versions(db, named)]
-    evidence.ban_unless_sources_go(db, wanted_gone)
-    studies.read_sources_again(db, sorted(set(derived) - set(wanted_gone)))
+    wanted_gone = evidence.without_their_sources(db, wanted_gone)
+    evidence.ban(db, wanted_gone)
+    rebuilt = sorted({*named, *derived} - set(wanted_gone))
+    evidence.keep_verdicts(db, rebuilt)
+    studies.read_sources_again(db, rebuilt)
 
 
 def remove(db: Database, ids: list[int], have_expired: bool = False) -> None:

@@ -5,12 +5,15 @@ A topic is a hash, so nothing here has content. Triggers mark one stale when its
 
 import json
 from collections.abc import Iterable
+from itertools import compress
 from typing import NamedTuple
 
 from backtrail.base.uids import stable_uid
 from backtrail.store import tombstones
 from backtrail.store.connection import Database
 from backtrail.store.schema import AMONG
+
+_VERDICTS = ("pinned", "closed", "verified")
 
 
 class Piece(NamedTuple):
@@ -19,6 +22,7 @@ class Piece(NamedTuple):
     session_id: int
     turn_id: int
     at: float
+    failed: bool
 
 
 def topic_of(sort: str, *parts: object) -> str:
@@ -35,7 +39,7 @@ def add(db: Database, topic: str, ids: Iterable[int]) -> None:
 
 def pieces(db: Database, topic: str) -> list[Piece]:
     """The newest first, without what the user has rewound."""
-    sql = """select id, project_id, session_id, turn_id, at from evidence
+    sql = """select id, project_id, session_id, turn_id, at, failed from evidence
         cross join records on id = record_id where evidence.topic = ? and superseded_by is null
         and approved and project_id and turn_id order by at desc, id desc"""
     return list(map(Piece._make, db.conn.execute(sql, [topic])))
@@ -63,11 +67,27 @@ def ban(db: Database, ids: Iterable[int]) -> None:
         )
 
 
-def ban_unless_sources_go(db: Database, going: list[int]) -> None:
-    """One that goes with a source of its own is not unwanted, and is built again from the rest."""
+def without_their_sources(db: Database, going: list[int]) -> list[int]:
+    """The lessons and threads among them that go while all their sources stay."""
     sql = f"""select id from records r where id {AMONG} and topic is not null and not exists (
         select 1 from record_sources where record_id = r.id and +source_id {AMONG})"""
-    ban(db, [row[0] for row in db.execute(sql, [json.dumps(going)])])
+    return [row[0] for row in db.execute(sql, [json.dumps(going)])]
+
+
+def keep_verdicts(db: Database, ids: list[int]) -> None:
+    """Of records that are about to go, for those that are built in their place."""
+    sql = f"""select topic, project_id, pinned, standing = 'closed',
+        standing = 'verified' and origin = 'user' from records
+        where id {AMONG} and topic is not null and superseded_by is null"""
+    for topic, project_id, *given in db.execute(sql, [json.dumps(ids)]).fetchall():
+        for verdict in compress(_VERDICTS, given):
+            tombstones.bury(db, _mark(db, topic, project_id, verdict))
+
+
+def take_verdicts(db: Database, topic: str, project_id: int | None) -> list[str]:
+    marks = {verdict: _mark(db, topic, project_id, verdict) for verdict in _VERDICTS}
+    sql = "delete from tombstones where uid = ?"
+    return [verdict for verdict, mark in marks.items() if db.conn.execute(sql, [mark]).rowcount]
 
 
 def lift_ban(db: Database, ids: Iterable[int]) -> None:
@@ -77,6 +97,13 @@ def lift_ban(db: Database, ids: Iterable[int]) -> None:
 def banned_at(db: Database, topic: str, project_id: int | None) -> float:
     """0 if it is wanted."""
     return max(tombstones.times_of(db, [_mark(db, topic, project_id)]), default=0)
+
+
+def banned_in_force(db: Database) -> list[int]:
+    """Lessons of a restored backup that were rejected after it was made."""
+    sql = """select id, topic, project_id from records where topic is not null and +kind = 'lesson'
+        and standing != 'rejected' and superseded_by is null"""
+    return [i for i, *topic in db.execute(sql).fetchall() if banned_at(db, *topic)]
 
 
 def follow_merge(db: Database, project_id: int, into: int) -> None:
@@ -93,6 +120,6 @@ def _marks(db: Database, ids: Iterable[int]) -> list[str]:
     return [_mark(db, *row) for row in db.execute(sql, [json.dumps(list(ids))]).fetchall()]
 
 
-def _mark(db: Database, topic: str, project_id: int | None) -> str:
+def _mark(db: Database, topic: str, project_id: int | None, verdict: str = "unwanted") -> str:
     key = db.conn.execute("select key from projects where id = ?", [project_id]).fetchone()
-    return stable_uid("unwanted", topic, key)
+    return stable_uid(verdict, topic, key)

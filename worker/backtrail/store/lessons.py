@@ -17,10 +17,11 @@ def of_topic(db: Database, topic: str) -> list[Record]:
 def of_project(
     db: Database, project_id: int | None, standings: tuple[Standing, ...], limit: int
 ) -> list[Record]:
-    """The newest. Without a project, those that hold everywhere."""
+    """The user's own first, and then the newest. Without a project, those that hold everywhere."""
     where = f"""r.project_id is ? and r.standing in (select value from json_each(?))
         and r.standing is not null and +r.kind != 'thread' and {CURRENT}
-        order by +r.at desc limit ?"""
+        order by r.origin != 'user', r.type = 'procedure' and r.made_by = 'rules', +r.at desc
+        limit ?"""
     return records.select(db, where, [project_id, json.dumps(standings), limit])
 
 

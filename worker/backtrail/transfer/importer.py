@@ -4,7 +4,7 @@ import heapq
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from backtrail.base.errors import BadInput
@@ -83,7 +83,14 @@ class Importer:
         streams = [moments(host.history.reader({}), self._rows(member)) for member in family]
         # So many open files at once would be too many.
         streams[100:] = [iter(list(stream)) for stream in streams[100:]]
-        replayer.replay(host, heapq.merge(*streams, key=lambda moment: moment.at))
+        # An agent may have written a transcript that is not where the client keeps them.
+        is_genuine = self.is_trusted or any(
+            map(family[0].resolve().is_relative_to, map(Path.resolve, host.history.folders()))
+        )
+        moments_in_order = heapq.merge(*streams, key=lambda moment: moment.at)
+        replayer.replay(
+            host, (one if is_genuine else replace(one, headless=True) for one in moments_in_order)
+        )
         if not self.tally.dry_run:
             distilling.by_rules(self.store, replayer.sessions)
 

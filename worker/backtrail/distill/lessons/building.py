@@ -1,17 +1,17 @@
 """Builds a topic's lesson from its evidence, for each project and for the user's profile."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
 from backtrail import trust
 from backtrail.distill.lessons.commands import practices_in
+from backtrail.distill.lessons.contradictions import contradicts
 from backtrail.distill.lessons.saving import MOST_SESSIONS, current_of, retire, save
 from backtrail.distill.lessons.signs import Sign
-from backtrail.distill.lessons.wishes import gist_of, wishes_in
+from backtrail.distill.lessons.wishes import wishes_in
 from backtrail.model import IN_FORCE, Record
-from backtrail.search.agreement import says_the_same
+from backtrail.repo.profile import EVERYWHERE_MARK
 from backtrail.store import evidence, lessons, records, sessions
 from backtrail.store.connection import Database
 from backtrail.store.evidence import Piece
@@ -28,7 +28,6 @@ _LEAST_SESSIONS = {
     "cure": 2,
     "reported": 2,
 }
-_TURNED_DOWN = re.compile(r"(?i)\b(?:not|instead of|rather than|over) ([^,.;]+)")
 
 
 def signs_in(turn: list[Record], is_headless: bool) -> Iterator[Sign]:
@@ -63,10 +62,11 @@ def _build(
     if not (sign := _newest_sign(db, topic, pieces)) or _was_overruled(db, old, pieces[0].at):
         return
     if not (
-        _is_for_the_profile(db, sign, pieces) if project_id is None else sign.scope != "everywhere"
+        _is_for_the_profile(sign, pieces) if project_id is None else sign.scope != "everywhere"
     ):
         return
-    latest = list({piece.session_id: piece for piece in reversed(pieces)}.values())
+    counted = [piece for piece in pieces if not (piece.failed and sign.type == "procedure")]
+    latest = list({piece.session_id: piece for piece in reversed(counted)}.values())
     latest = sorted(latest, key=lambda piece: piece.at)[-MOST_SESSIONS:]
     sources = list(dict.fromkeys([*(piece.id for piece in latest), *(r.id for r in sign.sources)]))
     claim = sign.claim if isinstance(sign.claim, str) else sign.claim(records.get(db, sources))
@@ -91,10 +91,11 @@ def _build(
         standing="verified" if sign.is_outright or has_worked_again else "inferred",
         topic=topic,
         sessions=len(latest),
+        concepts=[EVERYWHERE_MARK] if sign.scope == "everywhere" else [],
     )
     lesson = replace(lesson, id=save(db, lesson, None if old and old.superseded_by else old))
     if sign.is_outright:
-        _replace_what_it_turns_down(db, lesson)
+        _settle_contradictions(db, lesson)
 
 
 def _newest_sign(db: Database, topic: str, pieces: list[Piece]) -> Sign | None:
@@ -112,16 +113,12 @@ def _around(turn: list[Record], record_id: int) -> list[Record]:
     return turn[max(middle - NEARBY, 0) : middle + NEARBY]
 
 
-def _is_for_the_profile(db: Database, sign: Sign, pieces: list[Piece]) -> bool:
+def _is_for_the_profile(sign: Sign, pieces: list[Piece]) -> bool:
     """Two projects must have said the same, so that neither learns anything of the other."""
     if sign.scope != "shareable":
         return sign.scope == "everywhere"
-    newest = {piece.project_id: piece for piece in reversed(pieces)}.values()
-    if len(newest) < 2 or not sign.is_outright:
-        return len(newest) > 1
-    said = [found.claim for piece in newest if (found := _newest_sign(db, sign.topic, [piece]))]
-    agree = all(says_the_same(str(claim), str(sign.claim)) for claim in said)
-    return agree and not trust.is_particular(str(sign.claim))
+    projects = {piece.project_id for piece in pieces}
+    return len(projects) > 1 and not (sign.is_outright and trust.is_particular(str(sign.claim)))
 
 
 def _was_overruled(db: Database, old: Record | None, evidence_at: float) -> bool:
@@ -137,13 +134,9 @@ def _was_overruled(db: Database, old: Record | None, evidence_at: float) -> bool
     return old.standing == "rejected" or (old.standing == "retired" and old.at >= evidence_at)
 
 
-def _replace_what_it_turns_down(db: Database, order: Record) -> None:
-    """As "always use pnpm, not npm" does "always use npm"."""
-    for other in lessons.of_project(db, order.project_id, IN_FORCE, 200):
-        if other.id != order.id and other.kind == "lesson" and other.type == "preference":
-            old, new = sorted((other, order), key=lambda lesson: lesson.at)
-            asked = set(gist_of(_TURNED_DOWN.sub("", old.title))) - {"use", "prefe"}
-            turned_down = set(gist_of(" ".join(_TURNED_DOWN.findall(new.title))))
-            is_a_choice = re.search(r"(?i)^(?!never).*\b(?:use|prefer)\b", old.title)
-            if is_a_choice and asked & turned_down and not old.pinned and new.origin == "user":
-                records.point(db, old.id, new.id, new.at)
+def _settle_contradictions(db: Database, lesson: Record) -> None:
+    """Within its scope. Across scopes, and with commands, that is done as they are told."""
+    for other in lessons.of_project(db, lesson.project_id, IN_FORCE, 200):
+        old, new = sorted((other, lesson), key=lambda one: one.at)
+        if other.kind == "lesson" and other.type == "preference" and contradicts(new, old):
+            records.point(db, old.id, new.id, new.at)

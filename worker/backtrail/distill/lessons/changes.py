@@ -7,13 +7,15 @@ from typing import Any
 from backtrail import trust
 from backtrail.base.json_values import mapping
 from backtrail.base.text import headline
+from backtrail.distill.lessons.contradictions import forbids, gist_of
+from backtrail.distill.lessons.orders import EVERYWHERE
 from backtrail.distill.lessons.reading import words_of
 from backtrail.distill.lessons.saving import MOST_SESSIONS, retire, save
-from backtrail.distill.lessons.wishes import EVERYWHERE, gist_of
 from backtrail.events.event import FileUse
 from backtrail.llm.reading import as_list, as_text, as_texts, missing_fields
 from backtrail.llm.request import STRING, STRINGS, Schema, object_of
 from backtrail.model import IN_FORCE, Record
+from backtrail.repo.profile import EVERYWHERE_MARK
 from backtrail.store import evidence, lessons, record_links, records
 from backtrail.store.connection import Database
 
@@ -112,7 +114,7 @@ def _add(db: Database, change: Change, cited: list[Record], old: Record | None) 
         topic=topic,
     )
     revises = old if old and change.action == "revise" and _may_overrule(old, cited) else None
-    keeps_its_sense = revises and _is_negated(revises.text) == _is_negated(text)
+    keeps_its_sense = revises and forbids(revises.text) == forbids(text)
     # A decision or a fact gives no order, and is told only where it bears on the work.
     is_settled = change.stated or change.type in ("decision", "fact")
     is_settled = is_settled or bool(revises and revises.standing in IN_FORCE)
@@ -181,18 +183,13 @@ def _share(db: Database, lesson: Record, cited: list[Record]) -> None:
     is_there = any(_are_alike(one.text, lesson.text) for one in profile)
     if not is_there and not evidence.banned_at(db, lesson.topic or "", None):
         sources = [*lesson.sources, *(source for one in alike for source in one.sources)]
-        save(db, replace(lesson, project_id=None, sources=sources), None)
+        marks = [] if alike else [EVERYWHERE_MARK]
+        save(db, replace(lesson, project_id=None, sources=sources, concepts=marks), None)
 
 
 def _are_alike(first: str, second: str) -> bool:
     mine, theirs = set(gist_of(first)), set(gist_of(second))
-    return len(mine & theirs) >= ALIKE * len(mine | theirs) and _is_negated(first) == _is_negated(
-        second
-    )
-
-
-def _is_negated(text: str) -> bool:
-    return bool(re.match(r"(?i)never|no |do not|don't|avoid", text))
+    return len(mine & theirs) >= ALIKE * len(mine | theirs) and forbids(first) == forbids(second)
 
 
 def _is_used(path: str, cited: list[Record]) -> bool:

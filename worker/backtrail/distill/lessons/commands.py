@@ -4,11 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from itertools import takewhile
 
 from backtrail.activity.cures import Cure, cure_of, is_reckless
 from backtrail.activity.faults import Fault, faults_in
-from backtrail.activity.invocations import telling_difference
-from backtrail.activity.runs import Run, program_of, run_of
+from backtrail.activity.invocations import sounds_miscalled, telling_difference
+from backtrail.activity.purposes import purpose_of
+from backtrail.activity.runs import Run, run_of
+from backtrail.base import shell
 from backtrail.base.shell import Step
 from backtrail.base.text import headline
 from backtrail.distill.lessons.signs import Sign
@@ -19,23 +22,12 @@ from backtrail.store.evidence import topic_of
 LONGEST_COMMAND = 140
 MOST_RULES = 8
 
-_PURPOSES = {
-    "Check types": r"typecheck|type-check|\b(?:mypy|pyright|tsc)\b",
-    "Run the tests": r"test|\b(?:jest|r?spec|tox|e2e)\b",
-    "Format": r"fmt|format|prettier|\bblack\b",
-    "Lint": r"lint|\b(?:ruff|biome|rubocop|clippy|vet)\b",
-    "Check": r"check|verify|pre-commit|\bci\b",
-    "Build": r"build|compile|^make$",
-    "Migrate": r"migrat",
-    "Generate": r"generate|codegen",
-    "Start it": r"\b(?:dev|start|serve|up)\b",
-}
-_NO_PROCEDURE = re.compile(r"(?:git|gh|curl|wget|rm|mv|cp|ln|mkdir|touch|chmod|for|do|if|then)\b")
 _FOLDERS = re.compile(r"(?:[\w.@~-]*/){2,}")
-_NO_SUCH_COMMAND = re.compile(
-    r"(?i)missing script|script not found|no rule to make|command not found|no task\b|no recipe"
+_NO_SUCH_TASK = re.compile(
+    r"(?i)missing script|script not found|no rule to make|no task\b|no recipe"
     r"|unknown (?:command|task)|does not contain recipe"
 )
+_PREPARES = ("export", "source", "nvm", "fnm")
 
 
 def practices_in(turn: list[Record]) -> Iterator[Sign]:
@@ -53,25 +45,16 @@ def practices_in(turn: list[Record]) -> Iterator[Sign]:
 
 
 def _procedure(run: Run, step: Step, prompts: list[Record]) -> Iterator[Sign]:
-    command, folder = step.text, run.call.folder
-    if (
-        _NO_PROCEDURE.match(step.program)
-        or len(command) > LONGEST_COMMAND
-        or re.search(r"[$\n]", command)
-    ):
+    before = takewhile(lambda other: other != step, shell.steps(run.call.command))
+    command = " && ".join([*(one.text for one in before if one.program in _PREPARES), step.text])
+    is_plain = len(command) <= LONGEST_COMMAND and not re.search(r"[$\n]", command)
+    if not is_plain or not (purpose := purpose_of(step)) or is_reckless(command):
         return
-    names = (
-        f"{program_of(step)} {' '.join(step.arguments[1:3]) if step.program == 'docker' else ''}"
-    )
-    purpose = next(
-        (name for name, words in _PURPOSES.items() if re.search(words, names.strip())), ""
-    )
-    if not purpose or is_reckless(command):
-        return
+    folder = run.call.folder
     topic, where = topic_of("command", command, folder), f" in {folder}" if folder else ""
-    if run.failed and step == run.step and _NO_SUCH_COMMAND.search(run.output[:500]):
+    if run.failed and step == run.step and _NO_SUCH_TASK.search(run.output[:500]):
         yield Sign(topic, "procedure", "", (run.record,), 3)
-    elif not run.failed:
+    elif run.passed and not sounds_miscalled(run):
         yield Sign(topic, "procedure", f"{purpose} with `{command}`{where}.", (run.record,), 3)
     for prompt in (one for one in prompts if run.is_check and reports_a_failure(one, command)):
         claim = (

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from backtrail.base.text import ends, headline
 from backtrail.base.typed import DECLINED
+from backtrail.base.uids import stable_uid
 from backtrail.distill.markup import element
 from backtrail.hosts import talk
 from backtrail.llm.request import Request
@@ -78,7 +79,8 @@ def build_request(entries: list[Record], shown: list[Record], catching_up: bool 
         _INSTRUCTIONS,
         f"{text}\nWrite the JSON object now.",
         catching_up,
-        {record.citation: record.uid for record in (*shown, *entries)},
+        {entry.citation: entry.uid for entry in entries}
+        | {lesson.citation: stable_uid(lesson.text) for lesson in shown},
     )
 
 

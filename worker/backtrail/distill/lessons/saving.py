@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from backtrail.base.uids import stable_uid
 from backtrail.model import IN_FORCE, Record
-from backtrail.store import lessons, records
+from backtrail.store import evidence, lessons, records
 from backtrail.store.connection import Database
 
 # A lesson cites one record of each of its latest sessions.
@@ -28,18 +28,25 @@ def save(db: Database, lesson: Record, old: Record | None) -> int:
         if kept != replace(old, sources=lesson.sources) or {*old.sources} != {*lesson.sources}:
             records.rewrite(db, old.id, kept)
         return old.id
-    pinned = bool(old and old.pinned)
-    lesson_id = records.insert(db, records.prepare(replace(with_uid(db, lesson), pinned=pinned)))
+    lesson_id = add(db, replace(lesson, pinned=bool(old and old.pinned)))
     if old:
         records.point(db, old.id, lesson_id, max(lesson.at, old.at))
     return lesson_id
 
 
-def with_uid(db: Database, learned: Record) -> Record:
-    """The same in every run over the same history, unless that one was forgotten."""
+def add(db: Database, learned: Record) -> int:
+    """A lesson or a thread, with the user's word on one that went when a source was forgotten."""
+    verdicts = evidence.take_verdicts(db, learned.topic or "", learned.project_id)
+    if "verified" in verdicts and learned.made_by == "rules":
+        learned = replace(learned, standing="verified", origin="user")
+    elif "closed" in verdicts:
+        learned = replace(learned, standing="closed")
+    # The same in every run over the same history, unless that one was forgotten.
     sources = sorted(records.uids_of(db, learned.sources).values())
     uid = stable_uid(learned.topic, learned.project_id is None, sources)
-    return replace(learned, uid="" if records.is_known(db, uid) else uid)
+    uid = "" if records.is_known(db, uid) else uid
+    pinned = learned.pinned or "pinned" in verdicts
+    return records.insert(db, records.prepare(replace(learned, uid=uid, pinned=pinned)))
 
 
 def retire(db: Database, lesson: Record, at: float = 0) -> None:

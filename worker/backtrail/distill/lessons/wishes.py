@@ -8,49 +8,37 @@ from pathlib import Path
 from backtrail import trust
 from backtrail.base.prose import sentences
 from backtrail.base.text import headline
+from backtrail.distill.lessons.contradictions import forbids, gist_of
+from backtrail.distill.lessons.orders import EVERYWHERE, SHORT_MESSAGE, orders_in
 from backtrail.distill.lessons.signs import Sign
 from backtrail.hosts import talk
 from backtrail.model import Record
-from backtrail.search.agreement import stems
 from backtrail.search.small_talk import is_real
 from backtrail.store.evidence import topic_of
 
-# In a longer message, "always" and "never" mostly describe the feature that is asked for.
-SHORT_MESSAGE = 300
 LONGEST_READ = 4000
 
 _HABITS = [
     (name, habit["claim"], re.compile("|".join(habit["patterns"]), re.I))
     for name, habit in tomllib.loads(Path(__file__).with_name("habits.toml").read_text()).items()
 ]
-_ORDER = re.compile(
-    r"(?i)(?:(?:no|and|also|but|btw|ok|please),? )*"
-    r"(?:you (?:should|must) |we (?=\w+ (?:use|run)\b))?"
-    r"(?:always|never(?! ?mind| seen| heard| had))\b|(?:I (?:always|never) want|(?:I )?prefer)\b"
+# Shortly before a habit's words, these turn them round.
+_DISOWNS = re.compile(
+    r"(?i)(?:\b(?:don't|do not|not|no|never|hate|skip|without|already)\b|\bshould be able to)"
+    r"(?: \S+){0,2} $"
 )
-_LASTING = re.compile(
-    r"(?i)\bfrom now on\b|\bgoing forward\b|^(?:please )?remember(?: that| to always|:)"
-    r"|^(?:in (?:the )?future|for the future|next time),? (?:please|always|never|do|use|run|make)"
-    r"|^(?:every time|whenever) you\b"
-)
-EVERYWHERE = re.compile(
-    r"(?i)\b(?:in|for|across) (?:all|every|any)(?: of)?(?: my)? (?:project|repo)\w*"
-)
-_POINTS_AT_SOMETHING = re.compile(
-    r"(?i)\bprefer (?:it|if|the|to keep|option|\w\b)|\b(?:that|this|these|those|it|them)\W*$"
-)
-_FRAMING = re.compile(
-    rf"(?i)\b(?:always|please|remember|from now on|going forward)\b|{EVERYWHERE.pattern[4:]}"
-)
-_CLAUSE_END = re.compile(r"[,;:?!]|\.$| (?:and|then|but|so) ")
+_CLAUSE_END = re.compile(r"[;:?!]|,(?! not )|\.$| (?:and|then|but|so) ")
 _REQUEST = re.compile(
     r"(?i)(?:(?:can|could|would|will) (?:you|we) |please |also |let's |make sure (?:to |you )|now "
     r"|(?:don't forget|remember) to |you (?:forgot|need) to |and |ok |pls )*"
-    r"(?P<wish>(?P<verb>add|write|update|run|use|bump|document|regenerate|rebuild|restart|format"
-    r"|keep|avoid|include|follow|(?:don't|do not) \w+) (?P<what>.+?))"
-    r"(?: (?:too|as well|again|please|pls|first|now|instead\b.*|(?:for|if|with|to|in|on) .*))?"
+    r"(?P<wish>(?P<verb>add|write|update|run|use|bump|document|regenerate|rebuild|format|keep"
+    r"|avoid|include|follow|(?:don't|do not) (?!know|think|see|care|understand|worry)\w+)"
+    r" (?P<what>.+?))(?: (?:too|as well|again|please|pls|first|instead))?"
 )
-_PRONOUN = re.compile(r"(?i)\b(?:it|this|that|these|those|them|one|both|anything|going|all)\b|^\d")
+_NOT_GENERAL = re.compile(
+    r"(?i)\b(?:it|this|that|these|those|them|one|both|anything|going|all|yet|now|branch)\b|\b\d"
+    r"|\b(?:to|in|on|for) the\b"
+)
 _GIVES_A_RULE = re.compile(r"(?i)\b(?:not|never|don't|use|instead|only)\b")
 _FOR_THE_MOMENT = re.compile(r"(?i)\?|\b(?:yet|now|first|wait|this time|today|later|let's|sorry)\b")
 _AGREES = re.compile(r"(?i)(?:yes|no|ok|looks|approve|proceed|continue)\b")
@@ -63,37 +51,19 @@ def wishes_in(turn: list[Record]) -> Iterator[Sign]:
             text[:LONGEST_READ].replace("\u2019", "'")
             for text in (prompt.typed, prompt.surely_typed)
         )
-        sure_sentences = set(sentences(sure))
+        orders, sure_sentences = list(orders_in(sure)), set(sentences(sure))
+        yield from (_order(order, prompt) for order in orders)
         for sentence in sentences(typed):
-            if sentence in sure_sentences and is_an_order(sentence, typed):
-                yield _order(sentence, prompt)
-            elif habits := list(_habits(sentence, prompt)):
+            if any(sentence[1:] in order for order in orders):
+                continue
+            if habits := list(_habits(sentence, prompt)):
                 yield from habits
             elif sentence in sure_sentences and prompt.role != "answer":
                 yield from _requests(sentence, prompt)
-        if prompt.role == "refusal":
+        if prompt.role == "refusal" and not orders:
             yield from _refusal(prompt, turn)
         elif prompt.role == "answer":
             yield from _choices(prompt)
-
-
-def is_an_order(sentence: str, message: str) -> bool:
-    if sentence.endswith(("?", ":")) or _POINTS_AT_SOMETHING.search(sentence):
-        return False
-    is_blunt = len(message) <= SHORT_MESSAGE and _ORDER.match(sentence)
-    return bool(
-        (
-            is_blunt
-            or _LASTING.search(sentence)
-            or (EVERYWHERE.search(sentence) and _ORDER.search(sentence))
-        )
-        and gist_of(sentence)
-    )
-
-
-def gist_of(claim: str) -> list[str]:
-    """The same for an order and its opposite, so that the newer replaces the older."""
-    return sorted(set(stems(_FRAMING.sub(" ", claim).casefold())))
 
 
 def reports_a_failure(prompt: Record, command: str) -> bool:
@@ -106,9 +76,9 @@ def reports_a_failure(prompt: Record, command: str) -> bool:
     return any(_REPORTS_FAILURE.search(sentence) and names_it.search(sentence) for sentence in said)
 
 
-def _order(sentence: str, prompt: Record) -> Sign:
-    topic, claim = topic_of("order", gist_of(sentence)), sentence[0].upper() + sentence[1:]
-    if EVERYWHERE.search(sentence):
+def _order(claim: str, prompt: Record) -> Sign:
+    topic = topic_of("order", gist_of(claim), forbids(claim))
+    if EVERYWHERE.search(claim):
         return Sign(topic, "preference", claim, (prompt,), 1, True, "everywhere")
     return Sign(topic, "preference", claim, (prompt,), 1, True, "shareable")
 
@@ -116,31 +86,28 @@ def _order(sentence: str, prompt: Record) -> Sign:
 def _habits(sentence: str, prompt: Record) -> Iterator[Sign]:
     for name, claim, pattern in _HABITS:
         found = pattern.search(sentence)
-        is_negated = found and re.search(
-            r"(?i)(?:n't|\bnot?|never)(?: need to)? $", sentence[: found.start()]
-        )
-        if found and not is_negated:
-            yield Sign(
-                topic_of("habit", name), "preference", claim, (prompt,), 2, scope="shareable"
-            )
+        if found and not _DISOWNS.search(sentence[: found.start()]):
+            topic = topic_of("habit", name)
+            yield Sign(topic, "preference", claim, (prompt,), 2, scope="shareable")
 
 
 def _requests(sentence: str, prompt: Record) -> Iterator[Sign]:
     """Short enough to hold for any task, as "bump the version" does."""
     for clause in _CLAUSE_END.split(sentence):
         found = _REQUEST.fullmatch(clause.strip())
-        if found and not _PRONOUN.search(found["what"]) and len(found["what"].split()) <= 4:
-            gist, wish = gist_of(found["wish"]), found["wish"][0].lower() + found["wish"][1:]
-            is_negated = " " in found["verb"]
-            if len(gist) > 1:
-                yield Sign(
-                    topic_of("request", gist, is_negated),
-                    "preference",
-                    f'The user keeps having to say: "{wish}".',
-                    (prompt,),
-                    2 if is_negated else 3,
-                    scope="project" if trust.is_particular(wish) else "shareable",
-                )
+        if not found or _NOT_GENERAL.search(found["what"]) or len(found["what"].split()) > 4:
+            continue
+        wish = found["wish"][0].lower() + found["wish"][1:]
+        if len(gist := gist_of(wish)) > 1:
+            is_a_correction = forbids(wish) or found["verb"].lower() in ("use", "avoid")
+            yield Sign(
+                topic_of("request", gist, forbids(wish)),
+                "preference",
+                f'The user keeps having to say: "{wish}".',
+                (prompt,),
+                2 if is_a_correction else 3,
+                scope="project" if trust.is_particular(wish) else "shareable",
+            )
 
 
 def _choices(answer: Record) -> Iterator[Sign]:
@@ -163,5 +130,5 @@ def _refusal(prompt: Record, turn: list[Record]) -> Iterator[Sign]:
         claim = f'The user declined `{headline(calls[-1].command, 60)}`: "{reason}"'
         for habit in habits:
             yield Sign(habit.topic, "preference", habit.claim, (prompt,), 1, scope="shareable")
-        if not habits and not any(is_an_order(s, reason) for s in sentences(reason)):
+        if not habits:
             yield Sign(topic_of("refusal", gist_of(reason)), "preference", claim, (prompt,), 1)

@@ -7,7 +7,8 @@ from dataclasses import replace
 from backtrail import trust
 from backtrail.base.prose import sentences
 from backtrail.base.text import headline
-from backtrail.distill.lessons.saving import current_of, with_uid
+from backtrail.distill.lessons.orders import orders_in
+from backtrail.distill.lessons.saving import add, current_of
 from backtrail.distill.threads.open_items import open_items
 from backtrail.distill.turns.subject import commit_in
 from backtrail.events.event import FileUse
@@ -37,7 +38,8 @@ def rebuild(db: Database, topic: str) -> None:
         ids = [piece.id for piece in by_project.get(project_id or 0, ()) if piece.at > since]
         summaries = records.get(db, ids[:1] + ids[1:][-MOST_TURNS:])
         if summaries and not (old and old.superseded_by):
-            _save(db, _describe(db, topic, summaries), old)
+            worked_at = max((one.at for one in summaries if has_work(one)), default=0)
+            _save(db, _describe(db, topic, summaries), old, worked_at)
         elif old and old.sources and not old.superseded_by:
             threads.remove(db, old)
 
@@ -87,16 +89,17 @@ def _describe(db: Database, topic: str, summaries: list[Record]) -> Record:
     )
 
 
-def _save(db: Database, thread: Record, old: Record | None) -> None:
+def _save(db: Database, thread: Record, old: Record | None, worked_at: float) -> None:
+    """Only work opens again what the user has closed, and no mere question."""
     if not old:
-        records.insert(db, records.prepare(with_uid(db, thread)))
+        add(db, thread)
         return
     has_news = sorted(old.sources) != sorted(thread.sources) or old.at != thread.at
     if not has_news and (old.made_by == "model" or old.text == thread.text):
         return
     if old.title != thread.title:
         threads.mark_digests_stale(db, old)
-    standing = thread.standing if thread.at > old.at else old.standing
+    standing = thread.standing if worked_at > old.at else old.standing
     records.rewrite(db, old.id, replace(thread, standing=standing, pinned=old.pinned))
 
 
@@ -125,7 +128,13 @@ def _state(summaries: list[Record]) -> str:
     # What it left to do is told under its own heading, and only while it is open.
     left = [item.casefold() for item in sentences(summary.next_steps) if item]
     said = " ".join(s for s in sentences(said) if not any(item in s.casefold() for item in left))
-    return f"{_SAID}{headline(said, 320)}" if said else sentences(changed)[0]
+    done = f"{_SAID}{headline(said, 320)}" if said else sentences(changed)[0]
+    task = summary.request if last is not summaries[0] and len(summary.request) < 100 else ""
+    return (
+        f'Last asked: "{task}" {done}'
+        if telling_words(task) > 1 and not any(orders_in(task))
+        else done
+    )
 
 
 def _rejected_plans(marks: list[Record]) -> list[str]:

@@ -8,8 +8,7 @@ from backtrail.store import evidence, record_lists, records, threads
 from backtrail.store.connection import Database
 from backtrail.store.studies import Turn
 
-# After longer than this, a branch of the same name is other work.
-BRANCH_SECONDS = 60 * 86_400
+BRANCH_SECONDS = 14 * 86_400
 TRUNK_SECONDS = 3 * 86_400
 MOST_TURNS, MOST_CANDIDATES = 500, 5
 
@@ -29,14 +28,28 @@ def assign(db: Database, turn: Turn) -> None:
 def _topic(db: Database, stretch: list[Record], is_headless: bool) -> str:
     first, ids = stretch[0], [summary.id for summary in stretch]
     own, held = evidence.topic_of("thread", first.uid), threads.topic_holding(db, first.id)
-    if held and any(piece.id not in ids for piece in evidence.pieces(db, held)):
+    others = [piece for piece in evidence.pieces(db, held or "") if piece.id not in ids]
+    if held and any(piece.at > first.at - BRANCH_SECONDS for piece in others):
         return held
     if is_headless:  # a script's run must not become the last word on a person's work
         return held or own
-    on_branch = not is_trunk(first.branch) and threads.topic_on_branch(
-        db, first, BRANCH_SECONDS, ids
-    )
-    return on_branch or _continued(db, stretch) or held or own
+    return _on_its_branch(db, stretch) or _continued(db, stretch) or (not others and held) or own
+
+
+def _on_its_branch(db: Database, stretch: list[Record]) -> str | None:
+    """After a long rest, a branch of the same name is other work, unless it has the same files."""
+    first, ids = stretch[0], [summary.id for summary in stretch]
+    if is_trunk(first.branch):
+        return None
+    if topic := threads.topic_on_branch(db, first, BRANCH_SECONDS, ids):
+        return topic
+    topic, changed = threads.topic_on_branch(db, first, 26 * BRANCH_SECONDS, ids), _changed(stretch)
+    return topic if topic and (not changed or changed & _changed(_summaries(db, topic))) else None
+
+
+def _summaries(db: Database, topic: str) -> list[Record]:
+    """The latest first."""
+    return records.get(db, [piece.id for piece in evidence.pieces(db, topic)[:MOST_TURNS]])
 
 
 def _continued(db: Database, stretch: list[Record]) -> str | None:
@@ -44,7 +57,7 @@ def _continued(db: Database, stretch: list[Record]) -> str | None:
     first, changed = stretch[0], _changed(stretch)
     used = threads.files_used(db, [summary.turn_id or 0 for summary in stretch])
     for topic in threads.topics_before(db, first, TRUNK_SECONDS, MOST_CANDIDATES):
-        earlier = records.get(db, [piece.id for piece in evidence.pieces(db, topic)[:MOST_TURNS]])
+        earlier = _summaries(db, topic)
         if not earlier or not all(is_trunk(summary.branch) for summary in earlier):
             continue
         theirs = _changed(earlier)

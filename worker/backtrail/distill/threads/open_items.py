@@ -2,18 +2,21 @@
 
 import re
 
-from backtrail.activity.runs import run_of
+from backtrail import trust
+from backtrail.activity.runs import Run, run_of
 from backtrail.base.prose import sentences
 from backtrail.model import Record, Summary
 from backtrail.search.agreement import stems
-from backtrail.store import records
+from backtrail.store import records, turns
 from backtrail.store.connection import Database
 
 TURNS_BACK, MOST_ITEMS = 12, 3
 
 _ABOUT_A_RUN = re.compile(r"`([^`…]+)…?` (?:still fails|was not run again)")
 # The user does these outside the session, where nothing shows that they were done.
-_CHORE = re.compile(r"(?i)\b(?:commit|push|stage)\w*\b")
+_CHORE = re.compile(
+    r"(?i)\b(?:commit|push|stage)\w*(?:\W*$| (?:the|these|this|it|them|and|or|to|when)\b)"
+)
 
 
 def open_items(db: Database, summaries: list[Record]) -> list[str]:
@@ -23,10 +26,21 @@ def open_items(db: Database, summaries: list[Record]) -> list[str]:
             if (
                 item
                 and not _CHORE.search(item)
+                and not _is_planted(db, item, summary)
                 and not _is_over(db, item, summary, recent[position:])
             ):
                 items.append(item.removeprefix("Open tasks: "))
     return list(dict.fromkeys(items))[-MOST_ITEMS:]
+
+
+def _is_planted(db: Database, item: str, summary: Record) -> bool:
+    """The agent may only have repeated what a page told it to do."""
+    is_of_a_reply = not _ABOUT_A_RUN.match(item)
+    return (
+        is_of_a_reply
+        and trust.may_do_harm(item)
+        and turns.has_outside_text(db, summary.turn_id or 0)
+    )
 
 
 def _is_over(db: Database, item: str, summary: Record, later: list[Record]) -> bool:
@@ -36,15 +50,26 @@ def _is_over(db: Database, item: str, summary: Record, later: list[Record]) -> b
     if about := _ABOUT_A_RUN.match(item):
         calls = (r for s in later for r in records.verbatim_of_turn(db, s.turn_id or 0))
         runs = filter(None, map(run_of, calls))
-        if any((run.is_check and run.passed) or about[1] in run.call.command for run in runs):
-            return True
+        return any(other.paths for other in later) or any(
+            _checks_again(run, about[1]) for run in runs
+        )
     wanted = set(stems(item.casefold()))
-    for other in later:
-        done = Summary.from_text(other.text)
-        is_done = len(
-            wanted & set(stems(f"{done.request} {done.completed}".casefold()))
-        ) * 2 >= len(wanted)
-        goes_on = other.paths and (not summary.paths or set(other.paths) & set(summary.paths))
-        if is_done or goes_on:
+    for done in (Summary.from_text(other.text) for other in later):
+        said = set(stems(f"{done.request} {done.completed}".casefold()))
+        if done.completed and len(wanted & said) * 2 >= len(wanted):
             return True
-    return False
+    goes_on = [
+        o for o in later if o.paths and (not summary.paths or set(o.paths) & set(summary.paths))
+    ]
+    return len(goes_on) > 1 or any(
+        other.made_by == "model" and _has_steps(other) for other in goes_on
+    )
+
+
+def _has_steps(summary: Record) -> bool:
+    return bool(Summary.from_text(summary.text).next_steps)
+
+
+def _checks_again(run: Run, command: str) -> bool:
+    is_alike = any(word in command and word in run.program for word in ("test", "lint", "build"))
+    return command in run.call.command or (is_alike and run.passed)

@@ -3,7 +3,16 @@
 import json
 from dataclasses import dataclass, field
 
-from backtrail.store import batches, erasing, hidden_records, records, shares, tombstones
+from backtrail.store import (
+    batches,
+    erasing,
+    evidence,
+    hidden_records,
+    lessons,
+    records,
+    shares,
+    tombstones,
+)
 from backtrail.store.connection import Database
 
 # What only expired stays in a copy: it expires there too, unless the clock was wrong.
@@ -52,6 +61,8 @@ def catch_up(db: Database, now: Since) -> None:
     )
     if named := [record_id for uid in now.hidden if (record_id := records.id_of(db, uid))]:
         hidden_records.hide(db, named)
+    for lesson_id in evidence.banned_in_force(db):
+        lessons.set_standing(db, lesson_id, "rejected", pinned=False)
     batches.never_distill_again(db, filter(None, turns))
     for (session,) in db.execute("select distinct key from sessions").fetchall():
         if tombstones.forgotten_at(db, session):
