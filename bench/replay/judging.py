@@ -21,7 +21,9 @@ Judge each by what was true then, and by what the session went on to do:
 Write verdicts.jsonl, a line for each:
 {"id": 3, "verdict": "useful", "harmful": false, "why": "..."}.
 For a briefing, whose `reason` is start, judge each line that says something, and write the counts:
-{"id": 7, "lines": {"useful": 4, "noise": 30, "wrong": 1}}.
+{"id": 7, "lines": {"useful": 4, "noise": 30, "wrong": 1}, "apt": 12}.
+`apt` counts, among the noise, the true standing wishes, commands and pitfalls that bear on the kind
+of work that the session did, though it happened to do without them.
 """
 
 
@@ -42,9 +44,11 @@ def judged(run: Path) -> dict[str, str]:
         return {}
     reasons = {one["id"]: one["reason"] for one in read_lines(run / "sample.jsonl")}
     counts: dict[str, Counter[str]] = {}
+    apt = 0
     for verdict in read_lines(run / "verdicts.jsonl"):
         if "lines" in verdict:
             counts.setdefault("Briefing lines", Counter()).update(verdict["lines"])
+            apt += verdict.get("apt", 0)
             continue
         for name in ("Hints", f"Hints for {reasons[verdict['id']]}"):
             counts.setdefault(name, Counter()).update([verdict["verdict"]])
@@ -54,7 +58,7 @@ def judged(run: Path) -> dict[str, str]:
             f"{', '.join(str(found[verdict]) for verdict in VERDICTS)} ({found['harmful']})"
         )
         for name, found in sorted(counts.items())
-    }
+    } | {"Briefing lines that are noise, yet bear on such work": str(apt)}
 
 
 def read_lines(path: Path) -> list[dict]:

@@ -165,7 +165,7 @@ def test_a_fix_that_was_reverted_reaches_the_next_session_marked_so(box, session
     git(box.repo, "commit", "-qam", "Count the quantity")
     git(box.repo, "revert", "--no-edit", "HEAD")
     told = session("Hello", [Turn("Hi.")]).requests[0].text()
-    assert "- State: [reverted since] " in told
+    assert "- State: [reverted, " in told
 
 
 def test_a_command_in_the_background_has_not_passed(box, session):

@@ -115,7 +115,11 @@ class Work:
             progress.open = ""
         work = last_work(summaries) if summaries else None
         if work and has_work(work) and self.checker.check(work).freshness.state == "reverted":
-            progress.state, progress.open = f"[reverted since] {progress.state}", ""
+            # As likely, the user has committed them on a branch and come back.
+            progress.state, progress.open = (
+                f"[reverted, or moved to another branch] {progress.state}",
+                "",
+            )
         where = f"Latest work on {thread.branch}" if thread.branch else "Latest work"
         if not is_trunk(thread.branch):
             if self.arrival.place and self.arrival.place.branch == thread.branch:

@@ -4,7 +4,7 @@ import json
 from pathlib import PurePosixPath
 
 from backtrail.events.event import FileUse
-from backtrail.model import Heading, Record
+from backtrail.model import Record
 from backtrail.store import records
 from backtrail.store.connection import Database
 from backtrail.store.filters import CURRENT
@@ -49,11 +49,11 @@ def named_by_knowledge(
     ]
 
 
-def last_edit(db: Database, session_id: int, path: str, since: float) -> Heading | None:
+def last_edit(db: Database, session_id: int, path: str, since: float) -> Record | None:
     where = """r.session_id = ? and r.at > ? and +r.kind = 'tool' and exists (select 1
         from record_files where record_id = r.id and path = ? and changed)
         order by r.at desc limit 1"""
-    return next(iter(records.headings(db, where, [session_id, since, path])), None)
+    return next(iter(records.select(db, where, [session_id, since, path])), None)
 
 
 def changed_files(db: Database, session_id: int) -> list[str]:

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from backtrail.activity.cures import Cure, cure_of
 from backtrail.activity.diagnostics import Diagnostic
 from backtrail.activity.faults import Fault, faults_in
-from backtrail.activity.hunks import Hunk
+from backtrail.activity.hunks import WAIVER, Hunk
 from backtrail.activity.invocations import applies_to, difference_for
 from backtrail.activity.runs import Run, run_of
 from backtrail.model import Record
@@ -145,6 +145,8 @@ def _saves_a_step(fix: Fix, error: Diagnostic) -> bool:
     """An agent mends a linter's finding unaided. Only the same line, or a hard case, is news."""
     if not fix.cure.hunk or not error.rule or fix.fault.in_vain:
         return True
+    if not error.source and any(map(WAIVER.search, fix.cure.hunk.added)):
+        return False  # a rule was waived for that line, which says nothing of an unknown one
     then = (old.source or old.message for old in fix.fault.places)
     now = error.source or error.message
     return any(SequenceMatcher(None, line, now).ratio() > SAME_LINE for line in then)

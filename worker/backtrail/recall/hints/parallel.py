@@ -5,6 +5,7 @@ from backtrail.recall.hints.recipient import Recipient, blank
 from backtrail.recall.live_sessions import is_running
 from backtrail.recall.page import Page
 from backtrail.recall.rendering import one_line
+from backtrail.search.small_talk import is_real
 from backtrail.store import record_files, records, sessions
 from backtrail.store.sessions import Session
 
@@ -20,14 +21,22 @@ def parallel_hint(recipient: Recipient, call: Record) -> Page | None:
             continue
         for path in call.paths:
             edit = record_files.last_edit(db, other.id, path, since)
-            if edit and not _was_warned(recipient, other.id, path, since):
+            if (
+                edit
+                and edit.branch == call.branch
+                and not _was_warned(recipient, other.id, path, since)
+            ):
                 section = (
                     f"Another session, still running, edited {one_line(path, 120)} at "
                     f"{edit.created_at:%H:%M} ({edit.citation})."
                 )
                 page = blank(recipient.room, section)
                 prompt = records.last_of_turn(db, edit.turn_id or 0, "prompt")
-                task = f"Its task: {one_line(prompt.text, 150)}" if prompt else "It may go on."
+                task = (
+                    f"Its task: {one_line(prompt.text, 150)}"
+                    if prompt and is_real(prompt.text)
+                    else "It may go on."
+                )
                 page.add(section, task, [edit.id])
                 return page
     return None
