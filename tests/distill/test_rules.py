@@ -60,6 +60,35 @@ def test_open_tasks_are_next_steps(memory):
     assert distilled(memory)[1].next_steps == "Open tasks: Write the docs."
 
 
+@pytest.mark.parametrize(
+    ("reply", "left"),
+    [
+        ("## Next Steps\n\nNone.", ""),
+        ("Remaining carts are summed in order.", ""),
+        ("Next request has the header set.", ""),
+        ("Orders that are not yet paid are skipped.", ""),
+        ("Once it is parsed, we still need to read each line:", ""),
+        ("If the build still fails, look at the log.", ""),
+        ("I haven't run the migration yet.", "I haven't run the migration yet."),
+        ("Two of the cart tests still fail.", "Two of the cart tests still fail."),
+        ("Remaining: run `go vet ./... -v` once.", "Remaining: run `go vet ./... -v` once."),
+    ],
+)
+def test_only_what_the_agent_says_is_left_is_a_next_step(memory, reply, left):
+    session = memory.session()
+    session.prompt("tidy the cart totals")
+    session.reply(reply)
+    assert distilled(memory)[1].next_steps == left
+
+
+def test_a_failure_with_no_diagnostic_quotes_no_line(memory):
+    session = memory.session()
+    session.prompt("run the cart suite")
+    session.bash("make test", "\n".join(f"ok  shop/{n} (cached)" for n in "abcd"), fails=True)
+    session.reply("It is red.")
+    assert distilled(memory)[1].next_steps == "`make test` still fails."
+
+
 def test_a_short_prompt_is_explained_by_what_it_answers(memory):
     session = memory.session()
     session.prompt("what is slow?")

@@ -44,6 +44,20 @@ def test_an_open_item_outlasts_other_work_and_closes_with_its_own(memory, refund
     assert (thread.id, thread.sessions, Progress.from_text(thread.text).open) == (refunds.id, 3, "")
 
 
+def test_tasks_that_were_never_ticked_off_are_not_open_after_later_edits(memory):
+    session = memory.session()
+    session.prompt("Document the refund rules")
+    session.tool("TaskCreate", {"subject": "Describe partial amounts"}, {"task": {"id": "1"}})
+    session.reply("Stopped.")
+    memory.distill()
+    assert "partial amounts" in threads(memory)[0].text
+    session.prompt("carry on, in the guide")
+    session.edit("guide.md")
+    session.reply("Written.")
+    memory.distill()
+    assert "Open" not in threads(memory)[0].text
+
+
 def test_a_failing_check_is_open_until_a_later_turn_passes_it(memory):
     session = memory.session()
     session.prompt("Run the whole suite")

@@ -7,6 +7,7 @@ import re
 from backtrail.base.text import head, headline
 
 _COURTESY = re.compile(r"(?i)(?:perfect|great|excellent|you're welcome)[.!]|(?:let me|here's) .*:")
+_INLINE_CODE = re.compile(r"`[^`\n]{1,200}`")
 _CODE_OR_BOLD = re.compile(r"(?s)```.*?(?:```|\Z)|\*\*")
 _TABLE_NUMBER_OR_LINK = re.compile(r"(?m)^(?:\|.*|[ \t]*\d+\. )|\[([^][\n]+)\]\([^()\n]+\)")
 
@@ -21,5 +22,7 @@ def gist(message: str, limit: int = 500) -> str:
 def sentences(text: str) -> list[str]:
     """Never empty. Code blocks and tables are left out."""
     prose = _TABLE_NUMBER_OR_LINK.sub(r"\1", _CODE_OR_BOLD.sub("", text))
-    pieces = (piece.strip().lstrip("#*-> ") for piece in re.split(r"(?<=[.!?])\s+|\n", prose))
+    unbroken = _INLINE_CODE.sub(lambda code: code[0].replace(" ", "\0"), prose)
+    split = re.split(r"(?<=[.!?])\s+|\n", unbroken)
+    pieces = (piece.replace("\0", " ").strip().lstrip("#*-> ") for piece in split)
     return [head(piece, 300) for piece in pieces if piece] or [""]

@@ -12,6 +12,7 @@ from backtrail.store.connection import Database
 
 TURNS_BACK, MOST_ITEMS = 12, 3
 
+_TASKS = "Open tasks: "
 _ABOUT_A_RUN = re.compile(r"`([^`…]+)…?` (?:still fails|was not run again)")
 # The user does these outside the session, where nothing shows that they were done.
 _CHORE = re.compile(
@@ -29,7 +30,7 @@ def open_items(db: Database, summaries: list[Record]) -> list[str]:
                 and not _is_planted(db, item, summary)
                 and not _is_over(db, item, summary, recent[position:])
             ):
-                items.append(item.removeprefix("Open tasks: "))
+                items.append(item.removeprefix(_TASKS))
     return list(dict.fromkeys(items))[-MOST_ITEMS:]
 
 
@@ -53,6 +54,8 @@ def _is_over(db: Database, item: str, summary: Record, later: list[Record]) -> b
         return any(other.paths for other in later) or any(
             _checks_again(run, about[1]) for run in runs
         )
+    if item.startswith(_TASKS) and any(other.paths for other in later):
+        return True  # an agent often does its tasks and never ticks them off
     wanted = set(stems(item.casefold()))
     for done in (Summary.from_text(other.text) for other in later):
         said = set(stems(f"{done.request} {done.completed}".casefold()))

@@ -9,7 +9,7 @@ from backtrail.activity.faults import Fault, faults_in, still_failing
 from backtrail.activity.runs import run_of
 from backtrail.activity.tasks import open_tasks
 from backtrail.base.prose import gist, sentences
-from backtrail.base.text import count, headline
+from backtrail.base.text import ERROR_LINE, count, headline
 from backtrail.distill.turns.result import Distilled, Observation
 from backtrail.distill.turns.statements import statements
 from backtrail.distill.turns.subject import commit_in, subject_of
@@ -21,8 +21,10 @@ MOST_OF_A_SORT = 3
 FEW_FILES = 2
 
 _OFFER = re.compile(
-    r"(?i)^(?:next(?: steps?)?|still to do|remaining|todo)\b[,:]? \w"
-    r"|\bstill (?:needs?|fails?|to do)\b|\bnot yet\b"
+    r"(?i)^(?:next(?: steps?)?|still to do|remaining|todo)[,:] \w"
+    # "Not yet" and "still" are more often about how the code works than about what is left.
+    r"|^(?:I|we)(?: still need to| have(?:n't| not) (?:yet|\w+ .* yet))\b.*\.$"
+    r"|^(?!.*\b(?:if|when|once)\b).*\b(?:tests?|specs?|build|lint) still fails?\b.*\.$"
     r"|^(?:should|shall|do you|would you|want me)\b.*\?$"
 )
 
@@ -143,7 +145,9 @@ def _with_its_edits(said: Observation, work: Work) -> Observation:
 def _as_it_was_left(fault: Fault) -> str:
     if fault.steps:
         return f"{fault.failure.shown} was not run again after the last changes."
-    return f"{fault.failure.shown} still fails: {_error(fault)}."
+    is_just_its_last_line = fault.error.is_vague and not ERROR_LINE.search(fault.error.message)
+    why = "" if is_just_its_last_line else f": {_error(fault)}"
+    return f"{fault.failure.shown} still fails{why}."
 
 
 def _error(fault: Fault) -> str:
