@@ -43,6 +43,16 @@ def test_a_released_store_opens_whole(memory, release):
     assert memory.found("화요일", project="shop") and schema(memory.home.database) == fresh
 
 
+@releases
+def test_a_released_stores_words_with_combining_marks_are_found(memory, release):
+    memory.parts.store.close()
+    memory.home.database.write_bytes(gzip.decompress((release / "backtrail.db.gz").read_bytes()))
+    with closing(sqlite3.connect(memory.home.database)) as db, db:
+        db.execute("update records set text = 'मेरा कुत्ता', terms = '' where kind = 'prompt'")
+    memory.restart()
+    assert memory.found("कुत्ता", project="*", type="prompt")
+
+
 def test_a_migration_is_backed_up_and_survives_a_kill(memory):
     memory.parts.store.close()
     fresh, path = schema(memory.home.database), memory.home.database

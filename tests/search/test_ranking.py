@@ -19,6 +19,9 @@ def ago(days):
         ("on Wednesday", "2026-03-04", "2026-03-04"),
         ("in May", "2025-05-01", "2025-05-31"),
         ("on 8th of May, 2023", "2023-05-08", "2023-05-08"),
+        ("4 February", "2026-02-04", "2026-02-04"),
+        ("the crash of 21st Dec", "2025-12-21", "2025-12-21"),
+        ("2 May release", "2025-05-02", "2025-05-02"),
         ("Feb 29", "2024-02-29", "2024-02-29"),
         ("as of 2025-12", "2025-12-01", "2025-12-31"),
         ("in 2024", "2024-01-01", "2024-12-31"),
@@ -29,7 +32,9 @@ def test_the_time_that_a_query_names(query, first, last):
     assert (str(date.fromtimestamp(start)), str(date.fromtimestamp(end - 1))) == (first, last)
 
 
-@pytest.mark.parametrize("query", ["we may use 8080", "in 2048-bit keys", "today.py", "2026-13-45"])
+@pytest.mark.parametrize(
+    "query", ["we may use 8080", "step 2 may fail", "in 2048-bit keys", "today.py", "2026-13-45"]
+)
 def test_what_only_looks_like_a_time(query):
     assert period_in(query, date(2026, 3, 11)) is None
 

@@ -27,12 +27,29 @@ from backtrail.search.requests import FetchRequest, TimelineRequest
         ("キャッシュ", "古いキャッシュを消した"),
         ("缓", "修复了缓存失效"),
         ("로그인", "로그인이 실패했다"),
+        ("कुत्ता", "मेरा कुत्ता भौंकता है"),
+        ('"कुत्ता भौंकता"', "मेरा कुत्ता भौंकता है"),
+        ("பூனை", "ஒரு பூனை வந்தது"),
+        ("สุนัข", "ฉันมีสุนัขสองตัว"),
+        ("שלום", "שָׁלוֹם עולם"),
+        ("كَتَبَ", "كتب الولد"),
+        ("ọ̀rọ̀", "ọ̀rọ̀ kan"),
     ],
 )
 def test_a_query_finds_its_record(memory, query, text):
     memory.remember(text)
     memory.remember("something else entirely")
     assert memory.found(query) == [text]
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [("कुत्ता", "किताब का पत्ता, कत्ता"), ("பூனை", "பானை"), ("বাঘ", "বেঘ"), ("หมี", "หูมา")],
+)
+def test_a_word_with_combining_marks_is_not_found_in_pieces(memory, query, text):
+    memory.remember(text)
+    answer = memory.search(query).to_json()
+    assert (answer["results"], answer["evidence"], answer["missing"]) == ([], "none", [query])
 
 
 @pytest.mark.parametrize("query", ['"', '""', "(", "-", "_", "^:", "\ud83d", "zzz " * 4000])

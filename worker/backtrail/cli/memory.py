@@ -19,6 +19,8 @@ def search(
     type: Annotated[str | None, Option(help="Types or kinds, such as bugfix,summary.")] = None,
     file: Annotated[str | None, Option(help="A path, its last parts, or a folder.")] = None,
     concept: Annotated[str | None, Option(help="A topic word of an observation.")] = None,
+    branch: Annotated[str | None, Option(help="The branch that the work was done on.")] = None,
+    session: Annotated[str | None, Option(help="Its id, or the first eight characters.")] = None,
     date_start: Annotated[str | None, Option(help="The first day or time.")] = None,
     date_end: Annotated[str | None, Option(help="The last day or time.")] = None,
     as_of: Annotated[str | None, Option(help="What memory held then.")] = None,
@@ -29,6 +31,7 @@ def search(
 ) -> None:
     """Search memory: one line for each record."""
     what = {"query": " ".join(query or []), "type": type, "file": file, "concept": concept}
+    what |= {"branch": branch, "session": session}
     when = {"dateStart": date_start, "dateEnd": date_end, "as_of": as_of}
     page = {"orderBy": order_by, "limit": limit, "offset": offset}
     emit(get("/api/search", as_json, project=project, **what, **when, **page))

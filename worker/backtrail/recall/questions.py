@@ -4,9 +4,10 @@ import re
 
 from backtrail.model import Record
 from backtrail.recall.known import Known
+from backtrail.search.engine import ANY_WORK
 from backtrail.search.keywords import terms_of
-from backtrail.search.periods import period_in
-from backtrail.store import record_lists, threads
+from backtrail.search.named import time_in
+from backtrail.store import threads
 from backtrail.store.filters import Filters
 
 MOST_THREADS = 500
@@ -22,7 +23,6 @@ _WISHES = (
     r"|remind\w*|correct\w*",
     r"keeps?|always|often|agent|claude|user|developer|standing|coding|usually|having|follow",
 )
-_PAST_WORK = r"done|happened|changed?|going|get|accomplish\w*|busy|recap|summar\w+"
 _HOW = re.compile(r"(?i)\bhow\b|\bcommands?\b")
 _DOING = r"run|running|execute|use|commands?|code|app|suite|locally|unit|usually"
 _JOBS = {
@@ -38,11 +38,11 @@ _JOBS = {
 
 def answer_to(query: str, known: Known) -> list[Record] | None:
     """None if it is no such question, or an ordinary search would do better."""
-    period = None if '"' in query else period_in(query, known.db.clock.today())
-    asked = terms_of(period.rest if period else query, or_any=False)
+    time = time_in(known.db, query, Filters(known.project_id))
+    asked = terms_of(time.rest if time else query, or_any=False)
     words = [t.word.lower() for t in asked if not re.fullmatch(_FILLER, t.word, re.I)]
-    if period:
-        return _worked_on(known, period.readings) if _are_all(words, _PAST_WORK) else None
+    if time:
+        return _worked_on(known, *time.span) or None if ANY_WORK.issuperset(words) else None
     if _asks(words, *_UNFINISHED) and (len(query.split()) > 1 or words == ["unfinished"]):
         return list(filter(known.is_open, threads.newest(known.db, known.project_id, MOST_THREADS)))
     if _asks(words, *_WISHES):
@@ -54,13 +54,9 @@ def answer_to(query: str, known: Known) -> list[Record] | None:
     return None
 
 
-def _worked_on(known: Known, readings: list[tuple[float, float]]) -> list[Record] | None:
-    for since, before in readings:
-        summaries = threads.summaries_between(known.db, known.project_id, since, before)
-        if found := threads.holding(known.db, [summary.id for summary in summaries]):
-            return list(map(known.settled, found))
-    within = (Filters(known.project_id).within(*reading) for reading in readings)
-    return None if any(record_lists.by_time(known.db, one, limit=1) for one in within) else []
+def _worked_on(known: Known, since: float, before: float) -> list[Record]:
+    summaries = threads.summaries_between(known.db, known.project_id, since, before)
+    return list(map(known.settled, threads.holding(known.db, [one.id for one in summaries])))
 
 
 def _asks(words: list[str], telling: str, others: str) -> bool:

@@ -13,10 +13,11 @@ from backtrail.recall.rendering import index_line, lesson_line, one_line, thread
 from backtrail.repo.freshness import FreshnessChecker
 from backtrail.repo.profile import Profile
 from backtrail.repo.scope import Caller, Scope, Scopes
-from backtrail.search import timeline
-from backtrail.search.engine import Answer, Engine
+from backtrail.search import named, timeline
+from backtrail.search.engine import Answer, Engine, history
+from backtrail.search.evidence import Evidence
 from backtrail.search.requests import FetchRequest, SearchRequest, TimelineRequest
-from backtrail.store import records
+from backtrail.store import record_lists, records
 from backtrail.store.database import Store
 from backtrail.store.filters import Filters
 
@@ -37,9 +38,11 @@ class Listing:
         answer, project = self.answer, self.scope.project
         where = f"project {one_line(project.name, 80)}" if project else "all projects"
         where += " (no project is known here)" if self.scope.is_fallback else ""
-        remarks = [answer.degraded] if answer.degraded else []
+        remarks = list(filter(None, [answer.remark, answer.degraded]))
         if not answer.results and answer.evidence.verdict != "none":
             return f"There are no further results in {where}."
+        if not answer.results and answer.remark:
+            return f"Evidence: none. {answer.remark.removesuffix('.')} in {where}."
         if not answer.results:
             wider = ' Other words, fewer filters or project "*" may find more.' if project else ""
             return "\n".join([f"Evidence: none. Nothing matches in {where}.{wider}", *remarks])
@@ -108,6 +111,13 @@ class Reader:
     def search(self, caller: Caller, request: SearchRequest, kinds: str | None = None) -> Listing:
         scope = self._scopes.of(caller, request.project)
         filters = request.filters(scope.project_id, kinds, caller.place, self._store.clock.now())
+        with self._store.reading() as db:
+            if request.session:
+                filters = replace(filters, session=named.session_called(db, request.session))
+            elif session := named.session_in(db, request.query):
+                listed = history(db, request, replace(filters, project_id=None, session=session))
+                return Listing(self._checked(caller, listed), scope)
+            cited = record_lists.by_ids(db, named.ids_in(request.query))
         if not request.query or request.orderBy != "relevance":
             return Listing(self._checked(caller, self._engine.search(request, filters)), scope)
         end = request.offset + request.limit
@@ -124,6 +134,9 @@ class Reader:
             for n, h in enumerate(answer.results)
         }
         results = sorted(answer.results, key=lambda heading: places[heading.id])
+        if cited := self._checked(caller, Answer.listing(cited)).results:
+            results = [*cited, *(h for h in results if all(h.id != one.id for one in cited))]
+            answer = replace(answer, evidence=Evidence("found"))
         return Listing(replace(answer, results=results[request.offset : end]), scope)
 
     def _checked(self, caller: Caller, answer: Answer) -> Answer:

@@ -75,6 +75,7 @@ def whole_record(
         record.created_at.strftime("%Y-%m-%d %H:%M"),
         one_line(record.project or "all projects", 80),
         record.branch and f"branch {one_line(record.branch, 80)}",
+        record.session and f"session {one_line(_short(record.session), 80)}",
         record.author and f"shared by {one_line(record.author, 63)}",
         record.origin == "user" and not record.author and "from the user",
         record.origin == "outside" and "holds text from outside",
@@ -101,6 +102,10 @@ def whole_record(
     body = "\n".join(filter(None, lines))
     body = _HEADER.sub(r"\\", _FRAME_TAG.sub("&lt;", head(body, most_characters or len(body))))
     return f"## {record.citation} · {' · '.join(map(str, filter(None, about)))}\n{body}"
+
+
+def _short(session: str) -> str:
+    return session[:8] if re.match(r"[0-9a-f]{8}-[0-9a-f]{4}-4", session) else session  # if random
 
 
 def _freshness(record: Record) -> str:

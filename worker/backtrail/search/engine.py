@@ -1,16 +1,14 @@
 """Search: from a request to ranked headings, and how far they answer it."""
 
 from dataclasses import dataclass, field, replace
-from datetime import date
 from itertools import islice
 from typing import Any
 
 from backtrail.model import Heading
-from backtrail.search import candidates
+from backtrail.search import candidates, named
 from backtrail.search.duplicates import distinct
 from backtrail.search.evidence import JUDGED, NEAR_IN_MEANING, Evidence, Strength, judge, strength
 from backtrail.search.keywords import Term, any_term, is_sentence, terms_of
-from backtrail.search.periods import period_in
 from backtrail.search.ranking import rank
 from backtrail.search.requests import SearchRequest
 from backtrail.search.vectors.index import VectorIndex, keywords_only
@@ -27,7 +25,10 @@ DEPTH = 100
 # A question may be answered in quite other words, so it gets a few faint likenesses too.
 FAINT, LONG_SHOTS = 0.15, 5
 # All that "what did we work on yesterday?" asks for is the day.
-_ANY_WORK = {"done", "work", "worked", "working", "happened", "changed", "going", "get"}
+ANY_WORK = {
+    *("done", "work", "worked", "working", "happen", "happened", "change", "changed", "going"),
+    *("get", "accomplish", "accomplished", "busy", "recap", "summary", "summarize", "summarise"),
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Answer:
     evidence: Evidence
     anchor: int | None = None
     degraded: str | None = None
+    remark: str | None = None
     strengths: dict[int, Strength] = field(default_factory=dict)  # of the first results
 
     @classmethod
@@ -48,6 +50,7 @@ class Answer:
             "evidence": self.evidence.verdict,
             "missing": self.evidence.missing,
             "degraded": self.degraded,
+            "remark": self.remark,
         }
 
 
@@ -58,14 +61,16 @@ class Engine:
     def search(self, request: SearchRequest, filters: Filters, waits: bool = True) -> Answer:
         """Unless it `waits`, it uses vectors only if they are ready."""
         with self._store.reading() as db:
-            query, period = _split_period(db, request.query, filters)
+            time = named.time_in(db, request.query, filters)
+            remark = time.nothing_recorded if time and not time.has_records else None
+            if time and all(t.word.lower() in ANY_WORK for t in terms_of(time.rest, or_any=False)):
+                return replace(history(db, request, filters.within(*time.span)), remark=remark)
+            query, period = (time.rest, time.span) if time and not remark else (request.query, None)
             terms = terms_of(query)
-            if period and all(t.word.lower() in _ANY_WORK for t in terms_of(query, or_any=False)):
-                return _history(db, request, filters.within(*period))
             if not terms:
                 return Answer.listing([] if query else _by_time(db, request, filters))
             if request.orderBy != "relevance":
-                return _in_time_order(db, request, filters, terms)
+                return replace(_in_time_order(db, request, filters, terms), remark=remark)
         meaning, degraded = self._vectors.meaning(query, waits)
         with self._store.reading() as db:
             try:
@@ -76,19 +81,7 @@ class Engine:
                 self._vectors.wake()
                 answer = _ranked(db, request, filters, terms, None, period)
                 degraded = keywords_only(str(failure))
-        return replace(answer, degraded=degraded)
-
-
-def _split_period(
-    db: Database, query: str, filters: Filters
-) -> tuple[str, tuple[float, float] | None]:
-    """The rest of the query, and the time that it names, if there are records of that time."""
-    today = date.fromtimestamp(filters.as_of - 1) if filters.as_of else db.clock.today()
-    if '"' not in query and (period := period_in(query, today)):
-        for reading in period.readings:
-            if record_lists.by_time(db, filters.within(*reading), limit=1):
-                return period.rest, reading
-    return query, None
+        return replace(answer, degraded=degraded, remark=remark)
 
 
 def _ranked(
@@ -136,7 +129,8 @@ def _in_time_order(
     return Answer(results, judge(best_first, words))
 
 
-def _history(db: Database, request: SearchRequest, filters: Filters) -> Answer:
+def history(db: Database, request: SearchRequest, filters: Filters) -> Answer:
+    """What was distilled, or else whatever there is."""
     distilled = replace(filters, labels=(*filters.labels, HISTORY))
     has_any = record_lists.by_time(db, distilled, limit=1)
     return Answer.listing(_by_time(db, request, distilled if has_any else filters))

@@ -1,13 +1,19 @@
 """From whatever somebody typed to FTS5 phrases. No input is a syntax error."""
 
 import re
-import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from backtrail.base.words import CJK_RUN, WORD, pairs
-from backtrail.store.terms import identifier_parts, spelled_out
+from backtrail.base.words import pairs
+from backtrail.store.terms import (
+    UNSPACED_RUN,
+    WORD,
+    as_written,
+    identifier_parts,
+    normalised,
+    spelled_out,
+)
 
 MOST_TERMS = 40
 
@@ -38,25 +44,27 @@ class Term:
 
 def terms_of(query: str, or_any: bool = True) -> list[Term]:
     """Words such as "the" are left out; with `or_any`, not if there is nothing else."""
-    query = unicodedata.normalize("NFKC", query)
+    query = normalised(query)
     quoted = [text for text in re.findall(r'["“]([^"“”]+)["”]', query) if WORD.search(text)]
     words = [word for word in WORD.findall(query) if word.strip("_")]
-    runs = CJK_RUN.findall(query)
+    runs = UNSPACED_RUN.findall(query)
     telling = [word for word in words if word.lower() not in _STOP_WORDS]
-    terms = [Term(text, _phrases(text), "quotation") for text in quoted if not CJK_RUN.search(text)]
+    terms = [
+        Term(text, _phrases(text), "quotation") for text in quoted if not UNSPACED_RUN.search(text)
+    ]
     terms += [Term(name, _phrases(word)) for name, word in spelled_out(query)]
     terms += map(_word, telling or (words if or_any and not runs else []))
     terms += [Term(run, _phrases(pair)) for run in runs for pair in pairs(run) or [run]]
     terms += [Term(text, _phrases(text), "joined") for text in _JOINED.findall(query)]
     unique: dict[str, Term] = {}
     for term in terms:
-        unique.setdefault(term.match.lower(), term)
+        unique.setdefault(term.match.lower(), replace(term, word=as_written(term.word)))
     return list(unique.values())[:MOST_TERMS]
 
 
 def words_in(terms: list[Term]) -> int:
-    """Of CJK text, about two pairs of characters make a word."""
-    pairs = sum(bool(CJK_RUN.match(term.word)) for term in terms)
+    """Of unspaced text, about two pairs of characters make a word."""
+    pairs = sum(bool(UNSPACED_RUN.match(term.word)) for term in terms)
     return len(terms) - pairs // 2
 
 

@@ -102,6 +102,8 @@ _FORMS: list[tuple[re.Pattern[str], Callable[[dict[str, str], date], list[Span]]
         (rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?", _on_the_calendar),
         (rf"{_MONTH},? (?:of )?{_YEAR}", _on_the_calendar),
         (rf"(?:on|the) {_DAY} (?:of )?{_MONTH}", _on_the_calendar),
+        # "2 may fail" is no date.
+        (rf"{_DAY} (?:of )?(?!(?-i:may|mar|dec|oct) \w){_MONTH}", _on_the_calendar),
         (rf"(?:in|during|last|early|late|mid|of|from)[ -]{_MONTH}", _on_the_calendar),
         (rf"(?:in|during) {_YEAR}", _on_the_calendar),
         (rf"{_COUNT} {_UNIT}s? ago", _relative),

@@ -60,6 +60,8 @@ class SearchRequest(Arguments):
     obs_type: Text | None = None
     file: Text | None = None
     concept: Text | None = None
+    branch: Text | None = None
+    session: Text | None = None
     dateStart: Text | None = None
     dateEnd: Text | None = None
     as_of: Text | None = None
@@ -82,6 +84,7 @@ class SearchRequest(Arguments):
             labels=tuple(frozenset(map(_label, labels.split(","))) for labels in wanted),
             file=file and file.removeprefix("./"),
             concept=self.concept,
+            branch=self.branch and self.branch.strip().removeprefix("refs/heads/"),
             since=since,
             before=before,
             as_of=period("as_of", self.as_of, now)[1] if self.as_of else None,

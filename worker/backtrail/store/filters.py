@@ -1,5 +1,7 @@
 """What a query asks of records, as SQL, so that it applies before any limit."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,6 +26,8 @@ class Filters:
     agent: str | None = None
     author: str | None = None  # or OWN
     session_id: int | None = None
+    session: str | None = None  # its whole key
+    branch: str | None = None
     events_only: bool = False  # no lessons or threads, unless `labels` names their kind
 
     def within(self, since: float, before: float) -> "Filters":
@@ -73,8 +77,21 @@ class Filters:
             )
         if self.session_id:
             tests.append(("r.session_id = ?", self.session_id))
-        if self.since is not None:
-            tests.append(("r.at >= ?", self.since))
-        if self.before is not None:
-            tests.append(("r.at < ?", self.before))
+        if self.session:
+            tests.append(("r.session_id in (select id from sessions where key = ?)", self.session))
+        if self.branch:
+            tests.append(("+r.branch = ?", self.branch))
+        tests += self._of_time()
         return " and ".join(test[0] for test in tests), [v for test in tests for v in test[1:]]
+
+    def _of_time(self) -> Iterator[tuple[Any, ...]]:
+        """A note counts for the time that it is about. The bounds on `at` are for the indexes."""
+        span = self.since or -math.inf, math.inf if self.before is None else self.before
+        times = """(select ? as at union all
+            select at from records where happened_at >= ? and happened_at < ?)"""
+        if self.since is not None:
+            yield "coalesce(r.happened_at, r.at) >= ?", self.since
+            yield f"r.at >= (select min(at) from {times})", self.since, *span
+        if self.before is not None:
+            yield "coalesce(r.happened_at, r.at) < ?", self.before
+            yield f"r.at <= (select max(at) from {times})", self.before, *span

@@ -11,6 +11,7 @@ from backtrail.hosts.speakers import speaker_of
 from backtrail.model import Record
 from backtrail.store.first_migrations import migrations as migrations
 from backtrail.store.records import packed_json
+from backtrail.store.terms import extra_terms
 
 
 @migrations()
@@ -143,3 +144,14 @@ def m017_lessons_and_threads(db: Database) -> None:
         create trigger summaries_insert after insert on records {study_again};
         create trigger summaries_update after update of change on records {study_again};
     """)
+
+
+@migrations()
+def m018_dates_and_marked_words(db: Database) -> None:
+    db.execute("create index notes_by_date on records (happened_at) where happened_at is not null")
+    has_such_script = "title || text || terms glob '*[\u0590-\u1cff]*'"
+    for (record_id,) in db.execute(f"select id from records where {has_such_script}").fetchall():
+        sql = "select title, text, terms from records where id = ?"
+        content = "\n".join(db.execute(sql, [record_id]).fetchone())
+        sql = "update records set terms = terms || ' ' || ? where id = ?"
+        db.execute(sql, [" ".join(extra_terms(content)), record_id])

@@ -162,7 +162,7 @@ class Placed(NamedTuple):
 def placed(db: Database, ids: list[int], filters: Filters) -> list[Placed]:
     """Those that pass the filters."""
     where, values = filters.sql()
-    sql = f"""select r.id, r.kind, r.at, r.tokens, r.session_id,
+    sql = f"""select r.id, r.kind, coalesce(r.happened_at, r.at), r.tokens, r.session_id,
         case when r.kind in ('prompt', 'reply') then substr(r.text, -100) glob '*[?\uff1f]*' end,
         r.type = 'change' and r.kind = 'observation' and not r.pinned, r.approved,
         (select count(*) from uses where record_id = r.id),

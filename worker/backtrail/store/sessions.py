@@ -70,9 +70,15 @@ def project_of(db: Database, event: Event) -> Project | None:
 
 def whole_key(db: Database, start: str) -> str:
     """The viewer shows only the first eight characters."""
-    sql = "select distinct key from sessions where substr(key, 1, length(?1)) = ?1"
+    keys = keys_like(db, start)
+    return keys[0] if len(keys) == 1 else start
+
+
+def keys_like(db: Database, start: str) -> list[str]:
+    """That key, or else those that begin with these eight or more characters."""
+    sql = "select distinct key from sessions where key >= ?1 and key < ?1 || char(0x10ffff) limit 5"
     keys = [row[0] for row in db.execute(sql, [start])]
-    return keys[0] if len(keys) == 1 and len(start) >= 8 else start
+    return [start] if start in keys else keys if len(start) >= 8 else []
 
 
 def ids_of(db: Database, key: str) -> list[int]:

@@ -1,9 +1,25 @@
-"""Words that FTS5's tokenizer cannot see by itself: parts of identifiers, and CJK text."""
+"""Words that FTS5's tokenizer cannot see: parts of identifiers, marked words and unspaced text."""
 
 import re
 import unicodedata
 
-from backtrail.base.words import CJK_RUN, WORD, pairs
+from backtrail.base.words import CJK, pairs
+
+# FTS5 splits a word at each combining mark. Hebrew and Arabic points are optional, and go. In the
+# scripts of India and South-East Asia a mark is a vowel, so a rare letter stands in for each.
+_MARKS = [code for code in range(0x590, 0x1D00) if unicodedata.category(chr(code))[0] == "M"]
+_RARE = 0x20000
+_TO_LETTERS = {code: _RARE + code if code >= 0x900 else None for code in _MARKS}
+_TO_MARKS = {_RARE + code: code for code in _MARKS}
+
+_THAI_LAO_BURMESE_KHMER = ((0xE00, 0xEFF), (0x1000, 0x109F), (0x1780, 0x17D3))
+_UNSPACED = CJK + "".join(
+    f"{chr(shift + first)}-{chr(shift + last)}"
+    for first, last in _THAI_LAO_BURMESE_KHMER
+    for shift in (0, _RARE)
+)
+UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+WORD = re.compile(rf"[^\W{_UNSPACED}]+(?:[\u0300-\u036f]+[^\W{_UNSPACED}]*)*")
 
 _COMPOUND = re.compile(r"\b(?=\w{0,60}?(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]|[^\W_]_[^\W_]))\w{1,80}\b")
 _SYMBOLIC = (("C++", "cplusplus"), ("C#", "csharp"), ("F#", "fsharp"))
@@ -12,20 +28,30 @@ _PART = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Z]?[^\WA-Z_]+")
 
 def extra_terms(text: str) -> list[str]:
     terms = [word for _, word in spelled_out(text)]
-    if not unicodedata.is_normalized("NFKC", text):  # full-width letters, or a Mac's Hangul
-        normal = unicodedata.normalize("NFKC", text)
-        terms += set(WORD.findall(normal)) - set(WORD.findall(text))
+    if (normal := normalised(text)) != text:
+        is_marked = normal != unicodedata.normalize("NFKC", text)
+        known = set() if is_marked else set(WORD.findall(text))  # a phrase needs every word
+        terms += [word for word in WORD.findall(normal) if word not in known]
         text = normal
-    if not text.isascii() and (runs := CJK_RUN.findall(text)):
+    if not text.isascii() and (runs := UNSPACED_RUN.findall(text)):
         # These scripts put no spaces between words, so pairs of characters stand in for them.
         terms += [pair for run in runs for pair in pairs(run)]
         terms += dict.fromkeys("".join(runs))
         text = " ".join(WORD.findall(text))
-        terms.append(text)  # words that touch CJK text, and would be one token with it
+        terms.append(text)  # words that touch such text, and would be one token with it
     for identifier in filter(_COMPOUND.fullmatch, dict.fromkeys(re.findall(r"\w+", text))):
         parts = identifier_parts(identifier)
         terms.append("".join(parts) if "_" in identifier else " ".join(parts))
     return terms
+
+
+def normalised(text: str) -> str:
+    """Without combining marks, full-width letters or a Mac's Hangul."""
+    return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_TO_LETTERS)
+
+
+def as_written(word: str) -> str:
+    return word.translate(_TO_MARKS)
 
 
 def spelled_out(text: str) -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from starlette.responses import Response
 
-from backtrail.base.errors import BadInput
+from backtrail.base.errors import BadInput, NotFound
 from backtrail.base.place import Place
 from backtrail.base.text import headline
 from backtrail.model import Record
@@ -36,7 +36,7 @@ def search(visit: Visit) -> Response:
     try:
         request = ViewerSearch.parse(given)
         answer = memory.search(Caller(), request).answer
-    except BadInput as error:
+    except (BadInput, NotFound) as error:
         return visit.page("search.html", 400, error=str(error), **form)
     terms, ids = terms_of(request.query), [heading.id for heading in answer.results]
     match = " OR ".join((by_its_start(term) or term).match for term in terms)
