@@ -10,7 +10,7 @@ from typer import Option
 
 from backtrail.hosts.history import time_of
 from backtrail.transfer.incoming import Tally
-from bench.replay import corpus, duel, judging
+from bench.replay import corpus, duel, judging, questions
 from bench.replay.answers import RecordedAnswers
 from bench.replay.briefings import briefing_measures
 from bench.replay.checkout import Checkout
@@ -54,6 +54,9 @@ def play(
         (out / "told.jsonl").write_text("".join(lines))
         run = Run(memory, told, Labels(labels or [], sessions), _call_times(sessions))
         measures |= run.measures() | dict(briefing_measures(run))
+        asked = questions.ask_all(memory, run.labels)
+        measures |= questions.question_measures(asked)
+        questions.write_for_a_judge(asked, out)
         for name, requests in transport.tokens.items() if transport else ():
             measures[f"Model requests for {name}"] = len(requests)
             measures[f"Model input for {name}, in tokens"] = sum(requests.values())
@@ -72,10 +75,13 @@ def play(
 def report(runs: list[Path]) -> None:
     """The measures of runs side by side, with a judge's counts where there are some."""
     columns = [
-        json.loads((run / "measures.json").read_text()) | judging.judged(run) for run in runs
+        json.loads((run / "measures.json").read_text())
+        | judging.judged(run)
+        | questions.judged(run)
+        for run in runs
     ]
     for name in dict.fromkeys(name for column in columns for name in column):
-        print(f"{name:<74}" + "".join(f"{_shown(column.get(name)):<22}" for column in columns))
+        print(f"{name:<78}" + "".join(f"{_shown(column.get(name)):<22}" for column in columns))
     if len(runs) == 2:
         first, second = map(_occasions, runs)
         print(f"Hints given only by the first: {len(first - second)}")

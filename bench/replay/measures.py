@@ -11,8 +11,6 @@ from backtrail.distill.turns.related import with_related
 from backtrail.distill.turns.work import load_work
 from backtrail.memory.facade import Memory
 from backtrail.model import VERBATIM_KINDS, Record, estimate_tokens
-from backtrail.repo.scope import Caller
-from backtrail.search.requests import SearchRequest
 from backtrail.store import batches, dumping
 from bench.replay.corpus import Row
 from bench.replay.labels import Labels, collapsed, holds, states
@@ -34,8 +32,8 @@ class Run:
     call_times: dict[str, float]
 
     def measures(self) -> dict[str, Any]:
-        parts = (self._volume, self._failures, self._stored, self._questions)
-        found = (pair for part in (*parts, self._model_input) for pair in part())
+        parts = (self._volume, self._failures, self._stored, self._model_input)
+        found = (pair for part in parts for pair in part())
         return {name: value for name, value in found if value != (0, 0)}
 
     @cached_property
@@ -84,20 +82,6 @@ class Run:
                 if (words := self.labels.words_at(place))
             ),
         )
-
-    def _questions(self) -> Measures:
-        found, absent = [], []
-        for question in self.labels.lines("questions"):
-            request = SearchRequest(query=question["question"], limit=5, project="*")
-            answer = self.memory.search(Caller(), request).answer
-            texts = [collapsed(self.records[heading.id].text) for heading in answer.results]
-            places = filter(self.labels.was_played, question.get("evidence", ()))
-            if question["kind"] == "absent":
-                absent.append(answer.evidence.verdict == "none")
-            elif needles := list(map(self.labels.words_at, places)):
-                found.append(any(holds(text, words) for words in needles for text in texts))
-        yield "Questions whose labelled words are in the first five records", share(found)
-        yield "Questions with no answer that get the verdict none", share(absent)
 
     def _model_input(self) -> Measures:
         """What a model would be sent, whether or not there was one."""

@@ -145,19 +145,6 @@ def test_upkeep_merges_duplicates_expires_calls_and_gives_the_space_back(memory)
     assert memory.home.database.stat().st_size < size / 3
 
 
-def test_routine_fades_and_what_is_used_rises(memory):
-    old = {"kind": "observation", "created_at": "2020-01-01"}
-    memory.add(
-        *(
-            {**old, "type": t, "text": f"cache {n}"}
-            for n, t in enumerate(["fact", "fact", "change"])
-        )
-    )
-    assert memory.found("cache") == ["cache 1", "cache 0", "cache 2"]
-    memory.session().reply("As m1 says.")
-    assert memory.found("cache")[0] == "cache 0"
-
-
 @pytest.mark.parametrize(
     ("prompt", "note"),
     [

@@ -110,7 +110,7 @@ def worked(fronts, model):
 def test_the_start_line_says_what_was_recalled(worked):
     started = worked.session().start()
     assert "recalled 1 record " in started.line
-    assert "Cart total" in started.context
+    assert "Mend the cart's total" in started.context
 
 
 def test_a_resumed_session_is_told_nothing_again(worked):

@@ -90,6 +90,23 @@ def test_meaning_outweighs_one_shared_particle(indexed):
     assert indexed.found(QUESTION)[0] == ANSWER
 
 
+def test_the_end_of_a_long_text_is_found_by_meaning_and_shown(indexed):
+    chores = "\n\n".join(f"Step {n}: the invoice template gets a wider margin." for n in range(60))
+    long = indexed.remember(f"{chores}\n\n" + "The kitchen tap drips, so a plumber comes. " * 15)
+    catch_up(indexed)
+    first = indexed.search("who repairs the leaking faucet?").to_json()["results"][0]
+    assert first["id"] == long.id and "plumber" in first["passage"]
+
+
+def test_vectors_of_whole_records_are_made_again_by_passage(indexed):
+    indexed.parts.vectors.close()
+    with indexed.parts.store.writing() as db:
+        db.execute("update embeddings set model = substr(model, 1, instr(model, '/') - 1)")
+    shutil.rmtree(indexed.home.chroma)
+    catch_up(indexed)
+    assert indexed.found("sign-in token lapsed prematurely") == [ANSWER]
+
+
 def test_a_question_without_an_answer_says_so(indexed):
     nothing = indexed.search("giraffe migration patterns").answer
     assert (nothing.results, nothing.evidence.verdict) == ([], "none")
@@ -200,11 +217,11 @@ def test_a_changed_model_embeds_everything_again(memory, embedding_model, tmp_pa
 
 def test_rows_that_fail_are_reported_and_not_skipped(memory, monkeypatch):
     notes = [memory.remember(f"note number {number}") for number in range(1, 22)]
-    work, failing = ChildProcess.work, {note.text for note in notes[10:20]}
+    work, failing = ChildProcess.work, [[note.text] for note in notes[10:20]]
     with monkeypatch.context() as patch:
         # The tokenizer raises on anything but a string.
         patch.setattr(
-            ChildProcess, "work", lambda c, m, a, *r: work(c, m, None if a in failing else a, *r)
+            ChildProcess, "work", lambda c, m, a, *r: work(c, m, [None] if a in failing else a, *r)
         )
         catch_up(memory)
     with memory.parts.store.reading() as db:

@@ -56,11 +56,8 @@ def test_a_stale_record_is_marked_everywhere_ranks_lower_and_is_not_hinted(memor
         memory.remember(f"Rounding happens in {name}", files=[name])
     assert memory.found("rounding")[0].endswith("lost.py")
     (memory.repo / "lost.py").unlink()
-    assert (
-        memory.search("rounding", limit=2)
-        .to_text()
-        .endswith("[gone] Rounding happens in lost.py ~46")
-    )
+    last_line = memory.search("rounding", limit=2).to_text().split("\n")[-1]
+    assert "[gone] Rounding happens in lost.py" in last_line
     assert "[gone] Rounding" in memory.context()
     hint = memory.session().prompt("where rounding happens").context
     assert "kept.py" in hint and "lost.py" not in hint

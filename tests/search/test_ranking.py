@@ -3,6 +3,7 @@ from datetime import date, datetime, timedelta
 import pytest
 
 from backtrail.search.periods import period_in
+from backtrail.search.requests import FetchRequest
 
 
 def ago(days):
@@ -61,8 +62,34 @@ def test_a_distilled_record_goes_before_its_source_and_repeats_are_folded(memory
         session.bash("make lint", f"cart is clean in 0.{number}s")
     session.bash("make lint", "cart has 2 faults")
     memory.distill(hurry=True)
-    assert memory.found("AssertionError")[-1] == "Failed: $ pytest"
-    assert memory.found("make lint cart").count("$ make lint") == 2
+    assert memory.found("AssertionError", type="bugfix,tool")[-1] == "Failed: $ pytest"
+    assert memory.found("make lint cart", type="tool").count("$ make lint") == 2
+
+
+def test_a_turn_takes_one_line_unless_a_type_is_asked_for(memory):
+    memory.session().turn()
+    memory.distill()
+    assert len(memory.found("cart")) == 1
+    assert len(memory.found("cart", type="prompt,tool,summary")) > 2
+
+
+def test_a_symptom_finds_the_conclusion_of_its_turn(memory):
+    session = memory.session()
+    session.prompt("the nightly export hangs")
+    session.bash("grep -r 'nightly export' .", "jobs.py: # nightly export hangs here")
+    session.reply("The export waited for a lock, because two jobs opened the ledger. " * 8)
+    memory.distill()
+    (result,) = memory.search("why does the nightly export hang?").answer.results
+    assert result.kind == "reply"
+
+
+def test_what_is_in_force_names_what_it_replaced(memory):
+    old = memory.remember("The cache lives for an hour")
+    new = memory.remember("The cache lives for a day", supersedes=[old.id])
+    _, line = memory.search("cache").to_text().split("\n")
+    assert f"for a day [replaces {old.citation}]" in line
+    fetched = memory.facade.fetch(FetchRequest.parse({"ids": new.id})).to_text()
+    assert f"Replaces: {old.citation}" in fetched
 
 
 def test_an_old_record_with_every_common_word_is_found(memory):
@@ -93,3 +120,15 @@ def test_evidence(memory, query, verdict, missing):
     listing = memory.search(query)
     assert (listing.to_json()["evidence"], listing.to_json()["missing"]) == (verdict, missing)
     assert listing.to_text().startswith(f"Evidence: {verdict}.")
+
+
+@pytest.mark.parametrize(("size", "verdict"), [(10, "partial"), (3000, "none")])
+def test_a_subject_that_never_came_up_is_none_once_much_has(memory, size, verdict):
+    filler = ({"text": f"the webhook retries job {n}"} for n in range(size // 10))
+    memory.add(*filler, *({"text": f"other {n}"} for n in range(size)))
+    listing = memory.search("why does the webhook retry through Kafka?")
+    assert (listing.answer.evidence.verdict, listing.answer.evidence.missing) == (
+        verdict,
+        ["Kafka"],
+    )
+    assert listing.to_text().count("\nm") <= 5

@@ -119,6 +119,7 @@ class Record(Heading):
     call: Call | None = None  # of a tool record, whose `text` is rendered from it
     links: list[int] = field(default_factory=list)
     linked_from: list[int] = field(default_factory=list)
+    replaces: list[int] = field(default_factory=list)  # see recall.results.as_fetched
     standing: Standing | None = None
     topic: str | None = None  # a hash, which all versions of a lesson or a thread share
     sessions: int | None = None  # in how many its evidence lies
@@ -153,6 +154,12 @@ class Record(Heading):
         return self.kind in (*VERBATIM_KINDS, "summary", "thread") or start.startswith(
             self.title.removesuffix("…")
         )
+
+    @property
+    def content(self) -> str:
+        """All that it says, once."""
+        title = "" if self.repeats_title or self.text.endswith(self.title) else self.title
+        return "\n".join(filter(None, [title, self.text, *(f"- {fact}" for fact in self.facts)]))
 
     def to_json(self) -> dict[str, Any]:
         names = (
@@ -205,9 +212,13 @@ class Progress(Labelled):
 
 
 def parse_id(value: object) -> int:
-    """From `m123`, `123` or `#123`."""
-    if match := re.fullmatch(r"[mM#]?([0-9]{1,18})", str(value).strip()):
-        return int(match[1])
+    return parse_place(value)[0]
+
+
+def parse_place(value: object) -> tuple[int, int]:
+    """A record, and a character of its content: from `m123@1800`, `m123`, `123` or `#123`."""
+    if match := re.fullmatch(r"[mM#]?([0-9]{1,18})(?:@([0-9]{1,9}))?", str(value).strip()):
+        return int(match[1]), int(match[2] or 0)
     raise BadInput(f"{str(value)[:40]!r} is not a record's id; an id looks like m123.")
 
 

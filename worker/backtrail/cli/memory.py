@@ -54,13 +54,17 @@ def timeline(
 
 
 @commands.command()
-def show(ids: Annotated[list[str], Argument(metavar="ID...")], as_json: AsJson = False) -> None:
+def show(
+    ids: Annotated[list[str], Argument(metavar="ID...", help="m123, or m123@1800 to start there.")],
+    as_json: AsJson = False,
+) -> None:
     """Print records in full."""
     wanted, path = list(map(parse_id, ids)), "/api/observations/batch"
     found = post(path, {"ids": wanted})
     present = [record["id"] for record in found]
     if found:
-        emit(found if as_json else post(path, {"ids": present, "max_tokens": 10**9}, False))
+        places = [given for given in ids if parse_id(given) in present]
+        emit(found if as_json else post(path, {"ids": places, "max_tokens": 10**9}, False))
     if missing := [f"m{record_id}" for record_id in wanted if record_id not in present]:
         raise NotFound(f"There is no record {', '.join(missing)}.")
 

@@ -1,23 +1,25 @@
 """The three steps of reading memory, the same for MCP, HTTP and the CLI."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
-from backtrail.base.errors import NotFound
+from backtrail.base.errors import BadInput, NotFound
 from backtrail.base.place import Place
+from backtrail.base.text import count
 from backtrail.model import Heading, Record, estimate_tokens
 from backtrail.recall.known import Known
 from backtrail.recall.questions import answer_to
 from backtrail.recall.rendering import index_line, lesson_line, one_line, thread_line, whole_record
+from backtrail.recall.results import Result, as_fetched
 from backtrail.repo.freshness import FreshnessChecker
 from backtrail.repo.profile import Profile
 from backtrail.repo.scope import Caller, Scope, Scopes
 from backtrail.search import named, timeline
-from backtrail.search.engine import Answer, Engine, history
+from backtrail.search.engine import LONG_SHOTS, Answer, Engine, history
 from backtrail.search.evidence import Evidence
 from backtrail.search.requests import FetchRequest, SearchRequest, TimelineRequest
-from backtrail.store import record_lists, records
+from backtrail.store import record_lists
 from backtrail.store.database import Store
 from backtrail.store.filters import Filters
 
@@ -30,9 +32,13 @@ class Listing:
     answer: Answer
     scope: Scope
     in_time_order: bool = False
+    matches: dict[int, Result] = field(default_factory=dict)  # of a query
 
     def to_json(self) -> dict[str, Any]:
-        return self.answer.to_json()
+        found = self.answer.to_json()
+        for result in found["results"]:
+            result |= match.to_json() if (match := self.matches.get(result["id"])) else {}
+        return found
 
     def to_text(self) -> str:
         answer, project = self.answer, self.scope.project
@@ -49,7 +55,10 @@ class Listing:
         if self.in_time_order:
             remarks += [self._evidence()] if answer.evidence.verdict != "found" else []
             return "\n".join([f"Timeline of {where}, oldest first:", *remarks, *self._by_day()])
-        lines = [_line(heading, with_project=not project) for heading in answer.results]
+        lines = [
+            self.matches[h.id].line(not project) if h.id in self.matches else _line(h, not project)
+            for h in answer.results[: LONG_SHOTS if answer.evidence.verdict == "none" else None]
+        ]
         return "\n".join([f"{self._evidence()} Records of {where}:", *remarks, *lines])
 
     def _evidence(self) -> str:
@@ -60,7 +69,7 @@ class Listing:
         if missing:
             sentences.append(f"The best results lack: {one_line(', '.join(missing), 200)}.")
         elif verdict == "partial":
-            sentences.append("No one record has most of the words.")
+            sentences.append("No one record is a close match.")
         return " ".join(sentences)
 
     def _by_day(self) -> list[str]:
@@ -80,6 +89,7 @@ class Fetched:
     missing: list[int]
     max_tokens: int
     children: dict[int, list[Heading]]  # of digests
+    starts: dict[int, int]
 
     def to_json(self) -> list[dict[str, Any]]:
         return [record.to_json() for record in self.found]
@@ -87,16 +97,17 @@ class Fetched:
     def to_text(self) -> str:
         parts, left_out, room = [], [], self.max_tokens
         for record in self.found:
-            children = self.children.get(record.id, [])
-            text = whole_record(record, children)
+            children, start = self.children.get(record.id, []), self.starts[record.id]
+            text = whole_record(record, children, start=start)
             cost = estimate_tokens(text)
             if cost <= room:
                 parts.append(text)
             elif not parts:  # rather the start of one record than nothing
-                shown = whole_record(record, children, max(len(text) * room // cost - 200, 100))
+                fitting = max(len(text) * room // cost - 200, 100)
+                shown = whole_record(record, children, fitting, start)
                 parts.append(f"{shown}\n(Cut to fit max_tokens; the whole costs ~{cost}.)")
             else:
-                left_out.append(record.citation)
+                left_out.append(record.citation + (f"@{start}" if start else ""))
                 continue
             room -= cost
         if left_out:
@@ -116,10 +127,11 @@ class Reader:
                 filters = replace(filters, session=named.session_called(db, request.session))
             elif session := named.session_in(db, request.query):
                 listed = history(db, request, replace(filters, project_id=None, session=session))
-                return Listing(self._checked(caller, listed), scope)
+                return self._listing(self._checked(caller, listed), scope)
             cited = record_lists.by_ids(db, named.ids_in(request.query))
         if not request.query or request.orderBy != "relevance":
-            return Listing(self._checked(caller, self._engine.search(request, filters)), scope)
+            answer = self._checked(caller, self._engine.search(request, filters))
+            return self._listing(answer, scope, first_place=request.offset)
         end = request.offset + request.limit
         if filters == Filters(scope.project_id):
             with self._store.reading() as db:
@@ -137,7 +149,17 @@ class Reader:
         if cited := self._checked(caller, Answer.listing(cited)).results:
             results = [*cited, *(h for h in results if all(h.id != one.id for one in cited))]
             answer = replace(answer, evidence=Evidence("found"))
-        return Listing(replace(answer, results=results[request.offset : end]), scope)
+        page = replace(answer, results=results[request.offset : end])
+        return self._listing(page, scope, first_place=request.offset)
+
+    def _listing(
+        self, answer: Answer, scope: Scope, first_place: int = 0, in_time_order: bool = False
+    ) -> Listing:
+        with self._store.reading() as db:
+            found = enumerate(as_fetched(db, answer.results), first_place)
+        clues = answer.clues
+        matches = {r.id: Result.of(r, clues, place) for place, r in found} if clues else {}
+        return Listing(answer, scope, in_time_order, matches)
 
     def _checked(self, caller: Caller, answer: Answer) -> Answer:
         here = self._scopes.here(caller)
@@ -160,34 +182,37 @@ class Reader:
             anchor_id = best.results[0].id
         with self._store.reading() as db:
             if anchor_id is None:
-                return Listing(
-                    self._checked(caller, timeline.history(db, scope.project_id)),
-                    scope,
-                    in_time_order=True,
-                )
+                months = self._checked(caller, timeline.history(db, scope.project_id))
+                return self._listing(months, scope, in_time_order=True)
             answer = timeline.around(db, anchor_id, request.depth_before, request.depth_after)
         if best:
             answer = replace(answer, evidence=best.evidence, degraded=best.degraded)
         # An anchor brings its own project.
         if anchor := next((h for h in answer.results if h.id == answer.anchor), None):
             scope = self._scopes.of(caller, anchor.project or "*")
-        return Listing(self._checked(caller, answer), scope, in_time_order=True)
+        return self._listing(self._checked(caller, answer), scope, in_time_order=True)
 
     def fetch(self, request: FetchRequest, caller: Caller | None = None) -> Fetched:
         here = self._scopes.here(caller) if caller else None
+        # Of two places in one record, the earlier covers both.
+        starts = dict(request.ids) | dict(sorted(request.ids, reverse=True))
         with self._store.reading() as db:
             checker = FreshnessChecker(db, here)
-            found = checker.check_all(records.get(db, request.ids))
+            found = as_fetched(db, checker.check_all(record_lists.by_ids(db, list(starts))))
             children = {
                 r.id: checker.check_all(timeline.children(db, r))
                 for r in found
                 if r.kind == "digest"
             }
-        missing = sorted(set(request.ids) - {record.id for record in found})
-        return Fetched(found, missing, request.max_tokens, children)
+        for record in found:
+            if starts[record.id] > len(record.content):
+                length = count(len(record.content), "character")
+                raise BadInput(f"{record.citation}@{starts[record.id]} is past its {length}.")
+        missing = sorted(starts.keys() - {record.id for record in found})
+        return Fetched(found, missing, request.max_tokens, children, starts)
 
     def record(self, record_id: int, caller: Caller | None = None) -> Record:
-        if not (found := self.fetch(FetchRequest(ids=[record_id]), caller).found):
+        if not (found := self.fetch(FetchRequest.parse({"ids": record_id}), caller).found):
             raise NotFound(_no_such([record_id]))
         return found[0]
 

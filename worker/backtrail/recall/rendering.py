@@ -1,6 +1,7 @@
 """Records as text for a model. Stored text is escaped, so that it cannot pass for its frame."""
 
 import re
+from dataclasses import replace
 
 from backtrail.base.text import count, head, headline
 from backtrail.model import Heading, Progress, Record
@@ -68,7 +69,7 @@ def one_line(text: str, most_bytes: int) -> str:
 
 
 def whole_record(
-    record: Record, children: list[Heading], most_characters: int | None = None
+    record: Record, children: list[Heading], most_characters: int | None = None, start: int = 0
 ) -> str:
     about = [
         record.label,
@@ -88,11 +89,13 @@ def whole_record(
         not record.approved and "not reviewed by the user",
         _freshness(record),
     ]
+    content = replace(record, facts=[]).content if children else record.content
     lines = [
-        "" if record.repeats_title else record.title,
         "(failed)" if record.failed else "",
-        record.text,
-        *(map(index_line, children) if children else (f"- {fact}" for fact in record.facts)),
+        f"(From character {start} of {len(content)}.)" if start else "",
+        content[start:],
+        *map(index_line, children),
+        _listed("Replaces", _ranges(record.replaces)),
         _listed("Concepts", record.concepts),
         _listed("Files", record.paths if record.kind != "tool" else []),
         _listed("Sources", [] if children else _ranges(record.sources)),

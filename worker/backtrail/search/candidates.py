@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 
 from backtrail.search.keywords import Term, by_its_start
 from backtrail.search.vectors.meaning import Meaning
-from backtrail.store import full_text, projects, record_links, record_lists, record_sources
+from backtrail.store import full_text, placing, projects, record_links, record_sources
 from backtrail.store.connection import Database
 from backtrail.store.filters import Filters
-from backtrail.store.record_lists import Placed
+from backtrail.store.placing import Placed
 
 # A word in more records than this nominates only its newest, which keeps the time nearly flat as a
 # store grows. It still counts for every record that another word, or the meaning, nominates.
 COMMON = 400
 BEST_WITH_NEIGHBOURS = 12
+_REASONS = 'because OR cause OR reason OR instead OR "the issue" OR "the problem" OR "the fix"'
 
 
 @dataclass
@@ -24,17 +25,18 @@ class Word:
     rarity: float
     prominence: dict[int, float]
     is_common: bool
+    was_said: bool  # and not only read or printed
 
 
 @dataclass
 class Candidates:
     words: list[Word]
-    now: float
     records: dict[int, Placed] = field(default_factory=dict)
-    similarities: dict[int, float] = field(default_factory=dict)
+    similarities: dict[int, list[float]] = field(default_factory=dict)  # of each one's passages
     understanding: float = 0  # how far the similarities can be trusted; 0 without vectors
     citations: list[tuple[int, int]] = field(default_factory=list)
     links: list[tuple[int, int]] = field(default_factory=list)
+    giving_reasons: set[int] = field(default_factory=set)
     period: tuple[float, float] | None = None
 
 
@@ -49,7 +51,7 @@ def gather(
     """`depth` is how many records the keywords nominate, and how many the meaning does."""
     if meaning:
         meaning.begin(filters.project_id, depth)
-    found = Candidates(weigh(db, terms, filters, max(COMMON, depth)), db.clock.now(), period=period)
+    found = Candidates(weigh(db, terms, filters, max(COMMON, depth)), period=period)
     by_words = _best_by_words(found.words, depth)
     by_meaning = meaning.nearest(db, filters, depth) if meaning else []
     ids = [*by_words, *by_meaning]
@@ -59,16 +61,19 @@ def gather(
         then = filters.within(*period)
         ids += _best_by_words(weigh(db, terms, then, COMMON), depth // 2)
         ids += meaning.nearest(db, then, depth) if meaning else []
-    records = {record.id: record for record in record_lists.placed(db, list(set(ids)), filters)}
+    records = {record.id: record for record in placing.placed(db, list(set(ids)), filters)}
 
     best = [*by_words[:BEST_WITH_NEIGHBOURS], *by_meaning[:BEST_WITH_NEIGHBOURS]]
-    beside = {n for i in best if i in records for n in (records[i].before, records[i].after) if n}
+    leaders = [records[i] for i in best if i in records]
+    beside = {n for record in leaders for n in (record.before, record.after) if n}
+    beside.update(placing.main_talk(db, {record.turn_id for record in leaders if record.turn_id}))
     found.links = record_links.linked(db, list(set(best)))
     beside |= {linked for _, linked in found.links}
-    records |= {r.id: r for r in record_lists.placed(db, list(beside - records.keys()), filters)}
+    records |= {r.id: r for r in placing.placed(db, list(beside - records.keys()), filters)}
 
     found.records, ids = records, list(records)
     complete(db, found.words, ids)
+    found.giving_reasons = full_text.holding_among(db, _REASONS, ids)
     found.citations = record_sources.citations(db, ids)
     if meaning:
         found.similarities = meaning.similarities(db, ids)
@@ -88,7 +93,8 @@ def weigh(db: Database, terms: list[Term], filters: Filters, limit: int) -> list
             share = full_text.count_holding(db, term.match) / projects.size(db, None)
             holders = max(holders, share * size)
         rarity = math.log(1 + (max(size - holders, 0) + 0.5) / (holders + 0.5))
-        words.append(Word(term, rarity, matches.prominence, not matches.are_all))
+        is_common, was_said = not matches.are_all, not matches.are_only_calls
+        words.append(Word(term, rarity, matches.prominence, is_common, was_said))
     return words
 
 

@@ -7,14 +7,15 @@ from typing import Any
 from backtrail.model import Heading
 from backtrail.search import candidates, named
 from backtrail.search.duplicates import distinct
-from backtrail.search.evidence import JUDGED, NEAR_IN_MEANING, Evidence, Strength, judge, strength
+from backtrail.search.evidence import JUDGED, Evidence, Strength, judge, strength
+from backtrail.search.excerpts import Clues
 from backtrail.search.keywords import Term, any_term, is_sentence, terms_of
 from backtrail.search.ranking import rank
 from backtrail.search.requests import SearchRequest
 from backtrail.search.vectors.index import VectorIndex, keywords_only
 from backtrail.search.vectors.meaning import Meaning
 from backtrail.search.vectors.process import ChildFailure
-from backtrail.store import record_lists
+from backtrail.store import projects, record_lists
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.store.filters import Filters
@@ -22,8 +23,7 @@ from backtrail.store.filters import Filters
 HISTORY = frozenset({"summary", "observation", "note"})
 # Pages within one step of it are cut from the same ranking.
 DEPTH = 100
-# A question may be answered in quite other words, so it gets a few faint likenesses too.
-FAINT, LONG_SHOTS = 0.15, 5
+LONG_SHOTS = 5
 # All that "what did we work on yesterday?" asks for is the day.
 ANY_WORK = {
     *("done", "work", "worked", "working", "happen", "happened", "change", "changed", "going"),
@@ -39,6 +39,7 @@ class Answer:
     degraded: str | None = None
     remark: str | None = None
     strengths: dict[int, Strength] = field(default_factory=dict)  # of the first results
+    clues: Clues | None = None  # of a query
 
     @classmethod
     def listing(cls, results: list[Heading]) -> "Answer":
@@ -101,21 +102,22 @@ def _ranked(
         ]
     while True:
         found = candidates.gather(db, terms, meaning, filters, period, depth)
-        ranked = rank(found, FAINT if is_sentence(request.query) else NEAR_IN_MEANING)
-        results = list(islice(distinct(db, ranked), max(end, JUDGED)))
+        ranked = rank(found, is_sentence(request.query), by_turn=not filters.labels)
+        results = list(islice(distinct(db, list(ranked)), max(end, JUDGED)))
         # Repeats may have taken the places of everything else.
-        if len(results) >= min(end, depth) or len(ranked) < depth or depth >= end + 1000:
+        if len(results) >= min(end, depth) or len(found.records) < depth or depth >= end + 1000:
             break
         depth *= 4
     ids = [heading.id for heading in results]
-    nearest = max((found.similarities.get(i, 0) for i in ids[:JUDGED]), default=0)
-    evidence = judge(ids, found.words, nearest * found.understanding)
+    of_passages = found.similarities if found.understanding > 0.5 else {}
+    similarities = {i: max(of_passages[i]) for i in ids if i in of_passages}
+    evidence = judge(ids, found.words, similarities, projects.size(db, filters.project_id))
     if evidence.verdict == "none":
         worded = {i for i in ids if any(i in word.prominence for word in found.words)}
         results = [h for h in results if h.id in worded or h.id in ids[:LONG_SHOTS]]
-    similarities = found.similarities if found.understanding > 0.5 else {}
     strengths = {i: strength(i, found.words, similarities.get(i)) for i in ids[:JUDGED]}
-    return Answer(results[request.offset : end], evidence, strengths=strengths)
+    clues = Clues.of(found.words, of_passages)
+    return Answer(results[request.offset : end], evidence, strengths=strengths, clues=clues)
 
 
 def _in_time_order(
@@ -126,7 +128,8 @@ def _in_time_order(
     ids = [heading.id for heading in results]
     candidates.complete(db, words, ids)
     best_first = sorted(ids, key=candidates.keyword_scores(words).__getitem__, reverse=True)
-    return Answer(results, judge(best_first, words))
+    evidence = judge(best_first, words, {}, projects.size(db, filters.project_id))
+    return Answer(results, evidence, clues=Clues.of(words, {}))
 
 
 def history(db: Database, request: SearchRequest, filters: Filters) -> Answer:

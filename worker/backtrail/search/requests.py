@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Validati
 
 from backtrail.base.errors import BadInput
 from backtrail.base.place import Place
-from backtrail.model import KINDS, TYPES, parse_id
+from backtrail.model import KINDS, TYPES, parse_id, parse_place
 from backtrail.privacy.redact import storable
 from backtrail.search.dates import period
 from backtrail.store.filters import Filters
@@ -34,6 +34,7 @@ def _as_list(value: Any) -> Any:
 Text = Annotated[str, BeforeValidator(_as_text)]
 Query = Annotated[Text, Field(max_length=20_000), AfterValidator(lambda q: q.strip(" \t\n*"))]
 Id = Annotated[int, BeforeValidator(parse_id)]
+Spot = Annotated[tuple[int, int], BeforeValidator(parse_place)]
 Ids = Annotated[list[Id], BeforeValidator(_as_list), Field(max_length=1000)]
 
 
@@ -100,7 +101,7 @@ class TimelineRequest(Arguments):
 
 
 class FetchRequest(Arguments):
-    ids: Annotated[Ids, Field(min_length=1)]
+    ids: Annotated[list[Spot], BeforeValidator(_as_list), Field(min_length=1, max_length=1000)]
     max_tokens: int = Field(8000, ge=1)
 
 

@@ -1,4 +1,4 @@
-"""Vectors, and which of them the index holds.
+"""Vectors, and which of them the index holds. A row has those of its record's passages, end to end.
 
 Each build of the index is a generation. A row of an older one is still to be indexed, so starting
 afresh changes no row, and a row that failed cannot be skipped.
@@ -56,6 +56,10 @@ def backlog(db: Database, up_to: int = -1) -> int:
     return int(db.conn.execute(sql, [up_to]).fetchone()[0])
 
 
+def total_bytes(db: Database) -> int:
+    return int(db.execute("select total(length(vector)) from embeddings").fetchone()[0])
+
+
 def failed(db: Database) -> int:
     sql = f"select count(*) from embeddings where vector is null and generation = {_NOW}"
     return int(db.execute(sql).fetchone()[0])
@@ -73,15 +77,15 @@ def samples(db: Database, limit: int) -> list[tuple[int, bytes]]:
     return db.execute(sql, [limit]).fetchall()
 
 
-def indexed_ids(db: Database, filters: Filters) -> dict[int, list[int]]:
-    """Those that pass the filters, by project."""
+def indexed_sizes(db: Database, filters: Filters) -> dict[int, dict[int, int]]:
+    """The bytes of those that pass the filters, by project and record."""
     where, values = filters.sql()
-    sql = f"""select e.project_id, r.id from records r cross join embeddings e on e.record_id = r.id
-        where {where} and {_INDEXED}"""
-    ids = defaultdict(list)
-    for project_id, record_id in db.conn.execute(sql, values):
-        ids[project_id].append(record_id)
-    return dict(ids)
+    sql = f"""select e.project_id, r.id, length(e.vector) from records r
+        cross join embeddings e on e.record_id = r.id where {where} and {_INDEXED}"""
+    sizes: defaultdict[int, dict[int, int]] = defaultdict(dict)
+    for project_id, record_id, size in db.conn.execute(sql, values):
+        sizes[project_id][record_id] = size
+    return dict(sizes)
 
 
 def vectors(db: Database, ids: list[int], model: str) -> dict[int, bytes]:

@@ -6,9 +6,6 @@ from dataclasses import dataclass
 from backtrail.store.connection import Database
 from backtrail.store.filters import Filters
 
-# No stored text holds a control character.
-MARK_START, MARK_END = "\x01", "\x02"
-
 # BM25 without its measure of rarity, which FTS5 takes over all projects. Under huge weights a
 # score is that measure times 2.2, so dividing by it leaves about 1 for one mention in a usual text.
 _PROMINENCE = "2.2 * bm25(records_fts, 1.0, 1.0, 1.0) / bm25(records_fts, 1e9, 1e9, 1e9)"
@@ -18,15 +15,17 @@ _PROMINENCE = "2.2 * bm25(records_fts, 1.0, 1.0, 1.0) / bm25(records_fts, 1e9, 1
 class Matches:
     prominence: dict[int, float]  # by record
     are_all: bool
+    are_only_calls: bool
 
 
 def newest_holding(db: Database, phrase: str, filters: Filters, limit: int) -> Matches:
     where, values = filters.sql()
-    sql = f"""select r.id, {_PROMINENCE} from records_fts cross join records r
+    sql = f"""select r.id, {_PROMINENCE}, r.kind from records_fts cross join records r
         on r.id = records_fts.rowid where records_fts match ? and {where}
         order by records_fts.rowid desc limit ?"""
     rows = db.conn.execute(sql, [phrase, *values, limit]).fetchall()
-    return Matches(dict(rows), len(rows) < limit)
+    prominence, are_all = {row[0]: row[1] for row in rows}, len(rows) < limit
+    return Matches(prominence, are_all, are_all and all(row[2] == "tool" for row in rows))
 
 
 def prominence_among(db: Database, phrase: str, ids: list[int]) -> dict[int, float]:
@@ -35,6 +34,13 @@ def prominence_among(db: Database, phrase: str, ids: list[int]) -> dict[int, flo
         and rowid between ? and ? and +rowid in (select value from json_each(?))"""
     values = [phrase, min(ids), max(ids), json.dumps(ids)] if ids else None
     return dict(db.conn.execute(sql, values).fetchall()) if values else {}
+
+
+def holding_among(db: Database, match: str, ids: list[int]) -> set[int]:
+    sql = """select rowid from records_fts where records_fts match ?
+        and rowid between ? and ? and +rowid in (select value from json_each(?))"""
+    values = [match, min(ids, default=0), max(ids, default=0), json.dumps(ids)]
+    return {row[0] for row in db.conn.execute(sql, values)}
 
 
 def newest_ids(db: Database, match: str, filters: Filters, limit: int) -> list[int]:
@@ -48,12 +54,3 @@ def count_holding(db: Database, phrase: str) -> int:
     """In all projects."""
     sql = "select count(*) from records_fts where records_fts match ?"
     return int(db.conn.execute(sql, [phrase]).fetchone()[0])
-
-
-def marked(db: Database, match: str, ids: list[int]) -> dict[int, tuple[str, str]]:
-    """Each one's title and an excerpt of its text, with marks around the words that match."""
-    sql = """select rowid, highlight(records_fts, 0, ?1, ?2),
-        snippet(records_fts, 1, ?1, ?2, '…', 32) from records_fts
-        where records_fts match ?3 and +rowid in (select value from json_each(?4))"""
-    rows = db.execute(sql, [MARK_START, MARK_END, match, json.dumps(ids)])
-    return {record_id: (title, excerpt) for record_id, title, excerpt in rows}

@@ -1,8 +1,8 @@
 """Queries over records. Filters are part of the SQL, so they apply before any limit."""
 
 import json
+from collections import defaultdict
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from backtrail.model import LEARNED_KINDS, Heading, Record
 from backtrail.store import records
@@ -135,6 +135,18 @@ def replaced_by(db: Database, record_id: int) -> list[Heading]:
     return records.headings(db, "r.superseded_by = ? order by r.id limit 100", [record_id])
 
 
+def earlier_versions(db: Database, ids: list[int]) -> defaultdict[int, list[int]]:
+    """What each one made untrue: not a turn that was rewound, or a draft of its own."""
+    sql = """select new.id, old.id from json_each(?) j cross join records new on new.id = j.value
+        cross join records old on old.superseded_by = new.id
+        where new.role is not 'rewind' and coalesce(old.turn_id != new.turn_id, true)
+        order by old.at"""
+    found = defaultdict(list)
+    for new, old in db.conn.execute(sql, [json.dumps(ids)]):
+        found[new].append(old)
+    return found
+
+
 def authors(db: Database) -> list[str]:
     """With one step along the index for each, however much they have shared."""
     sql = """with recursive found(name) as (select ''
@@ -143,39 +155,6 @@ def authors(db: Database) -> list[str]:
         select name from found where name != ''"""
     names = [row[0] for row in db.execute(sql)]
     return names and [OWN, *names]
-
-
-class Placed(NamedTuple):
-    id: int
-    kind: str
-    at: float
-    tokens: int
-    session_id: int | None
-    asks: bool
-    is_routine: bool
-    approved: bool
-    uses: int
-    before: int | None  # its neighbours in the session
-    after: int | None
-
-
-def placed(db: Database, ids: list[int], filters: Filters) -> list[Placed]:
-    """Those that pass the filters."""
-    where, values = filters.sql()
-    sql = f"""select r.id, r.kind, coalesce(r.happened_at, r.at), r.tokens, r.session_id,
-        case when r.kind in ('prompt', 'reply') then substr(r.text, -100) glob '*[?\uff1f]*' end,
-        r.type = 'change' and r.kind = 'observation' and not r.pinned, r.approved,
-        (select count(*) from uses where record_id = r.id),
-        {_neighbour("<", "desc")}, {_neighbour(">", "asc")}
-        from json_each(?) j cross join records r on r.id = j.value where {where}"""
-    return list(map(Placed._make, db.conn.execute(sql, [json.dumps(ids), *values])))
-
-
-def _neighbour(sign: str, order: str) -> str:
-    """In two steps, since an import may give a whole session one time."""
-    among = "select id from records where session_id = r.session_id"
-    return f"""coalesce(({among} and at = r.at and id {sign} r.id order by id {order} limit 1),
-        ({among} and at {sign} r.at order by at {order}, id {order} limit 1))"""
 
 
 def calls_from(db: Database, first: Record, limit: int) -> list[Record]:

@@ -23,7 +23,7 @@ HEADER_TOKENS = 30
 
 _JOINED = {"project": "p.name", "session": "s.key"}
 _LABELS = ("branch", "commit", "author", "agent", "subagent", "tool")
-_NOT_COLUMNS = ("files", "sources", "links", "linked_from", "freshness")
+_NOT_COLUMNS = ("files", "sources", "links", "linked_from", "replaces", "freshness")
 _FROM = """records r left join projects p on p.id = r.project_id
     left join sessions s on s.id = r.session_id"""
 _HEADING_FIELDS = [f.name for f in fields(Heading) if f.name not in _NOT_COLUMNS]

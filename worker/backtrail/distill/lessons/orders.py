@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from backtrail.base.prose import sentences
 
-SHORT_MESSAGE = 300
+SHORT_MESSAGE, MOST_WORDS_ALONE = 300, 12
 
 # What a developer does, as against what a program does ("show", "return", "send").
 _OF_THE_PROCESS = (
@@ -17,6 +17,13 @@ _OF_THE_WORK = (
     "|name|prefix|document|update|bump|create|read|mention|make|follow|avoid|prefer|wrap|build"
     "|explain|tell|work|branch|open|start|stage|skip|hard-?code|leave|regenerate|include|comment"
     "|assume|guess|review|search|look|talk|speak|be|do|pin|rename|refactor|generate|catch"
+)
+# A message that is nothing but the rule may have any verb, short of these and of other forms.
+_ANY_VERB = (
+    r"(?!(?:show|hide|display|render|return|send|redirect|retry|default|fall|mind|works?|fails?"
+    r"|been|ha(?:d|ve)|seen?|saw|heard|got|knew|thought|said|did|was|is|a|an|the|on|in|at|so|too"
+    r"|again|empty|null|true|false|zero|one|same|good|nice|slow|type"
+    r"|\w+(?:ed|ing|[^s]s|ly))\b)[a-z]+"
 )
 _PLACE = r"in (?:this|our|the) (?:repo|repository|project|codebase)"
 EVERYWHERE = re.compile(
@@ -46,6 +53,7 @@ def _blunt(verbs: str) -> re.Pattern[str]:
 
 
 _BLUNT, _BLUNT_OF_THE_PROCESS = _blunt(_OF_THE_WORK), _blunt(_OF_THE_PROCESS)
+_BLUNT_AND_ALONE = _blunt(_ANY_VERB)
 _MARKED = re.compile(
     "(?i)"
     + "|".join(
@@ -77,10 +85,12 @@ def orders_in(message: str) -> Iterator[str]:
     """Each with the sentence that qualifies it, if one follows."""
     said = [] if _FOR_A_WHILE.search(message) else sentences(message)
     blunt = _BLUNT if len(message) <= SHORT_MESSAGE else _BLUNT_OF_THE_PROCESS
+    is_alone = len(said) == 1 and len(message.split()) <= MOST_WORDS_ALONE
     for position, sentence in enumerate(said):
         is_a_request = re.search(rf"(?i)^{_LASTING},? can you", sentence)
         is_a_question = sentence.endswith("?") and not is_a_request
         is_an_order = blunt.match(sentence) or _MARKED.match(sentence)
+        is_an_order = is_an_order or (_BLUNT_AND_ALONE.match(sentence) if is_alone else None)
         if is_an_order and not is_a_question and not _is_vague(sentence):
             qualifier = [one for one in said[position + 1 :][:1] if _QUALIFIES.match(one)]
             yield " ".join([sentence[0].upper() + sentence[1:], *qualifier])

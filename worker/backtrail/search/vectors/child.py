@@ -13,8 +13,8 @@ from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.system.locks import locked
 from backtrail.search.vectors import chroma, models
-from backtrail.search.vectors.embedder import Embedder, pack, unpack
-from backtrail.search.vectors.process import Model
+from backtrail.search.vectors.embedder import Embedder, pack
+from backtrail.search.vectors.process import Key, Model
 
 
 class Child:
@@ -43,34 +43,35 @@ class Child:
     def open(self, label: str, afresh: bool) -> None:
         self._chroma = chroma.Chroma(self._home.chroma, label, afresh)
 
-    def finds(self, project_id: int, vector: bytes) -> bool:
-        found = self._chroma.nearest(unpack([vector])[0], project_id, None, 1)
+    def finds(self, project_id: int, vectors: bytes) -> bool:
+        found = self._chroma.nearest(self._embedder.unpack([vectors])[0], project_id, None, 1)
         return any(0.99 < cosine < 1.01 for cosine in found.values())
 
-    def embed(self, text: str) -> bytes | None:
+    def embed(self, passages: list[str]) -> bytes | None:
         try:
-            return pack(self._embedder.passage(text))
+            return b"".join(pack(self._embedder.passage(text)) for text in passages)
         except Exception as error:  # one text must not hold up the rest
             print(f"A text could not be embedded: {type(error).__name__}", file=sys.stderr)
             return None
 
-    def add(self, project_id: int, ids: list[int], vectors: list[bytes]) -> None:
-        self._chroma.add(project_id, ids, unpack(vectors))
+    def add(self, project_id: int, by_record: dict[int, bytes]) -> None:
+        keys = self._embedder.about.keys({i: len(blob) for i, blob in by_record.items()})
+        self._chroma.add(project_id, keys, self._embedder.unpack(list(by_record.values())))
 
     def nearest(
-        self, query: str, by_project: dict[int, list[int] | None] | None, limit: int
-    ) -> dict[int, float]:
-        """Best first: from every project, from whole projects, or from some ids of each."""
-        found: dict[int, float] = {}
-        for project_id, ids in (
+        self, query: str, by_project: dict[int, list[Key] | None] | None, limit: int
+    ) -> dict[Key, float]:
+        """Best first: from every project, from whole projects, or from some passages of each."""
+        found: dict[Key, float] = {}
+        for project_id, keys in (
             dict.fromkeys(self._chroma.project_ids) if by_project is None else by_project
         ).items():
-            found |= self._chroma.nearest(self._embedder.query(query), project_id, ids, limit)
+            found |= self._chroma.nearest(self._embedder.query(query), project_id, keys, limit)
             self._queries.send(("progress", None))  # the first query of each project loads it
         return dict(sorted(found.items(), key=lambda pair: -pair[1])[:limit])
 
     def cosines(self, query: str, vectors: list[bytes]) -> list[float]:
-        return list((unpack(vectors) @ self._embedder.query(query)).tolist())
+        return list((self._embedder.unpack(vectors) @ self._embedder.query(query)).tolist())
 
     def _serve(self, channel: Connection) -> NoReturn:
         with suppress(EOFError, OSError):  # the worker has let go, or died

@@ -17,10 +17,12 @@ from chromadb.config import Settings
 
 from backtrail.base.files import read_state, write_object
 from backtrail.search.vectors.embedder import Vector
+from backtrail.search.vectors.process import Key
 
 _SEAL = "seal.json"
 # Chroma needs about five times a 384-dimension vector's size, and 200 KB for an empty collection.
 _BYTES_PER_VECTOR, _SPARE_BYTES = 40_000, 100 << 20
+_BATCH = 200  # a query waits for no more than so many to be added
 _OPEN_FILES = 10_240  # the most that every macOS grants
 
 _PREFIX = "shelf-"  # of a collection's name, as existing indexes have it
@@ -49,7 +51,7 @@ class Chroma:
             for found in self._client.list_collections()
         }
 
-    def add(self, project_id: int, ids: list[int], vectors: Vector) -> None:
+    def add(self, project_id: int, keys: list[Key], vectors: Vector) -> None:
         with self._lock:
             if project_id not in self._collections:
                 self._collections[project_id] = self._client.create_collection(
@@ -57,32 +59,44 @@ class Chroma:
                     configuration={"hnsw": {"space": "ip", "num_threads": 1}},
                     embedding_function=None,
                 )
-            self._collections[project_id].upsert(list(map(str, ids)), vectors)
+        for start in range(0, len(keys), _BATCH):
+            batch = slice(start, start + _BATCH)
+            with self._lock:
+                self._collections[project_id].upsert(_ids(keys[batch]), vectors[batch])
 
     @property
     def project_ids(self) -> list[int]:
         return list(self._collections)
 
     def nearest(
-        self, vector: Vector, project_id: int, ids: list[int] | None, limit: int
-    ) -> dict[int, float]:
-        """Ids and cosines, from the whole project or from some of its ids."""
-        if project_id not in self._collections and not ids:
+        self, vector: Vector, project_id: int, keys: list[Key] | None, limit: int
+    ) -> dict[Key, float]:
+        """Cosines, from the whole project or from some of its passages."""
+        if project_id not in self._collections and not keys:
             return {}
         with self._lock:
             answer: Any = self._collections[project_id].query(
                 vector,
-                ids=list(map(str, ids or ())) or None,
+                ids=_ids(keys or []) or None,
                 n_results=limit,
                 include=["distances"],
             )
         pairs = zip(answer["ids"][0], answer["distances"][0], strict=True)
-        return {int(record_id): 1 - distance for record_id, distance in pairs}
+        return {_key(name): 1 - distance for name, distance in pairs}
 
     def seal(self) -> None:
         """Nothing may use it after this."""
         if self._lock.acquire(timeout=3) and self._folder.exists():
             write_object(self._folder / _SEAL, _seal(self._folder, self._label))
+
+
+def _ids(keys: list[Key]) -> list[str]:
+    return [f"{record_id}.{position}" for record_id, position in keys]
+
+
+def _key(name: str) -> Key:
+    record_id, position = name.split(".")
+    return int(record_id), int(position)
 
 
 def _allow_open_files() -> None:

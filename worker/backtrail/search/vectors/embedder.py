@@ -11,12 +11,13 @@ from fastembed.common.model_description import ModelSource, PoolingType
 from numpy.typing import NDArray
 
 from backtrail.base.files import read_state
+from backtrail.search import passages
 from backtrail.search.vectors.process import Model
 
 Vector = NDArray[np.float32]
 
-# Time grows faster than length, and keywords cover the rest of a long text.
-MOST_TOKENS = 160
+# Enough for a passage, even one of code.
+MOST_TOKENS = 256
 
 # Each model has its own range of cosines. These pairs show where this one's lies.
 _PROBES = [
@@ -55,7 +56,7 @@ class Embedder:
         self.query = functools.lru_cache(16)(self._query)
         with (folder / weights).open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()[:12]
-        self.about = self._measure(f"{Path(name).name}@{digest}")
+        self.about = self._measure(f"{Path(name).name}@{digest}/{passages.VERSION}")
 
     def passage(self, text: str) -> Vector:
         return self._embed(f"passage: {text}" if self._is_e5 else text)
@@ -76,12 +77,14 @@ class Embedder:
         related = float(cosines.diagonal().mean())
         unrelated = float(cosines[~np.eye(len(_PROBES), dtype=bool)].mean())
         translated = (np.array(list(map(self.query, _TRANSLATIONS))) @ answers.T).diagonal().mean()
-        return Model(identity, unrelated, related, bool(translated > (related + unrelated) / 2))
+        is_multilingual = bool(translated > (related + unrelated) / 2)
+        return Model(identity, len(pack(answers[0])), unrelated, related, is_multilingual)
+
+    def unpack(self, blobs: list[bytes]) -> Vector:
+        """A row for each vector, of which a blob may hold several."""
+        numbers = np.frombuffer(b"".join(blobs), "<f2").astype(np.float32)
+        return numbers.reshape(-1, self.about.vector_bytes // 2)
 
 
 def pack(vector: Vector) -> bytes:
     return vector.astype("<f2").tobytes()
-
-
-def unpack(blobs: list[bytes]) -> Vector:
-    return np.frombuffer(b"".join(blobs), "<f2").reshape(len(blobs), -1).astype(np.float32)

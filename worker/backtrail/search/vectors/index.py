@@ -10,7 +10,7 @@ from contextlib import suppress
 from backtrail.base.home import Home
 from backtrail.base.loop import Loop
 from backtrail.base.text import count
-from backtrail.model import Record
+from backtrail.search.passages import passages_of
 from backtrail.search.vectors.meaning import Meaning
 from backtrail.search.vectors.process import ChildFailure, ChildProcess, Model
 from backtrail.settings import SettingsFile
@@ -190,7 +190,8 @@ class VectorIndex(Loop):
         with self._store.writing() as db:
             embeddings.retry_failed(db)
         with self._store.reading() as db:
-            generation, size = embeddings.generation(db), projects.size(db, None)
+            generation = embeddings.generation(db)
+            size = projects.size(db, None) + embeddings.total_bytes(db) // model.vector_bytes
             samples = embeddings.samples(db, 4)
         label = f"{model.identity} {generation}"
         if child.prepare("is_sound", label, size, watch=watch):
@@ -215,22 +216,23 @@ class VectorIndex(Loop):
         done, deadline = [], time.monotonic() + BATCH_SECONDS
         by_project: defaultdict[int, dict[int, bytes]] = defaultdict(dict)
         for row in pending:
-            row.vector = row.vector or child.work("embed", self._text_of(row.id))
+            row.vector = row.vector or child.work("embed", self._passages_of(row.id))
             if row.vector:
                 by_project[row.project_id][row.id] = row.vector
             done.append(row)
             if time.monotonic() > deadline:
                 break
         for project_id, vectors in by_project.items():
-            child.work("add", project_id, list(vectors), list(vectors.values()))
+            child.work("add", project_id, vectors)
         if done:
             with self._store.writing() as db:
                 embeddings.save(db, done, model.identity)
         return bool(done)
 
-    def _text_of(self, record_id: int) -> str:
+    def _passages_of(self, record_id: int) -> list[str]:
         with self._store.reading() as db:
-            return "".join(map(_gist, records.get(db, [record_id])))
+            found = records.get(db, [record_id])
+        return [passage.text for record in found for passage in passages_of(record)]
 
 
 def keywords_only(reason: str) -> str:
@@ -242,8 +244,3 @@ def _catching_up(waiting: int) -> str | None:
         return None
     number = count(waiting, "record") + (" or more" if waiting == LARGE_BACKLOG else "")
     return f"The vector index is catching up, so {number} can be found by keywords only."
-
-
-def _gist(record: Record) -> str:
-    title = "" if record.repeats_title else record.title
-    return "\n".join([title, record.text[:2000], *record.facts]).strip()

@@ -1,11 +1,12 @@
 """What vectors say of one query."""
 
 import re
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
-from backtrail.search.vectors.process import ChildProcess, Model
+from backtrail.search.vectors.process import ChildProcess, Key, Model
 from backtrail.store import embeddings, record_lists
 from backtrail.store.connection import Database
 from backtrail.store.filters import Filters
@@ -21,8 +22,8 @@ class Meaning:
         """A child that takes longer than `patience` gives a TimeoutError, and is left to finish."""
         self._child, self._model, self._query = child, model, query[:2000]
         self._patience = patience
-        self._claimed: dict[int, float] = {}
-        self._begun: dict[tuple[int | None, int], Future[dict[int, float]]] = {}
+        self._claimed: dict[Key, float] = {}
+        self._begun: dict[tuple[int | None, int], Future[dict[Key, float]]] = {}
 
     @property
     def understanding(self) -> float:
@@ -32,7 +33,7 @@ class Meaning:
             return 1
         return (len(_LATIN.findall(self._query)) / letters) ** 2
 
-    def begin(self, project_id: int | None, limit: int) -> Future[dict[int, float]]:
+    def begin(self, project_id: int | None, limit: int) -> Future[dict[Key, float]]:
         """Let the child look for the nearest while the caller looks up keywords."""
         if (project_id, limit) not in self._begun:
             by_project = None if project_id is None else {project_id: None, 0: None}
@@ -41,34 +42,41 @@ class Meaning:
         return self._begun[project_id, limit]
 
     def nearest(self, db: Database, filters: Filters, limit: int) -> list[int]:
-        """Of the records that pass the filters."""
+        """The records of the nearest passages, among those that pass the filters."""
         found = self.begin(filters.project_id, limit).result(self._patience)
-        passing = record_lists.passing(db, list(found), filters)
+        passing = record_lists.passing(db, ids := _records(found), filters)
         is_narrow = filters != replace(Filters(), project_id=filters.project_id)
-        if len(found) == limit and len(passing) < limit * (0.9 if is_narrow else 0.3):
-            ids = embeddings.indexed_ids(db, filters)
-            found = self._ask("nearest", ids, limit)
-            passing = list(found)
+        if len(found) == limit and len(passing) < len(ids) * (0.9 if is_narrow else 0.3):
+            sizes = embeddings.indexed_sizes(db, filters).items()
+            found = self._ask("nearest", {p: self._model.keys(of) for p, of in sizes}, limit)
+            passing = _records(found)
         self._claimed |= found
         return passing
 
-    def similarities(self, db: Database, ids: list[int]) -> dict[int, float]:
-        """0 for an unrelated text and 1 for an answer, whatever the model.
+    def similarities(self, db: Database, ids: list[int]) -> dict[int, list[float]]:
+        """Of each passage: 0 for an unrelated text and 1 for an answer, whatever the model.
 
         They come from SQLite's vectors, which also shows whether the index told the truth.
         """
         vectors = embeddings.vectors(db, ids, self._model.identity)
         if not vectors:
             return {}
-        answer = self._ask("cosines", list(vectors.values()))
-        cosines = dict(zip(vectors, answer, strict=True))
-        # A few may have been rewritten a moment ago.
-        if sum(not abs(self._claimed.get(i, c) - c) < 0.02 for i, c in cosines.items()) > 3:
+        keys = self._model.keys({record_id: len(blob) for record_id, blob in vectors.items()})
+        cosines = dict(zip(keys, self._ask("cosines", list(vectors.values())), strict=True))
+        wrong = [key for key, c in cosines.items() if not abs(self._claimed.get(key, c) - c) < 0.02]
+        if len(_records(wrong)) > 3:  # a few may have been rewritten a moment ago
             raise self._child.kill("the vector index gave wrong answers")
         low, high = self._model.unrelated, self._model.related
-        return {i: (cosine - low) / max(high - low, 0.01) for i, cosine in cosines.items()}
+        found: dict[int, list[float]] = {record_id: [] for record_id in vectors}
+        for (record_id, _), cosine in cosines.items():
+            found[record_id].append((cosine - low) / max(high - low, 0.01))
+        return found
 
     def _ask(self, method: str, *arguments: Any) -> Any:
         return _THREADS.submit(self._child.ask, method, self._query, *arguments).result(
             self._patience
         )
+
+
+def _records(keys: Iterable[Key]) -> list[int]:
+    return list(dict.fromkeys(record_id for record_id, _ in keys))

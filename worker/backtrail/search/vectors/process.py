@@ -31,16 +31,24 @@ _QUIET = {
 }
 
 
+Key = tuple[int, int]  # a record's id, and the position of a passage in it
+
+
 class ChildFailure(Exception):
     pass
 
 
 @dataclass(frozen=True)
 class Model:
-    identity: str
+    identity: str  # of its weights, and of how texts are cut for it
+    vector_bytes: int
     unrelated: float  # the usual cosine of a question and a text on something else
     related: float  # and of a question and its answer
     is_multilingual: bool
+
+    def keys(self, bytes_by_record: dict[int, int]) -> list[Key]:
+        sizes = bytes_by_record.items()
+        return [(record, n) for record, size in sizes for n in range(size // self.vector_bytes)]
 
 
 class ChildProcess:

@@ -13,8 +13,9 @@ from backtrail.base.prose import gist
 from backtrail.base.text import count, head
 from backtrail.model import LINK, Progress, Record, Summary
 from backtrail.search.agreement import stems
-from backtrail.store.full_text import MARK_END, MARK_START
 
+# No stored text holds a control character.
+MARK_START, MARK_END = "\x01", "\x02"
 LONGEST_SEARCHED = 4000
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|$)", re.M)
 

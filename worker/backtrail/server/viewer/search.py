@@ -7,16 +7,19 @@ from starlette.responses import Response
 
 from backtrail.base.errors import BadInput, NotFound
 from backtrail.base.place import Place
-from backtrail.base.text import headline
+from backtrail.base.text import head
 from backtrail.model import Record
-from backtrail.repo.freshness import FreshnessChecker
+from backtrail.recall.results import as_fetched
 from backtrail.repo.scope import Caller
-from backtrail.search.keywords import Term, by_its_start, terms_of
+from backtrail.search.excerpts import Clues, pattern_of
+from backtrail.search.keywords import Term, terms_of
 from backtrail.search.requests import SearchRequest, Text
+from backtrail.server.viewer.formats import MARK_END, MARK_START
 from backtrail.server.viewer.pages import Visit, route
-from backtrail.store import full_text, projects, record_lists, records
+from backtrail.store import projects, record_lists
 from backtrail.store.filters import Filters
-from backtrail.store.full_text import MARK_END, MARK_START
+
+EXCERPT_LENGTH = 260
 
 
 class ViewerSearch(SearchRequest):
@@ -35,30 +38,26 @@ def search(visit: Visit) -> Response:
         form = {"given": given, "projects": projects.names(db), "authors": record_lists.authors(db)}
     try:
         request = ViewerSearch.parse(given)
-        answer = memory.search(Caller(), request).answer
+        listing = memory.search(Caller(), request)
     except (BadInput, NotFound) as error:
         return visit.page("search.html", 400, error=str(error), **form)
-    terms, ids = terms_of(request.query), [heading.id for heading in answer.results]
-    match = " OR ".join((by_its_start(term) or term).match for term in terms)
+    answer, terms = listing.answer, terms_of(request.query)
     with memory.reading() as db:
-        marked = full_text.marked(db, match, ids) if terms else {}
-        found = FreshnessChecker(db).check_all(records.get(db, ids))
-    results = [(record, *_excerpts(record, marked.get(record.id), terms)) for record in found]
+        found = as_fetched(db, answer.results)
+    results = [(record, *_excerpts(record, answer.clues, terms)) for record in found]
     return visit.page(
         "search.html", 200, error=None, request=request, answer=answer, results=results, **form
     )
 
 
-def _excerpts(record: Record, marked: tuple[str, str] | None, terms: list[Term]) -> tuple[str, str]:
-    title, text = marked or (record.title, "")
-    if MARK_START not in title + text:
-        # FTS5 matched a part of an identifier or of CJK text, a fact, or nothing but the meaning.
-        words = [spelling.strip('"') for term in terms for spelling in term.spellings]
-        pattern = re.compile(f"(?:{'|'.join(map(re.escape, words)) or '(?!)'})+", re.I)
-        whole = "\n".join([record.text, *record.facts, *record.paths])
-        start = max(first.start() - 60, 0) if (first := pattern.search(whole)) else 0
-        text = ("…" if start else "") + headline(whole[start:], 220)
-        title, text = (pattern.sub(rf"{MARK_START}\g<0>{MARK_END}", part) for part in (title, text))
+def _excerpts(record: Record, clues: Clues | None, terms: list[Term]) -> tuple[str, str]:
+    """Its title and its passage, with marks around the words that match."""
+    start, text = (clues or Clues({}, {})).excerpt(record, EXCERPT_LENGTH)
+    text = head(("…" if start else "") + text, EXCERPT_LENGTH)
+    if not start and not record.repeats_title:
+        text = text.removeprefix(record.title)
+    pattern = re.compile(f"(?:(?:{pattern_of(terms)})(?-i:[a-z]*))+", re.I)
+    title, text = (pattern.sub(rf"{MARK_START}\g<0>{MARK_END}", t) for t in (record.title, text))
     return title, "" if text.split() == title.split() else text
 
 
