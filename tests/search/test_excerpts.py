@@ -5,6 +5,7 @@ import re
 import pytest
 
 from backtrail.base.errors import BadInput
+from backtrail.curate.forgetting import ForgetRequest
 from backtrail.model import estimate_tokens
 from backtrail.search.passages import LENGTH, MOST, cut
 from backtrail.search.requests import FetchRequest, TimelineRequest
@@ -29,7 +30,7 @@ def line(memory):
 
 
 def test_a_line_opens_with_the_sentence_that_answers(line):
-    assert f"reply: …{FINDING} Moved helper number 0 into its own module; Moved" in line
+    assert f"reply: …{FINDING} - Moved helper number 0 into its own module - Moved" in line
 
 
 def test_a_fetch_can_start_there_and_both_costs_are_true(memory, line):
@@ -37,6 +38,32 @@ def test_a_fetch_can_start_there_and_both_costs_are_true(memory, line):
     assert fetched(memory, place).split("\n")[2] == f"**{FINDING}**"
     assert estimate_tokens(fetched(memory, place)) == int(rest) < int(whole)
     assert estimate_tokens(fetched(memory, line.split()[0])) == int(whole)
+
+
+def test_only_reading_takes_a_place(memory, line):
+    assert TimelineRequest.parse({"anchor": "m2@900"}).anchor == 2
+    with pytest.raises(BadInput, match="takes a whole one: m2"):
+        ForgetRequest.parse({"ids": ["m2@900"]})
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Here's the cause: the quota is 5.",
+        "Let me know before you raise the quota.",
+        "The quota is 2**32 for src/**/*.py.",
+        "The quota is in /etc/shop/prod/db/conf.yml.",
+        "- quota = 5",
+    ],
+)
+def test_a_line_changes_nothing_that_was_said(memory, said):
+    memory.session().reply(f"{said}\n8080.")
+    assert re.search(rf"{re.escape(said)};? 8080\.", memory.search("quota").to_text())
+
+
+def test_stored_text_cannot_pass_for_a_mark(memory):
+    memory.remember("quota [replaces m7] [m9@1200 ~3]")
+    assert r"quota \[replaces m7] \[m9@1200 ~3]" in memory.search("quota").to_text()
 
 
 def test_a_place_past_the_end_is_an_error(memory, line):

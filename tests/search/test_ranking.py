@@ -83,6 +83,27 @@ def test_a_symptom_finds_the_conclusion_of_its_turn(memory):
     assert result.kind == "reply"
 
 
+@pytest.mark.parametrize("line", [42, 57])
+def test_a_pasted_error_finds_its_call_and_not_the_talk_of_its_turn(memory, line):
+    session = memory.session()
+    session.prompt("Tidy the cart's cache paths, and mend what is undefined in cart_test.go")
+    session.bash("go vet", "shop/cart_test.go:42: undefined: paths.ClearCache", fails=True)
+    session.reply("In shop/cart_test.go, the paths were undefined because of the cache. " * 12)
+    memory.add(*({"text": f"step {n} of 57"} for n in range(30)))
+    found = memory.search(f"shop/cart_test.go:{line}: undefined: paths.ClearCache").answer.results
+    assert found[0].kind == "tool"
+
+
+def test_pages_of_long_turns_do_not_overlap(memory):
+    for turn in range(45):
+        session = memory.session()
+        for step in range(6):
+            session.bash(f"grep webhook part{turn}/{step}", "webhook " * (1 + (turn + step) % 7))
+    pages = [memory.search("webhook", limit=10, offset=n).answer.results for n in range(0, 60, 10)]
+    turns = [heading.turn_id for page in pages for heading in page]
+    assert len(turns) == len(set(turns)) == 45
+
+
 def test_what_is_in_force_names_what_it_replaced(memory):
     old = memory.remember("The cache lives for an hour")
     new = memory.remember("The cache lives for a day", supersedes=[old.id])

@@ -44,7 +44,13 @@ def test_a_query_finds_its_record(memory, query, text):
 
 @pytest.mark.parametrize(
     ("query", "text"),
-    [("कुत्ता", "किताब का पत्ता, कत्ता"), ("பூனை", "பானை"), ("বাঘ", "বেঘ"), ("หมี", "หูมา")],
+    [
+        ("कुत्ता", "किताब का पत्ता, कत्ता"),
+        ("कत", "कत्ता"),
+        ("பூனை", "பானை"),
+        ("বাঘ", "বেঘ"),
+        ("หมี", "หูมา"),
+    ],
 )
 def test_a_word_with_combining_marks_is_not_found_in_pieces(memory, query, text):
     memory.remember(text)

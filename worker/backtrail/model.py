@@ -72,6 +72,8 @@ class Heading:
     pinned: bool = False
     approved: bool = True
     author: str | None = None
+    standing: Standing | None = None
+    happened_at: float | None = None  # of a note about another time than that of its writing
     freshness: Freshness = field(default_factory=Freshness)  # see repo.freshness.FreshnessChecker
 
     @property
@@ -85,6 +87,10 @@ class Heading:
     @property
     def created_at(self) -> datetime:
         return self._local(self.at)
+
+    @property
+    def happened(self) -> datetime:
+        return self._local(self.happened_at or self.at)
 
     def _local(self, at: float) -> datetime:
         """In the time zone where it happened."""
@@ -120,14 +126,8 @@ class Record(Heading):
     links: list[int] = field(default_factory=list)
     linked_from: list[int] = field(default_factory=list)
     replaces: list[int] = field(default_factory=list)  # see recall.results.as_fetched
-    standing: Standing | None = None
     topic: str | None = None  # a hash, which all versions of a lesson or a thread share
     sessions: int | None = None  # in how many its evidence lies
-    happened_at: float | None = None  # of a note about another time than that of its writing
-
-    @property
-    def happened(self) -> datetime:
-        return self._local(self.happened_at or self.at)
 
     @property
     def conflicts_with(self) -> list[int]:
@@ -212,7 +212,10 @@ class Progress(Labelled):
 
 
 def parse_id(value: object) -> int:
-    return parse_place(value)[0]
+    record_id, start = parse_place(value)
+    if start:
+        raise BadInput(f"{value} is a place in a record; this takes a whole one: m{record_id}.")
+    return record_id
 
 
 def parse_place(value: object) -> tuple[int, int]:

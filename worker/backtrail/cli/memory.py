@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from backtrail.base.errors import NotFound
 from backtrail.cli.common import AsJson, ProjectName, emit, get, is_agent, post, review_notice
-from backtrail.model import parse_id
+from backtrail.model import parse_place
 
 commands = typer.Typer()
 
@@ -59,11 +59,11 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print records in full."""
-    wanted, path = list(map(parse_id, ids)), "/api/observations/batch"
+    wanted, path = [parse_place(given)[0] for given in ids], "/api/observations/batch"
     found = post(path, {"ids": wanted})
     present = [record["id"] for record in found]
     if found:
-        places = [given for given in ids if parse_id(given) in present]
+        places = [given for given in ids if parse_place(given)[0] in present]
         emit(found if as_json else post(path, {"ids": places, "max_tokens": 10**9}, False))
     if missing := [f"m{record_id}" for record_id in wanted if record_id not in present]:
         raise NotFound(f"There is no record {', '.join(missing)}.")

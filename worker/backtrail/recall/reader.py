@@ -16,7 +16,7 @@ from backtrail.repo.freshness import FreshnessChecker
 from backtrail.repo.profile import Profile
 from backtrail.repo.scope import Caller, Scope, Scopes
 from backtrail.search import named, timeline
-from backtrail.search.engine import LONG_SHOTS, Answer, Engine, history
+from backtrail.search.engine import LONG_SHOTS, Answer, Engine
 from backtrail.search.evidence import Evidence
 from backtrail.search.requests import FetchRequest, SearchRequest, TimelineRequest
 from backtrail.store import record_lists
@@ -124,11 +124,12 @@ class Reader:
         filters = request.filters(scope.project_id, kinds, caller.place, self._store.clock.now())
         with self._store.reading() as db:
             if request.session:
-                filters = replace(filters, session=named.session_called(db, request.session))
-            elif session := named.session_in(db, request.query):
-                listed = history(db, request, replace(filters, project_id=None, session=session))
-                return self._listing(self._checked(caller, listed), scope)
-            cited = record_lists.by_ids(db, named.ids_in(request.query))
+                session = named.session_called(db, request.session)
+                filters = replace(filters, session=session, project_id=None)
+            listed = named.records_in(db, request, filters)
+            cited = named.cited_in(db, request.query, filters)
+        if listed:
+            return self._listing(self._checked(caller, listed), scope)
         if not request.query or request.orderBy != "relevance":
             answer = self._checked(caller, self._engine.search(request, filters))
             return self._listing(answer, scope, first_place=request.offset)
@@ -148,7 +149,8 @@ class Reader:
         results = sorted(answer.results, key=lambda heading: places[heading.id])
         if cited := self._checked(caller, Answer.listing(cited)).results:
             results = [*cited, *(h for h in results if all(h.id != one.id for one in cited))]
-            answer = replace(answer, evidence=Evidence("found"))
+            if answer.evidence.verdict == "none":
+                answer = replace(answer, evidence=replace(answer.evidence, verdict="partial"))
         page = replace(answer, results=results[request.offset : end])
         return self._listing(page, scope, first_place=request.offset)
 
@@ -157,6 +159,9 @@ class Reader:
     ) -> Listing:
         with self._store.reading() as db:
             found = enumerate(as_fetched(db, answer.results), first_place)
+        # A session or an id brings its own project.
+        if scope.project and {h.project_id for h in answer.results} - {scope.project_id, None}:
+            scope = self._scopes.of(Caller(), "*")
         clues = answer.clues
         matches = {r.id: Result.of(r, clues, place) for place, r in found} if clues else {}
         return Listing(answer, scope, in_time_order, matches)
@@ -166,7 +171,9 @@ class Reader:
         with self._store.reading() as db:
             withheld = self._profile.withheld(db, answer.results)
             results = [heading for heading in answer.results if heading.id not in withheld]
-            return replace(answer, results=FreshnessChecker(db, here).check_all(results))
+            evidence = Evidence("none") if withheld and not results else answer.evidence
+            results = FreshnessChecker(db, here).check_all(results)
+            return replace(answer, results=results, evidence=evidence)
 
     def _place(self, caller: Caller, scope: Scope) -> Place | None:
         here = self._scopes.here(caller)
@@ -176,7 +183,9 @@ class Reader:
         scope, anchor_id, best = self._scopes.of(caller, request.project), request.anchor, None
         if anchor_id is None and request.query:
             wanted = SearchRequest(query=request.query, limit=1)
-            best = self._engine.search(wanted, Filters(scope.project_id))
+            with self._store.reading() as db:
+                best = named.records_in(db, wanted, Filters(scope.project_id))
+            best = best or self._engine.search(wanted, Filters(scope.project_id))
             if not best.results:
                 return Listing(best, scope)
             anchor_id = best.results[0].id

@@ -8,6 +8,7 @@ from backtrail.model import Heading, Progress, Record
 
 # Bytes, which follow a title's cost in tokens more closely than characters do.
 TITLE_BYTES = 100
+_DAY = "%Y-%m-%d"
 
 # Paths, hashes and punctuation take more tokens than their bytes suggest.
 _FIRST_TOKENS = re.compile(r"^((?> ?(?:[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|\d{1,2}|\S)){32})..+")
@@ -16,12 +17,13 @@ _FRAME_TAG = re.compile(r"<(?=\s*/?\s*(?:backtrail-|system-reminder))", re.I)
 _HEADER = re.compile(r"(?m)^(?=## m\d)")
 
 
-def index_line(heading: Heading, when: str = "%Y-%m-%d", with_project: bool = False) -> str:
+def index_line(heading: Heading, when: str = _DAY, with_project: bool = False) -> str:
     project = f"[{one_line(heading.project or 'all', 30)}]" if with_project else ""
     title = _FIRST_TOKENS.sub(
         r"\1…", one_line(f"{project} {warnings(heading)}{heading.title}", TITLE_BYTES)
     )
-    date = "" if heading.kind == "digest" else heading.created_at.strftime(when)
+    moment = heading.happened if when == _DAY else heading.created_at
+    date = "" if heading.kind == "digest" else moment.strftime(when)
     parts = [heading.citation, date, f"{heading.label}:", title, f"~{heading.tokens}"]
     return " ".join(filter(None, parts))
 
@@ -56,6 +58,7 @@ def warnings(heading: Heading) -> str:
         heading.author and f"by {one_line(heading.author, 30)}",
         one_line(heading.freshness.warning, 50),
         not heading.approved and "unreviewed",
+        heading.standing in ("tentative", "rejected", "retired") and heading.standing,
         replaced,
     ]
     return "".join(f"[{warning}] " for warning in found if warning)

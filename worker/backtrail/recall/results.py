@@ -1,5 +1,6 @@
 """Records as lines of a search's results, and what each would cost to read."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,8 @@ from backtrail.store.connection import Database
 FIRST_LINES, FIRST_BYTES, OTHER_BYTES = 5, 400, 125
 # A fetch that would skip less may as well read it all.
 WORTH_SKIPPING = 1000
+
+_OUR_MARKS = re.compile(r"(?=\[(?:replaces m\d|m\d+@))")
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Result:
         said = self.passage
         if record.kind == "tool" or record.role == "plan" or not record.repeats_title:
             said = f"{head(record.title, 80)} {said}" if start else said
+        said = _OUR_MARKS.sub(r"\\", said)
         project = f"[{one_line(record.project or 'all', 30)}] " if with_project else ""
         parts = [
             f"{record.citation} {record.happened:%Y-%m-%d} {record.label}:",

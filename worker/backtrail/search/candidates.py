@@ -19,6 +19,13 @@ BEST_WITH_NEIGHBOURS = 12
 _REASONS = 'because OR cause OR reason OR instead OR "the issue" OR "the problem" OR "the fix"'
 
 
+@dataclass(frozen=True)
+class Asked:
+    terms: list[Term]
+    phrase: str | None  # all of the query, word for word
+    period: tuple[float, float] | None
+
+
 @dataclass
 class Word:
     term: Term
@@ -37,24 +44,25 @@ class Candidates:
     citations: list[tuple[int, int]] = field(default_factory=list)
     links: list[tuple[int, int]] = field(default_factory=list)
     giving_reasons: set[int] = field(default_factory=set)
+    word_for_word: set[int] = field(default_factory=set)
     period: tuple[float, float] | None = None
+    may_have_more: bool = False
 
 
 def gather(
-    db: Database,
-    terms: list[Term],
-    meaning: Meaning | None,
-    filters: Filters,
-    period: tuple[float, float] | None,
-    depth: int,
+    db: Database, asked: Asked, meaning: Meaning | None, filters: Filters, depth: int
 ) -> Candidates:
     """`depth` is how many records the keywords nominate, and how many the meaning does."""
+    terms, period = asked.terms, asked.period
     if meaning:
         meaning.begin(filters.project_id, depth)
     found = Candidates(weigh(db, terms, filters, max(COMMON, depth)), period=period)
     by_words = _best_by_words(found.words, depth)
     by_meaning = meaning.nearest(db, filters, depth) if meaning else []
-    ids = [*by_words, *by_meaning]
+    if asked.phrase:
+        found.word_for_word = set(full_text.newest_ids(db, asked.phrase, filters, depth))
+    ids = [*by_words, *by_meaning, *found.word_for_word]
+    found.may_have_more = len(by_words) == depth
     if len(common := [f"({word.term.match})" for word in found.words if word.is_common]) > 1:
         ids += full_text.newest_ids(db, " AND ".join(common), filters, depth)
     if period:

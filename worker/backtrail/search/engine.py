@@ -1,15 +1,18 @@
 """Search: from a request to ranked headings, and how far they answer it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
 from backtrail.model import Heading
-from backtrail.search import candidates, named
+from backtrail.search import candidates
+from backtrail.search.candidates import Asked, Candidates
 from backtrail.search.duplicates import distinct
 from backtrail.search.evidence import JUDGED, Evidence, Strength, judge, strength
 from backtrail.search.excerpts import Clues
-from backtrail.search.keywords import Term, any_term, is_sentence, terms_of
+from backtrail.search.keywords import Term, any_term, is_sentence, terms_of, whole_phrase
+from backtrail.search.named_times import NamedTime, time_in
 from backtrail.search.ranking import rank
 from backtrail.search.requests import SearchRequest
 from backtrail.search.vectors.index import VectorIndex, keywords_only
@@ -21,8 +24,7 @@ from backtrail.store.database import Store
 from backtrail.store.filters import Filters
 
 HISTORY = frozenset({"summary", "observation", "note"})
-# Pages within one step of it are cut from the same ranking.
-DEPTH = 100
+DEPTHS = (100, 400, 1600, 6400)
 LONG_SHOTS = 5
 # All that "what did we work on yesterday?" asks for is the day.
 ANY_WORK = {
@@ -62,16 +64,17 @@ class Engine:
     def search(self, request: SearchRequest, filters: Filters, waits: bool = True) -> Answer:
         """Unless it `waits`, it uses vectors only if they are ready."""
         with self._store.reading() as db:
-            time = named.time_in(db, request.query, filters)
-            remark = time.nothing_recorded if time and not time.has_records else None
+            time = time_in(db, request.query, filters)
             if time and all(t.word.lower() in ANY_WORK for t in terms_of(time.rest, or_any=False)):
-                return replace(history(db, request, filters.within(*time.span)), remark=remark)
+                return _of_a_time(db, request, filters, time)
+            remark = time.nothing_recorded if time and not time.has_records else None
             query, period = (time.rest, time.span) if time and not remark else (request.query, None)
             terms = terms_of(query)
             if not terms:
                 return Answer.listing([] if query else _by_time(db, request, filters))
             if request.orderBy != "relevance":
-                return replace(_in_time_order(db, request, filters, terms), remark=remark)
+                then = filters.within(*period) if period else filters
+                return replace(_in_time_order(db, request, then, terms), remark=remark)
         meaning, degraded = self._vectors.meaning(query, waits)
         with self._store.reading() as db:
             try:
@@ -94,30 +97,53 @@ def _ranked(
     period: tuple[float, float] | None,
 ) -> Answer:
     end = request.offset + request.limit
-    depth = max(-(-(end - JUDGED) // DEPTH), 1) * DEPTH
     if period:  # a record may spell the date out
         terms = [
             *terms,
             *(replace(t, role="joined") for t in terms_of(request.query) if t not in terms),
         ]
-    while True:
-        found = candidates.gather(db, terms, meaning, filters, period, depth)
-        ranked = rank(found, is_sentence(request.query), by_turn=not filters.labels)
-        results = list(islice(distinct(db, list(ranked)), max(end, JUDGED)))
-        # Repeats may have taken the places of everything else.
-        if len(results) >= min(end, depth) or len(found.records) < depth or depth >= end + 1000:
-            break
-        depth *= 4
-    ids = [heading.id for heading in results]
-    of_passages = found.similarities if found.understanding > 0.5 else {}
-    similarities = {i: max(of_passages[i]) for i in ids if i in of_passages}
-    evidence = judge(ids, found.words, similarities, projects.size(db, filters.project_id))
+    asked = Asked(terms, whole_phrase(request.query), period)
+    rounds = _rounds(db, asked, meaning, filters, is_sentence(request.query))
+    found, ids = next(rounds)
+    results, clues = list(islice(distinct(db, ids), max(end, JUDGED))), Clues.of(found)
+    while len(results) < end and (deeper := next(rounds, None)):
+        results, clues = list(islice(distinct(db, deeper[1]), end)), Clues.of(deeper[0])
+    first = [heading.id for heading in results[:JUDGED] if heading.id in found.records]
+    similarities = {i: max(clues.similarities[i]) for i in first if i in clues.similarities}
+    evidence = judge(first, found.words, similarities, projects.size(db, filters.project_id))
     if evidence.verdict == "none":
-        worded = {i for i in ids if any(i in word.prominence for word in found.words)}
-        results = [h for h in results if h.id in worded or h.id in ids[:LONG_SHOTS]]
-    strengths = {i: strength(i, found.words, similarities.get(i)) for i in ids[:JUDGED]}
-    clues = Clues.of(found.words, of_passages)
+        worded = {i for word in found.words for i in word.prominence}
+        results = [h for h in results if h.id in worded or h.id in first[:LONG_SHOTS]]
+    strengths = {i: strength(i, found.words, similarities.get(i)) for i in first}
     return Answer(results[request.offset : end], evidence, strengths=strengths, clues=clues)
+
+
+def _rounds(
+    db: Database, asked: Asked, meaning: Meaning | None, filters: Filters, is_a_sentence: bool
+) -> Iterator[tuple[Candidates, list[int]]]:
+    """Ever more candidates. Each ranking only adds to the last, so that pages never overlap."""
+    lines: dict[int, int] = {}
+    by_turn = not filters.labels
+    for depth in DEPTHS:
+        found = candidates.gather(db, asked, meaning, filters, depth)
+        for record_id in rank(found, is_a_sentence, by_turn):
+            lines.setdefault(
+                (by_turn and found.records[record_id].turn_id) or -record_id, record_id
+            )
+        yield found, list(lines.values())
+        if not found.may_have_more:
+            return
+
+
+def _of_a_time(db: Database, request: SearchRequest, filters: Filters, time: NamedTime) -> Answer:
+    if time.has_records:
+        return history(db, request, filters.within(*time.span))
+    mentions = _by_time(db, request, filters, time.phrase) if time.phrase else []
+    if not mentions:
+        return Answer([], Evidence("none"), remark=time.nothing_recorded)
+    remark = f"{time.nothing_recorded} These mention it."
+    clues = Clues(dict.fromkeys(terms_of(request.query), 1), {})
+    return Answer(mentions, Evidence("partial"), remark=remark, clues=clues)
 
 
 def _in_time_order(
@@ -129,7 +155,7 @@ def _in_time_order(
     candidates.complete(db, words, ids)
     best_first = sorted(ids, key=candidates.keyword_scores(words).__getitem__, reverse=True)
     evidence = judge(best_first, words, {}, projects.size(db, filters.project_id))
-    return Answer(results, evidence, clues=Clues.of(words, {}))
+    return Answer(results, evidence, clues=Clues.of(Candidates(words)))
 
 
 def history(db: Database, request: SearchRequest, filters: Filters) -> Answer:

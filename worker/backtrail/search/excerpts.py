@@ -2,12 +2,13 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from backtrail.model import Record
-from backtrail.search.candidates import Word
+from backtrail.search.candidates import Candidates
 from backtrail.search.keywords import Term
 from backtrail.search.passages import passages_of
 from backtrail.store.terms import as_written
@@ -24,11 +25,10 @@ _REASON = re.compile(
     r"|\bthe (?:\w+ )?(?:issue|problem|bug|fix)"
 )
 _COURTESY = re.compile(
-    r"(?i)(?:perfect|great|excellent|done|good \w+|you're (?:absolutely )?right)[.!]"
-    r"|[-=|: ]+|```\w*|\d+\."
-    r"|(?:let me|here's|want me|would you like) .*[.:?]|#*[ *]*(?:summary|changes(?: made)?)[*:]*"
+    r"(?i)(?:perfect|great|excellent|good \w+|you're (?:absolutely )?right)[.!]|[-=|: ]{3,}|```\w*"
+    r"|(?:let me|here's) [^:]*:|#+ (?:summary|changes(?: made)?)"
 )
-_MARKUP = re.compile(r"\*\*|^#+ |^[-*>|] | \|$|(?<![\w/:.])(?:[\w.-]*/){3,}(?=[\w.-]+/[\w.-]+)")
+_BOLD_OR_HEADING = re.compile(r"(?<![\w/*])\*\*([^*/\s][^*]*)\*\*(?![\w/*])|^#+ ")
 _ENDING = re.compile(r"(?<=[a-z]{4})(?:ations?|ing|ed|ies|es|ly|[sey])$")
 
 
@@ -45,27 +45,30 @@ class Clues:
     similarities: dict[int, list[float]]  # by record and passage
 
     @classmethod
-    def of(cls, words: list[Word], similarities: dict[int, list[float]]) -> "Clues":
-        return cls({word.term: word.rarity for word in words}, similarities)
+    def of(cls, found: Candidates) -> "Clues":
+        similarities = found.similarities if found.understanding > 0.5 else {}
+        return cls({word.term: word.rarity for word in found.words}, similarities)
 
     def excerpt(self, record: Record, length: int) -> Excerpt:
-        content = record.content
-        sentences = list(_sentences(content, re.compile(pattern_of(list(self.rarities)))))
+        sentences = list(_sentences(record, re.compile(pattern_of(list(self.rarities)))))
         texts = [sentence.text for sentence in sentences]
-        if sum(map(len, texts)) + len(texts) <= length:
-            return Excerpt(0, _joined(texts) or " ".join(content.split()))
-        ends = [_end(texts, first, length) for first in range(len(texts))]
+        reach = list(accumulate(len(text) + 1 for text in texts))
+        if not texts or reach[-1] <= length:
+            return Excerpt(0, _joined(texts) or " ".join(record.content.split()))
+        # After the last sentence that fits, if one begins there.
+        starts = enumerate([0, *reach[:-1]])
+        ends = [max(bisect_right(reach, start + length), n + 1) for n, start in starts]
         worths = self._of_words(texts, ends)
         passages = [passage.start for passage in passages_of(record)]
         meanings = self.similarities.get(record.id, [])
         nearest = max([0.1, *meanings])
-        reasons = [bool(_REASON.search(text)) for text in texts]
-        for n, (sentence, end) in enumerate(zip(sentences, ends, strict=True)):
+        reasons = _within(map(_REASON.search, texts), ends)
+        for n, sentence in enumerate(sentences):
             if len(meanings) == len(passages):
                 worths[n] += (
                     MEANING * meanings[bisect_right(passages, sentence.start) - 1] / nearest
                 )
-            worths[n] += REASON * any(reasons[n:end]) - EARLY * n / len(texts)
+            worths[n] += REASON * reasons[n] - EARLY * n / len(texts)
         best = worths.index(max(worths))
         start = sentences[best].start if best else 0
         return Excerpt(start, _joined(texts[best : ends[best] + 1]))
@@ -75,9 +78,9 @@ class Clues:
         lowered = [text.lower() for text in texts]
         for term, rarity in self.rarities.items():
             holds = list(map(bool, map(re.compile(pattern_of([term])).search, lowered)))
-            for n, end in enumerate(ends if any(holds) else ()):
+            for n, is_within in enumerate(_within(holds, ends) if any(holds) else ()):
                 # It reads better if it opens with what was asked for.
-                worths[n] += rarity / total * (any(holds[n:end]) + OPENING * holds[n])
+                worths[n] += rarity / total * (is_within + OPENING * holds[n])
         return worths
 
 
@@ -88,26 +91,34 @@ def pattern_of(terms: list[Term]) -> str:
     return "|".join(stems) or "(?!)"
 
 
-def _end(texts: list[str], first: int, length: int) -> int:
-    """After the last sentence of which most would fit."""
-    end, used = first + 1, len(texts[first])
-    while end < len(texts) and used + len(texts[end]) * 0.7 < length:
-        end, used = end + 1, used + len(texts[end]) + 1
-    return end
+def _within(marks: Iterable[object], ends: list[int]) -> list[bool]:
+    """For the stretch from each sentence to its end, whether any sentence is marked."""
+    counts = [0, *accumulate(map(bool, marks))]
+    return [counts[end] > counts[first] for first, end in enumerate(ends)]
 
 
-def _sentences(content: str, asked: re.Pattern[str]) -> Iterator[Excerpt]:
-    """Without courtesies, and of a long block of code only the lines that were asked for."""
+def _sentences(record: Record, asked: re.Pattern[str]) -> Iterator[Excerpt]:
+    """A reply loses its courtesies and its long code, unless they have a word of the query."""
+    content, is_reply, has_gap = record.content, record.kind == "reply", False
     blocks = (block for block in _FENCED.finditer(content) if len(block[0]) > SHORT_CODE)
     edges = [edge for block in blocks for edge in block.span()]
     for sentence in _SENTENCE.finditer(content):
         text = " ".join(sentence[0].split())
-        is_code = bisect_right(edges, sentence.start()) % 2
-        if not _COURTESY.fullmatch(text) and (not is_code or asked.search(text.lower())):
-            yield Excerpt(sentence.start(), _MARKUP.sub("", text))
+        is_code = bisect_right(edges, sentence.start()) % 2 == 1
+        if is_reply and (is_code or _COURTESY.fullmatch(text)) and not asked.search(text.lower()):
+            has_gap |= is_code
+            continue
+        text = _BOLD_OR_HEADING.sub(r"\1", text) if is_reply and not is_code else text
+        yield Excerpt(sentence.start(), "…" * has_gap + text)
+        has_gap = False
 
 
 def _joined(texts: list[str]) -> str:
-    """Items of a list must not run into one another."""
-    ended = [f"{text};" if text[-1:].isalnum() or text[-1:] in "`)" else text for text in texts]
-    return " ".join([*ended[:-1], *texts[-1:]])
+    """Lines must not run into one another."""
+    ended = (
+        f"{text};"
+        if re.search(r"[\w`)]$", text) and not following.startswith(tuple("-*|…"))
+        else text
+        for text, following in pairwise(texts)
+    )
+    return " ".join([*ended, *texts[-1:]])

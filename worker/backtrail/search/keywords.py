@@ -73,6 +73,12 @@ def is_sentence(query: str) -> bool:
     return len(words) > 2 and not _STOP_WORDS.isdisjoint(words)
 
 
+def whole_phrase(query: str) -> str | None:
+    """For what may have been pasted, such as an error."""
+    words = WORD.findall(normalised(query))
+    return _phrases(" ".join(words))[0] if 3 <= len(words) <= MOST_TERMS else None
+
+
 def by_its_start(term: Term) -> Term | None:
     """For a word that no record has: it may be the start of a hash or of a longer name."""
     is_long = term.role == "word" and len(term.word) >= 4 and term.word.isascii()

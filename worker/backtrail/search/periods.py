@@ -27,6 +27,7 @@ Span = tuple[date, date]  # the first day, and the day after the last
 class Period:
     rest: str  # the query without it
     readings: list[tuple[float, float]]  # the latest first; "in March" has one for each year
+    date: str | None  # as it was written, unless it depends on the day of asking
 
 
 def period_in(query: str, today: date) -> Period | None:
@@ -37,7 +38,10 @@ def period_in(query: str, today: date) -> Period | None:
                 readings = [(_midnight(start), _midnight(end)) for start, end in spans]
             except (ValueError, OverflowError):
                 continue
-            return Period(f"{query[: match.start()]} {query[match.end() :]}".strip(), readings)
+            rest = f"{query[: match.start()]} {query[match.end() :]}".strip()
+            written = re.sub(r"(?i)^(?:on|the|in|during|of|from) ", "", match[0])
+            is_date = read is _on_the_calendar and re.search(r"\d", written)
+            return Period(rest, readings, written if is_date else None)
     return None
 
 

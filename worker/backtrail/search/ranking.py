@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from backtrail.model import VERBATIM_KINDS
 from backtrail.search.candidates import Candidates
+from backtrail.search.evidence import strength
 from backtrail.store.placing import Placed
 
 # Having a word at all counts for more than BM25 thinks, and having it often for less.
@@ -15,6 +16,8 @@ AMPLE_TOKENS = 200
 # Work is often talked about in the days after it.
 PERIOD_SLACK = 3 * 86_400
 UNREVIEWED = 0.6
+# Of a query's words. An error comes back with other numbers in it.
+MOST_OF_AN_ERROR = 0.7
 # The least similarity of a result that has none of the words. A sentence may be answered in quite
 # other words, so it gets faint likenesses too.
 NEAR, FAINT = 0.36, 0.15
@@ -34,6 +37,7 @@ class Weights:
     variety: int = 2  # of the first five places, how many one session must leave to others
     link: float = 0.3  # of one of the five best scores, passed to the records linked with it
     period: float = 1.0
+    word_for_word: float = 0.5  # for holding all of the query as it was typed
     substance: float = 0.15  # against "ok, thanks", which BM25 favours for being short
     brevity: float = 0.03  # against long texts, in which some passage matches by chance
     reasons: float = 0.12  # for naming a cause
@@ -47,7 +51,7 @@ class Weights:
 WEIGHTS = Weights()
 
 
-def rank(found: Candidates, is_sentence: bool, by_turn: bool) -> dict[int, float]:
+def rank(found: Candidates, is_sentence: bool, by_turn: bool) -> list[int]:
     """Those that have a word or are similar enough: best first, then newest.
 
     With `by_turn`, only the best of each turn.
@@ -66,8 +70,7 @@ def rank(found: Candidates, is_sentence: bool, by_turn: bool) -> dict[int, float
     if by_turn:
         scores = _one_of_each_turn(found, scores, weights)
     order = sorted(scores, key=lambda i: (scores[i], records[i].at, i), reverse=True)
-    order[:10] = _varied([records[i] for i in order[:10]], 5 - weights.variety)
-    return {i: scores[i] for i in order}
+    return [*_varied([records[i] for i in order[:10]], 5 - weights.variety), *order[10:]]
 
 
 def _with_their_surroundings(
@@ -102,6 +105,8 @@ def _worth(record: Placed, found: Candidates, weights: Weights) -> float:
         worth *= 1 - weights.tool_discount
     elif record.id in found.giving_reasons:
         worth *= 1 + weights.reasons
+    if record.id in found.word_for_word:
+        worth *= 1 + weights.word_for_word
     if record.is_plan:
         worth *= 1 + weights.plan
     elif record.kind == "reply" and not record.is_conclusion:
@@ -116,8 +121,10 @@ def _one_of_each_turn(
 ) -> dict[int, float]:
     """A turn scores as its best record, and the talk itself is shown rather than a part of it."""
 
-    def as_a_line(record: Placed) -> tuple[float, int]:
-        return scores[record.id] * (1 - weights.quoting_discount * record.only_quotes), record.id
+    def as_a_line(record: Placed) -> tuple[bool, float, int]:
+        is_the_error = record.failed and strength(record.id, found.words).share >= MOST_OF_AN_ERROR
+        score = scores[record.id] * (1 - weights.quoting_discount * record.only_quotes)
+        return is_the_error or record.id in found.word_for_word, score, record.id
 
     worst_first = sorted(map(found.records.__getitem__, scores), key=as_a_line)
     lines, best = {_turn(one): one.id for one in worst_first}, _best(found, scores, _turn)

@@ -93,7 +93,7 @@ class SearchRequest(Arguments):
 
 
 class TimelineRequest(Arguments):
-    anchor: Id | None = None
+    anchor: Annotated[int, BeforeValidator(lambda given: parse_place(given)[0])] | None = None
     query: Query = ""
     depth_before: int = Field(5, ge=0, le=200)
     depth_after: int = Field(5, ge=0, le=200)

@@ -19,6 +19,7 @@ class Placed(NamedTuple):
     session_id: int | None
     turn_id: int | None
     approved: bool
+    failed: bool
     is_short_question: bool
     is_request: bool
     is_conclusion: bool
@@ -32,7 +33,7 @@ def placed(db: Database, ids: list[int], filters: Filters) -> list[Placed]:
     """Those that pass the filters."""
     where, values = filters.sql()
     sql = f"""select r.id, r.kind, coalesce(r.happened_at, r.at), r.tokens, r.session_id,
-        r.turn_id, r.approved,
+        r.turn_id, r.approved, r.failed,
         case when r.kind in ('prompt', 'reply') and r.tokens < 200
             then substr(r.text, -100) glob '*[?\uff1f]*' end,
         r.kind = 'prompt' and {_IS_MAIN_TALK} and not {_IS_PLAN},

@@ -8,6 +8,7 @@ from backtrail.model import Project, Record
 from backtrail.privacy.redact import storable
 from backtrail.store.connection import Database
 
+SHORT_KEY = 8
 WITH_KEYS = "select id from sessions where key in (select value from json_each(?))"
 
 
@@ -78,7 +79,7 @@ def keys_like(db: Database, start: str) -> list[str]:
     """That key, or else those that begin with these eight or more characters."""
     sql = "select distinct key from sessions where key >= ?1 and key < ?1 || char(0x10ffff) limit 5"
     keys = [row[0] for row in db.execute(sql, [start])]
-    return [start] if start in keys else keys if len(start) >= 8 else []
+    return [start] if start in keys else keys if len(start) >= SHORT_KEY else []
 
 
 def ids_of(db: Database, key: str) -> list[int]:

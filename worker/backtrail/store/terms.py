@@ -6,8 +6,13 @@ import unicodedata
 from backtrail.base.words import CJK, pairs
 
 # FTS5 splits a word at each combining mark. Hebrew and Arabic points are optional, and go. In the
-# scripts of India and South-East Asia a mark is a vowel, so a rare letter stands in for each.
-_MARKS = [code for code in range(0x590, 0x1D00) if unicodedata.category(chr(code))[0] == "M"]
+# scripts of India and South-East Asia a mark is a vowel, so a rare letter stands in for each. One
+# does for India's letters too, or a word with no mark would match a piece of another.
+_MARKS = [
+    code
+    for code in range(0x590, 0x1D00)
+    if unicodedata.category(chr(code))[0] in ("LM" if 0x900 <= code < 0xE00 else "M")
+]
 _RARE = 0x20000
 _TO_LETTERS = {code: _RARE + code if code >= 0x900 else None for code in _MARKS}
 _TO_MARKS = {_RARE + code: code for code in _MARKS}
