@@ -127,9 +127,8 @@ def _rounds(
     for depth in DEPTHS:
         found = candidates.gather(db, asked, meaning, filters, depth)
         for record_id in rank(found, is_a_sentence, by_turn):
-            lines.setdefault(
-                (by_turn and found.records[record_id].turn_id) or -record_id, record_id
-            )
+            turn_id = found.records[record_id].turn_id if by_turn else None
+            lines.setdefault(turn_id or -record_id, record_id)
         yield found, list(lines.values())
         if not found.may_have_more:
             return
