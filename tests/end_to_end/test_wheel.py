@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+from backtrail.launch import environment
 from tests.support.drive_claude import MockModel, Turn, clean_env, run_claude
 from tests.support.sandbox import ROOT, download_settings
 
@@ -27,7 +28,9 @@ def test_the_wheel_works_outside_the_checkout(box, claude):
     (box.user_home / "tmp").mkdir()
     with MockModel([]) as nowhere:
         env = clean_env(box.user_home, nowhere.url, box.env)
+        (link := environment.folder(ROOT, box.folder / "cache")).unlink(missing_ok=True)
         box.cli("install", "--yes", env=env)
+        assert link.resolve() == venv  # so no hook builds a second one
         assert "WARN" not in (findings := box.cli("doctor", env=env)), findings
     where = {"claude": claude, "home": box.user_home, "cwd": box.repo, "env": box.env}
     run = run_claude("Hello from a wheel", [Turn("Hi.")], **where)

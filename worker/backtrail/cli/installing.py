@@ -22,7 +22,7 @@ from backtrail.edge.billing import cost_notice
 from backtrail.hosts import mcp_clients
 from backtrail.hosts.installer import Dialogue
 from backtrail.hosts.registry import DEFAULT, HOSTS
-from backtrail.launch import client, release
+from backtrail.launch import client, environment, release
 
 commands = typer.Typer()
 
@@ -41,6 +41,7 @@ def install(
     agent = "-".join(agent.lower().split())
     agent, home = mcp_clients.ALIASES.get(agent, agent), Home().create()
     release.newest(home)
+    environment.ensure(home)  # or the first hook builds one, beside that of an installed wheel
     release.plugin_folder(home)  # for the launchers to fall back on
     home.uninstalled.unlink(missing_ok=True)
     if host := HOSTS.get(agent):

@@ -63,7 +63,9 @@ def ensure_extra(name: str, *modules: str) -> None:
     # An environment that uv has made has no pip.
     recipes = [[pip]] if importlib.util.find_spec("pip") else [[[*pip[:3], "ensurepip"], pip]]
     if uv := shutil.which("uv"):
-        recipes.insert(0, [[uv, "pip", "install", "--python", sys.executable, *wanted]])
+        recipes.insert(
+            0, [[uv, "pip", "install", "--no-deps", "--python", sys.executable, *wanted]]
+        )
     with locked(folder().with_suffix(".lock")):
         log.unlink(missing_ok=True)
         if not any(all(_run(command, Home(), log) for command in recipe) for recipe in recipes):
@@ -92,7 +94,7 @@ def _recipes(base: str, draft: Path, requirements: Path) -> Iterator[list[list[s
     if uv := shutil.which("uv"):
         yield [
             [uv, "venv", "--no-project", "--python", base, str(draft)],
-            [uv, "pip", "install", "--compile-bytecode", "--python", python, *wanted],
+            [uv, "pip", "install", "--no-deps", "--python", python, *wanted],
         ]
     yield [
         [base, "-I", "-m", "venv", str(draft)],
@@ -103,7 +105,9 @@ def _recipes(base: str, draft: Path, requirements: Path) -> Iterator[list[list[s
 def _pip_install(python: str, environment: str) -> list[str]:
     """The user's pip settings say where packages come from, but not where they go."""
     place = ["--no-user", "--target=", "--root=/", f"--prefix={environment}"]
-    return [python, "-I", "-m", "pip", "install", "--no-input", "--no-deps", *place]
+    # Python compiles the few modules that are imported; all of them would take most of the time.
+    lean = ["--no-deps", "--no-compile"]
+    return [python, "-I", "-m", "pip", "install", "--no-input", *lean, *place]
 
 
 def _run(command: list[str], home: Home, log: Path) -> bool:

@@ -26,7 +26,7 @@ from backtrail.store import projects
 from backtrail.store.file.opening import open_store
 
 LOW_DISK, NO_DISK = 1_000_000_000, 50_000_000
-LIBRARIES = ("starlette", "uvicorn", "mcp", "anthropic", "chromadb", "fastembed", "jinja2")
+LIBRARIES = ("starlette", "uvicorn", "mcp", "anthropic", "chromadb", "onnxruntime", "jinja2")
 
 
 def environment(home: Home) -> Finding:

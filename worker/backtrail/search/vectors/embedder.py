@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 
 import numpy as np
-from fastembed import TextEmbedding
-from fastembed.common.model_description import ModelSource, PoolingType
+import onnxruntime  # type: ignore[import-untyped]
 from numpy.typing import NDArray
+from tokenizers import Tokenizer
 
 from backtrail.base.files import read_state
 from backtrail.search import passages
@@ -34,24 +34,16 @@ _TRANSLATIONS = ["为什么页面这么慢", "어떻게 배포하나요", "ка�
 class Embedder:
     def __init__(self, name: str, folder: Path, weights: str) -> None:
         pooling = read_state(folder / "1_Pooling" / "config.json")
-        by_first_token = pooling.get("pooling_mode_cls_token", "bge" in name.lower())
-        TextEmbedding.add_custom_model(
-            "backtrail/model",
-            PoolingType.CLS if by_first_token else PoolingType.MEAN,
-            normalization=True,
-            sources=ModelSource(hf="backtrail/model"),  # never asked, as the path is given
-            dim=0,
-            model_file=weights,
+        self._by_first_token = pooling.get("pooling_mode_cls_token", "bge" in name.lower())
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(MOST_TOKENS)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = False
+        self._session = onnxruntime.InferenceSession(
+            folder / weights, options, providers=["CPUExecutionProvider"]
         )
-        self._model = TextEmbedding(
-            "backtrail/model",
-            cache_dir=str(folder),
-            specific_model_path=str(folder),
-            threads=1,
-            providers=["CPUExecutionProvider"],
-            enable_cpu_mem_arena=False,
-        )
-        self._model.model.tokenizer.enable_truncation(MOST_TOKENS)  # type: ignore[attr-defined]
         self._is_e5 = bool(re.search(r"\be5\b", name.lower()))
         self.query = functools.lru_cache(16)(self._query)
         with (folder / weights).open("rb") as file:
@@ -66,7 +58,16 @@ class Embedder:
 
     def _embed(self, text: str) -> Vector:
         # One at a time: in a batch, a quantised model's vector depends on the other texts.
-        vector = np.asarray(next(iter(self._model.embed([text]))), np.float32)
+        tokens = self._tokenizer.encode(text)
+        known = {
+            "input_ids": tokens.ids,
+            "attention_mask": tokens.attention_mask,
+            "token_type_ids": tokens.type_ids,
+        }
+        inputs = {i.name: np.array([known[i.name]], np.int64) for i in self._session.get_inputs()}
+        by_token = np.atleast_2d(self._session.run(None, inputs)[0][0])  # unless it has pooled them
+        pooled = by_token[0] if self._by_first_token else by_token.mean(axis=0)
+        vector = np.asarray(pooled / np.linalg.norm(pooled), np.float32)
         if not np.isfinite(vector).all():
             raise ValueError("the model gave a vector that is not a number")
         return vector
