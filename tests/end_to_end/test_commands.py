@@ -1,8 +1,10 @@
 """The commands that start and stop processes."""
 
+import json
 import re
 import subprocess
 
+import psutil
 import pytest
 
 from tests.support.sandbox import ROOT, wait_for
@@ -61,3 +63,34 @@ def test_the_readme_shows_the_demos_briefing(box):
 def test_a_failure_ends_the_process_with_one_sentence(box, arguments, status):
     done = box.run(*arguments)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (status, "", 1)
+
+
+@pytest.mark.parametrize("command", [("show", "m1"), ("search", "café", "ü&"), ("timeline", "m1")])
+def test_a_plain_read_needs_no_environment_and_prints_what_the_command_line_does(box, command):
+    box.cli("remember", "The café opens at nine")
+    quick = box.run(*command, env={"BACKTRAIL_CACHE": str(box.folder / "none")})
+    assert quick.stdout == box.cli(command[0], "--", *command[1:]) and "café" in quick.stdout
+    assert not (box.folder / "none").exists()
+
+
+def test_a_plain_read_that_fails_is_explained_by_the_command_line(box):
+    box.cli("remember", "The shop opens at nine")
+    done = box.run("show", "m1", "m77")
+    assert (done.returncode, done.stderr) == (1, "There is no record m77.\n")
+    assert "nine" in done.stdout
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="needs Linux, to list what a process has loaded")
+def test_the_relays_calls_do_not_load_the_mcp_package(box):
+    def is_loaded():
+        maps = psutil.Process(box.start().pid).memory_maps()
+        return any("cryptography" in one.path for one in maps)  # which only `mcp` imports
+
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "search"}}
+    box.start()
+    assert "Evidence: none" in box.run("mcp", input=json.dumps(call)).stdout
+    nameless = box.run("mcp", input=json.dumps(call | {"params": None})).stdout
+    assert json.loads(nameless)["error"]["code"] == -32602
+    assert not is_loaded()
+    box.request("POST", "/mcp", json=call)
+    assert is_loaded()

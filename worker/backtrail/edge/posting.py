@@ -15,16 +15,24 @@ SESSION_START_DEADLINES = (3.5, 4.5)
 
 def post(worker: Address, envelope: bytes, payload: bytes, deadline: float) -> "bytes | None":
     """The worker's answer, or None if it may not have stored the event."""
+    return exchange(worker, "POST /hook", "", envelope + payload, deadline)
+
+
+def exchange(
+    worker: Address, asked: str, headers: str, content: bytes, deadline: float
+) -> "bytes | None":
+    """The body of a whole and successful answer."""
     request = (
-        b"POST /hook HTTP/1.1\r\nHost: 127.0.0.1:%d\r\nAuthorization: Bearer %b\r\n"
-        b"Connection: close\r\nContent-Length: %d\r\n\r\n"
-    ) % (worker.port, worker.token.encode(), len(envelope) + len(payload))
+        f"{asked} HTTP/1.1\r\nHost: 127.0.0.1:{worker.port}\r\n{headers}"
+        f"Authorization: Bearer {worker.token}\r\n"
+        f"Connection: close\r\nContent-Length: {len(content)}\r\n\r\n"
+    )
     connection = _socket.socket()
     try:
         connection.settimeout(max(deadline - time.monotonic(), 0.01))
         # As bytes, because a str host makes Python import the idna codec.
         connection.connect((b"127.0.0.1", worker.port))
-        connection.sendall(request + envelope + payload)
+        connection.sendall(request.encode() + content)
         connection.settimeout(None)
         response = read_until(connection.fileno(), deadline)
     except OSError:

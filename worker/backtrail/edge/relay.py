@@ -19,7 +19,7 @@ from typing import Any
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.rendezvous import Address, version_at
-from backtrail.edge.tools import INSTRUCTIONS, TOOLS
+from backtrail.edge.tools import INSTRUCTIONS, RELAY_HEADER, TOOLS
 from backtrail.hosts import shells
 from backtrail.launch import client, environment, starter
 
@@ -35,7 +35,7 @@ class Relay:
     def __init__(self, home: Home, folder: str) -> None:
         self._home = home
         self._version = version_at()  # now, while the plugin's folder is sure to exist
-        self._headers = client.caller_headers(folder, is_agent=True)
+        self._headers = client.caller_headers(folder, is_agent=True) | {RELAY_HEADER: "1"}
         self._output = threading.Lock()
 
     def serve(self) -> None:

@@ -9,7 +9,6 @@ from backtrail.base.loop import Loop
 from backtrail.base.rendezvous import ROOT
 from backtrail.base.system.locks import is_locked
 from backtrail.memory.facade import Memory
-from backtrail.server import mcp
 from backtrail.server.traffic import Traffic
 
 log = logging.getLogger(__name__)
@@ -46,8 +45,6 @@ class Housekeeper(Loop):
             memory.background.tick()
             if self._traffic.open_requests:
                 memory.keep_vectors_awake()
-            if is_locked(memory.home.relays):
-                mcp.load()  # before the agent's first call has to wait for it
         return False
 
     def _reason_to_leave(self) -> str | None:
