@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from bench.corpus import Writer
-from bench.harness import fire, machine, medians, ratio, report
+from bench.harness import fire, machine, medians, ratio, report, seconds
 from tests.support.sandbox import Sandbox
 
 _ID = re.compile(r"[0-9a-f]{8}(?=-[0-9a-f]{4}-[0-9a-f]{4}-)")
@@ -60,6 +60,8 @@ def one_import(data: Path, number: int) -> float:
         size = sum(path.stat().st_size for path in folder.rglob("*.jsonl")) / 1e6
         report(f"Importing {size:.0f} MB, over the bare work", ratio(took, bare(box, folder)), "5x")
         report("  memory of the command and the worker", f"{peak / 1e6:.0f} MB", "200 MB")
+        again = seconds(lambda: box.cli("import", folder))
+        report("  the same files again, over the first time", ratio(again, took), "0.1x")
     return took
 
 

@@ -1,13 +1,16 @@
 """Transcripts as the clients leave them."""
 
 import json
+from collections import Counter
 
 import pytest
 
 from backtrail.base.errors import BadInput
 from backtrail.base.uids import stable_uid
+from backtrail.curate.forgetting import ForgetRequest
 from backtrail.hosts.packed import zstd
 from backtrail.store import migrations, tombstones
+from backtrail.transfer.replaying import Replayer
 from tests.support.sandbox import files_holding
 from tests.support.transcribing import DECLINED, Client
 
@@ -193,3 +196,19 @@ def test_a_session_that_goes_on_under_its_parents_prompt_id_is_no_fork(memory, o
     for client in (planning, building)[::order]:
         memory.load(client.path)
     assert len(memory.records("prompt", "reply", "tool")) == 5
+
+
+def test_a_transcript_is_read_again_only_if_something_has_changed(memory, monkeypatch):
+    rows = turn("a", "feed the marten", *call("shell", {"command": ["ls"]}, "cage"))
+    path, reads, replay = rollout(memory, *rows), [], Replayer.replay
+    monkeypatch.setattr(Replayer, "replay", lambda *given: reads.append(replay(*given)))
+    memory.configure(skip_tools=["*"])
+    first, again = memory.load(path), memory.load(path)
+    assert (len(reads), again.added, again.sessions) == (1, 0, {"s"})
+    assert again.skipped == first.skipped + Counter({"already here": first.added})
+
+    memory.configure(skip_tools=[])
+    assert memory.load(path).added == 1
+    assert memory.load(rollout(memory, *rows, *turn("b", "and the stoat"))).added == 1
+    memory.facade.forget(memory.caller, ForgetRequest(ids=[memory.records("tool")[0].id]))
+    assert memory.load(path).skipped["forgotten or expired"] == 1

@@ -155,3 +155,18 @@ def m018_dates_and_marked_words(db: Database) -> None:
         content = "\n".join(db.execute(sql, [record_id]).fetchone())
         sql = "update records set terms = terms || ' ' || ? where id = ?"
         db.execute(sql, [" ".join(extra_terms(content)), record_id])
+
+
+@migrations()
+def m019_imported_files(db: Database) -> None:
+    db.executescript("""
+        -- See store/imported_files.py.
+        create table imported_files (
+            stamp text not null unique,
+            session_id integer primary key references sessions on delete cascade,
+            skipped text not null  -- JSON
+        );
+        create trigger imported_files_delete after delete on records
+        when old.kind in ('prompt', 'reply', 'tool')
+        begin delete from imported_files where session_id = old.session_id; end;
+    """)

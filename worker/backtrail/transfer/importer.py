@@ -3,6 +3,7 @@
 import heapq
 import os
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,15 +12,17 @@ from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
 from backtrail.base.json_values import Json
 from backtrail.base.place import Place, locate
+from backtrail.base.rendezvous import version_at
+from backtrail.base.uids import stable_uid
 from backtrail.events.switches import Switches
 from backtrail.hosts.history import moments, rows_in
 from backtrail.hosts.host import Host
 from backtrail.hosts.registry import HOSTS
 from backtrail.repo.identity import Projects
-from backtrail.store import projects
+from backtrail.store import imported_files, projects
 from backtrail.store.database import Store
 from backtrail.transfer import claude_mem, distilling, git_history, jsonl, markdown_notes, sources
-from backtrail.transfer.incoming import Tally
+from backtrail.transfer.incoming import HERE, Tally
 from backtrail.transfer.loading import Loader
 from backtrail.transfer.replaying import Replayer
 from backtrail.transfer.textfile import numbered_lines
@@ -79,14 +82,31 @@ class Importer:
                 load(markdown_notes.read(db, path, text, owner))
 
     def _read_transcripts(self, host: Host, family: list[Path], replayer: Replayer) -> None:
-        """A session with its subagents, in the order in which things happened."""
-        streams = [moments(host.history.reader({}), self._rows(member)) for member in family]
-        # So many open files at once would be too many.
-        streams[100:] = [iter(list(stream)) for stream in streams[100:]]
+        """A session with its subagents, unless they are just as when they were last read."""
         # An agent may have written a transcript that is not where the client keeps them.
         is_genuine = self.is_trusted or any(
             map(family[0].resolve().is_relative_to, map(Path.resolve, host.history.folders()))
         )
+        files = [(path.resolve(), path.stat().st_size, path.stat().st_mtime_ns) for path in family]
+        stamp = stable_uid(repr((version_at(), self.switches, is_genuine, files)))
+        with self.store.reading() as db:
+            known = imported_files.outcome(db, stamp)
+        if known:
+            self.tally.sessions.add(known.session)
+            self.tally.skipped += known.skipped
+            self.advance(sum(size for _, size, _ in files))
+            return
+        added, skipped = self.tally.added, self.tally.skipped.copy()
+        self._replay(host, family, replayer, is_genuine)
+        skipped = self.tally.skipped - skipped + Counter({HERE: self.tally.added - added})
+        if not self.tally.dry_run and len(replayer.sessions) == 1 and not skipped["damaged"]:
+            with self.store.writing() as db:
+                imported_files.note(db, stamp, min(replayer.sessions), skipped)
+
+    def _replay(self, host: Host, family: list[Path], replayer: Replayer, is_genuine: bool) -> None:
+        streams = [moments(host.history.reader({}), self._rows(member)) for member in family]
+        # So many open files at once would be too many.
+        streams[100:] = [iter(list(stream)) for stream in streams[100:]]
         moments_in_order = heapq.merge(*streams, key=lambda moment: moment.at)
         replayer.replay(
             host, (one if is_genuine else replace(one, headless=True) for one in moments_in_order)

@@ -13,7 +13,7 @@ from backtrail.store.connection import Database
 
 MOST_ERRORS_NAMED = 20
 BATCH_SECONDS = 0.01
-EXCLUDED = "in excluded_projects or skip_tools"
+EXCLUDED, HERE = "in excluded_projects or skip_tools", "already here"
 
 T = TypeVar("T")
 
@@ -43,7 +43,7 @@ class Tally:
     def admits(self, db: Database, uid: str, even_if_expired: bool = False) -> bool:
         """Counts the record. True if it is to be stored."""
         if hash(uid) in self._would_add or records.id_of(db, uid):
-            self.skipped["already here"] += 1
+            self.skipped[HERE] += 1
         elif records.is_known(db, uid) and not (even_if_expired and expiry.has_expired(db, uid)):
             self.skipped["forgotten or expired"] += 1
         else:

@@ -20,7 +20,7 @@ from backtrail.repo.past import PastPlace, PastPlaces
 from backtrail.store import record_lists, records, rewinds, sessions, tombstones, turns
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
-from backtrail.transfer.incoming import EXCLUDED, Tally, in_batches
+from backtrail.transfer.incoming import EXCLUDED, HERE, Tally, in_batches
 
 FORGOTTEN = "forgotten or expired"
 
@@ -106,7 +106,7 @@ class Replayer:
         self.sessions.add(event.session)
         self._tally.sessions.add(event.session)
         if prepared and self._is_here(db, heard, prepared.record):
-            self._tally.skipped["already here"] += 1
+            self._tally.skipped[HERE] += 1
         elif (not prepared or self._tally.admits(db, prepared.record.uid)) and project:
             record_event(db, event, project, prepared, is_past=True)
         if project and prepared and event.action == "prompt" and prepared.record.origin != "user":
