@@ -92,7 +92,7 @@ def test_no_connection_goes_anywhere_but_to_the_chosen_model(box, embedding_mode
         finally:
             box.cli("stop")
     assert state == "ready"
-    assert "Cart total" in found
+    assert "multiplies by quantity" in found
     assert "Cart total" in page
     calls = trace.read_text()
     assert "vectors.child" in calls

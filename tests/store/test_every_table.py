@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from backtrail.distill.studying import study
-from backtrail.store import evidence, schema
+from backtrail.store import evidence, imported_files, schema
 from backtrail.transfer import exporting
 from tests.support.memory import Memory
 
@@ -31,6 +31,7 @@ def full(full):
         pass
     with full.parts.store.writing() as db:
         evidence.mark_stale(db, full.records("thread")[0].topic)
+        imported_files.note(db, "a stamp", full.records("prompt")[0].session, Counter())
     return full
 
 

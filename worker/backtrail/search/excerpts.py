@@ -29,7 +29,7 @@ _COURTESY = re.compile(
     r"|(?:let me|here's) [^:]*:|#+ (?:summary|changes(?: made)?)"
 )
 _BOLD_OR_HEADING = re.compile(r"(?<![\w/*])\*\*([^*/\s][^*]*)\*\*(?![\w/*])|^#+ ")
-_ENDING = re.compile(r"(?<=[a-z]{4})(?:ations?|ing|ed|ies|es|ly|[sey])$")
+_ENDING = re.compile(r"(?<=[a-z]{4})(?:ations?|y?ing|i?ed|ies|es|ly|[sey])$")
 
 
 class Excerpt(NamedTuple):

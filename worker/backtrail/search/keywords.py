@@ -58,8 +58,8 @@ def terms_of(query: str, or_any: bool = True) -> list[Term]:
     terms += [Term(text, _phrases(text), "joined") for text in _JOINED.findall(query)]
     unique: dict[str, Term] = {}
     for term in terms:
-        unique.setdefault(term.match.lower(), replace(term, word=as_written(term.word)))
-    return list(unique.values())[:MOST_TERMS]
+        unique.setdefault(term.match.lower(), term)
+    return [replace(one, word=as_written(one.word)) for one in list(unique.values())[:MOST_TERMS]]
 
 
 def words_in(terms: list[Term]) -> int:

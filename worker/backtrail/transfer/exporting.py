@@ -17,7 +17,7 @@ REBUILT_TABLES = (
 LEFT_OUT_TABLES = (
     *("checkouts", "former_names", "batches", "model_calls", "injections", "uses"),
     *("tombstones", "hidden", "proposals", "shares", "copies", "requests"),
-    *("transcripts", "admitted_turns", "wrong_hints"),
+    *("transcripts", "imported_files", "admitted_turns", "wrong_hints"),
 )
 
 _LOCAL = ("id", "tokens", "freshness", "freshness_reason", "linked_from", "conflicts_with")
