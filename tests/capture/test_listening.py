@@ -198,6 +198,19 @@ def test_a_plan_that_goes_on_in_a_clear_context_was_approved(memory, client):
     assert (plan.title, plan.origin, plan.typed) == ("Plan (approved): Seal the jars", "agent", "")
 
 
+def test_a_decision_that_took_such_a_plan_for_rejected_is_replaced(memory, client):
+    client.prompt("Plan the jam")
+    client.decline("ExitPlanMode", {"plan": PLAN})
+    client.end()
+    memory.distill()
+    (plan,) = (record for record in memory.records("reply") if record.role == "plan")
+    untrue = {"kind": "observation", "type": "decision", "text": "Sealing was turned down"}
+    memory.add(untrue | {"sources": [plan.uid]})
+    assert memory.found("sealing", type="decision")
+    Client(memory).prompt(f"Implement the following plan:\n\n{PLAN}")
+    assert memory.found("sealing", type="decision") == []
+
+
 def test_a_subagents_declined_call_is_heard(memory, client, imported):
     client.prompt("Count the jars")
     main, client.path = client.path, client.path.with_suffix("") / "subagents" / "agent-a1.jsonl"

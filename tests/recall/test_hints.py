@@ -38,6 +38,24 @@ def test_routine_changes_and_fetched_records_earn_no_hint(memory):
     assert read(session, "style.css").context == read(session, "api.py").context == ""
 
 
+@pytest.mark.parametrize(
+    ("kind", "type_", "is_told"),
+    [
+        ("observation", "procedure", True),
+        ("observation", "decision", True),
+        ("observation", "discovery", False),
+        ("observation", "change", False),
+        ("summary", None, False),
+    ],
+)
+def test_of_a_models_records_only_what_lasts_is_hinted(memory, kind, type_, is_told):
+    record = {"kind": kind, "type": type_, "made_by": "model", "files": ["cart.py"]}
+    memory.add(record | {"text": "Coupon totals round per invoice line"})
+    session = memory.session()
+    assert bool(session.prompt("how do coupon totals round per invoice?").context) == is_told
+    assert bool(read(memory.session(), "cart.py").context) == is_told
+
+
 def test_file_hints_keep_to_their_allowance_until_a_compaction(memory):
     for number in range(20):
         memory.remember(f"{number} " + "word " * 100, files=[f"f{number}.py"])

@@ -11,6 +11,7 @@ from backtrail.store import (
     failures,
     injections,
     record_lists,
+    record_sources,
     records,
     rewinds,
     sessions,
@@ -117,7 +118,10 @@ def _settle_verdict(db: Database, plan: Record) -> None:
         for verdict in (REJECTED, APPROVED)
     )
     for record_id in rejected if approved else ():
-        records.point(db, record_id, approved[-1], plan.at)
+        # A model may have read the rejection already, and taken it for a decision.
+        misled = [one.id for one in record_sources.citing(db, record_id) if one.type == "decision"]
+        for untrue in (record_id, *misled):
+            records.point(db, untrue, approved[-1], plan.at)
 
 
 def _follow_transcript(db: Database, event: Event, session_id: int) -> None:

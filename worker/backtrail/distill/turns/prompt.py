@@ -10,7 +10,7 @@ from backtrail.llm.request import Request
 from backtrail.model import Record
 from backtrail.search.small_talk import telling_words
 
-PROMPT_VERSION = 2  # raise it with any change that would change the answers
+PROMPT_VERSION = 3  # raise it with any change that would change the answers
 BACKGROUND_LIMIT = 700
 # A prompt with fewer words of its own leans on the reply before it.
 ENOUGH_WORDS = 4

@@ -12,7 +12,7 @@ from backtrail.search.small_talk import is_real
 from backtrail.store import records
 from backtrail.store.filters import Filters
 
-_KINDS = frozenset({"observation", "summary", "note", "reply", "lesson"})
+_KINDS = frozenset({"observation", "note", "reply", "lesson"})
 _SECTION = "This may bear on the request:"
 
 
@@ -31,10 +31,7 @@ def prompt_hint(recipient: Recipient, prompt: Record, engine: Engine) -> Page | 
         and is_knowledge(record)
         and _is_clear(record, answer.strengths.get(record.id))
     ]
-    if found := recipient.facts_among(clear, 6):
-        # A turn's summary adds little to what was observed in it.
-        observed = {r.turn_id for r in found if r.kind == "observation" and r.turn_id}
-        found = [r for r in found if r.kind != "summary" or r.turn_id not in observed]
+    if found := recipient.facts_among(clear):
         return listing(recipient.room, _SECTION, found)
     replies = [r for r in matches if r.kind == "reply" and not r.subagent and r.role != "plan"]
     if not (reason := best_reason(recipient, asked, replies)):

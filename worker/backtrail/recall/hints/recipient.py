@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import islice
 
 from backtrail.capture.intake import Stored
-from backtrail.model import Record, Summary
+from backtrail.model import Record
 from backtrail.recall.page import Page
 from backtrail.recall.rendering import one_line, warnings
 from backtrail.repo.freshness import FreshnessChecker
@@ -16,6 +16,8 @@ HINT_TOKENS = 150
 # For file and prompt hints, between two compactions.
 ALLOWANCE = 1_500
 FRESHNESS_SECONDS = 0.15
+
+_OF_ONE_DAY = ("change", "feature", "refactor", "discovery")
 
 
 @dataclass
@@ -76,8 +78,10 @@ def blank(tokens: int, *sections: str) -> Page:
 
 
 def is_knowledge(record: Record) -> bool:
-    """Rules also log what was asked, changed and run. That saves nobody a step."""
-    return record.made_by != "rules" or record.type in ("decision", "preference")
+    """What was asked, changed or found on one day saves nobody a step, and soon stops being so."""
+    if record.made_by == "rules":
+        return record.type in ("decision", "preference")
+    return record.kind != "summary" and (not record.made_by or record.type not in _OF_ONE_DAY)
 
 
 def listing(tokens: int, section: str, records: list[Record]) -> Page:
@@ -85,10 +89,7 @@ def listing(tokens: int, section: str, records: list[Record]) -> Page:
     page = blank(tokens, section)
     for record in records[:3]:
         said = record.text or record.title
-        if record.kind == "summary":
-            summary = Summary.from_text(record.text)
-            said = f"{summary.learned} {summary.completed}".strip() or said
-        elif record.made_by == "model" and not record.repeats_title:
+        if record.made_by == "model" and not record.repeats_title:
             said = f"{record.title.rstrip('.')}. {record.text}"
         line = f"{record.citation} {record.created_at:%Y-%m-%d} {record.label}: {warnings(record)}"
         page.add(section, line + one_line(said, 330), [record.id])
