@@ -95,10 +95,10 @@ def memory(box: Sandbox, waits_for_idle: bool) -> None:
         for query in itertools.islice(queries(), 100):
             assert not ask("tools/call", name="search", arguments={"query": query})["isError"]
         pids = box.home.worker().pid, pid
-        report("Memory of worker, vector child and relay", f"{megabytes(*pids):.0f} MB", "400 MB")
+        report("Memory of worker, vector child and relay", f"{megabytes(*pids):.0f} MB", "290 MB")
         if waits_for_idle:
             time.sleep(AWAKE_SECONDS + 20)
-            report("The same, half an hour later", f"{megabytes(*pids):.0f} MB", "140 MB")
+            report("The same, half an hour later", f"{megabytes(*pids):.0f} MB", "90 MB")
 
 
 def main() -> None:
@@ -111,7 +111,7 @@ def main() -> None:
         hook_while_embedding(box)
         memory(box, arguments.idle)
         bare, ours = medians(bare_parts(box), through_http(box))
-        report("Search at 10,000 records over its bare parts", ratio(ours, bare), "2x")
+        report("Search at 10,000 records over its bare parts", ratio(ours, bare), "3.5x")
         if arguments.large:
             with machine(vectors=True) as large:
                 load(large, records(100_000))

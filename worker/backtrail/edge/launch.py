@@ -31,7 +31,7 @@ def _become_the_cli(arguments: list[str]) -> None:
 
     try:
         if not environment.is_built():
-            print("Setting up Backtrail's environment, once: about half a minute…", file=sys.stderr)
+            print("Setting up Backtrail's environment, once: about a minute…", file=sys.stderr)
         python = environment.ensure(Home())
     except (BacktrailError, OSError) as error:
         sys.exit(describe(error))
