@@ -1,5 +1,6 @@
 """Whether a command passed, where a pipe or its client hides its status."""
 
+import functools
 import re
 from typing import Literal
 
@@ -45,6 +46,7 @@ def found_nothing(output: str) -> bool:
     return bool(_FOUND_NOTHING.search(output)) and not _PASSED.search(output)
 
 
+@functools.lru_cache(128)  # each step of distilling asks again
 def verdict_of(output: str, is_whole: bool) -> Verdict:
     """`is_whole` unless a filter may have dropped the end, where a failure would be told."""
     if _FAILED.search(output) or (_CRASHED.search(output) and not _PASSED.search(output)):

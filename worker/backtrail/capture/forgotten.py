@@ -4,8 +4,9 @@ A tombstone stops only its own uid. The agent's narration, which may never have 
 says the same in other words.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 from backtrail.capture.recording import is_only_in_transcripts
 from backtrail.events.event import Event
@@ -14,6 +15,8 @@ from backtrail.hosts.host import message_uid
 from backtrail.privacy.values import REDACTED
 from backtrail.store import records, tombstones, turns
 from backtrail.store.connection import Database
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,11 @@ class Heard:
         return self.moment.is_queued or is_only_in_transcripts(entry)
 
 
-def by_turn(heard: Iterable[Heard]) -> Iterator[list[Heard]]:
-    turn: list[Heard] = []
-    for one in heard:
-        if one.event.action == "prompt" and not one.moment.is_queued and turn:
+def by_turn(items: Iterable[T], heard_in: Callable[[T], Heard]) -> Iterator[list[T]]:
+    turn: list[T] = []
+    for one in items:
+        heard = heard_in(one)
+        if heard.event.action == "prompt" and not heard.moment.is_queued and turn:
             yield turn
             turn = []
         turn.append(one)

@@ -101,7 +101,8 @@ class Listener:
         if had_private and session.id not in self._met:
             moments += (old for one in readings for old in tailing.read_before(session, one.file))
         forgotten, had_echoes = Forgotten(), False
-        for turn in by_turn(_events(session, sorted(moments, key=lambda moment: moment.at))):
+        events = _events(session, sorted(moments, key=lambda moment: moment.at))
+        for turn in by_turn(events, lambda heard: heard):
             with self._store.reading() as db:
                 is_forgotten = forgotten.covers(db, turn)
             for heard in turn:

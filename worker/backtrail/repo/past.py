@@ -39,12 +39,7 @@ class PastPlaces:
 
     def find(self, folder: str, remote: str, commit: str) -> PastPlace:
         """`remote` and `commit` are what the transcript says, if anything."""
-        place = locate(folder)
-        inside = _worktree_with("root", os.path.realpath(folder))
-        if inside and not place.worktree.startswith(inside[0]):  # the repository around it
-            place = Place(place.root, inside[0], True)
-        elif inside and not place.in_git:
-            place = Place(inside["root"], inside[0])
+        place = place_by_path(folder)
         if not place.in_git:
             lineage = Lineage(None, git.remote_names(remote))
             if found := self._by_clues(place, lineage, commit):
@@ -80,6 +75,14 @@ class PastPlaces:
                 remotes = git.remotes(root)
             checkouts.append(Checkout(Project(0, root), root, None, remotes))
         return checkouts
+
+
+def place_by_path(folder: str) -> Place:
+    place = locate(folder)
+    inside = _worktree_with("root", os.path.realpath(folder))
+    if inside and not place.worktree.startswith(inside[0]):  # the repository around it
+        return Place(place.root, inside[0], True)
+    return Place(inside["root"], inside[0]) if inside and not place.in_git else place
 
 
 def _worktree_with(group: str, folder: str) -> re.Match[str] | None:

@@ -1,12 +1,13 @@
 """Reads each file with the reader for its format."""
 
-import heapq
 import os
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
@@ -15,7 +16,6 @@ from backtrail.base.place import Place, locate
 from backtrail.base.rendezvous import version_at
 from backtrail.base.uids import stable_uid
 from backtrail.events.switches import Switches
-from backtrail.hosts.history import moments, rows_in
 from backtrail.hosts.host import Host
 from backtrail.hosts.registry import HOSTS
 from backtrail.repo.identity import Projects
@@ -24,8 +24,15 @@ from backtrail.store.database import Store
 from backtrail.transfer import claude_mem, distilling, git_history, jsonl, markdown_notes, sources
 from backtrail.transfer.incoming import HERE, Tally
 from backtrail.transfer.loading import Loader
+from backtrail.transfer.reading_ahead import ReadingAhead
 from backtrail.transfer.replaying import Replayer
+from backtrail.transfer.shaping import Family
 from backtrail.transfer.textfile import numbered_lines
+
+
+class Transcript(NamedTuple):
+    family: Family
+    stamp: str  # of all that decides what it gives
 
 
 @dataclass
@@ -38,19 +45,22 @@ class Importer:
     advance: Callable[[int], None] = lambda size: None
 
     def read_files(self, paths: list[Path]) -> None:
-        left = dict.fromkeys(paths)
-        with tempfile.TemporaryDirectory() as scratch:
+        found = dict(self._unread(paths))
+        transcripts = [one for one in found.values() if isinstance(one, Transcript)]
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            closing(ReadingAhead([one.family for one in transcripts])) as ahead,
+        ):
             replayer = Replayer(self.home, self.store, self.switches, self.tally, Path(scratch))
-            for path in (path for path in paths if path in left):
-                try:
-                    before = self.tally.total
-                    self._read(path, replayer, left)
+            for path, source in found.items():
+                before = self.tally.total
+                with self._going_on(path, len(paths)):
+                    if isinstance(source, Transcript):
+                        self._replay(source, replayer, ahead)
+                    else:
+                        self._load(path, source)
                     if self.tally.total == before:
                         self.tally.fruitless(path)
-                except BadInput as error:
-                    if len(paths) == 1:
-                        raise
-                    self.tally.damaged(str(path), error)
         if not self.tally.dry_run:
             distilling.study_all(self.store, self.tally)
 
@@ -59,19 +69,63 @@ class Importer:
             raise BadInput(f"{folder} is not in a git repository.")
         self._loader().load(git_history.read(place.worktree, self._project(place)))
 
-    def _read(self, path: Path, replayer: Replayer, left: dict[Path, None]) -> None:
-        now = self.store.clock.now()
-        form, load = sources.format_of(path), self._loader().load
-        if isinstance(form, Host):
-            family = form.history.family(path)
-            for member in family:
-                left.pop(member, None)
-            self._read_transcripts(form, family, replayer)
-        elif form == "jsonl":
-            load(
-                jsonl.read(path, sources.lines_of(path, self.advance), self.tally, now),
-                revives=True,
-            )
+    @contextmanager
+    def _going_on(self, path: Path, of_files: int) -> Iterator[None]:
+        """One bad file among many is named, and stops nothing."""
+        try:
+            yield
+        except BadInput as error:
+            if of_files == 1:
+                raise
+            self.tally.damaged(str(path), error)
+
+    def _unread(self, paths: list[Path]) -> Iterator[tuple[Path, Transcript | sources.Format]]:
+        taken: set[Path] = set()
+        for path in (path for path in paths if path not in taken):
+            with self._going_on(path, len(paths)):
+                if not isinstance(form := sources.format_of(path), Host):
+                    yield path, form
+                    continue
+                transcript = self._transcript(form, path)
+                taken.update(transcript.family.paths)
+                if not self._count_if_known(transcript):
+                    yield path, transcript
+
+    def _transcript(self, host: Host, path: Path) -> Transcript:
+        paths = host.history.family(path)
+        is_genuine = self.is_trusted or any(
+            map(paths[0].resolve().is_relative_to, map(Path.resolve, host.history.folders()))
+        )
+        files = [(one.resolve(), one.stat().st_size, one.stat().st_mtime_ns) for one in paths]
+        stamp = stable_uid(repr((version_at(), self.switches, is_genuine, files)))
+        return Transcript(Family(host.name, paths, is_genuine, sum(f[1] for f in files)), stamp)
+
+    def _count_if_known(self, transcript: Transcript) -> bool:
+        """True if it is just as when it was last read."""
+        with self.store.reading() as db:
+            known = imported_files.outcome(db, transcript.stamp)
+        if known:
+            self.tally.sessions.add(known.session)
+            self.tally.skipped += known.skipped
+            self.advance(transcript.family.size)
+        return bool(known)
+
+    def _replay(self, transcript: Transcript, replayer: Replayer, ahead: ReadingAhead) -> None:
+        added, skipped = self.tally.added, self.tally.skipped.copy()
+        replayer.replay(ahead.take(transcript.family, replayer.place_of, self.tally, self.advance))
+        if self.tally.dry_run:
+            return
+        distilling.by_rules(self.store, replayer.sessions)
+        skipped = self.tally.skipped - skipped + Counter({HERE: self.tally.added - added})
+        if len(replayer.sessions) == 1 and not skipped["damaged"]:
+            with self.store.writing() as db:
+                imported_files.note(db, transcript.stamp, min(replayer.sessions), skipped)
+
+    def _load(self, path: Path, form: sources.Format) -> None:
+        now, load = self.store.clock.now(), self._loader().load
+        if form == "jsonl":
+            lines = sources.lines_of(path, self.advance)
+            load(jsonl.read(path, lines, self.tally, now), revives=True)
         elif form == "claude-mem":
             load(claude_mem.read_database(path, self.switches, self.tally, now))
         elif form == "claude-mem export":
@@ -81,51 +135,11 @@ class Importer:
             with self.store.reading() as db:
                 load(markdown_notes.read(db, path, text, owner))
 
-    def _read_transcripts(self, host: Host, family: list[Path], replayer: Replayer) -> None:
-        """A session with its subagents, unless they are just as when they were last read."""
-        # An agent may have written a transcript that is not where the client keeps them.
-        is_genuine = self.is_trusted or any(
-            map(family[0].resolve().is_relative_to, map(Path.resolve, host.history.folders()))
-        )
-        files = [(path.resolve(), path.stat().st_size, path.stat().st_mtime_ns) for path in family]
-        stamp = stable_uid(repr((version_at(), self.switches, is_genuine, files)))
-        with self.store.reading() as db:
-            known = imported_files.outcome(db, stamp)
-        if known:
-            self.tally.sessions.add(known.session)
-            self.tally.skipped += known.skipped
-            self.advance(sum(size for _, size, _ in files))
-            return
-        added, skipped = self.tally.added, self.tally.skipped.copy()
-        self._replay(host, family, replayer, is_genuine)
-        skipped = self.tally.skipped - skipped + Counter({HERE: self.tally.added - added})
-        if not self.tally.dry_run and len(replayer.sessions) == 1 and not skipped["damaged"]:
-            with self.store.writing() as db:
-                imported_files.note(db, stamp, min(replayer.sessions), skipped)
-
-    def _replay(self, host: Host, family: list[Path], replayer: Replayer, is_genuine: bool) -> None:
-        streams = [moments(host.history.reader({}), self._rows(member)) for member in family]
-        # So many open files at once would be too many.
-        streams[100:] = [iter(list(stream)) for stream in streams[100:]]
-        moments_in_order = heapq.merge(*streams, key=lambda moment: moment.at)
-        replayer.replay(
-            host, (one if is_genuine else replace(one, headless=True) for one in moments_in_order)
-        )
-        if not self.tally.dry_run:
-            distilling.by_rules(self.store, replayer.sessions)
-
     def _loader(self) -> Loader:
         return Loader(self.store, self.switches, self.tally, self.is_trusted)
 
     def _text(self, path: Path) -> str:
         return "".join(line for _, line in numbered_lines(path, self.advance))
-
-    def _rows(self, path: Path) -> Iterator[Json]:
-        for number, line in sources.lines_of(path, self.advance):
-            try:
-                yield from rows_in(line)
-            except BadInput as error:
-                self.tally.damaged(f"{path}, line {number}", error)
 
     def _owner(self, notes: Path) -> str | None:
         """The project that a Markdown file is about; None for the user's own, which hold in all."""

@@ -63,6 +63,11 @@ class Tally:
         if len(self.errors) < MOST_ERRORS_NAMED:
             self.errors.append(f"{path} holds nothing that could become a record.")
 
+    def add(self, other: "Tally") -> None:
+        """What another has skipped."""
+        self.skipped += other.skipped
+        self.errors = [*self.errors, *other.errors][:MOST_ERRORS_NAMED]
+
     @property
     def total(self) -> int:
         return self.added + self.skipped.total()
@@ -71,12 +76,12 @@ class Tally:
         return {"added": self.added, "skipped": dict(+self.skipped), "errors": self.errors}
 
 
-def in_batches(source: Iterable[T]) -> Iterator[list[T]]:
+def in_batches(source: Iterable[T], most: int | None = None) -> Iterator[list[T]]:
     """Hooks get the database while the next batch is being read."""
     batch, deadline = [], time.monotonic() + BATCH_SECONDS
     for item in source:
         batch.append(item)
-        if time.monotonic() > deadline:
+        if len(batch) == most or time.monotonic() > deadline:
             yield batch
             batch, deadline = [], time.monotonic() + BATCH_SECONDS
     yield batch

@@ -1,28 +1,25 @@
-"""Stores a transcript's moments through the capture, redaction and exclusions of live events."""
+"""Stores a transcript's events through the gate and the capture of live ones."""
 
-import os
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
-from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
-from backtrail.base.json_values import string
+from backtrail.base.place import Place
 from backtrail.capture.forgotten import Forgotten, Heard, by_turn, had_another_uid
 from backtrail.capture.recording import prepared_record, record_event
 from backtrail.events.gate import Gate
 from backtrail.events.pauses import Pauses, turn_mark
 from backtrail.events.switches import Switches
-from backtrail.hosts.history import Moment
-from backtrail.hosts.host import Circumstances, Host
 from backtrail.model import Project, Record
 from backtrail.repo.past import PastPlace, PastPlaces
 from backtrail.store import record_lists, records, rewinds, sessions, tombstones, turns
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
-from backtrail.transfer.incoming import EXCLUDED, HERE, Tally, in_batches
+from backtrail.transfer.incoming import EXCLUDED, HERE, Tally, give_way, in_batches
+from backtrail.transfer.shaping import Shaped, Start
 
 FORGOTTEN = "forgotten or expired"
+MOST_AT_ONCE = 32  # in one transaction, of about ten milliseconds
 
 Ready = tuple[Heard, Project | None, records.Prepared | None]
 
@@ -40,64 +37,58 @@ class Replayer:
             lambda event: "then" if turn_mark(event) in paused else None,
         )
         self.sessions: set[str] = set()  # of the last replay
-        self._pasts: dict[str, tuple[str, PastPlace, float]] = {}
+        self._pasts: dict[Start, tuple[PastPlace, float]] = {}
         with store.reading() as db:
             self._last_change = records.last_change(db)
 
-    def replay(self, host: Host, moments: Iterable[Moment]) -> None:
+    def place_of(self, start: Start) -> Place:
+        return self._past_of(start)[0].place
+
+    def replay(self, shaped: Iterable[Shaped]) -> None:
         self.sessions.clear()
-        self._pasts.clear()
-        for batch in in_batches(self._prepare(self._admitted(host, moments))):
-            with self._store.reading() if self._tally.dry_run else self._store.writing() as db:
+        for batch in in_batches(self._unforgotten(self._admitted(shaped)), MOST_AT_ONCE):
+            session = self._store.reading() if self._tally.dry_run else self._store.writing()
+            with give_way(), session as db:
                 for ready in batch:
                     self._store_one(db, *ready)
+        self._pasts.clear()
 
-    def _admitted(self, host: Host, moments: Iterable[Moment]) -> Iterator[Heard]:
-        for moment in moments:
-            folder, past, forgotten_at = self._past_of(moment)
-            then = replace(past.place, branch=moment.branch, commit=None, is_past=True)
-            given = Circumstances(
-                moment.id, moment.at, folder, headless=moment.headless, place=then
-            )
-            try:
-                event = host.to_event(given, moment.payload)
-            except BadInput:
-                self._tally.skipped["of no session"] += 1
-                continue
-            heard, refusal = Heard.of(moment, event), self._gate.admit(event, moment.payload)
+    def _admitted(self, shaped: Iterable[Shaped]) -> Iterator[Shaped]:
+        for one in shaped:
+            heard, event = one.heard, one.heard.event
+            refusal = self._gate.admit(event, heard.moment.payload)
             reasons = {
                 "said during a pause": refusal and refusal.pause,
                 "of another tool's background session": refusal and refusal.reason == "background",
                 EXCLUDED: refusal,
-                FORGOTTEN: event.at <= forgotten_at,
+                FORGOTTEN: event.at <= self._past_of(one.start)[1],
                 "private": heard.uids and not event.entry,
             }
             if reason := next((name for name, applies in reasons.items() if applies), None):
                 self._tally.skipped[reason] += len(heard.uids[:1])
             elif event.entry or event.action == "notice":
-                yield heard
+                is_masked = self._gate.private_words(event.session).words
+                yield one._replace(prepared=prepared_record(event)) if is_masked else one
 
-    def _past_of(self, moment: Moment) -> tuple[str, PastPlace, float]:
-        """A session's first folder, as the agent may cd later, and when it was forgotten."""
-        session = string(moment.payload.get("session_id"))
-        if session not in self._pasts:
-            folder = os.path.join("/", string(moment.payload.get("cwd")).replace("\0", ""))
-            past = self._places.find(folder, moment.remote, moment.commit)
+    def _past_of(self, start: Start) -> tuple[PastPlace, float]:
+        """Where a session took place, and when it was forgotten."""
+        if start not in self._pasts:
+            past = self._places.find(start.folder, start.remote, start.commit)
             with self._store.reading() as db:
-                self._pasts[session] = folder, past, tombstones.forgotten_at(db, session)
-        return self._pasts[session]
+                self._pasts[start] = past, tombstones.forgotten_at(db, start.session)
+        return self._pasts[start]
 
-    def _prepare(self, admitted: Iterable[Heard]) -> Iterator[Ready]:
+    def _unforgotten(self, admitted: Iterable[Shaped]) -> Iterator[Ready]:
         forgotten = Forgotten()
-        for turn in by_turn(admitted):
+        for turn in by_turn(admitted, lambda one: one.heard):
             with self._store.reading() as db:
-                is_forgotten = forgotten.covers(db, turn)
-            for heard in turn:
+                is_forgotten = forgotten.covers(db, [one.heard for one in turn])
+            for start, heard, prepared in turn:
                 if is_forgotten and heard.is_only_in_transcripts:
                     self._tally.skipped[FORGOTTEN] += 1
                     continue
-                project = None if self._tally.dry_run else self._past_of(heard.moment)[1].project()
-                yield heard, project, prepared_record(heard.event)
+                project = None if self._tally.dry_run else self._past_of(start)[0].project()
+                yield heard, project, prepared
 
     def _store_one(
         self, db: Database, heard: Heard, project: Project | None, prepared: records.Prepared | None
