@@ -1,45 +1,36 @@
-"""What importing transcripts costs: `scripts/python -m bench.importing DATA`."""
+"""What importing transcripts costs: `scripts/python -m bench.importing CLONE`.
+
+CLONE is a repository that keeps its sessions on a branch, as for `bench.replay`.
+"""
 
 import json
-import re
-import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from bench.corpus import Writer
-from bench.harness import fire, machine, medians, ratio, report, seconds
+from bench.harness import fire, machine, medians, megabytes, ratio, report, seconds
+from bench.replay import corpus
 from tests.support.sandbox import Sandbox
 
-_ID = re.compile(r"[0-9a-f]{8}(?=-[0-9a-f]{4}-[0-9a-f]{4}-)")
 
-
-def copies(data: Path, folder: Path, number: int) -> Path:
-    """Of the real transcripts, each with ids of its own."""
-    source = data / "transcripts" / "projects"
-    for copy in range(number):
-        for path in source.rglob("*.jsonl"):
-            target = folder / str(copy) / path.relative_to(source)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_text(_ID.sub(f"\\g<0>{copy:04}", path.read_text()))
+def written(sessions: list[corpus.Session], folder: Path) -> Path:
+    folder.mkdir()
+    for session in sessions:
+        lines = (json.dumps(row, separators=(",", ":")) + "\n" for row in session.rows)
+        (folder / f"{session.id}.jsonl").write_text("".join(lines))
     return folder
 
 
-def bare(box: Sandbox, folder: Path) -> float:
-    """Parsing the files, and putting the text that the import kept into an empty FTS5 table."""
-    texts = sqlite3.connect(box.home.database).execute("select title, text from records").fetchall()
-    began = time.perf_counter()
-    for path in folder.rglob("*.jsonl"):
+def parse(folder: Path) -> None:
+    for path in folder.iterdir():
         with path.open() as lines:
             for line in lines:
                 json.loads(line)
-    with sqlite3.connect(box.folder / "bare.db") as db:
-        db.execute("create virtual table t using fts5 (title, text, tokenize = 'porter unicode61')")
-        db.executemany("insert into t values (?, ?)", texts)
-    return time.perf_counter() - began
 
 
 def started(box: Sandbox, folder: Path) -> psutil.Popen:
@@ -47,39 +38,42 @@ def started(box: Sandbox, folder: Path) -> psutil.Popen:
     return psutil.Popen(command, env=box.env, stdout=subprocess.DEVNULL)
 
 
-def one_import(data: Path, number: int) -> float:
+def one_import(sessions: list[corpus.Session]) -> None:
     with machine() as box:
-        folder, peak = copies(data, box.folder / "history", number), 0
-        worker = psutil.Process(box.start().pid)
+        folder, worker, peak = written(sessions, box.folder / "history"), box.start(), 0.0
         began, process = time.perf_counter(), started(box, folder)
         while process.poll() is None:
-            peak = max(peak, process.memory_info().rss + worker.memory_info().rss)
-            time.sleep(0.05)
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, megabytes(process.pid, worker.pid))
+            time.sleep(0.2)
         took = time.perf_counter() - began
         assert process.returncode == 0
-        size = sum(path.stat().st_size for path in folder.rglob("*.jsonl")) / 1e6
-        report(f"Importing {size:.0f} MB, over the bare work", ratio(took, bare(box, folder)), "5x")
-        report("  memory of the command and the worker", f"{peak / 1e6:.0f} MB", "200 MB")
+        briefing = box.cli("context", "--project", Path(sessions[0].cwd).name)
+        size = sum(path.stat().st_size for path in folder.iterdir()) / 1e6
+        (bare,) = medians(lambda: parse(folder), rounds=3)
+        report(f"Importing {size:.0f} MB, over parsing its JSON", ratio(took, bare), "7x")
+        report("  memory of the command, its reader and the worker", f"{peak:.0f} MB")
         again = seconds(lambda: box.cli("import", folder))
         report("  the same files again, over the first time", ratio(again, took), "0.1x")
-    return took
+        headings = [line for line in briefing.splitlines() if line.startswith("#")]
+        report("  the briefing, as it ends", "; ".join(headings))
 
 
-def hooks_meanwhile(data: Path) -> None:
+def hooks_meanwhile(sessions: list[corpus.Session]) -> None:
     with machine() as box:
         box.start()
         session, writer = box.session(), Writer(1)
         calls = iter([writer.call(session) for _ in range(410)])
         (idle,) = medians(lambda: fire(box, next(calls), session.env))
-        with started(box, copies(data, box.folder / "history", 50)) as process:
+        with started(box, written(sessions, box.folder / "history")) as process:
             time.sleep(2)
-            (busy,) = medians(lambda: fire(box, next(calls), session.env))
+            (busy,) = medians(lambda: fire(box, next(calls), session.env), rounds=100)
             assert process.poll() is None
             process.terminate()
     report("Tool hook during an import, over idle", ratio(busy, idle), "1.5x")
 
 
 if __name__ == "__main__":
-    small, large = (one_import(Path(sys.argv[1]), number) for number in (8, 80))
-    report("Ten times the input", f"{large / small:.1f}x", "12x")
-    hooks_meanwhile(Path(sys.argv[1]))
+    found = corpus.sessions(Path(sys.argv[1]), "commonest")
+    one_import(found)
+    hooks_meanwhile(found)

@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -22,7 +23,7 @@ from backtrail.edge.billing import payer
 
 if TYPE_CHECKING:  # the rest of Backtrail is slow to import, and most commands do without it
     from backtrail.memory.transfers import Transfers
-    from backtrail.transfer.incoming import Tally
+    from backtrail.transfer.incoming import Stages, Tally
 
 commands = typer.Typer()
 
@@ -44,8 +45,8 @@ def import_(
         raise BadInput(f"--distill needs a model; set one with {home.command('config provider')}.")
     paths = [] if source == "git" else sources.files_of(source)
     with _opened(home) as transfers:
-        with _progress(sum(path.stat().st_size for path in paths)) as advance:
-            importer = transfers.importer(tally, not is_agent(), advance)
+        with _progress() as stages:
+            importer = transfers.importer(tally, not is_agent(), stages)
             importer.read_git(os.getcwd()) if source == "git" else importer.read_files(paths)
         for error in tally.errors:
             print(error, file=sys.stderr)
@@ -132,11 +133,12 @@ def _offer_distilling(
 
 
 @contextmanager
-def _progress(total: int) -> Iterator[Callable[[int], None]]:
+def _progress() -> Iterator["Stages"]:
     from rich.console import Console
     from rich.progress import Progress
 
     quiet = not sys.stderr.isatty()
     with Progress(console=Console(stderr=True), transient=True, disable=quiet) as progress:
-        task = progress.add_task("Importing", total=total or None)
-        yield lambda size: progress.advance(task, size)
+        yield lambda title, total: partial(
+            progress.advance, progress.add_task(title, total=total or None)
+        )

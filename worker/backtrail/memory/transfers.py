@@ -1,7 +1,7 @@
 """Import and export. They stream, so a command runs them in its own process, beside the worker."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ from backtrail.store.database import Store
 from backtrail.store.file.opening import open_store
 from backtrail.transfer import distilling, exporting, markdown_tree
 from backtrail.transfer.importer import Importer
-from backtrail.transfer.incoming import Tally
+from backtrail.transfer.incoming import Stages, Tally, unseen
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ class Transfers:
         self,
         tally: Tally,
         is_trusted: bool = True,
-        advance: Callable[[int], None] = lambda size: None,
+        stages: Stages = unseen,
     ) -> Importer:
-        return Importer(self.home, self.store, read_switches(self.home), tally, is_trusted, advance)
+        return Importer(self.home, self.store, read_switches(self.home), tally, is_trusted, stages)
 
     def distilling_cost(self, tally: Tally) -> tuple[list[int], int]:
         """The imported batches that a model could be asked about, and their input tokens."""

@@ -32,11 +32,17 @@ _SELECT = """select t.id, session_id, project_id, t.seen_at, headless, reading
     from turns t cross join sessions s on s.id = session_id"""
 
 
+_UNSTUDIED = """not is_studied and state = 'batched' and not exists (
+    select 1 from batches where turn_id = t.id and +state = 'queued')"""
+
+
 def unstudied(db: Database, limit: int) -> list[Turn]:
     """The oldest first, since a thread grows from its start."""
-    where = """not is_studied and state = 'batched' and not exists (
-        select 1 from batches where turn_id = t.id and +state = 'queued')"""
-    return _turns(db, f"{where} order by t.seen_at limit ?", limit)
+    return _turns(db, f"{_UNSTUDIED} order by t.seen_at limit ?", limit)
+
+
+def number_unstudied(db: Database) -> int:
+    return int(db.execute(f"select count(*) from turns t where {_UNSTUDIED}").fetchone()[0])
 
 
 def mark_studied(db: Database, turn_id: int) -> None:

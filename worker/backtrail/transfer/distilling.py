@@ -8,9 +8,9 @@ from backtrail.distill.turns.prompt import build_request
 from backtrail.distill.turns.rules import distill_by_rules
 from backtrail.distill.turns.saving import save
 from backtrail.distill.turns.work import cut_turn, load_work
-from backtrail.store import batches, turns
+from backtrail.store import batches, studies, turns
 from backtrail.store.database import Store
-from backtrail.transfer.incoming import Tally, give_way
+from backtrail.transfer.incoming import Stages, Tally, give_way
 
 
 def by_rules(store: Store, sessions: Collection[str]) -> None:
@@ -23,10 +23,12 @@ def by_rules(store: Store, sessions: Collection[str]) -> None:
                 save(db, work, distill_by_rules(work), "rules")
 
 
-def study_all(store: Store, tally: Tally) -> None:
+def study_all(store: Store, tally: Tally, stages: Stages) -> None:
     """So that the next session has the lessons and threads of what was imported."""
-    has_more = True
+    with store.reading() as db:
+        advance, has_more = stages("Learning", studies.number_unstudied(db)), True
     while has_more:
+        advance(1)
         try:
             with give_way():
                 has_more = study(store)

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +22,7 @@ from backtrail.repo.identity import Projects
 from backtrail.store import imported_files, projects
 from backtrail.store.database import Store
 from backtrail.transfer import claude_mem, distilling, git_history, jsonl, markdown_notes, sources
-from backtrail.transfer.incoming import HERE, Tally
+from backtrail.transfer.incoming import HERE, Stages, Tally, unseen
 from backtrail.transfer.loading import Loader
 from backtrail.transfer.reading_ahead import ReadingAhead
 from backtrail.transfer.replaying import Replayer
@@ -42,9 +42,10 @@ class Importer:
     switches: Switches
     tally: Tally
     is_trusted: bool = True
-    advance: Callable[[int], None] = lambda size: None
+    stages: Stages = unseen
 
     def read_files(self, paths: list[Path]) -> None:
+        self._advance = self.stages("Importing", sum(path.stat().st_size for path in paths))
         found = dict(self._unread(paths))
         transcripts = [one for one in found.values() if isinstance(one, Transcript)]
         with (
@@ -62,7 +63,7 @@ class Importer:
                     if self.tally.total == before:
                         self.tally.fruitless(path)
         if not self.tally.dry_run:
-            distilling.study_all(self.store, self.tally)
+            distilling.study_all(self.store, self.tally, self.stages)
 
     def read_git(self, folder: str) -> None:
         if not (place := locate(folder)).in_git:
@@ -107,12 +108,12 @@ class Importer:
         if known:
             self.tally.sessions.add(known.session)
             self.tally.skipped += known.skipped
-            self.advance(transcript.family.size)
+            self._advance(transcript.family.size)
         return bool(known)
 
     def _replay(self, transcript: Transcript, replayer: Replayer, ahead: ReadingAhead) -> None:
         added, skipped = self.tally.added, self.tally.skipped.copy()
-        replayer.replay(ahead.take(transcript.family, replayer.place_of, self.tally, self.advance))
+        replayer.replay(ahead.take(transcript.family, replayer.place_of, self.tally, self._advance))
         if self.tally.dry_run:
             return
         distilling.by_rules(self.store, replayer.sessions)
@@ -124,7 +125,7 @@ class Importer:
     def _load(self, path: Path, form: sources.Format) -> None:
         now, load = self.store.clock.now(), self._loader().load
         if form == "jsonl":
-            lines = sources.lines_of(path, self.advance)
+            lines = sources.lines_of(path, self._advance)
             load(jsonl.read(path, lines, self.tally, now), revives=True)
         elif form == "claude-mem":
             load(claude_mem.read_database(path, self.switches, self.tally, now))
@@ -139,7 +140,7 @@ class Importer:
         return Loader(self.store, self.switches, self.tally, self.is_trusted)
 
     def _text(self, path: Path) -> str:
-        return "".join(line for _, line in numbered_lines(path, self.advance))
+        return "".join(line for _, line in numbered_lines(path, self._advance))
 
     def _owner(self, notes: Path) -> str | None:
         """The project that a Markdown file is about; None for the user's own, which hold in all."""

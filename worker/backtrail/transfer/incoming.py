@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -16,6 +16,13 @@ BATCH_SECONDS = 0.01
 EXCLUDED, HERE = "in excluded_projects or skip_tools", "already here"
 
 T = TypeVar("T")
+Advance = Callable[[int], None]
+# Begins a stage of long work, by its title and its size.
+Stages = Callable[[str, int], Advance]
+
+
+def unseen(title: str, total: int) -> Advance:
+    return lambda size: None
 
 
 @dataclass

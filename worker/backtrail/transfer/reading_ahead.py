@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from backtrail.base.errors import BadInput
 from backtrail.base.place import Place
 from backtrail.repo.past import place_by_path
-from backtrail.transfer.incoming import Tally
+from backtrail.transfer.incoming import Advance, Tally
 from backtrail.transfer.shaping import Family, Shaped, Start, shaped
 
 # In bytes of transcripts. Less does not pay for starting a process.
@@ -44,7 +44,7 @@ class ReadingAhead:
         family: Family,
         place_of: Callable[[Start], Place],
         tally: Tally,
-        advance: Callable[[int], None],
+        advance: Advance,
     ) -> Iterator[Shaped]:
         """The same as `shaped`."""
         reading = self._result(family)

@@ -17,7 +17,7 @@ from backtrail.hosts.host import Circumstances
 from backtrail.hosts.registry import HOSTS
 from backtrail.store.records import Prepared
 from backtrail.transfer import sources
-from backtrail.transfer.incoming import Tally
+from backtrail.transfer.incoming import Advance, Tally
 
 MOST_OPEN_FILES = 100
 
@@ -51,7 +51,7 @@ def shaped(
     family: Family,
     place_of: Callable[[Start], Place],
     tally: Tally,
-    advance: Callable[[int], None] = lambda size: None,
+    advance: Advance = lambda size: None,
 ) -> Iterator[Shaped]:
     host, starts = HOSTS[family.host], dict[str, Start]()
     for moment in _in_order(family, tally, advance):
@@ -72,14 +72,14 @@ def shaped(
         yield Shaped(start, heard, prepared_record(event))
 
 
-def _in_order(family: Family, tally: Tally, advance: Callable[[int], None]) -> Iterator[Moment]:
+def _in_order(family: Family, tally: Tally, advance: Advance) -> Iterator[Moment]:
     history = HOSTS[family.host].history
     streams = [moments(history.reader({}), _rows(path, tally, advance)) for path in family.paths]
     streams[MOST_OPEN_FILES:] = [iter(list(stream)) for stream in streams[MOST_OPEN_FILES:]]
     return iter(heapq.merge(*streams, key=lambda moment: moment.at))
 
 
-def _rows(path: Path, tally: Tally, advance: Callable[[int], None]) -> Iterator[Json]:
+def _rows(path: Path, tally: Tally, advance: Advance) -> Iterator[Json]:
     for number, line in sources.lines_of(path, advance):
         try:
             yield from rows_in(line)
