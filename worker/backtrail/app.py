@@ -69,6 +69,7 @@ class Worker(uvicorn.Server):
         config = uvicorn.Config(
             create_app(memory, self._access, self._traffic),
             http=LongQueryProtocol,
+            loop="asyncio",
             ws="none",
             lifespan="off",
             log_config=None,

@@ -2,13 +2,13 @@
 
 import difflib
 import json
+import os
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, ValidationError
-from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode
 
 from backtrail import credentials
 from backtrail.base.errors import BadInput
@@ -30,7 +30,7 @@ def _from_json_text(value: Any) -> Any:
 
 
 _Word = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-Names = Annotated[list[str], NoDecode, BeforeValidator(lambda v: as_list(_from_json_text(v)))]
+Names = Annotated[list[str], BeforeValidator(lambda v: as_list(_from_json_text(v)))]
 
 
 class Settings(BaseModel, extra="forbid", frozen=True):
@@ -41,7 +41,7 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     model: str = ""
     base_url: str = Field("", pattern=r"^$|^https?://[^\s/\[\]]+(/\S*)?$|^https?://\[[0-9a-f:]+\]")
     api_key: Annotated[str, StringConstraints(strip_whitespace=True)] = ""
-    provider_env: Annotated[dict[str, str], NoDecode, BeforeValidator(_from_json_text)] = {}
+    provider_env: Annotated[dict[str, str], BeforeValidator(_from_json_text)] = {}
     daily_token_budget: int = Field(DEFAULT_DAILY_TOKEN_BUDGET, ge=0)
     language: str = ""
     context_tokens: int = Field(1500, ge=0)
@@ -191,12 +191,9 @@ class SettingsFile:
 
 def environment_overrides() -> dict[str, Any]:
     """`BACKTRAIL_<KEY>`. Only `backtrail serve` has any: a started worker inherits none."""
-
-    class FromEnvironment(BaseSettings, Settings, frozen=True):
-        pass
-
-    found = EnvSettingsSource(FromEnvironment, env_prefix="BACKTRAIL_")()
-    return {key: checked(key, value) for key, value in found.items()}
+    given = {name.lower(): value for name, value in os.environ.items()}
+    names = {key: f"backtrail_{key}" for key in Settings.model_fields}
+    return {key: checked(key, given[name]) for key, name in names.items() if name in given}
 
 
 def check_key(key: str) -> None:

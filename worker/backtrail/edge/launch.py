@@ -12,6 +12,8 @@ def main() -> None:
     """Each way imports only what it needs."""
     arguments = sys.argv[1:]
     if arguments == ["mcp"]:  # the client gives up on a server that is slow to shake hands
+        # http.client loads OpenSSL where it can: 5 MB in each session, for no use.
+        sys.modules["ssl"] = None  # type: ignore[assignment]
         from backtrail.edge import relay
 
         relay.main()

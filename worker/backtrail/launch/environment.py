@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import importlib.util
 import os
 import shutil
@@ -29,6 +28,8 @@ print(sys.executable)"""
 
 
 def folder(root: Path = Path(ROOT), cache: Path | None = None) -> Path:
+    import hashlib  # with it comes OpenSSL, which the relay does without
+
     digest = hashlib.sha256((root / "requirements.lock").read_bytes()).hexdigest()[:16]
     return (cache or cache_folder()) / "environments" / digest
 

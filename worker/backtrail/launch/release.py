@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import shlex
 import shutil
 import sys
@@ -110,6 +109,8 @@ def plugin_folder(home: Home) -> Path:
 
 def _copy() -> Path:
     """In the layout of a checkout."""
+    import hashlib  # with it comes OpenSSL, which the relay does without
+
     files = {file.relative_to(ROOT): file for part in _PARTS for file in _files(Path(ROOT, part))}
     code = sorted(set(_files(Path(PACKAGE))) - set(files.values()))
     files.update({_PACKAGE / file.relative_to(PACKAGE): file for file in code})

@@ -84,7 +84,8 @@ def _start(home: Home) -> Address:
         process = subprocess.Popen(
             release.command("app", python, root),
             cwd=home.path,
-            env=inherited_environment(home),
+            # Or glibc keeps a heap for each thread.
+            env={**inherited_environment(home), "MALLOC_ARENA_MAX": "1"},
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

@@ -1,7 +1,7 @@
 """`Memory`: all that can be asked of a data folder."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
@@ -16,11 +16,13 @@ from backtrail.memory.background import Background
 from backtrail.memory.hooks import Hooks
 from backtrail.memory.knowledge import Knowledge
 from backtrail.memory.parts import Parts
-from backtrail.memory.transfers import Transfers
 from backtrail.repo.scope import Caller
 from backtrail.search.requests import SearchRequest
 from backtrail.settings import SettingsFile
 from backtrail.store import erasing, records
+
+if TYPE_CHECKING:
+    from backtrail.memory.transfers import Transfers
 
 
 class Memory:
@@ -51,13 +53,18 @@ class Memory:
         self.waiting, self.hidden = parts.review.waiting, parts.review.hidden
 
         self.knowledge = Knowledge(parts)
-        self.transfers = Transfers(home, parts.store)
         self.back_up = parts.scrubber.back_up
         self.sync, self.sync_soon = parts.syncer.sync, parts.syncer.hurry
 
         self.background = Background(parts)
         self.try_provider, self.retry_failed = parts.distiller.try_provider, parts.distiller.retry
         self.reindex, self.keep_vectors_awake = parts.vectors.rebuild, parts.vectors.keep_awake
+
+    @property
+    def transfers(self) -> "Transfers":
+        from backtrail.memory.transfers import Transfers  # megabytes that the worker never uses
+
+        return Transfers(self.home, self.parts.store)
 
     def make_way_for_a_hook(self) -> bool:
         """False while the hook had better spool its event."""

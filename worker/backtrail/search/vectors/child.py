@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
+from backtrail.base.system.heap import release_free_memory
 from backtrail.base.system.locks import locked
 from backtrail.search.vectors import chroma, models
 from backtrail.search.vectors.embedder import Embedder, pack
@@ -34,6 +35,7 @@ class Child:
         except Exception as error:
             models.discard_download(folder)
             raise BacktrailError(f"the model {name} could not be loaded ({error})") from None
+        release_free_memory()  # the model was read whole, and then converted
         self._locks.enter_context(locked(self._home.state / "chroma.lock"))
         return self._embedder.about
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from backtrail.base.home import Home
 from backtrail.base.loop import Loop
+from backtrail.base.system.heap import release_free_memory
 from backtrail.base.text import count
 from backtrail.search.passages import passages_of
 from backtrail.search.vectors.meaning import Meaning
@@ -123,7 +124,9 @@ class VectorIndex(Loop):
         with self._store.reading() as db:
             has_work = embeddings.backlog(db, up_to=1)
         if not has_work and time.monotonic() >= self._needed_until:
-            self.close()
+            if self._child:
+                self.close()
+                release_free_memory()  # the worker has gone quiet too
             return False
         try:
             return self._index_some(*self._ready or self._start(self._model_name))
