@@ -34,19 +34,23 @@ def hooks(box: Sandbox) -> None:
     bare, tool, started = medians(
         bare_python(box), lambda: fire(box, next(calls), session.env), start
     )
-    report("Tool hook over a bare interpreter", ratio(tool, bare), "1.6x")
+    report("Tool hook over a bare interpreter", ratio(tool, bare), "1.4x")
     report("Start hook over a bare interpreter", ratio(started, bare), "2.5x")
 
 
 def commands(box: Sandbox) -> None:
-    bare, show, other = medians(
+    bare, show, with_option, status, own = medians(
         bare_python(box),
         lambda: box.cli("show", "m9"),
         lambda: box.cli("show", "m9", "--json"),
+        lambda: box.cli("status"),
+        lambda: box.cli("projects"),
         rounds=40,
     )
     report("`show` over a bare interpreter", ratio(show, bare), "8x")
-    report("A command with an option", ratio(other, bare), "8x")
+    report("`show --json`", ratio(with_option, bare), "8x")
+    report("`status`", ratio(status, bare), "8x")
+    report("`projects`, which runs in its own process", ratio(own, bare))
 
 
 def hooks_with_a_frozen_worker(box: Sandbox) -> None:

@@ -91,6 +91,7 @@ def hook_while_embedding(box: Sandbox) -> None:
 
 
 def memory(box: Sandbox, waits_for_idle: bool) -> None:
+    box.cli("status")  # the worker loads the command line for it
     with relay(box) as (pid, ask):
         for query in itertools.islice(queries(), 100):
             assert not ask("tools/call", name="search", arguments={"query": query})["isError"]

@@ -3,10 +3,14 @@
 import json
 import re
 import subprocess
+import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
+from backtrail.edge import quick_command
+from backtrail.launch import release
 from tests.support.sandbox import ROOT, wait_for
 
 
@@ -65,15 +69,50 @@ def test_a_failure_ends_the_process_with_one_sentence(box, arguments, status):
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (status, "", 1)
 
 
-@pytest.mark.parametrize("command", [("show", "m1"), ("search", "café", "ü&"), ("timeline", "m1")])
-def test_a_plain_read_needs_no_environment_and_prints_what_the_command_line_does(box, command):
+IN_THE_WORKER = [
+    ("search", "café", "ü&", "--limit", "1"),
+    ("timeline", "m1", "--json"),
+    ("show", "m1"),
+    ("lessons", "--markdown", "-p", "*"),
+    ("threads",),
+    ("context",),
+    ("status",),
+    ("remember", "The café opens at nine"),
+    ("pin", "m1"),
+    ("unpin", "m1", "-y"),
+]
+
+
+def test_the_worker_runs_a_command_as_the_command_line_does(box):
+    assert {command[0] for command in IN_THE_WORKER} == set(quick_command.COMMANDS)
     box.cli("remember", "The café opens at nine")
-    quick = box.run(*command, env={"BACKTRAIL_CACHE": str(box.folder / "none")})
-    assert quick.stdout == box.cli(command[0], "--", *command[1:]) and "café" in quick.stdout
-    assert not (box.folder / "none").exists()
+    for command in IN_THE_WORKER:
+        # With this cache, the command line would first have to be built.
+        quick = box.run(*command, env={"BACKTRAIL_CACHE": str(box.folder / "none")})
+        own = [*release.command("cli", Path(sys.executable)), *command]
+        slow = subprocess.run(own, cwd=box.repo, env=box.env, capture_output=True, text=True)
+        assert (quick.returncode, quick.stdout, quick.stderr) == (0, slow.stdout, slow.stderr)
+        assert quick.stdout or quick.stderr
+        assert not (box.folder / "none").exists()
 
 
-def test_a_plain_read_that_fails_is_explained_by_the_command_line(box):
+def test_an_agent_stays_an_agent_when_the_worker_runs_its_command(box):
+    box.cli("remember", "The shop opens at nine")
+    assert "once a person approves" in box.cli("pin", "m1", env={"CLAUDECODE": "1"})
+
+
+def test_help_reaches_the_user_while_a_worker_runs(box):
+    box.start()
+    assert "Usage: backtrail show" in box.cli("show", "--help")
+
+
+@pytest.mark.parametrize("body", [b"", b"/\0user\0wide\0status", b"/\0user\x000\0stop"])
+def test_the_worker_runs_no_other_command(box, body):
+    box.start()
+    assert box.request("POST", "/internal/command", content=body).status_code == 422
+
+
+def test_a_read_that_fails_is_explained_by_the_command_line(box):
     box.cli("remember", "The shop opens at nine")
     done = box.run("show", "m1", "m77")
     assert (done.returncode, done.stderr) == (1, "There is no record m77.\n")

@@ -18,7 +18,7 @@ from backtrail.clock import Clock
 from backtrail.launch.inherited import inherited_environment
 from backtrail.memory.facade import Memory
 from backtrail.server import mcp, viewer
-from backtrail.server.api import curating, hook, internal, projects, public
+from backtrail.server.api import command, curating, hook, internal, projects, public
 from backtrail.server.api.access import Access
 from backtrail.server.api.endpoint import explain
 from backtrail.server.api.guard import HOOK_BYTES, TOKEN_ONLY, Guard
@@ -48,6 +48,7 @@ def create_app(memory: Memory, access: Access, traffic: Traffic) -> Guard:
             *hook.ROUTES,
             *public.ROUTES,
             *internal.ROUTES,
+            *command.ROUTES,
             *curating.ROUTES,
             *projects.ROUTES,
             *mcp.ROUTES,

@@ -5,7 +5,6 @@ import os
 import shlex
 import sys
 from collections.abc import Callable
-from multiprocessing.pool import ThreadPool
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
@@ -14,6 +13,8 @@ import typer
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.rendezvous import Address
+from backtrail.cli import guest
+from backtrail.edge.quick_command import terminal_columns
 from backtrail.hosts import shells
 from backtrail.launch import client, starter
 
@@ -24,6 +25,8 @@ ProjectName = Annotated[
 
 
 def worker(home: Home | None = None) -> Address:
+    if one := guest.current.get():
+        return one.worker
     address = starter.ensure_worker(home or Home())
     assert address
     return address
@@ -43,7 +46,9 @@ def patiently(
     path: str, body: dict[str, Any], timeout: float, progress: Callable[[dict[str, Any]], str]
 ) -> Any:
     """A long request. Meanwhile `progress` makes a line of the worker's status."""
-    from rich.console import Console  # slow to import
+    from multiprocessing.pool import ThreadPool  # these are slow to import
+
+    from rich.console import Console
 
     worker()
     with Console(stderr=True).status("Working…") as spinner:
@@ -56,11 +61,21 @@ def patiently(
 
 
 def emit(result: Any) -> None:
-    print(result if isinstance(result, str) else json.dumps(result, indent=2, ensure_ascii=False))
+    text = result if isinstance(result, str) else json.dumps(result, indent=2, ensure_ascii=False)
+    print(text, file=one.output if (one := guest.current.get()) else sys.stdout)
+
+
+def remark(text: str) -> None:
+    print(text, file=one.remarks if (one := guest.current.get()) else sys.stderr)
+
+
+def columns() -> int:
+    """0 if the output goes to no terminal."""
+    return one.columns if (one := guest.current.get()) else terminal_columns()
 
 
 def is_agent() -> bool:
-    return shells.is_an_agents(os.environ)
+    return one.is_agent if (one := guest.current.get()) else shells.is_an_agents(os.environ)
 
 
 def only_a_person(action: str) -> None:
@@ -79,5 +94,6 @@ def command_in(project: str | None, name: str) -> str:
 
 
 def _headers(as_json: bool) -> dict[str, str]:
-    headers = client.caller_headers(os.getcwd(), is_agent())
+    folder = one.folder if (one := guest.current.get()) else os.getcwd()
+    headers = client.caller_headers(folder, is_agent())
     return headers if as_json else {**headers, "Accept": "text/plain"}

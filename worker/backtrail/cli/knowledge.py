@@ -17,6 +17,7 @@ from backtrail.cli.common import (
     get,
     only_a_person,
     post,
+    remark,
     review_notice,
 )
 from backtrail.cli.confirmation import agreed
@@ -123,7 +124,7 @@ def learn(context: typer.Context, project: ProjectName = None) -> None:
         f"{command_in(project, 'lessons')} what was found."
     )
     for problem in get("/internal/status")["problems"]:
-        typer.echo(problem, err=True)
+        remark(problem)
     return None
 
 
@@ -146,6 +147,6 @@ def _print_markdown(project: str | None, as_json: bool) -> None:
     if as_json or found["text"]:
         emit(found if as_json else found["text"])
     if not found["project"]:
-        typer.echo("Without one project, only lessons that hold in all are printed.", err=True)
+        remark("Without one project, only lessons that hold in all are printed.")
     elif not found["text"]:
-        typer.echo(f"There are no lessons of {found['project']} yet.", err=True)
+        remark(f"There are no lessons of {found['project']} yet.")

@@ -1,7 +1,5 @@
 """Lessons and threads as a person reads them in a terminal."""
 
-import shutil
-import sys
 import textwrap
 from collections import defaultdict
 from itertools import chain, zip_longest
@@ -10,7 +8,7 @@ from typing import Any
 from backtrail.base.home import Home
 from backtrail.base.json_values import Json
 from backtrail.base.text import count, headline
-from backtrail.cli.common import command_in
+from backtrail.cli.common import columns, command_in
 from backtrail.model import Progress
 
 HEADINGS = {
@@ -159,11 +157,11 @@ def _thread(thread: Json, with_project: bool) -> str:
 def _entry(citation: str, text: str) -> str:
     """Wrapped only on a terminal, so that grep finds a whole entry."""
     margin = f"  {citation:<7} "
-    if not sys.stdout.isatty():
+    if not (width := columns()):
         return margin + text
     return textwrap.fill(
         text,
-        shutil.get_terminal_size().columns,
+        width,
         initial_indent=margin,
         subsequent_indent=" " * len(margin),
         break_long_words=False,

@@ -6,7 +6,16 @@ import typer
 from typer import Argument, Option
 
 from backtrail.base.errors import NotFound
-from backtrail.cli.common import AsJson, ProjectName, emit, get, is_agent, post, review_notice
+from backtrail.cli.common import (
+    AsJson,
+    ProjectName,
+    emit,
+    get,
+    is_agent,
+    post,
+    remark,
+    review_notice,
+)
 from backtrail.model import parse_place
 
 commands = typer.Typer()
@@ -96,4 +105,4 @@ def remember(
     )
     emit(note if as_json else post("/api/observations/batch", {"ids": [note["id"]]}, False))
     if is_agent() and standing == "verified" != note["standing"]:
-        typer.echo(review_notice(f"making m{note['id']} verified"), err=as_json)
+        (remark if as_json else emit)(review_notice(f"making m{note['id']} verified"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from backtrail.edge import quick_read
+from backtrail.edge import quick_command
 
 
 def main() -> None:
@@ -19,7 +19,7 @@ def main() -> None:
         relay.main()
         return
     try:
-        if not quick_read.answer(arguments):
+        if not quick_command.answer(arguments):
             _become_the_cli(arguments)
     except KeyboardInterrupt:
         sys.exit(130)

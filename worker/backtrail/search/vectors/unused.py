@@ -1,4 +1,4 @@
-"""Import this before Chroma, to spare the 20 MB of what it loads for a server and never uses here."""
+"""Imported before Chroma, this spares 17 MB that it loads and never uses when embedded."""
 
 import sys
 from types import ModuleType

@@ -6,8 +6,6 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from backtrail.base.errors import NotFound
-from backtrail.search.requests import FetchRequest
 from backtrail.server.api import knowledge
 from backtrail.server.api.endpoint import Query, endpoint
 from backtrail.sync.outcome import Outcome
@@ -15,13 +13,6 @@ from backtrail.sync.outcome import Outcome
 
 def status(query: Query) -> dict[str, Any]:
     return {**query.memory.status(), "to_learn": knowledge.turns_to_learn(query.memory)}
-
-
-def show(query: Query) -> str:
-    request = FetchRequest.parse({**query.arguments, "max_tokens": 10**9})
-    if (fetched := query.memory.fetch(request, query.caller)).missing:
-        raise NotFound(f"There is no record m{fetched.missing[0]}.")
-    return fetched.to_text()
 
 
 def flush(query: Query) -> dict[str, Any]:
@@ -68,7 +59,6 @@ async def viewer_link(request: Request) -> Response:
 
 ROUTES = [
     Route("/internal/status", endpoint(status)),
-    Route("/internal/show", endpoint(show)),
     Route("/internal/flush", endpoint(flush), methods=["POST"]),
     Route("/internal/reindex", endpoint(reindex), methods=["POST"]),
     Route("/internal/try-provider", endpoint(try_provider), methods=["POST"]),
