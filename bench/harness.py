@@ -47,10 +47,10 @@ def seconds(action: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def medians(*actions: Callable[[], object], rounds: int = 200) -> list[float]:
+def medians(*actions: Callable[[], object], rounds: int = 200, warm_up: int = 5) -> list[float]:
     """The actions take turns, so that a busy moment falls on all of them alike."""
-    times = [[seconds(action) for action in actions] for _ in range(rounds + 5)]
-    return [statistics.median(column) for column in zip(*times[5:], strict=True)]
+    times = [[seconds(action) for action in actions] for _ in range(rounds + warm_up)]
+    return [statistics.median(column) for column in zip(*times[warm_up:], strict=True)]
 
 
 def ratio(measured: float, base: float) -> str:

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import pytest
 
+from backtrail.base.files import write_file
 from backtrail.base.home import Home
 from backtrail.launch import environment
 from backtrail.launch.inherited import inherited_environment
@@ -22,6 +23,7 @@ def test_pips_settings_do_not_move_packages_out_of_the_environment(tmp_path, mon
         files.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
         files.writestr("tiny-1.dist-info/RECORD", "")
     (tmp_path / "requirements.lock").write_text(str(wheel))
+    write_file(tmp_path / environment.FIRST, str(wheel))
     places = "".join(f"{name} = {tmp_path}/{name}\n" for name in ("target", "prefix", "root"))
     (tmp_path / "pip.conf").write_text(f"[install]\nno-index = true\nuser = true\n{places}")
     monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))

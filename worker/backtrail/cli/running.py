@@ -11,6 +11,7 @@ import typer
 
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
+from backtrail.base.pace import with_time_left
 from backtrail.base.text import count
 from backtrail.cli.common import AsJson, emit, get, patiently, post
 from backtrail.cli.syncing import describe_sync
@@ -59,7 +60,8 @@ def reindex(as_json: AsJson = False) -> None:
 
 def _finish_work(timeout: float, retry: bool = False) -> Any:
     def progress(report: dict[str, Any]) -> str:
-        return f"{report['pending']:,} to go (vectors: {report['vectors']['state']})"
+        queue = f"{report['queue']:,} to store or distill. " if report["queue"] else ""
+        return f"{queue}Vectors: {_describe_vectors(report['vectors'])}"
 
     return patiently(
         "/internal/flush", {"timeout": timeout, "retry": retry}, timeout + 60, progress
@@ -104,7 +106,7 @@ def mcp() -> None:
 
 
 def _describe(report: dict[str, Any]) -> str:
-    model, vectors = report["model"], report["vectors"]
+    model = report["model"]
     cost = "none: rules write the memories, at no cost"
     if model["provider"] != "none":
         cost = (
@@ -114,7 +116,6 @@ def _describe(report: dict[str, Any]) -> str:
         )
     stored = [f"{number:,} {kind}" for kind, number in report["counts"].items() if number]
     paused = ["everything" if name == "*" else name for name in report["paused"]]
-    backlog = f", {vectors['backlog']:,} to index" if vectors["backlog"] else ""
     unread = report.get("to_learn") and f"{count(report['to_learn'], 'turn')} left to read"
     rows = [
         ("Worker", f"{report['url']} (version {report['version']}, pid {report['pid']})"),
@@ -124,12 +125,17 @@ def _describe(report: dict[str, Any]) -> str:
         *([("Learning", unread)] if unread else []),
         ("Model", cost),
         ("Injected", _injected(list(report["injected"].values()))),
-        ("Vectors", vectors["state"] + backlog),
+        ("Vectors", _describe_vectors(report["vectors"])),
         *([("Sync", describe_sync(report["sync"]))] if report["sync"] else []),
         *([("Paused", ", ".join(paused))] if paused else []),
         *(("Problem", problem) for problem in report["problems"] or ["none"]),
     ]
     return "\n".join(f"{name:<9}{value}" for name, value in rows)
+
+
+def _describe_vectors(vectors: dict[str, Any]) -> str:
+    backlog = f", {vectors['backlog']:,} to index" if vectors["backlog"] else ""
+    return with_time_left(vectors["state"] + backlog, vectors.get("seconds_left"))
 
 
 def _injected(totals: list[dict[str, int]]) -> str:

@@ -33,8 +33,34 @@ def _become_the_cli(arguments: list[str]) -> None:
 
     try:
         if not environment.is_built():
-            print("Setting up Backtrail's environment, once: about a minute…", file=sys.stderr)
+            print("Setting up Backtrail's environment, once…", file=sys.stderr)
+            if sys.stderr.isatty():
+                _build_with_progress()
         python = environment.ensure(Home())
     except (BacktrailError, OSError) as error:
         sys.exit(describe(error))
     os.execv(python, [*release.command("cli", python), *arguments])
+
+
+def _build_with_progress() -> None:
+    """A hook may have begun the build, so the progress is read and not handed over."""
+    import threading
+
+    from backtrail.base.home import Home
+    from backtrail.launch import environment
+
+    def show(text: str) -> None:
+        print(f"\r{text:<60}\r", end="", file=sys.stderr, flush=True)
+
+    def follow() -> None:
+        while not done.wait(0.25):
+            show(environment.progress() or "")
+        show("")
+
+    done, follower = threading.Event(), threading.Thread(target=follow)
+    follower.start()
+    try:
+        environment.ensure(Home())
+    finally:
+        done.set()
+        follower.join()

@@ -80,7 +80,8 @@ def _without_worker(home: Home, envelope: Envelope, event: Event) -> bytes:
     if failure := starter.last_failure(home):
         state = f"the worker cannot start: {failure} Then run {home.command('start')}"
     elif not environment.is_built():
-        state = "setting itself up in the background"
+        progress = environment.progress()
+        state = "setting itself up in the background" + (f" ({progress})" if progress else "")
     else:
         state = f"the worker did not answer in time; see {home.command('status')}"
     try:

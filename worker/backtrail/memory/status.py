@@ -46,7 +46,12 @@ def status(parts: Parts, port: int) -> dict[str, Any]:
             "daily_token_budget": settings.daily_token_budget,
         },
         "injected": injected,
-        "vectors": {"state": vectors, "model": settings.embedding_model, "backlog": unindexed},
+        "vectors": {
+            "state": vectors,
+            "model": settings.embedding_model,
+            "backlog": unindexed,
+            "seconds_left": parts.vectors.pace.seconds_for(unindexed if vectors == "ready" else 0),
+        },
         "sync": parts.syncer.status(),
         "problems": [*problems(parts, port), *spool.missed(home)],
     }

@@ -5,6 +5,7 @@ import time
 from datetime import datetime, timedelta
 
 from backtrail.base.errors import BadInput
+from backtrail.launch import environment
 
 _CALENDAR = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 
@@ -63,6 +64,7 @@ def _period(text: str, now: float) -> tuple[datetime, datetime]:
 
 
 def _in_words(text: str, now: float) -> datetime:
+    environment.complete()
     import dateparser  # slow to import, and seldom needed
 
     parsed = dateparser.parse(

@@ -30,6 +30,12 @@ LIBRARIES = ("starlette", "uvicorn", "mcp", "anthropic", "chromadb", "onnxruntim
 
 
 def environment(home: Home) -> Finding:
+    if not environments.is_complete():
+        rest = environments.progress() or "they are installed when first needed"
+        return passed(
+            f"Python {platform.python_version()}, as yet without the libraries for search by "
+            f"meaning and for models: {rest}."
+        )
     if lacking := [name for name in LIBRARIES if not importlib.util.find_spec(name)]:
         remedy = f"Delete {environments.folder()}; the next command builds it again."
         return Finding("FAIL", f"The environment lacks {', '.join(lacking)}.", remedy)

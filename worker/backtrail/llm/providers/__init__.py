@@ -2,8 +2,11 @@
 
 import importlib
 
+from backtrail.base.errors import BacktrailError
 from backtrail.base.json_values import Json
 from backtrail.edge.billing import chosen_provider
+from backtrail.launch import environment
+from backtrail.llm.failures import ProviderError
 from backtrail.llm.request import Completion, Request, Transport
 from backtrail.settings import Settings
 
@@ -12,6 +15,10 @@ _MODULES = {"claude-cli": "claude_cli", "anthropic": "anthropic_api", "openai": 
 
 
 def complete(request: Request, schema: Json | None, settings: Settings) -> Completion:
+    try:
+        environment.complete()
+    except (BacktrailError, OSError) as error:
+        raise ProviderError(str(error).removesuffix(".")) from None
     module = importlib.import_module(f"{__name__}.{_MODULES[chosen_provider(vars(settings))]}")
     transport: Transport = module.complete
     return transport(request, schema, settings)

@@ -7,10 +7,13 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 
+from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.loop import Loop
+from backtrail.base.pace import Pace
 from backtrail.base.system.heap import release_free_memory
 from backtrail.base.text import count
+from backtrail.launch import environment
 from backtrail.search.passages import passages_of
 from backtrail.search.vectors.meaning import Meaning
 from backtrail.search.vectors.process import ChildFailure, ChildProcess, Model
@@ -48,6 +51,8 @@ class VectorIndex(Loop):
         self._starts_over = threading.Event()
         self._progress, self._is_shut_down = "starting", False
         self._model_name = self._wanted_model()
+        self._is_installing = False
+        self.pace = Pace()
         self.failure: str | None = None
 
     def need(self) -> None:
@@ -92,6 +97,9 @@ class VectorIndex(Loop):
             return "off"
         if self._ready:
             return "ready"
+        if self._is_installing:
+            progress = environment.progress()
+            return "installing its libraries" + (f" ({progress})" if progress else "")
         if self._child or (not self._is_resting() and time.monotonic() < self._needed_until):
             return self._progress
         return "failed" if self.failure else "asleep"
@@ -145,7 +153,7 @@ class VectorIndex(Loop):
         if not self._current():
             self.wake()
         # One download that takes long does not hold up every search.
-        while not self._current() and not self.is_settled:
+        while not self._current() and not (self.is_settled or self._is_installing):
             since = min(began, self._woken_at) if self._child else began
             if time.monotonic() > since + WAKING_PATIENCE:
                 return
@@ -186,6 +194,9 @@ class VectorIndex(Loop):
                 raise _Interrupted
 
         self.close()
+        if not environment.is_complete():
+            self._install()
+            watch(None)
         self._woken_at, self._progress = time.monotonic(), "starting"
         self._child = child = ChildProcess(self._home)
         model: Model = child.prepare("load", name, watch=watch)
@@ -210,10 +221,21 @@ class VectorIndex(Loop):
         self._ready, self.failure = (child, model), None
         return child, model
 
+    def _install(self) -> None:
+        self._is_installing = True
+        try:
+            environment.complete()
+        except (BacktrailError, OSError) as error:
+            reason = str(error).removesuffix(".")
+            raise ChildFailure(reason[:1].lower() + reason[1:]) from None
+        finally:
+            self._is_installing = False
+
     def _index_some(self, child: ChildProcess, model: Model) -> bool:
         child.check()
         if not self._home.chroma.exists():
             raise child.kill("the vector index was deleted")
+        began = time.monotonic()
         with self._store.reading() as db:
             pending = embeddings.pending(db, model.identity, BATCH)
         done, deadline = [], time.monotonic() + BATCH_SECONDS
@@ -230,6 +252,7 @@ class VectorIndex(Loop):
         if done:
             with self._store.writing() as db:
                 embeddings.save(db, done, model.identity)
+            self.pace.note(len(done), time.monotonic() - began)
         return bool(done)
 
     def _passages_of(self, record_id: int) -> list[str]:

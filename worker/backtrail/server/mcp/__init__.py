@@ -14,6 +14,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from backtrail.edge.tools import RELAY_HEADER
+from backtrail.launch import environment
 from backtrail.server.mcp import tools
 
 INVALID_PARAMS = -32602
@@ -25,6 +26,7 @@ class _Endpoint:
         if RELAY_HEADER in request.headers:
             await JSONResponse(await _relayed(request))(scope, receive, send)
         else:
+            await run_in_threadpool(environment.complete)
             server = await run_in_threadpool(importlib.import_module, f"{__name__}.server")
             await server.serve(scope, receive, send)
 

@@ -1,0 +1,130 @@
+"""Installs a lock file into a virtual environment, with uv or pip."""
+
+from __future__ import annotations
+
+import contextlib
+import shutil
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from backtrail.base.errors import BacktrailError
+from backtrail.base.files import write_file
+from backtrail.base.home import Home
+from backtrail.base.pace import Pace, with_time_left
+from backtrail.base.system.locks import is_locked
+from backtrail.base.text import headline
+from backtrail.launch.inherited import inherited_environment
+from backtrail.privacy.redact import redact
+
+TIMEOUT = 1800
+
+
+class Installer:
+    """Whoever uses one holds its `lock`."""
+
+    def __init__(self, home: Home, environment: Path) -> None:
+        self.lock = environment.with_suffix(".lock")
+        self._home, self._log = home, environment.with_suffix(".log")
+        self._progress = environment.with_suffix(".progress")
+
+    def progress(self) -> str | None:
+        """Of the installation that any process has under way."""
+        with contextlib.suppress(OSError):
+            if (text := self._progress.read_text(encoding="utf-8")) and is_locked(self.lock):
+                return text
+        return None
+
+    def install(self, what: str, base: str, environment: Path, requirements: Path) -> None:
+        """`base` is the Python that the environment is made from, if it is not there yet."""
+        self._log.unlink(missing_ok=True)
+        python = str(environment / "bin" / "python")
+        venv = [base, "-I", "-m", "venv", "--without-pip", str(environment)]
+        try:
+            if not (environment.exists() or self._run(venv)):
+                raise self._failure(what)
+            # uv takes seconds where pip takes a minute; pip follows, as only it reads its settings.
+            if not (
+                self._with_uv(python, requirements)
+                or self._with_pip(base, python, environment, requirements)
+            ):
+                raise self._failure(what)
+        finally:
+            self._progress.unlink(missing_ok=True)
+
+    def _with_uv(self, python: str, requirements: Path) -> bool:
+        if not (uv := shutil.which("uv")):
+            return False
+        wanted = ["--no-deps", "--python", python, "--requirement", str(requirements)]
+        return self._run([uv, "pip", "install", *wanted])
+
+    def _with_pip(self, base: str, python: str, environment: Path, requirements: Path) -> bool:
+        # Borrowing a pip saves the seconds and 20 MB that the environment's own would take.
+        pip = [base, "-I", "-m", "pip", "--python", python]
+        if not self._run([*pip, "--version"]):
+            pip = [python, "-I", "-m", "pip"]
+            if not self._run([python, "-I", "-m", "ensurepip"]):
+                return False
+        # The user's pip settings say where packages come from, but not where they go.
+        place = ["--no-user", "--target=", "--root=/", f"--prefix={environment}"]
+        # Python compiles the few modules that are imported; all would take most of the time.
+        lean = ["--no-deps", "--no-compile"]
+        command = [*pip, "install", "--no-input", *lean, *place, "--requirement", str(requirements)]
+        total = len(requirements.read_text(encoding="utf-8").splitlines())
+        return self._run(command, _PipProgress(total, self._progress).read)
+
+    def _run(self, command: list[str], watch: Callable[[str], None] = lambda line: None) -> bool:
+        with self._log.open("a", buffering=1, encoding="utf-8") as log:
+            try:
+                process = subprocess.Popen(
+                    command,
+                    cwd=self._log.parent,
+                    env=inherited_environment(self._home),
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    errors="replace",
+                )
+            except OSError as error:
+                log.write(f"{error}\n")
+                return False
+            deadline = threading.Timer(TIMEOUT, process.kill)
+            deadline.daemon = True
+            deadline.start()
+            with process:
+                for line in process.stdout or ():
+                    log.write(redact(line))  # an index's address may hold a password
+                    watch(line)
+            if deadline.finished.is_set():
+                log.write(f"it took more than {TIMEOUT} seconds\n")
+            deadline.cancel()
+        return process.returncode == 0
+
+    def _failure(self, what: str) -> BacktrailError:
+        said = headline(self._log.read_text(encoding="utf-8").strip().rpartition("\n")[2], 200)
+        return BacktrailError(
+            f"{what} could not be installed ({said}); check the network, and that uv or Python's "
+            f"venv module (python3-venv) is there. See {self._log}."
+        )
+
+
+class _PipProgress:
+    """pip prints a line as it turns to each requirement, and another before it unpacks them."""
+
+    def __init__(self, total: int, file: Path) -> None:
+        self._wanted, self._file = total, file
+        self._begun, self._pace, self._last = 0, Pace(), time.monotonic()
+
+    def read(self, line: str) -> None:
+        if line.startswith(("Ignoring ", "Requirement already ")):
+            self._wanted -= 1
+        elif line.startswith(("Collecting ", "Processing ")):
+            self._begun, now = self._begun + 1, time.monotonic()
+            self._pace.note(1, now - self._last)
+            self._last, left = now, max(self._wanted - self._begun, 0)
+            text = f"fetching package {self._begun} of {self._begun + left}"
+            write_file(self._file, with_time_left(text, self._pace.seconds_for(left + 1)))
+        elif line.startswith("Installing collected "):
+            write_file(self._file, "unpacking")
