@@ -22,6 +22,7 @@ from backtrail.events.gate import Gate
 from backtrail.events.pauses import Pauses, Undecided
 from backtrail.events.switches import read_switches, was_uninstalled
 from backtrail.hosts import registry
+from backtrail.hosts.host import Uneventful
 from backtrail.launch import environment, starter
 
 
@@ -48,6 +49,8 @@ def handle(raw_envelope: bytes, payload: bytes, deadline: float) -> bytes:
             return b""
         answer = _ask_starting_worker(home, raw_envelope, payload, deadline)
         return _without_worker(home, envelope, event) if answer is None else answer
+    except Uneventful:
+        return b""
     except BadInput as error:
         spool.note_missed(home, str(error))
         if isinstance(error, Undecided):

@@ -1,7 +1,7 @@
 """Other programs' config files: an edit keeps their encoding, line endings, mode and links."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from backtrail.base.errors import BacktrailError
@@ -11,6 +11,14 @@ from backtrail.base.files import write_file
 def read(path: Path) -> str:
     data = path.read_bytes()
     return data.decode(json.detect_encoding(data), "replace")
+
+
+def edit_all(changes: Mapping[Path, Callable[[str], str]]) -> None:
+    """Each must parse before any is touched."""
+    for path, change in changes.items():
+        edit(path, lambda text, change=change: change(text) and text)  # type: ignore[misc]
+    for path, change in changes.items():
+        edit(path, change)
 
 
 def edit(path: Path, change: Callable[[str], str]) -> bool:

@@ -50,6 +50,10 @@ ACTIONS: dict[str, Action] = {
 }
 
 
+class Uneventful(Exception):
+    """The client ran a hook, though nothing happened that is kept."""
+
+
 @dataclass(frozen=True)
 class Circumstances:
     """What a payload does not say of itself."""
@@ -76,7 +80,10 @@ class Host(ABC):
     def read_hook(
         self, home: Home, envelope: Envelope, payload: Json
     ) -> tuple[Circumstances, Json]:
-        """With what the client left out of the payload, but can be found while the hook runs."""
+        """The payload in the shared format, with what it lacks but can be found while hooks run.
+
+        It may raise `Uneventful`.
+        """
 
     @property
     @abstractmethod

@@ -26,6 +26,9 @@ class Installation:
 class Installer(Protocol):
     """Each host has a module with these functions."""
 
+    def is_present(self) -> bool:
+        """Whether the client is on this machine."""
+
     def install(self, home: Home, dialogue: Dialogue) -> None: ...
 
     def uninstall(self) -> None: ...

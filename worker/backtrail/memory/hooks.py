@@ -11,6 +11,7 @@ from backtrail.capture.recording import ends_turn
 from backtrail.edge.start_line import first_time_notices, missed_notices, paused_notice, start_line
 from backtrail.events import spool
 from backtrail.events.event import Envelope, open_envelope
+from backtrail.hosts.host import Uneventful
 from backtrail.hosts.registry import HOSTS
 from backtrail.memory.parts import Parts
 from backtrail.model import estimate_tokens
@@ -42,6 +43,8 @@ class Hooks:
         try:
             envelope, payload = open_envelope(body)
             answer = self.answer(envelope, payload)
+        except Uneventful:
+            return b""
         except BadInput as error:
             spool.note_missed(self._parts.home, str(error))
             return b""

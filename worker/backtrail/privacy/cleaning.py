@@ -8,9 +8,10 @@ from typing import Any
 from backtrail.base.json_values import string
 from backtrail.privacy.redact import redact
 
-# What we or the host put into the conversation, which nobody in it wrote.
+# What we or the host put into the conversation, which nobody in it wrote. Some clients escape it.
 _INJECTED = re.compile(
-    r"<(backtrail-context|system-reminder|ide_opened_file|ide_selection|task-notification)[ >]"
+    r"(<|&lt;)(backtrail-context|system-reminder|ide_opened_file|ide_selection|task-notification)"
+    r"(?:[ >]|&gt;)"
 )
 _BASE64 = re.compile(
     r"(?<=;base64,)[A-Za-z0-9+/=]{16,}"
@@ -28,12 +29,12 @@ def clean(value: Any) -> str:
 def _without_injected(text: str) -> str:
     kept, position, unclosed = [], 0, set()
     for opening in _INJECTED.finditer(text):
-        if opening.start() < position or opening[1] in unclosed:
+        closing = f"</{opening[2]}>" if opening[1] == "<" else f"&lt;/{opening[2]}&gt;"
+        if opening.start() < position or closing in unclosed:
             continue
-        closing = f"</{opening[1]}>"
         end = text.find(closing, opening.end())
         if end < 0:
-            unclosed.add(opening[1])
+            unclosed.add(closing)
         else:
             kept.append(text[position : opening.start()])
             position = end + len(closing)

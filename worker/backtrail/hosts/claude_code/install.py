@@ -11,6 +11,10 @@ from backtrail.hosts.claude_code.client import find_claude, missing_rules, setti
 from backtrail.hosts.installer import Dialogue, Installation
 
 
+def is_present() -> bool:
+    return bool(find_claude())
+
+
 def install(home: Home, dialogue: Dialogue) -> None:
     plugin.read_settings()  # before anything is changed
     plugin.install(home)
