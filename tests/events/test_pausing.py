@@ -11,7 +11,7 @@ from backtrail.events.event import Envelope
 from backtrail.events.pauses import Pauses, Undecided
 from backtrail.hosts.registry import read_hook
 from tests.support.payloads import git, repository
-from tests.support.sandbox import files_holding
+from tests.support.sandbox import files_holding, wait_for
 
 
 def moved(repo):
@@ -65,7 +65,7 @@ def test_a_hook_runs_git_only_while_a_project_is_paused(box):
         assert not (box.folder / "ran").exists()
         pause_as_0_1_0(box.home, box.folder / "gone")
         session.prompt("two")
-        assert (box.folder / "ran").exists()
+        wait_for((box.folder / "ran").exists)  # the hook may end before its child
 
 
 @pytest.mark.parametrize("is_of_0_1_0", [False, True])

@@ -51,7 +51,7 @@ def replayed(folder):
 def test_another_transport_can_answer_and_is_told_what_a_request_covers(tmp_path):
     (turn, digest), stored = replayed(tmp_path)
     verbatim = [record for record in stored if record.kind in ("prompt", "tool", "reply")]
-    assert turn.key == ("turns", 2, tuple(record.uid for record in verbatim))
+    assert turn.key == ("turns", 3, tuple(record.uid for record in verbatim))
     assert turn.citations == {record.citation: record.uid for record in verbatim}
     assert [r.uid for r in stored if r.facts == ["Carts"] and r.made_by == "model"] == [
         *digest.uids
