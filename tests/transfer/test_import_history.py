@@ -142,6 +142,7 @@ def test_markdown(memory):
         "Never commit: keys",
         "Never commit: logs,\n  ever",
     ]
+    (memory.repo / "CLAUDE.md").unlink()
     assert "Rules: Never commit: keys" in memory.context()
 
 

@@ -50,6 +50,7 @@ class Settings(BaseModel, extra="forbid", frozen=True):
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     excluded_projects: Names = []
     skip_tools: Names = DEFAULT_SKIP_TOOLS
+    notes_folders: Names = []
     raw_retention_days: int = Field(90, ge=0)
     channel: Annotated[Literal["stable", "beta"], _Word] = "stable"
     key_file: str = ""

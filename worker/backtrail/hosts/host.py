@@ -6,6 +6,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from backtrail.base.errors import BadInput
@@ -97,6 +98,10 @@ class Host(ABC):
     def recognises(self, payload: Json) -> bool:
         """Whether the payload is its own, though it came through another client's hooks."""
         return False
+
+    def own_notes(self, root: str, transcript: str) -> dict[Path, str]:
+        """The files of its own memory that the model is told of, each with what is loaded."""
+        return {}
 
     def advice(self, home: Home, env: Mapping[str, str]) -> str | None:
         """For the user, once, at a session's start."""

@@ -18,7 +18,13 @@ class Background:
 
     def start(self) -> None:
         parts = self._parts
-        for loop in (parts.distiller, parts.vectors, parts.upkeep, parts.syncer):
+        for loop in (
+            parts.distiller,
+            parts.vectors,
+            parts.upkeep,
+            parts.syncer,
+            parts.notes_folders,
+        ):
             loop.start()
 
     def tick(self) -> None:
@@ -63,6 +69,8 @@ class Background:
         parts.intake.drain()
         parts.distiller.hurry(failed_too=retry)
         wait_until(lambda: self._has_distilled(deadline - time.monotonic()))
+        parts.notes_folders.hurry()
+        wait_until(lambda: parts.notes_folders.is_idle)
         parts.upkeep.hurry()
         wait_until(lambda: parts.upkeep.is_idle)
         parts.vectors.need()

@@ -23,6 +23,7 @@ from backtrail.search.vectors.index import VectorIndex
 from backtrail.settings import SettingsFile
 from backtrail.store.file.restoring import open_or_recover
 from backtrail.sync.syncer import Syncer
+from backtrail.transfer.notes_folders import NotesFolders
 
 
 class Parts:
@@ -41,6 +42,7 @@ class Parts:
         self.reader = Reader(store, self.scopes, self.engine, self.profile)
         self.hinter = Hinter(store, settings, self.engine, self.profile)
         self.notes = Notes(store, self.projects, self.scopes, self.intake)
+        self.notes_folders = NotesFolders(home, store, settings, self.projects, self.intake)
         self.review = Review(store)
         self.scrubber = scrubber = Scrubber(home, store, self.vectors)
         self.listener = Listener(home, store, settings, self.intake, scrubber.scrub)

@@ -67,6 +67,8 @@ def problems(parts: Parts, port: int) -> list[str]:
         parts.distiller.problem,
         *parts.distiller.faults(),
         parts.hinter.problem,
+        parts.notes_folders.problem,
+        *parts.notes_folders.troubles,
         *parts.upkeep.problems(),
         *parts.syncer.problems(),
         restoring.notice(parts.home, parts.clock),

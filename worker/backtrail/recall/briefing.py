@@ -173,7 +173,8 @@ class Briefer:
             h for o in owners for h in record_lists.newest_of_kind(self._db, o, "note", MOST_NOTES)
         ]
         found.sort(key=lambda heading: (heading.at, heading.id), reverse=True)
-        return records.get(self._db, [heading.id for heading in found[:MOST_NOTES]])
+        notes = records.get(self._db, [heading.id for heading in found[:MOST_NOTES]])
+        return [note for note in notes if not self._arrival.has_loaded(note)]
 
     def _add_others(self, work: Work) -> None:
         told = work.thread

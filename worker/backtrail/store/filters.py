@@ -53,7 +53,7 @@ class Filters:
                 tests.append(("+r.kind != ?", kind))
         if not superseded_too:
             untold = "coalesce(r.standing, '') in ('tentative', 'rejected', 'retired')"
-            tests.append((f"not (+r.kind = 'lesson' and {untold})",))
+            tests.append((f"not ({untold})",))
         if not any("thread" in labels for labels in self.labels):  # as do those of one session
             tests.append(("not (+r.kind = 'thread' and r.sessions is 1)",))
         for labels in self.labels:

@@ -38,7 +38,7 @@ def preferences_elsewhere(db: Database, project_id: int) -> list[Record]:
     return records.select(db, where, [project_id])
 
 
-def set_standing(db: Database, record_id: int, standing: Standing, **columns: Any) -> None:
+def set_standing(db: Database, record_id: int, standing: Standing | None, **columns: Any) -> None:
     changes = {"standing": standing, "change": records.next_change(db), **columns}
     names = ", ".join(f"{name} = ?" for name in changes)
     db.execute(f"update records set {names} where id = ?", [*changes.values(), record_id])

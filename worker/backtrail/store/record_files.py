@@ -9,7 +9,8 @@ from backtrail.store import records
 from backtrail.store.connection import Database
 from backtrail.store.filters import CURRENT
 
-_TELLING = """(+r.kind = 'note' or +r.kind = 'lesson' and r.standing in ('inferred', 'verified')
+_TELLING = """r.standing is not 'retired' and (+r.kind = 'note'
+    or +r.kind = 'lesson' and r.standing in ('inferred', 'verified')
     or +r.kind != 'lesson' and r.type in ('decision', 'preference', 'procedure', 'pitfall')
     or (r.type in ('bugfix', 'discovery') and r.made_by is not 'rules'))"""
 _HAS_FILE = (

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from backtrail.model import LEARNED_KINDS, Heading, Record
 from backtrail.store import records
 from backtrail.store.connection import Database
+from backtrail.store.file_notes import IS_OF_A_FILE
 from backtrail.store.filters import CURRENT, OWN, Filters
 from backtrail.store.records import headings
 
@@ -58,7 +59,7 @@ def beside(
 
 def newest_of_kind(db: Database, project_id: int | None, kind: str, limit: int) -> list[Heading]:
     where = """r.kind = ? and r.project_id is ? and r.superseded_by is null and r.approved
-        order by r.at desc, r.id desc limit ?"""
+        and r.standing is not 'retired' order by r.at desc, r.id desc limit ?"""
     return headings(db, where, [kind, project_id, limit])
 
 
@@ -202,8 +203,9 @@ def same_note(db: Database, note: Record) -> Record | None:
     def plain(text: str) -> str:
         return " ".join((text[:1].lower() + text[1:]).split()).rstrip(".!")
 
-    sql = """select id, text from records where kind = 'note' and project_id is ?
+    sql = f"""select id, text from records r where kind = 'note' and project_id is ?
         and superseded_by is null and +author is null
+        and standing is not 'retired' and not {IS_OF_A_FILE}
         and length(text) between ?2 / 2 - 2 and ?2 * 2 + 2"""
     rows, wanted = db.execute(sql, [note.project_id, len(note.text)]), plain(note.text)
     return next(iter(records.get(db, [i for i, text in rows if plain(text) == wanted])), None)

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from backtrail.model import Heading, Record
 from backtrail.store import records
 from backtrail.store.connection import Database
+from backtrail.store.file_notes import IS_OF_A_FILE
 
 # What may leave the machine.
-_CROSSES = """r.author is null and r.approved and r.type is not 'preference'
+_CROSSES = f"""r.author is null and r.approved and r.type is not 'preference'
+    and not {IS_OF_A_FILE} and r.standing is not 'retired'
     and (+r.kind = 'note' or +r.kind in ('observation', 'summary') and r.made_by = 'model')"""
 _UNSENT = f"""from records r indexed by records_by_change
     where r.change > :after and r.project_id = :project and {_CROSSES} and not exists (

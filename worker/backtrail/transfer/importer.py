@@ -11,19 +11,26 @@ from typing import NamedTuple
 
 from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
-from backtrail.base.json_values import Json
 from backtrail.base.place import Place, locate
 from backtrail.base.rendezvous import version_at
 from backtrail.base.uids import stable_uid
 from backtrail.events.switches import Switches
 from backtrail.hosts.host import Host
-from backtrail.hosts.registry import HOSTS
 from backtrail.repo.identity import Projects
 from backtrail.store import imported_files, projects
 from backtrail.store.database import Store
-from backtrail.transfer import claude_mem, distilling, git_history, jsonl, markdown_notes, sources
+from backtrail.transfer import (
+    claude_mem,
+    distilling,
+    git_history,
+    jsonl,
+    markdown_notes,
+    sources,
+    toon_memory,
+)
 from backtrail.transfer.incoming import HERE, Stages, Tally, unseen
 from backtrail.transfer.loading import Loader
+from backtrail.transfer.owners import owner_of
 from backtrail.transfer.reading_ahead import ReadingAhead
 from backtrail.transfer.replaying import Replayer
 from backtrail.transfer.shaping import Family
@@ -131,6 +138,9 @@ class Importer:
             load(claude_mem.read_database(path, self.switches, self.tally, now))
         elif form == "claude-mem export":
             load(claude_mem.read_export(path, self._text(path), self.switches, self.tally, now))
+        elif form == "toon-memory":
+            lines = numbered_lines(path, self._advance)
+            load(toon_memory.read(path, lines, self._owner(path), self.tally, now))
         else:
             text, owner = self._text(path), self._owner(path)
             with self.store.reading() as db:
@@ -143,17 +153,14 @@ class Importer:
         return "".join(line for _, line in numbered_lines(path, self._advance))
 
     def _owner(self, notes: Path) -> str | None:
-        """The project that a Markdown file is about; None for the user's own, which hold in all."""
+        """The project that a file of notes is about; None for the user's own, which hold in all."""
         folder = notes.absolute().parent
         with self.store.reading() as db:
-            known = {checkout.root: checkout.project.name for checkout in projects.checkouts(db)}
-        for history in (host.history for host in HOSTS.values()):
-            if folder == history.user_folder():
-                return None
-            if owner := history.owner_of_notes(folder, list(known), _sound_rows):
-                return self._project(locate(owner)) if os.path.isabs(owner) else owner
-        place = locate(str(folder))
-        return self._project(place if place.in_git else locate(os.getcwd()))
+            owner = owner_of(folder, [checkout.root for checkout in projects.checkouts(db)])
+        if not owner or not os.path.isabs(owner):
+            return owner
+        place = locate(owner)
+        return self._project(place if place.in_git or owner != str(folder) else locate(os.getcwd()))
 
     def _project(self, place: Place) -> str:
         if self.switches.excludes_folders(place.worktree, place.root):
@@ -161,7 +168,3 @@ class Importer:
         known = Projects(self.store)
         project = known.known_at(place) if self.tally.dry_run else known.at(place)
         return project.name if project else os.path.basename(place.root)
-
-
-def _sound_rows(path: Path) -> Iterator[Json]:
-    return (row for _, row in jsonl.objects(path, numbered_lines(path), Tally()))

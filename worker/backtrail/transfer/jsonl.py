@@ -169,7 +169,7 @@ def parse(given: dict[str, Any], now: float) -> Incoming:
         record.standing = line.standing or usual
         record.topic, record.sessions = line.topic, line.sessions
     elif line.kind == "note":
-        record.standing = line.standing if line.standing in IN_FORCE else None
+        record.standing = line.standing if line.standing in (*IN_FORCE, "retired") else None
         record.happened_at = line.happened_at.timestamp() if line.happened_at else None
     record.approved = not trust.is_suspect(record) if line.approved is None else line.approved
     ties = line.sources, line.links, line.superseded_by, line.superseded_at, line.turn

@@ -12,10 +12,10 @@ from backtrail.base.errors import BadInput
 from backtrail.hosts.host import Host
 from backtrail.hosts.packed import unpacked_lines
 from backtrail.hosts.registry import HOSTS
-from backtrail.transfer import jsonl
+from backtrail.transfer import jsonl, toon_memory
 from backtrail.transfer.textfile import numbered_lines
 
-Format = Literal["jsonl", "claude-mem", "claude-mem export", "markdown"]
+Format = Literal["jsonl", "claude-mem", "claude-mem export", "toon-memory", "markdown"]
 
 
 def usual_places() -> dict[str, Path]:
@@ -33,10 +33,10 @@ def files_of(source: str) -> list[Path]:
     if not path.is_dir():
         return [path]
     if (path / ".git").exists():  # and not every README in it
-        found = [path / "CLAUDE.md", path / "AGENTS.md"]
+        found = [path / "CLAUDE.md", path / "AGENTS.md", path / toon_memory.IN_A_PROJECT]
     else:
         folders = HOSTS[source].history.folders() if source in HOSTS else [path]
-        patterns = ("*.jsonl", "*.jsonl.zst", "*.md", "claude-mem.db")
+        patterns = ("*.jsonl", "*.jsonl.zst", "*.md", "claude-mem.db", "data.toon")
         found = [
             file for folder in folders for pattern in patterns for file in folder.rglob(pattern)
         ]
@@ -72,6 +72,10 @@ def format_of(path: Path) -> Format | Host:
     start = "".join(lines)
     if start.startswith("SQLite format 3"):
         return "claude-mem"
+    if toon_memory.HEADER.search(start[:200]):
+        return "toon-memory"
+    if path.suffix == ".toon":
+        raise BadInput(f"{path} is not toon-memory's data. If it is encrypted, decrypt it first.")
     with suppress(BadInput):
         if lines and "text" in jsonl.json_object(lines[0]):  # whatever other keys it has
             return "jsonl"

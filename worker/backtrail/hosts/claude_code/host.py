@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from backtrail.base.home import Home
@@ -59,6 +62,21 @@ class ClaudeCode(Host):
             hooks_folder=env.get("PWD", "/"),
         )
         return given, payload | _end_of_output(payload)
+
+    def own_notes(self, root: str, transcript: str) -> dict[Path, str]:
+        """It loads the start of an index, which has a line for each other file."""
+        projects = Path(transcript).parents[1] if transcript else self.history.folders()[0]
+        folder = projects / re.sub(r"[^A-Za-z0-9]", "-", root) / "memory"
+        loaded: dict[Path, str] = {}
+        for path, most_lines in (
+            (projects.parent / "CLAUDE.md", None),
+            (folder / "MEMORY.md", 200),
+        ):
+            with suppress(OSError):
+                lines = path.read_text(encoding="utf-8", errors="replace").split("\n")
+                loaded[path] = "\n".join(lines[:most_lines])
+        listed = re.findall(r"\]\(([^)\0]+\.md)\)", loaded.get(folder / "MEMORY.md", ""))
+        return {folder / name: "" for name in listed} | loaded
 
     def advice(self, home: Home, env: Mapping[str, str]) -> str | None:
         advice = f"{home.command('install')} lets Claude search memory without asking"

@@ -1,0 +1,206 @@
+"""Markdown that the worker follows. The files are the truth."""
+
+import json
+import re
+
+import pytest
+
+from backtrail.events.pauses import Pauses
+from backtrail.store import shares
+from tests.support.memory import Memory
+from tests.support.sandbox import wait_for
+
+TUESDAYS, FRIDAYS = "Deploys go out on Tuesdays", "Deploys go out on Fridays"
+STAGING = "The staging database is reset each night"
+
+
+@pytest.fixture
+def write(memory):
+    """Writes bullets to a followed file of the project, and lets the worker look."""
+    folder = memory.repo / "notes"
+    folder.mkdir()
+    memory.configure(notes_folders=[str(folder)])
+
+    def bullets(*lines, name="team.md"):
+        (folder / name).write_text("".join(f"- {line}\n" for line in lines))
+        look(memory)
+        return folder / name
+
+    return bullets
+
+
+def look(memory):
+    memory.parts.notes_folders.read_now()
+
+
+def told(memory):
+    return sorted(memory.found(type="note"))
+
+
+def note(memory, text):
+    with memory.parts.store.reading() as db:
+        (row,) = db.query("select * from records where text = ?", [text])
+    return row
+
+
+@pytest.fixture
+def claudes(memory, tmp_path):
+    """Claude Code's own memory folder for the project."""
+    memory.session().start()
+    projects = tmp_path / "unused-home/.claude/projects"
+    folder = projects / re.sub("[^A-Za-z0-9]", "-", str(memory.repo)) / "memory"
+    folder.mkdir(parents=True)
+    memory.configure(notes_folders=["~/.claude/projects/*/memory"])
+    return folder
+
+
+def test_a_bullet_is_a_note_of_the_project_and_never_the_users(memory, write):
+    write(TUESDAYS)
+    assert [(n.project, n.origin, n.type) for n in memory.records()] == [("shop", "agent", "fact")]
+    assert TUESDAYS in memory.context()
+
+
+def test_an_edit_supersedes_its_note(memory, write):
+    write(TUESDAYS, STAGING)
+    write(STAGING, FRIDAYS)
+    assert told(memory) == [FRIDAYS, STAGING]
+    assert note(memory, TUESDAYS)["superseded_by"] == note(memory, FRIDAYS)["id"]
+
+
+def test_an_edit_that_is_undone_brings_the_first_note_back(memory, write):
+    for text in (TUESDAYS, FRIDAYS, TUESDAYS):
+        write(text, STAGING)
+    assert told(memory) == [TUESDAYS, STAGING]
+    assert note(memory, FRIDAYS)["superseded_by"] == note(memory, TUESDAYS)["id"]
+
+
+def test_a_removal_retires_its_note_until_it_is_back(memory, write):
+    write(TUESDAYS, STAGING)
+    write(STAGING)
+    assert (told(memory), note(memory, TUESDAYS)["standing"]) == ([STAGING], "retired")
+    assert TUESDAYS not in memory.context()
+    write(TUESDAYS, STAGING)
+    assert told(memory) == [TUESDAYS, STAGING]
+
+
+def test_a_file_that_goes_while_the_worker_is_down_takes_its_notes(memory, write):
+    write(TUESDAYS).unlink()
+    memory.restart()
+    look(memory)
+    assert told(memory) == []
+
+
+def test_a_folder_that_is_no_longer_listed_takes_its_notes(memory, write):
+    write(TUESDAYS)
+    memory.configure(notes_folders=[])
+    look(memory)
+    assert told(memory) == []
+
+
+def test_a_folder_that_is_missing_is_named_and_keeps_its_notes(memory, write):
+    write(TUESDAYS).parent.rename(memory.repo / "away")
+    look(memory)
+    assert told(memory) == [TUESDAYS]
+    assert "there is no folder" in memory.facade.status()["problems"][0]
+
+
+def test_it_replaces_no_note_from_elsewhere(memory, write):
+    memory.remember(TUESDAYS)
+    write(TUESDAYS, name="other.md")
+    write(STAGING)
+    write(FRIDAYS)
+    assert told(memory) == [FRIDAYS, TUESDAYS, TUESDAYS]
+
+
+def test_the_users_correction_outlasts_the_file(memory, write):
+    write(TUESDAYS)
+    memory.remember(FRIDAYS, supersedes=[note(memory, TUESDAYS)["id"]])
+    write(TUESDAYS, STAGING)
+    assert told(memory) == [FRIDAYS, STAGING]
+
+
+def test_an_edit_gets_no_pin_without_the_users_word(memory, write):
+    write(TUESDAYS)
+    with memory.parts.store.writing() as db:
+        db.execute("update records set pinned = 1")
+    write(FRIDAYS)
+    assert not note(memory, FRIDAYS)["pinned"]
+    assert [one.record.text for one in memory.facade.waiting()] == [FRIDAYS]
+
+
+@pytest.mark.parametrize(
+    ("lines", "name"),
+    [
+        ((STAGING, TUESDAYS, "Use tabs"), "team.md"),
+        ((FRIDAYS, STAGING, "Use tabs"), "team.md"),
+        ((TUESDAYS, "Use tabs"), "copy.md"),
+    ],
+    ids=["moved", "edited", "copied"],
+)
+def test_what_was_forgotten_stays_so(memory, write, lines, name):
+    write(TUESDAYS, STAGING)
+    memory.forget(note(memory, TUESDAYS)["id"])
+    memory.restart()
+    write(*lines, name=name)
+    assert told(memory) == [STAGING, "Use tabs"]
+
+
+def test_they_stay_out_of_sync_even_after_an_export(memory, write, tmp_path):
+    write(TUESDAYS)
+    memory.remember(STAGING)
+    (tmp_path / "all.jsonl").write_text("".join(memory.facade.transfers.export_lines()))
+    other = Memory(tmp_path / "other")
+    other.load(tmp_path / "all.jsonl")
+    for one in (memory, other):
+        with one.parts.store.reading() as db:
+            crossing = db.execute(f"select text from records r where {shares._CROSSES}").fetchall()
+        assert crossing == [(STAGING,)]
+    other.facade.close()
+
+
+def test_private_text_and_links_to_other_files_are_not_read(memory, write, tmp_path):
+    (tmp_path / "diary").write_text(STAGING)
+    (memory.repo / "notes" / "link.md").symlink_to(tmp_path / "diary")
+    write(TUESDAYS, "<private>Use tabs</private>")
+    assert told(memory) == [TUESDAYS]
+
+
+@pytest.mark.parametrize("switch", ["excluded", "paused"])
+def test_a_project_that_is_switched_off_is_not_read(memory, claudes, switch):
+    if switch == "excluded":
+        memory.configure(excluded_projects=[str(memory.repo)])
+    else:
+        memory.facade.pause()
+    (claudes / "deploys.md").write_text(TUESDAYS)
+    look(memory)
+    assert memory.records("note") == []
+
+
+def test_the_briefing_does_not_repeat_what_claude_code_has_loaded(memory, claudes):
+    index = "- [Deploys](deploys.md): when\n- Use tabs" + "\n" * 200 + "- Ports begin at 8100\n"
+    (claudes / "MEMORY.md").write_text(index)
+    (claudes / "deploys.md").write_text(f"---\ndescription: {TUESDAYS}\n---\nAsk first.")
+    (claudes / "unlisted.md").write_text(STAGING)
+    look(memory)
+    context, texts = memory.context(), [TUESDAYS, "Use tabs", STAGING, "Ports begin at 8100"]
+    assert [text for text in texts if text in context] == texts[2:]
+    in_codex = memory.facade.knowledge.briefing(
+        memory.caller, memory.facade.project_named("shop"), "codex"
+    )
+    assert [text for text in texts if text in in_codex] == texts
+
+
+def test_nor_what_was_imported_from_claude_md(memory):
+    (memory.repo / "CLAUDE.md").write_text("Never commit:\n- keys\n- logs\n\nNever use tabs\n")
+    memory.load(memory.repo / "CLAUDE.md")
+    memory.remember("use tabs")
+    assert "logs" not in memory.context()
+    assert memory.context().count("use tabs") == 1
+
+
+def test_a_running_worker_follows_them(box):
+    (box.repo / "notes").mkdir()
+    box.cli("config", "notes_folders", json.dumps([str(box.repo / "notes")]))
+    box.start()
+    (box.repo / "notes" / "team.md").write_text(TUESDAYS)
+    assert wait_for(lambda: box.titles(project="*")) == [TUESDAYS]
