@@ -8,15 +8,33 @@ from pathlib import Path
 from typer.main import get_command
 
 from backtrail import cli
+from backtrail.base.errors import BadInput
 from backtrail.base.rendezvous import version_at
-from backtrail.edge.tools import TOOLS
+from backtrail.curate.notes import NoteRequest
+from backtrail.edge.tools import RESOURCES, TOOLS
 from backtrail.model import Record
+from backtrail.search.requests import FetchRequest, SearchRequest, TimelineRequest
 from backtrail.server.api import public
+from backtrail.server.mcp.tools import ForgetArguments
 from backtrail.settings import Settings
 from backtrail.store import dumping
 from tests.support.memory import Memory
 
 RELEASES = Path(__file__).parents[1] / "samples" / "releases"
+
+_REQUESTS = {
+    "search": SearchRequest,
+    "timeline": TimelineRequest,
+    "get_observations": FetchRequest,
+    "remember": NoteRequest,
+    "forget": ForgetArguments,
+}
+_SAMPLES = {
+    "string": ["m1", "inferred"],
+    "integer": [1, 1000],
+    "boolean": [True],
+    "array": [["m1", 2]],
+}
 
 
 def interface():
@@ -29,12 +47,23 @@ def interface():
         schema = tool["inputSchema"]
         lines.append(f"tool {tool['name']} requires {schema.get('required', [])}")
         for name, argument in schema["properties"].items():
-            kinds = argument.get("enum") or argument["type"]
+            samples = {one: [one] for one in argument.get("enum", ())} or _SAMPLES
             lines += [
                 f"tool {tool['name']} {name} {kind}"
-                for kind in ([kinds] if isinstance(kinds, str) else kinds)
+                for kind, values in samples.items()
+                if any(_accepts(tool, name, value) for value in values)
             ]
-    return lines
+    return [*lines, *(f"resource {resource['uri']}" for resource in RESOURCES)]
+
+
+def _accepts(tool, name, value):
+    """A schema may name fewer types than the tool takes."""
+    required = dict.fromkeys(tool["inputSchema"].get("required", []), "m1")
+    try:
+        _REQUESTS[tool["name"]].parse(required | {name: value})
+    except BadInput:
+        return False
+    return True
 
 
 def _commands(name, command):

@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-from backtrail.events.pauses import Pauses
 from backtrail.store import shares
 from tests.support.memory import Memory
 from tests.support.sandbox import wait_for

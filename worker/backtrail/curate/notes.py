@@ -1,9 +1,10 @@
 """Notes: what somebody asked to be remembered, in their own words."""
 
 import os
+from contextlib import suppress
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from backtrail import trust
 from backtrail.base.errors import BadInput, NotFound
@@ -36,7 +37,12 @@ LONGEST_NOTE = 100_000
 
 
 def _one_or_many(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+    """Some models send a list as its JSON. A path such as `[id].tsx` is none."""
+    if isinstance(value, str):
+        with suppress(ValidationError):
+            return TypeAdapter(list[str]).validate_json(value)
+        return [value]
+    return value
 
 
 class NoteRequest(Arguments):

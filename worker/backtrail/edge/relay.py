@@ -18,24 +18,31 @@ from typing import Any
 
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
+from backtrail.base.json_values import mapping
 from backtrail.base.rendezvous import Address, version_at
-from backtrail.edge.tools import INSTRUCTIONS, RELAY_HEADER, TOOLS
-from backtrail.hosts import shells
+from backtrail.edge import workspace
+from backtrail.edge.tools import INSTRUCTIONS, RELAY_HEADER, RESOURCES, TOOLS
 from backtrail.launch import client, environment, starter
 
-PROTOCOLS = ("2025-11-25", "2025-06-18", "2024-11-05")
+PROTOCOLS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 WORKER_PATIENCE = 20
 LONGEST_LINE = 2 << 20
-PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND = -32700, -32600, -32601
+PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INTERNAL_ERROR = -32700, -32600, -32601, -32603
+_ANSWERED_HERE = {
+    "ping": {},
+    "tools/list": {"tools": TOOLS},
+    "resources/list": {"resources": RESOURCES},
+    "resources/templates/list": {"resourceTemplates": []},
+}
 
 Json = dict[str, Any]
 
 
 class Relay:
-    def __init__(self, home: Home, folder: str) -> None:
+    def __init__(self, home: Home) -> None:
         self._home = home
         self._version = version_at()  # now, while the plugin's folder is sure to exist
-        self._headers = client.caller_headers(folder, is_agent=True) | {RELAY_HEADER: "1"}
+        self._workspace, self._has_roots = workspace.Workspace(), False
         self._output = threading.Lock()
 
     def serve(self) -> None:
@@ -44,7 +51,7 @@ class Relay:
             if len(line) == LONGEST_LINE and not line.endswith(b"\n"):
                 while line and not line.endswith(b"\n"):
                     line = sys.stdin.buffer.readline(LONGEST_LINE)
-                self._send(None, _error(INVALID_REQUEST, "The request is longer than 2 MB."))
+                self._send(_refusal(INVALID_REQUEST, "The request is longer than 2 MB."))
             elif line.strip():
                 calls = [call for call in calls if call.is_alive()]
                 calls.append(threading.Thread(target=self._reply, args=(line,), daemon=True))
@@ -58,38 +65,52 @@ class Relay:
         try:
             message = json.loads(line.decode("utf-8-sig", "replace"))
         except (ValueError, RecursionError):
-            return self._send(None, _error(PARSE_ERROR, "The line is not valid JSON."))
+            return self._send(_refusal(PARSE_ERROR, "The line is not valid JSON."))
+        if isinstance(message, list) and message:  # a batch, which 2025-03-26 allows
+            return self._send(list(filter(None, map(self._response, message))))
+        return self._send(self._response(message))
+
+    def _response(self, message: object) -> Json | None:
         if not isinstance(message, dict):
-            return self._send(None, _error(INVALID_REQUEST, "A request is one JSON object."))
-        if "id" in message and "result" not in message and "error" not in message:
-            self._send(message["id"], self._answer(message))
+            return _refusal(INVALID_REQUEST, "A request is one JSON object.")
+        if "result" in message or "error" in message:
+            self._workspace.hear(message)  # we ask for nothing else
+        elif "id" in message:
+            return {"jsonrpc": "2.0", "id": message["id"], **self._answer(message)}
+        elif self._has_roots and message.get("method") in workspace.OCCASIONS:
+            self._workspace.expect_roots()
+            self._send(workspace.REQUEST)
         return None
 
     def _answer(self, message: Json) -> Json:
         method, params = message.get("method"), message.get("params")
         if method == "initialize":
-            wanted = params.get("protocolVersion") if isinstance(params, dict) else None
+            wanted = mapping(params).get("protocolVersion")
+            self._has_roots = "roots" in mapping(mapping(params).get("capabilities"))
+            if self._has_roots:
+                self._workspace.expect_roots()
             greeting: Json = {
                 "protocolVersion": wanted if wanted in PROTOCOLS else PROTOCOLS[0],
-                "capabilities": {"tools": {}},
+                "capabilities": {"tools": {}, "resources": {}},
                 "serverInfo": {"name": "backtrail", "version": self._version},
                 "instructions": INSTRUCTIONS,
             }
             return {"result": greeting}
-        if method == "ping":
-            return {"result": {}}
-        if method == "tools/list":
-            return {"result": {"tools": TOOLS}}
-        if method == "tools/call":
-            return self._call(params)
+        if str(method) in _ANSWERED_HERE:
+            return {"result": _ANSWERED_HERE[str(method)]}
+        if method in ("tools/call", "resources/read"):
+            return self._call(method, params)
         return _error(METHOD_NOT_FOUND, f"Unknown method: {method}")
 
-    def _call(self, params: Any) -> Json:
-        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    def _call(self, method: str, params: Any) -> Json:
+        call = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
         try:
-            answer = client.request(self._worker(), "/mcp", call, self._headers)
+            headers = client.caller_headers(self._workspace.folder(), is_agent=True)
+            answer = client.request(self._worker(), "/mcp", call, headers | {RELAY_HEADER: "1"})
             return {key: answer[key] for key in ("result", "error") if key in answer}
         except Exception as error:  # every request gets a reply
+            if method != "tools/call":
+                return _error(INTERNAL_ERROR, str(error))
             return {"result": {"content": [{"type": "text", "text": str(error)}], "isError": True}}
 
     def _worker(self) -> Address:
@@ -105,14 +126,19 @@ class Relay:
             time.sleep(0.25)
         return worker
 
-    def _send(self, request_id: object, answer: Json) -> None:
-        line = json.dumps({"jsonrpc": "2.0", "id": request_id, **answer})
-        with self._output, contextlib.suppress(BrokenPipeError):
-            print(line, flush=True)
+    def _send(self, message: Json | list[Json] | None) -> None:
+        if message:
+            with self._output, contextlib.suppress(BrokenPipeError):
+                print(json.dumps(message), flush=True)
 
 
 def _error(code: int, message: str) -> Json:
     return {"error": {"code": code, "message": message}}
+
+
+def _refusal(code: int, message: str) -> Json:
+    """Of a request whose id is not known."""
+    return {"jsonrpc": "2.0", "id": None, **_error(code, message)}
 
 
 def main() -> None:
@@ -121,4 +147,4 @@ def main() -> None:
     # The worker stays up while any relay holds this lock.
     with contextlib.suppress(OSError):
         fcntl.flock(os.open(home.create().relays, os.O_RDWR | os.O_CREAT, 0o600), fcntl.LOCK_SH)
-    Relay(home, shells.project_folder(os.environ) or os.getcwd()).serve()
+    Relay(home).serve()

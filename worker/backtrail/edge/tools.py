@@ -1,4 +1,7 @@
-"""The MCP tools' definitions, for the relay and the worker. Every request pays for their length."""
+"""What MCP offers, for the relay and the worker. Every request pays for the tools' length.
+
+Each argument has one type, since Gemini's models refuse a list of them. More is accepted.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,6 @@ RELAY_HEADER = "Backtrail-Relay"
 
 _TEXT = {"type": "string"}
 _NUMBER = {"type": "integer"}
-_ID = {"type": ["string", "integer"]}
 _PROJECT = {**_TEXT, "description": "default: this one; * for all"}
 
 
@@ -31,6 +33,15 @@ def _tool(name: str, description: str, *required: str, **properties: Any) -> dic
         "annotations": hints,
     }
 
+
+RESOURCES = [
+    {"uri": f"backtrail://{name}", "name": name, "description": about, "mimeType": "text/plain"}
+    for name, about in {
+        "briefing": "What to know before working in this project.",
+        "lessons": "The user's wishes, and this project's commands, pitfalls and decisions.",
+        "threads": "Unfinished work in this project.",
+    }.items()
+]
 
 TOOLS = [
     _tool(
@@ -49,7 +60,7 @@ TOOLS = [
         dateStart=_TEXT,
         dateEnd=_TEXT,
         as_of=_TEXT,
-        orderBy={"enum": ["relevance", "date_desc", "date_asc"]},
+        orderBy={**_TEXT, "enum": ["relevance", "date_desc", "date_asc"]},
         limit=_NUMBER,
         offset=_NUMBER,
     ),
@@ -57,7 +68,7 @@ TOOLS = [
         "timeline",
         "Step 2: what happened before and after a record (anchor, such as m12) or a query's best "
         "match. With neither: the project's history.",
-        anchor=_ID,
+        anchor=_TEXT,
         query=_TEXT,
         depth_before=_NUMBER,
         depth_after=_NUMBER,
@@ -67,7 +78,7 @@ TOOLS = [
         "get_observations",
         "Step 3: read records in full, several in one call. m12@900 starts at that passage.",
         "ids",
-        ids={"type": "array", "items": _ID},
+        ids={"type": "array", "items": _TEXT},
         max_tokens=_NUMBER,
     ),
     _tool(
@@ -80,7 +91,7 @@ TOOLS = [
         type={**_TEXT, "description": "fact, decision, preference, procedure..."},
         files={"type": "array", "items": _TEXT},
         pinned={"type": "boolean", "description": "show at every session's start"},
-        supersedes={"type": "array", "items": _ID, "description": "ids that this makes untrue"},
+        supersedes={"type": "array", "items": _TEXT, "description": "ids that this makes untrue"},
         standing={**_TEXT, "description": "inferred or verified"},
         happened_at=_TEXT,
         project=_PROJECT,
@@ -89,6 +100,6 @@ TOOLS = [
         "forget",
         "Forget records, when the user asks. To correct one, use remember with supersedes.",
         "ids",
-        ids={"type": "array", "items": _ID},
+        ids={"type": "array", "items": _TEXT},
     ),
 ]

@@ -11,5 +11,10 @@ def is_an_agents(env: Mapping[str, str]) -> bool:
     return any(env.get(name) for name in _AGENT_MARKS)
 
 
+def workspace_folders(env: Mapping[str, str]) -> list[str]:
+    """Cursor names them to an MCP server."""
+    return env.get("WORKSPACE_FOLDER_PATHS", "").split(",")
+
+
 def project_folder(env: Mapping[str, str]) -> str | None:
     return env.get("CLAUDE_PROJECT_DIR")

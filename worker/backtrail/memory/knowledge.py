@@ -6,7 +6,7 @@ from backtrail import trust
 from backtrail.base.errors import BadInput
 from backtrail.base.place import Place
 from backtrail.distill.lessons import reading
-from backtrail.hosts.registry import HOSTS
+from backtrail.hosts.registry import DEFAULT
 from backtrail.memory.parts import Parts
 from backtrail.model import Project, Record
 from backtrail.recall.arrival import Arrival
@@ -33,10 +33,10 @@ class Knowledge:
     def __init__(self, parts: Parts) -> None:
         self._parts, self._reading = parts, parts.store.reading
 
-    def briefing(self, caller: Caller, project: Project, agent: str | None = None) -> str:
-        """What the next session there would be told."""
+    def briefing(self, caller: Caller, project: Project, agent: str | None = DEFAULT.name) -> str:
+        """What its next session there would be told. Without an `agent`, nothing is left out."""
         budget = self._parts.settings.current.context_tokens
-        arrival = Arrival(project, self._place(caller, project), agent=agent or next(iter(HOSTS)))
+        arrival = Arrival(project, self._place(caller, project), agent=agent)
         with self._reading() as db:
             return briefing(db, self._parts.profile, arrival, budget).text
 

@@ -13,9 +13,10 @@ from starlette.responses import JSONResponse
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from backtrail.base.json_values import mapping, string
 from backtrail.edge.tools import RELAY_HEADER
 from backtrail.launch import environment
-from backtrail.server.mcp import tools
+from backtrail.server.mcp import resources, tools
 
 INVALID_PARAMS = -32602
 
@@ -32,7 +33,14 @@ class _Endpoint:
 
 
 async def _relayed(request: Request) -> dict[str, Any]:
-    match (await request.json())["params"]:
+    asked = await request.json()
+    if asked.get("method") == "resources/read":
+        try:
+            uri = string(mapping(asked.get("params")).get("uri"))
+            return {"result": await resources.read(request, uri)}
+        except resources.Unreadable as error:
+            return {"error": {"code": error.code, "message": str(error)}}
+    match asked["params"]:
         case {"name": str(name), **rest} if isinstance(given := rest.get("arguments") or {}, dict):
             return {"result": await tools.call(request, name, given)}
     message = "A call needs a tool's name, and its arguments as an object."

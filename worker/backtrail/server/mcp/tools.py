@@ -43,14 +43,14 @@ def _remember(query: Query) -> str:
 
 
 def _forget(query: Query) -> str:
-    request = ForgetRequest(ids=_ForgetArguments.parse(query.arguments).ids)
+    request = ForgetRequest(ids=ForgetArguments.parse(query.arguments).ids)
     done = query.memory.forget(query.caller, request)
     hidden = ", ".join(f"m{record_id}" for record_id in done.ids[:50]) or "they were already"
     undo = query.memory.home.command("review")
     return f"Hidden: {hidden}. They are erased in seven days; the user can undo that with {undo}."
 
 
-class _ForgetArguments(Arguments):
+class ForgetArguments(Arguments):
     ids: Ids
 
 
