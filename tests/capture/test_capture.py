@@ -126,7 +126,8 @@ def test_recalled_text_and_host_notices_are_not_stored_again(memory):
     assert memory.texts() == []
     session.prompt("<system-reminder>be nice</system-reminder>\nfix it")
     session.reply("Done.<backtrail-context>m1 cart</backtrail-context>")
-    assert memory.texts() == ["fix it", "Done."]
+    session.reply("Again.&lt;backtrail-context&gt;m1 cart&lt;/backtrail-context&gt;")
+    assert memory.texts() == ["fix it", "Done.", "Again."]
 
 
 def test_a_record_knows_its_subagent_origin_and_place_in_git(memory):

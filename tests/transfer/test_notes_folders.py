@@ -189,6 +189,21 @@ def test_the_briefing_does_not_repeat_what_claude_code_has_loaded(memory, claude
     assert [text for text in texts if text in in_codex] == texts
 
 
+@pytest.mark.parametrize("is_imported_first", [True, False])
+def test_a_file_that_is_imported_too_gives_one_note_which_follows(
+    memory, claudes, is_imported_first
+):
+    (claudes / "deploys.md").write_text(TUESDAYS)
+    if is_imported_first:
+        memory.load(claudes)
+    look(memory)
+    memory.load(claudes)
+    assert told(memory) == [TUESDAYS]
+    (claudes / "deploys.md").write_text(FRIDAYS)
+    look(memory)
+    assert told(memory) == [FRIDAYS]
+
+
 def test_nor_what_was_imported_from_claude_md(memory):
     (memory.repo / "CLAUDE.md").write_text("Never commit:\n- keys\n- logs\n\nNever use tabs\n")
     memory.load(memory.repo / "CLAUDE.md")

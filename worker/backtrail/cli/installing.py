@@ -1,9 +1,11 @@
 """Putting Backtrail into an agent, and taking it out."""
 
+import json
 import os
 import shlex
 import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +22,7 @@ from backtrail.cli.confirmation import agreed, has_yes
 from backtrail.cli.importing import import_
 from backtrail.edge.billing import cost_notice
 from backtrail.hosts import mcp_clients
+from backtrail.hosts.host import Host
 from backtrail.hosts.installer import Dialogue
 from backtrail.hosts.registry import DEFAULT, HOSTS
 from backtrail.launch import client, environment, release
@@ -31,34 +34,77 @@ commands = typer.Typer()
 def install(
     context: typer.Context,
     agent: Annotated[
-        str,
-        typer.Option(
-            help="claude-code, codex, cursor, gemini, opencode, vscode, windsurf, claude-desktop."
-        ),
-    ] = DEFAULT.name,
+        str | None,
+        typer.Option(help=f"{', '.join(HOSTS | mcp_clients.clients())}. Default: those found."),
+    ] = None,
 ) -> None:
-    """Add Backtrail to an agent. For one that it does not know, it prints what to add."""
-    agent = "-".join(agent.lower().split())
-    agent, home = mcp_clients.ALIASES.get(agent, agent), Home().create()
+    """Add Backtrail to your agents. For one that it does not know, it prints what to add."""
+    home, yes, can_ask = Home().create(), has_yes(context), sys.stdin.isatty()
+    dialogue = Dialogue(emit, lambda question: yes or (can_ask and typer.confirm(question, True)))
     release.newest(home)
     environment.ensure(home)  # or the first hook builds one, beside that of an installed wheel
     release.plugin_folder(home)  # for the launchers to fall back on
     home.uninstalled.unlink(missing_ok=True)
-    if host := HOSTS.get(agent):
-        yes, can_ask = has_yes(context), sys.stdin.isatty()
-        dialogue = Dialogue(
-            emit, lambda question: yes or (can_ask and typer.confirm(question, True))
-        )
-        host.installer.install(home, dialogue)
+    installed, failures = [], []
+    for name in [_proper_name(agent)] if agent else _chosen(home, dialogue):
+        try:
+            _install_in(name, home, dialogue)
+            installed.append(name)
+        except BacktrailError as error:  # one agent's broken file keeps us out of no other
+            failures.append(str(error))
+    if hosts := [HOSTS[name] for name in installed if name in HOSTS]:
         notice = cost_notice(home, read_state(home.settings))
         emit(f"{notice[0].upper()}{notice[1:]}.")
+        for host in hosts:
+            _offer_following(home, host, asks=can_ask and not yes)
         _offer_imports(context, home, asks=can_ask and not yes)
+    if failures:
+        raise BacktrailError("\n".join(failures))
+
+
+def _proper_name(given: str) -> str:
+    name = "-".join(given.lower().split())
+    return mcp_clients.ALIASES.get(name, name)
+
+
+def _chosen(home: Home, dialogue: Dialogue) -> Iterator[str]:
+    """Claude Code unasked, and each other agent on this machine if the user agrees."""
+    found = {name: host.title for name, host in HOSTS.items() if host.installer.is_present()}
+    for name, known in mcp_clients.clients().items():
+        if name not in HOSTS and known.is_present():
+            found[name] = name
+    for name, title in (found or {DEFAULT.name: DEFAULT.title}).items():
+        if name == DEFAULT.name or dialogue.agrees(f"Add Backtrail to {title}?"):
+            yield name
+        else:
+            emit(f"To add it to {title}: {home.command(f'install --agent {name}')}")
+
+
+def _install_in(agent: str, home: Home, dialogue: Dialogue) -> None:
+    if host := HOSTS.get(agent):
+        host.installer.install(home, dialogue)
     elif known := mcp_clients.clients().get(agent):
         known.install(home)
         emit(f"The MCP tools are in {known.path}. Restart {agent} to use them.")
+        if successor := mcp_clients.SUCCESSORS.get(agent):
+            _install_in(successor, home, dialogue)
     else:
         emit(f"Backtrail knows no agent {agent!r}. If it speaks MCP, give it this server:")
         emit({"mcpServers": {mcp_clients.SERVER: mcp_clients.Client(Path()).entry(home)}})
+
+
+def _offer_following(home: Home, host: Host, asks: bool) -> None:
+    from backtrail.settings import SettingsFile  # pydantic is slow to import
+
+    settings, folders = SettingsFile(home), host.own_notes_folders()
+    if not folders or folders in settings.current.notes_folders:
+        return
+    both, what = [*settings.current.notes_folders, folders], f"{host.title}'s own memory"
+    if not asks:
+        listed = shlex.quote(json.dumps(both))
+        emit(f"To follow {what}: {home.command(f'config notes_folders {listed}')}")
+    elif typer.confirm(f"Follow {what}, so that every agent can search it?", default=True):
+        settings.change({"notes_folders": both})
 
 
 def _offer_imports(context: typer.Context, home: Home, asks: bool) -> None:

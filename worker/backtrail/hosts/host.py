@@ -99,6 +99,10 @@ class Host(ABC):
         """Whether the payload is its own, though it came through another client's hooks."""
         return False
 
+    def own_notes_folders(self) -> str | None:
+        """A glob of the folders in which it keeps a memory of its own."""
+        return None
+
     def own_notes(self, root: str, transcript: str) -> dict[Path, str]:
         """The files of its own memory that the model is told of, each with what is loaded."""
         return {}

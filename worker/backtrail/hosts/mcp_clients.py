@@ -12,7 +12,15 @@ from backtrail.hosts import config_files, jsonc
 
 SERVER = "backtrail"
 # Other names that `install --agent` takes.
-ALIASES = {"claude": "claude-code", "gemini-cli": "gemini", "vs-code": "vscode", "code": "vscode"}
+ALIASES = {
+    "claude": "claude-code",
+    "gemini-cli": "gemini",
+    "vs-code": "vscode",
+    "code": "vscode",
+    "devin-desktop": "devin",
+}
+# Windsurf became Devin Desktop, where only the legacy agent reads the old file.
+SUCCESSORS = {"windsurf": "devin"}
 
 
 @dataclass(frozen=True)
@@ -20,6 +28,9 @@ class Client:
     path: Path
     section: str = "mcpServers"
     needs_type: bool = False
+
+    def is_present(self) -> bool:
+        return self.path.parent.is_dir()
 
     def entry(self, home: Home) -> dict[str, Any]:
         if self.section == "mcp":
@@ -55,5 +66,6 @@ def clients() -> dict[str, Client]:
         ),
         "vscode": Client(apps / "Code" / "User" / "mcp.json", "servers", needs_type=True),
         "windsurf": Client(user / ".codeium" / "windsurf" / "mcp_config.json"),
+        "devin": Client(config / "devin" / "mcp_config.json"),
         "claude-desktop": Client(apps / "Claude" / "claude_desktop_config.json"),
     }

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from backtrail.base.text import headline
 from backtrail.base.uids import stable_uid
 from backtrail.privacy.redact import redact
-from backtrail.store import projects, records
+from backtrail.store import file_notes, projects, records
 from backtrail.store.connection import Database
 from backtrail.transfer import jsonl
 from backtrail.transfer.incoming import Incoming
@@ -44,7 +44,9 @@ def read(db: Database, path: Path, text: str, project: str | None) -> Iterator[I
     origin = "agent" if path.parent.name == "memory" else "user"
     common = {"project": project, "origin": origin, "created_at": f"{path.stat().st_mtime:.3f}"}
     for note in notes_in(db, path, text, project):
-        yield jsonl.parse(note._asdict() | common, db.clock.now())
+        followed = file_notes.uid_of(file_notes.prefix_of(path), note.text)
+        uid = followed if records.is_known(db, followed) else note.uid
+        yield jsonl.parse(note._asdict() | common | {"uid": uid}, db.clock.now())
 
 
 def notes_in(db: Database, path: Path, text: str, project: str | None) -> list[Note]:

@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from backtrail import trust
 from backtrail.model import Record
 from backtrail.store import file_notes, lessons, proposals, records, tombstones
 from backtrail.store.connection import Database
+from backtrail.store.file_notes import uid_of
 from backtrail.store.records import Prepared
+from backtrail.transfer.markdown_notes import Note
 
 # So alike, a note that came is a new version of one that went.
 ALIKE = 0.5
@@ -38,6 +41,21 @@ def follow(db: Database, prefix: str, before: list[str], notes: list[Prepared]) 
                 proposals.add(db, record_id, None)
     for old in gone:
         lessons.set_standing(db, old.id, "retired", pinned=False)
+
+
+def may_follow(db: Database, prefix: str, note: Note) -> bool:
+    """Not if it was imported, and the user has owned, replaced or forgotten it."""
+    if not records.is_known(db, note.uid) or records.id_of(db, uid_of(prefix, note.text)):
+        return True
+    imported = records.get(db, [records.id_of(db, note.uid) or 0])
+    return any(_is_in_force(one) and not trust.is_a_persons(one) for one in imported)
+
+
+def replace_imported(db: Database, prefix: str, notes: list[Note]) -> None:
+    for note in notes:
+        old, new = (records.id_of(db, uid) for uid in (note.uid, uid_of(prefix, note.text)))
+        if old and new and _is_in_force(imported := records.get(db, [old])[0]):
+            records.point(db, old, new, imported.at)
 
 
 def _is_in_force(note: Record) -> bool:

@@ -94,8 +94,7 @@ class NotesFolders(Loop):
         text = "".join(line for _, line in numbered_lines(path))
         with self._store.reading() as db:
             found = notes_in(db, path, text, project.name if project else None)
-            # An import has it already, or had it until it was forgotten.
-            found = [note for note in found if not records.is_known(db, note.uid)]
+            found = [note for note in found if note_versions.may_follow(db, prefix, note)]
         if len(found) > MOST_NOTES:
             raise BadInput(f"{path} has over {MOST_NOTES} notes, and is not followed.")
         drafts = (
@@ -114,6 +113,7 @@ class NotesFolders(Loop):
         notes = [records.prepare(draft, limits.LONGEST_TEXT) for draft in drafts]
         with self._store.writing() as db:
             note_versions.follow(db, prefix, before, notes)
+            note_versions.replace_imported(db, prefix, found)
         self._stamps[prefix] = stamp
         return [note.record.uid for note in notes]
 

@@ -63,6 +63,9 @@ class ClaudeCode(Host):
         )
         return given, payload | _end_of_output(payload)
 
+    def own_notes_folders(self) -> str | None:
+        return str(self.history.folders()[0] / "*" / "memory")
+
     def own_notes(self, root: str, transcript: str) -> dict[Path, str]:
         """It loads the start of an index, which has a line for each other file."""
         projects = Path(transcript).parents[1] if transcript else self.history.folders()[0]

@@ -64,6 +64,7 @@ SECTIONS = {
     ],
     "Capture": [
         Field("excluded_projects", "Excluded folders", "One glob a line."),
+        Field("notes_folders", "Folders of notes", "Their Markdown is followed. One path a line."),
         Field("raw_retention_days", "Days to keep tool calls", "Those that nothing cites."),
         Field("skip_tools", "Skipped tools", "One name or glob a line."),
     ],
