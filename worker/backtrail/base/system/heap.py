@@ -1,10 +1,12 @@
-"""The C library's heap. Only glibc needs to be told any of this."""
+"""The C library's heap. Only glibc needs to be told to shrink it."""
 
 import ctypes
 import sys
 
+_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+
 
 def release_free_memory() -> None:
     """What was freed in the middle of the heap otherwise stays with the process."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+    if _trim:
+        _trim(0)

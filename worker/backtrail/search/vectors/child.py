@@ -59,6 +59,7 @@ class Child:
     def add(self, project_id: int, by_record: dict[int, bytes]) -> None:
         keys = self._embedder.about.keys({i: len(blob) for i, blob in by_record.items()})
         self._chroma.add(project_id, keys, self._embedder.unpack(list(by_record.values())))
+        release_free_memory()
 
     def nearest(
         self, query: str, by_project: dict[int, list[Key] | None] | None, limit: int

@@ -11,7 +11,6 @@ from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.loop import Loop
 from backtrail.base.pace import Pace
-from backtrail.base.system.heap import release_free_memory
 from backtrail.base.text import count
 from backtrail.launch import environment
 from backtrail.search.passages import passages_of
@@ -132,9 +131,7 @@ class VectorIndex(Loop):
         with self._store.reading() as db:
             has_work = embeddings.backlog(db, up_to=1)
         if not has_work and time.monotonic() >= self._needed_until:
-            if self._child:
-                self.close()
-                release_free_memory()  # the worker has gone quiet too
+            self.close()
             return False
         try:
             return self._index_some(*self._ready or self._start(self._model_name))

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from backtrail.base.loop import Loop
 from backtrail.base.rendezvous import ROOT
+from backtrail.base.system.heap import release_free_memory
 from backtrail.base.system.locks import is_locked
 from backtrail.memory.facade import Memory
 from backtrail.server.traffic import Traffic
@@ -45,6 +46,7 @@ class Housekeeper(Loop):
             memory.background.tick()
             if self._traffic.open_requests:
                 memory.keep_vectors_awake()
+            release_free_memory()
         return False
 
     def _reason_to_leave(self) -> str | None:

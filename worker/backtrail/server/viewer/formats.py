@@ -4,15 +4,17 @@ import functools
 import re
 from collections.abc import Callable
 from datetime import date, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
 from backtrail.base.prose import gist
 from backtrail.base.text import count, head
 from backtrail.model import LINK, Progress, Record, Summary
 from backtrail.search.agreement import stems
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
 
 # No stored text holds a control character.
 MARK_START, MARK_END = "\x01", "\x02"
@@ -21,7 +23,9 @@ _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|$)", re.M)
 
 
 @functools.cache
-def _markdown() -> MarkdownIt:
+def _markdown() -> "MarkdownIt":
+    from markdown_it import MarkdownIt  # most workers never show a page
+
     return MarkdownIt("js-default", {"breaks": True}).disable("image")
 
 

@@ -1,13 +1,13 @@
 """Rendering pages. Stored text is escaped, and the policy would stop a script that got through."""
 
+import functools
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, urlencode
 
-import jinja2
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -19,6 +19,9 @@ from backtrail.memory.facade import Memory
 from backtrail.model import IN_FORCE, KINDS, LEARNED_KINDS, TYPES
 from backtrail.repo.scope import EVERY_PROJECT
 from backtrail.server.viewer import formats
+
+if TYPE_CHECKING:
+    import jinja2
 
 VIEWER = Path(ROOT) / "viewer"
 HEADERS = {
@@ -33,15 +36,23 @@ HEADERS = {
     "Cache-Control": "no-store",
 }
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(VIEWER / "templates"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-_TEMPLATES.filters.update(formats.FILTERS)
+
+@functools.cache
+def _templates() -> "jinja2.Environment":
+    import jinja2  # most workers never show a page
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(VIEWER / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters.update(formats.FILTERS)
+    templates.globals.update(KINDS=KINDS, LEARNED_KINDS=LEARNED_KINDS, TYPES=TYPES)
+    templates.globals.update(IN_FORCE=IN_FORCE, EVERY_PROJECT=EVERY_PROJECT, address=address)
+    return templates
 
 
 @dataclass(frozen=True)
@@ -72,12 +83,8 @@ def address(path: str, /, **arguments: object) -> str:
     return f"{path}?{query}" if query else path
 
 
-_TEMPLATES.globals.update(KINDS=KINDS, LEARNED_KINDS=LEARNED_KINDS, TYPES=TYPES, IN_FORCE=IN_FORCE)
-_TEMPLATES.globals.update(EVERY_PROJECT=EVERY_PROJECT, address=address)
-
-
 def render(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(values)
+    return _templates().get_template(template).render(values)
 
 
 def back_to(path: str, **arguments: object) -> Response:
