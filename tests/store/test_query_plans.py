@@ -5,6 +5,7 @@ import re
 import pytest
 
 from backtrail.search.requests import FetchRequest, TimelineRequest
+from backtrail.store import batches, sessions
 from backtrail.store.file import driver
 
 # These grow with projects, days or a person's decisions, and not with each event.
@@ -47,6 +48,14 @@ def whole_scans(memory, statements):
         for *_, step in plan
         if (name := _scanned(step, partial)) and _tables_called(name, sql) & large
     ]
+
+
+def plan_of(memory, statements, words):
+    """The steps of all those with these words."""
+    chosen = [sql for sql in statements if words in sql and sql.startswith("select")]
+    assert chosen
+    with memory.facade.reading() as db:
+        return str([db.execute(f"explain query plan {sql}").fetchall() for sql in chosen])
 
 
 def _scanned(step, partial_indexes):
@@ -126,3 +135,24 @@ def test_the_two_steps_after_a_search(full, executed):
     full.facade.timeline(full.caller, TimelineRequest.parse({"anchor": "m6"}))
     full.facade.fetch(FetchRequest.parse({"ids": [3, 6, 7]}))
     assert whole_scans(full, executed) == []
+
+
+def test_no_hook_sorts_all_of_a_projects_sessions(full, executed):
+    with full.facade.reading() as db:
+        sessions.start_of_last(db, 1, 30)
+        sessions.recent(db, 1, None, 6)
+    assert "TEMP B-TREE" not in plan_of(full, executed, "from sessions")
+
+
+def test_the_start_line_reads_only_the_batches_that_failed(full, executed):
+    with full.facade.reading() as db:
+        batches.trouble(db)
+    assert "batches_with_errors" in plan_of(full, executed, "from batches")
+
+
+@pytest.mark.parametrize("column", ["path", "message"])
+def test_what_a_session_has_met_is_looked_up_from_its_first_record_on(full, executed, column):
+    session = full.session()
+    session.tool("Read", {"file_path": str(full.repo / "cart.py")}, {})
+    session.turn()
+    assert f"({column}=? AND record_id>? AND record_id<?)" in plan_of(full, executed, "select 1")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Set
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from backtrail.model import Progress, Record
 from backtrail.recall.arrival import Arrival
@@ -60,7 +60,7 @@ class Briefer:
         self._known = Known(db, profile, arrival.project.id, arrival.place)
         here = (arrival.project.id, arrival.place) if arrival.place else None
         self._checker = FreshnessChecker(db, here, FRESHNESS_SECONDS)
-        self._said: list[set[str]] = []
+        self._said: list[Set[str]] = []
 
     def fill(self) -> None:
         """Each part has a share of what is left, and then the parts that were cut go on."""
@@ -101,7 +101,7 @@ class Briefer:
 
     def _was_said(self, record: Record) -> bool:
         """A note is the user's to tidy, and each is told."""
-        words = _wording(record.text) if record.kind != "note" else set()
+        words = _wording(record.text if record.kind != "note" else "")
         is_by_count = record.made_by == "rules" and record.type in ("procedure", "pitfall")
         return not is_by_count and any(
             len(words & said) > ALIKE * len(words | said) for said in self._said
@@ -222,6 +222,7 @@ def _is_an_order(note: Record) -> bool:
     return note.type == "preference" and is_the_users
 
 
-def _wording(text: str) -> set[str]:
+@lru_cache(1024)
+def _wording(text: str) -> Set[str]:
     negation = re.search(r"(?i)\b(?:not|never|no)\b|n't", text)
     return {*stems(text[:500].casefold()), *(["not"] if negation else [])} - {"alway"}

@@ -1,5 +1,6 @@
 """Gathers the records that might answer a query, with all that ranking needs to know of them."""
 
+import functools
 import heapq
 import math
 from collections import defaultdict
@@ -11,10 +12,13 @@ from backtrail.store import full_text, placing, projects, record_links, record_s
 from backtrail.store.connection import Database
 from backtrail.store.filters import Filters
 from backtrail.store.placing import Placed
+from backtrail.store.prominence import Few, guessed
 
 # A word in more records than this nominates only its newest, which keeps the time nearly flat as a
 # store grows. It still counts for every record that another word, or the meaning, nominates.
 COMMON = 400
+# Of several words that must all be there, so many are looked up first.
+RAREST = 4
 BEST_WITH_NEIGHBOURS = 12
 _REASONS = 'because OR cause OR reason OR instead OR "the issue" OR "the problem" OR "the fix"'
 
@@ -31,7 +35,8 @@ class Word:
     term: Term
     rarity: float
     prominence: dict[int, float]
-    is_common: bool
+    is_common: bool  # among the records that pass the filters
+    is_widespread: bool  # in the whole store
     was_said: bool  # and not only read or printed
 
 
@@ -59,12 +64,9 @@ def gather(
     found = Candidates(weigh(db, terms, filters, max(COMMON, depth)), period=period)
     by_words = _best_by_words(found.words, depth)
     by_meaning = meaning.nearest(db, filters, depth) if meaning else []
-    if asked.phrase:
-        found.word_for_word = set(full_text.newest_ids(db, asked.phrase, filters, depth))
-    ids = [*by_words, *by_meaning, *found.word_for_word]
+    found.word_for_word, with_all = _by_several_words(db, found.words, asked.phrase, filters, depth)
+    ids = [*by_words, *by_meaning, *found.word_for_word, *with_all]
     found.may_have_more = len(by_words) == depth
-    if len(common := [f"({word.term.match})" for word in found.words if word.is_common]) > 1:
-        ids += full_text.newest_ids(db, " AND ".join(common), filters, depth)
     if period:
         then = filters.within(*period)
         ids += _best_by_words(weigh(db, terms, then, COMMON), depth // 2)
@@ -80,8 +82,7 @@ def gather(
     records |= {r.id: r for r in placing.placed(db, list(beside - records.keys()), filters)}
 
     found.records, ids = records, list(records)
-    complete(db, found.words, ids)
-    found.giving_reasons = full_text.holding_among(db, _REASONS, ids)
+    found.giving_reasons = complete(db, found.words, ids).holding(_REASONS)
     found.citations = record_sources.citations(db, ids)
     if meaning:
         found.similarities = meaning.similarities(db, ids)
@@ -90,29 +91,39 @@ def gather(
 
 
 def weigh(db: Database, terms: list[Term], filters: Filters, limit: int) -> list[Word]:
-    size = projects.size(db, filters.project_id)
+    size, passing = projects.size(db, filters.project_id), full_text.Filtered(db, filters)
     words = []
     for term in terms:
-        matches = full_text.newest_holding(db, term.match, filters, limit)
-        if not matches.prominence and (start := by_its_start(term)):
-            term, matches = start, full_text.newest_holding(db, start.match, filters, limit)
-        holders: float = len(matches.prominence)
-        if not matches.are_all:
-            share = full_text.count_holding(db, term.match) / projects.size(db, None)
-            holders = max(holders, share * size)
+        found = passing.newest_holding(term.match, limit)
+        anywhere = full_text.count_holding(db, term.match)
+        if not found and anywhere < full_text.WIDESPREAD and (start := by_its_start(term)):
+            term, found = start, passing.newest_holding(start.match, limit)
+            anywhere = full_text.count_holding(db, term.match)
+        is_common, is_widespread = len(found) == limit, anywhere >= full_text.WIDESPREAD
+        holders: float = len(found)
+        if is_common:
+            holders = max(holders, anywhere / projects.size(db, None) * size)
         rarity = math.log(1 + (max(size - holders, 0) + 0.5) / (holders + 0.5))
-        is_common, was_said = not matches.are_all, not matches.are_only_calls
-        words.append(Word(term, rarity, matches.prominence, is_common, was_said))
+        if is_widespread:
+            scores = guessed(found)
+        else:
+            scores = Few(db, [one.id for one in found]).prominence(term.match)
+        was_said = is_common or any(one.kind != "tool" for one in found)
+        words.append(Word(term, rarity, scores, is_common, is_widespread, was_said))
     return words
 
 
-def complete(db: Database, words: list[Word], ids: list[int]) -> None:
-    """Look up the common words in those of the records that are older than their nominees."""
+def complete(db: Database, words: list[Word], ids: list[int]) -> Few:
+    """Give these records their true prominence, where that is missing or was guessed."""
+    few = Few(db, ids)
     for word in words:
-        if word.is_common:
+        if word.is_widespread:
+            word.prominence |= few.prominence(word.term.match, is_widespread=True)
+        elif word.is_common:
             oldest = min(word.prominence)
-            older = [record_id for record_id in ids if record_id < oldest]
-            word.prominence |= full_text.prominence_among(db, word.term.match, older)
+            older = Few(db, [record_id for record_id in ids if record_id < oldest])
+            word.prominence |= older.prominence(word.term.match)
+    return few
 
 
 def keyword_scores(words: list[Word]) -> dict[int, float]:
@@ -121,6 +132,35 @@ def keyword_scores(words: list[Word]) -> dict[int, float]:
         for record_id, prominence in word.prominence.items():
             scores[record_id] += word.rarity * prominence
     return scores
+
+
+def _by_several_words(
+    db: Database, words: list[Word], phrase: str | None, filters: Filters, limit: int
+) -> tuple[set[int], set[int]]:
+    """The newest records with the whole phrase, and the newest with all of the common words."""
+    passing = full_text.Filtered(db, filters)
+
+    @functools.cache
+    def newest(match: str) -> list[int]:
+        return [one.id for one in passing.newest_holding(match, limit)]
+
+    def holding(match: str, needed: list[Word]) -> set[int]:
+        # FTS5 walks the list of every word asked for. The rarest mostly leave few to check.
+        rarest = _all_of(heapq.nlargest(RAREST, needed, key=lambda word: word.rarity))
+        if rarest and len(newest(rarest)) < limit:
+            return Few(db, newest(rarest)).holding(match)
+        return set(newest(match))
+
+    in_phrase = [word for word in words if word.term.word in (phrase or "").strip('"').split()]
+    common = [word for word in words if word.is_common]
+    return (
+        holding(phrase, in_phrase) if phrase else set(),
+        holding(_all_of(common), common) if len(common) > 1 else set(),
+    )
+
+
+def _all_of(words: list[Word]) -> str:
+    return " AND ".join(f"({word.term.match})" for word in words)
 
 
 def _best_by_words(words: list[Word], limit: int) -> list[int]:

@@ -75,23 +75,32 @@ class Filters:
             tests.append(
                 ("r.author is null",) if self.author == OWN else ("r.author = ?", self.author)
             )
-        if self.session_id:
-            tests.append(("r.session_id = ?", self.session_id))
-        if self.session:
-            tests.append(("r.session_id in (select id from sessions where key = ?)", self.session))
         if self.branch:
             tests.append(("+r.branch = ?", self.branch))
-        tests += self._of_time()
-        return " and ".join(test[0] for test in tests), [v for test in tests for v in test[1:]]
+        # A note counts for the time that it is about.
+        if self.since is not None:
+            tests.append(("coalesce(r.happened_at, r.at) >= ?", self.since))
+        if self.before is not None:
+            tests.append(("coalesce(r.happened_at, r.at) < ?", self.before))
+        return _joined([*tests, *self._for_indexes()])
 
-    def _of_time(self) -> Iterator[tuple[Any, ...]]:
-        """A note counts for the time that it is about. The bounds on `at` are for the indexes."""
+    def sql_for_indexes(self) -> tuple[str, list[Any]]:
+        """The part that an index answers alone. It may be empty."""
+        return _joined(list(self._for_indexes()))
+
+    def _for_indexes(self) -> Iterator[tuple[Any, ...]]:
+        if self.session_id:
+            yield "r.session_id = ?", self.session_id
+        if self.session:
+            yield "r.session_id in (select id from sessions where key = ?)", self.session
         span = self.since or -math.inf, math.inf if self.before is None else self.before
         times = """(select ? as at union all
             select at from records where happened_at >= ? and happened_at < ?)"""
         if self.since is not None:
-            yield "coalesce(r.happened_at, r.at) >= ?", self.since
             yield f"r.at >= (select min(at) from {times})", self.since, *span
         if self.before is not None:
-            yield "coalesce(r.happened_at, r.at) < ?", self.before
             yield f"r.at <= (select max(at) from {times})", self.before, *span
+
+
+def _joined(tests: list[tuple[Any, ...]]) -> tuple[str, list[Any]]:
+    return " and ".join(test[0] for test in tests), [v for test in tests for v in test[1:]]

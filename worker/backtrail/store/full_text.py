@@ -1,56 +1,73 @@
-"""The SQL behind ranking: which records hold a phrase, and what lies around them."""
+"""Finding the records that hold a phrase, without reading all of a large index."""
 
-import json
+import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
+from backtrail.store import projects
 from backtrail.store.connection import Database
 from backtrail.store.filters import Filters
 
-# BM25 without its measure of rarity, which FTS5 takes over all projects. Under huge weights a
-# score is that measure times 2.2, so dividing by it leaves about 1 for one mention in a usual text.
-_PROMINENCE = "2.2 * bm25(records_fts, 1.0, 1.0, 1.0) / bm25(records_fts, 1e9, 1e9, 1e9)"
+# To score even one record, FTS5 reads all that hold the phrase. From so many on, that is too slow.
+WIDESPREAD = 5_000
+
+# The view `searched_records` adds words to each record: its project's id, and that id with its kind
+# and with its type. This private character begins them, so that nobody types one.
+_MARK = "\ue000"
+
+
+class Holder(NamedTuple):
+    id: int
+    kind: str
+    tokens: int
 
 
 @dataclass(frozen=True)
-class Matches:
-    prominence: dict[int, float]  # by record
-    are_all: bool
-    are_only_calls: bool
+class Filtered:
+    """The records that pass some filters."""
+
+    db: Database
+    filters: Filters
+
+    def newest_holding(self, match: str, limit: int) -> list[Holder]:
+        where, values = self.filters.sql()
+        sql = f"""select r.id, r.kind, r.tokens from records_fts
+            cross join records r on r.id = records_fts.rowid
+            where records_fts match ? and records_fts.rowid between ? and ? and {where}
+            order by records_fts.rowid desc limit ?"""
+        values = [self.narrowed(match), *self._first_and_last, *values, limit]
+        return list(map(Holder._make, self.db.conn.execute(sql, values)))
+
+    def narrowed(self, match: str) -> str:
+        """Lets the index skip other projects and kinds, so that no row of theirs is read."""
+        return " AND ".join(f"({choice})" for choice in (match, *self._marks))
+
+    @cached_property
+    def _marks(self) -> list[str]:
+        project_id, wanted = self.filters.project_id, self.filters.labels
+        if not wanted and projects.size(self.db, project_id) * 2 >= projects.size(self.db, None):
+            return []  # there is less to skip than that would cost
+        owners = [0, *(projects.ids(self.db) if project_id is None else [project_id])]
+        return [
+            " OR ".join(f"{_MARK}{owner}{label}" for owner in owners for label in labels)
+            for labels in wanted or [{""}]
+        ]
+
+    @cached_property
+    def _first_and_last(self) -> tuple[int, int]:
+        """The same for other sessions and times."""
+        where, values = self.filters.sql_for_indexes()
+        sql = f"select coalesce(min(id), 0), coalesce(max(id), 0) from records r where {where}"
+        return self.db.conn.execute(sql, values).fetchone() if where else (0, 2**62)
 
 
-def newest_holding(db: Database, phrase: str, filters: Filters, limit: int) -> Matches:
-    where, values = filters.sql()
-    sql = f"""select r.id, {_PROMINENCE}, r.kind from records_fts cross join records r
-        on r.id = records_fts.rowid where records_fts match ? and {where}
-        order by records_fts.rowid desc limit ?"""
-    rows = db.conn.execute(sql, [phrase, *values, limit]).fetchall()
-    prominence, are_all = {row[0]: row[1] for row in rows}, len(rows) < limit
-    return Matches(prominence, are_all, are_all and all(row[2] == "tool" for row in rows))
-
-
-def prominence_among(db: Database, phrase: str, ids: list[int]) -> dict[int, float]:
-    # With the +, FTS5 reads the phrase's list once, and not once for each id.
-    sql = f"""select rowid, {_PROMINENCE} from records_fts where records_fts match ?
-        and rowid between ? and ? and +rowid in (select value from json_each(?))"""
-    values = [phrase, min(ids), max(ids), json.dumps(ids)] if ids else None
-    return dict(db.conn.execute(sql, values).fetchall()) if values else {}
-
-
-def holding_among(db: Database, match: str, ids: list[int]) -> set[int]:
-    sql = """select rowid from records_fts where records_fts match ?
-        and rowid between ? and ? and +rowid in (select value from json_each(?))"""
-    values = [match, min(ids, default=0), max(ids, default=0), json.dumps(ids)]
-    return {row[0] for row in db.conn.execute(sql, values)}
-
-
-def newest_ids(db: Database, match: str, filters: Filters, limit: int) -> list[int]:
-    where, values = filters.sql()
-    sql = f"""select r.id from records_fts cross join records r on r.id = records_fts.rowid
-        where records_fts match ? and {where} order by records_fts.rowid desc limit ?"""
-    return [row[0] for row in db.conn.execute(sql, [match, *values, limit])]
-
-
-def count_holding(db: Database, phrase: str) -> int:
-    """In all projects."""
-    sql = "select count(*) from records_fts where records_fts match ?"
-    return int(db.conn.execute(sql, [phrase]).fetchone()[0])
+def count_holding(db: Database, match: str) -> int:
+    """In all projects. From `WIDESPREAD` on, it is judged by how far back so many reach."""
+    sql = """select count(*), min(rowid), (select max(id) from records) from (
+        select rowid from records_fts where records_fts match ? order by rowid desc limit ?)"""
+    number, oldest, last = db.conn.execute(sql, [match, WIDESPREAD]).fetchone()
+    if number < WIDESPREAD:
+        return int(number)
+    share: float = number / (last - oldest + 1)
+    return max(WIDESPREAD, math.ceil(share * projects.size(db, None)))

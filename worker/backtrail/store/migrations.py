@@ -170,3 +170,48 @@ def m019_imported_files(db: Database) -> None:
         when old.kind in ('prompt', 'reply', 'tool')
         begin delete from imported_files where session_id = old.session_id; end;
     """)
+
+
+@migrations()
+def m020_projects_and_kinds_as_words(db: Database) -> None:
+    def indexed(row: str) -> str:
+        """See store/full_text.py."""
+        mark = f"char(32, 0xe000) || coalesce({row}.project_id, 0)"
+        marks = f"{mark} || {mark} || {row}.kind || coalesce({mark} || {row}.type, '')"
+        return f"{row}.id, {row}.title, {row}.text, {row}.terms || {marks}"
+
+    add = f"insert into records_fts (rowid, title, text, terms) values ({indexed('new')});"
+    remove = f"""insert into records_fts (records_fts, rowid, title, text, terms)
+        values ('delete', {indexed("old")});"""
+    db.executescript(f"""
+        drop trigger records_fts_insert;
+        drop trigger records_fts_delete;
+        drop trigger records_fts_update;
+        drop table records_fts;
+        create view searched_records (id, title, text, terms) as
+            select {indexed("records")} from records;
+        create virtual table records_fts using fts5 (
+            title, text, terms, content = searched_records, content_rowid = id,
+            tokenize = 'porter unicode61 remove_diacritics 2'
+        );
+        insert into records_fts (records_fts) values ('rebuild');
+        create trigger records_fts_insert after insert on records begin {add} end;
+        create trigger records_fts_delete after delete on records begin {remove} end;
+        create trigger records_fts_update
+        after update of title, text, terms, project_id, kind, type on records
+        begin {remove} {add} end;
+    """)
+
+
+@migrations()
+def m021_indexes_for_large_stores(db: Database) -> None:
+    db.executescript("""
+        create index sessions_by_start on sessions (project_id, started_at);
+        create index sessions_by_last_event on sessions (project_id, seen_at);
+        create index batches_with_errors on batches (state) where error is not null;
+        drop index record_files_by_path;
+        create index record_files_by_path on record_files (path, record_id);
+        create index knowledge on records (id) where kind in ('note', 'lesson')
+            or type in ('decision', 'preference', 'procedure', 'pitfall')
+            or type in ('bugfix', 'discovery') and made_by is not 'rules';
+    """)

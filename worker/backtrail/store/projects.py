@@ -30,6 +30,10 @@ def named(db: Database, name: str) -> Project | None:
     return Project(*row) if row else None
 
 
+def ids(db: Database) -> list[int]:
+    return [row[0] for row in db.execute("select id from projects")]
+
+
 def names(db: Database) -> list[str]:
     return [row[0] for row in db.execute("select name from projects order by name")]
 

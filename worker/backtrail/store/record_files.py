@@ -9,20 +9,18 @@ from backtrail.store import records
 from backtrail.store.connection import Database
 from backtrail.store.filters import CURRENT
 
-_TELLING = """r.standing is not 'retired' and (+r.kind = 'note'
-    or +r.kind = 'lesson' and r.standing in ('inferred', 'verified')
-    or +r.kind != 'lesson' and r.type in ('decision', 'preference', 'procedure', 'pitfall')
-    or (r.type in ('bugfix', 'discovery') and r.made_by is not 'rules'))"""
-_HAS_FILE = (
-    "r.id in (select record_id from record_files where path in (select value from json_each(?)))"
-)
+# Word for word the condition of the index `knowledge`, or SQLite would refuse to use that.
+_IS_KNOWLEDGE = """(kind in ('note', 'lesson')
+    or type in ('decision', 'preference', 'procedure', 'pitfall')
+    or type in ('bugfix', 'discovery') and made_by is not 'rules')"""
 
 
 def has_touched(db: Database, call: Record, path: str) -> bool:
     """Whether the same agent used the file in an earlier call of the session."""
     sql = """select 1 from record_files f cross join records r on r.id = f.record_id
-        where path = ? and r.session_id = ? and r.subagent is ? and r.id < ? and r.kind = 'tool'
-        order by f.rowid desc"""
+        where path = ?1 and r.session_id = ?2 and r.subagent is ?3 and r.kind = 'tool'
+        and record_id >= (select min(id) from records where session_id = ?2) and record_id < ?4
+        order by record_id desc"""
     values = [path, call.session_id, call.subagent, call.id]
     return db.conn.execute(sql, values).fetchone() is not None
 
@@ -30,7 +28,11 @@ def has_touched(db: Database, call: Record, path: str) -> bool:
 def about_files(db: Database, project_id: int, paths: list[str], limit: int) -> list[Record]:
     """Or about a folder that holds the first. Notes first, then the newest."""
     paths = [*paths, *map(str, PurePosixPath(paths[0]).parents[:-1])]
-    where = f"""{_HAS_FILE} and +r.project_id = ? and {_TELLING} and {CURRENT}
+    where = f"""r.id in (select id from record_files
+            cross join records indexed by knowledge on id = record_id
+            where path in (select value from json_each(?)) and {_IS_KNOWLEDGE})
+        and (+r.kind != 'lesson' or r.standing in ('inferred', 'verified'))
+        and r.standing is not 'retired' and +r.project_id = ? and {CURRENT}
         order by r.kind = 'note' desc, r.at desc limit ?"""
     return records.select(db, where, [json.dumps(paths), project_id, limit])
 

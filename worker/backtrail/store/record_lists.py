@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from backtrail.model import LEARNED_KINDS, Heading, Record
-from backtrail.store import records
+from backtrail.store import full_text, records
 from backtrail.store.connection import Database
 from backtrail.store.file_notes import IS_OF_A_FILE
 from backtrail.store.filters import CURRENT, OWN, Filters
@@ -27,7 +27,10 @@ def by_time(
 ) -> list[Heading]:
     where, values = filters.sql()
     if match:
-        where += " and r.id in (select rowid from records_fts where records_fts match ?)"
+        match = full_text.Filtered(db, filters).narrowed(match)
+        # With the +, SQLite walks along the times until the page is full, and sorts nothing.
+        sign = "+" if full_text.count_holding(db, match) >= full_text.WIDESPREAD else ""
+        where += f" and {sign}r.id in (select rowid from records_fts where records_fts match ?)"
         values.append(match)
     order = "r.at, r.id" if oldest_first else "r.at desc, r.id desc"
     return headings(db, f"{where} order by {order} limit ? offset ?", [*values, limit, offset])
