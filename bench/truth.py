@@ -1,7 +1,10 @@
 """Freshness, superseding and forgetting: `scripts/python -m bench.truth`."""
 
+import shutil
+import sqlite3
 import tempfile
 import threading
+from contextlib import closing
 from pathlib import Path
 
 from bench.corpus import Writer
@@ -11,6 +14,8 @@ from tests.support.histories import CHANGES, STORIES, History, cases
 from tests.support.memory import Memory
 from tests.support.payloads import git
 from tests.support.sandbox import Sandbox
+
+ROUNDS = 12
 
 
 def freshness() -> None:
@@ -90,9 +95,30 @@ def freshness_cost() -> None:
             report(f"{what} with freshness, over without", ratio(with_checks, without), "1.5x")
 
 
+def forgetting_one(box: Sandbox) -> None:
+    """From the store and its backup, beside the bare rewriting of one copy."""
+    box.cli("stop")
+    copy, ids = shutil.copy(box.home.database, box.folder), iter(range(1000, 100_000))
+    box.start()
+
+    def bare() -> None:
+        with closing(sqlite3.connect(copy, isolation_level=None)) as db:
+            db.execute("delete from records where id = ?", [next(ids)])
+            db.execute("insert into records_fts (records_fts) values ('optimize')")
+            db.execute("vacuum")
+
+    def forget() -> None:
+        assert "still in" not in box.cli("forget", f"m{next(ids)}", "--yes")
+
+    assert len(list(box.home.backups.iterdir())) == 1
+    rewriting, ours = medians(bare, forget, rounds=ROUNDS - 5)
+    report("Forgetting one of 100,000, over rewriting one file", ratio(ours, rewriting))
+
+
 def forgetting() -> None:
     with machine() as box:
         load(box, records(100_000))
+        forgetting_one(box)
         session, writer, times = box.session(), Writer(1), []
         forget = threading.Thread(target=box.cli, args=("forget", "m50000", "--yes"))
         forget.start()
@@ -100,7 +126,7 @@ def forgetting() -> None:
             call = writer.call(session)
             times.append(seconds(lambda: fire(box, call, session.env)))  # noqa: B023
         counts = box.cli("flush", "--json")["counts"]
-    assert counts["reply"] + counts["prompt"] + counts["observation"] == 99_999
+    assert counts["reply"] + counts["prompt"] + counts["observation"] == 99_999 - ROUNDS
     measured = f"{counts['tool']} of {len(times)} stored, slowest {max(times):.2f} s"
     report(f"Hooks during {sum(times):.0f} s of forgetting among 100,000", measured, "none lost")
 

@@ -1,6 +1,7 @@
 import pytest
 
 from backtrail.base.errors import BadInput
+from backtrail.store import erasing, records
 from tests.support.sandbox import files_holding
 
 SECRET = "walnut-9083"
@@ -103,4 +104,38 @@ def test_an_import_brings_back_nothing_made_from_what_was_forgotten(memory):
     memory.add(line := {"uid": "p", "kind": "prompt", "text": SECRET})
     memory.forget(1)
     memory.add(line, {"kind": "observation", "text": f"About {SECRET}", "sources": ["p"]})
+    assert memory.records() == []
+
+
+@pytest.mark.parametrize("text", ["Ship it to the walnut farm", "walnut-9083"])
+def test_another_record_with_the_same_text_is_named(memory, text):
+    memory.add({"text": text}, {"text": f"Re{text.upper()}s again"})
+    assert "The same text is still in 1 other record: m2." in memory.forget(1).remains
+
+
+def test_a_backup_that_is_a_link_is_scrubbed_where_it_lies(memory, tmp_path):
+    memory.remember(SECRET)
+    (tmp_path / "disk").mkdir()
+    link = memory.facade.back_up(by_hand=True)
+    link.symlink_to(link.rename(tmp_path / "disk" / "copy.db"))
+    memory.forget(1)
+    assert traces(tmp_path / "disk") == []
+    assert link.is_symlink()
+
+
+def test_a_project_goes_in_steps_whose_progress_shows(memory, monkeypatch):
+    def delete(db, ids):
+        seen.append(memory.facade.status()["erasing"])
+        really_delete(db, ids)
+
+    seen, really_delete = [], records.delete
+    memory.remember("Newer", supersedes=[memory.remember("Older").id])
+    memory.remember("Other")
+    monkeypatch.setattr(erasing, "REMOVED_AT_ONCE", 1)
+    monkeypatch.setattr(records, "delete", delete)
+    memory.forget(project="shop")
+    assert seen[0] == {"share": 0, "seconds_left": None}
+    assert 0 < seen[1]["share"] < seen[2]["share"] < 1
+    assert seen[2]["seconds_left"] > 0
+    assert memory.facade.status()["erasing"] is None
     assert memory.records() == []

@@ -45,18 +45,19 @@ def post(path: str, body: dict[str, Any], as_json: bool = True, timeout: float =
 def patiently(
     path: str, body: dict[str, Any], timeout: float, progress: Callable[[dict[str, Any]], str]
 ) -> Any:
-    """A long request. Meanwhile `progress` makes a line of the worker's status."""
+    """A long request. Meanwhile `progress` makes a line of the worker's status, for a terminal."""
+    if not sys.stderr.isatty():
+        return post(path, body, timeout=timeout)
     from multiprocessing.pool import ThreadPool  # these are slow to import
 
+    worker()
+    thread = ThreadPool(1)  # a daemon, so that Ctrl-C does not wait for it
+    answer = thread.apply_async(post, [path, body], {"timeout": timeout})
     from rich.console import Console
 
-    worker()
     with Console(stderr=True).status("Working…") as spinner:
-        thread = ThreadPool(1)  # a daemon, so that Ctrl-C does not wait for it
-        answer = thread.apply_async(post, [path, body], {"timeout": timeout})
         while not (answer.wait(1) or answer.ready()):  # type: ignore[func-returns-value]
-            if sys.stderr.isatty():
-                spinner.update(progress(get("/internal/status")))
+            spinner.update(progress(get("/internal/status")))
         return answer.get()
 
 

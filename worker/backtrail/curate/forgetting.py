@@ -1,6 +1,7 @@
 """Forgetting. A person's is at once and for good; an agent's only hides, for a week."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,7 @@ from pydantic import Field
 from backtrail.base.errors import BadInput, NotFound
 from backtrail.base.words import COMMON_WORDS
 from backtrail.capture.intake import Intake
+from backtrail.curate.progress import Progress
 from backtrail.curate.scrubbing import Scrubber
 from backtrail.model import VERBATIM_KINDS, Heading, Project, Record
 from backtrail.repo.identity import Projects
@@ -89,6 +91,7 @@ class Forgetter:
     ) -> None:
         self._store, self._projects, self._scopes = store, known, scopes
         self._intake, self._scrubber = intake, scrubber
+        self.progress: Progress | None = None
 
     def forget(self, caller: Caller, request: ForgetRequest) -> Forgotten:
         if not (request.ids or request.session or request.project or request.matching):
@@ -125,23 +128,34 @@ class Forgetter:
                 hidden_records.hide(db, named)
             plan.outcome, plan.backed_up = "hidden", []
             return plan
+        self.progress = progress = self._scrubber.progress_for(len(plan.ids))
+        try:
+            shared = self._erase_rows(plan, request, project, progress)
+            self._scrubber.scrub(progress)
+        finally:
+            self.progress = None
+        needles = [request.matching] if request.matching else _needles(samples)
+        plan.outcome, plan.remains = "erased", self._scrubber.remains(needles, samples)
+        plan.remains += [ON_A_HUB[is_own] for is_own in sorted(shared)]
+        return plan
+
+    def _erase_rows(
+        self, plan: Forgotten, request: ForgetRequest, project: Project | None, progress: Progress
+    ) -> set[bool]:
+        """For those that were shared, whether they are the user's own."""
         with self._store.writing() as db:
             # Again, for what was distilled since.
             plan.derived = record_lists.by_ids(
                 db, erasing.made_from(db, [h.id for h in plan.named])
             )
-            _erase(db, plan)
+            _erase(db, plan, progress.removing(self._store.path))
             shared = shares.ownership(db, plan.uids)
             if not request.ids and not request.matching:
                 for key in {heading.session for heading in plan.backed_up if heading.session}:
                     tombstones.bury_session(db, key)
                 erasing.drop_if_empty(db, project.id if project else None, request.session)
         self._projects.reconsider()
-        self._scrubber.scrub()
-        needles = [request.matching] if request.matching else _needles(samples)
-        plan.outcome, plan.remains = "erased", self._scrubber.remains(needles, samples)
-        plan.remains += [ON_A_HUB[is_own] for is_own in sorted(shared)]
-        return plan
+        return shared
 
     def _project(self, name: str) -> Project:
         try:
@@ -229,11 +243,11 @@ def _plan(
     return Forgotten(named, made, alike, hidden, only_there)
 
 
-def _erase(db: Database, plan: Forgotten) -> None:
+def _erase(db: Database, plan: Forgotten, note_share: Callable[[float], object] = float) -> None:
     rows = [*((vars(h), True) for h in plan.named), *((vars(h), False) for h in plan.derived)]
     rows += [(one.row, one.was_named) for one in plan.hidden]
     erasing.keep_from_relearning(db, [h.id for h in plan.named], [h.id for h in plan.derived])
-    erasing.remove(db, plan.ids)
+    erasing.remove(db, plan.ids, note_share=note_share)
     for heading in plan.backed_up:
         tombstones.bury(db, heading.uid)
     erasing.erase_traces(db, [*plan.ids, *(one.id for one in plan.hidden)])

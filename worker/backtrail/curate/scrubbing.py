@@ -4,6 +4,7 @@ import os
 import subprocess
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -12,6 +13,7 @@ from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.system.disk import describe
 from backtrail.base.text import count
+from backtrail.curate.progress import Progress
 from backtrail.model import Record
 from backtrail.search.vectors.index import VectorIndex
 from backtrail.store import erasing, projects
@@ -45,11 +47,15 @@ class Scrubber:
         with self._lock:
             return list(ask_backups(self._home, self._store.clock, question).values())
 
-    def scrub(self) -> None:
+    def progress_for(self, records: int) -> Progress:
+        with self._lock:  # so that no backup goes meanwhile
+            return Progress(records, [self._home.database, *backups.every(self._home)])
+
+    def scrub(self, progress: Progress | None = None) -> None:
         """If it is due. It stays due until it is done, so a crash only delays it."""
         with self._lock:
             try:
-                self._scrub()
+                self._scrub(progress or Progress(0, []))
             except (BacktrailError, OSError) as error:
                 self.problem = (
                     f"What was forgotten is no longer shown, but is still on disk. "
@@ -58,16 +64,18 @@ class Scrubber:
                 raise BacktrailError(self.problem) from error
             self.problem = None
 
-    def _scrub(self) -> None:
+    def _scrub(self, progress: Progress) -> None:
         with self._store.reading() as db:
             if not erasing.is_unscrubbed(db):
                 return
             removal, now = erasing.last_removal(db), catching_up.since(db)
         self._vectors.discard()
-        self._store.rewrite_file()
-        for backup in ask_backups(self._home, self._store.clock, lambda db: None):
-            with suppress(Damaged):  # `remains` names it, if it holds the text
-                catch_up(self._home, self._store.clock, backup, now)
+        # SQLite works outside Python's lock. More threads would need more room on the disk.
+        with ThreadPoolExecutor(1) as beside:
+            in_backups = beside.submit(self._scrub_backups, now, progress)
+            self._store.rewrite_file()
+            progress.rewritten(self._home.database)
+            in_backups.result()
         for leftover in (*self._home.spool.glob("*.damaged"), *self._home.path.glob("**/*.draft")):
             leftover.unlink(missing_ok=True)
         for log in self._home.logs.iterdir():
@@ -76,13 +84,17 @@ class Scrubber:
         with self._store.writing() as db:
             erasing.set_unscrubbed(db, erasing.last_removal(db) != removal)
 
+    def _scrub_backups(self, now: catching_up.Since, progress: Progress) -> None:
+        for backup in ask_backups(self._home, self._store.clock, lambda db: None):
+            with suppress(Damaged):  # `remains` names it, if it holds the text
+                catch_up(self._home, self._store.clock, backup, now, progress.removing(backup))
+            progress.rewritten(backup)
+
     def remains(self, needles: list[str], forgotten: list[Record]) -> list[str]:
         """A sentence for each place where the text may still be."""
         found = []
         with self._store.reading() as db:
-            holders = sorted(
-                {i for text in needles for i in erasing.ids_where(db, None, None, text)}
-            )
+            holders = sorted({i for text in needles for i in erasing.still_holding(db, text)})
         if holders:
             listed = ", ".join(f"m{record_id}" for record_id in holders[:10])
             found.append(

@@ -52,6 +52,7 @@ def status(parts: Parts, port: int) -> dict[str, Any]:
             "backlog": unindexed,
             "seconds_left": parts.vectors.pace.seconds_for(unindexed if vectors == "ready" else 0),
         },
+        "erasing": erasing.to_json() if (erasing := parts.forgetter.progress) else None,
         "sync": parts.syncer.status(),
         "problems": [*problems(parts, port), *spool.missed(home)],
     }

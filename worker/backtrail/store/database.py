@@ -29,7 +29,7 @@ class Store:
         key: str | None = None,
         before_migrating: Callable[[], object] = object,
     ) -> None:
-        self._path, self.clock, self.key = path, clock, key
+        self.path, self.clock, self.key = path, clock, key
         self._lock = threading.Lock()
         self._readers: list[Database] = []
         self.is_being_rewritten = self.is_damaged = False
@@ -51,7 +51,7 @@ class Store:
     def noticing_damage(self) -> Iterator[None]:
         """The driver's errors leave the block as `StoreError`."""
         try:
-            with driver.translating_errors(self._path):
+            with driver.translating_errors(self.path):
                 yield
         except Damaged:
             self.is_damaged = True
@@ -94,19 +94,23 @@ class Store:
         with self._lock, suppress(StoreError), self.noticing_damage():
             self._writer.execute("pragma wal_checkpoint(truncate)")
 
-    def rewrite_file(self) -> None:
-        """Leave nothing of deleted rows in full-text segments, free space or the log."""
+    def rewrite_file(self, into: Path | None = None) -> None:
+        """Leave nothing of deleted rows in full-text segments, free space or the log.
+
+        `into` another file takes half the writing, and leaves this one's free space as it is.
+        """
         self.is_being_rewritten = True
         try:
             with self._lock, self.noticing_damage():
                 self._writer.execute("insert into records_fts (records_fts) values ('optimize')")
-                self._writer.conn.execute("vacuum")
+                if into:
+                    self._writer.conn.execute("vacuum into ?", [str(into)])
+                else:
+                    self._writer.conn.execute("vacuum")
                 for _ in range(READER_PATIENCE // driver.BUSY_TIMEOUT):
                     if not self._writer.execute("pragma wal_checkpoint(truncate)").fetchone()[0]:
                         return
-            raise BacktrailError(
-                f"Another program is reading {self._path}; close it and try again."
-            )
+            raise BacktrailError(f"Another program is reading {self.path}; close it and try again.")
         finally:
             self.is_being_rewritten = False
 
@@ -130,7 +134,7 @@ class Store:
                 db.close()
 
     def _connect(self) -> Database:
-        connection = driver.connect(self._path, self.key)
+        connection = driver.connect(self.path, self.key)
         db = Database(connection, self.clock)
         # With a write-ahead log, a commit then survives any crash of ours without an fsync.
         db.execute("pragma synchronous = normal")

@@ -1,7 +1,8 @@
 """Taking records out: for good, or into hiding."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from backtrail.model import VERBATIM_KINDS
 from backtrail.store import evidence, records, schema, studies
@@ -9,15 +10,30 @@ from backtrail.store.connection import Database
 from backtrail.store.schema import AMONG
 from backtrail.store.tombstones import bury_session
 
+REMOVED_AT_ONCE = 1000
+
 
 def ids_where(
     db: Database, project_id: int | None, session: str | None, text: str | None
 ) -> list[int]:
     """Those that pass every test that is given. `text` is found in any letter case."""
-    sql = """select id, title, text, terms, branch from records
-        where (?1 is null or project_id = ?1)
+    where = """(?1 is null or project_id = ?1)
         and (?2 is null or session_id in (select id from sessions where key = ?2))"""
-    wanted, rows = (text or "").casefold(), db.conn.execute(sql, [project_id, session])
+    return _holding(db, text or "", where, [project_id, session])
+
+
+def still_holding(db: Database, text: str) -> list[int]:
+    """Its first and last words may be parts of longer ones. The index knows the others."""
+    inner = " ".join(text.replace('"', " ").split()[1:-1])
+    if not (inner.isascii() and any(map(str.isalnum, inner))):
+        return ids_where(db, None, None, text)
+    where = "id in (select rowid from records_fts where records_fts match ?)"
+    return _holding(db, text, where, [f'"{inner}"'])
+
+
+def _holding(db: Database, text: str, where: str, values: list[Any]) -> list[int]:
+    sql = f"select id, title, text, terms, branch from records where {where}"
+    wanted, rows = text.casefold(), db.conn.execute(sql, values)
     return [i for i, *parts in rows if any(wanted in (part or "").casefold() for part in parts)]
 
 
@@ -49,7 +65,12 @@ def keep_from_relearning(db: Database, named: list[int], derived: list[int]) -> 
     studies.read_sources_again(db, rebuilt)
 
 
-def remove(db: Database, ids: list[int], have_expired: bool = False) -> None:
+def remove(
+    db: Database,
+    ids: list[int],
+    have_expired: bool = False,
+    note_share: Callable[[float], object] = float,
+) -> None:
     """Each leaves a tombstone. What it replaced passes to its successor, or is current again."""
     values, going = [json.dumps(ids)], set(ids)
     successors = dict(db.execute(f"select id, superseded_by from records where id {AMONG}", values))
@@ -62,7 +83,11 @@ def remove(db: Database, ids: list[int], have_expired: bool = False) -> None:
     sql = f"insert or replace into tombstones select uid, ?2, ?3 from records where id {AMONG}"
     db.execute(sql, [*values, db.clock.now(), have_expired])
     db.execute(f"update digests set stale = 1 where record_id {AMONG}", values)
-    records.delete(db, ids)
+    if len(ids) > REMOVED_AT_ONCE:  # one may go before another that names it as its successor
+        db.conn.execute("pragma defer_foreign_keys = on")
+    for start in range(0, len(ids), REMOVED_AT_ONCE):
+        records.delete(db, ids[start : start + REMOVED_AT_ONCE])
+        note_share(min((start + REMOVED_AT_ONCE) / len(ids), 1))
     if not have_expired:
         db.execute(
             "update counters set value = ? where name = 'removal'", [records.next_change(db)]

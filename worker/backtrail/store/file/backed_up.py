@@ -1,10 +1,12 @@
 """Records that a backup holds and the database does not: expired ones, or those a restore undid."""
 
+import json
 from dataclasses import dataclass
 
 from backtrail.model import Heading
 from backtrail.store import erasing, hidden_records, projects, sessions
 from backtrail.store.connection import Database
+from backtrail.store.schema import AMONG
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,8 @@ def find(backup: Database, wanted: Wanted, keys: ProjectKeys) -> list[Heading]:
             and (not wanted.project or one.row["project_id"] in project_ids)
             and (session_ids is None or one.row["session_id"] in session_ids)
         ]
-    columns = "id, uid, kind, type, title, at, session_id"
-    rows += [
-        row for i in ids for row in backup.query(f"select {columns} from records where id = ?", [i])
-    ]
+    sql = f"select id, uid, kind, type, title, at, session_id from records where id {AMONG}"
+    rows += backup.query(sql, [json.dumps(ids)])
     session_keys = dict(backup.execute("select id, key from sessions").fetchall())
     return [
         Heading(

@@ -1,6 +1,7 @@
 """Bringing a copy of the database in line with what has happened since it was made."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from backtrail.store import (
@@ -14,6 +15,7 @@ from backtrail.store import (
     tombstones,
 )
 from backtrail.store.connection import Database
+from backtrail.store.schema import AMONG
 
 # What only expired stays in a copy: it expires there too, unless the clock was wrong.
 FINAL_TOMBSTONES = """select uid, at from tombstones where not has_expired
@@ -46,15 +48,16 @@ def marks(db: Database) -> tuple[int, int]:
     return row[0] if row else 0, records.last_change(db)
 
 
-def catch_up(db: Database, now: Since) -> None:
+def catch_up(db: Database, now: Since, note_share: Callable[[float], object]) -> None:
     for on_hub in now.on_hubs:
         shares.recall_hub(db, on_hub)
     db.conn.executemany("insert or replace into tombstones values (?, ?, 0)", now.tombstones)
     sql = "select id from tombstones cross join records using (uid) where not has_expired"
     forgotten = [row[0] for row in db.execute(sql)]
     ids = [*forgotten, *erasing.made_from(db, forgotten)]
-    turns = {record.turn_id for record in records.get(db, ids)}
-    erasing.remove(db, ids)
+    sql = f"select distinct turn_id from records where id {AMONG} and turn_id"
+    turns = [row[0] for row in db.execute(sql, [json.dumps(ids)])]
+    erasing.remove(db, ids, note_share=note_share)
     final = {uid for uid, _ in now.tombstones}
     erasing.erase_traces(
         db, [*ids, *(h.id for h in hidden_records.every(db) if h.row["uid"] in final)]
@@ -63,7 +66,7 @@ def catch_up(db: Database, now: Since) -> None:
         hidden_records.hide(db, named)
     for lesson_id in evidence.banned_in_force(db):
         lessons.set_standing(db, lesson_id, "rejected", pinned=False)
-    batches.never_distill_again(db, filter(None, turns))
+    batches.never_distill_again(db, turns)
     for (session,) in db.execute("select distinct key from sessions").fetchall():
         if tombstones.forgotten_at(db, session):
             erasing.drop_if_empty(db, None, session)

@@ -35,12 +35,25 @@ class WrongKey(Damaged):
     """Or its first page is damaged, which looks the same."""
 
 
-def catch_up(home: Home, clock: Clock, copy: Path, now: catching_up.Since) -> None:
+def catch_up(
+    home: Home,
+    clock: Clock,
+    copy: Path,
+    now: catching_up.Since,
+    note_share: Callable[[float], object] = float,
+) -> None:
     """Take out of a copy all that was forgotten since."""
-    with closing(Store(copy, clock, keys.key_for(home, copy))) as store:
-        with store.writing() as db:
-            catching_up.catch_up(db, now)
-        store.rewrite_file()
+    copy = copy.resolve()  # or only a link to it would be replaced
+    draft = copy.with_name(f"{copy.name}.draft")
+    try:
+        draft.unlink(missing_ok=True)
+        with closing(Store(copy, clock, keys.key_for(home, copy))) as store:
+            with store.writing() as db:
+                catching_up.catch_up(db, now, note_share)
+            store.rewrite_file(into=draft)
+        backups.put_in_place(draft, copy)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def ask_backups(home: Home, clock: Clock, question: Callable[[Database], T]) -> dict[Path, T]:
