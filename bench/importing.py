@@ -4,6 +4,7 @@ CLONE is a repository that keeps its sessions on a branch, as for `bench.replay`
 """
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -55,7 +56,7 @@ def one_import(sessions: list[corpus.Session]) -> None:
         report("  memory of the command, its reader and the worker", f"{peak:.0f} MB")
         again = seconds(lambda: box.cli("import", folder))
         report("  the same files again, over the first time", ratio(again, took), "0.1x")
-        headings = [line for line in briefing.splitlines() if line.startswith("#")]
+        headings = [line[:30] for line in briefing.splitlines() if line.endswith(":")]
         report("  the briefing, as it ends", "; ".join(headings))
 
 
@@ -69,7 +70,7 @@ def hooks_meanwhile(sessions: list[corpus.Session]) -> None:
             time.sleep(2)
             (busy,) = medians(lambda: fire(box, next(calls), session.env), rounds=100)
             assert process.poll() is None
-            process.terminate()
+            process.send_signal(signal.SIGINT)
     report("Tool hook during an import, over idle", ratio(busy, idle), "1.5x")
 
 

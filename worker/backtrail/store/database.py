@@ -14,6 +14,7 @@ from backtrail.store.connection import Database
 from backtrail.store.file import driver
 from backtrail.store.file.driver import Damaged, StoreError
 from backtrail.store.migrations import migrations
+from backtrail.store.turnstile import passing
 
 OLDEST_SQLITE = (3, 35)
 READER_PATIENCE = 30
@@ -28,8 +29,10 @@ class Store:
         clock: Clock,
         key: str | None = None,
         before_migrating: Callable[[], object] = object,
+        turnstile: Path | None = None,
     ) -> None:
         self.path, self.clock, self.key = path, clock, key
+        self._turnstile = turnstile
         self._lock = threading.Lock()
         self._readers: list[Database] = []
         self.is_being_rewritten = self.is_damaged = False
@@ -62,7 +65,8 @@ class Store:
         """One transaction, committed when the block ends. Not reentrant."""
         with self._lock, self.noticing_damage():
             # Immediate, because a read that turns into a write does not wait for a busy database.
-            self._writer.conn.execute("begin immediate")
+            with passing(self._turnstile):
+                self._writer.conn.execute("begin immediate")
             try:
                 yield self._writer
                 self._writer.commit()

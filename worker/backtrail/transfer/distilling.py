@@ -10,14 +10,14 @@ from backtrail.distill.turns.saving import save
 from backtrail.distill.turns.work import cut_turn, load_work
 from backtrail.store import batches, studies, turns
 from backtrail.store.database import Store
-from backtrail.transfer.incoming import Stages, Tally, give_way
+from backtrail.transfer.incoming import Stages, Tally
 
 
 def by_rules(store: Store, sessions: Collection[str]) -> None:
     with store.reading() as db:
         turn_ids = turns.undistilled(db, sessions)
     for turn_id in turn_ids:
-        with give_way(), store.writing() as db:
+        with store.writing() as db:
             for batch in batches.get(db, cut_turn(db, turn_id, is_imported=True)):
                 work = load_work(db, batch)
                 save(db, work, distill_by_rules(work), "rules")
@@ -30,8 +30,7 @@ def study_all(store: Store, tally: Tally, stages: Stages) -> None:
     while has_more:
         advance(1)
         try:
-            with give_way():
-                has_more = study(store)
+            has_more = study(store)
         except Skipped as error:
             tally.damaged("Lessons and threads", BadInput(f"{error}."))
 

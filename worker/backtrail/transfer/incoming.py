@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -84,7 +83,7 @@ class Tally:
 
 
 def in_batches(source: Iterable[T], most: int | None = None) -> Iterator[list[T]]:
-    """Hooks get the database while the next batch is being read."""
+    """Each is small enough for a transaction that a hook may have to wait for."""
     batch, deadline = [], time.monotonic() + BATCH_SECONDS
     for item in source:
         batch.append(item)
@@ -92,11 +91,3 @@ def in_batches(source: Iterable[T], most: int | None = None) -> Iterator[list[T]
             yield batch
             batch, deadline = [], time.monotonic() + BATCH_SECONDS
     yield batch
-
-
-@contextmanager
-def give_way() -> Iterator[None]:
-    """After a transaction, leave the database free for a moment."""
-    began = time.monotonic()
-    yield
-    time.sleep(min(time.monotonic() - began, BATCH_SECONDS) / 4)

@@ -22,7 +22,7 @@ from backtrail.store import (
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.transfer import limits
-from backtrail.transfer.incoming import EXCLUDED, Incoming, Tally, give_way, in_batches
+from backtrail.transfer.incoming import EXCLUDED, Incoming, Tally, in_batches
 
 _NOTHING = Record(kind="", title="", text="", at=0)
 _PORTABLE_LINK = re.compile(r"\[\[uid:([^\]]{1,200})\]\]")
@@ -58,7 +58,7 @@ class Loader:
                         unresolved.append((uid, replace(incoming, record=_NOTHING)))
         # A record may refer to one further down.
         for start in range(0, len(unresolved), 100):
-            with give_way(), self._store.writing() as db:
+            with self._store.writing() as db:
                 for uid, incoming in unresolved[start : start + 100]:
                     if not _link(db, uid, incoming):
                         self._tally.skipped["a reference to nothing"] += 1

@@ -15,11 +15,11 @@ from backtrail.repo.past import PastPlace, PastPlaces
 from backtrail.store import record_lists, records, rewinds, sessions, tombstones, turns
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
-from backtrail.transfer.incoming import EXCLUDED, HERE, Tally, give_way, in_batches
+from backtrail.transfer.incoming import EXCLUDED, HERE, Tally, in_batches
 from backtrail.transfer.shaping import Shaped, Start
 
 FORGOTTEN = "forgotten or expired"
-MOST_AT_ONCE = 32  # in one transaction, of about ten milliseconds
+MOST_AT_ONCE = 16  # in one transaction, of about five milliseconds
 
 Ready = tuple[Heard, Project | None, records.Prepared | None]
 
@@ -47,8 +47,7 @@ class Replayer:
     def replay(self, shaped: Iterable[Shaped]) -> None:
         self.sessions.clear()
         for batch in in_batches(self._unforgotten(self._admitted(shaped)), MOST_AT_ONCE):
-            session = self._store.reading() if self._tally.dry_run else self._store.writing()
-            with give_way(), session as db:
+            with self._store.reading() if self._tally.dry_run else self._store.writing() as db:
                 for ready in batch:
                     self._store_one(db, *ready)
         self._pasts.clear()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -22,7 +23,8 @@ def open_store(home: Home, clock: Clock) -> Store:
         raise Damaged(f"{home.database} is missing or empty.")
     key = keys.key_for(home, home.database)
     try:
-        return Store(home.database, clock, key, lambda: backups.take(home, clock, key, "migration"))
+        back_up = partial(backups.take, home, clock, key, "migration")
+        return Store(home.database, clock, key, back_up, home.state / "writing.lock")
     except NotADatabase:
         if key:
             raise WrongKey(
