@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from backtrail.base.errors import BadInput
 from backtrail.base.json_values import Json, string
@@ -72,6 +72,17 @@ class History(Protocol):
 
     def owner_of_notes(self, folder: Path, roots: list[str], rows: Rows) -> str | None:
         """If the client keeps a project's notes in that folder: its path, or else a name."""
+
+
+@runtime_checkable
+class InADatabase(Protocol):
+    """What a history has besides, if its transcript is a database of many sessions."""
+
+    def holds(self, path: Path) -> bool:
+        """Whether that SQLite database is its own."""
+
+    def rows(self, path: Path) -> Iterator[Json]:
+        """For its reader, one session after the other."""
 
 
 def moments(reader: Reader, rows: Iterable[Json]) -> Iterator[Moment]:

@@ -3,9 +3,8 @@
 import heapq
 import json
 import re
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from itertools import repeat
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from backtrail.base.json_values import Json, items, mapping, string
 from backtrail.base.place import Place
 from backtrail.base.uids import stable_uid
 from backtrail.events.switches import Switches
+from backtrail.hosts.databases import read_only, tables_of
 from backtrail.hosts.host import Circumstances
 from backtrail.hosts.registry import DEFAULT, HOSTS
 from backtrail.model import TYPES, Summary
@@ -33,29 +33,17 @@ _SESSION_KEYS = ("content_session_id", "claude_session_id", "memory_session_id",
 
 
 def read_database(path: Path, switches: Switches, tally: Tally, now: float) -> Iterator[Incoming]:
-    # Without a log beside it nobody is writing, and `immutable` then creates no files there.
-    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
-    try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)) as db:
-            db.row_factory, db.text_factory = (
-                sqlite3.Row,
-                lambda data: data.decode(errors="replace"),
-            )
-            names = {row[0] for row in db.execute("select name from sqlite_master")}
-            if "observations" not in names:
-                raise BadInput(f"{path} is a database, but not claude-mem's.")
+    with read_only(path) as db:
+        if "observations" not in (names := tables_of(db)):
+            raise BadInput(f"{path} is a database, but not claude-mem's.")
 
-            def rows(table: str) -> Iterator[Json]:
-                order = "id" if table == "sdk_sessions" else "created_at_epoch, id"
-                return map(
-                    dict,
-                    db.execute(f"select * from {table} order by {order}") if table in names else (),
-                )
+        def rows(table: str) -> Iterator[Json]:
+            order = "id" if table == "sdk_sessions" else "created_at_epoch, id"
+            found = db.execute(f"select * from {table} order by {order}") if table in names else ()
+            return map(dict, found)
 
-            tables = {name: rows(table) for name, table in _TABLES.items()}
-            yield from _convert(path, rows("sdk_sessions"), tables, switches, tally, now)
-    except sqlite3.DatabaseError as error:
-        raise BadInput(f"{path} cannot be read: {error}.") from None
+        tables = {name: rows(table) for name, table in _TABLES.items()}
+        yield from _convert(path, rows("sdk_sessions"), tables, switches, tally, now)
 
 
 def read_export(

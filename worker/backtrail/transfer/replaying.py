@@ -1,5 +1,6 @@
 """Stores a transcript's events through the gate and the capture of live ones."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -78,10 +79,12 @@ class Replayer:
         return self._pasts[start]
 
     def _unforgotten(self, admitted: Iterable[Shaped]) -> Iterator[Ready]:
-        forgotten = Forgotten()
+        forgotten = defaultdict[str, Forgotten](Forgotten)
         for turn in by_turn(admitted, lambda one: one.heard):
             with self._store.reading() as db:
-                is_forgotten = forgotten.covers(db, [one.heard for one in turn])
+                is_forgotten = forgotten[turn[0].start.session].covers(
+                    db, [one.heard for one in turn]
+                )
             for start, heard, prepared in turn:
                 if is_forgotten and heard.is_only_in_transcripts:
                     self._tally.skipped[FORGOTTEN] += 1

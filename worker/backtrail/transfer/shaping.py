@@ -12,7 +12,7 @@ from backtrail.base.json_values import Json, string
 from backtrail.base.place import Place
 from backtrail.capture.forgotten import Heard
 from backtrail.capture.recording import prepared_record
-from backtrail.hosts.history import Moment, moments, rows_in
+from backtrail.hosts.history import InADatabase, Moment, moments, rows_in
 from backtrail.hosts.host import Circumstances
 from backtrail.hosts.registry import HOSTS
 from backtrail.store.records import Prepared
@@ -74,9 +74,13 @@ def shaped(
 
 def _in_order(family: Family, tally: Tally, advance: Advance) -> Iterator[Moment]:
     history = HOSTS[family.host].history
+    if isinstance(history, InADatabase):
+        yield from moments(history.reader({}), history.rows(family.paths[0]))
+        advance(family.paths[0].stat().st_size)
+        return
     streams = [moments(history.reader({}), _rows(path, tally, advance)) for path in family.paths]
     streams[MOST_OPEN_FILES:] = [iter(list(stream)) for stream in streams[MOST_OPEN_FILES:]]
-    return iter(heapq.merge(*streams, key=lambda moment: moment.at))
+    yield from heapq.merge(*streams, key=lambda moment: moment.at)
 
 
 def _rows(path: Path, tally: Tally, advance: Advance) -> Iterator[Json]:

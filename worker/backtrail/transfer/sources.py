@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from backtrail.base.errors import BadInput
+from backtrail.hosts.history import InADatabase
 from backtrail.hosts.host import Host
 from backtrail.hosts.packed import unpacked_lines
 from backtrail.hosts.registry import HOSTS
@@ -49,6 +50,10 @@ def _is_a_subagents(path: Path) -> bool:
     return any(host.history.is_a_subagents(path) for host in HOSTS.values())
 
 
+def _is_database_of(host: Host, path: Path) -> bool:
+    return isinstance(host.history, InADatabase) and host.history.holds(path)
+
+
 def lines_of(
     path: Path, advance: Callable[[int], None] = lambda size: None
 ) -> Iterator[tuple[int, str]]:
@@ -71,7 +76,7 @@ def format_of(path: Path) -> Format | Host:
     lines = [line for _, line in islice(lines_of(path), 30) if line.strip()]
     start = "".join(lines)
     if start.startswith("SQLite format 3"):
-        return "claude-mem"
+        return next((host for host in HOSTS.values() if _is_database_of(host, path)), "claude-mem")
     if toon_memory.HEADER.search(start[:200]):
         return "toon-memory"
     if path.suffix == ".toon":
