@@ -4,7 +4,7 @@ import pytest
 
 from backtrail.search import candidates
 from backtrail.search.keywords import terms_of
-from backtrail.store import full_text, prominence
+from backtrail.store import full_text, prominence, record_lists
 from backtrail.store.filters import Filters
 from backtrail.store.full_text import Filtered
 
@@ -61,12 +61,19 @@ def test_the_holders_of_a_widespread_word_are_estimated(large):
         assert 45 <= full_text.count_holding(db, "a") <= 55
 
 
-@pytest.mark.parametrize("project", ["shop", "maps"])
-def test_a_widespread_word_is_listed_by_date(large, project):
-    days = [{"created_at": f"2026-01-{day:02}", "text": f"cart {day}"} for day in range(20, 0, -1)]
-    large.add(*days, *replies(50, "cart", project="maps", created_at="2025-01-01"))
-    found = large.found("cart", orderBy="date_desc", limit=2, project=project)
-    assert found == (["cart 20", "cart 19"] if project == "shop" else ["cart 49", "cart 48"])
+@pytest.mark.parametrize(("order", "days"), [("date_desc", [8, 7]), ("date_asc", [2, 3])])
+def test_a_page_by_date_holds_what_was_stored_out_of_order(memory, order, days):
+    stored = [5, 9, 8, 1, 4, 2, 7, 6, 3]
+    memory.add(*({"created_at": f"2026-01-0{day}", "text": f"cart {day}"} for day in stored))
+    assert memory.found("cart", orderBy=order, limit=2, offset=1) == [f"cart {d}" for d in days]
+
+
+def test_a_page_by_date_reads_no_records_far_behind_it(memory):
+    def look(db):
+        assert len(record_lists.by_time(db, Filters(), 5, match="cart")) == 5
+
+    memory.add(*replies(300, "the cart", created_at="2020-01-01"), *replies(10, "cart"))
+    assert steps_of(memory, look) < 20
 
 
 @pytest.mark.parametrize(

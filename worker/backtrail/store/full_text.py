@@ -20,6 +20,7 @@ _MARK = "\ue000"
 class Holder(NamedTuple):
     id: int
     kind: str
+    at: float
     tokens: int
 
 
@@ -31,11 +32,25 @@ class Filtered:
     filters: Filters
 
     def newest_holding(self, match: str, limit: int) -> list[Holder]:
+        return self._holding(match, limit, "desc")
+
+    def ids_of_page(self, match: str, size: int, oldest_first: bool) -> tuple[int, int]:
+        """Between these ids lie the first so many holders by time. Ids mostly follow the time."""
+        some = self._holding(match, size, "asc" if oldest_first else "desc")
+        if len(some) < size:
+            return self._first_and_last
+        times = [holder.at for holder in some]
+        where, edge = ("at <= ?", max(times)) if oldest_first else ("at >= ?", min(times))
+        sql = f"select min(id), max(id) from records where {where}"
+        first, last = self.db.conn.execute(sql, [edge]).fetchone()
+        return first, last
+
+    def _holding(self, match: str, limit: int, order: str) -> list[Holder]:
         where, values = self.filters.sql()
-        sql = f"""select r.id, r.kind, r.tokens from records_fts
+        sql = f"""select r.id, r.kind, r.at, r.tokens from records_fts
             cross join records r on r.id = records_fts.rowid
             where records_fts match ? and records_fts.rowid between ? and ? and {where}
-            order by records_fts.rowid desc limit ?"""
+            order by records_fts.rowid {order} limit ?"""
         values = [self.narrowed(match), *self._first_and_last, *values, limit]
         return list(map(Holder._make, self.db.conn.execute(sql, values)))
 

@@ -27,11 +27,13 @@ def by_time(
 ) -> list[Heading]:
     where, values = filters.sql()
     if match:
-        match = full_text.Filtered(db, filters).narrowed(match)
-        # With the +, SQLite walks along the times until the page is full, and sorts nothing.
-        sign = "+" if full_text.count_holding(db, match) >= full_text.WIDESPREAD else ""
-        where += f" and {sign}r.id in (select rowid from records_fts where records_fts match ?)"
-        values.append(match)
+        passing = full_text.Filtered(db, filters)
+        where += """ and r.id in (select rowid from records_fts
+            where records_fts match ? and rowid between ? and ?)"""
+        values += [
+            passing.narrowed(match),
+            *passing.ids_of_page(match, offset + limit, oldest_first),
+        ]
     order = "r.at, r.id" if oldest_first else "r.at desc, r.id desc"
     return headings(db, f"{where} order by {order} limit ? offset ?", [*values, limit, offset])
 
