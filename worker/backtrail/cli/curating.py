@@ -108,7 +108,7 @@ def forget(
 
 def _progress(report: dict[str, Any]) -> str:
     if not (done := report.get("erasing")):
-        return "Looking…"
+        return "Working…"
     return with_time_left(f"Erasing: {done['share']:.0%}", done["seconds_left"])
 
 

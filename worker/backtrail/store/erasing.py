@@ -115,18 +115,21 @@ def earlier_versions(db: Database, ids: list[int]) -> list[int]:
 
 def drop_if_empty(db: Database, project_id: int | None, session: str | None) -> None:
     """Their names and folders are content too."""
-    sql = """select id from sessions s where (?1 is null or project_id = ?1)
-        and (?2 is null or key = ?2)
-        and not exists (select 1 from records where session_id = s.id)"""
-    empty = [row[0] for row in db.execute(sql, [project_id, session])]
-    for (key,) in db.execute(
-        f"select key from sessions where id {AMONG}", [json.dumps(empty)]
-    ).fetchall():
-        bury_session(db, key)
-    schema.delete_with_dependants(db, "sessions", "id", empty)
+    sql = """select id from sessions
+        where (?1 is null or project_id = ?1) and (?2 is null or key = ?2)"""
+    drop_empty_sessions(db, [row[0] for row in db.execute(sql, [project_id, session])])
     if project_id and not session:
         schema.delete_with_dependants(db, "projects", "id", [project_id])
         db.execute("delete from project_sizes where id = ?", [project_id])
+
+
+def drop_empty_sessions(db: Database, ids: list[int]) -> None:
+    sql = f"""select id, key from sessions s where id {AMONG}
+        and not exists (select 1 from records where session_id = s.id)"""
+    empty = dict(db.execute(sql, [json.dumps(ids)]).fetchall())
+    for key in empty.values():
+        bury_session(db, key)
+    schema.delete_with_dependants(db, "sessions", "id", empty)
 
 
 def last_removal(db: Database) -> int:

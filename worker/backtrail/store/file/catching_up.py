@@ -67,9 +67,8 @@ def catch_up(db: Database, now: Since, note_share: Callable[[float], object]) ->
     for lesson_id in evidence.banned_in_force(db):
         lessons.set_standing(db, lesson_id, "rejected", pinned=False)
     batches.never_distill_again(db, turns)
-    for (session,) in db.execute("select distinct key from sessions").fetchall():
-        if tombstones.forgotten_at(db, session):
-            erasing.drop_if_empty(db, None, session)
+    sessions = db.execute("select id, key from sessions").fetchall()
+    erasing.drop_empty_sessions(db, [i for i, key in sessions if tombstones.forgotten_at(db, key)])
     sql = """select id from projects where key not in (select value from json_each(?))
         and not exists (select 1 from records where project_id = projects.id)"""
     for (project_id,) in (
