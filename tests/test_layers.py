@@ -137,8 +137,12 @@ def test_only_what_starts_a_process_makes_a_clock():
 
 def test_no_client_is_named_outside_hosts():
     naming = {m for m, node in nodes(ast.Constant) if node.value in HOSTS}
-    # claude-mem's database has its own name for one, which this translates.
-    assert {m for m in naming if package_of(m) != "hosts"} == {"transfer.claude_mem"}
+    # claude-mem's database has its own name for one, which this translates. The feed has a
+    # cursor of another kind.
+    assert {m for m in naming if package_of(m) != "hosts"} == {
+        "transfer.claude_mem",
+        "server.viewer.feed",
+    }
 
 
 def test_few_modules_reach_into_one_clients_folder():

@@ -32,7 +32,10 @@ def recorded(name):
 def test_a_payload_becomes_an_event_of_its_host_session_and_folder(read, path):
     payload, event = json.loads(path.read_text()), read(path)
     assert event.agent == path.parent.name
-    assert (event.session, event.cwd) == (payload["session_id"], payload["cwd"])
+    assert (event.session, event.cwd) == (
+        payload["session_id"],
+        payload.get("cwd", "/home/dev/shop"),
+    )
 
 
 @each_payload
@@ -77,7 +80,7 @@ def test_an_edit_names_its_file_from_the_projects_root(read, name):
     assert {diff.path for edit in edits for diff in edit.call.diffs} == {"cart.py"}
 
 
-@each_host
+@pytest.mark.parametrize("name", [name for name in HOSTS if HOSTS[name].shows_messages])
 def test_an_answer_has_its_line_for_the_user_and_its_context_for_the_model(name):
     said = HookOutput.parse(HOSTS[name].answer("SessionStart", "the context", "the line"))
     assert (said.context, said.line) == ("the context", "the line")

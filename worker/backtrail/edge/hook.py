@@ -34,7 +34,7 @@ def run() -> None:
     try:
         envelope = _envelope()
         payload, is_whole, last_byte_at = _read_input()
-        starting = len(payload) < 4096 and b'"SessionStart"' in payload
+        starting = len(payload) < 4096 and b'"sessionstart"' in payload.lower()
         patience, limit = SESSION_START_DEADLINES if starting else DEADLINES
 
         worker = find_worker(data_folder()) if is_whole else None

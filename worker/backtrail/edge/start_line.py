@@ -35,8 +35,7 @@ def first_time_notices(
     if advice := HOSTS[event.agent].advice(home, env):
         notices["rules"] = advice
 
-    # Nobody may be reading a headless run, so what it shows does not count as told in a terminal.
-    path = home.state / ("told-headless.json" if event.headless else "told.json")
+    path = home.state / ("told-headless.json" if _may_go_unseen(event) else "told.json")
     told = read_state(path)
     news = {topic: text for topic, text in notices.items() if told.get(topic) != text}
     if news:
@@ -46,6 +45,11 @@ def first_time_notices(
 
 def missed_notices(home: Home, event: Event) -> list[str]:
     notices = spool.missed(home)
-    if notices and not event.headless:
+    if notices and not _may_go_unseen(event):
         spool.mark_missed_as_told(home)
     return notices
+
+
+def _may_go_unseen(event: Event) -> bool:
+    """Then what the line says does not count as told."""
+    return event.headless or not HOSTS[event.agent].shows_messages

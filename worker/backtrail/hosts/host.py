@@ -76,6 +76,8 @@ class Host(ABC):
     instruction_files: ClassVar[tuple[str, ...]] = ()  # of a project, which it loads by itself
     # Where it puts worktrees: inside a repository's `root`, or elsewhere under its `name`.
     worktree_patterns: ClassVar[tuple[str, ...]] = ()
+    events_without_context: ClassVar[tuple[str, ...]] = ()  # whose answer no model gets
+    shows_messages: ClassVar[bool] = True  # to the user, at a session's start
 
     @abstractmethod
     def read_hook(

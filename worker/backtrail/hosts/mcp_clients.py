@@ -38,13 +38,13 @@ class Client:
         entry: dict[str, Any] = {"command": str(home.launcher), "args": ["mcp"]}
         return {"type": "stdio", **entry} if self.needs_type else entry
 
-    def install(self, home: Home) -> None:
-        def with_entry(text: str) -> str:
-            """What the user has added to it, such as `env`, stays."""
-            old = mapping(mapping(jsonc.loads(text).get(self.section)).get(SERVER))
-            return jsonc.with_member(text, self.section, SERVER, {**old, **self.entry(home)})
+    def with_entry(self, text: str, home: Home) -> str:
+        """What the user has added to it, such as `env`, stays."""
+        old = mapping(mapping(jsonc.loads(text).get(self.section)).get(SERVER))
+        return jsonc.with_member(text, self.section, SERVER, {**old, **self.entry(home)})
 
-        config_files.edit(self.path, with_entry)
+    def install(self, home: Home) -> None:
+        config_files.edit(self.path, lambda text: self.with_entry(text, home))
 
     def uninstall(self) -> None:
         if self.path.exists() and SERVER.encode() in self.path.read_bytes().replace(b"\0", b""):

@@ -63,6 +63,8 @@ class Hooks:
             return Answer(outcome)
         if outcome.event.action == "start":
             return self._welcome(envelope, outcome)
+        if payload["hook_event_name"] in HOSTS[outcome.event.agent].events_without_context:
+            return Answer(outcome)  # or the ledger would say that the hint was told
         reason, hint = parts.hinter.hint(outcome) or (None, "")
         return Answer(outcome, hint, reason)
 

@@ -21,7 +21,9 @@ Format = Literal["jsonl", "claude-mem", "claude-mem export", "toon-memory", "mar
 
 def usual_places() -> dict[str, Path]:
     claude_mem = Path(os.environ.get("CLAUDE_MEM_DATA_DIR") or "~/.claude-mem").expanduser()
-    transcripts = {name: host.history.folders()[0] for name, host in HOSTS.items()}
+    transcripts = {
+        name: folder for name, host in HOSTS.items() for folder in host.history.folders()[:1]
+    }
     return {"claude-mem": claude_mem / "claude-mem.db", **transcripts}
 
 

@@ -8,20 +8,19 @@ from dataclasses import replace
 
 from backtrail.base.json_values import Json, items, mapping, string
 from backtrail.events.call import Call
+from backtrail.hosts import shared_tools
 from backtrail.hosts.calls import ToolUse
-from backtrail.hosts.claude_code.tools import DESCRIBERS as CLAUDE_CODES
 from backtrail.hosts.codex.tools import DESCRIBERS as CODEXS
 from backtrail.hosts.host import Describer
 from backtrail.privacy.cleaning import clean
 
 DECLINED = re.compile(r"The user (?:rejected permission|dismissed this|has specified a rule)")
 
-_HUNK = re.compile(r"(?m)^@@ -(\d+),(\d+) \+(\d+),(\d+) @@.*((?:\n[-+ ].*)*)")
 _TASK_RESULT = re.compile(r"(?s)<task_result>(.*)</task_result>")
 
 
 def _as_claude_codes(result_of: Callable[[ToolUse], Json]) -> Describer:
-    return lambda use: CLAUDE_CODES[use.tool](replace(use, response=result_of(use)))
+    return lambda use: shared_tools.DESCRIBERS[use.tool](replace(use, response=result_of(use)))
 
 
 def _lines_read(use: ToolUse) -> Json:
@@ -33,13 +32,8 @@ def _lines_read(use: ToolUse) -> Json:
 
 def _hunks(use: ToolUse) -> Json:
     """The file shows whether a hunk begins inside a private span."""
-    keys = ("oldStart", "oldLines", "newStart", "newLines")
-    hunks = [
-        {**dict(zip(keys, map(int, numbers))), "lines": lines.split("\n")[1:]}
-        for *numbers, lines in _HUNK.findall(string(use.result.get("diff")))
-    ]
     path = use.place.relative(clean(use.input.get("file_path")), use.cwd)
-    return {"structuredPatch": hunks, "originalFile": use.place.read(path)}
+    return shared_tools.patched(string(use.result.get("diff")), use.place.read(path) or "")
 
 
 def _report(use: ToolUse) -> Json:
@@ -63,8 +57,7 @@ def _skill(use: ToolUse) -> Call:
 
 
 DESCRIBERS: dict[str, Describer] = {
-    **{name: CLAUDE_CODES[name] for name in ("Write", "Grep", "Glob", "TodoWrite")},
-    "Bash": CODEXS["Bash"],
+    **shared_tools.DESCRIBERS,
     "Read": _as_claude_codes(_lines_read),
     "Edit": _as_claude_codes(_hunks),
     "Agent": _as_claude_codes(_report),
