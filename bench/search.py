@@ -9,10 +9,13 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from functools import partial
+from statistics import median
 from typing import Any
 from urllib.parse import urlencode
 
 import chromadb
+import psutil
 from chromadb.config import Settings
 
 from backtrail.search.keywords import terms_of
@@ -20,7 +23,7 @@ from backtrail.search.vectors import models
 from backtrail.search.vectors.embedder import Embedder
 from backtrail.search.vectors.index import AWAKE_SECONDS
 from bench.corpus import Writer
-from bench.harness import fire, load, machine, medians, megabytes, ratio, relay, report
+from bench.harness import fire, load, machine, medians, megabytes, ratio, relay, report, seconds
 from tests.support.sandbox import Sandbox, wait_for
 
 
@@ -77,17 +80,24 @@ def bare_parts(box: Sandbox) -> Callable[[], object]:
 
 
 def hook_while_embedding(box: Sandbox) -> None:
+    """The child is frozen for every other twenty hooks, so that a busy moment falls on both."""
     session, writer = box.session(box.folder), Writer(1)
 
-    def median() -> float:
-        calls = iter([writer.call(session) for _ in range(205)])
-        return medians(lambda: fire(box, next(calls), session.env))[0]
+    def twenty() -> list[float]:
+        calls = [writer.call(session) for _ in range(20)]
+        return [seconds(partial(fire, box, call, session.env)) for call in calls]
 
     wait_for(lambda: box.get("/internal/status")["vectors"]["state"] == "ready", 600)
-    busy = median()
+    (child,) = psutil.Process(box.home.worker().pid).children()
+    busy, idle = [], []
+    for _ in range(10):
+        busy += twenty()
+        child.suspend()
+        idle += twenty()
+        child.resume()
     assert box.get("/internal/status")["vectors"]["backlog"]
+    report("Tool hook while embedding, over idle", ratio(median(busy), median(idle)), "1.5x")
     box.cli("flush", "--timeout", 3600)
-    report("Tool hook while embedding, over idle", ratio(busy, median()), "1.5x")
 
 
 def memory(box: Sandbox, waits_for_idle: bool) -> None:

@@ -1,6 +1,6 @@
 """The Python environment that the worker and the CLI run in: one for each `requirements.lock`.
 
-It is built with what a worker needs to start, which is a sixth of it. Whatever imports another of
+It is built with what a worker needs to start, which is a tenth of it. Whatever imports another of
 its libraries calls `complete` first.
 """
 
@@ -21,8 +21,8 @@ from backtrail.launch.packages import Installer
 
 OLDEST, NEWEST = 11, 14
 
-FIRST = Path("extras", "first.txt")
-# In an environment that is not complete: a copy of its lock file.
+LOCK, FIRST = "requirements.lock", "extras/first.txt"
+# In an environment that is not complete: the rest of its lock file.
 PENDING = "pending.lock"
 
 _PROBE = f"""import sys, sqlite3
@@ -34,7 +34,7 @@ print(sys.executable)"""
 def folder(root: Path = Path(ROOT), cache: Path | None = None) -> Path:
     import hashlib  # with it comes OpenSSL, which the relay does without
 
-    digest = hashlib.sha256((root / "requirements.lock").read_bytes()).hexdigest()[:16]
+    digest = hashlib.sha256((root / LOCK).read_bytes()).hexdigest()[:16]
     return (cache or cache_folder()) / "environments" / digest
 
 
@@ -97,7 +97,8 @@ def _build(installer: Installer, root: Path, target: Path) -> None:
     shutil.rmtree(draft, ignore_errors=True)
     try:
         installer.install("Backtrail's packages", _suitable_python(), draft, root / FIRST)
-        shutil.copy(root / "requirements.lock", draft / PENDING)
+        first, every = ((root / name).read_bytes().splitlines(True) for name in (FIRST, LOCK))
+        (draft / PENDING).write_bytes(b"".join(line for line in every if line not in first))
         shutil.rmtree(target, ignore_errors=True)
         draft.rename(target)
     finally:

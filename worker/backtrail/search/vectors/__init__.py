@@ -1,5 +1,5 @@
 """Search by meaning.
 
 In the worker: `index` supervises, through `process`, and `meaning` serves one query.
-In the child, where a crash or 250 MB can be afforded: `child`, `embedder`, `models` and `chroma`.
+In the child, where a crash or 200 MB can be afforded: `child`, `embedder`, `models` and `chroma`.
 """

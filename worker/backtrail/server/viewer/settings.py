@@ -59,7 +59,7 @@ SECTIONS = {
         Field(
             "channel", "Channel", "beta turns on Endless Mode: a handover after each compaction."
         ),
-        Field("vectors", "Search by meaning", "Takes about 250 MB of memory while you work."),
+        Field("vectors", "Search by meaning", "Takes about 200 MB of memory while you work."),
         Field("embedding_model", "Embedding model", "Its name on the hub, or a folder."),
     ],
     "Capture": [
