@@ -22,9 +22,7 @@ from backtrail.hosts.mcp_clients import clients
         '\ufeff{\r\n  "SECTION": { // none yet\r\n  },\r\n  "z": [1,]\r\n}',
     ],
 )
-@pytest.mark.parametrize(
-    "agent", ["cursor", "gemini", "opencode", "vscode", "windsurf", "claude-desktop"]
-)
+@pytest.mark.parametrize("agent", ["cursor", "opencode", "vscode", "windsurf", "claude-desktop"])
 def test_an_edit_keeps_the_rest_is_idempotent_and_is_undone(memory, monkeypatch, agent, before):
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     client = clients()[agent]

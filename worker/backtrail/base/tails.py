@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 
 
@@ -13,3 +14,17 @@ def last_bytes(path: str, most: int) -> bytes:
                 file.seek(max(os.fstat(file.fileno()).st_size - most, 0))
                 return file.read(most)
     return b""
+
+
+def lines_backwards(path: str, most: int) -> Iterator[bytes]:
+    """The whole lines among the last `most` bytes. It reads little more than is asked for."""
+    with suppress(OSError, ValueError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                size = position = os.fstat(file.fileno()).st_size
+                rest, step = b"", 1 << 14
+                while position and size - position < most:
+                    step = min(step * 2, position)
+                    position = file.seek(position - step)
+                    rest, *lines = (file.read(step) + rest).split(b"\n")
+                    yield from reversed(lines if position else [rest, *lines])

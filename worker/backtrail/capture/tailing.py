@@ -10,7 +10,8 @@ from pathlib import Path
 from backtrail.base.errors import BadInput
 from backtrail.base.json_values import Json, string
 from backtrail.base.uids import stable_uid
-from backtrail.hosts.history import History, Moment, moments, rows_in
+from backtrail.hosts.history import Moment, moments, rows_in
+from backtrail.hosts.host import Host
 from backtrail.hosts.registry import HOSTS
 from backtrail.store.transcripts import Followed, Transcript
 
@@ -47,7 +48,7 @@ def read_on(session: Followed, file: Transcript) -> Reading:
         size = path.stat().st_size
         if size == file.cursor.get("size") and not file.awaited:
             return Reading(file)
-        return _read(HOSTS[session.agent].history, file, size)
+        return _read(HOSTS[session.agent], file, size)
     except OSError as error:
         return Reading(file, error=error.strerror)
     except Exception as error:
@@ -60,17 +61,19 @@ def read_before(session: Followed, file: Transcript) -> list[Moment]:
     if not (end := file.cursor.get("start")) or not Path(file.path).is_file():
         return []
     rows = (row for _, row in _rows(Path(file.path), 0, end))
-    return list(moments(HOSTS[session.agent].history.reader({}), rows))
+    host = HOSTS[session.agent]
+    return list(moments(host.history.reader(host.first_bookmark(Path(file.path))), rows))
 
 
 def fault(error: Exception) -> str:
     return f"{type(error).__name__} in Backtrail"
 
 
-def _read(history: History, file: Transcript, size: int) -> Reading:
+def _read(host: Host, file: Transcript, size: int) -> Reading:
     cursor = file.cursor if size >= file.cursor.get("size", 0) else {}  # else it was written anew
-    start, bookmark = cursor.get("start", 0), cursor.get("bookmark", {})
-    reader, found, last_turn = history.reader(deepcopy(bookmark)), list[Moment](), 0
+    start = cursor.get("start", 0)
+    bookmark = cursor.get("bookmark") or host.first_bookmark(Path(file.path))
+    reader, found, last_turn = host.history.reader(deepcopy(bookmark)), list[Moment](), 0
     for position, row in _rows(Path(file.path), start, size):
         if (place := reader.bookmark(row)) is not None:
             start, bookmark, last_turn = position, place, len(found)

@@ -68,7 +68,7 @@ class History(Protocol):
         """The transcript, and those of its subagents that must be read with it."""
 
     def reader(self, bookmark: Json) -> Reader:
-        """The bookmark is empty at a file's start."""
+        """At a file's start, the bookmark is `Host.first_bookmark`."""
 
     def owner_of_notes(self, folder: Path, roots: list[str], rows: Rows) -> str | None:
         """If the client keeps a project's notes in that folder: its path, or else a name."""

@@ -78,6 +78,9 @@ class Host(ABC):
     worktree_patterns: ClassVar[tuple[str, ...]] = ()
     events_without_context: ClassVar[tuple[str, ...]] = ()  # whose answer no model gets
     shows_messages: ClassVar[bool] = True  # to the user, at a session's start
+    # Of its transcripts in the history's folders, if other things lie there that are not to import.
+    transcript_patterns: ClassVar[tuple[str, ...]] = ()
+    briefs_with_prompt: ClassVar[bool] = False  # the briefing waits for the first prompt's hook
 
     @abstractmethod
     def read_hook(
@@ -100,6 +103,10 @@ class Host(ABC):
     def recognises(self, payload: Json) -> bool:
         """Whether the payload is its own, though it came through another client's hooks."""
         return False
+
+    def first_bookmark(self, transcript: Path) -> Json:
+        """What a reader needs at the file's start, and only the file's place tells."""
+        return {}
 
     def own_notes_folders(self) -> str | None:
         """A glob of the folders in which it keeps a memory of its own."""

@@ -60,7 +60,6 @@ def clients() -> dict[str, Client]:
     commented = config / "opencode" / "opencode.jsonc"
     return {
         "cursor": Client(user / ".cursor" / "mcp.json", needs_type=True),
-        "gemini": Client(user / ".gemini" / "settings.json"),
         "opencode": Client(
             commented if commented.exists() else commented.with_suffix(".json"), "mcp"
         ),

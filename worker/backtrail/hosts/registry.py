@@ -9,12 +9,15 @@ from backtrail.events.event import Envelope, Event
 from backtrail.hosts.claude_code.host import ClaudeCode
 from backtrail.hosts.codex.host import Codex
 from backtrail.hosts.cursor.host import Cursor
+from backtrail.hosts.gemini.host import Gemini
 from backtrail.hosts.host import Host
 from backtrail.hosts.opencode.host import Opencode
 
 # The plugin's own host. The hooks of 0.1.0 named none.
 DEFAULT = ClaudeCode()
-HOSTS: dict[str, Host] = {host.name: host for host in (DEFAULT, Codex(), Opencode(), Cursor())}
+HOSTS: dict[str, Host] = {
+    host.name: host for host in (DEFAULT, Codex(), Gemini(), Opencode(), Cursor())
+}
 
 
 def read_hook(home: Home, envelope: Envelope, payload: Json) -> tuple[Event, Json]:

@@ -10,7 +10,7 @@ from backtrail.capture.intake import Paused, Stored
 from backtrail.capture.recording import ends_turn
 from backtrail.edge.start_line import first_time_notices, missed_notices, paused_notice, start_line
 from backtrail.events import spool
-from backtrail.events.event import Envelope, open_envelope
+from backtrail.events.event import Envelope, Event, open_envelope
 from backtrail.hosts.host import Uneventful
 from backtrail.hosts.registry import HOSTS
 from backtrail.memory.parts import Parts
@@ -37,6 +37,7 @@ class Hooks:
     def __init__(self, parts: Parts, state: Callable[[], list[str]]) -> None:
         """`state` gives what the start line says of the worker."""
         self._parts, self._state = parts, state
+        self._briefings: dict[str, str] = {}  # that wait for their session's first prompt
 
     def answer_bytes(self, body: bytes) -> bytes:
         """From what a hook posts to what it prints."""
@@ -50,8 +51,17 @@ class Hooks:
             return b""
         if not answer.outcome:
             return b""
-        host = HOSTS[answer.outcome.event.agent]
-        return host.answer(payload["hook_event_name"], answer.context, answer.line)
+        host, context = HOSTS[answer.outcome.event.agent], answer.context
+        if host.briefs_with_prompt and isinstance(answer.outcome, Stored):
+            context = self._put_off_briefing(answer.outcome.event, context)
+        return host.answer(payload["hook_event_name"], context, answer.line)
+
+    def _put_off_briefing(self, event: Event, context: str) -> str:
+        if event.action == "start":
+            self._briefings[event.session] = context
+            return ""
+        briefing = self._briefings.pop(event.session, "")
+        return "\n".join(filter(None, [briefing, context]))
 
     def answer(self, envelope: Envelope, payload: Json) -> Answer:
         parts = self._parts

@@ -78,7 +78,12 @@ def _in_order(family: Family, tally: Tally, advance: Advance) -> Iterator[Moment
         yield from moments(history.reader({}), history.rows(family.paths[0]))
         advance(family.paths[0].stat().st_size)
         return
-    streams = [moments(history.reader({}), _rows(path, tally, advance)) for path in family.paths]
+    streams = [
+        moments(
+            history.reader(HOSTS[family.host].first_bookmark(path)), _rows(path, tally, advance)
+        )
+        for path in family.paths
+    ]
     streams[MOST_OPEN_FILES:] = [iter(list(stream)) for stream in streams[MOST_OPEN_FILES:]]
     yield from heapq.merge(*streams, key=lambda moment: moment.at)
 

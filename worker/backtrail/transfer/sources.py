@@ -18,6 +18,8 @@ from backtrail.transfer.textfile import numbered_lines
 
 Format = Literal["jsonl", "claude-mem", "claude-mem export", "toon-memory", "markdown"]
 
+_ANY_SOURCE = ("*.jsonl", "*.jsonl.zst", "*.md", "claude-mem.db", "data.toon")
+
 
 def usual_places() -> dict[str, Path]:
     claude_mem = Path(os.environ.get("CLAUDE_MEM_DATA_DIR") or "~/.claude-mem").expanduser()
@@ -39,7 +41,7 @@ def files_of(source: str) -> list[Path]:
         found = [path / "CLAUDE.md", path / "AGENTS.md", path / toon_memory.IN_A_PROJECT]
     else:
         folders = HOSTS[source].history.folders() if source in HOSTS else [path]
-        patterns = ("*.jsonl", "*.jsonl.zst", "*.md", "claude-mem.db", "data.toon")
+        patterns = (HOSTS[source].transcript_patterns if source in HOSTS else ()) or _ANY_SOURCE
         found = [
             file for folder in folders for pattern in patterns for file in folder.rglob(pattern)
         ]
