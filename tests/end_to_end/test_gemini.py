@@ -5,10 +5,8 @@ from pathlib import Path
 
 from tests.conftest import program
 from tests.support.drive_gemini import SETTINGS, calls, command, run_gemini, says
-from tests.support.recordings import verbatim
+from tests.support.errands import FINDING, assert_the_cart_is_remembered, mend_the_jam
 from tests.support.sandbox import files_holding
-
-FINDING = "The cart fails because nothing sets its price."
 
 
 def test_work_in_each_is_recalled_in_the_other(box, memory):
@@ -22,14 +20,7 @@ def test_work_in_each_is_recalled_in_the_other(box, memory):
     box.cli("install", "--agent", "gemini")
     box.start()
     (box.repo / "cart.py").write_text("total = price\n")
-    other = box.session()
-    other.prompt("Make the jam")
-    other.bash("python3 jam.py", "NameError: name 'sugar' is not defined", fails=True)
-    other.edit("jam.py", "stir()", "sugar = 3\nstir()")
-    other.bash("python3 jam.py", "quince")
-    other.reply("Jammed.")
-    box.cli("flush")
-    (box.repo / "jam.py").write_text("sugar\n")
+    mend_the_jam(box)
 
     fix = {"old_string": "total", "new_string": "price = 3\ntotal", "instruction": "Set it"}
     script = [
@@ -47,17 +38,7 @@ def test_work_in_each_is_recalled_in_the_other(box, memory):
     assert "Make the jam" in requests[0] and "backtrail-mem-search" in requests[0]
     assert "Records of project shop" in requests[1]
     assert "Fixed by" in requests[1]
-    assert "Mend the cart" in box.session().start().context
-
-    lines = box.cli("export").splitlines()
-    exported = {line["title"]: line for line in map(json.loads, reversed(lines))}
-    assert exported["Lids are tin"]["origin"] == "agent"
-    assert exported["Mend the cart"]["headless"]
-    assert exported[FINDING]["role"] == "narration"
-    assert memory.load(folder / "tmp").errors == []
-    live = {uid: one for uid, one in verbatim(lines).items() if one["agent"] == "gemini"}
-    assert live == verbatim(memory.exported().splitlines())
-    assert box.cli("import", "gemini", "--json")["added"] == 0
+    assert_the_cart_is_remembered(box, memory, "gemini", folder / "tmp")
 
     box.env["BACKTRAIL_DISABLE"] = "1"
     script = [says("The door opens with walnut9083 today.") + command("true"), says("Opened.")]

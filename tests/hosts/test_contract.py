@@ -80,7 +80,7 @@ def test_an_edit_names_its_file_from_the_projects_root(read, name):
     assert {diff.path for edit in edits for diff in edit.call.diffs} == {"cart.py"}
 
 
-@pytest.mark.parametrize("name", [name for name in HOSTS if HOSTS[name].shows_messages])
+@pytest.mark.parametrize("name", sorted(HOSTS.keys() - {"copilot", "cursor"}))  # which differ
 def test_an_answer_has_its_line_for_the_user_and_its_context_for_the_model(name):
     said = HookOutput.parse(HOSTS[name].answer("SessionStart", "the context", "the line"))
     assert (said.context, said.line) == ("the context", "the line")

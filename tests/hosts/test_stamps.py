@@ -9,8 +9,7 @@ from tests.support.memory import Memory
 from tests.support.recordings import Recording, verbatim
 from tests.support.sandbox import files_holding
 
-CLIENTS = ["gemini"]
-each_client = pytest.mark.parametrize("client", CLIENTS)
+each_client = pytest.mark.parametrize("client", ["gemini", "copilot"])
 each_recording = pytest.mark.parametrize("name", ["script", "terminal"])
 NARRATION = "The total ignores the quantity, because only prices are summed."
 
@@ -47,6 +46,28 @@ def test_hooks_that_come_again_much_later_add_nothing(memory, client, name):
     recording.payloads.reverse()
     recording.play()
     assert stored(memory) == once
+
+
+@each_client
+@each_recording
+def test_listening_row_by_row_leaves_nothing_to_import(memory, client, name):
+    recording = Recording(memory, client, name)
+    for payload in recording.payloads:
+        recording.send(payload)
+    files = {path: path.read_text() for path in recording.folder.rglob("*.jsonl")}
+    for length in range(1, max(text.count("\n") for text in files.values()) + 2):
+        for path, text in files.items():
+            path.write_text("".join(text.splitlines(keepends=True)[:length]))
+        with memory.parts.store.writing() as db:
+            db.execute("update transcripts set due_at = 1")
+        memory.distill()
+    assert recording.load().added == 0
+
+
+@each_client
+def test_a_reply_may_be_the_same_as_the_one_before(memory, client):
+    Recording(memory, client, "script", {"Same.": "Mended."}).play()
+    assert memory.texts("reply").count("Mended.") == 2
 
 
 @each_client

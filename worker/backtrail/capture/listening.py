@@ -88,7 +88,12 @@ class Listener:
     def _lags(self, session: Followed, reading: Reading) -> bool:
         file = reading.file
         waited = self._store.clock.now() - (file.due_at or 0)
-        if not (file.awaited and reading.cursor and 0 <= waited < LAG_SECONDS):
+        if not (file.awaited and 0 <= waited < LAG_SECONDS):
+            return False
+        if not HOSTS[session.agent].tells_replies:  # the file itself may be yet to come
+            stops = _events(session, [moment for moment in reading.fresh if moment.name == "Stop"])
+            return not any(stop.event.turn == file.awaited for stop in stops)
+        if not reading.cursor:
             return False
         replies = _events(session, [moment for moment in reading.moments if moment.name == "Stop"])
         return not any(file.awaited in reply.uids for reply in replies)

@@ -4,6 +4,7 @@ import re
 
 from backtrail.activity.attempts import fingerprints_of
 from backtrail.events.event import Entry, Event
+from backtrail.hosts.registry import HOSTS
 from backtrail.hosts.talk import APPROVED, REJECTED
 from backtrail.model import Project, Record
 from backtrail.store import (
@@ -67,7 +68,8 @@ def record_late(db: Database, event: Event, session: Followed, prepared: Prepare
     record = prepared.record
     if records.is_known(db, record.uid) or not sessions.described(db, session.id):
         return
-    if record_lists.twin(db, session.key, record, records.last_change(db)):
+    may_be_stored = record.kind != "reply" or HOSTS[session.agent].tells_replies
+    if may_be_stored and record_lists.twin(db, session.key, record, records.last_change(db)):
         return
     record.project_id, record.session_id = session.project_id, session.id
     if event.action == "prompt" and (joined := turns.holding(db, session.id, event.turn, event.at)):
@@ -130,7 +132,8 @@ def _follow_transcript(db: Database, event: Event, session_id: int) -> None:
     if not event.transcript or not (begins or ends_turn(event) or event.action == "reply"):
         return
     uid = event.entry.uid if event.entry and not event.entry.failed else None
-    transcripts.follow(db, session_id, event, awaited=uid if ends_turn(event) else None)
+    awaited = uid if HOSTS[event.agent].tells_replies else event.turn
+    transcripts.follow(db, session_id, event, awaited if ends_turn(event) else None)
     if begins and event.turn:
         transcripts.admit_turn(db, session_id, event.turn, uid)
 

@@ -9,14 +9,19 @@ from typing import Any
 
 from backtrail.base.json_values import Json, items, mapping, string
 from backtrail.base.place import Place
+from backtrail.base.tails import last_bytes
 from backtrail.base.text import ends, headline
 from backtrail.events.call import Call, Diff, Task
 from backtrail.events.event import FileUse
 from backtrail.privacy.cleaning import clean
 from backtrail.privacy.fields import without_labelled_secrets
+from backtrail.privacy.redact import storable
+from backtrail.privacy.spans import has_private
 
 INPUT_LIMIT = 2_000
 RESULT_LIMIT = 4_000
+LARGEST_OUTPUT = 4 << 20
+OUTPUT_END = 8_000
 
 _NEVER_KEPT = {"base64", "blob", "originalFile", "original_file", "updated_file"}
 
@@ -71,6 +76,18 @@ def task_list(steps: Iterable[tuple[Any, Any]]) -> Call:
 def option_meaning(question: Json, choice: str) -> str:
     options = map(mapping, items(question.get("options")))
     return " ".join(clean(o.get("description")) for o in options if o.get("label") == choice)
+
+
+def with_end_of_output(start: str, path: str) -> str:
+    """Of a long output, whose whole the client has put in that file."""
+    if not (data := last_bytes(path, LARGEST_OUTPUT)):
+        return start
+    whole = storable(data.decode(errors="replace"))
+    # What begins in the part that is left out could not be hidden in the rest.
+    is_safe = len(data) < LARGEST_OUTPUT and not has_private(whole) and "PRIVATE KEY" not in whole
+    end = whole[-OUTPUT_END:].partition("\n")[2] if is_safe else ""
+    start = start.rpartition("\n")[0] or start
+    return f"{start}\n[cut]\n{end}"
 
 
 def diff_of(old: Any, new: Any) -> str:

@@ -80,6 +80,7 @@ class Host(ABC):
     shows_messages: ClassVar[bool] = True  # to the user, at a session's start
     # Of its transcripts in the history's folders, if other things lie there that are not to import.
     transcript_patterns: ClassVar[tuple[str, ...]] = ()
+    tells_replies: ClassVar[bool] = True  # else the listener waits for them in the transcript
     briefs_with_prompt: ClassVar[bool] = False  # the briefing waits for the first prompt's hook
 
     @abstractmethod

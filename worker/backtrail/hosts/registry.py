@@ -8,6 +8,7 @@ from backtrail.base.json_values import Json
 from backtrail.events.event import Envelope, Event
 from backtrail.hosts.claude_code.host import ClaudeCode
 from backtrail.hosts.codex.host import Codex
+from backtrail.hosts.copilot.host import Copilot
 from backtrail.hosts.cursor.host import Cursor
 from backtrail.hosts.gemini.host import Gemini
 from backtrail.hosts.host import Host
@@ -16,7 +17,7 @@ from backtrail.hosts.opencode.host import Opencode
 # The plugin's own host. The hooks of 0.1.0 named none.
 DEFAULT = ClaudeCode()
 HOSTS: dict[str, Host] = {
-    host.name: host for host in (DEFAULT, Codex(), Gemini(), Opencode(), Cursor())
+    host.name: host for host in (DEFAULT, Codex(), Gemini(), Opencode(), Cursor(), Copilot())
 }
 
 

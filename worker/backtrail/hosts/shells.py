@@ -8,6 +8,7 @@ _AGENT_MARKS = (
     "CLAUDECODE",
     "CODEX_THREAD_ID",
     "CODEX_SANDBOX",
+    "COPILOT_CLI",
     "CURSOR_AGENT",
     "GEMINI_CLI",
     "OPENCODE",

@@ -54,7 +54,7 @@ class Hooks:
         host, context = HOSTS[answer.outcome.event.agent], answer.context
         if host.briefs_with_prompt and isinstance(answer.outcome, Stored):
             context = self._put_off_briefing(answer.outcome.event, context)
-        return host.answer(payload["hook_event_name"], context, answer.line)
+        return host.answer(payload.get("hook_event_name", ""), context, answer.line)
 
     def _put_off_briefing(self, event: Event, context: str) -> str:
         if event.action == "start":
@@ -73,7 +73,7 @@ class Hooks:
             return Answer(outcome)
         if outcome.event.action == "start":
             return self._welcome(envelope, outcome)
-        if payload["hook_event_name"] in HOSTS[outcome.event.agent].events_without_context:
+        if payload.get("hook_event_name") in HOSTS[outcome.event.agent].events_without_context:
             return Answer(outcome)  # or the ledger would say that the hint was told
         reason, hint = parts.hinter.hint(outcome) or (None, "")
         return Answer(outcome, hint, reason)

@@ -10,20 +10,15 @@ from typing import TYPE_CHECKING
 
 from backtrail.base.home import Home
 from backtrail.base.json_values import Json, mapping, string
-from backtrail.base.tails import last_bytes
 from backtrail.events.call import Outcome
 from backtrail.events.event import Envelope
+from backtrail.hosts.calls import with_end_of_output
 from backtrail.hosts.claude_code import client, tools
 from backtrail.hosts.host import Circumstances, Host, process_id
-from backtrail.privacy.redact import storable
-from backtrail.privacy.spans import has_private
 
 if TYPE_CHECKING:
     from backtrail.hosts.history import History
     from backtrail.hosts.installer import Installer
-
-LARGEST_OUTPUT = 4 << 20
-OUTPUT_END = 8_000
 
 
 class ClaudeCode(Host):
@@ -94,11 +89,7 @@ class ClaudeCode(Host):
 def _end_of_output(payload: Json) -> Json:
     """Of a command's long output, hooks get the start, and the path of the whole."""
     response = mapping(payload.get("tool_response")) if payload.get("tool_name") == "Bash" else {}
-    if not (data := last_bytes(string(response.get("persistedOutputPath")), LARGEST_OUTPUT)):
+    if not (path := string(response.get("persistedOutputPath"))):
         return {}
-    start, whole = string(response.get("stdout")), storable(data.decode(errors="replace"))
-    # What begins in the part that is left out could not be hidden in the rest.
-    is_safe = len(data) < LARGEST_OUTPUT and not has_private(whole) and "PRIVATE KEY" not in whole
-    end = whole[-OUTPUT_END:].partition("\n")[2] if is_safe else ""
-    start = start.rpartition("\n")[0] or start
-    return {"tool_response": response | {"stdout": f"{start}\n[cut]\n{end}"}}
+    stdout = with_end_of_output(string(response.get("stdout")), path)
+    return {"tool_response": response | {"stdout": stdout}}
