@@ -8,6 +8,7 @@ from backtrail.hosts.claude_code import results
 from backtrail.hosts.claude_code.rewinds import Rewinds
 from backtrail.hosts.claude_code.rows import Row, blocks_of, text_of
 from backtrail.hosts.history import Moment
+from backtrail.hosts.words import LatestWords
 
 
 class Reader:
@@ -20,8 +21,7 @@ class Reader:
         self._calls: dict[str, tuple[Moment, Json]] = {}  # that wait for their results
         self._queue: list[tuple[float, str]] = []  # what was sent while the agent worked
         self._command: Moment | None = None  # a prompt only if the agent then starts to work
-        # The agent's latest words. What follows shows whether they were narration or a reply.
-        self._words: Moment | None = None
+        self._words = LatestWords()
         self._message_id: object = None
 
     def bookmark(self, row: Json) -> Json | None:
@@ -45,10 +45,10 @@ class Reader:
         elif seen.type == "user":
             yield from self._read_client(seen, seen.at)
         elif row.get("subtype") in ("stop_hook_summary", "turn_duration"):
-            yield from self._reply()
+            yield from self._words.reply()
 
     def finish(self) -> Iterator[Moment]:
-        return (replace(reply, is_provisional=True) for reply in self._reply())
+        return self._words.last()
 
     def _read_model(self, row: Row, now: Moment) -> Iterator[Moment]:
         if command := self._command:
@@ -56,21 +56,20 @@ class Reader:
             now = self._moment(row, now.at)
             yield command
         if text := row.text:
-            if self._words and self._message_id and row.message.get("id") == self._message_id:
-                text = f"{self._words.payload['last_assistant_message']}\n{text}"
+            if self._words.text and self._message_id and row.message.get("id") == self._message_id:
+                text = f"{self._words.text}\n{text}"
             else:
-                yield from self._narration()
-            name = "SubagentStop" if row.subagent else "Stop"
-            self._words = now.named(name, last_assistant_message=text)
+                yield from self._words.narration()
+            self._words.hold(now, text)
             self._message_id = row.message.get("id")
         for block in row.blocks:
             if block.get("type") == "tool_use":
-                yield from self._narration()
+                yield from self._words.narration()
                 self._calls[string(block.get("id"))] = now, block
 
     def _read_prompt(self, row: Row, at: float, undone_since: float | None) -> Iterator[Moment]:
         yield from self._results(row, at)
-        yield from self._reply()
+        yield from self._words.reply()
         if not row.is_queued:
             yield from (results.unanswered(*call) for call in self._calls.values())
             self._calls.clear()
@@ -90,7 +89,7 @@ class Reader:
         yield from self._results(row, at)
         if not row.text:
             return
-        yield from self._reply()
+        yield from self._words.reply()
         now = self._moment(row, at)
         if row.subagent:
             if not row.data.get("isMeta") and not row.text.startswith("[Request interrupted"):
@@ -120,15 +119,6 @@ class Reader:
         for block in row.results:
             if call := self._calls.pop(string(block.get("tool_use_id")), None):
                 yield from results.answered(self._moment(row, at), call[1], block, row)
-
-    def _reply(self) -> Iterator[Moment]:
-        words, self._words = self._words, None
-        if words:
-            yield words
-
-    def _narration(self) -> Iterator[Moment]:
-        """A subagent's is left out, since its report says what it found."""
-        return (words.named("Narration") for words in self._reply() if words.name == "Stop")
 
     def _moment(self, row: Row, at: float) -> Moment:
         payload = {"session_id": row.data.get("sessionId"), "cwd": row.data.get("cwd")}

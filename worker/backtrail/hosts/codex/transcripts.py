@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass, field, replace
 from backtrail.base.json_values import Json, items, mapping, string
 from backtrail.hosts.codex import calls
 from backtrail.hosts.history import Moment, time_of
+from backtrail.hosts.words import LatestWords
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _HELPERS = ("memory_consolidation", "guardian_review", "compact", {"other": "guardian"})
@@ -36,8 +37,7 @@ class Reader:
     def __init__(self, bookmark: Json) -> None:
         self._known = _Known(**bookmark)
         self._calls: dict[str, Json] = {}  # that wait for their output
-        # The agent's latest words. What follows shows whether they were narration or a reply.
-        self._words: Moment | None = None
+        self._words = LatestWords()
 
     def bookmark(self, row: Json) -> Json | None:
         if mapping(row.get("payload")).get("type") != "task_started":
@@ -59,7 +59,7 @@ class Reader:
             yield from self._read_data(data, self._moment(at))
 
     def finish(self) -> Iterator[Moment]:
-        return (replace(reply, is_provisional=True) for reply in self._reply())
+        return self._words.last()
 
     def _begin(self, meta: Json) -> None:
         known, git, source = self._known, mapping(meta.get("git")), mapping(meta.get("source"))
@@ -87,7 +87,7 @@ class Reader:
             elif not _text_of(data).startswith("<user_instructions>"):
                 yield from self._message(now, data.get("role") == "user", _text_of(data))
         elif kind in _CALLS:
-            yield from self._narration()
+            yield from self._words.narration()
             if data.get("name") != "exec":  # a script's commands are items of their own
                 self._calls[call_id] = data
         elif kind.endswith("_call_output") and (call := self._calls.pop(call_id, None)):
@@ -111,35 +111,26 @@ class Reader:
 
     def _message(self, now: Moment, is_users: bool, text: str) -> Iterator[Moment]:
         if is_users:
-            yield from self._reply()
+            yield from self._words.reply()
             self._known.prompts.append(now.at)
             yield now.named("UserPromptSubmit", prompt=text)
         else:
-            yield from self._narration()
-            name = "SubagentStop" if "agent_id" in now.payload else "Stop"
-            self._words = now.named(name, last_assistant_message=text)
+            yield from self._words.narration()
+            self._words.hold(now, text)
 
     def _end_turn(self, now: Moment) -> Iterator[Moment]:
         for call in self._calls.values():
             stopped = replace(now, payload=now.payload | calls.of_call(call, ""))
             yield stopped.named("PostToolUseFailure", is_interrupt=True)
         self._calls.clear()
-        yield from self._reply()
+        yield from self._words.reply()
 
     def _rewind(self, now: Moment, turns: object) -> Iterator[Moment]:
         prompts = self._known.prompts
         if isinstance(turns, int) and turns > 0 and prompts and "agent_id" not in now.payload:
-            yield from self._reply()
+            yield from self._words.reply()
             yield now.named("Rewind", since=prompts[-turns:][0], turn_id=None)
             del prompts[-turns:]
-
-    def _reply(self) -> Iterator[Moment]:
-        words, self._words = self._words, None
-        if words:
-            yield words
-
-    def _narration(self) -> Iterator[Moment]:
-        return (words.named("Narration") for words in self._reply() if words.name == "Stop")
 
     def _moment(self, at: float) -> Moment:
         known = self._known

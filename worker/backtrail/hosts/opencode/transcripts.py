@@ -1,11 +1,12 @@
 """opencode's messages, told as its plugin tells them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from backtrail.base.json_values import Json, mapping, string
 from backtrail.hosts.history import Moment
 from backtrail.hosts.opencode import parts
+from backtrail.hosts.words import LatestWords
 
 _TYPED = ("text", "file", "agent", "subtask")
 _USERS_COMMAND = "The following tool was executed by the user"
@@ -16,16 +17,8 @@ class _Speaker:
     """A session's own agent, or one of its subagents."""
 
     turn: str | None = None
-    words: Moment | None = None  # what follows shows whether they were narration or a reply
+    words: LatestWords = field(default_factory=LatestWords)
     is_users_command: bool = False
-
-    def reply(self) -> Iterator[Moment]:
-        words, self.words = self.words, None
-        if words:
-            yield words
-
-    def narration(self) -> Iterator[Moment]:
-        return (words.named("Narration") for words in self.reply() if words.name == "Stop")
 
 
 class Reader:
@@ -50,13 +43,13 @@ class Reader:
 
     def finish(self) -> Iterator[Moment]:
         for speaker in self._speakers.values():
-            yield from (replace(reply, is_provisional=True) for reply in speaker.reply())
+            yield from speaker.words.last()
         self._speakers.clear()
 
     def _prompt(self, row: Json, speaker: _Speaker) -> Iterator[Moment]:
         speaker.is_users_command = any(one.get("text") == _USERS_COMMAND for one in row["parts"])
         if any(one.get("type") in _TYPED and not one.get("synthetic") for one in row["parts"]):
-            yield from speaker.reply()
+            yield from speaker.words.reply()
             speaker.turn = row["id"]
             now = self._moment(row, speaker.turn)
             yield replace(now, payload=now.payload | parts.prompt(row["parts"]))
@@ -66,18 +59,17 @@ class Reader:
         for part in row["parts"]:
             now, text = self._moment(row, speaker.turn, part), string(part.get("text"))
             if part.get("type") == "tool" and not speaker.is_users_command:
-                yield from speaker.narration()
+                yield from speaker.words.narration()
                 yield from _call(now, part)
             elif part.get("type") != "text" or not text.strip():
                 continue
             elif row.get("summary") is not True:
-                yield from speaker.narration()
-                name = "SubagentStop" if is_a_subagents else "Stop"
-                speaker.words = now.named(name, last_assistant_message=text)
+                yield from speaker.words.narration()
+                speaker.words.hold(now, text)
             elif not is_a_subagents:
                 yield now.named("PostCompact", compact_summary=text)
         if row.get("finish") == "stop" and not row.get("summary"):
-            yield from speaker.reply()
+            yield from speaker.words.reply()
 
     def _moment(self, row: Json, turn: str | None, part: Json | None = None) -> Moment:
         session, part = self._session, part or {}
