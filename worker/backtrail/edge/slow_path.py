@@ -12,6 +12,7 @@ from backtrail.base.system.disk import is_out_of_room
 from backtrail.edge import posting
 from backtrail.edge.start_line import (
     first_time_notices,
+    line_due,
     missed_notices,
     paused_notice,
     start_line,
@@ -40,13 +41,13 @@ def handle(raw_envelope: bytes, payload: bytes, deadline: float) -> bytes:
         gate = Gate(home, lambda: read_switches(home), Pauses(home, in_hook=True).holding)
         refusal = gate.admit(event, fields)
         if refusal and refusal.pause and is_start:
-            return _start_answer(agent, [paused_notice(home, refusal.pause)])
+            return _answer(home, event, start_line([paused_notice(home, refusal.pause)]))
         if refusal:
-            return b""
+            return _answer(home, event)
         spool.add(home, event)
         starter.start_in_background(home)
         if not is_start:
-            return b""
+            return _answer(home, event)
         answer = _ask_starting_worker(home, raw_envelope, payload, deadline)
         return _without_worker(home, envelope, event) if answer is None else answer
     except Uneventful:
@@ -60,7 +61,8 @@ def handle(raw_envelope: bytes, payload: bytes, deadline: float) -> bytes:
         cause = getattr(error, "strerror", None) or type(error).__name__
         reason = spool.DISK_FULL if is_out_of_room(error) else f"the spool refused it: {cause}"
         spool.note_missed(home, reason)
-        return _start_answer(agent, [f"this event was not saved in {home.path} ({reason})"])
+        line = start_line([f"this event was not saved in {home.path} ({reason})"])
+        return registry.HOSTS[agent].answer("SessionStart", message=line)
 
 
 def replace_worker() -> None:
@@ -91,16 +93,14 @@ def _without_worker(home: Home, envelope: Envelope, event: Event) -> bytes:
         settings = read_object(home.settings)
     except (OSError, ValueError):
         settings = {"provider": "none"}  # as the worker will decide
-    return _start_answer(
-        event.agent,
-        [
-            state,
-            "this session is being recorded, but nothing was recalled",
-            *missed_notices(home, event),
-            *first_time_notices(home, event, envelope.env, settings),
-        ],
-    )
+    notices = [
+        state,
+        "this session is being recorded, but nothing was recalled",
+        *missed_notices(home, event),
+        *first_time_notices(home, event, envelope.env, settings),
+    ]
+    return _answer(home, event, start_line(notices))
 
 
-def _start_answer(agent: str, notices: list[str]) -> bytes:
-    return registry.HOSTS[agent].answer("SessionStart", message=start_line(notices))
+def _answer(home: Home, event: Event, line: str = "") -> bytes:
+    return registry.HOSTS[event.agent].answer("SessionStart", message=line_due(home, event, line))

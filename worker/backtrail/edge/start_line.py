@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from backtrail.base.files import read_state, write_object
 from backtrail.base.home import Home
+from backtrail.base.json_values import string
+from backtrail.base.uids import stable_uid
 from backtrail.edge.billing import cost_notice
 from backtrail.events import spool
 from backtrail.events.event import Event
@@ -18,6 +21,20 @@ from backtrail.hosts.registry import HOSTS
 def start_line(notices: list[str]) -> str:
     line = " · ".join(" ".join(notice.split()).removesuffix(".") for notice in notices)
     return f"Backtrail: {line}"
+
+
+def line_due(home: Home, event: Event, line: str = "") -> str:
+    """What this hook shows the user. `line` is the start line, if this is a start."""
+    if not HOSTS[event.agent].shows_line_after_reply or event.headless or event.subagent:
+        return line
+    path = home.state / "lines" / stable_uid(event.session)
+    with suppress(OSError):
+        if line:
+            write_object(path, {"line": line})
+        elif event.action in ("reply", "end"):
+            line = string(read_state(path).get("line"))
+            path.unlink()
+    return line
 
 
 def paused_notice(home: Home, pause: str) -> str:

@@ -78,6 +78,7 @@ class Host(ABC):
     worktree_patterns: ClassVar[tuple[str, ...]] = ()
     events_without_context: ClassVar[tuple[str, ...]] = ()  # whose answer no model gets
     shows_messages: ClassVar[bool] = True  # to the user, at a session's start
+    shows_line_after_reply: ClassVar[bool] = False  # so the start line waits for the first
     # Of its transcripts in the history's folders, if other things lie there that are not to import.
     transcript_patterns: ClassVar[tuple[str, ...]] = ()
     tells_replies: ClassVar[bool] = True  # else the listener waits for them in the transcript

@@ -15,6 +15,7 @@ SERVER = "backtrail"
 ALIASES = {
     "claude": "claude-code",
     "gemini-cli": "gemini",
+    "qwen-code": "qwen",
     "vs-code": "vscode",
     "code": "vscode",
     "devin-desktop": "devin",

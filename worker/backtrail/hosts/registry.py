@@ -13,11 +13,13 @@ from backtrail.hosts.cursor.host import Cursor
 from backtrail.hosts.gemini.host import Gemini
 from backtrail.hosts.host import Host
 from backtrail.hosts.opencode.host import Opencode
+from backtrail.hosts.qwen.host import Qwen
 
 # The plugin's own host. The hooks of 0.1.0 named none.
 DEFAULT = ClaudeCode()
 HOSTS: dict[str, Host] = {
-    host.name: host for host in (DEFAULT, Codex(), Gemini(), Opencode(), Cursor(), Copilot())
+    host.name: host
+    for host in (DEFAULT, Codex(), Gemini(), Opencode(), Cursor(), Copilot(), Qwen())
 }
 
 

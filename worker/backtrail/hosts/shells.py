@@ -12,6 +12,7 @@ _AGENT_MARKS = (
     "CURSOR_AGENT",
     "GEMINI_CLI",
     "OPENCODE",
+    "QWEN_CODE",
 )
 
 

@@ -8,7 +8,13 @@ from backtrail.base.json_values import Json
 from backtrail.base.text import count
 from backtrail.capture.intake import Paused, Stored
 from backtrail.capture.recording import ends_turn
-from backtrail.edge.start_line import first_time_notices, missed_notices, paused_notice, start_line
+from backtrail.edge.start_line import (
+    first_time_notices,
+    line_due,
+    missed_notices,
+    paused_notice,
+    start_line,
+)
 from backtrail.events import spool
 from backtrail.events.event import Envelope, Event, open_envelope
 from backtrail.hosts.host import Uneventful
@@ -54,7 +60,8 @@ class Hooks:
         host, context = HOSTS[answer.outcome.event.agent], answer.context
         if host.briefs_with_prompt and isinstance(answer.outcome, Stored):
             context = self._put_off_briefing(answer.outcome.event, context)
-        return host.answer(payload.get("hook_event_name", ""), context, answer.line)
+        line = line_due(self._parts.home, answer.outcome.event, answer.line)
+        return host.answer(payload.get("hook_event_name", ""), context, line)
 
     def _put_off_briefing(self, event: Event, context: str) -> str:
         if event.action == "start":
