@@ -17,7 +17,9 @@ ROUNDS, WARM_UP = 200, 5
 
 
 def installed_command(box: Sandbox, name: str) -> str | None:
-    pattern = re.compile(rf'"(?:[^"\\\n]|\\.)*BACKTRAIL_AGENT={name} [^\n]* tool_use [^"\n]*"')
+    if name == "opencode":  # its plugin starts the launcher itself, which spares it this shell
+        return f"BACKTRAIL_AGENT={name} exec {box.home.hook_launcher} tool_use"
+    pattern = re.compile(rf'"(?:[^"\\\n]|\\.)*BACKTRAIL_AGENT={name} [^\n]* tool_use\b[^"\n]*"')
     for path in box.user_home.rglob("*.json"):
         if found := pattern.search(path.read_text()):
             return str(json.loads(found[0]))
@@ -28,10 +30,12 @@ def calls(box: Sandbox, name: str) -> Iterator[bytes]:
     """A recorded command, made a new call each time."""
     texts = (path.read_text() for path in sorted((SAMPLES.parent / name).glob("*.json")))
     recorded = (json.loads(text.replace("/home/dev/shop", str(box.repo))) for text in texts)
-    payload: dict[str, Any] = next(p for p in recorded if "command" in p.get("tool_input", {}))
+    payload: dict[str, Any] = next(p for p in recorded if '{"command":' in json.dumps(p))
     for number in range(ROUNDS + WARM_UP):
         call_id, at = uuid.uuid4().hex, datetime.now(UTC) + timedelta(seconds=number)
-        new = {"tool_use_id": call_id, "timestamp": at.isoformat()}
+        new = {"tool_use_id": call_id, "tool_call_id": call_id, "timestamp": at.isoformat()}
+        if name == "opencode":
+            new["part"] = payload["part"] | {"callID": call_id}
         if name == "gemini":  # its hook finds the call in the transcript
             call = {"id": call_id, "name": payload["tool_name"], "args": payload["tool_input"]}
             row = {"type": "gemini", "model": "any", "toolCalls": [call]}

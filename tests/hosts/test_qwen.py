@@ -117,8 +117,10 @@ def test_only_typed_words_are_the_users(memory, recorded, fields, stored):
 def test_a_fork_is_imported_without_its_copies(memory, recorded):
     path, rows = transcript()
     copies = [row | {"sessionId": "fork", "forkedFrom": {}} for row in rows]
-    write(path.with_name("fork.jsonl"), copies)
+    own = rows[-1] | {"sessionId": "fork", "type": "assistant", "uuid": "own"}
+    write(path.with_name("fork.jsonl"), [*copies, own | {"message": {"parts": [{"text": "Hi."}]}}])
     recorded.load()
+    assert "Hi." in memory.texts("reply")
     assert len(memory.records("tool")) == 8
 
 

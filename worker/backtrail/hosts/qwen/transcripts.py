@@ -26,7 +26,7 @@ class Reader:
             return
         facts = mapping(row.get("systemPayload"))
         if "forkedFrom" in row:  # a copy of its parent's
-            if not row.get("parentUuid"):
+            if row.get("type") == "user":  # the parent's private words are the fork's too
                 yield self._moment(row, at).named("SessionStart", source="fork")
         elif row.get("type") == "user":
             yield from self._read_prompt(row, self._moment(row, at), facts.get("displayText"))
