@@ -25,8 +25,12 @@ class HookFile:
 
     def command(self, home: Home, script: str) -> str:
         """Codex trusts a hook by its text, so this stays the same from version to version."""
+        return f"{self.bare_command(home, script)} || true"
+
+    def bare_command(self, home: Home, script: str) -> str:
+        """For a client that bears a missing launcher. Its shell then need not fork."""
         launcher = shlex.quote(str(home.hook_launcher))
-        return f"{self._mark}BACKTRAIL_CLIENT_PID=$PPID {launcher} {script} || true"
+        return f"{self._mark}BACKTRAIL_CLIENT_PID=$PPID {launcher} {script}"
 
     def with_entries(self, text: str, ours: Mapping[str, Any]) -> str:
         """One entry of ours for each of these events, and none for any other."""

@@ -20,7 +20,7 @@ def install(home: Home, dialogue: Dialogue) -> None:
     file, server = _hook_file(), mcp_clients.clients()["cursor"]
     # It may append the payload as a here-document, which only a line's last command would get.
     entries = {
-        event: {"command": file.command(home, script).removesuffix(" || true"), "timeout": 10}
+        event: {"command": file.bare_command(home, script), "timeout": 10}
         for event, (_, script) in EVENTS.items()
     }
     config_files.edit_all(

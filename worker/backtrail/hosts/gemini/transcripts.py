@@ -8,6 +8,7 @@ from backtrail.base.json_values import Json, items, mapping, string
 from backtrail.hosts import stamps
 from backtrail.hosts.gemini import rows, tools
 from backtrail.hosts.history import Moment, time_of
+from backtrail.hosts.words import LatestWords
 
 # What the client says in the user's name, with no hook.
 _NOTICES = (
@@ -34,7 +35,7 @@ class Reader:
     def __init__(self, bookmark: Json) -> None:
         self._known = _Known(**bookmark)
         self._prompt: Json = {}  # the row just before, if it may be one
-        self._words: Moment | None = None  # the agent's latest: a reply, unless calls follow
+        self._words = LatestWords()
         self._told: set[str] = set()  # the ids of messages and calls, since rows are repeated
 
     def bookmark(self, row: Json) -> Json | None:
@@ -53,14 +54,14 @@ class Reader:
                 known.subagent = known.turn = string(row.get("sessionId"))
         elif self._may_be_a_prompt(row):
             self._prompt = row
-            yield from self._reply()
+            yield from self._words.reply()
         elif rows.is_an_answer(row):
             yield from self._answer(row)
         elif not known.folder and (folder := _FOLDER.search(rows.text_of(row.get("content")))):
             known.folder = folder[1]
 
     def finish(self) -> Iterator[Moment]:
-        return (replace(reply, is_provisional=True) for reply in self._reply())
+        return self._words.last()
 
     def _may_be_a_prompt(self, row: Json) -> bool:
         parts = list(map(mapping, items(row.get("content"))))
@@ -85,11 +86,11 @@ class Reader:
     def _answer(self, row: Json) -> Iterator[Moment]:
         calls, text = items(row.get("toolCalls")), rows.text_of(row.get("content"))
         if text and (now := self._moment(row)) and self._is_news(now.id):
-            yield from self._narration()
+            yield from self._words.narration()
             if not self._known.subagent:  # its result is in the call that started it
-                self._words = now.named("Stop", last_assistant_message=text)
+                self._words.hold(now, text)
         if calls:
-            yield from self._narration()
+            yield from self._words.narration()
         for call in map(mapping, calls):
             has_ended = call.get("status") in ("success", "error", "cancelled")
             if has_ended and (now := self._moment(call)) and self._is_news(now.id):
@@ -99,14 +100,6 @@ class Reader:
         is_news = id not in self._told
         self._told.add(id)
         return is_news
-
-    def _reply(self) -> Iterator[Moment]:
-        words, self._words = self._words, None
-        if words:
-            yield words
-
-    def _narration(self) -> Iterator[Moment]:
-        return (words.named("Narration") for words in self._reply())
 
     def _moment(self, row: Json) -> Moment | None:
         known, at = self._known, time_of(row)

@@ -26,7 +26,7 @@ def is_present() -> bool:
 def install(home: Home, dialogue: Dialogue) -> None:
     file, hook = _hook_file(), {"type": "command", "timeout": 10}
     entries = {
-        event: {"hooks": [hook | {"command": file.command(home, script)}]}
+        event: {"hooks": [hook | {"command": file.bare_command(home, script)}]}
         for script, events in _SCRIPTS.items()
         for event in events
     }
