@@ -1,3 +1,6 @@
+import os
+from contextlib import contextmanager
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -7,18 +10,45 @@ expect.set_options(timeout=15_000)
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
+def playwright():
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
+    return playwright.chromium.launch(executable_path=program("chromium"))
+
+
+@pytest.fixture(scope="module")
+def firefox(playwright, tmp_path_factory):
+    """The system's own, through WebDriver BiDi."""
+    env = {"HOME": str(tmp_path_factory.mktemp("firefox")), "PATH": os.environ["PATH"]}
+    return playwright.firefox.launch(
+        channel="moz-firefox", executable_path=program("firefox-esr"), env=env
+    )
 
 
 @pytest.fixture
 def page(box, browser):
-    """The viewer's feed. Any error on the console fails the test."""
+    with _feed(box, browser, permissions=["clipboard-read", "clipboard-write"]) as tab:
+        yield tab
+
+
+@pytest.fixture(params=["browser", "firefox"])
+def any_page(box, request):
+    """For the main paths."""
+    # Firefox cannot emulate these.
+    media = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
+    with _feed(box, request.getfixturevalue(request.param), **media) as tab:
+        yield tab
+
+
+@contextmanager
+def _feed(box, browser, **options):
+    """Any error on the console fails the test."""
     link = box.cli("open").strip()
-    with browser.new_context(
-        base_url=box.url, permissions=["clipboard-read", "clipboard-write"]
-    ) as context:
+    with browser.new_context(base_url=box.url, **options) as context:
         tab = context.new_page()
         tab.errors = []
         tab.on("console", lambda m: m.type == "error" and tab.errors.append(m.text))

@@ -1,4 +1,4 @@
-"""The viewer in Chromium. Any error on the console fails a test."""
+"""The viewer in a browser. Any error on the console fails a test."""
 
 import json
 import re
@@ -16,7 +16,8 @@ def titles(page):
     return page.locator("#cards :is(.prompt, .finding .title)")
 
 
-def test_a_turn_grows_live_in_one_card(box, page):
+def test_a_turn_grows_live_in_one_card(box, any_page):
+    page = any_page
     expect(page.get_by_text("Nothing is recorded yet")).to_be_visible()
     session = box.session()
     session.prompt("Fix the cart total")
@@ -160,7 +161,8 @@ def test_every_page_keeps_text_as_text_and_is_accessible(box, page):
         check_page(page, path, (1100, 375)[number % 2], ("light", "dark")[number // 2 % 2])
 
 
-def test_a_note_is_written_edited_pinned_and_forgotten(box, page):
+def test_a_note_is_written_edited_pinned_and_forgotten(box, any_page):
+    page = any_page
     page.goto("/notes")
     page.get_by_label("A new note").fill("Deploys go out on Mondays")
     page.get_by_role("button", name="Remember").click()
@@ -171,9 +173,11 @@ def test_a_note_is_written_edited_pinned_and_forgotten(box, page):
     expect(page.get_by_role("heading", name="Replaces")).to_be_visible()
     assert "Pinned by the user:\nm2" in box.session().start().context
     page.get_by_role("button", name="Forget…").click()
+    expect(page.get_by_role("heading", name="which will be current again")).to_be_visible()
     page.get_by_role("button", name="Erase 1 record for good").click()
     expect(page.get_by_role("status")).to_have_text("Erased 1 record.")
     assert files_holding(box.home.path, "walnut-9083") == []
+    assert "Pinned" not in box.session().start().context
 
 
 def test_review(box, page):

@@ -37,13 +37,6 @@ document.addEventListener("click", async ({ target }) => {
   }
 });
 
-document.addEventListener("change", ({ target }) => {
-  if (target.form?.hasAttribute("data-submits-itself")) target.form.requestSubmit();
-});
-
-// After Back, a filter must show what the page shows, and not the choice that led away from it.
-addEventListener("pageshow", () => document.querySelector("[data-submits-itself]")?.reset());
-
 document.addEventListener("submit", (event) => {
   const question = event.target.dataset.confirms;
   if (question && !confirm(question)) event.preventDefault();

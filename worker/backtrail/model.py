@@ -39,6 +39,7 @@ class Freshness:
     state: Literal["current", "changed", "gone", "reverted", "unknown"] = "unknown"
     why: str = ""
     branch: str | None = None  # on which it was made, if that is not merged here
+    was_skipped: bool = False  # for want of time, or as git failed
 
     @property
     def is_stale(self) -> bool:

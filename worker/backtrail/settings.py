@@ -3,6 +3,7 @@
 import difflib
 import json
 import os
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -210,6 +211,7 @@ def checked(key: str, value: Any) -> Any:
         return getattr(Settings.model_validate({key: value}), key)
     except ValidationError as error:
         reason = error.errors()[0]["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        reason = re.sub(r"a valid integer.*", "a whole number", reason)
         starts = {"base_url": "http:// or https://", "sync_url": "postgresql://"}
         reason = f"should start with {starts[key]}" if key in starts else reason
         shown = "" if key in SECRET_KEYS else f", not {value!r}"

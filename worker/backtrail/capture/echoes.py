@@ -3,7 +3,7 @@
 from copy import deepcopy
 
 from backtrail.events.private_words import PrivateWords
-from backtrail.store import erasing, record_lists, records
+from backtrail.store import erasing, injections, record_lists, records
 from backtrail.store.connection import Database
 from backtrail.store.transcripts import Followed
 
@@ -18,6 +18,7 @@ def mask_stored_echoes(db: Database, session: Followed, since: float, words: Pri
         masked.concepts = list(map(words.mask, record.concepts))
         if masked != record:
             records.rewrite(db, record.id, masked)
+            injections.drop_texts(db)
             erasing.set_unscrubbed(db, True)
             has_changed = True
     return has_changed

@@ -146,6 +146,7 @@ def _listing(plan: dict[str, Any]) -> str:
         "results": "To be forgotten",
         "derived": "Distilled from or beside those, and so erased or made again",
         "backed_up": "Only in backups, and to be erased there",
+        "revived": "Earlier versions, which will be current again",
         "offered": "These hold some of the same text, and stay unless you say so",
     }
     lines = []

@@ -12,6 +12,7 @@ from backtrail.base.words import COMMON_WORDS
 from backtrail.capture.intake import Intake
 from backtrail.curate.progress import Progress
 from backtrail.curate.scrubbing import Scrubber
+from backtrail.events.pauses import Pauses
 from backtrail.model import VERBATIM_KINDS, Heading, Project, Record
 from backtrail.repo.identity import Projects
 from backtrail.repo.scope import Caller, Scopes
@@ -38,6 +39,7 @@ BELIEVABLE_SECONDS = 30 * 86_400
 # So many of the records named are looked for again afterwards, and their relatives offered.
 EXAMINED = 20
 _NOT_HERE = -1  # the id of a project that only backups hold
+NAMELESS = "a forgotten project"
 ON_A_HUB = {
     True: "What you shared leaves the hub, and other machines, as each of them next syncs.",
     False: "What a teammate shared stays on the hub; only they or its administrator can erase it.",
@@ -61,6 +63,7 @@ class Forgotten:
     offered: list[Heading]  # they hold the same text, and stay unless asked for
     hidden: list[Hidden]  # by an agent, earlier
     backed_up: list[Heading] = field(default_factory=list)  # only backups hold them
+    revived: list[Heading] = field(default_factory=list)  # earlier versions, current again
     outcome: str = "dry run"
     remains: list[str] = field(default_factory=list)
 
@@ -79,7 +82,7 @@ class Forgotten:
 
     def to_json(self) -> dict[str, Any]:
         lists = {"results": self.named, "derived": self.derived, "offered": self.offered}
-        lists["backed_up"] = self.backed_up
+        lists |= {"backed_up": self.backed_up, "revived": self.revived}
         shown = {name: [heading.to_json() for heading in found] for name, found in lists.items()}
         hidden = [one.id for one in self.hidden]
         return {**shown, "hidden": hidden, "outcome": self.outcome, "remains": self.remains}
@@ -87,8 +90,15 @@ class Forgotten:
 
 class Forgetter:
     def __init__(
-        self, store: Store, known: Projects, scopes: Scopes, intake: Intake, scrubber: Scrubber
+        self,
+        store: Store,
+        known: Projects,
+        scopes: Scopes,
+        intake: Intake,
+        scrubber: Scrubber,
+        pauses: Pauses,
     ) -> None:
+        self._pauses = pauses
         self._store, self._projects, self._scopes = store, known, scopes
         self._intake, self._scrubber = intake, scrubber
         self.progress: Progress | None = None
@@ -98,12 +108,13 @@ class Forgetter:
             raise BadInput("Say what to forget: ids, a session, a project or some matching text.")
         if request.ids and (request.session or request.project or request.matching):
             raise BadInput("Give either ids, or a session, project or matching text.")
-        if request.matching and len(request.matching) < 3:
+        if request.matching and len(request.matching.strip()) < 3:
             raise BadInput("The text to match needs at least 3 characters.")
         self._intake.drain()
         with self._store.reading() as db:
             session = request.session and sessions.whole_key(db, request.session)
-        request = request.model_copy(update={"session": session})
+        matching = request.matching and request.matching.strip()  # as it was pasted
+        request = request.model_copy(update={"session": session, "matching": matching})
         project = self._project(request.project) if request.project else None
         plan = self._plan(request, project)
         with self._store.reading() as db:
@@ -135,7 +146,13 @@ class Forgetter:
         finally:
             self.progress = None
         needles = [request.matching] if request.matching else _needles(samples)
-        plan.outcome, plan.remains = "erased", self._scrubber.remains(needles, samples)
+        plan.outcome, plan.remains = "erased", self._scrubber.remains(needles, plan.named)
+        plan.remains[:0] = [
+            f"{old.citation}, which was replaced, is current again: {old.title}"
+            for old in plan.revived[:EXAMINED]
+        ]
+        if project and not (request.session or request.matching):
+            self._pauses.rename(project.name, NAMELESS)  # its folders stay paused
         plan.remains += [ON_A_HUB[is_own] for is_own in sorted(shared)]
         return plan
 
@@ -240,7 +257,8 @@ def _plan(
     derived = erasing.made_from(db, ids)
     offered = [record_id for record_id in offered if record_id not in derived]
     named, made, alike = (record_lists.by_ids(db, some) for some in (ids, derived, offered))
-    return Forgotten(named, made, alike, hidden, only_there)
+    revived = record_lists.by_ids(db, erasing.current_again(db, [*ids, *derived]))
+    return Forgotten(named, made, alike, hidden, only_there, revived)
 
 
 def _erase(db: Database, plan: Forgotten, note_share: Callable[[float], object] = float) -> None:

@@ -148,6 +148,8 @@ def _save(
     """`under_way` are the turns in which an agent may be writing it."""
     linked = records.get_all(db, list(map(int, LINK.findall(note.text))))
     same = record_lists.same_note(db, note)
+    if same and same.id in request.supersedes and _is_reworded(same, note):
+        same = None
     replaced = _still_to_replace(db, request.supersedes, same)
     prompts = _place_in_its_turn(db, note, under_way)
     is_the_users = not caller.is_agent or trust.speaks_for_the_user(note, prompts, replaced)
@@ -175,6 +177,11 @@ def _save(
     if caller.is_agent and request.standing == "verified" and saved.standing != "verified":
         proposals.add_standing(db, saved.id, "verified")
     return saved
+
+
+def _is_reworded(old: Record, new: Record) -> bool:
+    """If only by a capital or a full stop."""
+    return (old.text, old.title, old.type, old.paths) != (new.text, new.title, new.type, new.paths)
 
 
 def _still_to_replace(db: Database, ids: list[int], same: Record | None) -> list[Record]:

@@ -41,9 +41,10 @@ class Review:
             found = records.get(db, [heading.id for heading in proposals.awaiting_review(db)])
             return [Waiting(record, _asks(db, record), _targets(db, record)) for record in found]
 
-    def hidden(self) -> list[Hidden]:
+    def hidden(self, were_named: bool = True) -> list[Hidden]:
+        """Those that an agent named, or else those that went with them."""
         with self._store.reading() as db:
-            return [one for one in hidden_records.every(db) if one.was_named]
+            return [one for one in hidden_records.every(db) if one.was_named == were_named]
 
     def approve(self, caller: Caller, ids: list[int]) -> None:
         trust.only_a_person(caller, "approve a record")
@@ -61,7 +62,7 @@ class Review:
         return [record.id for record in found if not record.approved]
 
     def restore(self, caller: Caller, ids: list[int]) -> None:
-        """With everything that was hidden in the same request."""
+        """With what was hidden only because it was made from them."""
         trust.only_a_person(caller, "restore a record")
         with self._store.writing() as db:
             hidden = hidden_records.every(db)
@@ -70,7 +71,13 @@ class Review:
                     f"m{min(unknown)} is not among the records that an agent has hidden."
                 )
             requests = {one.request for one in hidden if one.id in ids}
-            hidden_records.restore(db, [one for one in hidden if one.request in requests])
+            for request in requests:
+                together = [one for one in hidden if one.request == request]
+                hidden_records.restore(db, together)
+                if others := [one.id for one in together if one.was_named and one.id not in ids]:
+                    hidden_records.hide(db, others, together[0].at)
+            if lost := set(ids) & {one.id for one in hidden_records.every(db)}:
+                raise BadInput(f"m{min(lost)} was made from another hidden record; restore both.")
 
     def mark_wrong(self, caller: Caller, ids: list[int]) -> None:
         """No hint cites these again."""

@@ -14,7 +14,8 @@ from backtrail.base.home import Home
 from backtrail.base.system.disk import describe
 from backtrail.base.text import count
 from backtrail.curate.progress import Progress
-from backtrail.model import Record
+from backtrail.hosts.registry import HOSTS
+from backtrail.model import Heading
 from backtrail.search.vectors.index import VectorIndex
 from backtrail.store import erasing, projects
 from backtrail.store.connection import Database
@@ -24,6 +25,7 @@ from backtrail.store.file.driver import Damaged
 from backtrail.store.file.opening import ask_backups, catch_up
 
 T = TypeVar("T")
+MOST_SESSIONS_NAMED = 50
 
 
 class Scrubber:
@@ -90,7 +92,7 @@ class Scrubber:
                 catch_up(self._home, self._store.clock, backup, now, progress.removing(backup))
             progress.rewritten(backup)
 
-    def remains(self, needles: list[str], forgotten: list[Record]) -> list[str]:
+    def remains(self, needles: list[str], forgotten: list[Heading]) -> list[str]:
         """A sentence for each place where the text may still be."""
         found = []
         with self._store.reading() as db:
@@ -107,14 +109,21 @@ class Scrubber:
             for path in self._home.path.glob("damaged-*.db")
         ]
         if sessions := sorted({record.session for record in forgotten if record.session}):
+            more = ", …" if sessions[MOST_SESSIONS_NAMED:] else ""
             found.append(
-                "Backtrail cannot reach the agent's own transcripts, under ~/.claude/projects or "
-                f"~/.codex/sessions (look for {', '.join(sessions[:3])})."
+                "Backtrail cannot reach the agent's own transcripts. Those of at least "
+                f"{count(len(sessions), 'session')} hold it, under {_transcript_folders()} "
+                f"(look for {', '.join(sessions[:MOST_SESSIONS_NAMED])}{more})."
             )
         return [
             *found,
             "It cannot reach exports, your own copies, or what a model provider was sent.",
         ]
+
+
+def _transcript_folders() -> str:
+    folders = [host.history.folders()[0] for host in HOSTS.values()]
+    return " or ".join(map(str, list(filter(Path.exists, folders)) or folders[:1]))
 
 
 def _holds(path: Path, needles: list[str]) -> bool:

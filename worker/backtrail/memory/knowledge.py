@@ -40,6 +40,11 @@ class Knowledge:
         with self._reading() as db:
             return briefing(db, self._parts.profile, arrival, budget).text
 
+    def is_switched_off(self, project: Project) -> bool:
+        """Paused or excluded, so that a session there is told nothing."""
+        with self._reading() as db:
+            return project.id in self._parts.profile.switched_off(db)
+
     def lessons(self, caller: Caller, project: Project | None) -> list[Record]:
         """Those in force, the best founded first."""
         with self._reading() as db:

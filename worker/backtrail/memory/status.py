@@ -108,8 +108,8 @@ def _vector_problems(parts: Parts) -> list[str | None]:
 def _model_problems(parts: Parts) -> list[str]:
     command = parts.home.command
     found = [
-        f"The model failed on {failure}, so rules stood in; check {command('config')}, "
-        f"then run {command('flush --retry')}."
+        f"The model failed on {failure}, so rules stood in. "
+        f"Once that is mended, run {command('flush --retry')}."
         for failure in parts.distiller.failures()
     ]
     with parts.store.reading() as db:

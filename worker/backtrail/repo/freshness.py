@@ -33,7 +33,7 @@ class _Finding:
     until: float
 
 
-_found: dict[tuple[str, int, Place], _Finding] = {}
+_found: dict[tuple[str, int, Place, tuple[str, ...]], _Finding] = {}
 
 
 @dataclass
@@ -59,6 +59,7 @@ class FreshnessChecker:
     db: Database
     here: tuple[int, Place] | None = None  # the caller's project, and its checkout
     seconds: float = 2
+    paths: tuple[str, ...] = ()  # if given, a record's other files do not count
     _places: dict[int | None, Place | None] = field(default_factory=dict)
     _stamps: dict[str, object] = field(default_factory=dict)
     # The records of one answer are mostly about the same few files.
@@ -70,11 +71,15 @@ class FreshnessChecker:
         if not (place := self._place(heading.project_id)):
             heading.freshness = Freshness("unknown", "its project has no folder here")
             return heading
-        key = heading.uid, heading.change, place
+        if isinstance(heading, Record) and not heading.files:
+            return heading
+        key = heading.uid, heading.change, place, self.paths
         found = _found.get(key)
         if not found or not self._holds(found):
             if self.seconds <= 0:
-                heading.freshness = Freshness("unknown", "there was no time to check")
+                heading.freshness = Freshness(
+                    "unknown", "there was no time to check", was_skipped=True
+                )
                 return heading
             if len(_found) > MOST_REMEMBERED:
                 _found.clear()
@@ -92,7 +97,9 @@ class FreshnessChecker:
 
     def _examine(self, record_id: int, place: Place) -> _Finding:
         began = time.monotonic()
-        examination = _Examination(records.get(self.db, [record_id])[0], place, self._history)
+        (record,) = records.get(self.db, [record_id])
+        record.files = [use for use in record.files if use.path in self.paths] or record.files
+        examination = _Examination(record, place, self._history)
         freshness = examination.verdict()
         self.seconds -= time.monotonic() - began
         if examination.git_failed:
@@ -138,7 +145,9 @@ class _Examination:
             return self._of_file(use)
         except GitFailed as error:
             self.git_failed = True
-            return Freshness("unknown", redact(f"{use.path} was not checked, as {error}"))
+            return Freshness(
+                "unknown", redact(f"{use.path} was not checked, as {error}"), was_skipped=True
+            )
 
     def _of_file(self, use: FileUse) -> Freshness:
         path, signature = use.path, use.signature

@@ -54,6 +54,14 @@ def versions(place: Place, path: str, limit: int) -> list[bytes]:
     return _blobs(place, [line.split()[3] for line in lines if line.startswith(":")])
 
 
+def former_paths(place: Place, path: str) -> list[str]:
+    """Of a file that was renamed, committed or not."""
+    renamed = arrivals_since(place, "HEAD", object()).renamed if place.in_git else {}
+    committed = next((old for old, new in renamed.items() if new == path), path)
+    listing = _log(place, "--follow", "-M", "--format=", "--name-only", "-z", "--", committed)
+    return [one for one in dict.fromkeys([committed, *_paths(listing)]) if one != path]
+
+
 def deletion(place: Place, path: str, since: str | None = None) -> Deletion | None:
     """The last commit that took the file away, by a rename too."""
     after = [f"^{since}"] if since and since.isalnum() else []

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from backtrail.model import VERBATIM_KINDS
-from backtrail.store import evidence, records, schema, studies
+from backtrail.store import evidence, injections, records, schema, studies
 from backtrail.store.connection import Database
 from backtrail.store.schema import AMONG
 from backtrail.store.tombstones import bury_session
@@ -80,6 +80,7 @@ def remove(
         while successor in going:
             successor = successors[successor]
         records.point(db, record_id, successor, at if successor else None)
+        records.set_flag(db, record_id, "pinned", False)  # the pin had passed to the new version
     sql = f"insert or replace into tombstones select uid, ?2, ?3 from records where id {AMONG}"
     db.execute(sql, [*values, db.clock.now(), have_expired])
     db.execute(f"update digests set stale = 1 where record_id {AMONG}", values)
@@ -101,9 +102,18 @@ def erase_traces(db: Database, ids: list[int]) -> None:
     kept = f"select json_group_array(value) from json_each(record_ids) where value not {AMONG}"
     named = f"select 1 from json_each(record_ids) where value {AMONG}"
     db.execute(f"update injections set record_ids = ({kept}) where exists ({named})", values)
+    injections.drop_texts(db)
     # An error may quote a model's answer.
     db.execute("update batches set error = 'erased' where error like 'the answer %'")
     set_unscrubbed(db, True)
+
+
+def current_again(db: Database, going: list[int]) -> list[int]:
+    """The notes and findings that those had replaced, and that nothing later replaces."""
+    sql = f"""select id, superseded_by from records where superseded_by {AMONG} and id not {AMONG}
+        and +kind in ('note', 'observation')"""
+    gone, rows = set(going), db.execute(sql, [json.dumps(going)]).fetchall()
+    return [old for old, new in rows if records.current_id(db, new) in gone]
 
 
 def earlier_versions(db: Database, ids: list[int]) -> list[int]:

@@ -1,5 +1,6 @@
 """What a query asks of records, as SQL, so that it applies before any limit."""
 
+import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ class Filters:
     project_id: int | None = None
     labels: tuple[frozenset[str], ...] = ()  # its kind or its type is in each of these sets
     file: str | None = None
+    former_files: tuple[str, ...] = ()  # whole paths that `file` has had
     concept: str | None = None
     since: float | None = None
     before: float | None = None
@@ -62,8 +64,8 @@ class Filters:
         if self.file:
             # The whole path, its last parts, or a folder that holds it.
             has_file = """r.id in (select record_id from record_files
-                where instr('/' || path || '/', ?))"""
-            tests.append((has_file, f"/{self.file.strip('/')}/"))
+                where instr('/' || path || '/', ?) or path in (select value from json_each(?)))"""
+            tests.append((has_file, f"/{self.file.strip('/')}/", json.dumps(self.former_files)))
         if self.concept:
             # SQLite lowers ASCII letters only, so the word is also tried as it was given.
             has_concept = """exists (select 1 from json_each(r.concepts)

@@ -27,7 +27,7 @@ class Hidden:
         return text.casefold() in content.casefold()
 
 
-def hide(db: Database, named: list[int]) -> None:
+def hide(db: Database, named: list[int], since: float | None = None) -> None:
     # An older version would be current again, which is not an agent's to decide.
     earlier = erasing.earlier_versions(db, named)
     derived = [*earlier, *erasing.made_from(db, [*named, *earlier])]
@@ -37,7 +37,7 @@ def hide(db: Database, named: list[int]) -> None:
         rows = record_rows.of(db, record_id)
         sql = "select id, superseded_at from records where superseded_by = ?"
         rows["replaced"] = list(db.query(sql, [record_id]))
-        values = [record_id, request, db.clock.now(), record_id in named, json.dumps(rows)]
+        values = [record_id, request, since or db.clock.now(), record_id in named, json.dumps(rows)]
         db.execute("insert into hidden values (?, ?, ?, ?, ?)", values)
     erasing.remove(db, [*named, *derived])
 

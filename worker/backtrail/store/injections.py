@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from backtrail.store import records
 from backtrail.store.connection import Database
 
 Reason = Literal["start", "handover", "subagent", "prompt", "file", "parallel", "error"]
@@ -21,12 +22,14 @@ class Injection:
     reason: Reason
     tokens: int
     record_ids: list[int]
+    text: str | None = None  # until anything is forgotten, which it might quote
 
 
 def add(db: Database, told: Injection) -> None:
+    is_intact = len(records.uids_of(db, told.record_ids)) == len(told.record_ids)
     db.conn.execute(
-        """insert into injections (session_id, subagent, at, reason, tokens, record_ids)
-        values (?, ?, ?, ?, ?, ?)""",
+        """insert into injections (session_id, subagent, at, reason, tokens, record_ids, text)
+        values (?, ?, ?, ?, ?, ?, ?)""",
         [
             told.session_id,
             told.subagent,
@@ -34,17 +37,29 @@ def add(db: Database, told: Injection) -> None:
             told.reason,
             told.tokens,
             json.dumps(told.record_ids),
+            told.text if is_intact else None,
         ],
     )
 
 
 def of_session(db: Database, session_id: int) -> list[Injection]:
-    sql = """select subagent, at, reason, tokens, record_ids from injections
+    sql = """select subagent, at, reason, tokens, record_ids, text from injections
         where session_id = ? order by id"""
     rows = db.conn.execute(sql, [session_id])
     return [
-        Injection(session_id, who, at, why, n, json.loads(ids)) for who, at, why, n, ids in rows
+        Injection(session_id, who, at, why, tokens, json.loads(ids), text)
+        for who, at, why, tokens, ids, text in rows
     ]
+
+
+def causes(db: Database, told: Injection) -> list[int]:
+    """The record of the event that it answered, if that made one."""
+    sql = "select id from records where session_id = ? and at = ? and +kind in ('prompt', 'tool')"
+    return [row[0] for row in db.execute(sql, [told.session_id, told.at])]
+
+
+def drop_texts(db: Database) -> None:
+    db.execute("update injections set text = null where text is not null")
 
 
 def add_uses(db: Database, session_id: int, ids: Iterable[int], how: str, at: float) -> None:

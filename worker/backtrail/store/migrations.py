@@ -215,3 +215,8 @@ def m021_indexes_for_large_stores(db: Database) -> None:
             or type in ('decision', 'preference', 'procedure', 'pitfall')
             or type in ('bugfix', 'discovery') and made_by is not 'rules';
     """)
+
+
+@migrations()
+def m022_words_told(db: Database) -> None:
+    db.execute("alter table injections add column text text")

@@ -102,6 +102,12 @@ def page(
     )
 
 
+def first_of_its_turn(db: Database, record_id: int) -> list[Heading]:
+    where = """r.id = coalesce((select min(id) from records
+        where turn_id = (select turn_id from records where id = ?1)), ?1)"""
+    return headings(db, where, [record_id])
+
+
 def changed_since(db: Database, change: int, filters: Filters, firsts_only: bool) -> list[int]:
     """The ids of records that changed; with `firsts_only`, of the first in each one's turn."""
     where, values = filters.sql(superseded_too=True)

@@ -21,10 +21,10 @@ def project_sizes(db: Database) -> list[ProjectSize]:
     return list(map(ProjectSize._make, rows))
 
 
-def records_by_day(db: Database, project_id: int, since: float) -> dict[str, int]:
+def records_by_day(db: Database, project_id: int) -> dict[str, int]:
     sql = """select date(at, 'unixepoch', 'localtime'), count(*) from records
-        where project_id = ? and at >= ? group by 1"""
-    return dict(db.execute(sql, [project_id, since]).fetchall())
+        where project_id = ? group by 1"""
+    return dict(db.execute(sql, [project_id]).fetchall())
 
 
 def kinds_of_work(db: Database, project_id: int) -> list[tuple[str, int]]:

@@ -1,5 +1,8 @@
 """What the providers have in common."""
 
+import html
+import json
+import re
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -22,15 +25,45 @@ T = TypeVar("T")
 TIMEOUT = 180  # a local model on a laptop needs most of this for a full batch
 MAX_OUTPUT_TOKENS = 8_000  # a model may think within it
 
+_MESSAGE_KEYS = ("message", "error", "errors", "detail", "msg")
+_REMEDIES = {
+    400: "check the model's name",
+    401: "check the API key",
+    402: "add credit at the provider",
+    403: "check what the API key may use",
+    404: "check the model's name and the server's address",
+    413: "choose a model that takes longer requests",
+    429: "wait, or raise the limit at the provider",
+}
 
-def refusal(status: int, headers: Mapping[str, str], body: str, api_key: str) -> ProviderError:
+
+def refusal(
+    status: int, headers: Mapping[str, str], body: str, api_key: str, remedy: str = ""
+) -> ProviderError:
+    remedy = remedy or _REMEDIES.get(status, "the fault is the provider's" if status >= 500 else "")
     if moved_to := headers.get("location"):  # not followed, since the key would go along
-        body = f"it has moved to {moved_to}; correct base_url"
+        body, remedy = f"it has moved to {moved_to}", "correct base_url"
     wait = _seconds_to_wait(headers.get("retry-after", ""))
-    reason = f"the server answered {status}: {quote(body, api_key)}"
+    said = quote(_message_in(body), api_key).removesuffix(".")
+    reason = f"the server answered {status}{said and ': '}{said}{remedy and '; '}{remedy}"
     return ProviderError(
         reason, retry_after=wait, status=status, is_limit=status == 429 and wait > 0
     )
+
+
+def _message_in(body: str) -> str:
+    """Without the JSON or the web page around it."""
+    with suppress(ValueError, RecursionError):
+        found = json.loads(body)
+        while isinstance(found, dict | list) and found:
+            parts = found if isinstance(found, list) else map(found.get, _MESSAGE_KEYS)
+            found = next(filter(None, parts), None)
+        if isinstance(found, str):
+            return found
+    if not body.lstrip().startswith("<"):
+        return body
+    title = re.search(r"(?i)<(?:title|h1)[^<>]*>([^<]+)", body)
+    return f"a web page, “{html.unescape(title[1]).strip()}”" if title else "a web page"
 
 
 def _seconds_to_wait(retry_after: str) -> float:
@@ -52,7 +85,10 @@ def hung_up(url: str) -> ProviderError:
 
 def unreachable(url: str, cause: BaseException | None) -> ProviderError:
     way = f" through the proxy {service_of(proxy)}" if (proxy := proxy_for(url)) else ""
-    return ProviderError(f"{service_of(url)} could not be reached{way} ({quote(str(cause))})")
+    return ProviderError(
+        f"{service_of(url)} could not be reached{way} ({quote(str(cause))}); "
+        "check the network and the server's address"
+    )
 
 
 def http_transport(kind: Callable[..., T], url: str) -> T:

@@ -41,8 +41,9 @@ def complete(request: Request, schema: Json | None, settings: Settings) -> Compl
         answer = _post(url, key, body | {limit: SMALLER_OUTPUT_TOKENS})
     if not answer.is_success:
         # A server with one model needs no name, so an empty setting is only a likely cause.
-        advice = "" if settings.model else "(the model setting is empty) "
-        raise base.refusal(answer.status_code, answer.headers, advice + answer.text, key)
+        may_need_one = not settings.model and answer.status_code in (400, 404, 422)
+        remedy = "the model setting is empty" if may_need_one else ""
+        raise base.refusal(answer.status_code, answer.headers, answer.text, key, remedy)
     return _completion(answer, key)
 
 

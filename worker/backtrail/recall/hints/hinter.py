@@ -70,7 +70,7 @@ def tell(store: Store, stored: Stored, reason: injections.Reason, page: Page) ->
     if text := page.text:
         event, tokens = stored.event, estimate_tokens(text)
         told = injections.Injection(
-            stored.session_id, event.subagent, event.at, reason, tokens, page.ids
+            stored.session_id, event.subagent, event.at, reason, tokens, page.ids, text
         )
         with store.writing() as db:
             injections.add(db, told)

@@ -28,7 +28,7 @@ class Card:
 
     @property
     def cursor(self) -> str:
-        return f"{self.first.at!r}_{self.first.id}"
+        return cursor_at(self.first.at, self.first.id)
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,14 @@ def load_page(db: Database, filters: Filters, cursor: str, oldest_first: bool = 
     beyond = (float(match[1]), int(match[2])) if cursor else None
     by_turn = is_by_turn(filters)
     firsts = record_lists.page(db, filters, beyond, PAGE_SIZE + 1, by_turn, oldest_first)
-    checker = FreshnessChecker(db)
+    paths = (filters.file, *filters.former_files) if filters.file else ()
+    checker = FreshnessChecker(db, paths=paths)
     cards = [load_card(checker, first, by_turn) for first in firsts[:PAGE_SIZE]]
     return Cards(cards, cards[-1].cursor if len(firsts) > PAGE_SIZE else None)
+
+
+def cursor_at(at: float, record_id: int = 0) -> str:
+    return f"{float(at)!r}_{record_id}"
 
 
 def load_card(

@@ -8,6 +8,7 @@ from backtrail.curate.notes import NoteRequest
 from backtrail.model import Record, parse_id
 from backtrail.repo.freshness import FreshnessChecker
 from backtrail.repo.scope import EVERY_PROJECT, Caller
+from backtrail.server.viewer.formats import in_plain_words
 from backtrail.server.viewer.lessons import load_lesson
 from backtrail.server.viewer.pages import Visit, back_to, route
 from backtrail.store import projects, record_lists
@@ -37,7 +38,7 @@ def remember(visit: Visit) -> Response:
     try:
         note = visit.memory.remember(PERSON, NoteRequest.parse(given))
     except BadInput as error:
-        return notes(visit, str(error))  # with what was typed
+        return notes(visit, in_plain_words(str(error)))  # with what was typed
     return _back(visit, note)
 
 
@@ -71,7 +72,14 @@ def review(visit: Visit) -> Response:
     found = [one.record for one in waiting if one.record.kind == "lesson"]
     lessons = {record.id: load_lesson(visit.memory, record) for record in found}
     return visit.page(
-        "review.html", waiting=waiting, lessons=lessons, hidden=hidden, grace=HIDDEN_SECONDS
+        "review.html",
+        waiting=waiting,
+        lessons=lessons,
+        hidden=hidden,
+        grace=HIDDEN_SECONDS,
+        with_them=[
+            one for one in visit.memory.hidden(were_named=False) if one.row["kind"] != "digest"
+        ],
     )
 
 
@@ -95,7 +103,7 @@ def forget(visit: Visit, dry_run: bool = True) -> Response:
             request = ForgetRequest.parse({**visit.given, "dry_run": dry_run})
             plan = visit.memory.forget(PERSON, request)
     except BadInput as fault:
-        error = str(fault)
+        error = in_plain_words(str(fault))
     return visit.page("forget.html", 400 if error else 200, plan=plan, projects=names, error=error)
 
 

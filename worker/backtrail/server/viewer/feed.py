@@ -2,8 +2,10 @@
 
 import asyncio
 import functools
+import os
 import threading
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import replace
 
 from sse_starlette import EventSourceResponse, ServerSentEvent
@@ -13,21 +15,24 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from backtrail.base.errors import BadInput, NotFound
+from backtrail.base.git import GitFailed
+from backtrail.base.place import locate
 from backtrail.memory.facade import Memory
 from backtrail.model import parse_id
+from backtrail.repo import git
 from backtrail.repo.freshness import FreshnessChecker
 from backtrail.repo.scope import Caller
+from backtrail.search.dates import period
 from backtrail.search.requests import Arguments, SearchRequest
-from backtrail.server.viewer.cards import is_by_turn, load_card, load_page
+from backtrail.server.viewer.cards import cursor_at, is_by_turn, load_card, load_page
+from backtrail.server.viewer.ledger import load_ledger
 from backtrail.server.viewer.pages import HEADERS, Visit, render, route, visit_of
 from backtrail.store import (
     erasing,
-    injections,
     projects,
     record_lists,
     records,
     sessions,
-    wrong_hints,
 )
 from backtrail.store.filters import Filters
 
@@ -45,6 +50,7 @@ class FeedRequest(Arguments):
     agent: str | None = None
     author: str | None = None
     path: str | None = None
+    day: str | None = None  # the list begins with that day's last card
     cursor: str = ""
     after: int | None = None
     key: str = ""  # a link that was used before, by somebody who is in anyway
@@ -65,9 +71,13 @@ def _filters(visit: Visit) -> tuple[FeedRequest, Filters]:
 
 def feed(visit: Visit) -> Response:
     request, filters = _filters(visit)
+    cursor = request.cursor
+    if request.day and not cursor:
+        cursor = cursor_at(period("The day", request.day, visit.memory.clock.now())[1])
     with visit.memory.reading() as db:
         values = {
-            "listed": load_page(db, filters, request.cursor),
+            "listed": load_page(db, filters, cursor),
+            "is_live": not cursor,
             "change": records.last_change(db),
             "projects": projects.names(db),
             "agents": sessions.agents(db),
@@ -81,8 +91,19 @@ def file(visit: Visit) -> Response:
     if not request.path:
         raise BadInput("Name a file, as in /file?path=src/app.py.")
     with visit.memory.reading() as db:
+        roots = [
+            c.root for c in projects.checkouts(db) if filters.project_id in (None, c.project.id)
+        ]
+        filters = replace(filters, former_files=_former_paths(roots, request.path))
         listed = load_page(db, filters, request.cursor)
-    return visit.page("file.html", request=request, listed=listed)
+    return visit.page("file.html", request=request, listed=listed, former=filters.former_files)
+
+
+def _former_paths(roots: list[str], path: str) -> tuple[str, ...]:
+    with suppress(GitFailed):  # the page still has what was done under this name
+        for root in (root for root in roots if os.path.isfile(os.path.join(root, path))):
+            return tuple(git.former_paths(locate(root), path))
+    return ()
 
 
 def session(visit: Visit) -> Response:
@@ -90,13 +111,17 @@ def session(visit: Visit) -> Response:
     with visit.memory.reading() as db:
         if not (found := sessions.described(db, int(given[:18]) if given.isdecimal() else 0)):
             raise NotFound(f"There is no session {given[:40]!r}.")
-        filters = Filters(session_id=found["id"])
-        listed = load_page(db, filters, visit.given.get("cursor", ""), oldest_first=True)
-        told, uses = injections.of_session(db, found["id"]), injections.uses(db, found["id"])
-        ids = [i for one in told for i in one.record_ids]
-        wrong, headings = wrong_hints.among(db, ids), record_lists.by_ids(db, ids)
-    ledger = {"told": told, "uses": uses, "wrong": wrong, "headings": {h.id: h for h in headings}}
-    return visit.page("session.html", 200, session=found, listed=listed, **ledger)
+        filters, cursor = Filters(session_id=found["id"]), visit.given.get("cursor", "")
+        has_earlier = False
+        if (wanted := visit.given.get("turn")) and not cursor:
+            for first in record_lists.first_of_its_turn(db, parse_id(wanted)):
+                cursor = cursor_at(first.at, first.id - 1)
+                has_earlier = bool(record_lists.page(db, filters, (first.at, first.id), 1, True))
+        listed = load_page(db, filters, cursor, oldest_first=True)
+        ledger = load_ledger(db, found["id"])
+    return visit.page(
+        "session.html", session=found, listed=listed, ledger=ledger, has_earlier=has_earlier
+    )
 
 
 def turn(visit: Visit) -> Response:

@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 
 from backtrail.base.prose import gist
 from backtrail.base.text import count, head
+from backtrail.base.typed import PLAN_OPENING
 from backtrail.model import LINK, Progress, Record, Summary
 from backtrail.search.agreement import stems
 
@@ -19,6 +20,13 @@ if TYPE_CHECKING:
 # No stored text holds a control character.
 MARK_START, MARK_END = "\x01", "\x02"
 LONGEST_SEARCHED = 4000
+_LABELS = {
+    "dateStart": "“From”",
+    "dateEnd": "“To”",
+    "as_of": "“As of”",
+    "orderBy": "“Order”",
+    "happened_at": "The date",
+}
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|$)", re.M)
 
 
@@ -44,14 +52,41 @@ def markdown(text: str) -> Markup:
     return Markup(parser.renderer.render(tokens, parser.options, {}))
 
 
+def as_typed(text: str) -> Markup:
+    """With nothing changed, but that [[m12]] is a link."""
+    return Markup(LINK.sub(r'<a href="/m/\1">\g<0></a>', str(escape(text))))
+
+
+def in_plain_words(error: str) -> str:
+    """An error names arguments as an agent gives them, and a form has labels."""
+    return re.sub(
+        rf"(?:The argument )?\b({'|'.join(_LABELS)})\b", lambda name: _LABELS[name[1]], error
+    )
+
+
 def inline(text: str) -> Markup:
     """One line, with only its `code` set apart."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
-def marks(text: str) -> Markup:
-    plain = re.sub(r"(?<!\w)\*\*(?=\S)|(?<=\S)\*\*(?!\w)|```|##+ ", "", text)
+def marks(text: str, record: Record) -> Markup:
+    is_markdown = not is_typed(record) and record.kind != "tool"
+    plain = (
+        re.sub(r"(?<!\w)\*\*(?=\S)|(?<=\S)\*\*(?!\w)|```|##+ ", "", text) if is_markdown else text
+    )
     return Markup(str(escape(plain)).replace(MARK_START, "<mark>").replace(MARK_END, "</mark>"))
+
+
+def is_typed(record: Record) -> bool:
+    """A person's own words, which are not Markdown. A plan in a prompt is the agent's."""
+    is_a_plan = record.text.startswith(PLAN_OPENING)
+    return record.kind in ("prompt", "note") and record.origin == "user" and not is_a_plan
+
+
+def title(record: Record) -> Markup:
+    return (
+        escape(record.title) if record.kind == "tool" or is_typed(record) else inline(record.title)
+    )
 
 
 def diff_lines(text: str) -> list[tuple[str, str]]:
@@ -99,7 +134,8 @@ def day(at: float, today: date) -> str:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (markdown, inline, marks, diff_lines, summary_parts, day)},
-    **{f.__name__: f for f in (progress, passage, dated)},
+    **{f.__name__: f for f in (progress, passage, dated, as_typed, is_typed)},
+    "its_title": title,
     "gist": gist,
     "head": head,
     "count": count,

@@ -18,7 +18,7 @@ from backtrail.events.pauses import Pauses
 from backtrail.memory.facade import Memory
 from backtrail.model import IN_FORCE, KINDS, LEARNED_KINDS, TYPES
 from backtrail.repo.scope import EVERY_PROJECT
-from backtrail.server.viewer import formats
+from backtrail.server.viewer import formats, ledger
 
 if TYPE_CHECKING:
     import jinja2
@@ -52,6 +52,7 @@ def _templates() -> "jinja2.Environment":
     templates.filters.update(formats.FILTERS)
     templates.globals.update(KINDS=KINDS, LEARNED_KINDS=LEARNED_KINDS, TYPES=TYPES)
     templates.globals.update(IN_FORCE=IN_FORCE, EVERY_PROJECT=EVERY_PROJECT, address=address)
+    templates.globals.update(REASONS=ledger.REASONS)
     return templates
 
 

@@ -1,10 +1,11 @@
 """The projects, what is known of each, and the user's profile."""
 
-from datetime import date, datetime
+from datetime import date, timedelta
 
 from starlette.responses import Response
 
 from backtrail.model import estimate_tokens
+from backtrail.recall.page import MOST_UTF16_UNITS
 from backtrail.repo.scope import Caller
 from backtrail.server.viewer import charts
 from backtrail.server.viewer.lessons import load_lessons
@@ -12,7 +13,8 @@ from backtrail.server.viewer.pages import Visit, route
 from backtrail.server.viewer.threads import load_timelines
 from backtrail.store import projects, statistics
 
-DAYS = 60
+RANGES = {"30": "30 days", "180": "Half a year", "": "All"}
+FEWEST_DAYS = 30
 
 
 def every_project(visit: Visit) -> Response:
@@ -23,21 +25,19 @@ def every_project(visit: Visit) -> Response:
 
 def project(visit: Visit) -> Response:
     found = visit.memory.project_named(visit.given.get("name", ""))
-    budget = visit.memory.settings.current.context_tokens
+    today, chosen = visit.memory.clock.today(), visit.given.get("days", "")
     with visit.memory.reading() as db:
         size = next(size for size in statistics.project_sizes(db) if size.name == found.name)
-        days = charts.days_until(
-            date.fromtimestamp(size.last_at) if size.last_at else visit.memory.clock.today(), DAYS
-        )
-        since = datetime.fromisoformat(days[0]).timestamp()
+        by_day = statistics.records_by_day(db, found.id)
         values = {
             "size": size,
             "roots": [c.root for c in projects.checkouts(db) if c.project == found],
-            "activity": charts.series(days, statistics.records_by_day(db, found.id, since)),
+            "activity": _activity(by_day, today, chosen if chosen in RANGES else ""),
             "kinds": statistics.kinds_of_work(db, found.id),
             "files": statistics.busiest_files(db, found.id, 10),
         }
     context = visit.memory.knowledge.briefing(Caller(), found)
+    budget = visit.memory.settings.current.context_tokens
     return visit.page(
         "project.html",
         200,
@@ -46,8 +46,19 @@ def project(visit: Visit) -> Response:
         context=context,
         tokens=estimate_tokens(context),
         budget=budget,
+        cap=MOST_UTF16_UNITS // 4,
+        is_off=visit.memory.knowledge.is_switched_off(found),
+        ranges=RANGES,
         **values,
     )
+
+
+def _activity(by_day: dict[str, int], today: date, days: str) -> list[charts.Column]:
+    if days:
+        return charts.columns(today - timedelta(int(days) - 1), today, by_day)
+    active = [date.fromisoformat(day) for day in by_day] or [today]
+    first = min(*active, max(active) - timedelta(FEWEST_DAYS - 1))
+    return charts.columns(first, max(active), by_day)
 
 
 def profile(visit: Visit) -> Response:

@@ -14,7 +14,7 @@ from backtrail.repo.scope import Caller
 from backtrail.search.excerpts import Clues, pattern_of
 from backtrail.search.keywords import Term, terms_of
 from backtrail.search.requests import SearchRequest, Text
-from backtrail.server.viewer.formats import MARK_END, MARK_START
+from backtrail.server.viewer.formats import MARK_END, MARK_START, in_plain_words
 from backtrail.server.viewer.pages import Visit, route
 from backtrail.store import projects, record_lists
 from backtrail.store.filters import Filters
@@ -40,7 +40,7 @@ def search(visit: Visit) -> Response:
         request = ViewerSearch.parse(given)
         listing = memory.search(Caller(), request)
     except (BadInput, NotFound) as error:
-        return visit.page("search.html", 400, error=str(error), **form)
+        return visit.page("search.html", 400, error=in_plain_words(str(error)), **form)
     answer, terms = listing.answer, terms_of(request.query)
     with memory.reading() as db:
         found = as_fetched(db, answer.results)

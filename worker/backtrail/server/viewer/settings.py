@@ -74,23 +74,23 @@ _FIELDS = [field for fields in SECTIONS.values() for field in fields]
 
 
 def form(visit: Visit) -> Response:
-    return _page(visit, {}, {})
+    return _page(visit, {}, {}, _shown(visit.memory.settings.current))
 
 
 def save(visit: Visit) -> Response:
     current, changes, errors = visit.memory.settings.current, {}, {}
-    shown = _shown(current)
-    typed = {f.key: visit.given[f.key].strip() for f in _FIELDS if f.key in visit.given}
+    given = {name: text.strip().replace("\r\n", "\n") for name, text in visit.given.items()}
+    # As the page was opened. The settings may have been changed elsewhere since.
+    shown = {key: given.get(f"was_{key}", text) for key, text in _shown(current).items()}
+    typed = {field.key: given.get(field.key, shown[field.key]) for field in _FIELDS}
     for field in _FIELDS:
-        text = typed.get(field.key, shown[field.key]).replace("\r\n", "\n")
         # Only what was edited is saved, so a default stays one.
-        if text != shown[field.key]:
+        if (text := typed[field.key]) != shown[field.key]:
             try:
-                changes[field.key] = checked(
-                    field.key, text.splitlines() if field.is_list else text
-                )
+                value = _merged(field, text, shown[field.key], current) if field.is_list else text
+                changes[field.key] = checked(field.key, value)
             except BadInput as error:
-                errors[field.key] = str(error)
+                errors[field.key] = str(error).replace(field.key, "This", 1)
         elif field.is_secret and visit.given.get(f"remove_{field.key}"):
             changes[field.key] = None
     if "base_url" in changes and current.api_key and "api_key" not in changes:
@@ -102,18 +102,28 @@ def save(visit: Visit) -> Response:
         command = visit.memory.home.command("config base_url ADDRESS")
         errors["base_url"] = f"The key in provider_env is not sent to a new server: use {command}."
     if errors:
-        return _page(visit, typed, errors)
+        again = "It was not saved, and a page never holds it. Type it again."
+        retyped = {key: again for key in SECRET_KEYS if typed.get(key)}
+        return _page(visit, typed, errors | retyped, shown)
     visit.memory.settings.change(changes)
     if changes.get("port"):
         return visit.page("moved.html", port=changes["port"])
     return back_to("/settings", saved=1)
 
 
-def _page(visit: Visit, typed: dict[str, str], errors: dict[str, str]) -> Response:
+def _merged(field: Field, typed: str, shown: str, current: Settings) -> list[str]:
+    added_elsewhere = (one for one in getattr(current, field.key) if one not in shown.splitlines())
+    return list(dict.fromkeys([*typed.splitlines(), *added_elsewhere]))
+
+
+def _page(
+    visit: Visit, typed: dict[str, str], errors: dict[str, str], shown: dict[str, str]
+) -> Response:
     current = visit.memory.settings.current
-    values = _shown(current) | {key: text for key, text in typed.items() if key not in SECRET_KEYS}
+    values = shown | {key: text for key, text in typed.items() if key not in SECRET_KEYS}
     saved_secrets = [key for key in SECRET_KEYS if getattr(current, key)]
     form: dict[str, Any] = {"values": values, "errors": errors, "saved_secrets": saved_secrets}
+    form["shown"], form["was_typed"] = shown, [key for key in SECRET_KEYS if typed.get(key)]
     form["withheld"] = visit.memory.settings.load().withheld
     return visit.page("settings.html", 400 if errors else 200, sections=SECTIONS, **form)
 

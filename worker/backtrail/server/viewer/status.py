@@ -1,5 +1,7 @@
 """How the worker is doing, and the buttons that mend or pause it."""
 
+from datetime import timedelta
+
 from starlette.responses import Response
 
 from backtrail.events.pauses import Pauses
@@ -11,10 +13,11 @@ DAYS = 30
 
 
 def status(visit: Visit) -> Response:
-    days, current = charts.days_until(visit.memory.clock.today(), DAYS), visit.memory.status()
+    today, current = visit.memory.clock.today(), visit.memory.status()
+    first = today - timedelta(DAYS - 1)
     with visit.memory.reading() as db:
         values = {
-            "spending": charts.series(days, statistics.tokens_by_day(db, days[0])),
+            "spending": charts.columns(first, today, statistics.tokens_by_day(db, str(first))),
             "troubled": batches.troubled(db, 50),
             "is_endless": visit.memory.settings.current.channel == "beta",
             "projects": projects.names(db),

@@ -1,0 +1,89 @@
+"""The viewer keeps the reader's place, in a long history."""
+
+from datetime import date, timedelta
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.payloads import git
+from tests.support.sandbox import add_lines
+
+FIRST_DAY = date(2026, 1, 1)
+
+
+@pytest.fixture
+def history(box):
+    """One session, with a turn on each of seventy days."""
+    days = [f"{FIRST_DAY + timedelta(n)}T12:00" for n in range(70)]
+    common = {"kind": "prompt", "session": "long"}
+    add_lines(
+        box, [common | {"text": f"webhook {n}.", "created_at": d} for n, d in enumerate(days)]
+    )
+
+
+@pytest.mark.parametrize("path", ["/", "/search?query=webhook&limit=70"])
+def test_back_returns_to_the_item_that_was_opened(history, any_page, path):
+    page = any_page
+    page.goto(path)
+    item = page.get_by_role("link", name="webhook 12.")
+    while not item.count():
+        page.evaluate("scrollTo(0, document.body.scrollHeight)")
+        page.wait_for_timeout(100)
+    item.scroll_into_view_if_needed()
+    item.focus()
+    top = item.bounding_box()["y"]
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("webhook 12.")
+    page.evaluate("history.back()")
+    expect(item).to_be_focused()
+    assert item.bounding_box()["y"] == pytest.approx(top, abs=2)
+    page.keyboard.press("j")
+    expect(page.locator("a[data-item]:focus")).not_to_contain_text("webhook 12.")
+
+
+def test_the_feed_jumps_to_a_day(history, any_page):
+    any_page.get_by_label("Until").fill("2026-01-11")
+    expect(any_page.locator(".prompt").first).to_have_text("webhook 10.")
+    any_page.get_by_role("link", name="To the newest").click()
+    expect(any_page.locator(".prompt").first).to_have_text("webhook 69.")
+
+
+def test_a_filter_waits_for_enter_and_keeps_the_focus(page):
+    page.get_by_label("Type").focus()
+    for key in ("ArrowDown", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    page.wait_for_url("**type=feature*")
+    expect(page.get_by_label("Type")).to_be_focused()
+
+
+def test_a_record_leads_to_its_own_turn_of_the_session(history, page):
+    page.goto("/m/51")
+    page.get_by_role("link", name="session long").click()
+    expect(page.locator(".prompt").first).to_have_text("webhook 50.")
+    page.get_by_role("link", name="Earlier turns").click()
+    expect(page.locator(".prompt").first).to_have_text("webhook 0.")
+
+
+def test_the_chart_keeps_old_history_and_leads_to_it(box, history, page):
+    box.cli("remember", "A new note", "--project", "shop")
+    page.goto("/project?name=shop")
+    assert page.locator(".columns svg").get_attribute("aria-label").startswith("71 records")
+    page.locator(".columns a").first.click()
+    expect(page.locator(".prompt").last).to_have_text("webhook 0.")
+    page.goto("/project?name=shop")
+    page.get_by_role("link", name="30 days").click()
+    expect(page.locator(".columns a")).to_have_count(1)
+
+
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_a_renamed_file_has_its_history(box, page, is_committed):
+    (box.repo / "cart.py").write_text("total = price * quantity\n")
+    git(box.repo, "add", ".")
+    git(box.repo, "commit", "-qm", "Add the cart")
+    box.cli("remember", "Prices are in cents", "--file", "cart.py")
+    git(box.repo, "mv", "cart.py", "basket.py")
+    if is_committed:
+        git(box.repo, "commit", "-qm", "Rename it")
+    page.goto("/file?path=basket.py")
+    expect(page.get_by_text("Prices are in cents")).to_be_visible()
+    expect(page.get_by_text("Formerly cart.py")).to_be_visible()

@@ -1,0 +1,39 @@
+// Back returns to the item that the reader left, however many pages down the list it was.
+
+const key = () => `place ${location.href}`;
+const find = (href) => [...document.querySelectorAll("main a[data-item]")].find((item) => item.href === href);
+let followed;
+
+function remember() {
+  const items = [...document.querySelectorAll("main a[data-item]")];
+  const item = followed?.isConnected ? followed : items.find((one) => one.getBoundingClientRect().top > 0);
+  const pages = Math.ceil(document.querySelectorAll("#cards > [data-at]").length / 20);
+  const place = item && { href: item.href, top: item.getBoundingClientRect().top, isFocused: item === followed, pages };
+  sessionStorage.setItem(key(), JSON.stringify(place ?? null));
+}
+
+async function loadMore(more) {
+  more.removeAttribute("id"); // so that nobody asks for that page twice
+  const response = await fetch(more.querySelector("a").href);
+  await htmx.swap({ text: await response.text(), target: more, select: "#cards > li", swap: "outerHTML" });
+}
+
+async function restore({ href, top, isFocused, pages }) {
+  // One page more, since new cards may have pushed it down.
+  for (let more; !find(href) && pages-- > 0 && (more = document.querySelector("#cards > #more")); ) await loadMore(more);
+  const item = find(href);
+  if (!item) return;
+  item.closest("details")?.setAttribute("open", "");
+  if (isFocused) item.focus({ preventScroll: true });
+  scrollBy(0, item.getBoundingClientRect().top - top);
+}
+
+document.addEventListener("click", ({ target }) => (followed = target.closest("a[data-item]")));
+addEventListener("pagehide", remember);
+
+const place = JSON.parse(sessionStorage.getItem(key()));
+if (place && performance.getEntriesByType("navigation")[0]?.type === "back_forward") {
+  history.scrollRestoration = "manual";
+  document.querySelector("[autofocus]")?.removeAttribute("autofocus");
+  restore(place);
+}
