@@ -38,9 +38,7 @@ def page(box, browser):
 @pytest.fixture(params=["browser", "firefox"])
 def any_page(box, request):
     """For the main paths."""
-    # Firefox cannot emulate these.
-    media = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
-    with _feed(box, request.getfixturevalue(request.param), **media) as tab:
+    with _feed(box, request.getfixturevalue(request.param)) as tab:
         yield tab
 
 
@@ -52,7 +50,7 @@ def _feed(box, browser, **options):
         tab = context.new_page()
         tab.errors = []
         tab.on("console", lambda m: m.type == "error" and tab.errors.append(m.text))
-        tab.on("pageerror", tab.errors.append)
+        tab.on("pageerror", lambda error: tab.errors.append(error))
         tab.on("request", lambda r: r.url.startswith(link[:21]) or tab.errors.append(r.url))
         tab.goto(link)
         expect(tab.locator("#live")).to_have_text("live")

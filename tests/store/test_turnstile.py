@@ -3,8 +3,11 @@
 import threading
 
 from backtrail.base.system.locks import is_locked, locked
+from backtrail.memory.transfers import Transfers
 from backtrail.store import records, turnstile
+from backtrail.store.file import driver
 from backtrail.store.file.opening import open_store
+from backtrail.transfer.incoming import Tally
 from tests.support.sandbox import wait_for
 
 
@@ -29,3 +32,15 @@ def test_one_that_waits_comes_before_the_others_next_transaction(memory, monkeyp
 def test_a_frozen_holder_stops_nobody(memory):
     with locked(memory.home.state / "writing.lock"), memory.parts.store.writing() as db:
         assert records.next_change(db) > 0
+
+
+def test_an_import_outwaits_a_long_transaction_of_the_workers(memory, monkeypatch, tmp_path):
+    monkeypatch.setattr(driver, "BUSY_TIMEOUT", 0.01)
+    (path := tmp_path / "notes.jsonl").write_text('{"text": "Use tabs"}')
+    with Transfers.opened(memory.home, memory.clock) as transfers:
+        importing = threading.Thread(target=transfers.importer(Tally()).read_files, args=[[path]])
+        with memory.parts.store.writing():
+            importing.start()
+            importing.join(0.5)
+        importing.join()
+    assert memory.texts() == ["Use tabs"]

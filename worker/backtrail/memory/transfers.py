@@ -17,6 +17,9 @@ from backtrail.transfer import distilling, exporting, markdown_tree
 from backtrail.transfer.importer import Importer
 from backtrail.transfer.incoming import Stages, Tally, unseen
 
+# In seconds. The worker may hold the database for long, as when it rewrites the file.
+PATIENCE = 300
+
 
 @dataclass(frozen=True)
 class Transfers:
@@ -27,6 +30,7 @@ class Transfers:
     @contextmanager
     def opened(cls, home: Home, clock: Clock) -> Iterator["Transfers"]:
         with closing(open_store(home, clock)) as store:
+            store.wait_for_others(PATIENCE)
             yield cls(home, store)
 
     def importer(

@@ -93,6 +93,10 @@ class Store:
             else:
                 db.close()
 
+    def wait_for_others(self, seconds: int) -> None:
+        """How long a transaction waits for another process's to end."""
+        self._writer.execute(f"pragma busy_timeout = {seconds * 1000}")
+
     def checkpoint(self) -> None:
         """Empty the write-ahead log, so that the database is one file that can be copied."""
         with self._lock, suppress(StoreError), self.noticing_damage():
