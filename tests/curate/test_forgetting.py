@@ -62,8 +62,17 @@ def test_an_agent_only_hides_and_a_person_can_undo_it(memory):
     assert memory.found("walnut") == []
     assert "walnut" not in memory.context()
     assert "Older" not in memory.context()
-    memory.facade.decide(memory.caller, "restore", [1])
+    memory.facade.decide(memory.caller, "restore", [1, 5, before[-1].id])
     assert [r.to_json() for r in memory.records()] == [r.to_json() for r in before]
+
+
+def test_restoring_one_does_not_restart_the_others_week(memory):
+    notes = [memory.remember(text).id for text in ("Use tabs", "Deploy on Mondays")]
+    memory.forget(*notes, caller=memory.agent)
+    hidden_at = memory.facade.hidden()[1].at
+    memory.clock.ahead += 86_400
+    memory.facade.decide(memory.caller, "restore", notes[:1])
+    assert [(one.id, one.at) for one in memory.facade.hidden()] == [(notes[1], hidden_at)]
 
 
 def test_what_is_hidden_is_erased_after_a_week(memory):

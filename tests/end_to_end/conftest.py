@@ -55,4 +55,5 @@ def _feed(box, browser, **options):
         tab.goto(link)
         expect(tab.locator("#live")).to_have_text("live")
         yield tab
-    assert tab.errors == []
+    # Firefox reports the live stream's end whenever a page is left.
+    assert [error for error in tab.errors if "Error {elt: ol," not in str(error)] == []

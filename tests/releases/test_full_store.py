@@ -67,7 +67,7 @@ def test_the_calls_say_what_was_done(full):
 
 def test_what_an_agent_hid_can_still_be_restored(full):
     hidden = [one for one in full.facade.hidden() if one.row["kind"] != "digest"]
-    full.facade.decide(full.caller, "restore", [hidden[0].id])
+    full.facade.decide(full.caller, "restore", [one.id for one in hidden])
     restored = [full.facade.record(one.id) for one in hidden]
     assert [record.text for record in restored] == [one.row["text"] for one in hidden]
     assert [r.call.action for r in restored if r.kind == "tool"] == ["run", "edit", "run"]

@@ -112,7 +112,7 @@ def test_restoring_brings_back_the_rows_of_every_table(full):
         }
 
     before = ties()
-    full.facade.decide(full.caller, "restore", hide_everything(full)[:1])
+    full.facade.decide(full.caller, "restore", hide_everything(full))
     assert ties() == before
 
 

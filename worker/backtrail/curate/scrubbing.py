@@ -122,7 +122,7 @@ class Scrubber:
 
 
 def _transcript_folders() -> str:
-    folders = [host.history.folders()[0] for host in HOSTS.values()]
+    folders = [folder for host in HOSTS.values() for folder in host.history.folders()]
     return " or ".join(map(str, list(filter(Path.exists, folders)) or folders[:1]))
 
 

@@ -84,7 +84,8 @@ def review(visit: Visit) -> Response:
 
 
 def decide(visit: Visit) -> Response:
-    visit.memory.decide(PERSON, visit.given["action"], [parse_id(visit.given.get("id"))])
+    ids = [parse_id(given) for given in visit.given.get("id", "").split(" ")]
+    visit.memory.decide(PERSON, visit.given["action"], ids)
     return back_to("/review")
 
 
