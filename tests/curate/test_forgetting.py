@@ -69,7 +69,7 @@ def test_an_agent_only_hides_and_a_person_can_undo_it(memory):
 def test_restoring_one_does_not_restart_the_others_week(memory):
     notes = [memory.remember(text).id for text in ("Use tabs", "Deploy on Mondays")]
     memory.forget(*notes, caller=memory.agent)
-    hidden_at = memory.facade.hidden()[1].at
+    hidden_at = memory.facade.hidden()[0].at
     memory.clock.ahead += 86_400
     memory.facade.decide(memory.caller, "restore", notes[:1])
     assert [(one.id, one.at) for one in memory.facade.hidden()] == [(notes[1], hidden_at)]

@@ -9,7 +9,8 @@ BROKEN_WORDS = """() => {
     for (const node of [...element.childNodes].filter((child) => child.nodeType === Node.TEXT_NODE))
       for (const word of node.data.matchAll(/(?<!\\S)[A-Za-z]{2,16}(?!\\S)/g)) {
         range.setStart(node, word.index), range.setEnd(node, word.index + word[0].length);
-        if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) broken.push(word[0]);
+        const lines = new Set([...range.getClientRects()].map((box) => box.top));
+        if (lines.size > 1) broken.push(word[0]);
       }
   return broken;
 }"""
