@@ -1,6 +1,7 @@
 """Gemini CLI, from its recorded hooks and transcripts."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -128,3 +129,12 @@ def test_it_is_installed_where_its_variable_says_and_leaves_no_trace(
     install.uninstall()
     assert (settings.read_text() if settings.exists() else None) == before
     assert not earlier.exists()
+
+
+def test_a_hook_succeeds_when_the_launcher_is_gone_since_a_failure_would_block_the_prompt(memory):
+    install.install(memory.home, Dialogue(print, bool))
+    hooks = json.loads((Path.home() / ".gemini" / "settings.json").read_text())["hooks"]
+    assert not memory.home.hook_launcher.exists()
+    command = ["bash", "-c", hooks["BeforeAgent"][0]["hooks"][0]["command"]]
+    done = subprocess.run(command, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")

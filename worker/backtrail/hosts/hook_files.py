@@ -32,6 +32,12 @@ class HookFile:
         launcher = shlex.quote(str(home.hook_launcher))
         return f"{self._mark}BACKTRAIL_CLIENT_PID=$PPID {launcher} {script}"
 
+    def quick_command(self, home: Home, script: str) -> str:
+        """It takes one process less, and still succeeds if the data folder is gone."""
+        launcher = shlex.quote(str(home.hook_launcher))
+        variables = f"{self._mark}BACKTRAIL_CLIENT_PID=$PPID"
+        return f"[ -x {launcher} ] || exit 0; {variables} exec {launcher} {script}"
+
     def with_entries(self, text: str, ours: Mapping[str, Any]) -> str:
         """One entry of ours for each of these events, and none for any other."""
         if not isinstance(listed := jsonc.loads(text).get("hooks", {}), dict):

@@ -18,7 +18,7 @@ def is_present() -> bool:
 def install(home: Home, dialogue: Dialogue) -> None:
     file, server = _hook_file(), _server()
     entries = {
-        event: [{"type": "command", "bash": file.command(home, script), "timeoutSec": 10}]
+        event: [{"type": "command", "bash": file.quick_command(home, script), "timeoutSec": 10}]
         for event, script in EVENTS.items()
     }
     config_files.edit_all(

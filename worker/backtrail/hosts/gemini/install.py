@@ -19,7 +19,7 @@ _SCRIPTS = {
     "SessionEnd": "session_end",
 }
 # It may keep its environment from hooks, but fills in the variables that its settings name.
-_SWITCH = 'BACKTRAIL_DISABLE="$BACKTRAIL_DISABLE" '
+_SWITCH = 'export BACKTRAIL_DISABLE="$BACKTRAIL_DISABLE"; '
 
 
 def is_present() -> bool:
@@ -29,7 +29,7 @@ def is_present() -> bool:
 def install(home: Home, dialogue: Dialogue) -> None:
     file, hook = _hook_file(), {"name": SERVER, "type": "command", "timeout": 10_000}
     entries = {
-        event: {"hooks": [hook | {"command": _SWITCH + file.command(home, script)}]}
+        event: {"hooks": [hook | {"command": _SWITCH + file.quick_command(home, script)}]}
         for event, script in _SCRIPTS.items()
     }
     server = Client(file.path)
