@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -55,3 +56,12 @@ def test_it_offers_to_follow_claude_codes_own_memory(box, claude):
     subprocess.run(offer.split("`")[1], shell=True, env=box.env, check=True)
     followed = json.loads(box.home.settings.read_text())["notes_folders"]
     assert followed == [f"{box.user_home}/.claude/projects/*/memory"]
+
+
+def test_install_and_doctor_name_the_one_command_that_allows_the_tools(box, claude):
+    env = {"PATH": f"{box.env['PATH']}:{os.environ['PATH']}"}
+    printed = box.cli("install", "--agent", "claude-code", env=env)
+    (command,) = set(re.findall("until you run `(.*?)`", printed))
+    assert command in box.run("doctor", env=env).stdout
+    subprocess.run(command, shell=True, env=box.env | env, check=True)
+    assert "must ask" not in box.run("doctor", env=env).stdout

@@ -101,6 +101,7 @@ def test_install_through_the_marketplace_and_uninstall(box, session):
         assert json.loads(settings.read_text())["permissions"]["allow"][-4:] == [
             "Skill",
             *ALLOW_RULES,
+            f"{SERVER_RULE}__remember",
         ]
         first_session(box, session, **installed)
         assert_recalls_the_first_session(session("What was done?", THREE_STEPS, **installed))

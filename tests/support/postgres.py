@@ -27,6 +27,7 @@ class Postgres:
             shutil.chown(self.folder, self._user)
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
+        (self.folder / "password").chmod(0o644)  # whatever the umask
         self._run("initdb", "-U", "postgres", "-A", "scram-sha-256", "--pwfile=password", "-NEutf8")
         self.start()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from backtrail.base.files import read_state
@@ -12,6 +12,9 @@ from backtrail.base.json_values import items, mapping
 
 SERVER_RULE = "mcp__plugin_backtrail_memory"
 ALLOW_RULES = [f"{SERVER_RULE}__{tool}" for tool in ("search", "timeline", "get_observations")]
+REMEMBER_RULE = f"{SERVER_RULE}__remember"
+# The arguments that add them all, also where nobody can be asked.
+TO_ALLOW = "install --agent claude-code --yes"
 
 
 def find_claude(path: str | None = None) -> str | None:
@@ -24,11 +27,11 @@ def settings_file(env: Mapping[str, str]) -> Path:
     return Path(env.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser() / "settings.json"
 
 
-def missing_rules(env: Mapping[str, str]) -> list[str]:
+def missing_rules(env: Mapping[str, str], wanted: Sequence[str] = ALLOW_RULES) -> list[str]:
     allowed = items(mapping(read_state(settings_file(env)).get("permissions")).get("allow"))
     if SERVER_RULE in allowed or f"{SERVER_RULE}__*" in allowed:
         return []
-    return [rule for rule in ALLOW_RULES if rule not in allowed]
+    return [rule for rule in wanted if rule not in allowed]
 
 
 def enabled_plugins(env: Mapping[str, str]) -> list[str]:

@@ -77,7 +77,7 @@ class ClaudeCode(Host):
         return {folder / name: "" for name in listed} | loaded
 
     def advice(self, home: Home, env: Mapping[str, str]) -> str | None:
-        advice = f"{home.command('install')} lets Claude search memory without asking"
+        advice = f"{home.command(client.TO_ALLOW)} lets Claude search memory without asking"
         return advice if client.missing_rules(env) else None
 
     def outcome_of(self, error: str) -> Outcome:

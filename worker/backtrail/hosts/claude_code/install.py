@@ -7,7 +7,7 @@ from typing import Any
 from backtrail.base.finding import Finding, passed
 from backtrail.base.home import Home
 from backtrail.hosts.claude_code import plugin
-from backtrail.hosts.claude_code.client import find_claude, missing_rules, settings_file
+from backtrail.hosts.claude_code.client import ALLOW_RULES, REMEMBER_RULE, TO_ALLOW, find_claude, missing_rules, settings_file
 from backtrail.hosts.installer import Dialogue, Installation
 
 
@@ -19,15 +19,14 @@ def install(home: Home, dialogue: Dialogue) -> None:
     plugin.read_settings()  # before anything is changed
     plugin.install(home)
     dialogue.say("The plugin is installed. It records from your next Claude Code session on.")
-    if not (rules := missing_rules(os.environ)):
-        return
-    if dialogue.agrees(
-        "Let Claude use search, timeline and get_observations without asking each time?"
-    ):
-        plugin.add_rules(rules)
-        dialogue.say(f"The three read tools are allowed in {settings_file(os.environ)}.")
-    else:
-        dialogue.say(f"Claude will ask each time, until you run {home.command('install --yes')}.")
+    for act, wanted in (("search memory", ALLOW_RULES), ("save notes", [REMEMBER_RULE])):
+        if not (rules := missing_rules(os.environ, wanted)):
+            continue
+        if dialogue.agrees(f"Let Claude {act} without asking each time?"):
+            plugin.add_rules(rules)
+            dialogue.say(f"Claude may now {act}, by a rule in {settings_file(os.environ)}.")
+        else:
+            dialogue.say(f"Claude will ask to {act}, until you run {home.command(TO_ALLOW)}.")
 
 
 def uninstall() -> None:
@@ -56,5 +55,5 @@ def _examine(home: Home, listed: dict[str, Any]) -> Finding:
         remedy = f"Remove disableAllHooks from {settings_file(os.environ)}."
         return Finding("FAIL", "Claude Code runs no hooks.", remedy)
     if missing_rules(os.environ):
-        return Finding("WARN", "Claude must ask before each search.", remedy)
+        return Finding("WARN", "Claude must ask before each search.", f"Run {home.command(TO_ALLOW)}.")
     return passed("The plugin is enabled, and its read tools are allowed.")

@@ -12,7 +12,7 @@ from backtrail.base.errors import BacktrailError
 from backtrail.base.files import read_object, write_object
 from backtrail.base.home import Home
 from backtrail.base.text import headline
-from backtrail.hosts.claude_code.client import ALLOW_RULES, find_claude, settings_file
+from backtrail.hosts.claude_code.client import ALLOW_RULES, REMEMBER_RULE, find_claude, settings_file
 from backtrail.launch import release
 
 MARKETPLACE = "backtrail"
@@ -50,8 +50,9 @@ def remove_traces() -> None:
     with _editing_settings() as settings:
         permissions = settings.get("permissions")
         allowed = permissions.get("allow") if isinstance(permissions, dict) else None
-        if permissions and isinstance(allowed, list) and any(r in ALLOW_RULES for r in allowed):
-            permissions["allow"] = [rule for rule in allowed if rule not in ALLOW_RULES]
+        ours = [*ALLOW_RULES, REMEMBER_RULE]
+        if permissions and isinstance(allowed, list) and any(rule in ours for rule in allowed):
+            permissions["allow"] = [rule for rule in allowed if rule not in ours]
             if not permissions["allow"]:
                 del permissions["allow"]
         for key in ("permissions", "enabledPlugins", "extraKnownMarketplaces"):
