@@ -1,4 +1,4 @@
-"""Each `console` block of the manual is run after the demo's sessions, and must print what it shows.
+"""Each `console` block of the manual runs after the demo's sessions, and must print what it shows.
 
 The blocks of a page run in order. Ids and dates may differ, and a line of `…` stands for any lines.
 """
@@ -28,7 +28,9 @@ def examples(page):
 
 def play_the_demo(fronts):
     script = (ROOT / "worker/backtrail/cli/demo.toml").read_text(encoding="utf-8")
-    for (_, branch), turns in groupby(tomllib.loads(script)["turn"], itemgetter("session", "branch")):
+    for (_, branch), turns in groupby(
+        tomllib.loads(script)["turn"], itemgetter("session", "branch")
+    ):
         git(fronts.repo, "checkout", "-qB", branch)
         session = fronts.session()
         session.start()
@@ -56,7 +58,9 @@ def as_a_user_sees_it(text, fronts):
 
 
 def general(text):
-    varying = r"\bm\d+\b|\d{4}-\d\d-\d\d(?:[ T][\d:]+)?|127\.0\.0\.1:\d+|key=\S+|[0-9a-f]{8}[\w-]*|~\d+"
+    varying = (
+        r"\bm\d+\b|\d{4}-\d\d-\d\d(?:[ T][\d:]+)?|127\.0\.0\.1:\d+|key=\S+|[0-9a-f]{8}[\w-]*|~\d+"
+    )
     return re.sub(" +", " ", re.sub(varying, "_", text))
 
 

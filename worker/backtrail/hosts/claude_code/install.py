@@ -7,7 +7,14 @@ from typing import Any
 from backtrail.base.finding import Finding, passed
 from backtrail.base.home import Home
 from backtrail.hosts.claude_code import plugin
-from backtrail.hosts.claude_code.client import ALLOW_RULES, REMEMBER_RULE, TO_ALLOW, find_claude, missing_rules, settings_file
+from backtrail.hosts.claude_code.client import (
+    ALLOW_RULES,
+    REMEMBER_RULE,
+    TO_ALLOW,
+    find_claude,
+    missing_rules,
+    settings_file,
+)
 from backtrail.hosts.installer import Dialogue, Installation
 
 
@@ -55,5 +62,7 @@ def _examine(home: Home, listed: dict[str, Any]) -> Finding:
         remedy = f"Remove disableAllHooks from {settings_file(os.environ)}."
         return Finding("FAIL", "Claude Code runs no hooks.", remedy)
     if missing_rules(os.environ):
-        return Finding("WARN", "Claude must ask before each search.", f"Run {home.command(TO_ALLOW)}.")
+        return Finding(
+            "WARN", "Claude must ask before each search.", f"Run {home.command(TO_ALLOW)}."
+        )
     return passed("The plugin is enabled, and its read tools are allowed.")

@@ -12,7 +12,12 @@ from backtrail.base.errors import BacktrailError
 from backtrail.base.files import read_object, write_object
 from backtrail.base.home import Home
 from backtrail.base.text import headline
-from backtrail.hosts.claude_code.client import ALLOW_RULES, REMEMBER_RULE, find_claude, settings_file
+from backtrail.hosts.claude_code.client import (
+    ALLOW_RULES,
+    REMEMBER_RULE,
+    find_claude,
+    settings_file,
+)
 from backtrail.launch import release
 
 MARKETPLACE = "backtrail"

@@ -60,7 +60,7 @@ SECTIONS = {
             "channel", "Channel", "beta turns on Endless Mode: a handover after each compaction."
         ),
         Field("vectors", "Search by meaning", "Takes about 200 MB of memory while you work."),
-        Field("embedding_model", "Embedding model", "Its name on the hub, or a folder."),
+        Field("embedding_model", "Embedding model", "Its name on Hugging Face, or a folder."),
     ],
     "Capture": [
         Field("excluded_projects", "Excluded folders", "One glob a line."),
