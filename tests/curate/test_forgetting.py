@@ -75,6 +75,24 @@ def test_restoring_one_does_not_restart_the_others_week(memory):
     assert [(one.id, one.at) for one in memory.facade.hidden()] == [(notes[1], hidden_at)]
 
 
+def test_erasing_one_hidden_record_leaves_anothers_earlier_version(memory):
+    older, other = memory.remember("Older"), memory.remember("Other")
+    newer = memory.remember("Newer", supersedes=[older.id])
+    memory.forget(other.id, newer.id, caller=memory.agent)
+    memory.forget(other.id)
+    memory.facade.decide(memory.caller, "restore", [newer.id])
+    assert memory.facade.record(older.id).superseded_by == newer.id
+
+
+def test_text_that_only_the_ledger_still_quotes_is_erased(memory):
+    note = memory.remember("The door code is walnut-9083")
+    memory.context()
+    with memory.parts.store.writing() as db:
+        erasing.remove(db, [note.id], have_expired=True)
+    memory.forget(matching="walnut-9083")
+    assert files_holding(memory.home.path, "walnut-9083") == []
+
+
 def test_what_is_hidden_is_erased_after_a_week(memory):
     regret(memory.session())
     memory.distill()

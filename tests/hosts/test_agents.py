@@ -69,3 +69,14 @@ def test_codexs_config_keeps_what_was_added_after_our_table(memory, monkeypatch,
     install.uninstall()
     assert config.read_text().endswith(added)
     assert tomllib.loads(config.read_text()) == tomllib.loads(before + added)
+
+
+def test_uninstall_keeps_a_hook_that_the_user_added_to_our_group(memory, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(memory.repo))
+    install.install(memory.home, Dialogue(print, bool))
+    path, theirs = memory.repo / "hooks.json", {"type": "command", "command": "audit.sh"}
+    written = json.loads(path.read_text())
+    written["hooks"]["Stop"][0]["hooks"].append(theirs)
+    path.write_text(json.dumps(written))
+    install.uninstall()
+    assert json.loads(path.read_text()) == {"hooks": {"Stop": [{"hooks": [theirs]}]}}

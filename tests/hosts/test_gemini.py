@@ -99,6 +99,17 @@ def test_the_briefing_comes_with_the_first_prompt_and_its_line_at_the_start(memo
     assert "Jars are glass" in first.context
 
 
+def test_that_briefing_is_as_of_the_prompt_and_outlasts_a_restart(memory):
+    memory.remember("Jars are glass")
+    regretted = memory.remember("Lids are tin")
+    recording = Recording(memory, "gemini", "terminal")
+    recording.send(recording.payloads[0])
+    memory.forget(regretted.id)
+    memory.restart()
+    told = HookOutput.parse(recording.send(recording.payloads[1])).context
+    assert ("Jars" in told, "Lids" in told) == (True, False)
+
+
 def test_an_import_takes_the_folder_from_beside_the_chats_and_no_other_file(memory, tmp_path):
     recording = Recording(memory, "gemini", "terminal")
     (elsewhere := tmp_path / "pantry").mkdir()

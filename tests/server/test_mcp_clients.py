@@ -85,5 +85,11 @@ def test_resources_let_a_client_without_hooks_start_informed(fronts):
     assert "`pytest` still fails" in texts["threads"]
 
 
+def test_a_pause_holds_for_the_briefing(fronts):
+    fronts.cli("remember", "Use tabs")
+    fronts.cli("pause")
+    assert "turned the briefing off" in read_all(over_stdio(fronts, fronts.repo))["briefing"]
+
+
 def test_where_no_project_is_known_the_briefing_says_so(fronts):
     assert read_all(over_http(fronts))["briefing"].startswith("No project is known")

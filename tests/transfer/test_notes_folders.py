@@ -7,6 +7,7 @@ import pytest
 
 from backtrail.store import shares
 from tests.support.memory import Memory
+from tests.support.payloads import repository
 from tests.support.sandbox import wait_for
 
 TUESDAYS, FRIDAYS = "Deploys go out on Tuesdays", "Deploys go out on Fridays"
@@ -133,15 +134,94 @@ def test_an_edit_gets_no_pin_without_the_users_word(memory, write):
         ((STAGING, TUESDAYS, "Use tabs"), "team.md"),
         ((FRIDAYS, STAGING, "Use tabs"), "team.md"),
         ((TUESDAYS, "Use tabs"), "copy.md"),
+        ((STAGING, "Use tabs", f"{FRIDAYS}."), "team.md"),
     ],
-    ids=["moved", "edited", "copied"],
+    ids=["moved", "edited", "copied", "moved and edited"],
 )
 def test_what_was_forgotten_stays_so(memory, write, lines, name):
     write(TUESDAYS, STAGING)
     memory.forget(note(memory, TUESDAYS)["id"])
     memory.restart()
+    write()  # as an editor leaves it while it saves
+    write(STAGING)
     write(*lines, name=name)
     assert told(memory) == [STAGING, "Use tabs"]
+
+
+def test_other_bullets_may_take_a_forgotten_ones_place(memory, write):
+    write(TUESDAYS)
+    assert "notes_folders still holds it" in memory.forget(matching="Tuesdays").remains[0]
+    write(STAGING, "Use tabs")
+    assert told(memory) == [STAGING, "Use tabs"]
+
+
+def test_once_a_hidden_note_is_restored_its_edit_is_followed(memory, write):
+    write(TUESDAYS)
+    memory.forget(1, caller=memory.agent)
+    write(FRIDAYS)
+    assert told(memory) == []
+    memory.facade.decide(memory.caller, "restore", [1])
+    look(memory)
+    assert told(memory) == [FRIDAYS]
+
+
+def test_forgetting_the_current_version_brings_no_earlier_one_back(memory, write):
+    write(TUESDAYS)
+    write(FRIDAYS)
+    memory.forget(note(memory, FRIDAYS)["id"])
+    look(memory)
+    assert told(memory) == []
+
+
+def test_a_forgotten_project_does_not_return_nor_silence_another(memory, write, tmp_path):
+    write(TUESDAYS)
+    memory.forget(project="shop")
+    (repository(tmp_path / "blog") / "team.md").write_text(TUESDAYS)
+    memory.configure(notes_folders=[str(memory.repo), str(tmp_path / "blog")])
+    look(memory)
+    assert [project["name"] for project in memory.facade.projects()] == ["blog"]
+    assert memory.texts() == [TUESDAYS]
+
+
+def test_a_correction_outlasts_a_rename(memory, write):
+    path = write(TUESDAYS)
+    memory.remember(FRIDAYS, supersedes=[1])
+    path.rename(path.with_name("renamed.md"))
+    look(memory)
+    assert told(memory) == [FRIDAYS]
+
+
+def test_a_pin_outlasts_a_branch_without_the_file(memory, write):
+    path = write(TUESDAYS)
+    memory.facade.pin(memory.caller, 1, True)
+    path.unlink()
+    look(memory)
+    assert TUESDAYS not in memory.context()
+    write(TUESDAYS)
+    assert "Pinned by the user:\nm1" in memory.context()
+
+
+def test_a_bullet_under_another_heading_is_another_note(memory, write):
+    path = write()
+    for text in (
+        "# Allowed\n- force pushes\n",
+        "# Forbidden\n- force pushes\n# Odd\n- force pushes",
+    ):
+        path.write_text(text)
+        look(memory)
+    assert told(memory) == ["Forbidden: force pushes", "Odd: force pushes"]
+
+
+def test_a_folder_within_a_project_outside_git_is_that_projects(memory, tmp_path):
+    (folder := tmp_path / "client" / "notes").mkdir(parents=True)
+    (folder / "team.md").write_text(TUESDAYS)
+    memory.configure(notes_folders=[str(folder)])
+    look(memory)
+    assert TUESDAYS in memory.context()  # while it is in no project
+    memory.session(folder.parent).start()
+    look(memory)
+    assert TUESDAYS not in memory.context()
+    assert TUESDAYS in memory.context(memory.session(folder.parent))
 
 
 def test_they_stay_out_of_sync_even_after_an_export(memory, write, tmp_path):

@@ -21,6 +21,7 @@ from backtrail.store import (
     batches,
     erasing,
     hidden_records,
+    injections,
     projects,
     record_lists,
     records,
@@ -128,6 +129,9 @@ class Forgetter:
         ):
             raise BadInput("More records match than were shown, so nothing was erased; look again.")
         if not plan.size and request.matching and not caller.is_agent:
+            if self._was_told(request.matching):
+                with self._store.writing() as db:
+                    erasing.erase_traces(db, [])
             self._scrubber.scrub()  # an earlier try may have got only half way
             plan.outcome, plan.remains = "erased", self._scrubber.remains([request.matching], [])
             return plan
@@ -155,6 +159,12 @@ class Forgetter:
             self._pauses.rename(project.name, NAMELESS)  # its folders stay paused
         plan.remains += [ON_A_HUB[is_own] for is_own in sorted(shared)]
         return plan
+
+    def _was_told(self, text: str) -> bool:
+        """The ledger may still quote a record that has expired."""
+        with self._store.reading() as db:
+            is_here = injections.quote(db, text)
+        return is_here or any(self._scrubber.ask_backups(lambda db: injections.quote(db, text)))
 
     def _erase_rows(
         self, plan: Forgotten, request: ForgetRequest, project: Project | None, progress: Progress
@@ -238,8 +248,19 @@ def _plan(
 
     hidden = hidden_records.every(db)
     requests = {one.request for one in hidden if is_meant(one)}
+    by_id = {one.id: one for one in hidden}
+
+    def is_anothers_version(one: Hidden) -> bool:
+        later = by_id.get(one.row["superseded_by"])
+        return bool(
+            later and (not is_meant(later) if later.was_named else is_anothers_version(later))
+        )
+
     hidden = [
-        one for one in hidden if is_meant(one) or (one.request in requests and not one.was_named)
+        one
+        for one in hidden
+        if is_meant(one)
+        or (one.request in requests and not one.was_named and not is_anothers_version(one))
     ]
     live = {heading.uid: records.id_of(db, heading.uid) for heading in in_backups}
     hidden_uids = {one.row["uid"] for one in hidden}

@@ -17,7 +17,7 @@ from backtrail.curate.progress import Progress
 from backtrail.hosts.registry import HOSTS
 from backtrail.model import Heading
 from backtrail.search.vectors.index import VectorIndex
-from backtrail.store import erasing, projects
+from backtrail.store import erasing, file_notes, projects
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.store.file import backups, catching_up
@@ -108,6 +108,8 @@ class Scrubber:
             f"{path} is damaged, and was left as it is."
             for path in self._home.path.glob("damaged-*.db")
         ]
+        if any(record.uid.startswith(file_notes.MARK) for record in forgotten):
+            found.append("Its file in notes_folders still holds it. Backtrail never edits those.")
         if sessions := sorted({record.session for record in forgotten if record.session}):
             more = ", …" if sessions[MOST_SESSIONS_NAMED:] else ""
             found.append(

@@ -9,6 +9,7 @@ from typing import Any
 
 from backtrail.base.finding import Finding, passed
 from backtrail.base.home import Home
+from backtrail.base.json_values import items, mapping
 from backtrail.hosts import config_files, jsonc
 from backtrail.hosts.installer import Installation
 
@@ -47,12 +48,19 @@ class HookFile:
                 raise ValueError(f"hooks.{event} is not a list")
             if event in ours and ours[event] in entries:
                 continue
-            kept = [entry for entry in entries if not self._is_ours(entry)]
+            kept = [rest for entry in entries if (rest := self._without_ours(entry)) is not None]
             if kept := [*kept, ours[event]] if event in ours else kept:
                 text = jsonc.with_member(text, "hooks", event, kept)
             else:
                 text = jsonc.without_member(text, "hooks", event)
         return text
+
+    def _without_ours(self, entry: Any) -> Any:
+        """The user may have added a hook to our group."""
+        if not self._is_ours(entry):
+            return entry
+        theirs = [one for one in items(mapping(entry).get("hooks")) if not self._is_ours(one)]
+        return entry | {"hooks": theirs} if theirs else None
 
     def is_installed(self) -> bool:
         return self.path.exists() and self._mark in config_files.read(self.path)

@@ -16,7 +16,7 @@ from backtrail.edge.start_line import (
     start_line,
 )
 from backtrail.events import spool
-from backtrail.events.event import Envelope, Event, open_envelope
+from backtrail.events.event import Envelope, open_envelope
 from backtrail.hosts.host import Uneventful
 from backtrail.hosts.registry import HOSTS
 from backtrail.memory.parts import Parts
@@ -25,6 +25,7 @@ from backtrail.recall.arrival import Arrival
 from backtrail.recall.briefing import briefing
 from backtrail.recall.handover import handover
 from backtrail.recall.hints.hinter import tell
+from backtrail.store import injections, turns
 from backtrail.store.injections import Reason
 
 # These conversations still hold what they were told when they began.
@@ -43,7 +44,6 @@ class Hooks:
     def __init__(self, parts: Parts, state: Callable[[], list[str]]) -> None:
         """`state` gives what the start line says of the worker."""
         self._parts, self._state = parts, state
-        self._briefings: dict[str, str] = {}  # that wait for their session's first prompt
 
     def answer_bytes(self, body: bytes) -> bytes:
         """From what a hook posts to what it prints."""
@@ -57,18 +57,9 @@ class Hooks:
             return b""
         if not answer.outcome:
             return b""
-        host, context = HOSTS[answer.outcome.event.agent], answer.context
-        if host.briefs_with_prompt and isinstance(answer.outcome, Stored):
-            context = self._put_off_briefing(answer.outcome.event, context)
+        host = HOSTS[answer.outcome.event.agent]
         line = line_due(self._parts.home, answer.outcome.event, answer.line)
-        return host.answer(payload.get("hook_event_name", ""), context, line)
-
-    def _put_off_briefing(self, event: Event, context: str) -> str:
-        if event.action == "start":
-            self._briefings[event.session] = context
-            return ""
-        briefing = self._briefings.pop(event.session, "")
-        return "\n".join(filter(None, [briefing, context]))
+        return host.answer(payload.get("hook_event_name", ""), answer.context, line)
 
     def answer(self, envelope: Envelope, payload: Json) -> Answer:
         parts = self._parts
@@ -82,8 +73,18 @@ class Hooks:
             return self._welcome(envelope, outcome)
         if payload.get("hook_event_name") in HOSTS[outcome.event.agent].events_without_context:
             return Answer(outcome)  # or the ledger would say that the hint was told
+        opening = self._recall(outcome, "start")[1] if self._is_briefed_now(outcome) else ""
         reason, hint = parts.hinter.hint(outcome) or (None, "")
-        return Answer(outcome, hint, reason)
+        return Answer(outcome, "\n".join(filter(None, [opening, hint])), reason)
+
+    def _is_briefed_now(self, stored: Stored) -> bool:
+        """At its first prompt, in a client that drops what it is told at the start."""
+        if stored.event.action != "prompt" or not HOSTS[stored.event.agent].briefs_with_prompt:
+            return False
+        with self._parts.store.reading() as db:
+            latest = turns.latest(db, stored.session_id)
+            is_first = not (latest and turns.previous(db, latest))
+            return is_first and not injections.was_briefed(db, stored.session_id)
 
     def _wake_others(self, outcome: Stored | Paused | None) -> None:
         if isinstance(outcome, Stored) and outcome.event.action in ("start", "prompt"):
@@ -119,7 +120,9 @@ class Hooks:
                 page = handover(db, profile, stored)
             else:
                 page = briefing(db, profile, Arrival.of(stored), budget)
-        if not (context := tell(store, stored, reason, page)):
+        if not page:
             return f"recording {name}, with nothing to recall yet", ""
-        tokens = estimate_tokens(context)
+        is_put_off = event.action == "start" and HOSTS[event.agent].briefs_with_prompt
+        context = "" if is_put_off else tell(store, stored, reason, page)
+        tokens = estimate_tokens(page.text)
         return f"recalled {count(len(page.ids), 'record')} of {name} (~{tokens:,} tokens)", context

@@ -174,7 +174,8 @@ class Briefer:
         ]
         found.sort(key=lambda heading: (heading.at, heading.id), reverse=True)
         notes = records.get(self._db, [heading.id for heading in found[:MOST_NOTES]])
-        return [note for note in notes if not self._arrival.has_loaded(note)]
+        once = {(note.title, note.text): note for note in notes}  # two worktrees may hold a file
+        return [note for note in once.values() if not self._arrival.has_loaded(note)]
 
     def _add_others(self, work: Work) -> None:
         told = work.thread

@@ -7,6 +7,7 @@ from typing import Any
 from backtrail.model import VERBATIM_KINDS
 from backtrail.store import evidence, injections, records, schema, studies
 from backtrail.store.connection import Database
+from backtrail.store.file_notes import IS_OF_A_FILE
 from backtrail.store.schema import AMONG
 from backtrail.store.tombstones import bury_session
 
@@ -110,8 +111,8 @@ def erase_traces(db: Database, ids: list[int]) -> None:
 
 def current_again(db: Database, going: list[int]) -> list[int]:
     """The notes and findings that those had replaced, and that nothing later replaces."""
-    sql = f"""select id, superseded_by from records where superseded_by {AMONG} and id not {AMONG}
-        and +kind in ('note', 'observation')"""
+    sql = f"""select id, superseded_by from records r where superseded_by {AMONG} and id not {AMONG}
+        and +kind in ('note', 'observation') and not {IS_OF_A_FILE}"""
     gone, rows = set(going), db.execute(sql, [json.dumps(going)]).fetchall()
     return [old for old, new in rows if records.current_id(db, new) in gone]
 

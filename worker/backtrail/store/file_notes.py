@@ -1,5 +1,6 @@
-"""Notes that follow a file. A uid has a hash of the file's path, and then one of the words."""
+"""Notes that follow a file. A uid has three hashes: of the path, the exact text and the words."""
 
+import re
 from pathlib import Path
 
 from backtrail.base.uids import stable_uid
@@ -7,16 +8,23 @@ from backtrail.model import Record
 from backtrail.store import records
 from backtrail.store.connection import Database
 
-_MARK = "file-"
-IS_OF_A_FILE = f"+r.uid glob '{_MARK}*'"
+MARK = "file-"
+IS_OF_A_FILE = f"+r.uid glob '{MARK}*'"
+_ANY = f"between '{MARK}' and '{MARK}z'"
 
 
 def prefix_of(path: Path) -> str:
-    return f"{_MARK}{stable_uid(path.resolve().as_posix())[:12]}-"
+    return f"{MARK}{stable_uid(path.resolve().as_posix())[:12]}-"
 
 
-def uid_of(prefix: str, text: str) -> str:
-    return prefix + stable_uid(text.split())
+def uid_of(prefix: str, root: str, title: str, text: str) -> str:
+    """`root` is the project's folder, so that what is forgotten in one is not in another."""
+    words = stable_uid(root, re.findall(r"\w+", text.casefold()) or text)
+    return f"{prefix}{stable_uid(title, text.split())[:12]}-{words}"
+
+
+def words_of(uid: str) -> str:
+    return uid.rpartition("-")[2]
 
 
 def versions(db: Database, prefix: str) -> list[Record]:
@@ -24,12 +32,29 @@ def versions(db: Database, prefix: str) -> list[Record]:
     return records.select(db, "r.uid between ?1 and ?1 || 'z'", [prefix])
 
 
+def uids(db: Database, prefix: str) -> list[str]:
+    """Of those, and of any that were forgotten."""
+    sql = """select uid from records where uid between ?1 and ?1 || 'z'
+        union select uid from tombstones where uid between ?1 and ?1 || 'z'"""
+    return [uid for (uid,) in db.execute(sql, [prefix])]
+
+
 def forgotten(db: Database) -> set[str]:
-    """The words of those that were forgotten, in any file."""
-    sql = f"""select uid from tombstones t where uid between '{_MARK}' and '{_MARK}z'
+    """The words of those that were forgotten or hidden, in any file."""
+    sql = f"""select uid from tombstones t where uid {_ANY}
         and not exists (select 1 from records where uid = t.uid)"""
     return {words_of(uid) for (uid,) in db.execute(sql)}
 
 
-def words_of(uid: str) -> str:
-    return uid.rpartition("-")[2]
+def corrected(db: Database) -> set[str]:
+    """The words of those that a record from elsewhere has replaced."""
+    sql = f"""select old.uid from records old cross join records r on r.id = old.superseded_by
+        where old.uid {_ANY} and not {IS_OF_A_FILE}"""
+    return {words_of(uid) for (uid,) in db.execute(sql)}
+
+
+def circumstances(db: Database) -> tuple[int, ...]:
+    """It changes when a file that is as it was may yet give other notes."""
+    sql = """select (select value from counters where name = 'removal'),
+        (select count(*) from hidden), (select count(*) from checkouts)"""
+    return tuple(db.execute(sql).fetchone())

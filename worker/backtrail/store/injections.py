@@ -58,6 +58,19 @@ def causes(db: Database, told: Injection) -> list[int]:
     return [row[0] for row in db.execute(sql, [told.session_id, told.at])]
 
 
+def quote(db: Database, text: str) -> bool:
+    """Whether any entry does. A backup may be from before their words were kept."""
+    if "text" not in db["injections"].columns_dict:
+        return False
+    rows = db.execute("select text from injections where text is not null")
+    return any(text.casefold() in told.casefold() for (told,) in rows)
+
+
+def was_briefed(db: Database, session_id: int) -> bool:
+    sql = "select 1 from injections where session_id = ? and reason = 'start'"
+    return db.execute(sql, [session_id]).fetchone() is not None
+
+
 def drop_texts(db: Database) -> None:
     db.execute("update injections set text = null where text is not null")
 

@@ -179,7 +179,7 @@ def calls_from(db: Database, first: Record, limit: int) -> list[Record]:
 def pinned(db: Database, project_id: int | None) -> list[Record]:
     """Those that hold in the project; without one, all."""
     where = f"""r.pinned and {CURRENT} and coalesce(r.project_id = ?, true)
-        order by r.at desc"""
+        and r.standing is not 'retired' order by r.at desc"""
     return records.select(db, where, [project_id])
 
 

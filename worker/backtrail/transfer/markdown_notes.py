@@ -43,9 +43,11 @@ class _Block(NamedTuple):
 def read(db: Database, path: Path, text: str, project: str | None) -> Iterator[Incoming]:
     origin = "agent" if path.parent.name == "memory" else "user"
     common = {"project": project, "origin": origin, "created_at": f"{path.stat().st_mtime:.3f}"}
+    prefix = file_notes.prefix_of(path)
+    followed = {uid.rpartition("-")[0]: uid for uid in file_notes.uids(db, prefix)}
     for note in notes_in(db, path, text, project):
-        followed = file_notes.uid_of(file_notes.prefix_of(path), note.text)
-        uid = followed if records.is_known(db, followed) else note.uid
+        own = file_notes.uid_of(prefix, "", note.title, note.text)
+        uid = followed.get(own.rpartition("-")[0], note.uid)
         yield jsonl.parse(note._asdict() | common | {"uid": uid}, db.clock.now())
 
 

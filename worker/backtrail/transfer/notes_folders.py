@@ -4,23 +4,25 @@ import glob
 import os
 import time
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from backtrail.base.errors import BadInput
 from backtrail.base.files import read_state, write_object
 from backtrail.base.home import Home
 from backtrail.base.loop import Loop
-from backtrail.base.place import locate
+from backtrail.base.place import Place, locate
 from backtrail.capture.intake import Intake
-from backtrail.model import Project, Record
+from backtrail.model import Record
 from backtrail.repo.identity import Projects
 from backtrail.settings import SettingsFile
 from backtrail.store import file_notes, projects, records
 from backtrail.store.database import Store
 from backtrail.transfer import limits, note_versions
 from backtrail.transfer.markdown_notes import notes_in
+from backtrail.transfer.note_versions import Sketches
 from backtrail.transfer.owners import owner_of
+from backtrail.transfer.sketches import sketch_of
 from backtrail.transfer.textfile import numbered_lines
 
 EVERY_SECONDS = 5
@@ -37,9 +39,9 @@ class NotesFolders(Loop):
     ) -> None:
         super().__init__("follower of notes_folders")
         self._store, self._settings, self._projects, self._intake = store, settings, known, intake
-        # For each file's prefix: its folder in the settings, and its notes' uids in their order.
+        # For each file ever followed, by its prefix: its entry in the settings, and its sketches.
         self._state = home.state / "notes-folders.json"
-        self._stamps: dict[str, tuple[int, int]] = {}
+        self._stamps: dict[str, object] = {}
         self._due_at = 0.0
         self.troubles: list[str] = []
 
@@ -57,94 +59,107 @@ class NotesFolders(Loop):
         loaded, before, troubles = self._settings.load(), read_state(self._state), list[str]()
         if loaded.problems:  # the folders, or an exclusion, may be among what could not be read
             return
-        state: dict[str, Any] = {}
-        left_alone: set[Path] = set()
+        with self._store.reading() as db:
+            circumstances = file_notes.circumstances(db)
+        state, present, left_alone = dict(before), set[str](), set[Path]()
         for listed in loaded.settings.notes_folders:
+            own = {prefix for prefix, one in before.items() if one["folder"] == listed}
             try:
-                files = {file_notes.prefix_of(path): path for path in _files_in(listed)}
+                files = {file_notes.prefix_of(path): path for path in _files_in(listed, bool(own))}
             except BadInput as error:
                 troubles.append(f"notes_folders: {error}")
-                # What cannot be reached now, as on a disk that is not mounted, was not removed.
-                state |= {prefix: one for prefix, one in before.items() if one["folder"] == listed}
+                present |= own  # as on a disk that is not mounted, they were not removed
                 continue
-            for prefix, path in files.items():
-                uids = (state.get(prefix) or before.get(prefix, {})).get("uids", [])
+            present |= files.keys()
+            for prefix, path in (one for one in files.items() if one[1].parent not in left_alone):
+                sketches = state.get(prefix, {}).get("sketches", {})
                 try:
-                    uids = uids if path.parent in left_alone else self._follow(path, prefix, uids)
+                    facts = path.stat()
+                    stamp = facts.st_mtime_ns, facts.st_size, circumstances
+                    if self._stamps.get(prefix) != stamp:
+                        sketches, self._stamps[prefix] = self._follow(path, prefix, sketches), stamp
+                    state[prefix] = {"folder": listed, "sketches": sketches}
                 except LeftAlone:
                     left_alone.add(path.parent)
                 except (BadInput, OSError) as error:
                     troubles.append(f"notes_folders: {error}")
-                state[prefix] = {"folder": listed, "uids": uids}
-        for prefix in before.keys() - state.keys():
+        for prefix in (
+            one for one in before.keys() - present if self._stamps.get(one) != circumstances
+        ):
             with self._store.writing() as db:
-                note_versions.follow(db, prefix, [], [])
-        self._stamps = {prefix: stamp for prefix, stamp in self._stamps.items() if prefix in state}
+                note_versions.follow(db, prefix, [])
+            self._stamps[prefix] = circumstances
         self.troubles = troubles[:3]
         if state != before:
             write_object(self._state, state)
 
-    def _follow(self, path: Path, prefix: str, before: list[str]) -> list[str]:
-        facts = path.stat()
-        if self._stamps.get(prefix) == (stamp := (facts.st_mtime_ns, facts.st_size)):
-            return before
-        if facts.st_size > LARGEST_FILE:
+    def _follow(self, path: Path, prefix: str, before: Sketches) -> Sketches:
+        if (facts := path.stat()).st_size > LARGEST_FILE:
             raise BadInput(f"{path} is over {LARGEST_FILE >> 20} MB, and is not followed.")
-        project = self._project_of(path.parent)
-        text = "".join(line for _, line in numbered_lines(path))
+        place = self._place_of(path.parent)
+        project = self._projects.known_at(place) if place else None
+        text, root = "".join(line for _, line in numbered_lines(path)), place.root if place else ""
         with self._store.reading() as db:
             found = notes_in(db, path, text, project.name if project else None)
-            found = [note for note in found if note_versions.may_follow(db, prefix, note)]
-        if len(found) > MOST_NOTES:
-            raise BadInput(f"{path} has over {MOST_NOTES} notes, and is not followed.")
+            if len(found) > MOST_NOTES:
+                raise BadInput(f"{path} has over {MOST_NOTES} notes, and is not followed.")
+            notes = {file_notes.uid_of(prefix, root, n.title, n.text): n for n in found}
+            now = {uid: sketch_of(note.text) for uid, note in notes.items()}
+            wanted, sketches = note_versions.wanted(db, before, now)
+            notes = {
+                uid: note
+                for uid, note in notes.items()
+                if uid in wanted and note_versions.may_follow(db, note.uid, uid)
+            }
+        project = self._projects.at(place) if place and notes else project
         drafts = (
             Record(
                 kind="note",
                 type="fact",
-                uid=file_notes.uid_of(prefix, note.text),
+                uid=uid,
                 title=self._intake.mask(note.title),
                 text=self._intake.mask(note.text),
                 at=min(facts.st_mtime, self._store.clock.now()),
                 origin="agent",  # an agent or a `git pull` may have written it
                 project_id=project.id if project else None,
             )
-            for note in found
+            for uid, note in notes.items()
         )
-        notes = [records.prepare(draft, limits.LONGEST_TEXT) for draft in drafts]
+        prepared = [records.prepare(draft, limits.LONGEST_TEXT) for draft in drafts]
         with self._store.writing() as db:
-            note_versions.follow(db, prefix, before, notes)
-            note_versions.replace_imported(db, prefix, found)
-        self._stamps[prefix] = stamp
-        return [note.record.uid for note in notes]
+            note_versions.follow(db, prefix, prepared)
+            for uid, note in notes.items():
+                note_versions.replace_imported(db, note.uid, uid)
+        return sketches
 
-    def _project_of(self, folder: Path) -> Project | None:
-        """None for notes that hold in all."""
+    def _place_of(self, folder: Path) -> Place | None:
+        """Of its project. None for notes that hold in all."""
         with self._store.reading() as db:
-            owner = owner_of(folder, [checkout.root for checkout in projects.checkouts(db)])
-        if owner and not os.path.isabs(owner):
+            roots = [checkout.root for checkout in projects.checkouts(db)]
+        if (owner := owner_of(folder, roots)) and not os.path.isabs(owner):
             raise LeftAlone
         try:
             self._intake.refuse_if_off(place := locate(owner or str(folder)))
         except BadInput:
             raise LeftAlone from None
-        if owner is None:
-            return None
-        has_project = place.in_git or owner != str(folder)
-        return self._projects.at(place) if has_project else self._projects.known_at(place)
+        if owner and (place.in_git or owner != str(folder)):
+            return place
+        here = Path(place.root)
+        above = (str(one) for one in (here, *here.parents) if not Path.home().is_relative_to(one))
+        return next((locate(one) for one in above if owner and one in roots), None)
 
 
-def _files_in(listed: str) -> list[Path]:
+def _files_in(listed: str, had_files: bool) -> list[Path]:
     pattern = os.path.expanduser(listed)
     if not os.path.isabs(pattern):
         raise BadInput(f"{listed} must be a whole path, or begin with ~.")
-    folders = [pattern] if os.path.isdir(pattern) else glob.glob(pattern)
-    if not folders and "*" not in pattern:
-        raise BadInput(f"there is no folder {listed}. Its notes stay as they were.")
-    found = []
-    for path in (path for folder in folders for path in _markdown_in(folder)):
-        found.append(path)
-        if len(found) > MOST_FILES:
-            raise BadInput(f"{listed} has over {MOST_FILES:,} files; name a smaller folder.")
+    top = os.path.dirname(pattern.partition("*")[0]) if "*" in pattern else pattern
+    if not os.path.isdir(top) and (had_files or top == pattern):
+        raise BadInput(f"there is no folder {top}. Its notes stay as they were.")
+    folders = [pattern] if top == pattern else filter(os.path.isdir, glob.glob(pattern))
+    found = list(islice((p for folder in folders for p in _markdown_in(folder)), MOST_FILES + 1))
+    if len(found) > MOST_FILES:
+        raise BadInput(f"{listed} has over {MOST_FILES:,} files; name a smaller folder.")
     return found
 
 

@@ -28,6 +28,8 @@ class Unreadable(BacktrailError):
 def _briefing(memory: Memory, caller: Caller, project: Project | None) -> str:
     if not project:
         return 'No project is known here. Use search, with a project\'s name or "*".'
+    if memory.knowledge.is_switched_off(project) or not memory.settings.current.context_tokens:
+        return "The user has turned the briefing off here."
     text = memory.knowledge.briefing(caller, project, agent=None) if project.id else ""
     return text or f"Nothing is remembered of {project.name} yet."
 
