@@ -8,7 +8,6 @@ import uuid
 
 import psutil
 
-from backtrail.edge import posting
 from bench.corpus import Writer
 from bench.harness import fire, load, machine, medians, ratio, report
 from bench.search import records, through_http
@@ -43,8 +42,8 @@ def soak() -> None:
         def deliver(payload: dict[str, object], env: dict[str, str]) -> None:
             fields = {"id": uuid.uuid4().hex, "at": time.time(), **env}
             envelope = "".join(f"{name}={value}\0" for name, value in fields.items()) + "\0"
-            answer = posting.post(
-                worker, envelope.encode(), json.dumps(payload).encode(), time.monotonic() + 30
+            answer = worker.post(
+                "/hook", (envelope + json.dumps(payload)).encode(), time.monotonic() + 30
             )
             assert answer is not None
 

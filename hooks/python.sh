@@ -8,7 +8,7 @@ python=
 if [ ! -x "$python" ]; then
     python=$(/bin/sh "$hooks/try_pythons.sh" 'import os, sys
 assert sys.version_info >= (3, 9)
-print(os.path.realpath(sys.executable))' 2>/dev/null)
+sys.stdout.buffer.write(os.fsencode(os.path.realpath(sys.executable).replace(os.sep, "/")))' 2>/dev/null)
     # A folder that is not there yet is left for Python to create, with the right mode.
     if [ -n "$python" ] && [ -d "$state" ]; then
         (umask 077 && printf '%s\n' "$python" >"$state/python") 2>/dev/null

@@ -2,7 +2,7 @@
 
 import sys
 
-sys.path.insert(0, __file__.rsplit("/", 2)[0] + "/worker")
+sys.path.insert(0, __file__.rpartition("hooks")[0] + "worker")
 
 from backtrail.edge.hook import run
 

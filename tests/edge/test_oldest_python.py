@@ -44,6 +44,7 @@ def test_every_module_that_a_hook_may_load_imports(python):
     modules = [
         ".".join(path.relative_to(ROOT / "worker").with_suffix("").parts).removesuffix(".__init__")
         for path in paths
+        if path.name != "windows.py"
     ]
     assert loaded_by(python, modules) >= {*modules, "backtrail.hosts.registry"}
 
@@ -54,9 +55,9 @@ def test_the_fast_path_loads_next_to_nothing(python):
         "backtrail",
         "backtrail.base",
         "backtrail.base.rendezvous",
+        "backtrail.base.system",
         "backtrail.edge",
         "backtrail.edge.hook",
-        "backtrail.edge.posting",
     }
 
 

@@ -1,7 +1,9 @@
 """Wires the worker together, and runs it."""
 
 import logging
+import mimetypes
 import os
+import signal
 import socket
 import sys
 from collections.abc import Callable
@@ -14,6 +16,9 @@ from starlette.responses import JSONResponse, Response
 
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
+from backtrail.base.system import IS_WINDOWS
+from backtrail.base.system.children import start_again
+from backtrail.base.system.ending import when_asked_to_end
 from backtrail.clock import Clock
 from backtrail.launch.inherited import inherited_environment
 from backtrail.memory.facade import Memory
@@ -104,6 +109,9 @@ def serve(on_ready: Callable[[int], None] = lambda port: None, stays: bool = Fal
     """A worker that `stays` does not exit when it is idle."""
     os.umask(0o077)
     sys.setswitchinterval(SWITCH_SECONDS)
+    if IS_WINDOWS:  # its registry often calls these plain text, which a browser then refuses
+        mimetypes.add_type("text/javascript", ".js")
+        mimetypes.add_type("text/css", ".css")
     home, launched_with, launched_in = Home().create(), dict(os.environ), os.getcwd()
     settings = SettingsFile(home, environment_overrides())
     # `backtrail serve` may be run from any shell, whose keys are not ours to use.
@@ -118,10 +126,12 @@ def serve(on_ready: Callable[[int], None] = lambda port: None, stays: bool = Fal
         listener = presence.listen(settings.current.port)
         memory.port = listener.getsockname()[1]
         worker = Worker(memory, on_ready, stays)
+        if IS_WINDOWS:  # uvicorn listens only for signals
+            when_asked_to_end(lambda: signal.raise_signal(signal.SIGTERM))
         worker.run([listener])
     if worker.starts_again:
         os.chdir(launched_in)
-        os.execve(sys.executable, sys.orig_argv, launched_with)
+        start_again(launched_with)
 
 
 def main() -> None:

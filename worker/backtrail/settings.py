@@ -101,7 +101,7 @@ class SettingsFile:
         """What holds now. It costs one `stat` unless the file has changed."""
         try:
             facts = self._home.settings.stat()
-            stamp: object = (facts.st_ino, facts.st_ctime_ns, facts.st_size)
+            stamp: object = (facts.st_ino, facts.st_ctime_ns, facts.st_mtime_ns, facts.st_size)
         except OSError:
             stamp = None
         if not self._cached or self._cached[0] != stamp:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from backtrail.base.system import slashed
+
 # These are about the machine or a name that is missing, so the line that hit them does not matter.
 _ANYWHERE = re.compile(
     r"(?i)no module named|cannot import|cannot find (?:module|package)|no such file|not found"
@@ -66,7 +68,7 @@ class Diagnostic:
 
     def is_in(self, path: str) -> bool:
         """A tool may give its paths from any folder."""
-        mine, theirs = f"/{self.path.removeprefix('./')}", f"/{path}"
+        mine, theirs = f"/{slashed(self.path).removeprefix('./')}", f"/{path}"
         return bool(self.path) and (mine.endswith(theirs) or theirs.endswith(mine))
 
 

@@ -167,7 +167,10 @@ def run_of(record: Record) -> Run | None:
 def program_of(step: Step) -> str:
     """`uv run pytest -x` and `pytest tests` are the same kind of command."""
     words = _WHERE.sub("", _RUNNER.sub("", step.text, count=1)).split() or ["env"]
-    name = re.sub(r"^(python|pip)[\d.]+$", r"\1", words[0].rpartition("/")[2]) or words[0]
+    name = (
+        re.sub(r"^(python|pip)[\d.]+$", r"\1", words[0].rpartition("/")[2].removesuffix(".exe"))
+        or words[0]
+    )
     if name in _WITHOUT_VERBS:
         return name
     operands = [word for word in words[1:] if word[0].isalnum() and word != "run"]

@@ -7,6 +7,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from backtrail.base.system.open_files import replace
+
 
 def write_file(path: Path, text: str, mode: int = 0o600, encoding: str = "utf-8") -> None:
     """Replace the file in one step, so that no reader sees half of it."""
@@ -15,7 +17,7 @@ def write_file(path: Path, text: str, mode: int = 0o600, encoding: str = "utf-8"
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             file.write(text.encode(encoding, "surrogateescape"))
-        draft.replace(path)
+        replace(draft, path)
     except OSError:
         draft.unlink(missing_ok=True)
         raise

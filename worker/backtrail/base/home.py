@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 
 from backtrail.base.rendezvous import ADDRESS_FILE, Address, data_folder, find_worker
+from backtrail.base.system import IS_WINDOWS
 
 
 class Home:
@@ -22,7 +23,7 @@ class Home:
         self.backups = path / "backups"
         self.chroma = path / "chroma"
         self.logs = path / "logs"
-        self.launcher = path / "bin" / "backtrail"
+        self.launcher = path / "bin" / ("backtrail.cmd" if IS_WINDOWS else "backtrail")
         self.hook_launcher = path / "bin" / "hook"
         self.plugin = path / "plugin"
         self.address = path / ADDRESS_FILE
@@ -46,7 +47,9 @@ class Home:
 
     def command(self, arguments: str) -> str:
         """A command line, for a message, that works when pasted into the user's shell."""
-        program = "backtrail" if shutil.which("backtrail") else shlex.quote(str(self.launcher))
+        program = (
+            "backtrail" if shutil.which("backtrail") else shlex.quote(self.launcher.as_posix())
+        )
         return f"`{program} {arguments}`"
 
 

@@ -7,9 +7,15 @@ import hashlib
 import os
 import re
 import stat
+import sys
 from dataclasses import dataclass
 
+from backtrail.base.system import slashed
+from backtrail.base.system.paths import is_absolute, normal, real
+
 FINGERPRINT_LIMIT = 1 << 20
+# Like `os.fsdecode`, which on Windows refuses bytes that are not text.
+_AS_NAMES = sys.getfilesystemencoding(), "surrogateescape"
 
 
 @dataclass(frozen=True)
@@ -28,12 +34,12 @@ class Place:
 
     def relative(self, path: str, cwd: str = "") -> str:
         """The path from the top of the checkout, or the whole of it if it lies outside."""
-        path = os.path.normpath(os.path.join(cwd or self.worktree, path))
+        path = normal(cwd or self.worktree, path)
         top = self.worktree.rstrip("/") + "/"
         if not path.startswith(top):
             folder, name = os.path.split(path)
-            real = os.path.join(_canonical(folder), name)
-            path = real if real.startswith(top) else path
+            on_disk = normal(_canonical(folder), name)
+            path = on_disk if on_disk.startswith(top) else path
         return path.removeprefix(top)
 
     def fingerprint(self, path: str) -> str | None:
@@ -53,12 +59,12 @@ class Place:
         return None if content is None else content.decode(errors="replace")
 
     def _content(self, path: str) -> bytes | None:
-        if self.is_past:
+        if self.is_past or is_absolute(path):
             return None
         try:
             file = os.path.join(self.worktree, path)
             facts = os.stat(file)
-            if path == file or not stat.S_ISREG(facts.st_mode) or facts.st_size > FINGERPRINT_LIMIT:
+            if not stat.S_ISREG(facts.st_mode) or facts.st_size > FINGERPRINT_LIMIT:
                 return None
             with open(file, "rb") as opened:
                 return opened.read()
@@ -90,7 +96,7 @@ def locate(folder: str) -> Place:
             if _is_home(top) and folder != top:
                 return Place(folder, folder)
             return Place(_canonical(repository.removesuffix("/.jj/repo")), top, True)
-        if top == "/":
+        if top == os.path.dirname(top):
             return Place(folder, folder)
         top = os.path.dirname(top)
 
@@ -106,7 +112,7 @@ def jujutsu_store(top: str) -> str | None:
     if _git_folder(top) or not (repository := _jujutsu_repository(top)):
         return None
     store = os.path.join(repository, "store")
-    return os.path.realpath(os.path.join(store, _read(store, "git_target")))
+    return real(store, _read(store, "git_target"))
 
 
 def index_file(top: str) -> str:
@@ -138,34 +144,34 @@ def spelled_as_on_disk(path: str) -> str:
 
 @functools.lru_cache(maxsize=1024)
 def _canonical(folder: str) -> str:
-    folder = os.path.realpath(folder)
+    folder = real(folder)
     parent, name = os.path.split(folder)
     ignores_case = os.path.exists(os.path.join(parent, name.swapcase()))
-    return spelled_as_on_disk(folder) if ignores_case else folder
+    return slashed(spelled_as_on_disk(folder)) if ignores_case else folder
 
 
 def _git_folder(folder: str) -> str | None:
     if os.path.isfile(os.path.join(folder, ".git", "HEAD")):
-        return os.path.realpath(os.path.join(folder, ".git"))
+        return real(folder, ".git")
     pointer = _read(folder, ".git")
     if pointer.startswith("gitdir: "):
-        return os.path.realpath(os.path.join(folder, pointer.removeprefix("gitdir: ")))
+        return real(folder, pointer.removeprefix("gitdir: "))
     return None
 
 
 def _common(git: str) -> str:
     if not os.path.isdir(git):  # a worktree whose main checkout has moved away
         return re.sub(r"/worktrees/[^/]+$", "", git)
-    return os.path.realpath(os.path.join(git, _read(git, "commondir")))
+    return real(git, _read(git, "commondir"))
 
 
 def _jujutsu_repository(folder: str) -> str | None:
     """The first workspace holds the repository. Any other has a file that points to it."""
-    own = os.path.join(folder, ".jj", "repo")
+    own = normal(folder, ".jj", "repo")
     if os.path.isdir(own):
         return own
     pointer = _read(folder, ".jj/repo")
-    return os.path.realpath(os.path.join(folder, ".jj", pointer)) if pointer else None
+    return real(folder, ".jj", pointer) if pointer else None
 
 
 def _is_home(folder: str) -> bool:
@@ -177,8 +183,8 @@ def _is_beside_dotfiles(folder: str, top: str, git: str) -> bool:
     if folder == top or not _is_home(top):
         return False
     # In the index, a path stands between the low byte of its length and a NUL.
-    below = re.escape(os.fsencode(os.path.relpath(folder, top)))
-    entries = re.finditer(rb"(?s)(.)(%b/[^\0]+)\0" % below, os.fsencode(_read(git, "index")))
+    below = re.escape(slashed(os.path.relpath(folder, top)).encode(*_AS_NAMES))
+    entries = re.finditer(rb"(?s)(.)(%b/[^\0]+)\0" % below, _read(git, "index").encode(*_AS_NAMES))
     return not any(entry[1][0] == len(entry[2]) % 256 for entry in entries)
 
 
@@ -214,6 +220,6 @@ def _with_lf(content: bytes) -> bytes:
 def _read(folder: str, name: str) -> str:
     try:
         with open(os.path.join(folder, name), "rb") as file:
-            return os.fsdecode(file.read()).strip()
+            return file.read().decode(*_AS_NAMES).strip()
     except OSError:
         return ""

@@ -11,6 +11,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from backtrail.base.system import slashed
+from backtrail.base.system.paths import is_absolute, normal
+
 LONGEST_COMMAND = 4_000
 
 _HERE_DOCUMENT = re.compile(r"""(?sm)<<-? ?["']?(\w+)["']?([^\n]*)\n.*?(?:^\s*\1$|\Z)""")
@@ -38,7 +41,8 @@ class Step:
 
     @property
     def program(self) -> str:
-        return os.path.basename(self.arguments[0]) if self.arguments else ""
+        name = os.path.basename(self.arguments[0]) if self.arguments else ""
+        return name.removesuffix(".exe").removesuffix(".cmd")
 
 
 @functools.lru_cache(256)
@@ -80,15 +84,15 @@ def folder_of(command: str, cwd: str, cwd_has_followed: bool = False) -> str:
     first = next((step for step in steps(command) if step.program not in _PREPARING), None)
     if not first or first.program != "cd" or len(first.arguments) < 2:
         return cwd
-    target = os.path.normpath(first.arguments[-1])
+    target = normal(first.arguments[-1])
     below = re.sub(r"^(?:\.\./?)+", "", target)
     if (
         cwd_has_followed
-        and not os.path.isabs(target)
-        and cwd.endswith(f"/{below}" if below else "")
+        and not is_absolute(target)
+        and slashed(cwd).endswith(f"/{below}" if below else "")
     ):
         return cwd
-    return os.path.normpath(os.path.join(cwd, os.path.expanduser(target)))
+    return normal(cwd, os.path.expanduser(target))
 
 
 def _tokens(source: str) -> Iterator[tuple[str, int]]:

@@ -3,7 +3,9 @@
 import re
 from pathlib import Path
 
-COMMON_WORDS = frozenset(Path(__file__).with_name("common_words.txt").read_text().split())
+COMMON_WORDS = frozenset(
+    Path(__file__).with_name("common_words.txt").read_text(encoding="utf-8").split()
+)
 CJK = "\u1100-\u11ff\u3040-\u30ff\u3130-\u318f\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 CJK_RUN = re.compile(f"[{CJK}]+")
 WORD = re.compile(rf"[^\W{CJK}]+")

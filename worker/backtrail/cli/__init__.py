@@ -6,6 +6,7 @@ import sys
 import typer
 
 from backtrail.base.errors import BacktrailError
+from backtrail.base.system import IS_WINDOWS
 from backtrail.base.system.disk import describe
 from backtrail.cli import (
     backups,
@@ -54,6 +55,8 @@ for module in (
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    if IS_WINDOWS and sys.stdin:  # a pipe would be read in the code page
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")  # type: ignore[union-attr]
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="backtrail", standalone_mode=False))
     except typer.Abort:

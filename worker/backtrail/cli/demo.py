@@ -19,6 +19,8 @@ from backtrail.base.errors import BacktrailError
 from backtrail.base.files import write_object
 from backtrail.base.home import Home
 from backtrail.base.rendezvous import PACKAGE, ROOT
+from backtrail.base.system import IS_WINDOWS
+from backtrail.base.system.ending import HANGUPS
 from backtrail.cli.common import emit, get, post, worker
 from backtrail.hosts.claude_code.plugin import fire_hook
 from backtrail.launch import client, release
@@ -31,9 +33,11 @@ QUERY = "why were users logged out"
 @commands.command()
 def demo() -> None:
     """See it work, on made-up sessions. It needs no account and leaves your memories alone."""
-    for ending in (signal.SIGTERM, signal.SIGHUP):
+    for ending in HANGUPS:
         signal.signal(ending, signal.default_int_handler)
-    with tempfile.TemporaryDirectory(prefix="backtrail-demo-") as scratch:
+    with tempfile.TemporaryDirectory(
+        prefix="backtrail-demo-", ignore_cleanup_errors=IS_WINDOWS
+    ) as scratch:
         home, shop = Home(Path(scratch) / "data").create(), Path(scratch) / "shop"
         write_object(home.settings, {"provider": "none", "port": 0, "vectors": False})
         shop.mkdir()
@@ -45,6 +49,7 @@ def demo() -> None:
             _show(shop)
         finally:
             client.stop_worker(home)
+            os.chdir(tempfile.gettempdir())  # Windows deletes no folder in which a process stands
 
 
 def _play(shop: Path) -> None:
@@ -95,7 +100,7 @@ def _show(shop: Path) -> None:
     found = get("/api/search", query="cat .env", type="tool")["results"][0]
     emit(get(f"/api/observation/{found['id']}")["text"])
     _heading("Next")
-    program = "backtrail" if ROOT == PACKAGE else Path(ROOT, "bin", "backtrail")
+    program = "backtrail" if ROOT == PACKAGE else Path(ROOT, "bin", Home().launcher.name)
     emit(f"To use it for real: {program} install")
     if sys.stdin.isatty() and sys.stdout.isatty():
         emit(f"The viewer is at {post('/internal/viewer-link', {})['url']}")

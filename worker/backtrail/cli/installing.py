@@ -16,6 +16,7 @@ from backtrail.base.files import read_state
 from backtrail.base.home import Home, cache_folder
 from backtrail.base.place import locate
 from backtrail.base.rendezvous import ROOT
+from backtrail.base.system import IS_WINDOWS
 from backtrail.base.system.locks import locked
 from backtrail.cli.common import emit, only_a_person
 from backtrail.cli.confirmation import agreed, has_yes
@@ -74,14 +75,26 @@ def _chosen(home: Home, dialogue: Dialogue) -> Iterator[str]:
         if name not in HOSTS and known.is_present():
             found[name] = name
     for name, title in (found or {DEFAULT.name: DEFAULT.title}).items():
-        if name == DEFAULT.name or dialogue.agrees(f"Add Backtrail to {title}?"):
+        if name in HOSTS and not _is_supported(HOSTS[name]):
+            emit(f"{title} is left out: on Windows, Backtrail captures only from {DEFAULT.title}.")
+        elif name == DEFAULT.name or dialogue.agrees(f"Add Backtrail to {title}?"):
             yield name
         else:
             emit(f"To add it to {title}: {home.command(f'install --agent {name}')}")
 
 
+def _is_supported(host: Host) -> bool:
+    """The others' hooks run a shell script."""
+    return host is DEFAULT or not IS_WINDOWS
+
+
 def _install_in(agent: str, home: Home, dialogue: Dialogue) -> None:
     if host := HOSTS.get(agent):
+        if not _is_supported(host):
+            raise BacktrailError(
+                f"On Windows, Backtrail captures only from {DEFAULT.title}. {host.title} can have "
+                f"the MCP tools: give it the server {home.command('mcp')}."
+            )
         host.installer.install(home, dialogue)
     elif known := mcp_clients.clients().get(agent):
         known.install(home)
@@ -175,6 +188,8 @@ def _delete_data(home: Home) -> None:
     # The marker stays, or the hooks of a session that is still open would start us again.
     state = [path for path in home.state.iterdir() if path != home.uninstalled]
     cached = [cache_folder() / name for name in ("environments", "releases", "models")]
+    if IS_WINDOWS:  # it deletes no program that is running
+        emit(f"Delete {cached.pop(0)} by hand, since this command runs from it.")
     for path in (*databases, *files, *state, *cached):
         _delete(path)
 

@@ -1,6 +1,5 @@
 """Starting, stopping and watching the worker."""
 
-import os
 import sys
 import webbrowser
 from collections import Counter
@@ -12,6 +11,7 @@ import typer
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.pace import with_time_left
+from backtrail.base.system.children import become
 from backtrail.base.text import count
 from backtrail.cli.common import AsJson, emit, get, patiently, post
 from backtrail.cli.syncing import describe_sync
@@ -95,8 +95,7 @@ def stop() -> None:
 @commands.command()
 def serve() -> None:
     """Run the worker in the foreground. BACKTRAIL_<KEY> overrides a setting."""
-    command = [*release.command("app", Path(sys.executable)), "--foreground"]
-    os.execv(command[0], command)
+    become([*release.command("app", Path(sys.executable)), "--foreground"])
 
 
 @commands.command()

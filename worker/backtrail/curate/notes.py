@@ -9,6 +9,8 @@ from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 from backtrail import trust
 from backtrail.base.errors import BadInput, NotFound
 from backtrail.base.place import Place
+from backtrail.base.system import slashed
+from backtrail.base.system.paths import is_absolute
 from backtrail.base.text import headline
 from backtrail.capture.intake import Intake
 from backtrail.curate.review import approve, refuse_if_replaced, replace
@@ -129,7 +131,7 @@ class Notes:
             return self._scopes.named(name)
         except NotFound:
             name = headline(redact(name), 200)
-            if name.startswith("/") or not name:
+            if is_absolute(name) or not name:
                 raise
         with self._store.writing() as db:
             return projects.named(db, name) or projects.add(db, name)
@@ -207,7 +209,7 @@ def _place_in_its_turn(db: Database, note: Record, under_way: list[int]) -> list
 
 def _file(given: str, place: Place | None, caller: Caller) -> FileUse:
     if not place:
-        return FileUse(given)
+        return FileUse(slashed(given))
     # From where the caller stands if the file is there, else from the project's root.
     folder = caller.folder or ""
     path = place.relative(given, folder if os.path.exists(os.path.join(folder, given)) else "")

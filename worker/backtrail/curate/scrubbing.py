@@ -1,7 +1,6 @@
 """After rows are deleted, their text is still in the files. This takes it out, and checks."""
 
 import os
-import subprocess
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ from typing import TypeVar
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.system.disk import describe
+from backtrail.base.system.open_files import holds_any
 from backtrail.base.text import count
 from backtrail.curate.progress import Progress
 from backtrail.hosts.registry import HOSTS
@@ -129,10 +129,4 @@ def _transcript_folders() -> str:
 
 
 def _holds(path: Path, needles: list[str]) -> bool:
-    # In another process: closing the database's files here would drop SQLite's locks on them.
-    command = ["grep", "-aqiF", *(part for needle in needles for part in ("-e", needle)), str(path)]
-    return (
-        bool(needles)
-        and path.is_file()
-        and subprocess.run(command, env={**os.environ, "LC_ALL": "C"}).returncode == 0
-    )
+    return bool(needles) and path.is_file() and holds_any(path, needles)

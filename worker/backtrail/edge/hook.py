@@ -4,7 +4,6 @@ This runs after every tool call, where importing `os`, `json` or `re` would cost
 whole request. Whatever goes wrong, it ends in time, with status 0.
 """
 
-import posix
 import time
 
 from backtrail.base.rendezvous import (
@@ -14,7 +13,12 @@ from backtrail.base.rendezvous import (
     is_newer,
     version_at,
 )
-from backtrail.edge.posting import DEADLINES, SESSION_START_DEADLINES, post, read_some, read_until
+from backtrail.base.system import raw, read_some, variable
+
+# Seconds from the last byte of input. The promises are 1 s, and 5 s for SessionStart; the rest is
+# left for starting the interpreter on a busy machine.
+DEADLINES = (0.5, 0.8)  # for the worker's answer; for the slow path
+SESSION_START_DEADLINES = (3.5, 4.5)
 
 # Seconds of silence on stdin after which a child reads on, so that the hook can end.
 STDIN_SILENCE = 0.3
@@ -38,23 +42,23 @@ def run() -> None:
         patience, limit = SESSION_START_DEADLINES if starting else DEADLINES
 
         worker = find_worker(data_folder()) if is_whole else None
-        answer = worker and post(worker, envelope, payload, last_byte_at + patience)
+        answer = worker and worker.post("/hook", envelope + payload, last_byte_at + patience)
         if answer is None:
-            answer = _slow_path(envelope, payload, is_whole, last_byte_at + limit)
+            answer = _slow_path(envelope + payload, is_whole, last_byte_at + limit)
         elif worker and is_newer(version_at(), worker.version):
             from backtrail.edge.slow_path import replace_worker
 
             replace_worker()
         while answer:
-            answer = answer[posix.write(1, answer) :]
+            answer = answer[raw.write(1, answer) :]
     finally:
-        posix._exit(0)
+        raw._exit(0)
 
 
 def _envelope() -> bytes:
     """`name=value` fields, each ended by a NUL, then an empty field. See `event.Envelope`."""
-    fields = [b"id=" + posix.urandom(12).hex().encode(), b"at=%.6f" % time.time()]
-    fields += [name + b"=" + posix.environ[name] for name in FORWARDED if name in posix.environ]
+    fields = [b"id=" + raw.urandom(12).hex().encode(), b"at=%.6f" % time.time()]
+    fields += [name + b"=" + value for name in FORWARDED if (value := variable(name)) is not None]
     return b"\0".join(fields) + b"\0\0"
 
 
@@ -69,19 +73,10 @@ def _read_input() -> "tuple[bytes, bool, float]":
     return b"".join(chunks), chunk is not None, last_byte_at
 
 
-def _slow_path(envelope: bytes, payload: bytes, is_whole: bool, deadline: float) -> bytes:
+def _slow_path(body: bytes, is_whole: bool, deadline: float) -> bytes:
     """In a child, which may outlast the deadline: a huge or slow event is late, but not lost."""
-    reader, writer = posix.pipe()
-    if posix.fork() == 0:
-        # The client waits for everything that holds the hook's output.
-        nowhere = posix.open("/dev/null", posix.O_RDWR)
-        for descriptor in (0, 1, 2) if is_whole else (1, 2):
-            posix.dup2(nowhere, descriptor)
-        from backtrail.edge import late_input, slow_path
+    from backtrail.base.system.outlasting import answer_of
 
-        handle = slow_path.handle if is_whole else late_input.handle
-        posix.write(writer, handle(envelope, payload, deadline - 0.2))
-        posix._exit(0)
-    posix.close(writer)
-    answer = read_until(reader, deadline)
+    module = "edge.slow_path" if is_whole else "edge.late_input"
+    answer = answer_of(module, body, not is_whole, deadline)
     return answer if answer.endswith(b"}") else b""

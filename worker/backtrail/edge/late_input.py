@@ -8,37 +8,38 @@ from backtrail.base import rendezvous
 from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
 from backtrail.base.rendezvous import data_folder, find_worker
-from backtrail.edge import posting, slow_path
+from backtrail.base.system import read_some
+from backtrail.edge import hook, slow_path
 from backtrail.events import spool
 from backtrail.events.event import open_envelope
 
 PATIENCE = 30
 
 
-def handle(envelope: bytes, start: bytes, deadline: float) -> bytes:
+def handle(start: bytes, deadline: float) -> bytes:
     """The hook's output, for which it may be too late."""
-    if (payload := _with_the_rest(envelope, start)) is None:
+    if (body := _with_the_rest(start)) is None:
         spool.note_missed(Home().create(), "the client did not finish sending the hook's input")
         return b""
     worker = find_worker(data_folder())
-    answer_by = time.monotonic() + posting.DEADLINES[0]
-    answer = posting.post(worker, envelope, payload, answer_by) if worker else None
-    return slow_path.handle(envelope, payload, deadline) if answer is None else answer
+    answer_by = time.monotonic() + hook.DEADLINES[0]
+    answer = worker.post("/hook", body, answer_by) if worker else None
+    return slow_path.handle(body, deadline) if answer is None else answer
 
 
-def _with_the_rest(envelope: bytes, start: bytes) -> bytes | None:
+def _with_the_rest(start: bytes) -> bytes | None:
     """A client may also send all of it, and leave the pipe open."""
-    payload = bytearray(start)
-    while len(payload) <= rendezvous.MOST_BYTES:
-        chunk = posting.read_some(0, 0.05)
-        if chunk is None and _is_complete(envelope + payload):
+    body = bytearray(start)
+    while len(body) <= rendezvous.MOST_BYTES:
+        chunk = read_some(0, 0.05)
+        if chunk is None and _is_complete(bytes(body)):
             break
-        if chunk is None and (chunk := posting.read_some(0, PATIENCE)) is None:
+        if chunk is None and (chunk := read_some(0, PATIENCE)) is None:
             return None
         if not chunk:
             break
-        payload += chunk
-    return bytes(payload)
+        body += chunk
+    return bytes(body)
 
 
 def _is_complete(body: bytes) -> bool:

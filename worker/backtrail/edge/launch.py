@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
 from backtrail.edge import quick_command
@@ -28,6 +27,7 @@ def main() -> None:
 def _become_the_cli(arguments: list[str]) -> None:
     from backtrail.base.errors import BacktrailError
     from backtrail.base.home import Home
+    from backtrail.base.system.children import become
     from backtrail.base.system.disk import describe
     from backtrail.launch import environment, release
 
@@ -39,7 +39,7 @@ def _become_the_cli(arguments: list[str]) -> None:
         python = environment.ensure(Home())
     except (BacktrailError, OSError) as error:
         sys.exit(describe(error))
-    os.execv(python, [*release.command("cli", python), *arguments])
+    become([*release.command("cli", python), *arguments])
 
 
 def _build_with_progress() -> None:

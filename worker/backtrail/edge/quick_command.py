@@ -7,7 +7,6 @@ import sys
 import time
 
 from backtrail.base.rendezvous import data_folder, find_worker, version_at
-from backtrail.edge.posting import exchange
 from backtrail.hosts import shells
 
 # They ask no question and open no file, and running one twice does no harm.
@@ -29,7 +28,7 @@ def answer(arguments: list[str]) -> bool:
     except OSError:
         return False
     body = "\0".join(fields).encode("utf-8", "surrogateescape")
-    printed = exchange(worker, "POST /internal/command", "", body, time.monotonic() + PATIENCE)
+    printed = worker.post("/internal/command", body, time.monotonic() + PATIENCE)
     if printed is None:
         return False
     output, _, remarks = printed.rpartition(b"\0")

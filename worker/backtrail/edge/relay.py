@@ -7,9 +7,7 @@ the client waits for its tools.
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import json
-import os
 import signal
 import sys
 import threading
@@ -20,6 +18,7 @@ from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.json_values import mapping
 from backtrail.base.rendezvous import Address, version_at
+from backtrail.base.system.locks import locked
 from backtrail.edge import workspace
 from backtrail.edge.tools import INSTRUCTIONS, RELAY_HEADER, RESOURCES, TOOLS
 from backtrail.launch import client, environment, starter
@@ -144,7 +143,8 @@ def _refusal(code: int, message: str) -> Json:
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     home = Home()
-    # The worker stays up while any relay holds this lock.
-    with contextlib.suppress(OSError):
-        fcntl.flock(os.open(home.create().relays, os.O_RDWR | os.O_CREAT, 0o600), fcntl.LOCK_SH)
-    Relay(home).serve()
+    with contextlib.ExitStack() as held:
+        # The worker stays up while any relay holds this lock.
+        with contextlib.suppress(OSError):
+            held.enter_context(locked(home.create().relays, shared=True))
+        Relay(home).serve()

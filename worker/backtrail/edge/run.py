@@ -5,7 +5,7 @@ import os
 import sys
 
 if __name__ == "__main__":
-    sys.path.insert(0, os.path.abspath(__file__).rsplit("/", 3)[0])
+    sys.path.insert(0, os.path.abspath(__file__).rsplit(os.sep, 3)[0])
     module = sys.argv.pop(1)
     if module in ("app", "cli"):
         # sqlite-utils loads numpy where it can: 12 MB that only the vector child has a use for.

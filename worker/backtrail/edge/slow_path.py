@@ -9,7 +9,6 @@ from backtrail.base.errors import BadInput
 from backtrail.base.files import read_object
 from backtrail.base.home import Home
 from backtrail.base.system.disk import is_out_of_room
-from backtrail.edge import posting
 from backtrail.edge.start_line import (
     first_time_notices,
     line_due,
@@ -26,14 +25,17 @@ from backtrail.hosts import registry
 from backtrail.hosts.host import Uneventful
 from backtrail.launch import environment, starter
 
+# Kept for saying that no worker came.
+LAST_WORDS_SECONDS = 0.2
 
-def handle(raw_envelope: bytes, payload: bytes, deadline: float) -> bytes:
+
+def handle(body: bytes, deadline: float) -> bytes:
     """The hook's output."""
     os.umask(0o077)
     home, agent = Home(), registry.DEFAULT.name
     try:
         home.create()
-        envelope, fields = open_envelope(raw_envelope + payload)
+        envelope, fields = open_envelope(body)
         event, fields = registry.read_hook(home, envelope, fields)
         agent, is_start = event.agent, event.action == "start"
         if was_uninstalled(home, event):
@@ -48,7 +50,7 @@ def handle(raw_envelope: bytes, payload: bytes, deadline: float) -> bytes:
         starter.start_in_background(home)
         if not is_start:
             return _answer(home, event)
-        answer = _ask_starting_worker(home, raw_envelope, payload, deadline)
+        answer = _ask_starting_worker(home, body, deadline - LAST_WORDS_SECONDS)
         return _without_worker(home, envelope, event) if answer is None else answer
     except Uneventful:
         return b""
@@ -69,12 +71,10 @@ def replace_worker() -> None:
     starter.start_in_background(Home())
 
 
-def _ask_starting_worker(
-    home: Home, envelope: bytes, payload: bytes, deadline: float
-) -> bytes | None:
+def _ask_starting_worker(home: Home, body: bytes, deadline: float) -> bytes | None:
     while environment.is_built() and time.monotonic() < deadline:
         if worker := home.worker():
-            return posting.post(worker, envelope, payload, deadline)
+            return worker.post("/hook", body, deadline)
         if starter.failed_lately(home):
             break
         time.sleep(0.02)

@@ -60,7 +60,7 @@ class Pauses:
 
     def at(self, place: Place, project: str | None) -> str | None:
         """Outside git, a folder is paused with any folder above it."""
-        above = [] if place.in_git else map(str, Path(place.root).parents)
+        above = [] if place.in_git else map(Path.as_posix, Path(place.root).parents)
         for folder in (place.root, place.worktree, *above):
             if pause := self.covering(folder, project):
                 return pause
@@ -71,7 +71,7 @@ class Pauses:
     def paused_turns(self) -> set[str]:
         """The `turn_mark` of each turn that a pause has kept out, for imports to leave out too."""
         try:
-            return set(self._turns.read_text().split())
+            return set(self._turns.read_text(encoding="utf-8").split())
         except FileNotFoundError:
             return set()
 

@@ -44,7 +44,7 @@ def waiting(home: Home) -> list[Path]:
 def note_missed(home: Home, reason: str) -> None:
     """Leave word that an event was lost. The reason never quotes the event."""
     try:
-        with open(_missed_log(home), "a", opener=_for_owner) as file:
+        with open(_missed_log(home), "a", encoding="utf-8", opener=_for_owner) as file:
             if file.tell() < 1 << 20:
                 file.write(f"{time.strftime(_MINUTE)}\t{reason}\n")
     except OSError:
@@ -57,7 +57,10 @@ def missed(home: Home) -> list[str]:
     """A sentence for each reason why events were lost since the user was last told."""
     notes = []
     with contextlib.suppress(OSError):
-        notes += [line.partition("\t")[::2] for line in _missed_log(home).read_text().splitlines()]
+        notes += [
+            line.partition("\t")[::2]
+            for line in _missed_log(home).read_text(encoding="utf-8").splitlines()
+        ]
     for marker in home.logs.glob(f"{_NO_ROOM}*"):
         with contextlib.suppress(OSError):
             notes.append(

@@ -12,6 +12,8 @@ from typing import Any
 from backtrail.base.files import read_object, read_state, write_object
 from backtrail.base.home import Home
 from backtrail.base.place import locate
+from backtrail.base.system import slashed
+from backtrail.base.system.paths import comparable, is_absolute, real
 from backtrail.events.event import Event
 
 DEFAULT_SKIP_TOOLS = ["ToolSearch", "ListMcpResourcesTool", "TaskList", "TaskGet"]
@@ -38,16 +40,18 @@ class Switches:
             locate(folder) for folder in named if os.path.isabs(folder) and "\0" not in folder
         ]
         paths = [Path(folder) for folder in named | {place.root for place in places}]
-        folders = {str(folder) for path in paths for folder in (path, *path.parents)}
-        globs = [spelling for glob in self.excluded_projects for spelling in _spellings(glob)]
+        folders = {comparable(str(folder)) for path in paths for folder in (path, *path.parents)}
+        globs = [
+            comparable(spelling) for glob in self.excluded_projects for spelling in _spellings(glob)
+        ]
         return any(fnmatchcase(folder, glob) for folder in folders for glob in globs)
 
     def excluded_repositories(self) -> list[str]:
         """Those on disk that a glob with a whole path matches, or that lie just below a match."""
         globs = (_spellings(glob)[0] for glob in self.excluded_projects)
         patterns = (f"{glob}{below}/.git" for glob in globs for below in ("", "/*", "/*/*"))
-        found = (iglob(pattern) for pattern in patterns if pattern.startswith("/"))
-        return [os.path.dirname(git) for matches in found for git in matches]
+        found = (iglob(pattern) for pattern in patterns if is_absolute(pattern))
+        return [slashed(os.path.dirname(git)) for matches in found for git in matches]
 
     def skips(self, event: Event) -> bool:
         is_of_a_call = event.action in ("tool", "aside", "remark")
@@ -89,7 +93,7 @@ def as_list(value: Any) -> list[str]:
 
 
 def _spellings(glob: str) -> list[str]:
-    glob = os.path.expanduser(glob).rstrip("/") or "/"
+    glob = slashed(os.path.expanduser(glob)).rstrip("/") or "/"
     glob = glob.removesuffix("/**").removesuffix("/*") or "/"
     # Places are real paths, and the glob may lead through a symlink. A bare name matches anywhere.
-    return [glob, os.path.realpath(glob)] if glob.startswith("/") else [glob, f"*/{glob}"]
+    return [glob, real(glob)] if is_absolute(glob) else [glob, f"*/{glob}"]

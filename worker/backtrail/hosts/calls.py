@@ -18,6 +18,7 @@ from backtrail.privacy.fields import without_labelled_secrets
 from backtrail.privacy.redact import storable
 from backtrail.privacy.spans import has_private
 
+SHELLS = ("Bash", "PowerShell")
 INPUT_LIMIT = 2_000
 RESULT_LIMIT = 4_000
 LARGEST_OUTPUT = 4 << 20
@@ -45,7 +46,11 @@ class ToolUse:
 
     @property
     def command(self) -> str:
-        return string(self.input.get("command")) if self.tool == "Bash" else ""
+        return string(self.input.get("command")) if self.tool in SHELLS else ""
+
+    def as_for_sh(self, command: str) -> str:
+        """For `base.shell`. In PowerShell a backslash parts folders, and escapes nothing."""
+        return command.replace("\\", "/") if self.tool == "PowerShell" else command
 
     def touch(self, given: Any, changed: bool = False) -> str:
         """Note a file that the call used, and give its name in the project."""

@@ -18,8 +18,8 @@ _FILE_NAME = re.compile(r"[\w./-]+\.\w{1,10}")
 
 def command_call(use: ToolUse, output: str, exit_code: int | None, cwd_follows_cd: bool) -> Call:
     command = clean(use.command)
-    folder = shell.folder_of(command, use.cwd or use.place.worktree, cwd_follows_cd)
-    for name, is_written in _files_named(command, folder):
+    folder = shell.folder_of(use.as_for_sh(command), use.cwd or use.place.worktree, cwd_follows_cd)
+    for name, is_written in _files_named(use.as_for_sh(command), folder):
         use.touch(os.path.join(folder, name), is_written)
     relative = use.place.relative(os.path.join(folder, "_")).removesuffix("_").rstrip("/")
     return Call("run", command, output, folder=relative, exit_code=exit_code)

@@ -14,6 +14,7 @@ from backtrail.base.home import Home
 from backtrail.base.json_values import Json, string, strings_in
 from backtrail.base.place import Place, locate
 from backtrail.base.prose import gist
+from backtrail.base.system.paths import is_absolute
 from backtrail.base.text import TITLE_LENGTH, ends, headline
 from backtrail.base.typed import PLAN_OPENING
 from backtrail.base.uids import stable_uid
@@ -258,7 +259,7 @@ def message_uid(event: Event, entry: Entry, turn: str | None) -> str:
 
 def _transcript(payload: Json) -> str:
     path = string(payload.get("agent_transcript_path") or payload.get("transcript_path"))
-    return path if path.startswith("/") and path.endswith(".jsonl") and path.isprintable() else ""
+    return path if is_absolute(path) and path.endswith(".jsonl") and path.isprintable() else ""
 
 
 def _message(value: object) -> str:

@@ -58,6 +58,8 @@ def clients() -> dict[str, Client]:
     user = Path.home()
     config = Path(os.environ.get("XDG_CONFIG_HOME") or user / ".config")
     apps = user / "Library" / "Application Support" if sys.platform == "darwin" else config
+    if sys.platform == "win32":
+        apps = Path(os.environ.get("APPDATA") or user / "AppData" / "Roaming")
     commented = config / "opencode" / "opencode.jsonc"
     return {
         "cursor": Client(user / ".cursor" / "mcp.json", needs_type=True),

@@ -34,7 +34,7 @@ def tool_use(payload: Json, place: Place, failed: bool) -> ToolUse:
 
 
 def is_our_own(use: ToolUse) -> bool:
-    return bool(_OWN_TOOL.match(use.tool)) or commands.is_only_backtrail(use.command)
+    return bool(_OWN_TOOL.match(use.tool)) or commands.is_only_backtrail(use.as_for_sh(use.command))
 
 
 def fetched_ids(use: ToolUse) -> list[int]:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import http.client
 import json
 import os
-import signal
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -15,6 +13,7 @@ from urllib.parse import quote
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.rendezvous import Address
+from backtrail.base.system.ending import ask_to_end, kill
 from backtrail.base.system.locks import is_locked
 
 STOP_TIMEOUT = 8
@@ -70,9 +69,8 @@ def stop_worker(home: Home) -> bool:
     """
     if not (worker := home.worker()):
         return False
-    for request_to_end in (signal.SIGTERM, signal.SIGKILL):
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(worker.pid, request_to_end)
+    for end in (ask_to_end, kill):
+        end(worker.pid)
         deadline = time.monotonic() + STOP_TIMEOUT
         while time.monotonic() < deadline:
             successor = home.worker()

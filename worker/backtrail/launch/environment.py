@@ -7,15 +7,14 @@ its libraries calls `complete` first.
 from __future__ import annotations
 
 import importlib.util
-import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home, cache_folder
 from backtrail.base.rendezvous import PACKAGE, ROOT
+from backtrail.base.system import pythons
 from backtrail.base.system.locks import locked
 from backtrail.launch.packages import Installer
 
@@ -39,7 +38,7 @@ def folder(root: Path = Path(ROOT), cache: Path | None = None) -> Path:
 
 
 def is_built(root: Path = Path(ROOT)) -> bool:
-    return (folder(root) / "bin" / "python").exists()
+    return (folder(root) / pythons.IN_ENVIRONMENT).exists()
 
 
 def progress() -> str | None:
@@ -53,15 +52,16 @@ def ensure(home: Home, root: Path = Path(ROOT)) -> Path:
     if not is_built(root):
         installer = Installer(home, target)
         with locked(installer.lock):
-            if target.is_symlink() and not is_built(root):
+            is_a_link = target.resolve() != target.parent.resolve() / target.name  # or a junction
+            if is_a_link and not is_built(root):
                 target.unlink()
             # A wheel in a virtual environment came with its libraries.
             is_installed = ROOT == PACKAGE and sys.prefix != sys.base_prefix
             if is_installed and target == folder() and not target.exists():
-                target.symlink_to(sys.prefix)
+                pythons.link_to_this_environment(target)
             elif not is_built(root):
                 _build(installer, root, target)
-    return target / "bin" / "python"
+    return target / pythons.IN_ENVIRONMENT
 
 
 def is_complete() -> bool:
@@ -75,7 +75,9 @@ def complete() -> None:
     installer, pending = Installer(Home(), folder()), Path(sys.prefix, PENDING)
     with locked(installer.lock):
         if pending.exists():
-            installer.install("Some of Backtrail's packages", _base(), Path(sys.prefix), pending)
+            installer.install(
+                "Some of Backtrail's packages", pythons.base(), Path(sys.prefix), pending
+            )
             importlib.invalidate_caches()
             pending.unlink()
 
@@ -87,7 +89,7 @@ def ensure_extra(name: str, *modules: str) -> None:
     complete()  # an extra's lock leaves out whatever the main one has
     installer, wanted = Installer(Home(), folder()), Path(ROOT, "extras", f"{name}.lock")
     with locked(installer.lock):
-        installer.install(f"The {name} extra", _base(), Path(sys.prefix), wanted)
+        installer.install(f"The {name} extra", pythons.base(), Path(sys.prefix), wanted)
     importlib.invalidate_caches()
 
 
@@ -105,15 +107,9 @@ def _build(installer: Installer, root: Path, target: Path) -> None:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _base() -> str:
-    """The Python that the running environment was made from."""
-    return os.path.realpath(sys.executable)
-
-
 def _suitable_python() -> str:
-    command = ["/bin/sh", str(Path(ROOT, "hooks", "try_pythons.sh")), _PROBE, sys.executable]
-    if found := subprocess.run(command, capture_output=True).stdout.strip():
-        return os.fsdecode(found)
+    if found := pythons.first_to_run(_PROBE):
+        return found
     raise BacktrailError(
         f"Backtrail needs Python 3.{OLDEST} to 3.{NEWEST} with SQLite 3.35 or later, "
         "and found none; `uv python install` gets one."

@@ -15,6 +15,7 @@ from backtrail.base.files import write_file
 from backtrail.base.home import Home
 from backtrail.base.pace import Pace, with_time_left
 from backtrail.base.system.locks import is_locked
+from backtrail.base.system.pythons import IN_ENVIRONMENT
 from backtrail.base.text import headline
 from backtrail.launch.inherited import inherited_environment
 from backtrail.privacy.redact import redact
@@ -40,7 +41,7 @@ class Installer:
     def install(self, what: str, base: str, environment: Path, requirements: Path) -> None:
         """`base` is the Python that the environment is made from, if it is not there yet."""
         self._log.unlink(missing_ok=True)
-        python = str(environment / "bin" / "python")
+        python = str(environment / IN_ENVIRONMENT)
         venv = [base, "-I", "-m", "venv", "--without-pip", str(environment)]
         try:
             if not (environment.exists() or self._run(venv)):
@@ -68,7 +69,12 @@ class Installer:
             if not self._run([python, "-I", "-m", "ensurepip"]):
                 return False
         # The user's pip settings say where packages come from, but not where they go.
-        place = ["--no-user", "--target=", "--root=/", f"--prefix={environment}"]
+        place = [
+            "--no-user",
+            "--target=",
+            f"--root={environment.anchor}",
+            f"--prefix={environment}",
+        ]
         # Python compiles the few modules that are imported; all would take most of the time.
         lean = ["--no-deps", "--no-compile"]
         command = [*pip, "install", "--no-input", *lean, *place, "--requirement", str(requirements)]
@@ -85,6 +91,7 @@ class Installer:
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.STDOUT,
+                    encoding="utf-8",
                     errors="replace",
                 )
             except OSError as error:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-import shlex
 import shutil
 import sys
 from pathlib import Path
 
-from backtrail.base.files import read_state, write_file, write_object
+from backtrail.base.files import read_state, write_object
 from backtrail.base.home import Home, cache_folder
 from backtrail.base.rendezvous import PACKAGE, ROOT, is_newer, version_at
+from backtrail.base.system import IS_WINDOWS
 from backtrail.base.system.locks import locked
+from backtrail.base.system.pythons import OPTIONS
+from backtrail.launch import without_shell
+from backtrail.launch.launchers import write_launchers
 
 _PARTS = (
     ".claude-plugin",
@@ -24,39 +27,6 @@ _PARTS = (
 )
 _PACKAGE = "worker/backtrail"
 
-# The home folder may be moved, so a launcher finds the data folder from its own place.
-_PREAMBLE = """\
-#!/bin/sh
-# Written by Backtrail. It runs the newest version that has used this data folder.
-self=$0
-while [ -L "$self" ]; do
-    target=$(readlink "$self")
-    case $target in /*) self=$target ;; *) self=${{self%/*}}/$target ;; esac
-done
-case $self in /*) ;; *) self=$PWD/$self ;; esac
-case $self in */./* | */../*) self=$(cd -P -- "${{self%/*}}" && pwd)/${{self##*/}} ;; esac
-data=${{self%/*/*}}
-export BACKTRAIL_HOME="${{BACKTRAIL_HOME:-$data}}"
-for cache in {cache}; do
-    [ -d "$cache" ] && break
-done
-export BACKTRAIL_CACHE="${{BACKTRAIL_CACHE:-$cache}}"
-"""
-_HOOK_LAUNCHER = """\
-for root in {roots}; do
-    hooks=$root/hooks
-    [ -r "$hooks/launch.sh" ] && . "$hooks/launch.sh"
-done
-exit 0
-"""
-_LAUNCHER = """\
-for root in {roots}; do
-    [ -x "$root/bin/backtrail" ] && exec "$root/bin/backtrail" "$@"
-done
-echo "Backtrail's code is gone: start Claude Code with the plugin, which brings it back." >&2
-exit 1
-"""
-
 
 def newest(home: Home) -> Path:
     """The folder of the newest version that has used this data folder, which may be this one."""
@@ -68,42 +38,31 @@ def newest(home: Home) -> Path:
             return folder
         folder = _copy()
         if known.get("folder") != str(folder) or not home.launcher.exists():
-            _write_launchers(home, folder)
+            write_launchers(home, folder)
             write_object(record, {"folder": str(folder), "version": version_at()})
         return folder
 
 
-def _write_launchers(home: Home, copy: Path) -> None:
-    has_own_plugin = ROOT == PACKAGE or home.plugin.exists()
-    source = f'"$data"/{home.plugin.name}' if has_own_plugin else _spellings(Path(ROOT))
-    words = {"cache": _spellings(cache_folder()), "roots": f"{_spellings(copy)} {source}"}
-    for path, script in ((home.launcher, _LAUNCHER), (home.hook_launcher, _HOOK_LAUNCHER)):
-        write_file(path, (_PREAMBLE + script).format(**words), mode=0o700)
-
-
-def _spellings(path: Path) -> str:
-    """As shell words: where it is now, and where it will be if the home folder moves."""
-    words = [shlex.quote(str(path))]
-    if path.is_relative_to(Path.home()):
-        words.append(f'"$HOME"/{shlex.quote(str(path.relative_to(Path.home())))}')
-    return " ".join(words)
-
-
 def command(module: str, python: Path | None = None, root: Path | None = None) -> list[str]:
     """The command that runs a module's `main`, deaf to PYTHONPATH and the current folder."""
-    interpreter = [str(python), "-I"] if python else [sys.executable, "-I", "-S"]
+    interpreter = [str(python), *OPTIONS] if python else [sys.executable, *OPTIONS, "-S"]
     package = root / _PACKAGE if root else Path(PACKAGE)
     return [*interpreter, str(package / "edge" / "run.py"), module]
 
 
 def plugin_folder(home: Home) -> Path:
-    """One that Claude Code can run from. A wheel has another layout, and the cache may go."""
-    if ROOT != PACKAGE and not ROOT.startswith(str(cache_folder())):
+    """One that Claude Code can run from. A wheel has another layout, and the cache may go.
+
+    On Windows it is always a copy, since its manifests are rewritten.
+    """
+    if ROOT != PACKAGE and not IS_WINDOWS and not ROOT.startswith(str(cache_folder())):
         return Path(ROOT)
     copy = newest(home)
     shutil.rmtree(home.plugin, ignore_errors=True)
     shutil.copytree(copy, home.plugin)
     home.plugin.chmod(0o700)
+    if IS_WINDOWS:
+        without_shell.rewrite_manifests(home.plugin)
     return home.plugin
 
 

@@ -11,6 +11,7 @@ from backtrail.base.errors import BacktrailError
 from backtrail.base.files import read_state, write_object
 from backtrail.base.home import Home
 from backtrail.base.rendezvous import Address, is_newer, version_at
+from backtrail.base.system.children import start_apart, start_orphan
 from backtrail.base.system.disk import full_disk_notice, is_nearly_full
 from backtrail.base.system.locks import is_locked, locked
 from backtrail.base.text import headline
@@ -25,16 +26,13 @@ def start_in_background(home: Home) -> None:
     worker = home.worker()
     if _is_current(worker) or failed_lately(home) or is_locked(home.starting):
         return
-    # The shell exits at once, which orphans the starter: a cancelled hook takes its descendants
-    # with it, even those in a session of their own.
-    subprocess.run(
-        ["/bin/sh", "-c", '"$@" &', "sh", *release.command("launch.starter")],
+    start_orphan(
+        release.command("launch.starter"),
         cwd=home.path,
         env=inherited_environment(home),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,
     )
 
 
@@ -81,7 +79,7 @@ def _start(home: Home) -> Address:
 
     log = home.logs / "stderr.log"
     with open(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as output:
-        process = subprocess.Popen(
+        process = start_apart(
             release.command("app", python, root),
             cwd=home.path,
             # Or glibc keeps a heap for each thread.
@@ -89,7 +87,6 @@ def _start(home: Home) -> Address:
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            start_new_session=True,
         )
     deadline = time.monotonic() + START_TIMEOUT
     while time.monotonic() < deadline:
@@ -97,7 +94,9 @@ def _start(home: Home) -> Address:
         if worker := home.worker():
             return worker
         if has_exited:
-            last_line = log.read_text(errors="replace").strip().rpartition("\n")[2]
+            last_line = (
+                log.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
+            )
             raise BacktrailError(headline(last_line, 400) or f"The worker died; see {log}.")
         time.sleep(0.01)
     raise BacktrailError(f"The worker did not start within {START_TIMEOUT} s; see {home.logs}.")

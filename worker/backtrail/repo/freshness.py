@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from backtrail.base.git import GitFailed
 from backtrail.base.place import Place, index_file, is_fingerprint_of, locate
+from backtrail.base.system.paths import is_outside
 from backtrail.events.event import FileUse
 from backtrail.model import Freshness, Heading, Record
 from backtrail.privacy.redact import redact
@@ -127,7 +128,7 @@ class _Examination:
     git_failed: bool = False
 
     def verdict(self) -> Freshness:
-        inside = [use for use in self.record.files if not use.path.startswith(("/", ".."))]
+        inside = [use for use in self.record.files if not is_outside(use.path)]
         # What was changed is the subject; what was only read is its surroundings.
         uses = ([use for use in inside if use.changed] or inside)[:MOST_FILES]
         found = [self._of_file_or_unknown(use) for use in uses]

@@ -98,7 +98,7 @@ def _stamp(place: Place) -> object:
         config = os.stat(os.path.join(common_folder(place.root), "config"))
     except OSError:
         return None
-    return config.st_ino, config.st_ctime_ns, place.commit is None
+    return config.st_ino, config.st_ctime_ns, config.st_mtime_ns, place.commit is None
 
 
 def _is_repository(place: Place) -> bool:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from backtrail.base import git
 from backtrail.base.git import GitFailed, Lineage
 from backtrail.base.place import Place, locate
+from backtrail.base.system.paths import real
 from backtrail.events.switches import Switches
 from backtrail.hosts.registry import HOSTS
 from backtrail.model import Project
@@ -79,7 +80,7 @@ class PastPlaces:
 
 def place_by_path(folder: str) -> Place:
     place = locate(folder)
-    inside = _worktree_with("root", os.path.realpath(folder))
+    inside = _worktree_with("root", real(folder))
     if inside and not place.worktree.startswith(inside[0]):  # the repository around it
         return Place(place.root, inside[0], True)
     return Place(inside["root"], inside[0]) if inside and not place.in_git else place

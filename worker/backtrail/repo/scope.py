@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from backtrail.base.errors import NotFound
 from backtrail.base.place import Place, locate
+from backtrail.base.system.paths import is_absolute
 from backtrail.model import Project
 from backtrail.repo.git import with_head
 from backtrail.repo.identity import Projects
@@ -78,7 +79,7 @@ class Scopes:
         """By its name, or by the whole path of one of its folders."""
         with self._store.reading() as db:
             project, names = projects.named(db, name), projects.names(db)
-        if not project and name.startswith("/"):
+        if not project and is_absolute(name):
             project = self._projects.known_at(locate(name))
         if project:
             return project

@@ -18,11 +18,13 @@ from backtrail.store.terms import (
 MOST_TERMS = 40
 
 _HERE = Path(__file__).parent
-_STOP_WORDS = frozenset((_HERE / "stop_words.txt").read_text().split())
+_STOP_WORDS = frozenset((_HERE / "stop_words.txt").read_text(encoding="utf-8").split())
 # The stemmer knows only regular endings.
 _FORMS = {
     form: forms
-    for forms in map(str.split, (_HERE / "irregular_words.txt").read_text().split(","))
+    for forms in map(
+        str.split, (_HERE / "irregular_words.txt").read_text(encoding="utf-8").split(",")
+    )
     for form in forms
 }
 _JOINED = re.compile(rf"{WORD.pattern}(?:[-./:\\]{{1,2}}{WORD.pattern})+")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from backtrail.base.system import slashed
 from backtrail.model import LEARNED_KINDS
 
 CURRENT = "r.superseded_by is null and r.approved"
@@ -65,7 +66,8 @@ class Filters:
             # The whole path, its last parts, or a folder that holds it.
             has_file = """r.id in (select record_id from record_files
                 where instr('/' || path || '/', ?) or path in (select value from json_each(?)))"""
-            tests.append((has_file, f"/{self.file.strip('/')}/", json.dumps(self.former_files)))
+            name = slashed(self.file).strip("/")
+            tests.append((has_file, f"/{name}/", json.dumps(self.former_files)))
         if self.concept:
             # SQLite lowers ASCII letters only, so the word is also tried as it was given.
             has_concept = """exists (select 1 from json_each(r.concepts)

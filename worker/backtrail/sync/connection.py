@@ -1,6 +1,5 @@
 """The line to the hub. Whatever goes wrong on it becomes one sentence, without the password."""
 
-import os
 import socket
 import threading
 from collections.abc import Iterator, Sequence
@@ -95,7 +94,7 @@ class Connection:
             with suppress(OSError):
                 line.shutdown(socket.SHUT_RDWR)
 
-        with socket.socket(fileno=os.dup(self._connection.fileno())) as line:
+        with socket.socket(fileno=socket.dup(self._connection.fileno())) as line:
             timer = threading.Timer(ANSWER_SECONDS, hang_up)
             timer.daemon = True
             timer.start()

@@ -141,7 +141,7 @@ class Hub:
 
     def _migrate(self) -> None:
         while (version := self._version()) < len(MIGRATIONS):
-            script = MIGRATIONS[version].read_text()
+            script = MIGRATIONS[version].read_text(encoding="utf-8")
             try:
                 self._ask(f"select pg_advisory_xact_lock({_MIGRATION_LOCK}); {script}")
             except (HubError, Refused) as error:

@@ -1,7 +1,8 @@
 """A record as the hub holds it: a line of our JSONL format, less all that is personal."""
 
 import json
-import os
+import posixpath
+import re
 from dataclasses import replace
 
 from backtrail import trust
@@ -69,5 +70,5 @@ def _crossing(files: list[FileUse]) -> list[FileUse]:
 
 def _is_inside(path: str) -> bool:
     """Any other path tells of its author's machine, or would be read on this one."""
-    outside = ("/", "../", "~")
-    return len(path) <= LONGEST_ITEM and not f"{os.path.normpath(path)}/".startswith(outside)
+    plain = posixpath.normpath(path.replace("\\", "/")) + "/"  # as Windows would take it
+    return len(path) <= LONGEST_ITEM and not re.match(r"/|\.\./|~|[A-Za-z]:", plain)

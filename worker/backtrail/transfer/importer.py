@@ -160,7 +160,9 @@ class Importer:
         if not owner or not os.path.isabs(owner):
             return owner
         place = locate(owner)
-        return self._project(place if place.in_git or owner != str(folder) else locate(os.getcwd()))
+        return self._project(
+            place if place.in_git or owner != folder.as_posix() else locate(os.getcwd())
+        )
 
     def _project(self, place: Place) -> str:
         if self.switches.excludes_folders(place.worktree, place.root):

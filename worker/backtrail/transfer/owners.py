@@ -20,7 +20,7 @@ def owner_of(folder: Path, roots: list[str]) -> str | None:
             return None
         if owner := history.owner_of_notes(folder, roots, _sound_rows):
             return owner
-    return str(folder)
+    return folder.as_posix()
 
 
 def _sound_rows(path: Path) -> Iterator[Json]:

@@ -5,6 +5,7 @@ import os
 import platform
 import shutil
 from contextlib import closing
+from pathlib import Path
 
 from backtrail.base.errors import BacktrailError
 from backtrail.base.finding import Finding, passed
@@ -12,6 +13,7 @@ from backtrail.base.git import GitFailed, ask
 from backtrail.base.home import Home
 from backtrail.base.place import locate
 from backtrail.base.rendezvous import version_at
+from backtrail.base.system import IS_WINDOWS
 from backtrail.base.text import count
 from backtrail.clock import Clock
 from backtrail.hosts.claude_code.client import (
@@ -92,6 +94,11 @@ def versions(home: Home) -> Finding:
 
 
 def file_modes(home: Home) -> Finding:
+    if IS_WINDOWS:  # its files have no modes
+        if home.path.is_relative_to(Path.home()):
+            return passed(f"{home.path} inherits the permissions of your own folder.")
+        detail = f"{home.path} is outside your own folder, so others may be able to read it."
+        return Finding("WARN", detail, "Check who is let in, with `icacls`.")
     paths = [home.path, *home.path.glob("*"), *home.spool.glob("*"), *home.logs.glob("*")]
     loose = [path for path in paths if path.exists() and path.stat().st_mode & 0o077]
     if not loose:

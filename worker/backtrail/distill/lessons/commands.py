@@ -13,6 +13,7 @@ from backtrail.activity.purposes import purpose_of
 from backtrail.activity.runs import Run, run_of
 from backtrail.base import shell
 from backtrail.base.shell import Step
+from backtrail.base.system.paths import is_outside
 from backtrail.base.text import headline
 from backtrail.distill.lessons.signs import Sign
 from backtrail.distill.lessons.wishes import reports_a_failure
@@ -33,7 +34,7 @@ _PREPARES = ("export", "source", "nvm", "fnm")
 def practices_in(turn: list[Record]) -> Iterator[Sign]:
     prompts = [record for record in turn if record.typed]
     for run in filter(None, map(run_of, turn)):
-        if not run.call.folder.startswith(("/", "..")):
+        if not is_outside(run.call.folder):
             for step in run.working:
                 yield from _procedure(run, step, prompts)
             if any(error.rule for error in run.errors):

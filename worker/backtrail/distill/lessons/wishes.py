@@ -20,7 +20,9 @@ LONGEST_READ = 4000
 
 _HABITS = [
     (name, habit["claim"], re.compile("|".join(habit["patterns"]), re.I))
-    for name, habit in tomllib.loads(Path(__file__).with_name("habits.toml").read_text()).items()
+    for name, habit in tomllib.loads(
+        Path(__file__).with_name("habits.toml").read_text(encoding="utf-8")
+    ).items()
 ]
 # Shortly before a habit's words, these turn them round.
 _DISOWNS = re.compile(

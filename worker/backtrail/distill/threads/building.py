@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from backtrail import trust
 from backtrail.base.prose import sentences
+from backtrail.base.system.paths import is_absolute
 from backtrail.base.text import headline
 from backtrail.distill.lessons.orders import orders_in
 from backtrail.distill.lessons.saving import add, current_of
@@ -45,7 +46,7 @@ def rebuild(db: Database, topic: str) -> None:
 
 
 def has_work(summary: Record) -> bool:
-    return any(not path.startswith("/") for path in summary.paths)
+    return any(not is_absolute(path) for path in summary.paths)
 
 
 def last_work(summaries: list[Record]) -> Record:
@@ -69,7 +70,7 @@ def _describe(db: Database, topic: str, summaries: list[Record]) -> Record:
         commits="; ".join(headline(subject, 80) for subject in commits[-MOST_COMMITS:]),
     )
     branch = next((s.branch for s in reversed(summaries) if not is_trunk(s.branch)), last.branch)
-    paths = Counter(path for s in reversed(summaries) for path in s.paths if path[0] != "/")
+    paths = Counter(path for s in reversed(summaries) for path in s.paths if not is_absolute(path))
     return Record(
         kind="thread",
         title=title_of(progress.goal, branch) or last.title,

@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from backtrail.base.system.paths import is_absolute
 from backtrail.model import Record
 from backtrail.repo.branches import is_trunk
 from backtrail.store import evidence, record_lists, records, threads
@@ -72,4 +73,4 @@ def _continued(db: Database, stretch: list[Record]) -> str | None:
 
 
 def _changed(summaries: list[Record]) -> set[str]:
-    return {path for summary in summaries for path in summary.paths if not path.startswith("/")}
+    return {path for summary in summaries for path in summary.paths if not is_absolute(path)}

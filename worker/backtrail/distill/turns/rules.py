@@ -9,6 +9,7 @@ from backtrail.activity.faults import Fault, faults_in, still_failing
 from backtrail.activity.runs import run_of
 from backtrail.activity.tasks import open_tasks
 from backtrail.base.prose import gist, sentences
+from backtrail.base.system.paths import is_absolute
 from backtrail.base.text import ERROR_LINE, count, headline
 from backtrail.distill.turns.result import Distilled, Observation
 from backtrail.distill.turns.statements import statements
@@ -134,7 +135,7 @@ def _commits(batch: list[Record]) -> Iterator[Observation]:
 
 
 def _with_its_edits(said: Observation, work: Work) -> Observation:
-    files = [path for path in _changed(work.turn) if not path.startswith("/")]
+    files = [path for path in _changed(work.turn) if not is_absolute(path)]
     is_the_agents = not work.prompt or work.prompt.id not in said.sources
     if said.type != "decision" or not is_the_agents or len(files) > FEW_FILES:
         return said
@@ -162,7 +163,7 @@ def _background(work: Work) -> list[str]:
 def _changed(calls: Iterable[Record]) -> list[str]:
     """Scratch files and plans outside the project come last."""
     paths = dict.fromkeys(use.path for call in calls for use in call.files if use.changed)
-    return sorted(paths, key=lambda path: path.startswith("/"))
+    return sorted(paths, key=is_absolute)
 
 
 def _listing(verb: str, names: list[str]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from backtrail import trust
 from backtrail.base.place import Place
+from backtrail.base.system import slashed
 from backtrail.base.text import headline
 from backtrail.base.uids import stable_uid
 from backtrail.distill.turns.result import Distilled, Observation
@@ -64,7 +65,9 @@ def _supersede(db: Database, record_id: int, record: Record, related: list[int])
 def _observation(work: Work, given: Observation, maker: Maker) -> Record:
     cited = [record for record in work.turn if record.id in given.sources] or work.records
     seen = {use.path: use for use in _files(work.turn)}
-    paths = [path.removeprefix(work.worktree + "/").removeprefix("./") for path in given.files]
+    paths = [
+        slashed(path).removeprefix(work.worktree + "/").removeprefix("./") for path in given.files
+    ]
     record = replace(_made_from(work, cited, maker), type=given.type)
     claim = "\n".join([given.title, given.narrative, *given.facts])
     is_vouched_for = trust.is_vouched_for(claim, filter(None, [work.prompt]))

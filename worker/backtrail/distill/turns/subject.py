@@ -3,6 +3,7 @@
 import re
 
 from backtrail.base.prose import sentences
+from backtrail.base.system.paths import is_outside
 from backtrail.base.text import headline
 from backtrail.base.typed import PLAN_OPENING
 from backtrail.distill.turns.work import Work
@@ -42,7 +43,7 @@ def subject_of(work: Work) -> str:
 def commit_in(record: Record) -> str:
     """Its subject, unless it was made in another repository, such as one for a test."""
     call = record.call
-    if not call or call.folder.startswith(("/", "..")) or _ELSEWHERE.search(call.command):
+    if not call or is_outside(call.folder) or _ELSEWHERE.search(call.command):
         return ""
     found = _COMMIT.search(call.output) if re.search(r"\bgit\b", call.command) else None
     return found[1] if found else ""

@@ -12,7 +12,7 @@ from backtrail.base.home import Home
 from backtrail.base.json_values import Json, mapping, string
 from backtrail.events.call import Outcome
 from backtrail.events.event import Envelope
-from backtrail.hosts.calls import with_end_of_output
+from backtrail.hosts.calls import SHELLS, with_end_of_output
 from backtrail.hosts.claude_code import client, tools
 from backtrail.hosts.host import Circumstances, Host, process_id
 
@@ -88,7 +88,7 @@ class ClaudeCode(Host):
 
 def _end_of_output(payload: Json) -> Json:
     """Of a command's long output, hooks get the start, and the path of the whole."""
-    response = mapping(payload.get("tool_response")) if payload.get("tool_name") == "Bash" else {}
+    response = mapping(payload.get("tool_response")) if payload.get("tool_name") in SHELLS else {}
     if not (path := string(response.get("persistedOutputPath"))):
         return {}
     stdout = with_end_of_output(string(response.get("stdout")), path)

@@ -11,6 +11,7 @@ from typing import Any
 from backtrail.base.errors import BacktrailError
 from backtrail.base.files import read_object, write_object
 from backtrail.base.home import Home
+from backtrail.base.system import IS_WINDOWS
 from backtrail.base.text import headline
 from backtrail.hosts.claude_code.client import (
     ALLOW_RULES,
@@ -18,7 +19,7 @@ from backtrail.hosts.claude_code.client import (
     find_claude,
     settings_file,
 )
-from backtrail.launch import release
+from backtrail.launch import release, without_shell
 
 MARKETPLACE = "backtrail"
 PLUGIN = f"backtrail@{MARKETPLACE}"
@@ -97,7 +98,7 @@ def _claude(*arguments: str) -> str:
     if not (claude := find_claude()):
         raise BacktrailError("The claude command was not found; install Claude Code first.")
     command = [claude, "plugin", *arguments]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8")
     if done.returncode:
         said = headline(done.stderr or done.stdout, 300)
         raise BacktrailError(f"`claude plugin {' '.join(arguments)}` failed: {said}")
@@ -106,11 +107,15 @@ def _claude(*arguments: str) -> str:
 
 def fire_hook(root: Path, folder: Path, event: str, **fields: Any) -> str:
     """Run the event's command from a plugin's hooks.json, as Claude Code does."""
-    manifest = json.loads((root / "hooks" / "hooks.json").read_text())
-    command = manifest["hooks"][event][0]["hooks"][0]["command"]
+    entry = read_object(root / "hooks" / "hooks.json")["hooks"][event][0]["hooks"][0]
+    command = ["/bin/sh", "-c", entry["command"]]
+    if IS_WINDOWS:
+        entry = without_shell.hook(entry)
+        arguments = (word.replace(without_shell.PLUGIN_ROOT, str(root)) for word in entry["args"])
+        command = [entry["command"], *arguments]
     env = {n: v for n, v in os.environ.items() if not n.startswith(("CLAUDE", "BACKTRAIL_DISABLE"))}
     env |= {"CLAUDE_PLUGIN_ROOT": str(root), "CLAUDE_PROJECT_DIR": str(folder)}
     payload = json.dumps({"hook_event_name": event, "cwd": str(folder), **fields})
     return subprocess.run(
-        command, shell=True, input=payload, env=env, capture_output=True, text=True
+        command, input=payload, env=env, capture_output=True, encoding="utf-8"
     ).stdout

@@ -182,6 +182,7 @@ def _patch(use: ToolUse) -> str:
 
 DESCRIBERS: dict[str, Describer] = {
     "Bash": _bash,
+    "PowerShell": _bash,
     "Read": _read,
     "Edit": _edit,
     "MultiEdit": _edit,

@@ -5,12 +5,13 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import IO
 
 from backtrail.base.json_values import Json, mapping, string
+from backtrail.base.system.children import start_bound
+from backtrail.base.system.open_files import written_so_far
 from backtrail.hosts.claude_code.client import find_claude
 from backtrail.llm.failures import ProviderError
 from backtrail.llm.providers import base
@@ -119,27 +120,16 @@ def _run(command: list[str], prompt: str, env: dict[str, str], folder: str) -> t
         tempfile.TemporaryFile() as stdin,
         tempfile.TemporaryFile() as stdout,
         tempfile.TemporaryFile() as stderr,
-        _process_group() as group,
+        ExitStack() as running,
     ):
         stdin.write(prompt.encode())
         stdin.seek(0)
+        streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
         try:
-            process = subprocess.Popen(
-                command,
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                cwd=folder,
-                env=env,
-                process_group=group,
-            )
+            process = running.enter_context(start_bound(command, cwd=folder, env=env, **streams))
         except OSError as error:
             raise ProviderError(f"{command[0]} could not be run: {error.strerror}") from None
-        try:
-            _wait(process, stdout)
-        finally:
-            process.kill()
-            process.wait()
+        _wait(process, stdout)
         return _written(stdout), _written(stderr)
 
 
@@ -153,13 +143,4 @@ def _wait(process: subprocess.Popen[bytes], stdout: IO[bytes]) -> None:
 
 
 def _written(file: IO[bytes]) -> str:
-    """Without moving the position, which the child shares."""
-    return os.pread(file.fileno(), os.fstat(file.fileno()).st_size, 0).decode(errors="replace")
-
-
-@contextmanager
-def _process_group() -> Iterator[int]:
-    """A group that is killed when the block ends, or when the worker dies however it may."""
-    watch = ["/bin/sh", "-c", "read _; kill -9 0"]
-    with subprocess.Popen(watch, stdin=subprocess.PIPE, process_group=0) as watcher:
-        yield watcher.pid
+    return written_so_far(file).decode(errors="replace")

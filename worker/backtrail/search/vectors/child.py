@@ -1,17 +1,18 @@
 """The vector child. It answers queries on one channel, and indexes on another at low priority."""
 
 import os
-import signal
 import sys
 import threading
 import traceback
 from contextlib import ExitStack, suppress
-from multiprocessing.connection import Connection
 from typing import NoReturn
 
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
+from backtrail.base.system.channels import Connection
+from backtrail.base.system.ending import when_asked_to_end
 from backtrail.base.system.heap import release_free_memory
+from backtrail.base.system.limits import give_way
 from backtrail.base.system.locks import locked
 from backtrail.search.vectors import chroma, models
 from backtrail.search.vectors.embedder import Embedder, pack
@@ -91,8 +92,7 @@ class Child:
         self._leave()
 
     def _serve_gently(self, channel: Connection) -> None:
-        # Linux lowers this thread alone, and macOS the whole process.
-        os.nice(19 if sys.platform == "linux" else 5)
+        give_way(5 if sys.platform == "darwin" else 19)
         self._serve(channel)
 
     def _leave(self) -> NoReturn:
@@ -107,6 +107,6 @@ class Child:
 def main() -> None:
     queries, indexing = (Connection(int(descriptor)) for descriptor in sys.argv[1:])
     child = Child(Home(), queries)
-    signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=child._leave).start())
+    when_asked_to_end(lambda: threading.Thread(target=child._leave).start())
     threading.Thread(target=child._serve_gently, args=(indexing,)).start()
     child._serve(queries)

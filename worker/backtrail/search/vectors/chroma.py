@@ -5,7 +5,6 @@ sealed with their checksums on the way out, and only a folder that matches its s
 """
 
 import os
-import resource
 import shutil
 import threading
 import zlib
@@ -19,6 +18,7 @@ import chromadb
 from chromadb.config import Settings
 
 from backtrail.base.files import read_state, write_object
+from backtrail.base.system.limits import allow_open_files
 from backtrail.search.vectors.embedder import Vector
 from backtrail.search.vectors.process import Key
 
@@ -46,7 +46,8 @@ class Chroma:
         if afresh:
             shutil.rmtree(folder, ignore_errors=True)
         (folder / _SEAL).unlink(missing_ok=True)
-        _allow_open_files()
+        # Chroma sizes its cache by this, and fails on a small collection that fell out of it.
+        allow_open_files(_OPEN_FILES)
         settings = Settings(_env_file=None, anonymized_telemetry=False)
         self._client = chromadb.PersistentClient(folder, settings)
         self._collections = {
@@ -100,14 +101,6 @@ def _ids(keys: list[Key]) -> list[str]:
 def _key(name: str) -> Key:
     record_id, position = name.split(".")
     return int(record_id), int(position)
-
-
-def _allow_open_files() -> None:
-    """Chroma sizes its cache by this limit, and fails on a small collection that fell out of it."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
-    if 0 <= soft < wanted:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _seal(folder: Path, label: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import cache_folder
 from backtrail.base.system.locks import locked
+from backtrail.base.system.paths import is_absolute
 
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx", "*.onnx")
 _OTHER_FILES = (
@@ -19,7 +20,7 @@ _OTHER_FILES = (
 
 def locate(name: str, report: Callable[[str], None]) -> tuple[Path, str]:
     """The model's folder, and its ONNX file in there. A model that is here needs no network."""
-    if name.startswith(("/", "~", ".")):
+    if is_absolute(name) or name.startswith(("~", ".")):
         folder = Path(name).expanduser()
         if not folder.is_dir():
             raise BacktrailError(f"the model's folder {folder} does not exist")
@@ -28,7 +29,9 @@ def locate(name: str, report: Callable[[str], None]) -> tuple[Path, str]:
         with locked(folder.with_name(f"{folder.name}.lock")):
             if not folder.exists():
                 _download(name, folder, report)
-    return folder, _weights(name, (str(path.relative_to(folder)) for path in folder.rglob("*")))
+    return folder, _weights(
+        name, (path.relative_to(folder).as_posix() for path in folder.rglob("*"))
+    )
 
 
 def discard_download(folder: Path) -> None:

@@ -10,11 +10,14 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Pipe
 from pathlib import Path
 from typing import Any
 
 from backtrail.base.home import Home
+from backtrail.base.system.channels import Connection
+from backtrail.base.system.children import start_apart
+from backtrail.base.system.ending import ask_to_end
 from backtrail.base.text import headline
 from backtrail.launch import release
 from backtrail.launch.inherited import inherited_environment
@@ -57,17 +60,16 @@ class ChildProcess:
         self._indexing, second = Pipe()
         self._query_lock, self._log = threading.Lock(), home.logs / "vectors.log"
         self.failure: str | None = None
-        ends = [first.fileno(), second.fileno()]
+        ends = (first.fileno(), second.fileno())
         with first, second, self._log.open("wb") as log:
-            self._process = subprocess.Popen(
+            self._process = start_apart(
                 [*release.command("search.vectors.child", Path(sys.executable)), *map(str, ends)],
                 cwd=home.state,  # Chroma reads a .env where it stands
                 env=inherited_environment(home) | _QUIET,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                pass_fds=ends,
-                start_new_session=True,
+                passing=ends,
             )
         self.pid = self._process.pid
 
@@ -96,7 +98,8 @@ class ChildProcess:
         return ChildFailure(self.failure)
 
     def stop(self) -> None:
-        self._process.terminate()
+        if self._process.poll() is None:
+            ask_to_end(self.pid)
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(4)
         self.kill("the vector process was stopped")
@@ -139,6 +142,10 @@ class ChildProcess:
         with suppress(subprocess.TimeoutExpired, OSError):
             if (status := self._process.wait(1)) < 0:
                 return f"the vector process died of signal {-status}"
-            if said := self._log.read_text(errors="replace").strip().rpartition("\n")[2]:
+            if (
+                said := self._log.read_text(encoding="utf-8", errors="replace")
+                .strip()
+                .rpartition("\n")[2]
+            ):
                 return f"the vector process ended with {said}"
         return "the vector process ended"

@@ -1,20 +1,14 @@
 """Who gets in: the holder of the token everywhere, and the owner's browser to the viewer."""
 
 import hmac
-import os
-import platform
 import secrets
-import socket
-import sys
 import time
-from pathlib import Path
 
 from backtrail.base.files import write_file
 from backtrail.base.home import Home
+from backtrail.base.system.peers import system_shows_owners
 
 LINK_SECONDS = 86_400
-_ESTABLISHED = "01"
-_SOCKET_TABLES = {socket.AF_INET: Path("/proc/net/tcp"), socket.AF_INET6: Path("/proc/net/tcp6")}
 
 
 class Access:
@@ -48,34 +42,16 @@ class Access:
         return self._keys.pop(key, float("-inf")) > time.monotonic()
 
 
-def system_shows_owners() -> bool:
-    """Under WSL, a browser connects through a relay that is not the user's."""
-    return _SOCKET_TABLES[socket.AF_INET].exists() and "microsoft" not in platform.release().lower()
-
-
-def is_owners_socket(client: tuple[str, int], server: tuple[str, int]) -> bool:
-    """Whether this account holds the other end of a connection."""
-    for family, table in _SOCKET_TABLES.items() if system_shows_owners() else ():
-        ends = [_as_listed(family, *client), _as_listed(family, *server), _ESTABLISHED]
-        for line in table.read_text().splitlines() if table.exists() else ():
-            # Only an established socket counts: a closed one is listed as root's.
-            if (columns := line.split())[1:4] == ends:
-                return columns[7] == str(os.geteuid())
-    return False
-
-
-def _as_listed(family: int, host: str, port: int) -> str:
-    packed = socket.inet_pton(family, host if family == socket.AF_INET else f"::ffff:{host}")
-    words = (int.from_bytes(packed[n : n + 4], sys.byteorder) for n in range(0, len(packed), 4))
-    return "".join(f"{word:08X}" for word in words) + f":{port:04X}"
-
-
 def _same(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), expected.encode())
 
 
 def _ensure_token(home: Home) -> str:
-    token = home.token.read_text(errors="replace").strip() if home.token.exists() else ""
+    token = (
+        home.token.read_text(encoding="utf-8", errors="replace").strip()
+        if home.token.exists()
+        else ""
+    )
     if len(token) < 16 or not token.isascii() or not token.isprintable():
         write_file(home.token, token := secrets.token_hex(32))
     return token

@@ -15,6 +15,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from backtrail.base.errors import BacktrailError, BadInput, NotFound
 from backtrail.base.system.disk import full_disk_notice, is_out_of_room
+from backtrail.base.system.paths import is_absolute
 from backtrail.memory.facade import Memory
 from backtrail.privacy.redact import storable
 from backtrail.repo.scope import Caller
@@ -48,7 +49,7 @@ def endpoint(function: Callable[[Query], Any]) -> Callable[[Request], Awaitable[
 def caller_of(request: Request) -> Caller:
     """See `launch.client.caller_headers`."""
     folder = os.fsdecode(unquote_to_bytes(request.headers.get("backtrail-folder", "")))
-    is_usable = folder.startswith("/") and "\0" not in folder
+    is_usable = is_absolute(folder) and "\0" not in folder
     return Caller(folder if is_usable else None, request.headers.get("backtrail-origin") != "user")
 
 

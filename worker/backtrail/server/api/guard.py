@@ -9,7 +9,8 @@ from starlette.responses import JSONResponse, PlainTextResponse, RedirectRespons
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from backtrail.base.rendezvous import MOST_BYTES
-from backtrail.server.api.access import Access, is_owners_socket
+from backtrail.base.system.peers import is_owners_socket
+from backtrail.server.api.access import Access
 from backtrail.server.traffic import Traffic
 
 COOKIE_SECONDS = 365 * 86_400

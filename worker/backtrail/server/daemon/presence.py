@@ -1,16 +1,15 @@
 """Being the one worker of a data folder, and letting its clients find us."""
 
-import fcntl
 import os
 import socket
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO
 
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
-from backtrail.base.system.locks import locked
+from backtrail.base.system.locks import lock, locked
 
 # A predecessor may have closed its port, and not yet have exited.
 ELECTION_PATIENCE = 10
@@ -46,16 +45,21 @@ class Notice:
         self._file: IO[str] | None = None
 
     def post(self, port: int, version: str) -> None:
-        draft = self._home.state / "address.draft"
-        self._file = draft.open("w")
-        fcntl.flock(self._file, fcntl.LOCK_EX)
+        self._remove()
+        self._file = self._home.address.open("w", encoding="utf-8")
         self._file.write(f"{port} {os.getpid()} {version}\n")
         self._file.flush()
-        draft.replace(self._home.address)
+        lock(self._file.fileno(), wait=True, shared=False)
 
     def withdraw(self) -> None:
         if self._file:
-            if (worker := self._home.worker()) and worker.pid == os.getpid():
-                self._home.address.unlink(missing_ok=True)
+            is_ours = (worker := self._home.worker()) and worker.pid == os.getpid()
             self._file.close()
             self._file = None
+            if is_ours:
+                self._remove()
+
+    def _remove(self) -> None:
+        # Windows refuses while a hook reads it. Unlocked, it misleads nobody.
+        with suppress(PermissionError):
+            self._home.address.unlink(missing_ok=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from backtrail.base.home import Home
+from backtrail.base.system.open_files import replace
 from backtrail.clock import Clock
 from backtrail.store.file import driver
 
@@ -63,9 +64,9 @@ def is_due(home: Home, clock: Clock) -> bool:
 def put_in_place(draft: Path, target: Path) -> None:
     """Whole or not at all, even through a power cut."""
     draft.chmod(0o600)
-    with draft.open("rb") as file:
+    with draft.open("r+b") as file:  # Windows flushes only what is open for writing
         os.fsync(file)
-    draft.replace(target)
+    replace(draft, target)
 
 
 def with_logs(database: Path) -> list[Path]:

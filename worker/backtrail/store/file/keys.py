@@ -41,7 +41,7 @@ def find(home: Home, or_make: bool = False) -> str:
 def _from_file(path: Path, or_make: bool) -> str:
     if or_make and not path.exists():
         write_file(path, secrets.token_hex(32) + "\n")
-        with path.open() as file:
+        with path.open("r+b") as file:
             os.fsync(file)  # before anything depends on it
     return path.read_text(encoding="utf-8-sig", errors="replace").strip() if path.is_file() else ""
 

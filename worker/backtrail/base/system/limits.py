@@ -1,0 +1,27 @@
+"""This process's share of the machine."""
+
+import sys
+
+if sys.platform == "win32":
+    from backtrail.base.system.windows import Handle, kernel32
+
+    def give_way(niceness: int) -> None:
+        this_thread, lowest = Handle(-2), -2
+        kernel32.SetThreadPriority(this_thread, lowest)
+
+    def allow_open_files(wanted: int) -> None:
+        """Handles have no limit that matters."""
+
+else:
+    import os
+    import resource
+
+    def give_way(niceness: int) -> None:
+        """Linux and Windows lower this thread alone, and macOS the whole process."""
+        os.nice(niceness)
+
+    def allow_open_files(wanted: int) -> None:
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = wanted if hard == resource.RLIM_INFINITY else min(hard, wanted)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
