@@ -114,6 +114,7 @@ def test_the_worker_inherits_nothing_of_the_session(box):
     assert set(process.environ()) - {"PWD", "LC_CTYPE", "SHLVL", "_"} == {
         *box.env,
         "BACKTRAIL_HOME",
+        "MALLOC_ARENA_MAX",
         "TZ",
     }
     assert [c.laddr.ip for c in process.net_connections() if c.status == "LISTEN"] == ["127.0.0.1"]

@@ -6,6 +6,7 @@ import pytest
 
 from backtrail.base.errors import BadInput
 from backtrail.base.files import write_object
+from backtrail.curate.forgetting import NAMELESS
 from backtrail.events import spool
 from backtrail.events.event import Envelope
 from backtrail.events.pauses import Pauses, Undecided
@@ -96,7 +97,7 @@ def test_a_pause_knows_a_remote_that_was_added_after_the_last_session(memory, tm
 def test_a_pause_outlives_a_rename_and_the_forgetting_of_its_project(paused):
     paused.facade.rename_project("shop", "store")
     paused.forget(project="store")
-    assert paused.session(moved(paused.repo)).prompt("walnut").outcome.pause == "store"
+    assert paused.session(moved(paused.repo)).prompt("walnut").outcome.pause == NAMELESS
 
 
 @pytest.mark.parametrize(("name", "into"), [("shop", "other"), ("other", "shop")])

@@ -27,7 +27,8 @@ _FORMS = {
     )
     for form in forms
 }
-_JOINED = re.compile(rf"{WORD.pattern}(?:[-./:\\]{{1,2}}{WORD.pattern})+")
+# It takes a lone word too, or each of a long one's letters would be tried as a start.
+_MAYBE_JOINED = re.compile(rf"{WORD.pattern}(?:[-./:\\]{{1,2}}{WORD.pattern})*")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ def terms_of(query: str, or_any: bool = True) -> list[Term]:
     terms += [Term(name, _phrases(word)) for name, word in spelled_out(query)]
     terms += map(_word, telling or (words if or_any and not runs else []))
     terms += [Term(run, _phrases(pair)) for run in runs for pair in pairs(run) or [run]]
-    terms += [Term(text, _phrases(text), "joined") for text in _JOINED.findall(query)]
+    joined = (text for text in _MAYBE_JOINED.findall(query) if not WORD.fullmatch(text))
+    terms += [Term(text, _phrases(text), "joined") for text in joined]
     unique: dict[str, Term] = {}
     for term in terms:
         unique.setdefault(term.match.lower(), term)
