@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from backtrail.base.rendezvous import version_at
 from backtrail.hosts.claude_code.client import ALLOW_RULES, SERVER_RULE
+from backtrail.launch import without_shell
 from tests.support.drive_claude import (
     DEFAULT_ALLOWED_TOOLS,
     MockModel,
@@ -16,7 +18,7 @@ from tests.support.drive_claude import (
     run_claude,
 )
 from tests.support.payloads import git
-from tests.support.sandbox import ready_cache
+from tests.support.sandbox import plugin_copy, ready_cache
 from tests.support.stub_model import GOOD_ANSWER
 
 THREE_STEPS = [
@@ -76,6 +78,17 @@ def assert_recalls_the_first_session(run):
     found, around, whole = tool_results(run)
     assert "import frobnicate" in found and "Edit cart.py" in around
     assert "+total = price * quantity" in whole and "ModuleNotFoundError" in whole
+
+
+def test_the_manifests_for_windows_work_without_a_shell(box, session):
+    plugin = plugin_copy(box, version_at())
+    without_shell.rewrite_manifests(plugin)
+    for script in ("hooks/launch.sh", "bin/backtrail"):
+        (plugin / script).unlink()
+    box.start()
+    first_session(box, session, plugin_dirs=[plugin])
+    options = {"plugin_dirs": [plugin], "allowed_tools": [SERVER_RULE]}
+    assert_recalls_the_first_session(session("What was done?", THREE_STEPS, **options))
 
 
 def test_the_next_session_knows_what_was_done_and_can_look_up_the_rest(box, session):

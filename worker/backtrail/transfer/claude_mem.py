@@ -13,6 +13,7 @@ from xml.sax.saxutils import unescape
 from backtrail.base.errors import BadInput
 from backtrail.base.json_values import Json, items, mapping, string
 from backtrail.base.place import Place
+from backtrail.base.system import slashed
 from backtrail.base.uids import stable_uid
 from backtrail.events.switches import Switches
 from backtrail.hosts.databases import read_only, tables_of
@@ -149,7 +150,8 @@ def _files(row: Json, changed: str, project: str) -> list[Json]:
     found = {}
     for column in ("files_read", changed):
         for path in _texts(row.get(column)):
-            found[re.sub(rf"^(?:/.*?)?/{re.escape(project)}/", "", path)] = column == changed
+            top = rf"^(?:[A-Z]:)?(?:/.*?)?/{re.escape(project)}/"
+            found[re.sub(top, "", slashed(path))] = column == changed
     return [{"path": path, "changed": is_changed} for path, is_changed in found.items()]
 
 

@@ -142,7 +142,7 @@ class NotesFolders(Loop):
             self._intake.refuse_if_off(place := locate(owner or str(folder)))
         except BadInput:
             raise LeftAlone from None
-        if owner and (place.in_git or owner != str(folder)):
+        if owner and (place.in_git or owner != folder.as_posix()):
             return place
         here = Path(place.root)
         above = (str(one) for one in (here, *here.parents) if not Path.home().is_relative_to(one))
