@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from backtrail.base.system.open_files import replace
+from backtrail.base.system.open_files import patiently
 
 
 def write_file(path: Path, text: str, mode: int = 0o600, encoding: str = "utf-8") -> None:
@@ -17,7 +17,7 @@ def write_file(path: Path, text: str, mode: int = 0o600, encoding: str = "utf-8"
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             file.write(text.encode(encoding, "surrogateescape"))
-        replace(draft, path)
+        patiently(lambda: draft.replace(path))
     except OSError:
         draft.unlink(missing_ok=True)
         raise

@@ -4,26 +4,27 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
 if sys.platform == "win32":
     import mmap
     import time
+    from contextlib import suppress
 
     PATIENCE = 2
     _PIECE = 1 << 22
 
-    def replace(draft: Path, target: Path) -> None:
-        """It is refused while anyone reads either file, as a virus scanner may for a moment."""
+    def patiently(change: Callable[[], object]) -> None:
+        """Replacing or deleting a file is refused while anyone reads it, if only for a moment."""
         deadline = time.monotonic() + PATIENCE
-        while True:
-            try:
-                return os.replace(draft, target)
-            except PermissionError:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.005)
+        while time.monotonic() < deadline:
+            with suppress(PermissionError):
+                change()
+                return
+            time.sleep(0.005)
+        change()
 
     def holds_any(path: Path, needles: list[str]) -> bool:
         """Mapped, since the bytes that SQLite has locked cannot be read."""
@@ -47,8 +48,8 @@ if sys.platform == "win32":
 
 else:
 
-    def replace(draft: Path, target: Path) -> None:
-        draft.replace(target)
+    def patiently(change: Callable[[], object]) -> None:
+        change()
 
     def holds_any(path: Path, needles: list[str]) -> bool:
         """In another process: closing the database's files here would drop SQLite's locks."""

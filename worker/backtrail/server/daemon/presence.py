@@ -10,6 +10,7 @@ from typing import IO
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.system.locks import lock, locked
+from backtrail.base.system.open_files import patiently
 
 # A predecessor may have closed its port, and not yet have exited.
 ELECTION_PATIENCE = 10
@@ -60,6 +61,5 @@ class Notice:
                 self._remove()
 
     def _remove(self) -> None:
-        # Windows refuses while a hook reads it. Unlocked, it misleads nobody.
-        with suppress(PermissionError):
-            self._home.address.unlink(missing_ok=True)
+        with suppress(PermissionError):  # unlocked, it misleads nobody
+            patiently(lambda: self._home.address.unlink(missing_ok=True))
