@@ -113,6 +113,14 @@ def test_what_comes_from_outside_is_marked(memory, tool):
     assert send(memory, "mcp", tool_name=tool).outcome.record.origin == "outside"
 
 
+def test_a_search_is_left_out_only_if_it_was_ours(memory):
+    memory.remember("Jars are glass")
+    for text in (memory.search("jars").to_text(), "3 pages mention jars"):
+        output = json.dumps({"content": [{"type": "text", "text": text}]})
+        send(memory, "mcp", tool_name="MCP:search", tool_output=output, tool_use_id=text[:5])
+    assert [record.call.output for record in memory.records("tool")] == ["3 pages mention jars"]
+
+
 def test_prompts_that_carry_the_conversations_id_begin_turns_of_their_own(memory):
     same = {"conversation_id": "one", "generation_id": "one"}
     for text in ("<private>Go</private>", "Go on", "Go on"):

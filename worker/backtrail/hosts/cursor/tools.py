@@ -22,11 +22,14 @@ _NAMES = {
 }
 # Cursor does not name an MCP tool's server.
 _OURS = ("search", "timeline", "get_observations", "remember", "forget")
+# Many servers have a `search`. Ours says one of these.
+_OUR_RESULTS = re.compile(r"Evidence: (?:found|partial|none)|There are no further results")
 _SILENT_FAILURE = re.compile(r"Command failed with exit code (\d{1,3})")
 
 
 def shared_call(payload: Json) -> Json:
-    tool, given = _name(string(payload.get("tool_name"))), mapping(payload.get("tool_input"))
+    tool = _name(string(payload.get("tool_name")), string(payload.get("tool_output")))
+    given = mapping(payload.get("tool_input"))
     result: object = payload.get("tool_output")
     with suppress(ValueError, RecursionError):
         result = json.loads(string(result))
@@ -53,10 +56,11 @@ def shared_edit(payload: Json) -> Json:
     return {"tool_name": "Edit", "tool_input": given, "tool_use_id": call_id}
 
 
-def _name(tool: str) -> str:
+def _name(tool: str, output: str) -> str:
     if (name := tool.removeprefix("MCP:")) == tool:
         return _NAMES.get(tool, tool)
-    return f"mcp__backtrail__{name}" if name in _OURS else f"mcp__{name}"
+    is_ours = _OUR_RESULTS.search(output) if name == "search" else name in _OURS
+    return f"mcp__backtrail__{name}" if is_ours else f"mcp__{name}"
 
 
 def _of_mcp(result: Json) -> Json:
