@@ -5,7 +5,7 @@ import re
 import pytest
 
 from backtrail.base.errors import BadInput
-from backtrail.curate.forgetting import ForgetRequest
+from backtrail.curate.forget_plan import ForgetRequest
 from backtrail.model import estimate_tokens
 from backtrail.search.passages import LENGTH, MOST, cut
 from backtrail.search.requests import FetchRequest, TimelineRequest

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from backtrail.base.files import read_state, write_object
 from backtrail.base.home import Home
-from backtrail.curate.forgetting import ForgetRequest
+from backtrail.curate.forget_plan import ForgetRequest
 from backtrail.curate.notes import NoteRequest
 from backtrail.events.event import Envelope
 from backtrail.memory import facade

@@ -7,7 +7,7 @@ import pytest
 
 from backtrail.base.errors import BadInput
 from backtrail.base.uids import stable_uid
-from backtrail.curate.forgetting import ForgetRequest
+from backtrail.curate.forget_plan import ForgetRequest
 from backtrail.hosts.packed import zstd
 from backtrail.store import migrations, tombstones
 from backtrail.transfer.replaying import Replayer

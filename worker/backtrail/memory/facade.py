@@ -7,7 +7,7 @@ from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
 from backtrail.base.text import count
 from backtrail.clock import Clock
-from backtrail.curate.forgetting import ForgetRequest
+from backtrail.curate.forget_plan import ForgetRequest
 from backtrail.events.pauses import Pauses
 from backtrail.llm import providers
 from backtrail.llm.request import Transport

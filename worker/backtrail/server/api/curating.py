@@ -5,7 +5,8 @@ from typing import Any
 
 from starlette.routing import Route
 
-from backtrail.curate.forgetting import HIDDEN_SECONDS, ForgetRequest, Forgotten
+from backtrail.curate.forget_plan import ForgetRequest, Forgotten
+from backtrail.curate.forgetting import HIDDEN_SECONDS
 from backtrail.curate.notes import NoteRequest
 from backtrail.model import Record, parse_id
 from backtrail.server.api.endpoint import Query, endpoint

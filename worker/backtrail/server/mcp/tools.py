@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from backtrail.base.errors import BadInput
-from backtrail.curate.forgetting import ForgetRequest
+from backtrail.curate.forget_plan import ForgetRequest
 from backtrail.curate.notes import NoteRequest
 from backtrail.privacy.redact import storable
 from backtrail.search.requests import Arguments, FetchRequest, Ids, SearchRequest, TimelineRequest

@@ -3,7 +3,8 @@
 from starlette.responses import Response
 
 from backtrail.base.errors import BadInput
-from backtrail.curate.forgetting import HIDDEN_SECONDS, ForgetRequest
+from backtrail.curate.forget_plan import ForgetRequest
+from backtrail.curate.forgetting import HIDDEN_SECONDS
 from backtrail.curate.notes import NoteRequest
 from backtrail.model import Record, parse_id
 from backtrail.repo.freshness import FreshnessChecker
