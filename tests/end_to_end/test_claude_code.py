@@ -111,7 +111,7 @@ def test_install_through_the_marketplace_and_uninstall(box, session):
         (box.user_home / "tmp").mkdir()
         for _ in range(2):
             box.cli("install", "--yes", env=env)
-        assert json.loads(settings.read_text())["permissions"]["allow"][-4:] == [
+        assert json.loads(settings.read_text())["permissions"]["allow"][-5:] == [
             "Skill",
             *ALLOW_RULES,
             f"{SERVER_RULE}__remember",

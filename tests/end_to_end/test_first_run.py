@@ -43,6 +43,7 @@ def test_only_modules_behind_a_call_of_complete_need_later_libraries():
         ),
         *(f"search.vectors.{name}" for name in ("child", "chroma", "embedder")),
         "server.mcp.server",
+        "base.system.windows",  # for its system, and not for a library
     }
 
 

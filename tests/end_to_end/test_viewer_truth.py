@@ -7,7 +7,6 @@ import pytest
 from playwright.sync_api import expect
 
 from backtrail.repo.freshness import FreshnessChecker
-from backtrail.server.api import access
 from backtrail.server.viewer import cards
 
 TYPED = (
@@ -96,7 +95,7 @@ def test_notes_show_their_project(box, page):
 
 
 def test_on_macos_and_wsl_a_link_signs_a_browser_in_once(fronts, browser, monkeypatch):
-    monkeypatch.setattr(access, "system_shows_owners", lambda: False)
+    monkeypatch.setattr("platform.release", lambda: "5.15.0-microsoft-standard-WSL2")
     fronts.start()
     link = fronts.cli("open").strip()
     with browser.new_context() as owners, browser.new_context() as others:

@@ -150,7 +150,7 @@ def test_so_does_that_of_a_worker_which_is_not_there(memory, recorded, monkeypat
     monkeypatch.setattr(starter, "start_in_background", lambda home: None)
     for event in ("SessionStart", "Stop"):
         envelope = f"id={event}\0at=1\0BACKTRAIL_AGENT=qwen\0\0".encode()
-        printed = slow_path.handle(envelope, json.dumps(first(recorded, event)).encode(), 0)
+        printed = slow_path.handle(envelope + json.dumps(first(recorded, event)).encode(), 0)
     assert b"nothing was recalled" in printed
 
 
