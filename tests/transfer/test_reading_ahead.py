@@ -91,3 +91,21 @@ def test_nothing_is_lost_if_the_second_process_dies(memory, read_here):
     importer.read_files(files_of(str(history(memory).parent)))
     assert len(read_here) == 3
     assert (tally.added, tally.errors) == (9, [])
+
+
+def test_the_worker_leaves_the_learning_to_a_running_import(memory):
+    past = Client(memory, has_hooks=False)
+    past.prompt("Never edit the generated client.")
+    past.reply("Understood.")
+    memory.session().turn("Always keep amounts in cents.")
+    learned_meanwhile = []
+
+    def stage(title, total):
+        if title == "Learning":
+            memory.distill()
+            learned_meanwhile.extend(memory.texts("lesson"))
+        return lambda size: None
+
+    memory.facade.transfers.importer(Tally(), stages=stage).read_files([past.path])
+    assert learned_meanwhile == []
+    assert len(memory.texts("lesson")) == 2

@@ -33,6 +33,7 @@ class Home:
         self.suspect = self.state / "suspect"  # the next worker checks the database
         self.election = self.state / "worker.lock"
         self.starting = self.state / "start.lock"
+        self.importing = self.state / "import.lock"
         self.relays = self.state / "relays.lock"
 
     def create(self) -> Home:

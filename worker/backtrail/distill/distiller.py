@@ -9,7 +9,6 @@ from backtrail.distill.studying import StudyJob
 from backtrail.distill.threads.job import ThreadJob
 from backtrail.distill.turns.job import TurnJob
 from backtrail.distill.turns.work import IDLE_SECONDS, LONG_TURN_RECORDS, cut_batches
-from backtrail.events.pauses import Pauses
 from backtrail.llm.gateway import Gateway
 from backtrail.settings import Settings, SettingsFile
 from backtrail.store import turns
@@ -25,7 +24,7 @@ class Distiller(Loop):
     ) -> None:
         super().__init__("distiller")
         self._store, self._gateway, self._listener = store, gateway, listener
-        self._jobs = [job(store, settings, Pauses(home), gateway) for job in JOBS]
+        self._jobs = [job(home, store, settings, gateway) for job in JOBS]
         self._settings: Settings | None = None
 
     def step(self) -> bool:

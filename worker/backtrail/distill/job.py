@@ -4,6 +4,7 @@ import logging
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+from backtrail.base.home import Home
 from backtrail.events.pauses import Pauses
 from backtrail.llm.failures import BACKOFF, ModelError, NotAsked, ProviderError
 from backtrail.llm.gateway import Gateway
@@ -19,10 +20,9 @@ log = logging.getLogger(__name__)
 class Job(ABC):
     problem: str | None = None  # a fault of our own, for status
 
-    def __init__(
-        self, store: Store, settings: SettingsFile, pauses: Pauses, gateway: Gateway
-    ) -> None:
-        self._store, self._settings, self._pauses, self._gateway = store, settings, pauses, gateway
+    def __init__(self, home: Home, store: Store, settings: SettingsFile, gateway: Gateway) -> None:
+        self._home, self._store, self._settings, self._gateway = home, store, settings, gateway
+        self._pauses = Pauses(home)
 
     @abstractmethod
     def step(self) -> bool:

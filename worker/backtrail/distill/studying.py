@@ -3,6 +3,7 @@
 import logging
 
 from backtrail.base.errors import BacktrailError
+from backtrail.base.system.locks import is_locked
 from backtrail.distill.job import Job
 from backtrail.distill.lessons import building as lessons
 from backtrail.distill.threads import building as threads
@@ -19,8 +20,10 @@ log = logging.getLogger(__name__)
 
 class StudyJob(Job):
     def step(self) -> bool:
+        # An import studies its own turns, off the process that hooks need, and then all topics.
+        live_only = self._home.importing.exists() and is_locked(self._home.importing)
         try:
-            return study(self._store, self._gateway.has_model)
+            return study(self._store, self._gateway.has_model, live_only)
         except Skipped as error:
             self.problem = f"{error}; see the worker's log."
             return True
@@ -36,11 +39,11 @@ class Skipped(BacktrailError):
     """A fault of ours in one turn or topic must not hold up the rest."""
 
 
-def study(store: Store, has_model: bool = False) -> bool:
+def study(store: Store, has_model: bool = False, live_only: bool = False) -> bool:
     """One turn or one topic, so that a hook never waits long. False if all is done."""
     with store.reading() as db:
-        turn = next(iter(studies.unstudied(db, limit=1)), None)
-        topic = None if turn else next(iter(evidence.stale(db, limit=1)), None)
+        turn = next(iter(studies.unstudied(db, 1, live_only)), None)
+        topic = None if turn or live_only else next(iter(evidence.stale(db, limit=1)), None)
     try:
         if turn:
             with store.reading() as db:

@@ -36,9 +36,10 @@ _UNSTUDIED = """not is_studied and state = 'batched' and not exists (
     select 1 from batches where turn_id = t.id and +state = 'queued')"""
 
 
-def unstudied(db: Database, limit: int) -> list[Turn]:
+def unstudied(db: Database, limit: int, live_only: bool = False) -> list[Turn]:
     """The oldest first, since a thread grows from its start."""
-    return _turns(db, f"{_UNSTUDIED} order by t.seen_at limit ?", limit)
+    live = "and exists (select 1 from batches where turn_id = t.id and not +imported)"
+    return _turns(db, f"{_UNSTUDIED} {live * live_only} order by t.seen_at limit ?", limit)
 
 
 def number_unstudied(db: Database) -> int:

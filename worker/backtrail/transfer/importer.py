@@ -13,6 +13,7 @@ from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
 from backtrail.base.place import Place, locate
 from backtrail.base.rendezvous import version_at
+from backtrail.base.system.locks import locked
 from backtrail.base.uids import stable_uid
 from backtrail.events.switches import Switches
 from backtrail.hosts.host import Host
@@ -52,6 +53,12 @@ class Importer:
     stages: Stages = unseen
 
     def read_files(self, paths: list[Path]) -> None:
+        with locked(self.home.importing, shared=True):
+            self._read_all(paths)
+            if not self.tally.dry_run:
+                distilling.study_all(self.store, self.tally, self.stages)
+
+    def _read_all(self, paths: list[Path]) -> None:
         self._advance = self.stages("Importing", sum(path.stat().st_size for path in paths))
         found = dict(self._unread(paths))
         transcripts = [one for one in found.values() if isinstance(one, Transcript)]
@@ -69,8 +76,6 @@ class Importer:
                         self._load(path, source)
                     if self.tally.total == before:
                         self.tally.fruitless(path)
-        if not self.tally.dry_run:
-            distilling.study_all(self.store, self.tally, self.stages)
 
     def read_git(self, folder: str) -> None:
         if not (place := locate(folder)).in_git:
