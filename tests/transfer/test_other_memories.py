@@ -22,6 +22,11 @@ def test_a_file_that_describes_itself_is_one_note(memory, written):
     assert (note.title, note.text) == ("Restoring: stop first", f"{note.title}\n\n{BODY.strip()}")
 
 
+def test_front_matter_may_have_trailing_spaces_and_no_body(memory):
+    load(memory, "---  \ndescription: >  \n  Stop the queue first  \n---  ")
+    assert memory.texts() == ["Stop the queue first"]
+
+
 def test_a_part_that_was_forgotten_does_not_return_in_the_whole(memory):
     load(memory, f"---\nname: restoring\n---\n{BODY}")
     memory.forget(memory.records()[0].id)

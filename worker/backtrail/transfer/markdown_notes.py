@@ -18,7 +18,7 @@ from backtrail.store.connection import Database
 from backtrail.transfer import jsonl
 from backtrail.transfer.incoming import Incoming
 
-_FRONT_MATTER = re.compile(r"(?s)\A---\n(.*?)\n---\n")
+_FRONT_MATTER = re.compile(r"(?s)\A--- *\n(.*?)\n--- *(?:\n|\Z)")
 # Claude Code's MEMORY.md lists the files beside it.
 _INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^)/]*\.md\)")
 _GENERATED = re.compile(r"(?ms)^<claude-mem-context>.*?(?:</claude-mem-context>|\Z)")
@@ -80,7 +80,7 @@ def notes_in(db: Database, path: Path, text: str, project: str | None) -> list[N
 
 def _description(front_matter: str) -> str:
     """Not by a YAML parser, which refuses the colons that people leave unquoted."""
-    found = re.search(r"(?m)^description:[ \t]*(?:[>|][+-]?\n)?(.*(?:\n[ \t]+.*)*)", front_matter)
+    found = re.search(r"(?m)^description:[ \t]*(?:[>|][+-]? *\n)?(.*(?:\n[ \t]+.*)*)", front_matter)
     return re.sub(r"""^(["'])(.*)\1$""", r"\2", " ".join(found[1].split())) if found else ""
 
 
