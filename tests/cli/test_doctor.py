@@ -33,6 +33,13 @@ def test_a_sound_installation_passes_and_the_probe_leaves_nothing(fronts):
     assert fronts.cli("projects", "--json") == []
 
 
+def test_every_agent_that_has_the_hooks_is_named(fronts):
+    for agent in ("cursor", "gemini"):
+        fronts.cli("install", "--agent", agent)
+    printed = fronts.cli("doctor")
+    assert ("in Cursor" in printed, "in Gemini CLI" in printed) == (True, True)
+
+
 def test_what_is_safe_to_mend_is_mended(fronts):
     fronts.cli("remember", "Tuesdays")
     fronts.home.token.chmod(0o644)

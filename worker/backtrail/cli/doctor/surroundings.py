@@ -5,6 +5,7 @@ import os
 import platform
 import shutil
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from backtrail.base.errors import BacktrailError
@@ -74,10 +75,13 @@ def _recorded_folders(home: Home) -> list[str]:
 
 def plugin(home: Home) -> Finding:
     if findings := [one.finding for one in installations(home)]:
-        return min(findings, key=lambda finding: ("FAIL", "WARN", "PASS").index(finding.status))
-    clients = " nor ".join(host.title for host in HOSTS.values())
+        findings.sort(key=lambda finding: ("FAIL", "WARN", "PASS").index(finding.status))
+        details, remedies = zip(*((one.detail, one.remedy) for one in findings), strict=True)
+        return replace(
+            findings[0], detail=" ".join(details), remedy=" ".join(filter(None, remedies))
+        )
     remedy = f"Run {home.command('install')}."
-    return Finding("WARN", f"It is in neither {clients}, so nothing is recorded.", remedy)
+    return Finding("WARN", "It is in no agent, so nothing is recorded.", remedy)
 
 
 def versions(home: Home) -> Finding:
