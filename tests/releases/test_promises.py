@@ -43,8 +43,8 @@ def test_a_released_store_opens_whole(memory, release):
     assert memory.found("화요일", project="shop") and schema(memory.home.database) == fresh
 
 
-@releases
-def test_a_released_stores_words_with_combining_marks_are_found(memory, release):
+def test_words_with_combining_marks_that_0_1_0_did_not_index_are_found(memory):
+    release = RELEASES / "0.1.0"
     memory.parts.store.close()
     memory.home.database.write_bytes(gzip.decompress((release / "backtrail.db.gz").read_bytes()))
     with closing(sqlite3.connect(memory.home.database)) as db, db:

@@ -1,4 +1,4 @@
-"""What 0.1.0 left behind: its code, and a store with rows in every table."""
+"""What releases left behind: each a store with rows in every table, and 0.1.0 its code."""
 
 import gzip
 import json
@@ -12,20 +12,21 @@ from tests.support.interface import RELEASES
 FULL = RELEASES / "0.1.0" / "full"
 
 
-def unpacked(name):
-    return gzip.decompress((FULL / f"{name}.gz").read_bytes())
+def unpacked(name, release="0.1.0"):
+    return gzip.decompress((RELEASES / release / "full" / f"{name}.gz").read_bytes())
 
 
-def objects_in(name):
-    return list(map(json.loads, unpacked(name).splitlines()))
+def objects_in(name, release="0.1.0"):
+    return list(map(json.loads, unpacked(name, release).splitlines()))
 
 
-def open_full_store(memory):
+def open_full_store(memory, release="0.1.0"):
     """An hour after it was written, so that nothing in it has expired."""
-    last = max(datetime.fromisoformat(one["created_at"]) for one in objects_in("records.jsonl"))
+    stored = objects_in("records.jsonl", release)
+    last = max(datetime.fromisoformat(one["created_at"]) for one in stored)
     memory.clock.ahead += last.timestamp() + 3600 - memory.clock.now()
     memory.facade.close()
-    memory.home.database.write_bytes(unpacked("backtrail.db"))
+    memory.home.database.write_bytes(unpacked("backtrail.db", release))
     memory.restart()
     return memory
 
