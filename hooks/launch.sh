@@ -1,6 +1,10 @@
 # Sourced by each command in hooks.json, with $hooks as this folder and $1 as a script's name.
 # It always ends with status 0: status 2 would discard the user's prompt.
-case ${BACKTRAIL_DISABLE:-0} in 0 | false | no | off) ;; *) exit 0 ;; esac
+# While Backtrail is disabled, only the prompt's hook runs, to mark the turn for imports.
+case ${BACKTRAIL_DISABLE:-0} in
+0 | false | no | off) unset BACKTRAIL_DISABLE ;;
+*) [ "$1" = user_prompt ] || exit 0 ;;
+esac
 [ -r "$hooks/python.sh" ] && [ -r "$hooks/$1.py" ] || exit 0
 . "$hooks/python.sh"
 if [ -n "$python" ]; then

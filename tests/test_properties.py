@@ -189,7 +189,7 @@ def test_each_event_is_stored_once_and_in_order_by_whichever_path(paths):
             envelope = Envelope(str(number), 1e9 - number % 3, session.env)  # an unsteady clock
             payload = session.payload("UserPromptSubmit", prompt=str(number))
             if path != "live":
-                spool.add(memory.home, read_hook(memory.home, envelope, payload)[0])
+                spool.add(memory.home, read_hook(memory.home, envelope, payload))
             if path != "spooled":
                 memory.parts.intake.receive(envelope, payload)
         memory.parts.intake.drain()

@@ -224,3 +224,16 @@ def test_a_subagents_declined_call_is_heard(memory, client, imported):
     memory.distill()
     assert [r.subagent for r in memory.records("prompt") if r.role] == ["a1"]
     assert verbatim(memory) == verbatim(imported())
+
+
+def test_a_line_that_is_too_long_is_passed_over(memory, monkeypatch):
+    monkeypatch.setattr(tailing, "LONGEST_LINE", 2000)
+    client = Client(memory)
+    client.prompt("Make the jam")
+    client.say("The jam is very sweet. " * 200)
+    client.bash("taste")
+    client.say("The lid is too small for this jar.")
+    client.bash("seal")
+    client.reply("Made.")
+    memory.distill()
+    assert sorted(memory.texts("reply")) == ["Made.", "The lid is too small for this jar."]

@@ -85,7 +85,8 @@ def test_private_text_within_a_turn_whose_echoes_were_stored(memory, client, mod
     client.bash(f"open {WORD}")
     memory.remember(f"The code is {WORD}", caller=memory.agent)
     client.reply(ECHO)
-    assert files_holding(memory.home.path, WORD)
+    assert bool(files_holding(memory.home.path, WORD)) == (way != "answer")  # which has a hook
+    memory.facade.back_up(by_hand=True)
     assert_is_nowhere(memory, client)
     assert model.requests and WORD not in str(model.requests)
     assert "$ open [private]\n---\ndone" in memory.texts("tool")

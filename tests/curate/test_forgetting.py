@@ -166,3 +166,11 @@ def test_a_project_goes_in_steps_whose_progress_shows(memory, monkeypatch):
     assert seen[2]["seconds_left"] > 0
     assert memory.facade.status()["erasing"] is None
     assert memory.records() == []
+
+
+def test_a_text_with_a_blank_line_is_looked_for_whole(memory):
+    text = "The door code\n\nis walnut9083"
+    memory.remember(text)
+    assert "still in" not in " ".join(memory.forget(matching=text).remains)
+    (copy := memory.home.path / "copy.txt").write_text(text.upper())
+    assert f"The same text is still in {copy}." in memory.forget(matching=text).remains

@@ -1,8 +1,6 @@
 import re
 from datetime import date, timedelta
 
-import pytest
-
 from backtrail.search.requests import FetchRequest, TimelineRequest
 
 
@@ -36,19 +34,3 @@ def test_a_digest_follows_its_sources_and_keeps_its_id(memory):
     digests = memory.records("digest")
     assert [digest.id for digest in digests] == ids and len(ids) == 3
     assert all(digest.title.endswith(": Use SQLite") for digest in digests)
-
-
-ANSWER = {"title": "The cart", "narrative": "It was mended."}
-
-
-@pytest.mark.parametrize("answer", [ANSWER, {"observations": [ANSWER]}])
-def test_a_model_sums_up_its_own_days_once_and_never_an_import(memory, model, answer):
-    memory.configure(**model.settings())
-    memory.add(*({"kind": "summary", "text": t, "created_at": "2025-03-14"} for t in "ab"))
-    memory.seconds_ago = 2 * 86_400
-    memory.session().turn()
-    model.answers.append(answer)
-    memory.distill()
-    memory.distill()
-    assert len(model.requests) == 2
-    assert [d.text for d in memory.records("digest") if d.made_by == "model"] == ["It was mended."]

@@ -72,7 +72,7 @@ def test_every_recorded_payload_becomes_the_same_event(python):
         for name in HOSTS:
             for path in sorted(pathlib.Path({str(SAMPLES.parent)!r}, name).glob("*.json")):
                 envelope = Envelope("id", 1.0, dict(BACKTRAIL_AGENT=name))
-                print(read_hook(Home().create(), envelope, json.loads(path.read_text()))[0].dumps())
+                print(read_hook(Home().create(), envelope, json.loads(path.read_text())).dumps())
     """
     oldest, ours = (
         subprocess.check_output([interpreter, "-I", "-S", "-c", script], text=True).splitlines()

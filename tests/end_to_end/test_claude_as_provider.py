@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import time
 from pathlib import Path
 
@@ -85,3 +86,14 @@ def test_it_passes_on_how_long_to_wait(memory, model, claude, monkeypatch):
     assert len(model.requests) == 1
     assert "limit" in memory.facade.problems()[0]
     assert seconds_until_retry(memory) > 7000
+
+
+def test_a_session_is_summarised_on_the_account_that_it_ran_on(box, signed_in):
+    usual, work = box.user_home / ".claude", box.user_home / "work"
+    shutil.copytree(usual, work)
+    login = work / ".credentials.json"
+    login.write_text(login.read_text().replace("made-up-login", "made-up-work-login"))
+    box.configure(provider="auto")
+    box.session(CLAUDE_CONFIG_DIR=str(work)).turn()
+    box.cli("flush")
+    assert {r.headers["authorization"] for r in signed_in.requests} == {"Bearer made-up-work-login"}

@@ -7,12 +7,11 @@ import pytest
 from backtrail.base.errors import BadInput
 from backtrail.base.files import write_object
 from backtrail.curate.forgetting import NAMELESS
-from backtrail.events import spool
 from backtrail.events.event import Envelope
 from backtrail.events.pauses import Pauses, Undecided
 from backtrail.hosts.registry import read_hook
 from tests.support.payloads import git, repository
-from tests.support.sandbox import files_holding, wait_for
+from tests.support.sandbox import wait_for
 
 
 def moved(repo):
@@ -38,7 +37,7 @@ def worktree_left_behind(repo):
 
 def event_in(memory, folder):
     payload = memory.session(folder).payload("UserPromptSubmit", prompt="walnut")
-    return read_hook(memory.home, Envelope("e1", 1e9, {}), payload)[0]
+    return read_hook(memory.home, Envelope("e1", 1e9, {}), payload)
 
 
 def pause_without_worker(memory, folder):
@@ -117,12 +116,6 @@ def test_where_git_cannot_tell_only_a_known_folder_is_recorded(paused, tmp_path,
         pause_without_worker(paused, folder)
     with pytest.raises(Undecided):
         paused.session(folder).prompt("walnut")
-
-
-def test_what_an_older_hook_spooled_from_a_moved_checkout_is_dropped(paused):
-    spool.add(paused.home, event_in(paused, moved(paused.repo)))
-    paused.parts.intake.drain()
-    assert files_holding(paused.home.path, "walnut") == []
 
 
 def test_a_pause_holds_for_an_agent_that_reaches_in(paused, tmp_path):

@@ -3,6 +3,7 @@ import pytest
 from backtrail.curate.notes import NoteRequest
 from backtrail.repo.scope import Caller
 from tests.privacy.test_redaction import TOKENS
+from tests.support.sandbox import files_holding
 
 
 def test_a_wholly_private_prompt_hides_its_turn_and_its_subagents(memory):
@@ -40,14 +41,34 @@ def test_the_compaction_summary_of_such_a_session_is_not_kept(memory):
     assert memory.texts() == ["a", "b"]
 
 
-def test_a_restarted_worker_captures_nothing_until_the_next_prompt(memory):
+def test_a_restarted_worker_still_masks_private_words(memory):
     session = memory.session()
-    session.prompt("a <private>plum-4471</private>")
+    session.prompt("Look up <private>Zorblatt</private>")
+    session.reply("Found.")
     memory.restart()
-    session.reply("plum-4471")
-    session.prompt("b")
-    session.reply("c")
-    assert memory.texts() == ["a", "b", "c"]
+    session.start("resume")
+    session.prompt("Go on")
+    session.bash("grep zorblatt list.txt")
+    assert memory.texts() == ["Look up", "Found.", "Go on", "$ grep [private] list.txt"]
+    assert files_holding(memory.home.path, "zorblatt") == []
+
+
+@pytest.mark.parametrize(
+    ("prompt", "kept"),
+    [
+        ("What is the `<private>` element for?", None),
+        ('Is "<private>" a tag? Tell me.', None),
+        (
+            "The `<private>` tag hides <private>plum</private> well",
+            "The `<private>` tag hides  well",
+        ),
+        ("Use `<private>plum</private>` here", "Use `` here"),
+        ("Use `<private>` plum `</private>` here", "Use `` here"),
+    ],
+)
+def test_a_quoted_tag_hides_nothing_unless_it_is_closed(memory, prompt, kept):
+    memory.session().prompt(prompt)
+    assert memory.texts() == [kept or prompt]
 
 
 @pytest.mark.parametrize("padding", [1582, 1590])

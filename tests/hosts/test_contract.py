@@ -19,7 +19,7 @@ each_host = pytest.mark.parametrize("name", HOSTS)
 def read(tmp_path):
     def event_of(path, event_id="first"):
         envelope = Envelope(event_id, 1e9, {"BACKTRAIL_AGENT": path.parent.name})
-        return read_hook(Home(tmp_path), envelope, json.loads(path.read_text()))[0]
+        return read_hook(Home(tmp_path), envelope, json.loads(path.read_text()))
 
     return event_of
 

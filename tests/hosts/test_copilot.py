@@ -7,6 +7,7 @@ import pytest
 
 from backtrail.events import spool
 from backtrail.hosts.copilot import install
+from backtrail.hosts.host import Uneventful
 from backtrail.hosts.installer import Dialogue
 from backtrail.hosts.registry import HOSTS
 from tests.hosts.test_contract import RECORDED
@@ -141,3 +142,16 @@ def test_it_is_installed_where_its_variable_says_and_leaves_no_trace(memory, mon
     install.uninstall()
     left = [path.read_text() for path in folder.rglob("*") if path.is_file()]
     assert left == ([before] if before else [])
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"hook_event_name": "UserPromptSubmit", "prompt": "Hi", "transcript_path": "/code/s.jsonl"},
+        {"hook_event_name": "PostToolUse", "tool_name": "read_file", "tool_response": ""},
+    ],
+)
+def test_a_chat_in_vs_code_is_not_recorded(memory, fields):
+    common = {"timestamp": "2026-03-14T09:00:00.000Z", "session_id": "s", "cwd": str(memory.repo)}
+    with pytest.raises(Uneventful):
+        memory.receive(common | fields, {"BACKTRAIL_AGENT": "copilot"})

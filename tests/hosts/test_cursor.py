@@ -180,3 +180,22 @@ def test_if_one_file_does_not_parse_neither_is_changed(memory):
     with pytest.raises(BacktrailError, match="left alone"):
         install.install(memory.home, QUIET)
     assert not hooks_file().exists()
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_private_chats_subagent_stays_private_beside_another_chat(memory, order):
+    for chat, prompt in [("hushed", "<private>Count</private>"), ("open", "Count")][::order]:
+        send(memory, "prompt", conversation_id=chat, prompt=prompt)
+        child = {"conversation_id": f"{chat}-child", "subagent_id": f"{chat}-child"}
+        send(memory, "subagent-start", parent_conversation_id=chat, **child)
+    for child in ("hushed-child", "unknown", "open-child"):
+        send(memory, "shell", conversation_id=child)
+    assert [(one.session, one.subagent) for one in memory.records("tool")] == [
+        ("open", "open-child")
+    ]
+
+
+def test_a_tool_can_be_skipped_by_the_name_that_cursor_gives_it(memory):
+    memory.configure(skip_tools=["Shell"])
+    send(memory, "shell")
+    assert memory.records() == []

@@ -76,7 +76,7 @@ def test_a_prompt_that_takes_both_paths_is_an_event_in_each(recorded, tmp_path):
     payload = first(recorded, "UserPromptSubmit", submitted_prompt=None)
     for _ in range(2):
         envelope = Envelope("id", 1e9, {"BACKTRAIL_AGENT": "qwen"})
-        assert read_hook(Home(tmp_path), envelope, payload)[0].entry
+        assert read_hook(Home(tmp_path), envelope, payload).entry
 
 
 def test_a_private_turn_stays_private_with_its_subagent(memory):

@@ -12,6 +12,8 @@ from tests.support.interface import contents
 from tests.support.released import objects_in, open_full_store, unpacked
 
 RELEASE = "0.2.0"
+# Migrations set these right. They hold nothing that a user or an agent wrote.
+CORRECTED = {"transcripts.cursor"}
 
 
 @pytest.fixture
@@ -35,10 +37,10 @@ def test_every_row_of_every_table_is_kept(store, before):
     sql = "select name from sqlite_master where type = 'table' and name not like '%sqlite_%'"
     with store.facade.reading() as db:
         for (table,) in before.execute(f"{sql} and name not like 'records_fts%'").fetchall():
-            then = before.execute(f"select * from {table}").fetchall()
-            assert then, table
-            now = db.execute(f"select * from {table}")
-            assert set(then) <= {row[: len(then[0])] for row in now}, table
+            names = (row[1] for row in before.execute(f"pragma table_info({table})"))
+            kept = ", ".join(f'"{name}"' for name in names if f"{table}.{name}" not in CORRECTED)
+            then = set(before.execute(f"select {kept} from {table}"))
+            assert then and then <= set(db.execute(f"select {kept} from {table}")), table
 
 
 def test_the_store_is_sound(store):

@@ -173,6 +173,6 @@ def test_an_unmerged_branch_of_a_reftable_is_named(reftable):
 
 def test_a_spooled_event_gets_no_branch_that_came_later(memory, reftable):
     payload = memory.session().payload("UserPromptSubmit", prompt="late")
-    spool.add(memory.home, read_hook(memory.home, Envelope("e1", 1e9, {}), payload)[0])
+    spool.add(memory.home, read_hook(memory.home, Envelope("e1", 1e9, {}), payload))
     memory.parts.intake.drain()
     assert memory.records()[0].branch is None

@@ -8,7 +8,7 @@ DECLINED = "The user doesn't want to proceed with this tool use. The tool use wa
 
 
 class Client:
-    """Without `has_hooks`, it is a session of the past, or one under BACKTRAIL_DISABLE."""
+    """Without `has_hooks`, it is a session from before Backtrail was installed."""
 
     def __init__(self, memory, folder=None, has_hooks=True):
         self.memory, self.has_hooks = memory, has_hooks
@@ -86,6 +86,24 @@ class Client:
         """As older clients do it: with no hook, and no row but these."""
         self.row("queue-operation", operation="enqueue", content=text)
         self.row("queue-operation", operation="remove")
+
+    def compact(self, summary):
+        self.hook("PostCompact", compact_summary=summary)
+        self.row("user", f"Summary:\n{summary}", isCompactSummary=True)
+
+    def rows_again(self, **fields):
+        """Old rows keep their uuid and their time, and get the id of the latest prompt."""
+        rows = (json.loads(line) | fields for line in self.path.read_text().splitlines())
+        return "".join(json.dumps(row) + "\n" for row in rows)
+
+    def fork(self, prompt):
+        fork = Client(self.memory, self.session.folder, self.has_hooks)
+        fork.hook("SessionStart", source="fork")
+        fork.turn, fork.last_row = str(uuid.uuid4()), self.last_row
+        fork.path.write_text(self.rows_again(sessionId=fork.session.id, promptId=fork.turn))
+        fork.hook("UserPromptSubmit", prompt=prompt)
+        fork.row("user", prompt)
+        return fork
 
     def end(self):
         self.hook("SessionEnd", reason="other")

@@ -64,10 +64,10 @@ def test_files_as_people_save_them(memory, tmp_path, data):
     assert (prompt.text, prompt.created_at.isoformat()) == ("Déploiement?", WHEN["created_at"])
 
 
-def test_bytes_that_are_not_text_are_replaced(memory, tmp_path):
+def test_a_line_in_another_encoding_is_named_and_not_garbled(memory, tmp_path):
     (tmp_path / "in.jsonl").write_bytes(TEXT.encode("cp1252"))
-    memory.load(tmp_path / "in.jsonl")
-    assert memory.records("prompt")[0].text == "D\ufffdploiement?"
+    assert "not in UTF-8" in memory.load(tmp_path / "in.jsonl").errors[0]
+    assert "\ufffd" not in str(memory.texts())
 
 
 def test_records_cannot_supersede_each_other_in_a_circle(memory):

@@ -5,7 +5,9 @@ import re
 
 import pytest
 
+from backtrail.base.errors import BadInput
 from backtrail.store import shares
+from backtrail.transfer import notes_folders
 from tests.support.memory import Memory
 from tests.support.payloads import repository
 from tests.support.sandbox import wait_for
@@ -298,3 +300,62 @@ def test_a_running_worker_follows_them(box):
     box.start()
     (box.repo / "notes" / "team.md").write_text(TUESDAYS)
     assert wait_for(lambda: box.titles(project="*")) == [TUESDAYS]
+
+
+@pytest.mark.parametrize("project", ["*", "shop"])
+@pytest.mark.parametrize("is_watched", [True, False])
+def test_what_is_written_during_a_pause_stays_out(memory, write, project, is_watched):
+    path = write(TUESDAYS)
+    memory.facade.pause(project)
+    path.write_text(f"- {TUESDAYS}\n- {STAGING}\n")
+    if is_watched:
+        look(memory)
+    memory.facade.resume(project)
+    memory.restart()
+    look(memory)
+    write(TUESDAYS, f"{STAGING} now", "Use tabs")
+    assert told(memory) == [TUESDAYS, "Use tabs"]
+
+
+def test_what_the_agent_writes_in_a_private_turn_stays_out(memory, write):
+    path, session = write(TUESDAYS), memory.session()
+    session.prompt("<private>Note it</private>")
+    path.write_text(f"- {TUESDAYS}\n- {STAGING}\n")
+    session.edit(path)
+    look(memory)
+    assert told(memory) == [TUESDAYS]
+
+
+def test_a_note_is_masked_with_its_own_projects_private_words_only(memory, write, tmp_path):
+    memory.session().prompt("Ask <private>Marten</private>")
+    memory.session(repository(tmp_path / "blog")).prompt("Bill <private>Juniper</private>")
+    write("Marten plants juniper")
+    assert told(memory) == ["[private] plants juniper"]
+
+
+def test_forgetting_a_note_reads_only_its_own_file_again(memory, write, monkeypatch):
+    own, read = write(TUESDAYS, "Use tabs"), []
+    write(STAGING, name="other.md")
+    look(memory)
+    memory.forget(matching="Use tabs")
+    monkeypatch.setattr(notes_folders, "read_text", lambda p: read.append(p) or p.read_text())
+    look(memory)
+    assert read == [own]
+
+
+def test_a_file_in_another_encoding_is_named_and_not_garbled(memory, write):
+    path = write(TUESDAYS)
+    path.write_bytes("- Deploys\n- Grüße\n".encode("cp1252"))
+    look(memory)
+    assert told(memory) == [TUESDAYS]
+    assert f"{path}, line 2: it is not in UTF-8" in memory.facade.problems()[0]
+    with pytest.raises(BadInput, match="not in UTF-8"):
+        memory.load(path)
+
+
+def test_cursors_rules_are_imported_without_any_of_their_front_matter(memory):
+    (rules := memory.repo / ".cursor" / "rules").mkdir(parents=True)
+    blocks = "---\nalwaysApply: true\n---\n\n---\nglobs: *.py\ntags:\n- ops\n---\n"
+    (rules / "deploys.mdc").write_text(f"{blocks}- {TUESDAYS}\n")
+    memory.load(rules)
+    assert memory.texts() == [TUESDAYS]

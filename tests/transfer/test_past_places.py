@@ -6,6 +6,7 @@ import uuid
 import pytest
 
 from backtrail.events.pauses import Pauses
+from backtrail.transfer.replaying import KEPT_OUT
 from tests.support.payloads import git, repository
 
 ORIGIN, WHEN = "git@example.com:team/shop.git", "2026-03-14T09:00:00Z"
@@ -112,5 +113,5 @@ def test_a_turn_that_a_pause_kept_out_is_not_imported(memory, monkeypatch):
         {**common, "uuid": "u1", "promptId": turn, "message": {"content": "walnut"}},
         {**common, "uuid": "u2", "promptId": "later", "message": {"content": "kept"}},
     ]
-    assert load(memory, rows).skipped["said during a pause"] == 1
+    assert load(memory, rows).skipped[KEPT_OUT] == 1
     assert memory.texts("prompt") == ["kept"]

@@ -1,12 +1,16 @@
 """Transcripts as the clients leave them."""
 
 import json
+import re
+import time
 from collections import Counter
 
 import pytest
 
 from backtrail.base.errors import BadInput
+from backtrail.base.system.locks import locked
 from backtrail.base.uids import stable_uid
+from backtrail.curate import forgetting
 from backtrail.curate.forget_plan import ForgetRequest
 from backtrail.hosts.packed import zstd
 from backtrail.store import migrations, tombstones
@@ -212,3 +216,46 @@ def test_a_transcript_is_read_again_only_if_something_has_changed(memory, monkey
     assert memory.load(rollout(memory, *rows, *turn("b", "and the stoat"))).added == 1
     memory.facade.forget(memory.caller, ForgetRequest(ids=[memory.records("tool")[0].id]))
     assert memory.load(path).skipped["forgotten or expired"] == 1
+
+
+@pytest.mark.parametrize("has_dated_ids", [True, False])
+def test_a_fork_of_codex_that_is_read_first_leaves_its_parent_the_turn(memory, has_dated_ids):
+    def named(number):
+        return f"01a2cf6d-000{number}-7000-8000-000000000000" if has_dated_ids else f"id{number}"
+
+    copied = turn(named(2), "Wash", event("agent_message", message="Washed."))
+    parents = {"type": "session_meta", "payload": {"id": named(1)}}
+    path = rollout(memory, parents, *copied, *turn(named(4), "Dry"), id=named(3))
+    path.write_text(re.sub(r"03-14T09:0[0-4]", "03-14T09:04", path.read_text()))
+    memory.load(path)
+    memory.load(rollout(memory, *copied, id=named(1)))
+    found = {(r.session, r.text, time.gmtime(r.at).tm_min) for r in memory.records("prompt")}
+    assert found == {(named(1), "Wash", 2), (named(3), "Dry", 6)}
+
+
+def test_a_rollout_whose_talk_is_only_in_what_the_model_was_sent(memory):
+    def said(role, text):
+        return sent("message", role=role, content=[{"text": text}])
+
+    rows = [
+        said("developer", "Be careful."),
+        said("user", "# AGENTS.md instructions for shop"),
+        said("user", "<environment_context><cwd>/elsewhere</cwd></environment_context>"),
+        said("user", "Make the jam"),
+        *call("shell", {"command": ["ls"]}, "jars"),
+        said("assistant", "Made."),
+        said("user", "Label it"),
+    ]
+    memory.load(rollout(memory, *rows))
+    texts = ["Make the jam", "$ ls\n---\njars", "Made.", "Label it"]
+    assert memory.texts("prompt", "tool", "reply") == texts
+
+
+@pytest.mark.parametrize("what", ["project", "session"])
+def test_a_project_is_not_forgotten_under_a_running_import(memory, monkeypatch, what):
+    monkeypatch.setattr(forgetting, "IMPORT_PATIENCE", 0.1)
+    (session := memory.session()).turn()
+    request = {what: "shop" if what == "project" else session.id}
+    with locked(memory.home.importing, shared=True), pytest.raises(BadInput, match="An import"):
+        memory.forget(**request)
+    assert memory.forget(**request).outcome == "erased"

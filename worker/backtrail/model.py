@@ -2,7 +2,8 @@
 
 import re
 import time
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, timezone
 from typing import Any, Literal, Self
 
@@ -129,6 +130,19 @@ class Record(Heading):
     replaces: list[int] = field(default_factory=list)  # see recall.results.as_fetched
     topic: str | None = None  # a hash, which all versions of a lesson or a thread share
     sessions: int | None = None  # in how many its evidence lies
+
+    def map_text(self, change: Callable[[str], str]) -> Self:
+        """Return a copy in which every text has been changed by that function."""
+        call = self.call and self.call.map_text(change)
+        return replace(
+            self,
+            title=change(self.title),
+            text=call.text if call else change(self.text),
+            call=call,
+            facts=list(map(change, self.facts)),
+            concepts=list(map(change, self.concepts)),
+            files=[replace(use, path=change(use.path)) for use in self.files],
+        )
 
     @property
     def conflicts_with(self) -> list[int]:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+
+from backtrail.base.json_values import Json, mapping
 
 
 def last_bytes(path: str, most: int) -> bytes:
@@ -28,3 +31,10 @@ def lines_backwards(path: str, most: int) -> Iterator[bytes]:
                     position = file.seek(position - step)
                     rest, *lines = (file.read(step) + rest).split(b"\n")
                     yield from reversed(lines if position else [rest, *lines])
+
+
+def rows_backwards(path: str, most: int) -> Iterator[Json]:
+    """Yield the JSON objects on those lines, and pass over any that is damaged."""
+    for line in lines_backwards(path, most):
+        with suppress(ValueError, RecursionError):
+            yield mapping(json.loads(line))

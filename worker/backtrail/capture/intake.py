@@ -13,9 +13,10 @@ from backtrail.capture.recording import prepared_record, record_event
 from backtrail.events import spool
 from backtrail.events.event import Envelope, Event
 from backtrail.events.gate import Gate
+from backtrail.events.masks import Masks
 from backtrail.events.pauses import Pauses
-from backtrail.events.private_words import PrivateWords
 from backtrail.events.switches import was_uninstalled
+from backtrail.events.withheld import DAY, Withheld
 from backtrail.hosts.registry import read_hook
 from backtrail.model import Project, Record
 from backtrail.repo.git import with_head
@@ -49,18 +50,19 @@ class Intake:
     ) -> None:
         self._home, self._store, self._settings, self._projects = home, store, settings, projects
         self._pauses = Pauses(home)
-        self._gate = Gate(home, lambda: settings.load().switches, self._pause_for)
+        self._withheld = Withheld(home)
+        self._gate = Gate(self._withheld, home, lambda: settings.load().switches, self._pause_for)
         self._lock = threading.RLock()
         self.problem: str | None = None
 
     def receive(self, envelope: Envelope, payload: Json) -> Stored | Paused | None:
         """When this returns, the event is on disk, unless a switch says that it must not be."""
-        event, payload = read_hook(self._home, envelope, payload)
+        event = read_hook(self._home, envelope, payload)
         event.place = with_head(event.place)
         if was_uninstalled(self._home, event):
             return None
         with self._lock:
-            if refusal := self._gate.admit(event, payload):
+            if refusal := self._gate.admit(event):
                 return Paused(event, refusal.pause) if refusal.pause else None
             self.drain()  # what happened earlier is stored earlier
             return self._record(event)
@@ -74,15 +76,10 @@ class Intake:
                 self._replay(path)
             return len(paths)
 
-    def mask(self, text: str) -> str:
-        """For text that an agent brings by another way than its hooks."""
+    def masks_for(self, place: Place | None, at: float) -> Masks:
+        """For a note that an agent may have written there at that time, or else anywhere."""
         with self._lock:
-            return self._gate.mask(text)
-
-    def learn(self, session: str, words: PrivateWords) -> None:
-        """Private words that no hook has told of."""
-        with self._lock:
-            self._gate.private_words(session).words |= words.words
+            return self._withheld.masks_in(place.root if place else None, at - DAY)
 
     def admits_late(self, event: Event) -> bool:
         """For one from a transcript. It is masked with what the hooks have learned."""
@@ -93,8 +90,11 @@ class Intake:
         """For the same: an agent's note tells of its session as much as an event does."""
         if self._settings.load().switches.excludes_folders(place.worktree, place.root):
             raise BadInput("Nothing was saved: this folder is among the excluded_projects.")
-        if self._pauses.names() and self._pauses.at(place, self._name_at(place)):
+        if self.is_paused(place):
             raise BadInput("Nothing was saved: the user has paused recording.")
+
+    def is_paused(self, place: Place) -> bool:
+        return bool(self._pauses.names() and self._pauses.at(place, self._name_at(place)))
 
     def _pause_for(self, event: Event) -> str | None:
         if not self._pauses.names():
@@ -107,19 +107,11 @@ class Intake:
         project = self._projects.known_at(place)
         return project.name if project else None
 
-    def _slipped_past_a_pause(self, event: Event) -> bool:
-        """The hooks of 0.1.0, which open sessions keep, miss a paused project in a new folder."""
-        # A project is paused by the worker, which empties the spool first, so the event is newer.
-        if Pauses.EVERYTHING in (names := self._pauses.names()) or not names:
-            return False
-        project = self._name_at(event.place)
-        return project in names
-
     def _replay(self, path: Path) -> None:
         try:
             event = Event.loads(path.read_bytes())
             event.place = with_head(event.place, event.at)
-            if self._gate.admit_again(event) and not self._slipped_past_a_pause(event):
+            if self._gate.admit_again(event):
                 self._record(event)
         except Exception as error:
             if isinstance(error, driver.StoreError):

@@ -12,14 +12,13 @@ from backtrail.base.place import locate
 from backtrail.base.text import count
 from backtrail.capture import tailing
 from backtrail.capture.echoes import mask_stored_echoes
-from backtrail.capture.forgotten import Forgotten, Heard, by_turn
 from backtrail.capture.intake import Intake
 from backtrail.capture.recording import prepared_record, record_late
 from backtrail.capture.tailing import Reading
-from backtrail.events import private_turns
+from backtrail.capture.transcript_turns import Heard, TurnFilter, by_turn
 from backtrail.events.event import Event
 from backtrail.events.gate import Gate
-from backtrail.events.pauses import Pauses, turn_mark
+from backtrail.events.withheld import Withheld
 from backtrail.hosts.history import Moment
 from backtrail.hosts.host import Circumstances
 from backtrail.hosts.registry import HOSTS
@@ -46,9 +45,8 @@ class Listener:
     ) -> None:
         self._home, self._store, self._intake, self._scrub = home, store, intake, scrub
         # A gate of its own, since a transcript's times are not its hooks'.
-        self._markers = Home(home.state / "transcripts")
-        self._gate = Gate(self._markers, lambda: settings.load().switches, lambda event: None)
-        self._met: set[int] = set()  # the sessions whose private words this process has learned
+        self._withheld, markers = Withheld(home), Home(home.state / "transcripts")
+        self._gate = Gate(self._withheld, markers, lambda: settings.load().switches)
         self._lock = threading.Lock()
 
     def catch_up(self, ripe_turns: Iterable[int], waits: bool = True) -> None:
@@ -102,53 +100,46 @@ class Listener:
         if not (fresh := {id(moment) for reading in readings for moment in reading.fresh}):
             return
         moments = [moment for reading in readings for moment in reading.moments]
-        had_private = private_turns.marker(self._markers, session.key).exists()
-        if had_private and session.id not in self._met:
-            moments += (old for one in readings for old in tailing.read_before(session, one.file))
-        forgotten, had_echoes = Forgotten(), False
+        turn_filter, had_echoes = TurnFilter(self._withheld), False
         events = _events(session, sorted(moments, key=lambda moment: moment.at))
         for turn in by_turn(events, lambda heard: heard):
+            # The gate sees all, also of turns that may not be kept, to learn what is private.
+            refusals = [self._gate.admit(heard.event) for heard in turn]
             with self._store.reading() as db:
-                is_forgotten = forgotten.covers(db, turn)
-            for heard in turn:
-                # The gate sees all, also of turns that may not be kept, to learn what is private.
-                refusal = self._gate.admit(heard.event, heard.moment.payload)
-                if heard.event.private:
-                    self._intake.learn(session.key, self._gate.private_words(session.key))
-                if id(heard.moment) not in fresh:
-                    continue
-                had_echoes |= heard.event.private and self._mask_echoes(session, heard.event.at)
-                if not refusal:
-                    self._take(session, heard, is_forgotten)
-        self._met.add(session.id)
+                verdict = turn_filter.judge(db, turn)
+            for heard, refusal in zip(turn, refusals, strict=True):
+                if id(heard.moment) in fresh:
+                    had_echoes |= heard.event.private and self._mask_echoes(session, heard.event.at)
+                    if not refusal:
+                        self._take(session, heard, verdict == "whole")
         if had_echoes:
             with suppress(BacktrailError):  # the scrubber reports it as its problem
                 self._scrub()
 
     def _mask_echoes(self, session: Followed, since: float) -> bool:
+        if not (state := self._withheld.of(session.key)):
+            return False
         with self._store.writing() as db:
-            return mask_stored_echoes(db, session, since, self._gate.private_words(session.key))
+            return mask_stored_echoes(db, session, since, state.masks)
 
-    def _take(self, session: Followed, heard: Heard, is_forgotten: bool) -> None:
+    def _take(self, session: Followed, heard: Heard, is_whole: bool) -> None:
         event = heard.event
         if event.action in ("prompt", "notice") and not heard.moment.is_queued:
             self._correct_origin(session, heard)  # its hook has stored it
         elif event.action == "rewind":  # it holds nobody's words
             self._add(session, event)
-        elif event.action == "compacted" or is_forgotten:  # a summary may span left-out turns
+        elif event.action == "compacted" or not is_whole:  # a summary may span left-out turns
             return
         elif self._is_new(session, heard) and self._intake.admits_late(event):
             self._add(session, event)
 
     def _is_new(self, session: Followed, heard: Heard) -> bool:
-        """And of a turn that was recorded from its start to its end."""
+        """Return whether the event is new, and belongs to a turn whose start was recorded."""
         event = heard.event
         if not event.entry or event.turn not in session.admitted:
             return False
         with self._store.reading() as db:
-            if any(records.is_known(db, uid) for uid in heard.uids):
-                return False
-        return turn_mark(event) not in Pauses(self._home).paused_turns()
+            return not any(records.is_known(db, uid) for uid in heard.uids)
 
     def _add(self, session: Followed, event: Event) -> None:
         if prepared := prepared_record(event):

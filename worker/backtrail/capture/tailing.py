@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from backtrail.base.errors import BadInput
-from backtrail.base.json_values import Json, string
+from backtrail.base.json_values import Json
 from backtrail.base.uids import stable_uid
-from backtrail.hosts.history import Moment, moments, rows_in
+from backtrail.hosts.history import LONGEST_LINE, Moment, rows_in
 from backtrail.hosts.host import Host
 from backtrail.hosts.registry import HOSTS
 from backtrail.store.transcripts import Followed, Transcript
@@ -56,15 +56,6 @@ def read_on(session: Followed, file: Transcript) -> Reading:
         return Reading(file, error=fault(error))
 
 
-def read_before(session: Followed, file: Transcript) -> list[Moment]:
-    """What `read_on` does not give again."""
-    if not (end := file.cursor.get("start")) or not Path(file.path).is_file():
-        return []
-    rows = (row for _, row in _rows(Path(file.path), 0, end))
-    host = HOSTS[session.agent]
-    return list(moments(host.history.reader(host.first_bookmark(Path(file.path))), rows))
-
-
 def fault(error: Exception) -> str:
     return f"{type(error).__name__} in Backtrail"
 
@@ -88,11 +79,15 @@ def _rows(path: Path, start: int, end: int) -> Iterator[tuple[int, Json]]:
     """Each with the place of its line. One that is damaged, or not yet whole, is passed over."""
     with path.open("rb") as file:
         file.seek(start)
-        while (position := file.tell()) < end and (line := file.readline()):
+        while (position := file.tell()) < end and (line := file.readline(LONGEST_LINE)):
+            if len(line) == LONGEST_LINE:
+                while line and not line.endswith(b"\n"):
+                    line = file.readline(1 << 20)
+                continue
             with suppress(BadInput):
                 for row in rows_in(line.decode(errors="replace")):
                     yield position, row
 
 
 def _mark(moment: Moment) -> str:
-    return stable_uid(moment.id, moment.name, string(moment.payload.get("tool_use_id")))[:10]
+    return stable_uid(moment.id, moment.name, moment.call_id)[:10]

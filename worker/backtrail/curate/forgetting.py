@@ -1,13 +1,19 @@
 """Forgetting. A person's is at once and for good; an agent's only hides, for a week."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 
 from backtrail.base.errors import BadInput, NotFound
+from backtrail.base.home import Home
+from backtrail.base.place import locate
+from backtrail.base.system.locks import locked
 from backtrail.capture.intake import Intake
 from backtrail.curate.forget_plan import EXAMINED, ForgetRequest, Forgotten, plan_of
 from backtrail.curate.progress import Progress
 from backtrail.curate.scrubbing import Scrubber
 from backtrail.events.pauses import Pauses
+from backtrail.events.withheld import Withheld, prompt_marks
 from backtrail.model import VERBATIM_KINDS, Project, Record
 from backtrail.repo.identity import Projects
 from backtrail.repo.scope import Caller, Scopes
@@ -30,6 +36,7 @@ from backtrail.store.file import backed_up
 HIDDEN_SECONDS = 7 * 86_400
 # A record that seems to have been hidden for longer shows a leap of the clock, perhaps a wrong one.
 BELIEVABLE_SECONDS = 30 * 86_400
+IMPORT_PATIENCE = 20  # seconds
 _NOT_HERE = -1  # the id of a project that only backups hold
 NAMELESS = "a forgotten project"
 ON_A_HUB = {
@@ -46,9 +53,9 @@ class Forgetter:
         scopes: Scopes,
         intake: Intake,
         scrubber: Scrubber,
-        pauses: Pauses,
+        home: Home,
     ) -> None:
-        self._pauses = pauses
+        self._home, self._pauses = home, Pauses(home)
         self._store, self._projects, self._scopes = store, known, scopes
         self._intake, self._scrubber = intake, scrubber
         self.progress: Progress | None = None
@@ -60,6 +67,11 @@ class Forgetter:
             raise BadInput("Give either ids, or a session, project or matching text.")
         if request.matching and len(request.matching.strip()) < 3:
             raise BadInput("The text to match needs at least 3 characters.")
+        takes_whole = not (request.ids or request.matching or request.dry_run)
+        with between_imports(self._home) if takes_whole else nullcontext():
+            return self._forget(caller, request)
+
+    def _forget(self, caller: Caller, request: ForgetRequest) -> Forgotten:
         self._intake.drain()
         with self._store.reading() as db:
             session = request.session and sessions.whole_key(db, request.session)
@@ -84,6 +96,9 @@ class Forgetter:
             self._scrubber.scrub()  # an earlier try may have got only half way
             plan.outcome, plan.remains = "erased", self._scrubber.remains([request.matching], [])
             return plan
+        # A full disk must not stop what makes room. The transcripts still have their tombstones.
+        with suppress(OSError):
+            self._withhold(plan, None if caller.is_agent else request.matching)
         if caller.is_agent:
             with self._store.writing() as db:
                 named = [
@@ -108,6 +123,16 @@ class Forgetter:
             self._pauses.rename(project.name, NAMELESS)  # its folders stay paused
         plan.remains += [ON_A_HUB[is_own] for is_own in sorted(shared)]
         return plan
+
+    def _withhold(self, plan: Forgotten, text: str | None) -> None:
+        """Keep it from returning in a summary, an echo or a fork of the sessions that knew it."""
+        withheld = Withheld(self._home)
+        with self._store.reading() as db:
+            knowing = erasing.sessions_that_knew(db, plan.ids)
+            prompts = erasing.prompts_among(db, plan.ids)
+        for session, worktree, seen_at in knowing:
+            withheld.note_gap(session, locate(worktree).root if worktree else "", seen_at, text)
+        withheld.add_marks([mark for prompt in prompts for mark in prompt_marks(*prompt)])
 
     def _was_told(self, text: str) -> bool:
         """The ledger may still quote a record that has expired."""
@@ -163,6 +188,19 @@ class Forgetter:
             with self._store.writing() as db:
                 _erase(db, Forgotten([], [], [], due))
         self._scrubber.scrub()
+
+
+@contextmanager
+def between_imports(home: Home) -> Iterator[None]:
+    """A project or a session must not vanish under an import, which holds on to its id."""
+    deadline = time.monotonic() + IMPORT_PATIENCE
+    while time.monotonic() < deadline:
+        with locked(home.importing, wait=False) as is_free:
+            if is_free:
+                yield
+                return
+        time.sleep(0.05)
+    raise BadInput("An import is running, so nothing was changed. Try again when it has ended.")
 
 
 def erase_uid(db: Database, uid: str) -> bool:

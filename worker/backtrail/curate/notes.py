@@ -82,10 +82,12 @@ class Notes:
         if note_type not in TYPES:
             raise BadInput(f"Unknown type {note_type[:40]!r}; use one of {', '.join(TYPES)}.")
         # An agent may repeat what its user marked as private.
-        text, title = (
-            self._intake.mask(given) if caller.is_agent else given
-            for given in (redact(request.text), redact(request.title))
-        )
+        text, title = redact(request.text), redact(request.title)
+        if caller.is_agent:
+            is_known = caller.place and self._projects.known_at(caller.place)
+            place = caller.place if is_known else None
+            masks = self._intake.masks_for(place, self._store.clock.now())
+            text, title = masks.apply(text), masks.apply(title)
         if not text.strip():
             raise BadInput("There is nothing to remember: the text is empty, or wholly private.")
         project = self._project(

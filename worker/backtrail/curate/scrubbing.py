@@ -11,8 +11,8 @@ from typing import TypeVar
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.system.disk import describe
-from backtrail.base.system.open_files import holds_any
 from backtrail.base.text import count
+from backtrail.curate.file_search import files_holding
 from backtrail.curate.progress import Progress
 from backtrail.hosts.registry import HOSTS
 from backtrail.model import Heading
@@ -102,8 +102,8 @@ class Scrubber:
             found.append(
                 f"The same text is still in {count(len(holders), 'other record')}: {listed}."
             )
-        elif files := [path for path in self._home.path.rglob("*") if _holds(path, needles)]:
-            found.append(f"The same text is still in {', '.join(map(str, files))}.")
+        elif files := files_holding(self._home.path.rglob("*"), needles):
+            found.append(f"The same text is still in {', '.join(files)}.")
         found += [
             f"{path} is damaged, and was left as it is."
             for path in self._home.path.glob("damaged-*.db")
@@ -126,7 +126,3 @@ class Scrubber:
 def _transcript_folders() -> str:
     folders = [folder for host in HOSTS.values() for folder in host.history.folders()]
     return " or ".join(map(str, list(filter(Path.exists, folders)) or folders[:1]))
-
-
-def _holds(path: Path, needles: list[str]) -> bool:
-    return bool(needles) and path.is_file() and holds_any(path, needles)

@@ -28,13 +28,13 @@ class Job(ABC):
     def step(self) -> bool:
         """Do one piece of work, with the model or by rules. False if none is due."""
 
-    @abstractmethod
     def retry_now(self, failed_too: bool) -> None:
         """Make due what waits for a retry, and perhaps what was given up."""
+        return
 
-    @abstractmethod
     def failure(self) -> str | None:
-        """For status: what the model failed on and why, as in "a digest (the server …)"."""
+        """For status: what the model failed on and why, as in "a thread (the server …)"."""
+        return None
 
     def _is_switched_off(self, record: Heading, worktree: str = "") -> bool:
         """A switch that was set after the capture still keeps the text from a model."""

@@ -28,12 +28,6 @@ class StudyJob(Job):
             self.problem = f"{error}; see the worker's log."
             return True
 
-    def retry_now(self, failed_too: bool) -> None:
-        """Nothing here waits for a model."""
-
-    def failure(self) -> str | None:
-        return None
-
 
 class Skipped(BacktrailError):
     """A fault of ours in one turn or topic must not hold up the rest."""

@@ -8,6 +8,7 @@ import time
 
 from backtrail.base.rendezvous import (
     MOST_BYTES,
+    Address,
     data_folder,
     find_worker,
     is_newer,
@@ -30,7 +31,7 @@ PIPEFUL, LONG_INPUT_SILENCE = 8192, 3.5
 # What the worker needs to know of the client's environment.
 FORWARDED = (
     b"CLAUDE_PROJECT_DIR CLAUDE_PID CLAUDE_CODE_ENTRYPOINT CLAUDE_CONFIG_DIR PWD"
-    b" COPILOT_HOME BACKTRAIL_AGENT BACKTRAIL_CLIENT_PID"
+    b" COPILOT_HOME BACKTRAIL_AGENT BACKTRAIL_CLIENT_PID BACKTRAIL_DISABLE"
 ).split()
 
 
@@ -41,7 +42,7 @@ def run() -> None:
         starting = len(payload) < 4096 and b'"sessionstart"' in payload.lower()
         patience, limit = SESSION_START_DEADLINES if starting else DEADLINES
 
-        worker = find_worker(data_folder()) if is_whole else None
+        worker = listening_worker() if is_whole else None
         answer = worker and worker.post("/hook", envelope + payload, last_byte_at + patience)
         if answer is None:
             answer = _slow_path(envelope + payload, is_whole, last_byte_at + limit)
@@ -53,6 +54,11 @@ def run() -> None:
             answer = answer[raw.write(1, answer) :]
     finally:
         raw._exit(0)
+
+
+def listening_worker() -> "Address | None":
+    """Under BACKTRAIL_DISABLE nothing goes to a worker. The slow path only marks the turn."""
+    return None if variable(b"BACKTRAIL_DISABLE") else find_worker(data_folder())
 
 
 def _envelope() -> bytes:

@@ -7,7 +7,6 @@ import time
 from backtrail.base import rendezvous
 from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
-from backtrail.base.rendezvous import data_folder, find_worker
 from backtrail.base.system import read_some
 from backtrail.edge import hook, slow_path
 from backtrail.events import spool
@@ -21,7 +20,7 @@ def handle(start: bytes, deadline: float) -> bytes:
     if (body := _with_the_rest(start)) is None:
         spool.note_missed(Home().create(), "the client did not finish sending the hook's input")
         return b""
-    worker = find_worker(data_folder())
+    worker = hook.listening_worker()
     answer_by = time.monotonic() + hook.DEADLINES[0]
     answer = worker.post("/hook", body, answer_by) if worker else None
     return slow_path.handle(body, deadline) if answer is None else answer

@@ -21,6 +21,7 @@ from backtrail.events.event import Envelope, Event, open_envelope
 from backtrail.events.gate import Gate
 from backtrail.events.pauses import Pauses, Undecided
 from backtrail.events.switches import read_switches, was_uninstalled
+from backtrail.events.withheld import Withheld
 from backtrail.hosts import registry
 from backtrail.hosts.host import Uneventful
 from backtrail.launch import environment, starter
@@ -36,12 +37,13 @@ def handle(body: bytes, deadline: float) -> bytes:
     try:
         home.create()
         envelope, fields = open_envelope(body)
-        event, fields = registry.read_hook(home, envelope, fields)
+        event = registry.read_hook(home, envelope, fields)
         agent, is_start = event.agent, event.action == "start"
         if was_uninstalled(home, event):
             return b""
-        gate = Gate(home, lambda: read_switches(home), Pauses(home, in_hook=True).holding)
-        refusal = gate.admit(event, fields)
+        pauses = Pauses(home, in_hook=True)
+        gate = Gate(Withheld(home), home, lambda: read_switches(home), pauses.holding)
+        refusal = gate.admit(event)
         if refusal and refusal.pause and is_start:
             return _answer(home, event, start_line([paused_notice(home, refusal.pause)]))
         if refusal:

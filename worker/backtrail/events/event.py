@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Literal, TypeVar
 
 from backtrail.base.errors import BadInput
@@ -85,6 +86,12 @@ class Entry:
     call: Call | None = None  # of which `text` is the rendering
     role: Role | None = None
 
+    def map_text(self, change: Callable[[str], str]) -> Entry:
+        call = self.call and self.call.map_text(change)
+        files = [replace(use, path=change(use.path)) for use in self.files]
+        text = call.text if call else change(self.text)
+        return replace(self, title=change(self.title), text=text, call=call, files=files)
+
 
 @dataclass
 class Event:
@@ -107,9 +114,20 @@ class Event:
     transcript: str = ""  # its path
     is_background: bool = False  # another tool runs the session for its own ends
     undoes_since: float | None = None  # of a rewind: the time of the first prompt taken back
+    begins_turn: bool = False  # A transcript shows that this prompt did, whatever its turn's id.
+    is_disabled: bool = False  # The client runs under BACKTRAIL_DISABLE.
+    account: str = ""  # This is the folder of the Claude sign-in, unless it is the usual one.
+    # These are for the gate alone. They are not redacted, so they are never written.
+    private_words: set[str] = field(default_factory=set, repr=False, compare=False)
+    secrets: set[str] = field(default_factory=set, repr=False, compare=False)
+    arguments: list[str] = field(default_factory=list, repr=False, compare=False)
+    # The client itself calls the tool by these names.
+    tool_aliases: list[str] = field(default_factory=list, compare=False)
 
     def dumps(self) -> str:
         data = asdict(self)
+        for name in ("private_words", "secrets", "arguments", "tool_aliases"):
+            del data[name]
         if self.entry:
             data["entry"]["files"] = [use.to_json() for use in self.entry.files]
             data["entry"]["call"] = self.entry.call and self.entry.call.pack()

@@ -1,86 +1,90 @@
-"""Whether an event is kept, and how much of it. Hooks, the spool and imports all pass here."""
+"""Decides whether an event is kept, and masks it. Every way into the store passes here."""
 
 from __future__ import annotations
 
-from collections import defaultdict
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
 from backtrail.base.home import Home
-from backtrail.base.json_values import Json, strings_in
 from backtrail.events import private_turns
 from backtrail.events.event import Event
-from backtrail.events.private_words import PrivateWords
-from backtrail.events.switches import Switches
+from backtrail.events.switches import DEFAULT_SKIP_TOOLS, Switches
+from backtrail.events.withheld import Withheld, file_mark, prompt_marks, turn_mark
 
 
 @dataclass(frozen=True)
 class Refusal:
-    reason: Literal["excluded", "paused", "skipped", "background"]
+    reason: Literal["excluded", "paused", "disabled", "skipped", "background"]
     pause: str = ""
 
 
 class Gate:
     def __init__(
         self,
+        withheld: Withheld,
         markers: Home,
         switches: Callable[[], Switches],
-        pause_for: Callable[[Event], str | None],
+        pause_for: Callable[[Event], str | None] = lambda event: None,
     ) -> None:
-        """`markers` is where private turns are noted."""
-        self._markers, self._switches, self._pause_for = markers, switches, pause_for
-        self._private: defaultdict[str, PrivateWords] = defaultdict(PrivateWords)
+        """Private turns are noted in `markers`, by their times. A transcript has its own."""
+        self._withheld, self._markers = withheld, markers
+        self._switches, self._pause_for = switches, pause_for
         self._background: set[tuple[str, str | None]] = set()
 
-    def admit(self, event: Event, payload: Json) -> Refusal | None:
-        """An event that is admitted has its private words masked, and may have lost its entry."""
+    def admit(self, event: Event) -> Refusal | None:
+        """Mask the event, or say why it is refused. It may be admitted without its entry."""
         if event.is_background:
             self._background.add((event.session, event.subagent))
         if (event.session, event.subagent) in self._background:
             return Refusal("background")
-        switches = self._switches()
-        is_excluded, is_skipped = switches.excludes(event), switches.skips(event)
-        # Even from an event that is refused, since the rest of its turn may not be.
-        self._learn(event, payload)
-        try:
-            pause = None if is_excluded else self._pause_for(event)  # while it names its files
-        finally:
-            known = self._private.get(event.session)
-            private_turns.admit(self._markers, event, known.prompts if known else ())
-        if is_excluded:
-            return Refusal("excluded")
-        if pause:
-            return Refusal("paused", pause)
-        if is_skipped:
-            return Refusal("skipped")
-        self._mask_event(event)
-        return None
+        # Even a refused event is learned from, since the rest of its session may be kept.
+        self._withheld.learn(event)
+        is_private = private_turns.covers(self._markers, event)
+        refusal = self._refusal(event)
+        if refusal or is_private:
+            with suppress(OSError):  # A full disk must not end a pause.
+                self._note_gap(event, refusal)
+        if is_private:
+            event.entry = None
+        self._mask(event)
+        return refusal
 
     def admit_again(self, event: Event) -> bool:
-        """For one from the spool. An exclusion reaches back, and so do private words."""
+        """Check an event that has waited, since exclusions and masks reach back."""
         is_excluded = self._switches().excludes(event)
-        self._mask_event(event)
+        self._mask(event)
         return not is_excluded
 
-    def mask(self, text: str) -> str:
-        for words in self._private.values():
-            text = words.mask(text)
-        return text
+    def _refusal(self, event: Event) -> Refusal | None:
+        switches = self._switches()
+        if event.is_disabled:
+            return Refusal("disabled")
+        if switches.excludes(event):
+            return Refusal("excluded")
+        if pause := self._pause_for(event):
+            return Refusal("paused", pause)
+        return Refusal("skipped") if switches.skips(event) else None
 
-    def private_words(self, session: str) -> PrivateWords:
-        return self._private[session]
+    def _note_gap(self, event: Event, refusal: Refusal | None) -> None:
+        entry, marks = event.entry, []
+        # An import applies the other switches by itself.
+        if refusal and refusal.reason in ("paused", "disabled"):
+            marks += [turn_mark(event)] if event.turn else []
+            if entry and event.action == "prompt":
+                marks += prompt_marks(entry.text, event.at, event.turn)
+        if entry and not event.place.is_past:  # A notes folder may hold what the agent wrote.
+            written = (use.path for use in entry.files if use.changed and ".md" in use.path)
+            marks += (file_mark(os.path.join(event.place.worktree, path)) for path in written)
+        self._withheld.add_marks(marks)
+        if entry and entry.tool not in DEFAULT_SKIP_TOOLS:
+            self._withheld.note_gap(event.session, event.place.root, event.at)
 
-    def _learn(self, event: Event, payload: Json) -> None:
-        if event.private:
-            words = self._private[event.session]
-            words.learn(strings_in(payload), typed=event.action in ("prompt", "remark"))
-            if event.action == "prompt":
-                words.prompts.add(event.at)
-        if event.cause == "fork":  # the client does not say of which session
-            inherited = set().union(*(other.words for other in self._private.values()))
-            self._private[event.session].words |= inherited
-
-    def _mask_event(self, event: Event) -> None:
-        if event.entry and (words := self._private.get(event.session)):
-            words.mask_entry(event.entry)
+    def _mask(self, event: Event) -> None:
+        if event.entry and (state := self._withheld.of(event.session)):
+            if event.action == "compacted" and state.is_incomplete:
+                event.entry = None  # The client's summary may repeat all that the session saw.
+            elif state.masks:
+                event.entry = event.entry.map_text(state.masks.apply)

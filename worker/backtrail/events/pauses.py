@@ -8,18 +8,19 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from backtrail.base.errors import BadInput
-from backtrail.base.files import read_state, write_file, write_object
+from backtrail.base.files import read_state, write_object
 from backtrail.base.home import Home
 from backtrail.base.place import Place, locate
 from backtrail.base.system.locks import locked
-from backtrail.base.uids import stable_uid
 from backtrail.events.event import Event
+from backtrail.events.reach import paths_reached
 from backtrail.privacy.redact import redact
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class Pauses:
 
     def __init__(self, home: Home, in_hook: bool = False) -> None:
         self._home, self._in_hook = home, in_hook
-        self._path, self._turns = home.state / "paused.json", home.state / "paused-turns"
+        self._path, self._log = home.state / "paused.json", home.state / "pause-times.json"
 
     def names(self) -> list[str]:
         return sorted(read_state(self._path))
@@ -54,7 +55,6 @@ class Pauses:
             return None
         for place in _places(event):
             if pause := self.at(place, name_at(place)):
-                self._note_turn(event)
                 return pause
         return None
 
@@ -68,17 +68,18 @@ class Pauses:
             return None
         return self._of_same_repository(place.root)
 
-    def paused_turns(self) -> set[str]:
-        """The `turn_mark` of each turn that a pause has kept out, for imports to leave out too."""
-        try:
-            return set(self._turns.read_text(encoding="utf-8").split())
-        except FileNotFoundError:
-            return set()
+    def was_paused_at(self, at: float, root: str) -> bool:
+        """Return whether a pause, which may have ended since, held in that folder at that time."""
+        return any(
+            one["from"] <= at <= one.get("until", at)
+            and (one["name"] == self.EVERYTHING or root in one["roots"])
+            for one in read_state(self._log).get("pauses", [])
+        )
 
     def pause(self, name: str, roots: list[str]) -> None:
         with self._locked():
             paused = read_state(self._path)
-            write_object(self._path, {**paused, name: _joined(paused.get(name, []), roots)})
+            self._save({**paused, name: _joined(paused.get(name, []), roots)})
 
     def extend(self, name: str, roots: list[str], lineages: Iterable[Lineage]) -> None:
         """Add what is known of a project, if it is still paused."""
@@ -86,30 +87,35 @@ class Pauses:
         with self._locked():
             paused = read_state(self._path)
             if name in paused and (known := _joined(paused[name], roots, entries)) != paused[name]:
-                write_object(self._path, {**paused, name: known})
+                self._save({**paused, name: known})
 
     def rename(self, old: str, new: str) -> None:
         with self._locked():
             paused = read_state(self._path)
             if old in paused:
                 paused[new] = _joined(paused.pop(old), paused.get(new, []))
-                write_object(self._path, paused)
+                self._save(paused)
 
     def resume(self, name: str) -> None:
         """Resuming everything also ends the pauses of single projects."""
         with self._locked():
             paused = read_state(self._path) if name != self.EVERYTHING else {}
             paused.pop(name, None)
-            write_object(self._path, paused)
+            self._save(paused)
+
+    def _save(self, paused: dict[str, list[Any]]) -> None:
+        write_object(self._path, paused)
+        # A file's time may lag behind the clock by a tick.
+        now, log = time.time(), read_state(self._log).get("pauses", [])
+        for one in log:
+            one.setdefault("until", now)
+        for name, known in paused.items():
+            roots = [root for root in known if isinstance(root, str)]
+            log.append({"name": name, "roots": roots, "from": now})
+        write_object(self._log, {"pauses": log})
 
     def _locked(self) -> AbstractContextManager[bool]:
         return locked(self._path.with_suffix(".lock"))
-
-    def _note_turn(self, event: Event) -> None:
-        if event.turn:
-            with suppress(OSError), self._locked():  # a full disk must not end the pause
-                if turn_mark(event) not in (marks := self.paused_turns()):
-                    write_file(self._turns, "\n".join([*marks, turn_mark(event)]))
 
     def _of_same_repository(self, root: str) -> str | None:
         """For a checkout that was moved, or cloned again."""
@@ -160,15 +166,10 @@ class Pauses:
         return None
 
 
-def turn_mark(event: Event) -> str:
-    return stable_uid(event.session, event.turn)
-
-
 def _places(event: Event) -> list[Place]:
     """An agent may also reach into a paused project from another."""
-    top, uses = event.place.worktree, event.entry.files if event.entry else []
-    folders = [event.cwd, *(os.path.dirname(os.path.join(top, use.path)) for use in uses)]
-    others = (locate(folder) for folder in folders if os.path.isabs(folder) and "\0" not in folder)
+    paths = [event.cwd, *paths_reached(event)]
+    others = (locate(path) for path in paths if os.path.isabs(path) and "\0" not in path)
     return list({place.worktree: place for place in (event.place, *others)}.values())
 
 

@@ -15,6 +15,7 @@ from backtrail.base.place import locate
 from backtrail.base.system import slashed
 from backtrail.base.system.paths import comparable, is_absolute, real
 from backtrail.events.event import Event
+from backtrail.events.reach import paths_reached
 
 DEFAULT_SKIP_TOOLS = ["ToolSearch", "ListMcpResourcesTool", "TaskList", "TaskGet"]
 _KEYS = ("excluded_projects", "skip_tools")
@@ -27,9 +28,10 @@ class Switches:
 
     def excludes(self, event: Event) -> bool:
         """An agent may also reach into an excluded folder from another."""
-        place, uses = event.place, event.entry.files if event.entry else []
-        files = (os.path.join(place.worktree, use.path) for use in uses)
-        return self.excludes_folders(event.folder, event.cwd, place.worktree, place.root, *files)
+        if not self.excluded_projects:
+            return False
+        own = (event.folder, event.cwd, event.place.worktree, event.place.root)
+        return self.excludes_folders(*own, *paths_reached(event))
 
     def excludes_folders(self, *given: str) -> bool:
         """A glob excludes the folders that it matches, all below them, and their worktrees."""
@@ -39,7 +41,8 @@ class Switches:
         places = [
             locate(folder) for folder in named if os.path.isabs(folder) and "\0" not in folder
         ]
-        paths = [Path(folder) for folder in named | {place.root for place in places}]
+        tops = {top for place in places for top in (place.root, place.worktree)}
+        paths = [Path(folder) for folder in named | tops]
         folders = {comparable(str(folder)) for path in paths for folder in (path, *path.parents)}
         globs = [
             comparable(spelling) for glob in self.excluded_projects for spelling in _spellings(glob)
@@ -54,11 +57,20 @@ class Switches:
         return [slashed(os.path.dirname(git)) for matches in found for git in matches]
 
     def skips(self, event: Event) -> bool:
-        is_of_a_call = event.action in ("tool", "aside", "remark")
-        return self.skips_tool(event.entry.tool if event.entry and is_of_a_call else None)
+        if not event.entry or event.action not in ("tool", "aside", "remark"):
+            return False
+        return any(map(self.skips_tool, [event.entry.tool, *event.tool_aliases]))
 
     def skips_tool(self, tool: str | None) -> bool:
-        return tool is not None and any(fnmatchcase(tool, glob) for glob in self.skip_tools)
+        return tool is not None and any(names_tool(glob, tool) for glob in self.skip_tools)
+
+
+def names_tool(glob: str, tool: str) -> bool:
+    """Letter case and underscores do not count. An MCP server's name stands for all its tools."""
+    parts = tool.removeprefix("mcp__").split("__") if tool.startswith("mcp__") else []
+    names = [tool, "".join(parts), f"mcp__{parts[0]}"] if parts else [tool]
+    wanted, *spellings = (name.casefold().replace("_", "") for name in (glob, *names))
+    return any(fnmatchcase(spelling, wanted) for spelling in spellings)
 
 
 def read_switches(home: Home) -> Switches:

@@ -15,6 +15,8 @@ from backtrail.base.json_values import Json, string
 
 Rows = Callable[[Path], Iterable[Json]]
 
+LONGEST_LINE = 32 << 20  # The rest of a longer line is skipped.
+
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -34,6 +36,10 @@ class Moment:
     @property
     def name(self) -> str:
         return string(self.payload.get("hook_event_name"))
+
+    @property
+    def call_id(self) -> str:
+        return string(self.payload.get("tool_use_id"))
 
     def named(self, name: str, **fields: object) -> "Moment":
         return replace(self, payload={**self.payload, "hook_event_name": name, **fields})

@@ -20,10 +20,11 @@ from backtrail.base.typed import PLAN_OPENING
 from backtrail.base.uids import stable_uid
 from backtrail.events.call import Call, Outcome
 from backtrail.events.event import Action, Entry, Envelope, Event
+from backtrail.events.masks import private_words
 from backtrail.hosts import speakers, talk, tool_entries
 from backtrail.hosts.calls import ToolUse, any_tool
 from backtrail.privacy.cleaning import clean
-from backtrail.privacy.redact import redact, storable
+from backtrail.privacy.redact import redact, secrets_in, storable
 from backtrail.privacy.spans import has_private
 
 if TYPE_CHECKING:
@@ -74,6 +75,7 @@ class Host(ABC):
     title: ClassVar[str]
     describers: ClassVar[Mapping[str, Describer]]
     most_context_tokens: ClassVar[int]
+    tool_names: ClassVar[Mapping[str, str]] = {}  # from its own names to those that are stored
     instruction_files: ClassVar[tuple[str, ...]] = ()  # of a project, which it loads by itself
     # Where it puts worktrees: inside a repository's `root`, or elsewhere under its `name`.
     worktree_patterns: ClassVar[tuple[str, ...]] = ()
@@ -158,6 +160,11 @@ class Host(ABC):
             transcript=_transcript(payload),
             undoes_since=since if isinstance(since := payload.get("since"), float) else None,
         )
+        if event.private:
+            is_typed = event.action in ("prompt", "remark")
+            event.private_words = private_words(strings_in(payload), is_typed)
+        for field in ("prompt", "last_assistant_message", "compact_summary"):
+            event.secrets |= secrets_in(string(payload.get(field)))
         if event.action == "prompt" and event.subagent:  # its task, passed off as a user's prompt
             event.action = "subagent_task"
         if event.action == "prompt":
@@ -198,6 +205,9 @@ class Host(ABC):
             return
         call = self.describers.get(use.tool, any_tool)(use)
         entry = tool_entries.entry_of(use, self._with_outcome(call, use, payload))
+        event.secrets |= tool_entries.secrets_shown(use, call)
+        event.arguments = [value for value in use.input.values() if isinstance(value, str)]
+        event.tool_aliases = [own for own, name in self.tool_names.items() if name == use.tool]
         if name == "Refusal":
             if not (reason := _message(payload.get("prompt"))):
                 return
@@ -206,8 +216,7 @@ class Host(ABC):
             event.action = "remark" if entry.origin == "user" else "aside"
         # From the host's own ids, so that a replay or an import finds the record again.
         call_id, kind = _id(payload, "tool_use_id"), "refusal" if name == "Refusal" else "tool"
-        identity = (call_id, None) if call_id else (event.id, entry.text)
-        entry.uid = stable_uid(self.name, event.session, kind, event.subagent, *identity)
+        entry.uid = call_uid(event, kind, call_id or event.id, None if call_id else entry.text)
         entry.tool, event.entry = use.tool, entry
 
     def _with_outcome(self, call: Call, use: ToolUse, payload: Json) -> Call:
@@ -255,6 +264,10 @@ def message_uid(event: Event, entry: Entry, turn: str | None) -> str:
     return stable_uid(
         event.agent, event.session, entry.kind, event.subagent, turn or event.id, entry.text
     )
+
+
+def call_uid(event: Event, kind: str, call_id: str, text: str | None = None) -> str:
+    return stable_uid(event.agent, event.session, kind, event.subagent, call_id, text)
 
 
 def _transcript(payload: Json) -> str:

@@ -6,6 +6,7 @@ from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
 from backtrail.base.json_values import Json
 from backtrail.events.event import Envelope, Event
+from backtrail.hosts.accounts import account_in
 from backtrail.hosts.claude_code.host import ClaudeCode
 from backtrail.hosts.codex.host import Codex
 from backtrail.hosts.copilot.host import Copilot
@@ -23,11 +24,13 @@ HOSTS: dict[str, Host] = {
 }
 
 
-def read_hook(home: Home, envelope: Envelope, payload: Json) -> tuple[Event, Json]:
-    """The event, and the whole payload that it was made from."""
+def read_hook(home: Home, envelope: Envelope, payload: Json) -> Event:
     name = envelope.env.get("BACKTRAIL_AGENT") or DEFAULT.name
     host = next((host for host in HOSTS.values() if host.recognises(payload)), HOSTS.get(name))
     if not host:
         raise BadInput(f"a hook named the client {name[:40]!r}, which Backtrail does not know")
     circumstances, payload = host.read_hook(home, envelope, payload)
-    return host.to_event(circumstances, payload), payload
+    event = host.to_event(circumstances, payload)
+    event.is_disabled = bool(envelope.env.get("BACKTRAIL_DISABLE"))
+    event.account = account_in(envelope.env)
+    return event

@@ -8,6 +8,9 @@ from pathlib import PurePath
 from backtrail.base.typed import PLAN_OPENING, is_a_pasted_review
 from backtrail.events.event import Origin
 
+# The source of a prompt by which a hook has made the agent go on with its turn.
+CONTINUATION = "continuation"
+
 _NOTICES = (
     *("<task-notification>", "<agent-notification>", "<bash-", "<local-command-", "<command-name>"),
     *("<system-reminder>", "[Request interrupted", "[SYSTEM NOTIFICATION", "<tick>"),
@@ -39,7 +42,7 @@ def speaker_of(prompt: str, source: str | None = None) -> Origin | None:
     prompt = prompt.lstrip()
     if prompt.startswith("<system-reminder>"):  # it may stand in front of what a person typed
         prompt = prompt.rpartition("</system-reminder>")[2].lstrip() or prompt
-    if prompt.startswith(_NOTICES):
+    if prompt.startswith(_NOTICES) or source == CONTINUATION:
         return None
     if prompt.startswith(_FROM_AN_AGENT):
         return "agent"

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import json
 from contextlib import suppress
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -33,6 +34,15 @@ class Turn(NamedTuple):
 
 def turn_key(stamp: object, prompt: str) -> str:
     return stable_uid(stamp, prompt)
+
+
+def seconds_between(earlier: str, later: str) -> float:
+    """Both times are in ISO form and in UTC. The result is infinite if either is not."""
+    try:
+        start, end = (datetime.fromisoformat(time.removesuffix("Z")) for time in (earlier, later))
+        return (end - start).total_seconds()
+    except (ValueError, TypeError):
+        return float("inf")
 
 
 def begin(home: Home, speaker: str, time: str, turn: Turn) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from dataclasses import replace
 
@@ -14,6 +15,9 @@ from backtrail.hosts import commands, talk
 from backtrail.hosts.calls import INPUT_LIMIT, RESULT_LIMIT, ToolUse
 from backtrail.privacy.cleaning import clean
 from backtrail.privacy.commands import without_printed_secrets
+from backtrail.privacy.redact import is_recognisable, secrets_in
+
+LONGEST_SCANNED = 200_000  # This is more than a client shows its model of one result.
 
 _OWN_TOOL = re.compile(r"mcp__(?:plugin_backtrail_\w+|backtrail)__")
 _OUTSIDE_TOOL = re.compile(r"mcp__|Web|ReadMcpResource")
@@ -72,3 +76,22 @@ def entry_of(use: ToolUse, call: Call) -> Entry:
         files=use.files if has_run else [replace(file, changed=False) for file in use.files],
         call=call,
     )
+
+
+def secrets_shown(use: ToolUse, call: Call) -> set[str]:
+    """Return the secrets that the agent saw in the call, also in a part that is not stored."""
+    # An edit's result holds the whole file, which the agent is not shown.
+    shown = (
+        [use.input, use.error] if call.action == "edit" else [use.input, use.error, use.response]
+    )
+    texts = list(strings_in(shown))
+    if call.action == "other":  # A value's name may be its key, or another field.
+        texts.append(json.dumps(shown, ensure_ascii=False))
+    # A long text without a space is an image.
+    texts = [text[:LONGEST_SCANNED] for text in texts if len(text) < 10_000 or " " in text]
+    found = {secret for text in texts if len(text) > 8 for secret in secrets_in(text)}
+    if use.command or use.tool.startswith("mcp__"):
+        kept = without_printed_secrets(call.request, call.output).split("\n")
+        printed = {line.strip('"') for line in {*call.output.split("\n")}.difference(kept)}
+        found.update(filter(is_recognisable, printed))
+    return found

@@ -1,6 +1,7 @@
 """The one way to a model. It keeps to the budget, backs off, and reads the answer."""
 
 from backtrail.edge.billing import chosen_provider
+from backtrail.hosts import accounts
 from backtrail.llm import providers
 from backtrail.llm.failures import (
     BACKOFF,
@@ -15,7 +16,7 @@ from backtrail.llm.failures import (
 from backtrail.llm.request import STRING, Completion, Request, Schema, T, Transport, object_of
 from backtrail.model import estimate_tokens
 from backtrail.settings import Settings, SettingsFile
-from backtrail.store import model_calls
+from backtrail.store import model_calls, sessions
 from backtrail.store.database import Store
 
 CATCH_UP_SHARE = 0.25
@@ -101,6 +102,7 @@ class Gateway:
         self._settings_file.note_use(settings)
         provider = chosen_provider(vars(settings))
         with self._store.writing() as db:
+            settings = _on_account(settings, sessions.account(db, request.session_id))
             call = model_calls.reserve(db, provider, request.catching_up, request.tokens)
         try:
             answer = self._send(request, schema, settings)
@@ -148,3 +150,11 @@ class Gateway:
             backoff, min(error.retry_after, LONGEST_REST)
         )
         self._failures, self._last_error = self._failures + 1, str(error)
+
+
+def _on_account(settings: Settings, account: str) -> Settings:
+    """A folder that the user has named in `provider_env` goes before the session's own."""
+    if not account or not settings.route.runs_claude:
+        return settings
+    env = {accounts.VARIABLE: account} | settings.provider_env
+    return settings.model_copy(update={"provider_env": env})

@@ -25,6 +25,7 @@ class Request:
     catching_up: bool = False  # such work may spend only a share of the budget
     # What each citation in the text stands for, since ids differ from one store to the next.
     citations: Mapping[str, str] = field(default_factory=dict)
+    session_id: int | None = None  # Its text goes out on the account that this session ran on.
 
     @property
     def key(self) -> tuple[str, int, tuple[str, ...]]:

@@ -47,8 +47,6 @@ class Parts:
         self.scrubber = scrubber = Scrubber(home, store, self.vectors)
         self.listener = Listener(home, store, settings, self.intake, scrubber.scrub)
         self.distiller = Distiller(home, store, settings, self.gateway, self.listener)
-        self.forgetter = Forgetter(
-            store, self.projects, self.scopes, self.intake, scrubber, Pauses(home)
-        )
+        self.forgetter = Forgetter(store, self.projects, self.scopes, self.intake, scrubber, home)
         self.upkeep = Upkeep(store, settings, self.forgetter, scrubber)
         self.syncer = Syncer(home, store, settings, self.projects, self.scopes, scrubber)

@@ -5,6 +5,7 @@ from typing import Any
 
 from backtrail.base.errors import BadInput
 from backtrail.base.place import locate
+from backtrail.curate.forgetting import between_imports
 from backtrail.events.pauses import Pauses
 from backtrail.memory.parts import Parts
 from backtrail.privacy.redact import redact
@@ -51,7 +52,7 @@ def merge(parts: Parts, name: str, into_name: str) -> str:
     project, into = parts.scopes.named(name), parts.scopes.named(into_name)
     if project == into:
         raise BadInput(f"{project.name} cannot be merged into itself.")
-    with parts.store.writing() as db:
+    with between_imports(parts.home), parts.store.writing() as db:
         projects.merge(db, project.id, into.id)
         was_shared = shares.suspend(db, into.id)  # nobody has agreed to share what it gained
     _follow(parts, project.name, into.name)

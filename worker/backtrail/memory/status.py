@@ -1,5 +1,6 @@
 """How the worker is doing, and what is wrong, each with the command that mends it."""
 
+import difflib
 import os
 from typing import Any
 
@@ -9,6 +10,8 @@ from backtrail.base.text import count
 from backtrail.edge.billing import chosen_provider, payer
 from backtrail.events import spool
 from backtrail.events.pauses import Pauses
+from backtrail.events.switches import DEFAULT_SKIP_TOOLS, names_tool
+from backtrail.hosts.registry import DEFAULT, HOSTS
 from backtrail.memory.parts import Parts
 from backtrail.model import KINDS
 from backtrail.store import batches, embeddings, injections, model_calls, records
@@ -63,6 +66,7 @@ def problems(parts: Parts, port: int) -> list[str]:
     found = [
         *loaded.problems,
         loaded.withheld,
+        *_unknown_tools(parts),
         parts.intake.problem,
         parts.listener.problem(),
         parts.distiller.problem,
@@ -85,6 +89,22 @@ def problems(parts: Parts, port: int) -> list[str]:
     if loaded.settings.vectors:
         found += _vector_problems(parts)
     return list(filter(None, found))
+
+
+def _unknown_tools(parts: Parts) -> list[str]:
+    """Warn of an entry in `skip_tools` that looks mistyped. Any other may be a tool of its own."""
+    renamed = {own: name for host in HOSTS.values() for own, name in host.tool_names.items()}
+    stored = {*DEFAULT_SKIP_TOOLS, *DEFAULT.describers, *renamed.values()}
+    problems = []
+    for glob in parts.settings.current.skip_tools:
+        close = difflib.get_close_matches(glob.partition("(")[0].title(), stored, 1, cutoff=0.7)
+        if (
+            close
+            and "__" not in glob
+            and not any(names_tool(glob, name) for name in (*stored, *renamed))
+        ):
+            problems.append(f"{glob!r} in skip_tools names no known tool; did you mean {close[0]}?")
+    return problems
 
 
 def _vector_problems(parts: Parts) -> list[str | None]:

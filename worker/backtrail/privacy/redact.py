@@ -6,14 +6,15 @@ import functools
 import re
 from collections.abc import Iterator
 
+from backtrail.base.words import COMMON_WORDS
 from backtrail.privacy.assignments import assigned
 from backtrail.privacy.commands import in_commands
 from backtrail.privacy.fields import Fields, in_inserts, in_manifests, in_the_column
-from backtrail.privacy.names import lower_ascii, mentions
+from backtrail.privacy.names import kind_in, lower_ascii, mentions
 from backtrail.privacy.sentences import in_a_sentence
 from backtrail.privacy.spans import without_private
 from backtrail.privacy.tokens import PATTERNS
-from backtrail.privacy.values import REDACTED, Span
+from backtrail.privacy.values import REDACTED, Span, is_placeholder, looks_random
 
 # Colour codes go first, since one in front of a token would hide where the token starts.
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]")
@@ -26,20 +27,43 @@ MOST_PASSES = 4
 
 def redact(text: str) -> str:
     """The text without private spans, secrets, or characters that cannot be stored."""
-    return _redact(text) if len(text) > SHORT else _redact_short(text)
+    return _scanned(text)[0]
 
 
-def _redact(text: str) -> str:
-    text = without_private(storable(text))
+def secrets_in(text: str) -> set[str]:
+    """Return the secrets in the text that can be told from ordinary words when they stand alone."""
+    redacted, secrets = _scanned(text)
+    # A key is repeated line by line.
+    values = (part for one in secrets for part in (one.split() if "\n" in one else [one]))
+    return {value for value in values if is_recognisable(value, redacted)}
+
+
+def is_recognisable(secret: str, around: str = "") -> bool:
+    """A value such as `postgres` is not: it stands in the open too, in the text `around` it."""
+    if looks_random(secret):
+        return REDACTED not in secret
+    is_plain = len(secret) < 6 or secret.casefold() in COMMON_WORDS or kind_in(secret)
+    return not (is_plain or is_placeholder(secret) or secret.casefold() in around.casefold())
+
+
+def _scanned(text: str) -> tuple[str, tuple[str, ...]]:
+    return _scan_long(text) if len(text) > SHORT else _scan_short(text)
+
+
+def _scan(text: str) -> tuple[str, tuple[str, ...]]:
+    """Return the redacted text, and the secrets that were taken out."""
+    text, secrets = without_private(storable(text)), list[str]()
     # Hiding one secret can change how its neighbour reads, so look again until nothing changes.
     for _ in range(MOST_PASSES):
-        text, earlier = _hide(text, sorted(_secrets(text))), text
+        spans = sorted(_secrets(text))
+        secrets += (text[start:end] for start, end in spans)
+        text, earlier = _hide(text, spans), text
         if text == earlier:
             break
-    return text
+    return text, tuple(secrets)
 
 
-_redact_short = functools.lru_cache(128)(_redact)
+_scan_short, _scan_long = functools.lru_cache(128)(_scan), functools.lru_cache(2)(_scan)
 
 
 def storable(text: str) -> str:

@@ -23,7 +23,11 @@ def private_spans(text: str) -> Iterator[Span]:
     depth = start = 0
     tags = list(_TAG.finditer(text))
     last_closing = max((tag.start() for tag in tags if tag[1]), default=0)
+    last_quoted_closing = max((t.start() for t in tags if t[1] and _is_quoted(t)), default=0)
     for tag in tags:
+        # It only names the tag, as in "the `<private>` element", unless its end is quoted too.
+        if not tag[1] and _is_quoted(tag) and tag.start() > last_quoted_closing:
+            continue
         if tag.start() > last_closing and _TYPE_ARGUMENT.match(text, tag.start()):
             continue
         if not tag[1]:
@@ -35,6 +39,11 @@ def private_spans(text: str) -> Iterator[Span]:
                 yield Span(start, tag.end(), closed=True)
     if depth:
         yield Span(start, len(text), closed=False)
+
+
+def _is_quoted(tag: re.Match[str]) -> bool:
+    before, after = tag.string[tag.start() - 1 : tag.start()], tag.string[tag.end() : tag.end() + 1]
+    return before + after in ("``", '""', "''")
 
 
 def has_private(text: str) -> bool:

@@ -50,15 +50,6 @@ def next_stale(db: Database, today: date) -> Span | None:
     return _first(db, "stale and start < ? order by level, start desc", today)
 
 
-def next_for_model(db: Database, today: date) -> Span | None:
-    """A week or month that goes on would be paid for again each day."""
-    sql = (
-        "select project_id, level, start from digests where wants_model order by level, start desc"
-    )
-    spans = (Span(p, Level(level), date.fromisoformat(day)) for p, level, day in db.execute(sql))
-    return next((span for span in spans if span.end <= today), None)
-
-
 def children(db: Database, span: Span) -> list[Record]:
     if span.level > Level.DAY:
         where = """r.id in (select record_id from digests
@@ -91,9 +82,9 @@ def record_of(db: Database, span: Span) -> int | None:
     return record_id
 
 
-def mark_built(db: Database, span: Span, record_id: int | None, wants_model: bool) -> None:
-    sql = f"update digests set stale = 0, record_id = ?, wants_model = ? where {_IS}"
-    db.execute(sql, [record_id, wants_model, *span.key])
+def mark_built(db: Database, span: Span, record_id: int | None) -> None:
+    sql = f"update digests set stale = 0, record_id = ? where {_IS}"
+    db.execute(sql, [record_id, *span.key])
 
 
 def mark_stale(db: Database, span: Span) -> None:

@@ -48,12 +48,33 @@ def made_from(db: Database, ids: Iterable[int]) -> list[int]:
         derived(id) as (
             select value from json_each(?1)
             union select id from records where turn_id in seen and batch_id
+            -- The client's summary of a session may repeat anything that came before it.
+            union select id from (select session_id as session, min(at) as since from records
+                where id {AMONG} and +kind in {VERBATIM_KINDS} group by 1)
+                cross join records on session_id = session and at > since where tool = 'compaction'
             union select id from records where superseded_by {AMONG} and made_by = 'rules'
             union select record_id from record_sources join derived on source_id = derived.id
             union select r.id from derived cross join records r on superseded_by = derived.id
                 where +kind = 'lesson')
         select id from derived where id not {AMONG} order by id"""
     return [row[0] for row in db.execute(sql, [json.dumps(list(ids))])]
+
+
+def sessions_that_knew(db: Database, ids: list[int]) -> list[tuple[str, str | None, float]]:
+    """Return the key, worktree and last time of each that made, fetched or was told the records."""
+    sql = f"""select key, worktree, seen_at from sessions where id in (
+        select session_id from records where id {AMONG}
+        union select session_id from uses where record_id {AMONG}
+        union select session_id from injections, json_each(record_ids) told
+            where told.value {AMONG})"""
+    return db.execute(sql, [json.dumps(ids)]).fetchall()
+
+
+def prompts_among(db: Database, ids: list[int]) -> list[tuple[str, float, str | None]]:
+    """Return the text, time and turn key of each."""
+    sql = f"""select text, at, key from records r left join turns t on t.id = turn_id
+        where r.id {AMONG} and +kind = 'prompt'"""
+    return db.execute(sql, [json.dumps(ids)]).fetchall()
 
 
 def keep_from_relearning(db: Database, named: list[int], derived: list[int]) -> None:

@@ -54,7 +54,12 @@ def corrected(db: Database) -> set[str]:
 
 
 def circumstances(db: Database) -> tuple[int, ...]:
-    """It changes when a file that is as it was may yet give other notes."""
-    sql = """select (select value from counters where name = 'removal'),
-        (select count(*) from hidden), (select count(*) from checkouts)"""
+    """It changes when any record is forgotten, hidden or restored."""
+    sql = "select value, (select count(*) from hidden) from counters where name = 'removal'"
     return tuple(db.execute(sql).fetchone())
+
+
+def version(db: Database, prefix: str) -> tuple[int, ...]:
+    """It changes with any record of that file."""
+    sql = "select count(*), max(change) from records where uid between ?1 and ?1 || 'z'"
+    return tuple(db.execute(sql, [prefix]).fetchone())

@@ -1,6 +1,7 @@
 """The schema's history. A released migration never changes; a later change is one more function."""
 
 import json
+from pathlib import Path
 
 from sqlite_utils import Database
 
@@ -220,3 +221,16 @@ def m021_indexes_for_large_stores(db: Database) -> None:
 @migrations()
 def m022_words_told(db: Database) -> None:
     db.execute("alter table injections add column text text")
+
+
+@migrations()
+def m023_accounts(db: Database) -> None:
+    db.execute("alter table sessions add column account text")  # see hosts/accounts.py
+    sql = """select session_id, path from transcripts join sessions s on s.id = session_id
+        where agent = 'claude-code'"""
+    for session_id, path in db.execute(sql).fetchall():
+        folder = path.replace("\\", "/").rpartition("/projects/")[0]
+        if folder and Path(folder) != Path.home() / ".claude":
+            db.execute("update sessions set account = ? where id = ?", [folder, session_id])
+    # 0.2.0 kept private words only in its memory. They are learned again from each transcript.
+    db.execute("update transcripts set cursor = 'null'")

@@ -31,8 +31,10 @@ def see(db: Database, event: Event, project: Project) -> int:
     ending = [event.at, event.cause] if event.action == "end" else [None, None]
     db.conn.execute(
         """insert into sessions (key, agent, project_id, worktree, headless, client_pid,
-            started_at, seen_at, ended_at, end_reason) values (?, ?, ?, ?, ?, ?, ?7, ?7, ?, ?)
+            started_at, seen_at, ended_at, end_reason, account)
+        values (?, ?, ?, ?, ?, ?, ?7, ?7, ?, ?, nullif(?, ''))
         on conflict (key, agent, project_id) do update set
+            account = coalesce(excluded.account, account),
             headless = headless and excluded.headless,
             client_pid = coalesce(excluded.client_pid, client_pid),
             seen_at = excluded.seen_at, ended_at = excluded.ended_at,
@@ -42,6 +44,7 @@ def see(db: Database, event: Event, project: Project) -> int:
             *identity,
             *(storable(event.place.worktree), event.headless, event.client_pid, event.at),
             *ending,
+            event.account,
         ],
     )
     sql = "select id from sessions where key = ? and agent = ? and project_id = ?"
@@ -134,6 +137,13 @@ def compacted_at(db: Database, session_id: int) -> float:
 def agents(db: Database) -> list[str]:
     sql = "select distinct agent from sessions where agent != '' order by 1"
     return [row[0] for row in db.execute(sql)]
+
+
+def account(db: Database, session_id: int | None = None) -> str:
+    """Return the Claude account that the session ran on, or else that of the latest session."""
+    sql = "select account from sessions where id = coalesce(?, (select max(id) from sessions))"
+    row = db.conn.execute(sql, [session_id]).fetchone()
+    return row[0] or "" if row else ""
 
 
 def is_headless(db: Database, session_id: int | None) -> bool:

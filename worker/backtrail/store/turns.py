@@ -157,21 +157,22 @@ def adopt(db: Database, record_id: int, key: str | None) -> None:
     db.execute(sql, [key, record_id])
 
 
-def is_of_a_parent(db: Database, event: Event) -> bool:
-    """A fork's transcript starts with a copy of another session's turns.
+def begun_elsewhere(
+    db: Database, prompt: Event, texts: set[str], seconds: float
+) -> list[tuple[str, str | None]]:
+    """Find the prompt in other sessions, under its turn's key or within so many seconds.
 
-    A session that goes on from another, as after an approved plan, shares only a turn's key.
+    Return the key of each such session, with that of the turn.
     """
-    sql = """select s.key, (select text from records where turn_id = t.id and +kind = 'prompt'
-        and role is null order by at limit 1)
-        from turns t join sessions s on s.id = session_id where t.key = ?"""
-    prompts = dict(db.conn.execute(sql, [event.turn]).fetchall())
-    if not prompts or event.session in prompts:
-        return False
-    if event.action != "prompt" or not event.entry:
-        return True
-    # Only their starts, as an earlier version may have cut or redacted the rest otherwise.
-    return any(not text or text[:30] == event.entry.text[:30] for text in prompts.values())
+    sql = """select s.key, t.key, r.text from records r
+        join turns t on t.id = r.turn_id join sessions s on s.id = r.session_id
+        where r.id in (select id from records where at between ?1 - ?2 and ?1 + ?2
+            union select id from records where turn_id in (select id from turns where key = ?3))
+        and +r.kind = 'prompt' and r.role is null and s.key != ?4 and s.agent = ?5"""
+    rows = db.conn.execute(sql, [prompt.at, seconds, prompt.turn, prompt.session, prompt.agent])
+    # An earlier version may have cut or redacted all but its start in another way.
+    starts = {(prompt.turn, text[:30]) for text in texts}
+    return [(one, key) for one, key, text in rows if text in texts or (key, text[:30]) in starts]
 
 
 def undistilled(db: Database, sessions: Iterable[str]) -> list[int]:

@@ -35,7 +35,7 @@ from backtrail.transfer.owners import owner_of
 from backtrail.transfer.reading_ahead import ReadingAhead
 from backtrail.transfer.replaying import Replayer
 from backtrail.transfer.shaping import Family
-from backtrail.transfer.textfile import numbered_lines
+from backtrail.transfer.textfile import read_text
 
 
 class Transcript(NamedTuple):
@@ -137,14 +137,14 @@ class Importer:
     def _load(self, path: Path, form: sources.Format) -> None:
         now, load = self.store.clock.now(), self._loader().load
         if form == "jsonl":
-            lines = sources.lines_of(path, self._advance)
+            lines = sources.lines_of(path, self._advance, errors="surrogateescape")
             load(jsonl.read(path, lines, self.tally, now), revives=True)
         elif form == "claude-mem":
             load(claude_mem.read_database(path, self.switches, self.tally, now))
         elif form == "claude-mem export":
             load(claude_mem.read_export(path, self._text(path), self.switches, self.tally, now))
         elif form == "toon-memory":
-            lines = numbered_lines(path, self._advance)
+            lines = enumerate(self._text(path).splitlines(keepends=True), 1)
             load(toon_memory.read(path, lines, self._owner(path), self.tally, now))
         else:
             text, owner = self._text(path), self._owner(path)
@@ -155,7 +155,8 @@ class Importer:
         return Loader(self.store, self.switches, self.tally, self.is_trusted)
 
     def _text(self, path: Path) -> str:
-        return "".join(line for _, line in numbered_lines(path, self._advance))
+        self._advance(path.stat().st_size)
+        return read_text(path)
 
     def _owner(self, notes: Path) -> str | None:
         """The project that a file of notes is about; None for the user's own, which hold in all."""

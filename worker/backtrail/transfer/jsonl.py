@@ -22,11 +22,12 @@ from backtrail.base.errors import BadInput
 from backtrail.base.uids import stable_uid
 from backtrail.events.call import Action, Call, Outcome
 from backtrail.events.event import FileUse, Role
+from backtrail.hosts.history import LONGEST_LINE
 from backtrail.model import IN_FORCE, KINDS, LEARNED_KINDS, TYPES, Maker, Record, Standing
 from backtrail.privacy.redact import storable
 from backtrail.search.dates import instant
 from backtrail.transfer.incoming import Incoming, Tally
-from backtrail.transfer.textfile import LONGEST_LINE
+from backtrail.transfer.textfile import NOT_UNICODE
 
 _Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 _Listed = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
@@ -126,6 +127,8 @@ def objects(
     """Each with its place in the file."""
     for number, line in lines:
         try:
+            if re.search("[\udc80-\udcff]", line):  # These stand for bytes that are not text.
+                raise BadInput(NOT_UNICODE)
             if line.strip():
                 yield f"{path}, line {number}", json_object(line)
         except BadInput as error:

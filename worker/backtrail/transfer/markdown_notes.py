@@ -18,7 +18,13 @@ from backtrail.store.connection import Database
 from backtrail.transfer import jsonl
 from backtrail.transfer.incoming import Incoming
 
-_FRONT_MATTER = re.compile(r"(?s)\A--- *\n(.*?)\n--- *(?:\n|\Z)")
+MARKDOWN = (".md", ".markdown", ".mdc")
+
+# A tool may have put its own block before the file's. A later one must begin with a field.
+_FRONT_MATTER = re.compile(
+    r"(?s)\A--- *\n.*?\n--- *(?:\n|\Z)"
+    r"(?:\s*--- *\n(?=[a-z][\w-]*:)(?:[^\n]+\n)+?--- *(?:\n|\Z))*"
+)
 # Claude Code's MEMORY.md lists the files beside it.
 _INDEX_ENTRY = re.compile(r"\[[^\]]*\]\([^)/]*\.md\)")
 _GENERATED = re.compile(r"(?ms)^<claude-mem-context>.*?(?:</claude-mem-context>|\Z)")
@@ -61,7 +67,7 @@ def notes_in(db: Database, path: Path, text: str, project: str | None) -> list[N
     # Redacted whole, since a private span may cover many bullets.
     text = redact(text).replace("\xa0", " ").lstrip("\n")
     front = _FRONT_MATTER.match(text)
-    body, fields = (text[front.end() :], front[1]) if front else (text, "")
+    body, fields = (text[front.end() :], front[0]) if front else (text, "")
     name = re.search(r"(?m)^(?:name|title): *(.+)", fields)
     parts = [
         note(headline(f"{heading}: {gist}" if heading else gist), gist, heading, _joined(blocks))

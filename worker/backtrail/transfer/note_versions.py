@@ -17,9 +17,12 @@ ALIKE = 0.5
 Sketches = dict[str, str]
 
 
-def wanted(db: Database, before: Sketches, now: Sketches) -> tuple[set[str], Sketches]:
+def wanted(
+    db: Database, before: Sketches, now: Sketches, withheld: set[str]
+) -> tuple[set[str], Sketches]:
     """The uids that may be notes, and the sketches to keep until the file is read again."""
     forgotten, held = file_notes.forgotten(db), set(map(words_of, now))
+    forgotten |= set(map(words_of, withheld))
     lost = {uid: sketch for uid, sketch in before.items() if words_of(uid) in forgotten}
     edited = [sketch for uid, sketch in lost.items() if words_of(uid) not in held]
     refused = forgotten | file_notes.corrected(db)
@@ -30,7 +33,8 @@ def wanted(db: Database, before: Sketches, now: Sketches) -> tuple[set[str], Ske
         or not (words_of(uid) in refused or any(likeness(sketch, old) >= ALIKE for old in edited))
     }
     # Of one that was stored too, as its earlier wordings may be forgotten later.
-    return uids, {uid: s for uid, s in before.items() if records.is_known(db, uid)} | now
+    kept = {uid: s for uid, s in before.items() if uid in withheld or records.is_known(db, uid)}
+    return uids, kept | now
 
 
 def follow(db: Database, prefix: str, notes: list[Prepared]) -> None:

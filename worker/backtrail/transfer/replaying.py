@@ -6,11 +6,11 @@ from pathlib import Path
 
 from backtrail.base.home import Home
 from backtrail.base.place import Place
-from backtrail.capture.forgotten import Forgotten, Heard, by_turn, had_another_uid
 from backtrail.capture.recording import prepared_record, record_event
-from backtrail.events.gate import Gate
-from backtrail.events.pauses import Pauses, turn_mark
+from backtrail.capture.transcript_turns import Heard, TurnFilter, Verdict, by_turn, had_another_uid
+from backtrail.events.gate import Gate, Refusal
 from backtrail.events.switches import Switches
+from backtrail.events.withheld import Withheld
 from backtrail.model import Project, Record
 from backtrail.repo.past import PastPlace, PastPlaces
 from backtrail.store import record_lists, records, rewinds, sessions, tombstones, turns
@@ -20,6 +20,8 @@ from backtrail.transfer.incoming import EXCLUDED, HERE, Tally, in_batches
 from backtrail.transfer.shaping import Shaped, Start
 
 FORGOTTEN = "forgotten or expired"
+KEPT_OUT = "kept out by a pause, BACKTRAIL_DISABLE or a forgetting"
+BACKGROUND = "of another tool's background session"
 MOST_AT_ONCE = 16  # in one transaction, of about five milliseconds
 
 Ready = tuple[Heard, Project | None, records.Prepared | None]
@@ -31,12 +33,8 @@ class Replayer:
     ) -> None:
         """Private turns are noted in `scratch`, since a transcript's times are not its hooks'."""
         self._store, self._tally, self._places = store, tally, PastPlaces(store, switches)
-        paused = Pauses(home).paused_turns()
-        self._gate = Gate(
-            Home(scratch),
-            lambda: switches,
-            lambda event: "then" if turn_mark(event) in paused else None,
-        )
+        self._withheld = Withheld(home, tally.dry_run)
+        self._gate = Gate(self._withheld, Home(scratch), lambda: switches)
         self.sessions: set[str] = set()  # of the last replay
         self._pasts: dict[Start, tuple[PastPlace, float]] = {}
         with store.reading() as db:
@@ -47,28 +45,45 @@ class Replayer:
 
     def replay(self, shaped: Iterable[Shaped]) -> None:
         self.sessions.clear()
-        for batch in in_batches(self._unforgotten(self._admitted(shaped)), MOST_AT_ONCE):
+        for batch in in_batches(self._admitted(shaped), MOST_AT_ONCE):
             with self._store.reading() if self._tally.dry_run else self._store.writing() as db:
                 for ready in batch:
                     self._store_one(db, *ready)
         self._pasts.clear()
 
-    def _admitted(self, shaped: Iterable[Shaped]) -> Iterator[Shaped]:
-        for one in shaped:
-            heard, event = one.heard, one.heard.event
-            refusal = self._gate.admit(event, heard.moment.payload)
-            reasons = {
-                "said during a pause": refusal and refusal.pause,
-                "of another tool's background session": refusal and refusal.reason == "background",
-                EXCLUDED: refusal,
-                FORGOTTEN: event.at <= self._past_of(one.start)[1],
-                "private": heard.uids and not event.entry,
-            }
-            if reason := next((name for name, applies in reasons.items() if applies), None):
-                self._tally.skipped[reason] += len(heard.uids[:1])
-            elif event.entry or event.action == "notice":
-                is_masked = self._gate.private_words(event.session).words
-                yield one._replace(prepared=prepared_record(event)) if is_masked else one
+    def _admitted(self, shaped: Iterable[Shaped]) -> Iterator[Ready]:
+        filters = defaultdict[str, TurnFilter](lambda: TurnFilter(self._withheld))
+        for turn in by_turn(shaped, lambda one: one.heard):
+            turn_filter = filters[turn[0].start.session]
+            entries = [one.heard.event.entry for one in turn]
+            refusals = [self._gate.admit(one.heard.event) for one in turn]
+            with self._store.reading() as db:
+                verdict = turn_filter.judge(db, [one.heard for one in turn])
+            for one, entry, refusal in zip(turn, entries, refusals, strict=True):
+                start, heard, prepared = one
+                if reason := self._why_skipped(one, refusal, verdict, turn_filter):
+                    self._tally.skipped[reason] += len(heard.uids[:1])
+                elif heard.event.entry or heard.event.action == "notice":
+                    if heard.event.entry != entry:  # The gate has masked it.
+                        prepared = prepared_record(heard.event)
+                    project = None if self._tally.dry_run else self._past_of(start)[0].project()
+                    yield heard, project, prepared
+
+    def _why_skipped(
+        self, one: Shaped, refusal: Refusal | None, verdict: Verdict, turn_filter: TurnFilter
+    ) -> str | None:
+        heard, event = one.heard, one.heard.event
+        if refusal:
+            return BACKGROUND if refusal.reason == "background" else EXCLUDED
+        if event.at <= self._past_of(one.start)[1]:
+            turn_filter.keep_out(heard)
+            return FORGOTTEN
+        if verdict in ("kept out", "copy") and event.action != "rewind":
+            return KEPT_OUT if verdict == "kept out" else HERE
+        if verdict == "forgotten" and heard.is_only_in_transcripts:
+            return FORGOTTEN
+        is_revealing = event.action == "compacted" and not turn_filter.may_summarise(event)
+        return "private" if heard.uids and (is_revealing or not event.entry) else None
 
     def _past_of(self, start: Start) -> tuple[PastPlace, float]:
         """Where a session took place, and when it was forgotten."""
@@ -77,20 +92,6 @@ class Replayer:
             with self._store.reading() as db:
                 self._pasts[start] = past, tombstones.forgotten_at(db, start.session)
         return self._pasts[start]
-
-    def _unforgotten(self, admitted: Iterable[Shaped]) -> Iterator[Ready]:
-        forgotten = defaultdict[str, Forgotten](Forgotten)
-        for turn in by_turn(admitted, lambda one: one.heard):
-            with self._store.reading() as db:
-                is_forgotten = forgotten[turn[0].start.session].covers(
-                    db, [one.heard for one in turn]
-                )
-            for start, heard, prepared in turn:
-                if is_forgotten and heard.is_only_in_transcripts:
-                    self._tally.skipped[FORGOTTEN] += 1
-                    continue
-                project = None if self._tally.dry_run else self._past_of(start)[0].project()
-                yield heard, project, prepared
 
     def _store_one(
         self, db: Database, heard: Heard, project: Project | None, prepared: records.Prepared | None
@@ -116,4 +117,4 @@ class Replayer:
                 turns.adopt(db, twin, event.turn)
             return True
         is_of_0_1 = any(records.is_known(db, uid) for uid in heard.uids[1:])
-        return is_of_0_1 or turns.is_of_a_parent(db, event) or had_another_uid(db, heard)
+        return is_of_0_1 or had_another_uid(db, heard)

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from backtrail.base.errors import BadInput
 from backtrail.base.json_values import Json, string
 from backtrail.base.place import Place
-from backtrail.capture.forgotten import Heard
 from backtrail.capture.recording import prepared_record
+from backtrail.capture.transcript_turns import Heard
+from backtrail.hosts.accounts import account_of
 from backtrail.hosts.history import InADatabase, Moment, moments, rows_in
 from backtrail.hosts.host import Circumstances
 from backtrail.hosts.registry import HOSTS
@@ -54,6 +55,7 @@ def shaped(
     advance: Advance = lambda size: None,
 ) -> Iterator[Shaped]:
     host, starts = HOSTS[family.host], dict[str, Start]()
+    account = account_of(family.paths[0])
     for moment in _in_order(family, tally, advance):
         if (session := string(moment.payload.get("session_id"))) not in starts:
             folder = os.path.join("/", string(moment.payload.get("cwd")).replace("\0", ""))
@@ -67,8 +69,9 @@ def shaped(
             tally.skipped["of no session"] += 1
             continue
         heard = Heard.of(moment, event)
-        if not event.private:  # the gate reads a payload only for its private words
-            heard = replace(heard, moment=replace(moment, payload={}))
+        event.account = account
+        # The rest of the payload would only be carried from one process to the other.
+        heard = replace(heard, moment=replace(moment, payload={"tool_use_id": moment.call_id}))
         yield Shaped(start, heard, prepared_record(event))
 
 

@@ -14,11 +14,20 @@ from backtrail.hosts.host import Host
 from backtrail.hosts.packed import unpacked_lines
 from backtrail.hosts.registry import HOSTS
 from backtrail.transfer import jsonl, toon_memory
+from backtrail.transfer.markdown_notes import MARKDOWN
 from backtrail.transfer.textfile import numbered_lines
 
 Format = Literal["jsonl", "claude-mem", "claude-mem export", "toon-memory", "markdown"]
 
-_ANY_SOURCE = ("*.jsonl", "*.jsonl.zst", "*.md", "claude-mem.db", "data.toon")
+_ANY_SOURCE = (
+    "*.jsonl",
+    "*.jsonl.zst",
+    "*.md",
+    "*.markdown",
+    "*.mdc",
+    "claude-mem.db",
+    "data.toon",
+)
 
 
 def usual_places() -> dict[str, Path]:
@@ -59,17 +68,17 @@ def _is_database_of(host: Host, path: Path) -> bool:
 
 
 def lines_of(
-    path: Path, advance: Callable[[int], None] = lambda size: None
+    path: Path, advance: Callable[[int], None] = lambda size: None, errors: str = "replace"
 ) -> Iterator[tuple[int, str]]:
     if path.suffix == ".zst":
         yield from enumerate(unpacked_lines(path), 1)
         advance(path.stat().st_size)
     else:
-        yield from numbered_lines(path, advance)
+        yield from numbered_lines(path, advance, errors)
 
 
 def format_of(path: Path) -> Format | Host:
-    if path.suffix.lower() in (".md", ".markdown", ".mdc"):
+    if path.suffix.lower() in MARKDOWN:
         return "markdown"
     if path.suffix in (".gz", ".zip") or (
         path.suffix == ".zst" and not path.name.endswith(".jsonl.zst")

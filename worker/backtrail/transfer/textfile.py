@@ -6,18 +6,30 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from backtrail.base.errors import BadInput
+from backtrail.hosts.history import LONGEST_LINE
 
-# The rest of a longer line is skipped.
-LONGEST_LINE = 32 << 20
+NOT_UNICODE = "it is not in UTF-8; save the file in that encoding."
+
+
+def read_text(path: Path) -> str:
+    """Read a file that a person wrote. It is refused if any of it would be garbled."""
+    try:
+        data = path.read_bytes()
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{path}, line {line}: {NOT_UNICODE}") from None
 
 
 def numbered_lines(
-    path: Path, advance: Callable[[int], None] = lambda size: None
+    path: Path, advance: Callable[[int], None] = lambda size: None, errors: str = "replace"
 ) -> Iterator[tuple[int, str]]:
-    """Bytes that are not text become U+FFFD. `advance` hears how many more bytes were read."""
+    """`errors` is as for `open`, and `advance` hears how many more bytes were read."""
     try:
         with path.open("rb") as raw:
-            text = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), "replace")
+            text = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors)
             position = 0
             for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE), ""), 1):
                 rest = line
@@ -28,5 +40,7 @@ def numbered_lines(
                     advance(raw.tell() - position)
                     position = raw.tell()
             advance(max(path.stat().st_size - position, 0))
+    except UnicodeDecodeError:
+        raise BadInput(f"{path}: {NOT_UNICODE}") from None
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror}.") from None

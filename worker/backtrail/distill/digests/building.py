@@ -1,4 +1,4 @@
-"""Writes a digest's record, by rules or from a model's answer."""
+"""Writes a digest's record."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -30,28 +30,14 @@ def uid_of(span: Span, children: list[Record]) -> str:
 
 
 def rebuild(db: Database, span: Span) -> None:
-    """By rules. A model follows only where one wrote the children, so never for an import."""
     children, record_id = digests.children(db, span), digests.record_of(db, span)
-    wants_model = len(children) > 1 and any(c.made_by == "model" and c.batch_id for c in children)
     if children:
-        record_id = _save(db, span, children, _by_rules(db, span, children), by_model=False)
+        record_id = _save(db, span, children, _by_rules(db, span, children))
     elif record_id:
         records.delete(db, [record_id])
-    digests.mark_built(db, span, record_id if children else None, wants_model)
+    digests.mark_built(db, span, record_id if children else None)
     if span.parent:
         digests.mark_stale(db, span.parent)
-
-
-def save_answer(db: Database, span: Span, asked: list[Record], answer: Digest | None) -> None:
-    """Without an answer, or if the children have changed meanwhile, what the rules wrote stays."""
-    if digests.children(db, span) != asked:
-        return rebuild(db, span)
-    if answer:
-        _save(db, span, asked, answer, by_model=True)
-    digests.mark_built(db, span, digests.record_of(db, span), wants_model=False)
-    if answer and span.parent:
-        digests.mark_stale(db, span.parent)
-    return None
 
 
 def credited(record: Record) -> str:
@@ -76,7 +62,7 @@ def _by_rules(db: Database, span: Span, children: list[Record]) -> Digest:
     return Digest(title, f"{count(len(children), unit)}.", highlights, tuple(t.id for t in told))
 
 
-def _save(db: Database, span: Span, children: list[Record], said: Digest, by_model: bool) -> int:
+def _save(db: Database, span: Span, children: list[Record], said: Digest) -> int:
     last, final_day = children[-1], span.end - timedelta(1)
     period = (f"{span.start}", f"{span.start} to {final_day.day}", f"{span.start:%B %Y}")[
         span.level
@@ -86,13 +72,13 @@ def _save(db: Database, span: Span, children: list[Record], said: Digest, by_mod
         uid=uid_of(span, children),
         title=f"{period}: {said.title}",
         text=said.narrative,
-        facts=said.facts or ([said.title] if by_model else []),
+        facts=said.facts,
         at=last.at,
         utc_offset=last.utc_offset,
         project_id=span.project_id,
         sources=[*(child.id for child in children), *said.threads],
         origin=trust.origin_of(children),
-        made_by="model" if by_model else "rules",
+        made_by="rules",
         batch_id=max(child.batch_id or 0 for child in children) or None,
     )
     if record_id := digests.record_of(db, span) or records.id_of(db, digest.uid):

@@ -13,7 +13,7 @@ from backtrail.hosts import talk
 from backtrail.llm.request import Request
 from backtrail.model import IN_FORCE, Record
 from backtrail.search.small_talk import is_real
-from backtrail.store import lessons, studies
+from backtrail.store import lessons, sessions, studies
 from backtrail.store.connection import Database
 from backtrail.store.studies import Turn
 
@@ -29,14 +29,17 @@ _INSTRUCTIONS = Path(__file__).with_name("instructions.md").read_text(encoding="
 
 @dataclass
 class Passage:
-    """Turns of one project, for one request."""
+    """Turns of one project and one account, for one request."""
 
     turns: list[Turn]
     entries: list[Record]
 
 
 def passages(db: Database, turns: list[Turn]) -> Iterator[Passage]:
-    for _, own in groupby(sorted(turns, key=lambda t: t.project_id), lambda t: t.project_id):
+    def owner(turn: Turn) -> tuple[int, str]:
+        return turn.project_id, sessions.account(db, turn.session_id)
+
+    for _, own in groupby(sorted(turns, key=owner), owner):
         passage = Passage([], [])
         for turn in own:
             if len(passage.entries) >= MOST_ENTRIES:
@@ -81,6 +84,7 @@ def build_request(entries: list[Record], shown: list[Record], catching_up: bool 
         catching_up,
         {entry.citation: entry.uid for entry in entries}
         | {lesson.citation: stable_uid(lesson.text) for lesson in shown},
+        entries[0].session_id if entries else None,
     )
 
 

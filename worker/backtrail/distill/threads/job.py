@@ -14,7 +14,7 @@ from backtrail.llm.failures import NotAsked
 from backtrail.llm.reading import as_text, missing_fields
 from backtrail.llm.request import STRING, Request, Schema
 from backtrail.model import Progress, Record, Summary
-from backtrail.store import records, studies, threads
+from backtrail.store import records, sessions, studies, threads
 from backtrail.store.connection import Database
 
 PROMPT_VERSION = 1  # raise it with any change that would change the answers
@@ -59,8 +59,10 @@ class ThreadJob(OccasionalJob):
         if len(thread.sources) < LEAST_TURNS or not thread.files or thread.change in self._given_up:
             return False
         (last,) = records.get(db, [max(thread.sources)])
+        accounts = {sessions.account(db, one.session_id) for one in records.get(db, thread.sources)}
         return (
-            studies.was_captured_live(db, last.turn_id or 0)
+            len(accounts) == 1
+            and studies.was_captured_live(db, last.turn_id or 0)
             and not threads.is_under_way(db, thread, db.clock.now() - 3 * IDLE_SECONDS)
             and not self._is_switched_off(thread)
         )
@@ -81,9 +83,8 @@ def _request(thread: Record, summaries: list[Record], language: str) -> Request:
     )
     closing = f"Write the JSON object now, in {language or 'the language of the log'}."
     uids = (thread.uid, summaries[-1].uid)
-    return Request(
-        "threads", PROMPT_VERSION, uids, _INSTRUCTIONS, f"{element('log', log)}\n{closing}"
-    )
+    text, session_id = f"{element('log', log)}\n{closing}", summaries[-1].session_id
+    return Request("threads", PROMPT_VERSION, uids, _INSTRUCTIONS, text, session_id=session_id)
 
 
 def _line(record: Record, length: int) -> str:

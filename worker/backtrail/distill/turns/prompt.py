@@ -52,6 +52,7 @@ def build_request(work: Work, language: str) -> Request:
         user="\n".join(parts),
         catching_up=work.batch.is_catching_up,
         citations={record.citation: record.uid for record in (*work.related, *shown)},
+        session_id=work.turn[0].session_id,
     )
 
 

@@ -25,8 +25,6 @@ class Rewinds:
             if replaced is not None and parent:
                 self._branches[row.uuid] = replaced
             return None
-        if any(uuid == row.uuid for _, uuid, _ in self.prompts):  # written again, on a resume
-            return None
         undone = [] if replaced is None else self.prompts[replaced:]
         self.prompts[len(self.prompts) - len(undone) :] = [(parent, row.uuid, row.at)]
         self._positions = {parent: n for n, (parent, _, _) in enumerate(self.prompts)}

@@ -14,6 +14,8 @@ from backtrail.hosts.words import LatestWords
 class Reader:
     def __init__(self, bookmark: Json) -> None:
         self._rewinds = Rewinds(bookmark.get("prompts", []))
+        self._seen: set[str] = set()  # These are the uuids of the rows so far.
+        self._since: float = bookmark.get("since", 0)  # An earlier reader has seen what is older.
         self._turn: str | None = None
         self._former_turn: str | None = None
         self._latest: Moment | None = None
@@ -27,10 +29,15 @@ class Reader:
     def bookmark(self, row: Json) -> Json | None:
         seen = Row(row)
         begins_turn = seen.is_a_prompt and not seen.is_queued and seen.at is not None
-        return {"prompts": list(self._rewinds.prompts)} if begins_turn else None
+        if not begins_turn or self._is_repeated(seen):
+            return None
+        return {"prompts": list(self._rewinds.prompts), "since": (seen.at or 0) - 1}
 
     def read(self, row: Json) -> Iterator[Moment]:
         seen = Row(row)
+        if self._is_repeated(seen):
+            return
+        self._seen.add(seen.uuid)
         undone_since = self._rewinds.follow(seen)
         if seen.is_a_helpers:
             self._helpers.add(str(seen.subagent))
@@ -49,6 +56,14 @@ class Reader:
 
     def finish(self) -> Iterator[Moment]:
         return self._words.last()
+
+    def _is_repeated(self, row: Row) -> bool:
+        """The client sometimes writes old rows again, under the id of the latest prompt."""
+        if not row.uuid or row.at is None:
+            return False
+        if row.is_a_prompt and any(row.uuid == uuid for _, uuid, _ in self._rewinds.prompts):
+            return True
+        return row.uuid in self._seen or (row.at < self._since and not row.is_a_prompt)
 
     def _read_model(self, row: Row, now: Moment) -> Iterator[Moment]:
         if command := self._command:

@@ -30,6 +30,7 @@ class Codex(Host):
     title = "Codex"
     describers = tools.DESCRIBERS
     instruction_files = ("AGENTS.md",)
+    tool_names = dict.fromkeys(("exec_command", "shell", "shell_command"), "Bash")
     most_context_tokens = 2_400  # past 2,500 tokens of four bytes, it cuts the middle out
     worktree_patterns = (r".*/\.codex/worktrees/[^/]+/(?P<name>[^/]+)",)
 

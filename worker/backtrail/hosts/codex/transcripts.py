@@ -1,7 +1,7 @@
 """Codex's transcripts.
 
-A message stands in one of three forms: as an item, as an event, or in the oldest files only as what
-the model was sent. Those files have a time in their first row alone, and no wrapper around a row.
+A message stands in one of three forms: as an item, as an event, or only as what the model was sent.
+The oldest files have a time in their first row alone, and no wrapper around a row.
 """
 
 import re
@@ -15,6 +15,7 @@ from backtrail.hosts.words import LatestWords
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _HELPERS = ("memory_consolidation", "guardian_review", "compact", {"other": "guardian"})
+_ADDED_BY_THE_CLIENT = ("<user_instructions>", "# AGENTS.md instructions", "<skill>")
 _FOLDER = re.compile(r"(?s)<environment_context>.*?(?:<cwd>|working directory: )([^<\n]+)")
 
 
@@ -28,6 +29,8 @@ class _Known:
     commit: str = ""
     headless: bool = False
     has_items: bool = False
+    has_events: bool = False  # Its messages are items or events, so what was sent is a repeat.
+    copied_at: float | None = None  # This is set while the rows are a fork's copy of its parent.
     began_at: float | None = None  # of a file in the oldest form
     rows: int = 0
     prompts: list[float] = field(default_factory=list)  # the times of those in force
@@ -38,6 +41,7 @@ class Reader:
         self._known = _Known(**bookmark)
         self._calls: dict[str, Json] = {}  # that wait for their output
         self._words = LatestWords()
+        self._sent: list[Moment] = []  # These prompts count unless an event tells them too.
 
     def bookmark(self, row: Json) -> Json | None:
         if mapping(row.get("payload")).get("type") != "task_started":
@@ -50,16 +54,53 @@ class Reader:
             known.began_at = at
             self._begin(row)
         elif row.get("type") == "session_meta" and not known.common.get("session_id"):
-            self._begin(data)  # a fork goes on with its parent's
+            self._begin(data)
+            if data.get("forked_from_id") and at is not None:
+                yield self._moment(at).named("SessionStart", source="fork")
+        elif row.get("type") == "session_meta":
+            is_the_parents = data.get("id") != known.common.get(
+                "agent_id", known.common["session_id"]
+            )
+            known.copied_at = at if is_the_parents else None
+        elif known.copied_at is not None and self._is_past_the_copy(data, at):
+            known.copied_at = None
         if known.began_at is not None:
             data, at = row, known.began_at + known.rows
         known.common["turn_id"] = data.get("turn_id") or known.common.get("turn_id")
         known.rows += 1
-        if at is not None:
+        if at is not None and known.copied_at is None:
             yield from self._read_data(data, self._moment(at))
 
     def finish(self) -> Iterator[Moment]:
-        return self._words.last()
+        yield from self._flush_sent()
+        yield from self._words.last()
+
+    def _is_past_the_copy(self, data: Json, at: float | None) -> bool:
+        """The copy is stamped anew, all at once. A UUID of version 7 still tells its age."""
+        common = self._known.common
+        turn, own = (
+            string(data.get("turn_id")),
+            string(common.get("agent_id", common["session_id"])),
+        )
+        if turn[14:15] == own[14:15] == "7":
+            return turn > own
+        begins_turn = data.get("type") in ("task_started", "user_message") or "role" in data
+        return begins_turn and at is not None and at > (self._known.copied_at or 0) + 1
+
+    def _flush_sent(self) -> Iterator[Moment]:
+        sent, self._sent = self._sent, []
+        for prompt in sent:
+            yield from self._message(prompt, True, prompt.payload["prompt"])
+
+    def _read_sent(self, data: Json, now: Moment) -> Iterator[Moment]:
+        text = _text_of(data)
+        if folder := _FOLDER.match(text):
+            self._known.common["cwd"] = self._known.common["cwd"] or folder[1]
+        elif data.get("role") == "assistant":
+            yield from self._flush_sent()
+            yield from self._message(now, False, text)
+        elif data.get("role") == "user" and not text.startswith(_ADDED_BY_THE_CLIENT):
+            self._sent.append(now.named("UserPromptSubmit", prompt=text))
 
     def _begin(self, meta: Json) -> None:
         known, git, source = self._known, mapping(meta.get("git")), mapping(meta.get("source"))
@@ -77,15 +118,17 @@ class Reader:
 
     def _read_data(self, data: Json, now: Moment) -> Iterator[Moment]:
         kind, call_id = string(data.get("type")), string(data.get("call_id"))
-        if item := mapping(data.get("item")):
+        item = mapping(data.get("item"))
+        if kind == "user_message" or item.get("type") == "UserMessage":
+            self._known.has_events, self._sent = True, []
+        elif kind in (*_CALLS, "agent_message", "task_complete", "turn_aborted"):
+            yield from self._flush_sent()
+        if item:
             yield from self._read_item(item, now)
         elif kind in ("user_message", "agent_message") and not self._known.has_items:
             yield from self._message(now, kind == "user_message", string(data.get("message")))
-        elif kind == "message" and self._known.began_at is not None:
-            if folder := _FOLDER.match(_text_of(data)):
-                self._known.common["cwd"] = folder[1]
-            elif not _text_of(data).startswith("<user_instructions>"):
-                yield from self._message(now, data.get("role") == "user", _text_of(data))
+        elif kind == "message" and not self._known.has_events:
+            yield from self._read_sent(data, now)
         elif kind in _CALLS:
             yield from self._words.narration()
             if data.get("name") != "exec":  # a script's commands are items of their own
@@ -114,7 +157,7 @@ class Reader:
             yield from self._words.reply()
             self._known.prompts.append(now.at)
             yield now.named("UserPromptSubmit", prompt=text)
-        else:
+        elif text != self._words.text:
             yield from self._words.narration()
             self._words.hold(now, text)
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from backtrail.base.json_values import string
+from backtrail.base.json_values import Json, mapping, string
 
 # By these names, it sends much of the shared format. Each has the script that is run for it.
 EVENTS = {
@@ -37,3 +37,14 @@ def iso_time(given: object) -> str:
         return string(given)
     time = datetime(1970, 1, 1) + timedelta(milliseconds=given)
     return time.isoformat(timespec="milliseconds") + "Z"
+
+
+def stop_reason(row: Json) -> str | None:
+    """Return the reason with which the hooks at a turn's end made it go on, or "" if they did not.
+
+    For any other row of a transcript, return None.
+    """
+    data = mapping(row.get("data"))
+    if row.get("type") != "hook.end" or data.get("hookType") not in ("agentStop", "subagentStop"):
+        return None
+    return string(mapping(data.get("output")).get("reason")).strip()

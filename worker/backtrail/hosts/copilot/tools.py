@@ -15,7 +15,7 @@ from backtrail.hosts.host import Describer
 from backtrail.privacy.cleaning import clean
 
 # As the transcript has them.
-_NAMES = {
+NAMES = {
     "bash": "Bash",
     "powershell": "Bash",
     "view": "Read",
@@ -48,7 +48,7 @@ def call_id(time: str, given: object) -> str:
 
 def shared_call(name: str, given: object, text: str, error: str | None, diff: str = "") -> Json:
     """The fields of a tool hook's payload."""
-    tool = _NAMES.get(name) or re.sub(r"^(.+)-([^-]+)$", r"mcp__\1__\2", name[:200])
+    tool = NAMES.get(name) or re.sub(r"^(.+)-([^-]+)$", r"mcp__\1__\2", name[:200])
     if isinstance(given, str) and tool in ("Edit", "apply_patch"):
         tool, given = "apply_patch", {"input": given}
     elif tool in ("Read", "Edit", "Write"):

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 
 from backtrail.base.json_values import Json, mapping, string
+from backtrail.base.uids import stable_uid
 from backtrail.hosts import stamps
 from backtrail.hosts.copilot import hooks, tools
 from backtrail.hosts.history import Moment, time_of
+from backtrail.hosts.speakers import CONTINUATION
 
 _FROM_HOOKS = re.compile(
     r'(?:\A|\n\n)(?:Tool "[^"\n]*" \w+\. )?Additional guidance from postToolUse\w* hooks:\n'
@@ -23,6 +25,7 @@ class _Known:
     branch: str = ""
     commit: str = ""
     headless: bool = False
+    stop_reason: str = ""  # This is a hash of what a hook said to make the agent go on.
     turns: dict[str, str] = field(default_factory=dict)  # by subagent; the session's own under ""
 
 
@@ -48,6 +51,8 @@ class Reader:
         now = Moment(string(row.get("id")), at, {"agent_id": agent or None})
         if kind in ("session.start", "session.resume"):
             self._begin(data)
+        elif (reason := hooks.stop_reason(row)) is not None:
+            self._known.stop_reason = reason and stable_uid(reason)
         elif kind == "hook.start":
             self._note_hook(agent, string(data.get("hookType")), mapping(data.get("input")))
         elif kind == "user.message":
@@ -91,6 +96,8 @@ class Reader:
             now = replace(now, is_queued=True)
         else:
             self._known.turns[agent] = stamps.turn_key(now.id, text)
+        if stable_uid(text.strip()) == self._known.stop_reason:
+            source, self._known.stop_reason = CONTINUATION, ""
         return now.named("UserPromptSubmit", prompt=text, source=source)
 
     def _read_work(self, kind: object, data: Json, now: Moment) -> Iterator[Moment]:

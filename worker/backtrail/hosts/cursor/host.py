@@ -24,6 +24,7 @@ class Cursor(Host):
     title = "Cursor"
     describers = tools.DESCRIBERS
     instruction_files = ("AGENTS.md", ".cursorrules")
+    tool_names = tools.NAMES
     most_context_tokens = 10_000  # it drops more than 10,000 characters; see recall/page.py
     events_without_context = ("afterFileEdit", "subagentStart")
     shows_messages = False
@@ -51,10 +52,9 @@ class Cursor(Host):
             raise Uneventful
         roots = [envelope.env.get("CLAUDE_PROJECT_DIR"), *items(payload.get("workspace_roots"))]
         folder = storable(next(filter(None, map(string, roots)), ""))
-        conversation = string(payload.get("conversation_id") or payload.get("session_id"))
         shared = {key: payload.get(key) for key in ("prompt", "reason", "tool_use_id")}
         shared |= {"hook_event_name": EVENTS[name][0], "cwd": payload.get("cwd") or folder}
-        shared |= lineage.placed(home, folder, name, conversation) | _particulars(name, payload)
+        shared |= lineage.placed(home, folder, name, payload) | _particulars(name, payload)
         return Circumstances(envelope.id, envelope.at, folder), shared
 
     def answer(self, event_name: str, context: str = "", message: str = "") -> bytes:

@@ -14,7 +14,7 @@ from backtrail.hosts.calls import ToolUse, as_text
 from backtrail.hosts.host import Describer
 from backtrail.privacy.spans import has_private
 
-_NAMES = {
+NAMES = {
     "Shell": "Bash",
     "Fetch": "WebFetch",
     "ListMcpResources": "ListMcpResourcesTool",
@@ -58,7 +58,7 @@ def shared_edit(payload: Json) -> Json:
 
 def _name(tool: str, output: str) -> str:
     if (name := tool.removeprefix("MCP:")) == tool:
-        return _NAMES.get(tool, tool)
+        return NAMES.get(tool, tool)
     is_ours = _OUR_RESULTS.search(output) if name == "search" else name in _OURS
     return f"mcp__backtrail__{name}" if is_ours else f"mcp__{name}"
 

@@ -15,6 +15,7 @@ from backtrail.events.event import Envelope
 from backtrail.hosts import scripted, stamps
 from backtrail.hosts.gemini import rows, tools
 from backtrail.hosts.host import Circumstances, Host, process_id
+from backtrail.hosts.speakers import CONTINUATION
 from backtrail.privacy.redact import storable
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class Gemini(Host):
     title = "Gemini CLI"
     describers = tools.DESCRIBERS
     instruction_files = ("GEMINI.md",)
+    tool_names = tools.NAMES
     most_context_tokens = 10_000  # it sets no limit
     worktree_patterns = (r"(?P<root>.+?)/\.gemini/worktrees/[^/]+",)
     transcript_patterns = ("chats/*.jsonl",)
@@ -56,9 +58,12 @@ class Gemini(Host):
             turn, found = stamps.Turn(headless=scripted.was_given_a_prompt(process_id(pid))), {}
         elif name == "BeforeAgent":
             prompt = rows.typed(string(payload.get("prompt")))
-            key = stamps.turn_key(reduce(rows.stamp_after, _tail(payload), "") or time, prompt)
+            tail = _tail(payload)
+            key = stamps.turn_key(reduce(rows.stamp_after, tail, "") or time, prompt)
             turn = stamps.Turn(key, headless=scripted.was_given_a_prompt(process_id(pid)))
             found = {"hook_event_name": "UserPromptSubmit", "prompt": prompt}
+            if _continues_the_turn(tail, time, turn.headless):
+                found["source"] = CONTINUATION
             stamps.begin(home, session, time, turn)
         else:
             turn = stamps.current(home, session, time)
@@ -74,12 +79,23 @@ class Gemini(Host):
             known, chats = {"session": chats.name}, chats.parent
         with suppress(OSError, ValueError):
             known["folder"] = chats.with_name(".project_root").read_text(encoding="utf-8").strip()
+            known["typing_log"] = str(chats.with_name("logs.json"))
         return known
 
 
 def _tail(payload: Json, transcript: str = "") -> list[Json]:
     transcript = transcript or string(payload.get("transcript_path"))
     return rows.since_last_answer(transcript, string(payload.get("timestamp")))
+
+
+def _continues_the_turn(tail: list[Json], time: str, is_a_script: bool) -> bool:
+    """Return whether the prompt is another hook's order to go on, which comes with no mark."""
+    if not (tail and rows.is_an_answer(tail[0])):
+        return False
+    if is_a_script:  # A script gives one prompt to each run.
+        return reduce(rows.stamp_after, tail, "") == tail[0].get("id")
+    objections = (string(row.get("timestamp")) for row in tail if rows.is_a_hooks_objection(row))
+    return any(0 <= stamps.seconds_between(then, time) < 1 for then in objections)
 
 
 def _reply(payload: Json) -> Json:

@@ -5,12 +5,8 @@ Gemini CLI writes each at once, and a message again whenever its calls change.
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator
-from contextlib import suppress
-
 from backtrail.base.json_values import Json, items, mapping, string
-from backtrail.base.tails import lines_backwards
+from backtrail.base.tails import rows_backwards
 from backtrail.hosts.gemini.tools import without_hook_context
 
 TRANSCRIPT_END = 16 << 20  # an edit's row holds its file twice
@@ -48,19 +44,19 @@ def with_restarts(stamp: str, row: Json) -> str:
     return stamp.removesuffix("+") if is_compacted else stamp
 
 
+def is_a_hooks_objection(row: Json) -> bool:
+    """In a terminal, this row comes just before the prompt by which a hook continues the turn."""
+    is_a_warning = row.get("type") == "warning"
+    return is_a_warning and text_of(row.get("content")).startswith("Agent execution blocked:")
+
+
 def since_last_answer(transcript: str, time: str) -> list[Json]:
     """As the file stood at that time: from its latest answer on, or else from its start."""
     found: list[Json] = []
-    for row in _backwards(transcript):
+    for row in rows_backwards(transcript, TRANSCRIPT_END):
         found.append(row)
         if string(row.get("timestamp")) > time:
             found.clear()
         elif is_an_answer(row):
             break
     return found[::-1]
-
-
-def _backwards(transcript: str) -> Iterator[Json]:
-    for line in lines_backwards(transcript, TRANSCRIPT_END):
-        with suppress(ValueError, RecursionError):
-            yield mapping(json.loads(line))

@@ -1,13 +1,18 @@
 """Gemini CLI's transcripts."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
 from backtrail.base.json_values import Json, items, mapping, string
 from backtrail.hosts import stamps
 from backtrail.hosts.gemini import rows, tools
 from backtrail.hosts.history import Moment, time_of
+from backtrail.hosts.speakers import CONTINUATION
 from backtrail.hosts.words import LatestWords
 
 # What the client says in the user's name, with no hook.
@@ -29,6 +34,9 @@ class _Known:
     subagent: str | None = None
     stamp: str = ""
     turn: str | None = None
+    typing_log: str = ""  # The client notes in this file all that is typed at its terminal.
+    headless: bool = False
+    was_objected_to: bool = False  # A hook has objected to the latest answer.
 
 
 class Reader:
@@ -55,7 +63,10 @@ class Reader:
         elif self._may_be_a_prompt(row):
             self._prompt = row
             yield from self._words.reply()
+        elif rows.is_a_hooks_objection(row):
+            known.was_objected_to = True
         elif rows.is_an_answer(row):
+            known.was_objected_to = False
             yield from self._answer(row)
         elif not known.folder and (folder := _FOLDER.search(rows.text_of(row.get("content")))):
             known.folder = folder[1]
@@ -75,13 +86,31 @@ class Reader:
         return bool(text) or any("text" not in part for part in parts)
 
     def _begin_turn(self, row: Json) -> Iterator[Moment]:
-        prompt = rows.typed(rows.text_of(row.get("content")))
-        self._known.turn = stamps.turn_key(self._known.stamp, prompt)
+        known, prompt = self._known, rows.typed(rows.text_of(row.get("content")))
+        is_mid_run = bool(known.turn) and not known.stamp.endswith("+")
+        known.turn = stamps.turn_key(known.stamp, prompt)
+        shown = rows.typed(rows.text_of(row.get("displayContent")))
         # The user typed something else, and a command or a hook made this of it.
-        shown = rows.typed(rows.text_of(row.get("displayContent"))).partition("@")[0]
-        source = None if prompt.startswith(shown.strip()) else "system"
+        is_made = not prompt.startswith(shown.partition("@")[0].strip())
+        was_typed = not known.typing_log or (shown or prompt) in self._typed
+        follows_a_call = "displayContent" in row and not shown
+        source = "system" if is_made else None
+        if known.was_objected_to and (is_made or follows_a_call):
+            source = CONTINUATION
+        elif is_mid_run and known.headless and not was_typed:
+            source = CONTINUATION if is_made else "system"  # An editor's prompts look the same.
+        else:
+            known.headless = not was_typed
+        known.was_objected_to = False
         if now := self._moment(row):
             yield now.named("UserPromptSubmit", prompt=prompt, source=source)
+
+    @cached_property
+    def _typed(self) -> set[str]:
+        with suppress(OSError, ValueError):
+            entries = items(json.loads(Path(self._known.typing_log).read_bytes()))
+            return {string(mapping(entry).get("message")).strip() for entry in entries}
+        return set()
 
     def _answer(self, row: Json) -> Iterator[Moment]:
         calls, text = items(row.get("toolCalls")), rows.text_of(row.get("content"))
@@ -105,7 +134,9 @@ class Reader:
         known, at = self._known, time_of(row)
         common = {"session_id": known.session, "cwd": known.folder, "agent_id": known.subagent}
         payload = common | {"prompt_id": known.turn}
-        return None if at is None else Moment(string(row.get("id")), at, payload)
+        if at is None:
+            return None
+        return Moment(string(row.get("id")), at, payload, headless=known.headless)
 
 
 def _payload_of(call: Json) -> Json:

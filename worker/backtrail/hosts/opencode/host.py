@@ -21,6 +21,7 @@ class Opencode(Host):
     title = "opencode"
     describers = tools.DESCRIBERS
     instruction_files = ("AGENTS.md",)  # CLAUDE.md only where there is none
+    tool_names = parts.NAMES
     most_context_tokens = 10_000
 
     @property

@@ -7,7 +7,7 @@ import re
 
 from backtrail.base.json_values import Json, items, mapping, string
 
-_NAMES = {
+NAMES = {
     "bash": "Bash",
     "read": "Read",
     "edit": "Edit",
@@ -80,4 +80,4 @@ def _name(tool: str, given: Json) -> str:
     """An MCP tool is named SERVER_TOOL."""
     if tool == "read_mcp_resource" and given.get("server") == "backtrail":
         return "mcp__backtrail__resource"
-    return _NAMES.get(tool) or (f"mcp__{tool.replace('_', '__', 1)}" if "_" in tool else tool)
+    return NAMES.get(tool) or (f"mcp__{tool.replace('_', '__', 1)}" if "_" in tool else tool)

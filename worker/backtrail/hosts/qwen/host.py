@@ -9,7 +9,7 @@ from backtrail.base.json_values import Json, mapping, string
 from backtrail.events.call import Outcome
 from backtrail.events.event import Envelope
 from backtrail.hosts import scripted, stamps
-from backtrail.hosts.gemini.tools import DESCRIBERS
+from backtrail.hosts.gemini.tools import DESCRIBERS, NAMES
 from backtrail.hosts.host import Circumstances, Host, Uneventful, process_id
 from backtrail.hosts.qwen import prompts, tools
 
@@ -26,6 +26,7 @@ class Qwen(Host):
     title = "Qwen Code"
     describers = DESCRIBERS
     instruction_files = ("QWEN.md", "AGENTS.md")
+    tool_names = NAMES | tools.NAMES
     most_context_tokens = 10_000  # it sets no limit
     worktree_patterns = (r"(?P<root>.+?)/\.qwen/worktrees/[^/]+",)
     transcript_patterns = ("chats/*.jsonl",)
@@ -72,6 +73,7 @@ class Qwen(Host):
 def _particulars(payload: Json) -> Json:
     # A subagent's transcript does not say in which turn it worked.
     found = {"prompt_id": payload.get("agent_id") or payload.get("prompt_id")}
+    found["is_background"] = string(payload.get("agent_id")).startswith(tools.OWN_AGENTS)
     if "prompt" in payload:
         found |= prompts.shared_prompt(string(payload["prompt"]), payload.get("submitted_prompt"))
     elif "tool_name" in payload:

@@ -13,7 +13,9 @@ DECLINED = re.compile(
 )
 INTERRUPTED = re.compile(r".{0,200}\[Operation Cancelled\]")
 
-_NAMES = {
+# It runs these by itself, to keep its own memory and skills.
+OWN_AGENTS = ("managed-auto-memory-", "managed-skill-")
+NAMES = {
     "edit": "Edit",
     "agent": "Agent",
     "task": "Agent",
@@ -37,7 +39,7 @@ def shared_call(name: str, given: Json, response: Json) -> Json:
         response = {"llmContent": run[0]}
     elif name == "write_file" and not shown.get("originalContent"):
         response = response | {"returnDisplay": {"isNewFile": True}}
-    call = geminis.shared_call(_NAMES.get(name, name), given, response)
+    call = geminis.shared_call(NAMES.get(name, name), given, response)
     if name == "run_shell_command" and text.startswith("Background shell started"):
         call["tool_response"] = shared_tools.STILL_RUNNING
     elif name == "agent" and shown.get("status") == "background":

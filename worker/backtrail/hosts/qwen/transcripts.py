@@ -84,6 +84,7 @@ class Reader:
     def _moment(self, row: Json, at: float) -> Moment:
         agent = row.get("agentId")
         payload = {"session_id": row.get("sessionId"), "cwd": row.get("cwd"), "agent_id": agent}
+        payload["is_background"] = string(agent).startswith(tools.OWN_AGENTS)
         return Moment(
             string(row.get("uuid")) or str(at),
             at,

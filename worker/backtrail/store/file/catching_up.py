@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from backtrail.events.masks import PRIVATE
+from backtrail.model import Record
 from backtrail.store import (
     batches,
     erasing,
@@ -24,7 +26,7 @@ FINAL_TOMBSTONES = """select uid, at from tombstones where not has_expired
 
 @dataclass(frozen=True)
 class Since:
-    """What a copy must respect. It holds no content."""
+    """What a copy must respect."""
 
     tombstones: list[tuple[str, float]] = field(default_factory=list)
     projects: list[str] | None = None  # the keys of those that still exist, if that is known
@@ -32,14 +34,18 @@ class Since:
     last_change: int = 0
     hidden: list[str] = field(default_factory=list)  # uids, which a person may yet restore
     on_hubs: list[shares.OnHub] = field(default_factory=list)
+    masked: list[Record] = field(default_factory=list)  # A copy may have them unmasked.
 
 
 def since(db: Database) -> Since:
     keys = [row[0] for row in db.execute("select key from projects")]
     hidden = [one.row["uid"] for one in hidden_records.every(db) if one.was_named]
-    return Since(
-        db.execute(FINAL_TOMBSTONES).fetchall(), keys, *marks(db), hidden, shares.on_hubs(db)
+    where = (
+        "r.id in (select rowid from records_fts('private')) and instr(title || text || terms, ?)"
     )
+    masked = records.select(db, where, [PRIVATE])
+    final = db.execute(FINAL_TOMBSTONES).fetchall()
+    return Since(final, keys, *marks(db), hidden, shares.on_hubs(db), masked)
 
 
 def marks(db: Database) -> tuple[int, int]:
@@ -51,6 +57,11 @@ def marks(db: Database) -> tuple[int, int]:
 def catch_up(db: Database, now: Since, note_share: Callable[[float], object]) -> None:
     for on_hub in now.on_hubs:
         shares.recall_hub(db, on_hub)
+    for masked in now.masked:
+        for old in records.get(db, [records.id_of(db, masked.uid) or 0]):
+            texts = ("title", "text", "call", "facts", "concepts", "files")
+            if (new := replace(old, **{name: getattr(masked, name) for name in texts})) != old:
+                records.rewrite(db, old.id, new)
     db.conn.executemany("insert or replace into tombstones values (?, ?, 0)", now.tombstones)
     sql = "select id from tombstones cross join records using (uid) where not has_expired"
     forgotten = [row[0] for row in db.execute(sql)]

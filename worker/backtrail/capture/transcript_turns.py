@@ -1,0 +1,147 @@
+"""Decides what may be taken from each turn of a transcript, live or in an import.
+
+A transcript holds all that happened, also while Backtrail was off, and a fork's begins with a copy
+of another session. A tombstone stops only its own uid, and the agent's narration, which may never
+have been stored, often says the same in other words.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar
+
+from backtrail.capture.recording import is_only_in_transcripts, prepared_record
+from backtrail.events.event import Event
+from backtrail.events.withheld import SAME_MOMENT, Withheld, prompt_marks, turn_mark
+from backtrail.hosts.history import Moment
+from backtrail.hosts.host import call_uid, message_uid
+from backtrail.privacy.values import REDACTED
+from backtrail.store import record_lists, records, tombstones, turns
+from backtrail.store.connection import Database
+
+T = TypeVar("T")
+
+Verdict = Literal[
+    "whole",
+    "kept out",  # It ran during a pause or under BACKTRAIL_DISABLE, or its original is forgotten.
+    "copy",  # Another session has it.
+    "forgotten",  # Part of it is, so it gains nothing that no hook told.
+]
+
+
+@dataclass(frozen=True)
+class Heard:
+    """A moment of a transcript, as an event."""
+
+    moment: Moment
+    event: Event
+    uids: tuple[str, ...]  # its own, and any other that 0.1.0 gave it
+    prompt: str = ""  # This is the text of a prompt that begins a turn, before it was masked.
+
+    @staticmethod
+    def of(moment: Moment, event: Event) -> "Heard":
+        """Before the gate, which may change the text that a uid hashes."""
+        uids = [entry.uid] if (entry := event.entry) else []
+        if entry and moment.former_turn and "tool_use_id" not in moment.payload:
+            uids.append(message_uid(event, entry, moment.former_turn))
+        event.begins_turn = event.action == "prompt" and not moment.is_queued
+        return Heard(moment, event, tuple(uids), entry.text if entry and event.begins_turn else "")
+
+    @property
+    def is_only_in_transcripts(self) -> bool:
+        entry = self.event.entry
+        if not entry or entry.role == "rewind":  # which holds nobody's words
+            return False
+        return self.moment.is_queued or is_only_in_transcripts(entry)
+
+
+def by_turn(items: Iterable[T], heard_in: Callable[[T], Heard]) -> Iterator[list[T]]:
+    turn: list[T] = []
+    for one in items:
+        if heard_in(one).event.begins_turn and turn:
+            yield turn
+            turn = []
+        turn.append(one)
+    if turn:
+        yield turn
+
+
+class TurnFilter:
+    """Judges the turns of one session, which it must be shown in order."""
+
+    def __init__(self, withheld: Withheld) -> None:
+        self._withheld, self._forgotten_until = withheld, float("-inf")
+
+    def judge(self, db: Database, turn: list[Heard]) -> Verdict:
+        first, verdict = turn[0].event, self._verdict(db, turn)
+        if verdict == "kept out":
+            self.keep_out(turn[0])
+        if verdict in ("kept out", "forgotten"):
+            self._withheld.note_gap(first.session, first.place.root, first.at)
+        return verdict
+
+    def keep_out(self, heard: Heard) -> None:
+        """Mark its prompt, since a fork's copy of it bears other ids."""
+        if heard.prompt:
+            self._withheld.add_marks(prompt_marks(heard.prompt, heard.event.at, heard.event.turn))
+
+    def may_summarise(self, event: Event) -> bool:
+        """Return whether the client's summary of the session can be kept, after all that it saw."""
+        state = self._withheld.of(event.session)
+        return not (state and state.is_incomplete)
+
+    def _verdict(self, db: Database, turn: list[Heard]) -> Verdict:
+        first, state = turn[0].event, self._withheld.of(turn[0].event.session)
+        own = (one.event for one in turn if one.event.action != "rewind")  # It is the next turn's.
+        marks = {turn_mark(event) for event in own if event.turn}
+        if (state and state.was_always_disabled) or self._withheld.has_any(marks):
+            return "kept out"
+        is_its_own = any(records.is_known(db, uid) for uid in turn[0].uids)
+        if turn[0].prompt and not is_its_own:
+            texts = {turn[0].prompt, first.entry.text if first.entry else turn[0].prompt}
+            if any(
+                self._withheld.has_any(prompt_marks(t, first.at, first.turn, True)) for t in texts
+            ):
+                return "kept out"
+            if self._is_a_copy(db, turn, texts):
+                return "copy"
+        return "forgotten" if self._is_partly_forgotten(db, turn) else "whole"
+
+    def _is_a_copy(self, db: Database, turn: list[Heard], texts: set[str]) -> bool:
+        first = turn[0].event
+        for session, key in turns.begun_elsewhere(db, first, texts, SAME_MOMENT):
+            parent = self._withheld.of(session)
+            # Two sessions may also get the same prompt at once, and then go their own ways.
+            is_original = key == first.turn or _has_same_work(db, turn, session)
+            if is_original or (parent and parent.is_incomplete):
+                if parent:
+                    self._withheld.inherit(first, parent)
+                return True
+        return False
+
+    def _is_partly_forgotten(self, db: Database, turn: list[Heard]) -> bool:
+        """A turn may also have repeated what was forgotten in an earlier one."""
+        times = tombstones.times_of(db, [uid for one in turn for uid in one.uids])
+        self._forgotten_until = max([self._forgotten_until, *times])
+        if times or turn[0].event.at <= self._forgotten_until:
+            return True
+        return any(had_another_uid(db, one) for one in turn)
+
+
+def _has_same_work(db: Database, turn: list[Heard], session: str) -> bool:
+    """Return whether that session has one of the turn's calls, or else the same reply."""
+    if calls := [one for one in turn if one.event.action == "tool" and one.moment.call_id]:
+        uids = (
+            call_uid(replace(c.event, session=session), "tool", c.moment.call_id) for c in calls
+        )
+        return any(records.is_known(db, uid) for uid in uids)
+    replies = (prepared_record(one.event) for one in turn if one.event.action == "reply")
+    change = records.last_change(db)
+    return all(record_lists.twin(db, session, one.record, change) for one in replies if one)
+
+
+def had_another_uid(db: Database, heard: Heard) -> bool:
+    """A message's uid hashes its text, in which 0.1.0 found fewer secrets. It may be forgotten."""
+    entry = heard.event.entry
+    if not entry or entry.kind == "tool" or entry.role or REDACTED not in entry.text:
+        return False
+    return not records.is_known(db, entry.uid) and turns.was_stored_by_0_1(db, heard.event)
