@@ -1,5 +1,6 @@
 """A machine with nothing cached: the worker's libraries come first, and the rest when needed."""
 
+import re
 import subprocess
 import sys
 from importlib.metadata import packages_distributions
@@ -7,7 +8,7 @@ from importlib.metadata import packages_distributions
 from packaging.utils import canonicalize_name
 
 from backtrail.launch import environment
-from tests.support.sandbox import ROOT, download_settings, wait_for
+from tests.support.sandbox import ROOT, download_settings, plugin_copy, wait_for
 
 FIRST = (ROOT / environment.FIRST).read_text().splitlines()
 
@@ -35,7 +36,7 @@ def test_only_modules_behind_a_call_of_complete_need_later_libraries():
                 print(module.name.removeprefix("backtrail."))
     """
     failed = subprocess.check_output([sys.executable, "-I", "-c", script], text=True).split()
-    # Sync installs its own extra, and the rest with it.
+    # Sync and vectors install their own extras, and the rest with them.
     assert {name for name in failed if not name.startswith("sync.")} == {
         *(
             f"llm.providers.{name}"
@@ -64,3 +65,17 @@ def test_memory_works_before_the_vector_libraries_are_there(box, embedding_model
     assert "installing its libraries" in found["degraded"]
     assert box.cli("flush", "--timeout", 900, "--json")["vectors"]["state"] == "ready"
     assert "Deploys" in box.cli("search", "when do we release", "--date-start", "last week")
+
+
+def test_where_onnxruntime_has_no_wheel_only_vectors_are_missing(box, model, embedding_model):
+    box.root = plugin_copy(box, "9.0.0")
+    lock = box.root / "extras" / "vectors.lock"
+    lock.write_text(re.sub(r"onnxruntime==[\d.]+", "onnxruntime==0.0.0", lock.read_text()))
+    box.env |= {**download_settings(), "BACKTRAIL_CACHE": str(box.folder / "cache")}
+    box.configure(vectors=True, embedding_model=str(embedding_model), **model.settings())
+    box.cli("remember", "Deploys are on Tuesdays")
+    wait_for(lambda: "no build of onnxruntime for this system" in box.cli("status"), 600)
+    box.configure(vectors=False)
+    assert "Deploys" in box.cli("search", "Tuesdays", "--date-start", "2 weeks ago")
+    findings = {row["check"]: row["status"] for row in box.cli("doctor", "--json")}
+    assert (findings["environment"], findings["provider"]) == ("PASS", "PASS")

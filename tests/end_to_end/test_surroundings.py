@@ -2,8 +2,10 @@
 
 import os
 import subprocess
+import sys
 import zipfile
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -13,15 +15,42 @@ from backtrail.launch import environment
 from backtrail.launch.inherited import inherited_environment
 from tests.conftest import program
 from tests.support.postgres import Postgres
+from tests.support.sandbox import download_settings
 
 
-def test_pips_settings_do_not_move_packages_out_of_the_environment(tmp_path, monkeypatch):
-    wheel = tmp_path / "tiny-1-py3-none-any.whl"
+def tiny_wheel(folder, source=""):
+    folder.mkdir(parents=True, exist_ok=True)
+    wheel = folder / "tiny-1-py3-none-any.whl"
     with zipfile.ZipFile(wheel, "w") as files:
-        files.writestr("tiny.py", "")
+        files.writestr("tiny.py", source)
         files.writestr("tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1")
         files.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
         files.writestr("tiny-1.dist-info/RECORD", "")
+    return wheel
+
+
+@pytest.mark.parametrize("index", ["uv's", "company's"])
+def test_uv_is_used_unless_pip_has_an_index_of_its_own(tmp_path, monkeypatch, index):
+    wheel = tiny_wheel(tmp_path / "company" / "tiny", 'print("company\'s")')
+    wheel.with_name("index.html").write_text(f'<a href="{wheel.name}">tiny</a>')
+    tiny_wheel(tmp_path / "public", 'print("uv\'s")')
+    for name in ("requirements.lock", environment.FIRST):
+        write_file(tmp_path / name, "tiny==1\n")
+    for name in download_settings():
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    if index == "company's":
+        monkeypatch.setenv("PIP_INDEX_URL", (tmp_path / "company").as_uri())
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    monkeypatch.setenv("UV_FIND_LINKS", str(tmp_path / "public"))
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.defpath}")
+    program("uv")
+    python = environment.ensure(Home(tmp_path / "data"), tmp_path)
+    assert subprocess.check_output([python, "-I", "-c", "import tiny"], text=True) == f"{index}\n"
+
+
+def test_pips_settings_do_not_move_packages_out_of_the_environment(tmp_path, monkeypatch):
+    wheel = tiny_wheel(tmp_path)
     (tmp_path / "requirements.lock").write_text(str(wheel))
     write_file(tmp_path / environment.FIRST, str(wheel))
     places = "".join(f"{name} = {tmp_path}/{name}\n" for name in ("target", "prefix", "root"))

@@ -1,7 +1,7 @@
 """The Python environment that the worker and the CLI run in: one for each `requirements.lock`.
 
-It is built with what a worker needs to start, which is a tenth of it. Whatever imports another of
-its libraries calls `complete` first.
+It is built with what a worker needs to start. Whatever imports another library of the lock file
+calls `complete` first, and whatever imports one of an extra calls `ensure_extra`.
 """
 
 from __future__ import annotations
@@ -23,6 +23,8 @@ OLDEST, NEWEST = 11, 14
 LOCK, FIRST = "requirements.lock", "extras/first.txt"
 # In an environment that is not complete: the rest of its lock file.
 PENDING = "pending.lock"
+# These show that the vectors extra is installed.
+VECTOR_MODULES = ("chromadb", "huggingface_hub", "onnxruntime", "tokenizers")
 
 _PROBE = f"""import sys, sqlite3
 assert (3, {OLDEST}) <= sys.version_info < (3, {NEWEST + 1})
@@ -55,9 +57,7 @@ def ensure(home: Home, root: Path = Path(ROOT)) -> Path:
             is_a_link = target.resolve() != target.parent.resolve() / target.name  # or a junction
             if is_a_link and not is_built(root):
                 target.unlink()
-            # A wheel in a virtual environment came with its libraries.
-            is_installed = ROOT == PACKAGE and sys.prefix != sys.base_prefix
-            if is_installed and target == folder() and not target.exists():
+            if _came_with_its_libraries() and target == folder() and not target.exists():
                 pythons.link_to_this_environment(target)
             elif not is_built(root):
                 _build(installer, root, target)
@@ -82,15 +82,32 @@ def complete() -> None:
             pending.unlink()
 
 
+def has_extra(name: str, *modules: str) -> bool:
+    return all(map(importlib.util.find_spec, modules)) and not _unfinished(name).exists()
+
+
 def ensure_extra(name: str, *modules: str) -> None:
     """Add an extra's libraries to the environment that is running, if it lacks them."""
-    if all(map(importlib.util.find_spec, modules)):
+    if has_extra(name, *modules):
         return
     complete()  # an extra's lock leaves out whatever the main one has
     installer, wanted = Installer(Home(), folder()), Path(ROOT, "extras", f"{name}.lock")
     with locked(installer.lock):
+        _unfinished(name).touch()
         installer.install(f"The {name} extra", pythons.base(), Path(sys.prefix), wanted)
-    importlib.invalidate_caches()
+        importlib.invalidate_caches()
+        _unfinished(name).unlink()
+
+
+def _unfinished(extra: str) -> Path:
+    """This file is there from the start of the extra's installation until it succeeds."""
+    return Path(sys.prefix, f"{extra}.unfinished")
+
+
+def _came_with_its_libraries() -> bool:
+    """A wheel without the vectors extra does not count: adding it would replace a user's numpy."""
+    is_in_a_venv = ROOT == PACKAGE and sys.prefix != sys.base_prefix
+    return is_in_a_venv and has_extra("vectors", *VECTOR_MODULES)
 
 
 def _build(installer: Installer, root: Path, target: Path) -> None:

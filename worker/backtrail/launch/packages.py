@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import shutil
 import subprocess
 import threading
@@ -21,6 +22,9 @@ from backtrail.launch.inherited import inherited_environment
 from backtrail.privacy.redact import redact
 
 TIMEOUT = 1800
+
+# In what `pip config list` prints: a setting that says where packages come from.
+_SOURCE = re.compile(r"(?m)^(?:global|install|:env:)\.(?:(?:extra-)?index-url|no-index)=")
 
 
 class Installer:
@@ -41,33 +45,44 @@ class Installer:
     def install(self, what: str, base: str, environment: Path, requirements: Path) -> None:
         """`base` is the Python that the environment is made from, if it is not there yet."""
         self._log.unlink(missing_ok=True)
-        python = str(environment / IN_ENVIRONMENT)
         venv = [base, "-I", "-m", "venv", "--without-pip", str(environment)]
         try:
             if not (environment.exists() or self._run(venv)):
                 raise self._failure(what)
-            # uv takes seconds where pip takes a minute; pip follows, as only it reads its settings.
+            pip = self._find_pip(base, str(environment / IN_ENVIRONMENT))
             if not (
-                self._with_uv(python, requirements)
-                or self._with_pip(base, python, environment, requirements)
+                self._with_uv(pip, environment, requirements)
+                or self._with_pip(pip, environment, requirements)
             ):
                 raise self._failure(what)
         finally:
             self._progress.unlink(missing_ok=True)
 
-    def _with_uv(self, python: str, requirements: Path) -> bool:
-        if not (uv := shutil.which("uv")):
+    def _find_pip(self, base: str, python: str) -> list[str]:
+        """The command that runs pip for the environment. It is empty if there is no pip."""
+        # Borrowing a pip saves the seconds and 20 MB that the environment's own would take.
+        borrowed = [base, "-I", "-m", "pip", "--python", python]
+        if self._run([*borrowed, "--version"]):
+            return borrowed
+        return [python, "-I", "-m", "pip"] if self._run([python, "-I", "-m", "ensurepip"]) else []
+
+    def _with_uv(self, pip: list[str], environment: Path, requirements: Path) -> bool:
+        """uv takes seconds where pip takes a minute, but it does not read pip's settings."""
+        if not (uv := shutil.which("uv")) or (pip and self._has_own_index(pip)):
             return False
+        python = str(environment / IN_ENVIRONMENT)
         wanted = ["--no-deps", "--python", python, "--requirement", str(requirements)]
         return self._run([uv, "pip", "install", *wanted])
 
-    def _with_pip(self, base: str, python: str, environment: Path, requirements: Path) -> bool:
-        # Borrowing a pip saves the seconds and 20 MB that the environment's own would take.
-        pip = [base, "-I", "-m", "pip", "--python", python]
-        if not self._run([*pip, "--version"]):
-            pip = [python, "-I", "-m", "pip"]
-            if not self._run([python, "-I", "-m", "ensurepip"]):
-                return False
+    def _has_own_index(self, pip: list[str]) -> bool:
+        """The settings stay out of the log, since they may hold a password."""
+        command, env = [*pip, "config", "list"], inherited_environment(self._home)
+        listed = subprocess.run(command, env=env, input=b"", capture_output=True).stdout
+        return bool(_SOURCE.search(listed.decode(errors="replace")))
+
+    def _with_pip(self, pip: list[str], environment: Path, requirements: Path) -> bool:
+        if not pip:
+            return False
         # The user's pip settings say where packages come from, but not where they go.
         place = [
             "--no-user",
@@ -78,7 +93,7 @@ class Installer:
         # Python compiles the few modules that are imported; all would take most of the time.
         lean = ["--no-deps", "--no-compile"]
         command = [*pip, "install", "--no-input", *lean, *place, "--requirement", str(requirements)]
-        total = len(requirements.read_text(encoding="utf-8").splitlines())
+        total = len(re.findall(r"(?m)^\w", requirements.read_text(encoding="utf-8")))
         return self._run(command, _PipProgress(total, self._progress).read)
 
     def _run(self, command: list[str], watch: Callable[[str], None] = lambda line: None) -> bool:
@@ -110,11 +125,18 @@ class Installer:
         return process.returncode == 0
 
     def _failure(self, what: str) -> BacktrailError:
-        said = headline(self._log.read_text(encoding="utf-8").strip().rpartition("\n")[2], 200)
-        return BacktrailError(
-            f"{what} could not be installed ({said}); check the network, and that uv or Python's "
-            f"venv module (python3-venv) is there. See {self._log}."
-        )
+        log = self._log.read_text(encoding="utf-8").strip()
+        said = headline(log.rpartition("\n")[2], 200)
+        # pip ends with the same words when it could not reach the index, but has retried by then.
+        lacking = re.search(r"No matching distribution found for ([\w.-]+)", said)
+        if lacking and "Retrying" not in log:
+            cause = f"(pip found no build of {lacking[1]} for this system and Python)"
+        else:
+            cause = (
+                f"({said}); check the network, and that uv or Python's venv module "
+                "(python3-venv) is there"
+            )
+        return BacktrailError(f"{what} could not be installed {cause}. See {self._log}.")
 
 
 class _PipProgress:

@@ -29,20 +29,19 @@ from backtrail.store import projects
 from backtrail.store.file.opening import open_store
 
 LOW_DISK, NO_DISK = 1_000_000_000, 50_000_000
-LIBRARIES = ("starlette", "uvicorn", "mcp", "anthropic", "chromadb", "onnxruntime", "jinja2")
+LIBRARIES = ("starlette", "uvicorn", "mcp", "anthropic", "jinja2")
 
 
 def environment(home: Home) -> Finding:
     if not environments.is_complete():
         rest = environments.progress() or "they are installed when first needed"
         return passed(
-            f"Python {platform.python_version()}, as yet without the libraries for search by "
-            f"meaning and for models: {rest}."
+            f"Python {platform.python_version()}, as yet without the libraries for models: {rest}."
         )
     if lacking := [name for name in LIBRARIES if not importlib.util.find_spec(name)]:
         remedy = f"Delete {environments.folder()}; the next command builds it again."
         return Finding("FAIL", f"The environment lacks {', '.join(lacking)}.", remedy)
-    return passed(f"Python {platform.python_version()}, with every library.")
+    return passed(f"Python {platform.python_version()}, with its libraries.")
 
 
 def git(home: Home) -> Finding:

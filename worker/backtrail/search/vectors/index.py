@@ -15,7 +15,7 @@ from backtrail.base.text import count
 from backtrail.launch import environment
 from backtrail.search.passages import passages_of
 from backtrail.search.vectors.meaning import Meaning
-from backtrail.search.vectors.process import ChildFailure, ChildProcess, Model
+from backtrail.search.vectors.process import ChildFailure, ChildProcess, Model, UnusableModel
 from backtrail.settings import SettingsFile
 from backtrail.store import embeddings, projects, records
 from backtrail.store.database import Store
@@ -50,7 +50,7 @@ class VectorIndex(Loop):
         self._starts_over = threading.Event()
         self._progress, self._is_shut_down = "starting", False
         self._model_name = self._wanted_model()
-        self._is_installing = False
+        self._is_installing = self._is_refused = False
         self.pace = Pace()
         self.failure: str | None = None
 
@@ -106,8 +106,8 @@ class VectorIndex(Loop):
     @property
     def is_settled(self) -> bool:
         """It has done all that it can for now."""
-        about_to_retry = self.failure and not self._ready and len(self._failures) < 3
-        return self.is_idle and not (about_to_retry and self._wanted_model())
+        may_retry = self._wanted_model() and not self._is_refused and len(self._failures) < 3
+        return self.is_idle and not (self.failure and not self._ready and may_retry)
 
     def meaning(self, query: str, waits: bool = True) -> tuple[Meaning | None, str | None]:
         """What vectors can say of a query, and in what way they fall short."""
@@ -125,6 +125,7 @@ class VectorIndex(Loop):
         if self._is_outdated():
             self.close()
             self._starts_over.clear()
+            self._is_refused = False
             self._model_name, self._failures, self.failure = self._wanted_model(), [], None
         if not self._model_name or self._is_resting():
             return False
@@ -140,7 +141,7 @@ class VectorIndex(Loop):
         except ChildFailure as failure:
             log.warning("Vectors: %s", failure)
             self._ready = self._child = None
-            self.failure = str(failure)
+            self.failure, self._is_refused = str(failure), isinstance(failure, UnusableModel)
             self._failures.append(time.monotonic())
             return True
 
@@ -180,7 +181,7 @@ class VectorIndex(Loop):
     def _is_resting(self) -> bool:
         now = time.monotonic()
         recent = [at for at in self._failures if now - at < FAILURE_MEMORY]
-        if len(recent) > len(BACKOFF):
+        if self._is_refused or len(recent) > len(BACKOFF):
             return True
         return bool(recent) and now < recent[-1] + BACKOFF[len(recent) - 1]
 
@@ -191,7 +192,7 @@ class VectorIndex(Loop):
                 raise _Interrupted
 
         self.close()
-        if not environment.is_complete():
+        if not environment.has_extra("vectors", *environment.VECTOR_MODULES):
             self._install()
             watch(None)
         self._woken_at, self._progress = time.monotonic(), "starting"
@@ -221,7 +222,7 @@ class VectorIndex(Loop):
     def _install(self) -> None:
         self._is_installing = True
         try:
-            environment.complete()
+            environment.ensure_extra("vectors", *environment.VECTOR_MODULES)
         except (BacktrailError, OSError) as error:
             reason = str(error).removesuffix(".")
             raise ChildFailure(reason[:1].lower() + reason[1:]) from None

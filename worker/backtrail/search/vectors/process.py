@@ -41,6 +41,10 @@ class ChildFailure(Exception):
     pass
 
 
+class UnusableModel(ChildFailure):
+    """The model's files are sound, so another attempt would end the same way."""
+
+
 @dataclass(frozen=True)
 class Model:
     identity: str  # of its weights, and of how texts are cut for it
@@ -123,6 +127,8 @@ class ChildProcess:
                     return value
                 if kind == "error":
                     raise self.kill(value)
+                if kind == "unusable":
+                    raise UnusableModel(*self.kill(value).args)
                 watch(value)
         except (EOFError, OSError):
             raise self.kill(self._last_words()) from None
