@@ -1,5 +1,6 @@
 """The real embedder and the real Chroma, in their supervised child."""
 
+import gc
 import os
 import random
 import shutil
@@ -14,7 +15,7 @@ import huggingface_hub
 import psutil
 import pytest
 
-from backtrail.search.vectors import index
+from backtrail.search.vectors import index, models
 from backtrail.search.vectors.process import ChildProcess
 from backtrail.settings import Settings
 from backtrail.store import embeddings
@@ -196,6 +197,44 @@ def test_the_model_downloads_by_itself(box, tmp_path):
     box.cli("config", "embedding_model", "--unset")
     box.cli("flush", "--timeout", 300)
     assert_finds_by_meaning(box)
+
+
+@pytest.fixture
+def download(memory, monkeypatch, tmp_path):
+    """The default model's ONNX file, freshly downloaded into a cache of its own."""
+    monkeypatch.setenv("BACKTRAIL_CACHE", str(tmp_path / "cache"))
+    memory.configure(embedding_model=Settings().embedding_model)
+    memory.remember(ANSWER)
+    folder, weights = models.locate(Settings().embedding_model, lambda progress: None)
+    return folder / weights
+
+
+@pytest.mark.usefixtures("embedding_model")  # which skips where the hub is out of reach
+def test_a_download_reports_nothing_once_it_is_over(monkeypatch, tmp_path):
+    monkeypatch.setenv("BACKTRAIL_CACHE", str(tmp_path))
+    reports = []
+    models.locate(Settings().embedding_model, reports.append)
+    assert reports
+    reports.clear()
+    gc.collect()
+    assert reports == []
+
+
+def test_a_model_with_an_input_of_its_own_is_refused_once_and_kept(memory, download, caplog):
+    download.write_bytes(download.read_bytes().replace(b"token_type_ids", b"language_codes"))
+    catch_up(memory)
+    assert "needs the input language_codes" in memory.facade.problems()[0]
+    assert (memory.parts.vectors.state, download.exists()) == ("failed", True)
+    assert len(caplog.records) == 1
+
+
+def test_a_model_that_will_not_load_is_fetched_again_only_if_it_is_damaged(memory, download):
+    assert not models.discard_if_damaged(download.parents[1])
+    os.truncate(download, 1000)
+    memory.parts.vectors.step()
+    assert not download.exists()
+    catch_up(memory)
+    assert memory.found("sign-in token lapsed prematurely") == [ANSWER]
 
 
 def test_a_changed_model_embeds_everything_again(memory, embedding_model, tmp_path):

@@ -16,7 +16,7 @@ from backtrail.base.system.limits import give_way
 from backtrail.base.system.locks import locked
 from backtrail.search.vectors import chroma, models
 from backtrail.search.vectors.embedder import Embedder, pack
-from backtrail.search.vectors.process import Key, Model
+from backtrail.search.vectors.process import Key, Model, UnusableModel
 
 
 class Child:
@@ -33,9 +33,13 @@ class Child:
         folder, weights = models.locate(name, lambda text: self._queries.send(("progress", text)))
         try:
             self._embedder = Embedder(name, folder, weights)
+        except UnusableModel:
+            raise
         except Exception as error:
-            models.discard_download(folder)
-            raise BacktrailError(f"the model {name} could not be loaded ({error})") from None
+            reason = f"the model {name} could not be loaded ({error})"
+            if models.discard_if_damaged(folder):
+                raise BacktrailError(reason) from None
+            raise UnusableModel(reason) from None
         release_free_memory()  # the model was read whole, and then converted
         self._locks.enter_context(locked(self._home.state / "chroma.lock"))
         return self._embedder.about
@@ -83,6 +87,8 @@ class Child:
                 method, arguments = channel.recv()
                 try:
                     answer = "result", getattr(self, method)(*arguments)
+                except UnusableModel as error:
+                    answer = "unusable", str(error)
                 except BacktrailError as error:
                     answer = "error", str(error)
                 except Exception as error:

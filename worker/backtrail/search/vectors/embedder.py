@@ -1,7 +1,6 @@
 """Text to vectors, with any ONNX sentence model."""
 
 import functools
-import hashlib
 import re
 from pathlib import Path
 
@@ -12,12 +11,15 @@ from tokenizers import Tokenizer
 
 from backtrail.base.files import read_state
 from backtrail.search import passages
-from backtrail.search.vectors.process import Model
+from backtrail.search.vectors.models import checksum
+from backtrail.search.vectors.process import Model, UnusableModel
 
 Vector = NDArray[np.float32]
 
 # Enough for a passage, even one of code.
 MOST_TOKENS = 256
+# The inputs that a model may ask for, each with its name in the tokenizer's result.
+_INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 
 # Each model has its own range of cosines. These pairs show where this one's lies.
 _PROBES = [
@@ -44,10 +46,14 @@ class Embedder:
         self._session = onnxruntime.InferenceSession(
             folder / weights, options, providers=["CPUExecutionProvider"]
         )
+        self._inputs = [one.name for one in self._session.get_inputs()]
+        if unknown := [one for one in self._inputs if one not in _INPUTS]:
+            raise UnusableModel(
+                f"the model {name} needs the input {unknown[0]}, which Backtrail does not supply"
+            )
         self._is_e5 = bool(re.search(r"\be5\b", name.lower()))
         self.query = functools.lru_cache(16)(self._query)
-        with (folder / weights).open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()[:12]
+        digest = checksum(folder / weights)[:12]
         self.about = self._measure(f"{Path(name).name}@{digest}/{passages.VERSION}")
 
     def passage(self, text: str) -> Vector:
@@ -59,12 +65,7 @@ class Embedder:
     def _embed(self, text: str) -> Vector:
         # One at a time: in a batch, a quantised model's vector depends on the other texts.
         tokens = self._tokenizer.encode(text)
-        known = {
-            "input_ids": tokens.ids,
-            "attention_mask": tokens.attention_mask,
-            "token_type_ids": tokens.type_ids,
-        }
-        inputs = {i.name: np.array([known[i.name]], np.int64) for i in self._session.get_inputs()}
+        inputs = {i: np.array([getattr(tokens, _INPUTS[i])], np.int64) for i in self._inputs}
         by_token = np.atleast_2d(self._session.run(None, inputs)[0][0])  # unless it has pooled them
         pooled = by_token[0] if self._by_first_token else by_token.mean(axis=0)
         vector = np.asarray(pooled / np.linalg.norm(pooled), np.float32)
