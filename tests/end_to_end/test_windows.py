@@ -75,6 +75,7 @@ def test_the_core_loop(tmp_path):
         the_relay_answers(windows)
         the_viewer_shows_the_feed(windows)
         late_input_is_not_lost(windows)
+        hooks_name_a_python_that_runs_though_its_own_folder_is_closed(windows)
         the_off_switches_hold(windows)
         a_transcript_is_imported(windows)
         forgetting_reaches_every_file(windows)
@@ -227,3 +228,14 @@ def a_plugin_that_is_gone_blocks_no_prompt(windows):
     command = windows.hook_command("UserPromptSubmit")
     shutil.rmtree(windows.home.plugin)
     assert windows.output(*command) == ""
+
+
+def hooks_name_a_python_that_runs_though_its_own_folder_is_closed(windows):
+    """The Microsoft Store's lies in WindowsApps, and is started through an alias elsewhere."""
+    windows.python(
+        "from backtrail.launch import release\n"
+        "sys.base_prefix = 'C:/Program Files/WindowsApps/Python'\n"
+        "release.plugin_folder(home)"
+    )
+    python = windows.hook_command("Stop")[0]
+    assert windows.output(python, "-c", "print('It runs.')") == "It runs.\n"

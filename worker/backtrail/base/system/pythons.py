@@ -17,7 +17,8 @@ if sys.platform == "win32":
     OPTIONS = ["-I", "-X", "utf8"]
 
     def base() -> str:
-        return os.path.join(sys.base_prefix, "python.exe")
+        """The python.exe in `sys.base_prefix` cannot be run if it came from the Microsoft Store."""
+        return str(vars(sys)["_base_executable"])
 
     def first_to_run(program: str) -> str:
         by_launcher = (["py", f"-3.{minor}"] for minor in (14, 13, 12, 11))
