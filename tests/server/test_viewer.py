@@ -28,3 +28,12 @@ def test_a_change_needs_a_request_from_the_same_origin(fronts, headers):
     sent = fronts.request("POST", "/status/pause", {"Authorization": "", **headers})
     assert sent.status_code == 403
     assert fronts.get("/internal/status")["paused"] == []
+
+
+def test_resuming_everything_leaves_a_project_its_own_pause(fronts):
+    fronts.session().turn()
+    fronts.cli("pause", "--project", "shop")
+    fronts.cli("pause")
+    for name, left in (("*", ["shop"]), ("shop", [])):
+        fronts.request("POST", "/status/resume", {"Origin": fronts.url}, data={"project": name})
+        assert fronts.get("/internal/status")["paused"] == left

@@ -114,6 +114,13 @@ class Pauses:
             log.append({"name": name, "roots": roots, "from": now})
         write_object(self._log, {"pauses": log})
 
+    def end(self, name: str) -> None:
+        """End that one pause. Projects keep their own when the pause for everything ends."""
+        with self._locked():
+            paused = read_state(self._path)
+            paused.pop(name, None)
+            write_object(self._path, paused)
+
     def _locked(self) -> AbstractContextManager[bool]:
         return locked(self._path.with_suffix(".lock"))
 

@@ -98,7 +98,7 @@ class Memory:
         projects.pause(self.parts, project)
 
     def resume(self, project: str = Pauses.EVERYTHING) -> None:
-        Pauses(self.home).resume(project)
+        Pauses(self.home).end(project)
 
     def status(self) -> dict[str, Any]:
         return status.status(self.parts, self.port)
