@@ -175,9 +175,31 @@ def test_a_damaged_line_is_read_or_refused_by_the_damaged_fields_name(data):
 )
 def test_a_config_edit_is_undone_exactly(config, indent):
     before = json.dumps(config, indent=indent)
-    after = jsonc.with_member(before, "servers", "ours", {"a": 1})
-    assert json.loads(after) == config | {"servers": {"ours": {"a": 1}}}
-    assert jsonc.without_member(after, "servers", "ours") == before
+    wanted = config | {"servers": {"ours": {"a": 1}}}
+    after = jsonc.updated(before, wanted)
+    assert json.loads(after) == wanted
+    assert jsonc.updated(after, config | {"servers": {}}) == before
+
+
+CONFIGS = st.dictionaries(
+    st.sampled_from("abc"),
+    st.recursive(
+        st.integers(2, 4) | st.text('/*",]', max_size=2),
+        lambda inner: (
+            st.lists(inner, min_size=1, max_size=3)
+            | st.dictionaries(st.sampled_from("abc"), inner, min_size=1)
+        ),
+    ),
+)
+
+
+@seeded
+@given(CONFIGS, CONFIGS, st.data())
+def test_a_config_becomes_what_is_wanted_wherever_its_comments_are(config, wanted, data):
+    gaps = st.sampled_from(["", " ", "\n", " // c,\n", "/* ] */"])
+    lines = json.dumps(config, indent=0).split("\n")
+    before = "".join(line + data.draw(gaps) for line in lines)
+    assert jsonc.loads(jsonc.updated(before, wanted)) == wanted
 
 
 @with_a_store

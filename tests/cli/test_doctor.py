@@ -7,6 +7,9 @@ import sqlite3
 from contextlib import closing
 from types import SimpleNamespace
 
+import pytest
+
+from backtrail.base.files import write_file
 from backtrail.cli.doctor import surroundings, workings
 from backtrail.events import spool
 
@@ -27,7 +30,7 @@ def claude_lists(fronts, **plugin):
 
 
 def test_a_sound_installation_passes_and_the_probe_leaves_nothing(fronts):
-    fronts.cli("install", "--agent", "codex")
+    fronts.cli("install", "--agent", "qwen")
     assert findings(fronts) == {}
     assert fronts.titles() == []
     assert fronts.cli("projects", "--json") == []
@@ -36,8 +39,57 @@ def test_a_sound_installation_passes_and_the_probe_leaves_nothing(fronts):
 def test_every_agent_that_has_the_hooks_is_named(fronts):
     for agent in ("cursor", "gemini"):
         fronts.cli("install", "--agent", agent)
-    printed = fronts.cli("doctor")
+    printed = fronts.cli("doctor", env={"GEMINI_CLI_TRUST_WORKSPACE": "true"})
     assert ("in Cursor" in printed, "in Gemini CLI" in printed) == (True, True)
+
+
+def plugin_check(fronts):
+    (row,) = (
+        r for r in json.loads(fronts.run("doctor", "--json").stdout) if r["check"] == "plugin"
+    )
+    return row
+
+
+@pytest.mark.parametrize(
+    ("agent", "file", "text", "status"),
+    [
+        ("gemini", "home/.gemini/settings.json", '{"hooksConfig": {"enabled": false}}', "FAIL"),
+        ("gemini", "shop/.gemini/settings.json", '{"hooksConfig": {"enabled": false}}', "FAIL"),
+        (
+            "gemini",
+            "home/.gemini/settings.json",
+            '{"hooksConfig": {"disabled": ["backtrail"]}}',
+            "FAIL",
+        ),
+        ("qwen", "home/.qwen/settings.json", '{"disableAllHooks": true} // for now', "FAIL"),
+        ("qwen", "shop/.qwen/settings.json", '{"disableAllHooks": true}', "FAIL"),
+        ("copilot", "home/.copilot/settings.json", '{"disableAllHooks": true}', "WARN"),
+        ("copilot", "shop/.github/copilot/settings.json", '{"disableAllHooks": true}', "WARN"),
+        ("codex", "home/.codex/config.toml", "[features]\nhooks = false", "FAIL"),
+        ("codex", "home/.codex/config.toml", "features.codex_hooks = false", "FAIL"),
+    ],
+)
+def test_a_setting_that_turns_the_hooks_off_is_named(fronts, agent, file, text, status):
+    fronts.env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+    write_file(fronts.folder / file, text)
+    fronts.cli("install", "--agent", agent)
+    found = plugin_check(fronts)
+    assert (found["status"], str(fronts.folder / file) in found["remedy"]) == (status, True)
+
+
+def test_a_project_may_turn_claude_codes_hooks_off_and_on(fronts):
+    claude_lists(fronts, enabled=True)
+    write_file(fronts.repo / ".claude" / "settings.json", '{"disableAllHooks": true}')
+    assert "runs no hooks" in plugin_check(fronts)["detail"]
+    write_file(fronts.repo / ".claude" / "settings.local.json", '{"disableAllHooks": false}')
+    assert "runs no hooks" not in plugin_check(fronts)["detail"]
+
+
+def test_a_hook_file_that_no_longer_parses_fails(fronts):
+    fronts.cli("install", "--agent", "cursor")
+    path = fronts.user_home / ".cursor" / "hooks.json"
+    path.write_text(path.read_text() + "}")
+    assert plugin_check(fronts)["status"] == "FAIL"
 
 
 def test_what_is_safe_to_mend_is_mended(fronts):

@@ -1,10 +1,13 @@
 """One memory for the real Codex and the real Claude Code."""
 
+import json
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from tests.conftest import program
+from tests.support.codex_configs import LAYOUTS
 from tests.support.drive_claude import ToolCall, Turn, run_claude
 from tests.support.drive_codex import (
     command,
@@ -135,3 +138,12 @@ def test_codex_lists_every_skill_until_it_is_uninstalled(box, codex):
         assert f"backtrail-{name}/SKILL.md" in first
     box.cli("uninstall", "--yes")
     assert list(box.user_home.glob(".codex/skills/backtrail-*")) == []
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_codex_finds_our_server_in_any_layout_of_its_config(box, codex, layout):
+    (box.user_home / ".codex" / "config.toml").write_text(layout)
+    box.cli("install", "--agent", "codex")
+    command = [codex, "mcp", "get", "backtrail", "--json"]
+    server = json.loads(subprocess.check_output(command, cwd=box.repo, env=box.env))
+    assert server["transport"]["command"] == str(box.home.launcher)

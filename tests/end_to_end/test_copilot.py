@@ -36,7 +36,7 @@ def test_work_in_each_is_recalled_in_the_other(box, memory):
     wait_for(lambda: "Mended." in box.titles(type="reply"))
     box.cli("flush")
     assert "Make the jam" in requests[0]
-    assert "<name>mem-search</name>" in requests[0]
+    assert "<name>backtrail-mem-search</name>" in requests[0]
     assert requests[0].count("Jars are glass") == 1
     assert "Records of project shop" in requests[1]
     assert "Fixed by" in requests[2]

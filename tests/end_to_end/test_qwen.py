@@ -2,6 +2,9 @@
 
 import json
 
+import pytest
+
+from backtrail.base.files import write_object
 from tests.support.chat_model import calls, says
 from tests.support.drive_qwen import run_qwen
 from tests.support.recordings import verbatim
@@ -61,3 +64,23 @@ def test_its_work_is_recalled_elsewhere_and_it_is_told_of_others(box, memory):
     live = {uid: one for uid, one in verbatim(lines).items() if one["agent"] == "qwen"}
     assert live == verbatim(memory.exported().splitlines())
     assert box.cli("import", "qwen", "--json")["added"] == 0
+
+
+def test_our_skill_stands_beside_its_own_remember(box):
+    box.cli("install", "--agent", "qwen")
+    box.start()
+    (request,) = run_qwen(box, "/backtrail-remember Lids are tin", [says("Saved.")])
+    assert "# Remembering" in request
+    # Its own needs a terminal.
+    with pytest.raises(AssertionError, match='"/remember" is not supported in this mode'):
+        run_qwen(box, "/remember Lids are tin", [])
+
+
+def test_its_history_is_imported_from_the_folder_that_its_settings_name(box):
+    settings = {"advanced": {"runtimeOutputDir": "~/runs"}}
+    write_object(box.user_home / ".qwen" / "settings.json", settings)
+    run_qwen(box, "Mend the cart", [says("Mended.")])
+    box.cli("import", "qwen")
+    box.start()
+    assert box.titles(type="prompt") == ["Mend the cart"]
+    assert not (box.user_home / ".qwen" / "projects").exists()

@@ -29,7 +29,7 @@ def test_the_wheel_works_outside_the_checkout(box, claude):
     with MockModel([]) as nowhere:
         env = clean_env(box.user_home, nowhere.url, box.env)
         (link := environment.folder(ROOT, box.folder / "cache")).unlink(missing_ok=True)
-        box.cli("install", "--yes", env=env)
+        box.cli("install", "--yes", "--agent", "claude-code", env=env)
         assert link.resolve() == venv  # so no hook builds a second one
         assert "WARN" not in (findings := box.cli("doctor", env=env)), findings
     where = {"claude": claude, "home": box.user_home, "cwd": box.repo, "env": box.env}

@@ -126,6 +126,7 @@ def test_it_is_installed_where_its_variable_says_and_leaves_no_trace(
     memory, monkeypatch, before, had_the_server
 ):
     monkeypatch.setenv("GEMINI_CLI_HOME", str(memory.repo))
+    monkeypatch.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true")
     (settings := memory.repo / ".gemini" / "settings.json").parent.mkdir()
     earlier = Path.home() / ".gemini" / "settings.json"
     if before:

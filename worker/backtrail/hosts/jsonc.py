@@ -1,17 +1,21 @@
-"""Sets or removes one member of JSON with comments, and leaves every other character as it is."""
+"""Changes JSON with comments, and leaves every character that need not change as it is."""
 
 import json
 import re
 from dataclasses import dataclass
 from typing import Any
 
+NEW_FILE = "{\n}\n"
+
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 
 
 @dataclass(frozen=True)
 class _Member:
+    key: str | None  # None in a list
+    parsed: Any
     start: int
-    value: int
+    value_start: int
     end: int
 
 
@@ -22,57 +26,88 @@ def loads(text: str) -> dict[str, Any]:
     return value
 
 
-def with_member(text: str, section: str, name: str, value: Any) -> str:
-    current = loads(text).get(section, {})
-    if not isinstance(current, dict):
-        raise ValueError(f"{section} is not an object")
-    if current.get(name) == value:
-        return text
-    text = text if _uncommented(text).strip() else text + "{\n}\n"
-    top = _uncommented(text).index("{")
-    if not (outer := _members(text, top).get(section)):
-        return _inserted(text, top, section, {name: value}, 1)
-    if old := _members(text, outer.value).get(name):
-        return text[: old.value] + _indented(value, 2) + text[old.end :]
-    return _inserted(text, outer.value, name, value, 2)
+def updated(text: str, wanted: dict[str, Any]) -> str:
+    """A member that loses all that it held, and has no comment inside, is removed too."""
+    text = text if _uncommented(text).strip() else f"{text.rstrip()}\n{NEW_FILE}".lstrip()
+    return _updated(text, _uncommented(text).index("{"), wanted, 1)
 
 
-def without_member(text: str, section: str, name: str) -> str:
-    """A section that holds nothing else, not even a comment, goes too, and so does such a file."""
-    current = loads(text).get(section)
-    if not isinstance(current, dict) or name not in current:
-        return text
-    top = _uncommented(text).index("{")
-    text = _removed(text, _members(text, _members(text, top)[section].value)[name])
-    outer = _members(text, top)[section]
-    if not text[outer.value + 1 : outer.end - 1].strip():
-        text = _removed(text, outer)
-    return "" if text == "{\n}\n" else text
+def _updated(text: str, opening: int, wanted: Any, depth: int) -> str:
+    """Bring the object or list that opens there in line with `wanted`."""
+    members = _members(text, opening)
+    kept, added = _match(members, wanted)
+    # From the end, so that the positions of the earlier members stay true.
+    for member in reversed(members):
+        start = member.value_start
+        if start not in kept:
+            text = _removed(text, member.start, member.end)
+        elif (new := kept[start]) == member.parsed:
+            continue
+        elif isinstance(new, (dict, list)) and type(new) is type(member.parsed):
+            text = _updated(text, start, new, depth + 1)
+            if not text[start + 1 : (end := _end_of(text, start)) - 1].strip():
+                text = _removed(text, member.start, end)
+        else:
+            text = text[:start] + _indented(new, depth) + text[member.end :]
+    for key, value in added:
+        label = "" if key is None else f"{json.dumps(key)}: "
+        text = _appended(text, opening, f"\n{'  ' * depth}{label}{_indented(value, depth)}")
+    return text
 
 
-def _inserted(text: str, brace: int, name: str, value: Any, depth: int) -> str:
-    member = f"\n{'  ' * depth}{json.dumps(name)}: {_indented(value, depth)}"
-    comma = "," if _members(text, brace) else ""
-    return text[: brace + 1] + member + comma + text[brace + 1 :]
+def _match(members: list[_Member], wanted: Any) -> tuple[dict[int, Any], list[tuple[Any, Any]]]:
+    """Return the new value of each member that stays, by its position, and the members to add."""
+    if isinstance(wanted, dict):
+        last = {member.key: member.value_start for member in members}
+        # Of a key that is there twice, only the last counts.
+        kept = {one.value_start: one.parsed for one in members if one.key in wanted}
+        kept |= {start: wanted[key] for key, start in last.items() if key in wanted}
+        return kept, [(key, value) for key, value in wanted.items() if key not in last]
+    kept, rest = {}, list(wanted)
+    for index, member in enumerate(members):
+        later = [one.parsed for one in members[index + 1 :]]
+        if rest and (rest[0] == member.parsed or rest[0] not in later):
+            kept[member.value_start] = rest.pop(0)
+    return kept, [(None, value) for value in rest]
 
 
-def _removed(text: str, member: _Member) -> str:
+def _appended(text: str, opening: int, member: str) -> str:
+    """It goes after any comment, and has a trailing comma if the member before it has one."""
+    closing = _end_of(text, opening) - 1
+    code, place = _uncommented(text)[:closing].rstrip(), len(text[:closing].rstrip())
+    if code.endswith(","):
+        return f"{text[:place]}{member},{text[place:]}"
+    comma = "," if len(code) > opening + 1 else ""
+    return text[: len(code)] + comma + text[len(code) : place] + member + text[place:]
+
+
+def _removed(text: str, start: int, end: int) -> str:
     bare = _uncommented(text)
-    start = member.start - len(re.search(r"\n?[ \t]*\Z", text[: member.start])[0])  # type: ignore[index]
-    if bare[member.end :].lstrip().startswith(","):
-        comma = bare.index(",", member.end)
-        return text[:start] + text[member.end : comma] + text[comma + 1 :]
+    start = len(text[:start].rstrip(" \t"))
+    # Its line break goes too, unless a comment on the line above would then swallow what follows.
+    follows_a_comment = len(bare[:start].rstrip()) < len(text[:start].rstrip())
+    if text[start - 1] == "\n" and (not follows_a_comment or re.match(r",?[ \t]*\n", text[end:])):
+        start -= 1
+    if bare[end:].lstrip().startswith(","):
+        comma = bare.index(",", end)
+        return text[:start] + text[end:comma] + text[comma + 1 :]
     before = len(bare[:start].rstrip()) - 1
     kept = text[:before] + text[before + 1 : start] if bare[before] == "," else text[:start]
-    return kept + text[member.end :]
+    return kept + text[end:]
 
 
-def _members(text: str, brace: int) -> dict[str, _Member]:
-    strict, decoder, found, position = _strict(text), json.JSONDecoder(), {}, brace + 1
-    while key := re.compile(rf"[\s,]*({_STRING})\s*:\s*").match(strict, position):
-        position = decoder.raw_decode(strict, key.end())[1]
-        found[json.loads(key[1])] = _Member(key.start(1), key.end(), position)
+def _members(text: str, opening: int) -> list[_Member]:
+    strict, found, end = _strict(text), [], opening + 1
+    lead = re.compile(rf"[\s,]*(?P<member>(?:(?P<key>{_STRING})\s*:\s*)?)(?=[^\s,\]}}])")
+    while head := lead.match(strict, end):
+        parsed, end = json.JSONDecoder().raw_decode(strict, head.end())
+        key = head["key"] and json.loads(head["key"])
+        found.append(_Member(key, parsed, head.start("member"), head.end(), end))
     return found
+
+
+def _end_of(text: str, value_start: int) -> int:
+    return json.JSONDecoder().raw_decode(_strict(text), value_start)[1]
 
 
 def _indented(value: Any, depth: int) -> str:

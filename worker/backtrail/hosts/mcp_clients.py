@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from backtrail.base.home import Home
-from backtrail.base.json_values import mapping
-from backtrail.hosts import config_files, jsonc
+from backtrail.base.json_values import Json, mapping
+from backtrail.hosts import config_files
 
 SERVER = "backtrail"
 # Other names that `install --agent` takes.
@@ -39,18 +39,22 @@ class Client:
         entry: dict[str, Any] = {"command": str(home.launcher), "args": ["mcp"]}
         return {"type": "stdio", **entry} if self.needs_type else entry
 
-    def with_entry(self, text: str, home: Home) -> str:
-        """What the user has added to it, such as `env`, stays."""
-        old = mapping(mapping(jsonc.loads(text).get(self.section)).get(SERVER))
-        return jsonc.with_member(text, self.section, SERVER, {**old, **self.entry(home)})
+    def adding(self, home: Home) -> config_files.Change:
+        """What the user has added to our entry, such as `env`, stays."""
+
+        def add(config: Json) -> None:
+            servers = config_files.section(config, self.section)
+            servers[SERVER] = mapping(servers.get(SERVER)) | self.entry(home)
+
+        return add
 
     def install(self, home: Home) -> None:
-        config_files.edit(self.path, lambda text: self.with_entry(text, home))
+        config_files.edit(self.path, self.adding(home))
 
     def uninstall(self) -> None:
-        if self.path.exists() and SERVER.encode() in self.path.read_bytes().replace(b"\0", b""):
+        if self.path.exists() and SERVER in config_files.read(self.path):
             config_files.edit(
-                self.path, lambda text: jsonc.without_member(text, self.section, SERVER)
+                self.path, lambda config: mapping(config.get(self.section)).pop(SERVER, None)
             )
 
 

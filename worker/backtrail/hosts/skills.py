@@ -11,7 +11,9 @@ def install(folder: Path) -> None:
     for source, target in _targets(folder).items():
         lines = source.read_text(encoding="utf-8").split("\n")
         plain = (one for one in lines if "allowed-tools:" not in one and "$ARGUMENTS" not in one)
-        write_file(target / "SKILL.md", "\n".join(plain))
+        # A client lists a skill by its name, and a bare `remember` would replace Qwen Code's own.
+        text = "\n".join(plain).replace(f"name: {source.parent.name}", f"name: {target.name}", 1)
+        write_file(target / "SKILL.md", text)
 
 
 def uninstall(folder: Path) -> None:

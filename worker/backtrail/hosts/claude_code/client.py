@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -15,6 +16,11 @@ ALLOW_RULES = [f"{SERVER_RULE}__{tool}" for tool in ("search", "timeline", "get_
 REMEMBER_RULE = f"{SERVER_RULE}__remember"
 # The arguments that add them all, also where nobody can be asked.
 TO_ALLOW = "install --agent claude-code --yes"
+_MANAGED_FOLDER = {
+    "darwin": "/Library/Application Support/ClaudeCode",
+    "win32": "C:/Program Files/ClaudeCode",
+}.get(sys.platform, "/etc/claude-code")
+MANAGED_SETTINGS = Path(_MANAGED_FOLDER, "managed-settings.json")
 
 
 def find_claude(path: str | None = None) -> str | None:
@@ -25,6 +31,11 @@ def find_claude(path: str | None = None) -> str | None:
 
 def settings_file(env: Mapping[str, str]) -> Path:
     return Path(env.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser() / "settings.json"
+
+
+def project_settings_files(root: str) -> list[Path]:
+    """The first overrides the second, and both override the user's."""
+    return [Path(root, ".claude", name) for name in ("settings.local.json", "settings.json")]
 
 
 def missing_rules(env: Mapping[str, str], wanted: Sequence[str] = ALLOW_RULES) -> list[str]:

@@ -9,12 +9,15 @@ from backtrail.base.home import Home
 from backtrail.hosts.claude_code import plugin
 from backtrail.hosts.claude_code.client import (
     ALLOW_RULES,
+    MANAGED_SETTINGS,
     REMEMBER_RULE,
     TO_ALLOW,
     find_claude,
     missing_rules,
+    project_settings_files,
     settings_file,
 )
+from backtrail.hosts.hook_files import switched_off
 from backtrail.hosts.installer import Dialogue, Installation
 
 
@@ -58,9 +61,10 @@ def _examine(home: Home, listed: dict[str, Any]) -> Finding:
         return Finding("FAIL", "The plugin is disabled.", remedy)
     if listed.get("errors"):
         return Finding("FAIL", f"Claude Code says: {listed['errors']}", f"Uninstall it. {remedy}")
-    if plugin.read_settings().get("disableAllHooks"):
-        remedy = f"Remove disableAllHooks from {settings_file(os.environ)}."
-        return Finding("FAIL", "Claude Code runs no hooks.", remedy)
+    plugin.read_settings()  # which fails if Claude Code cannot read them either
+    paths = [MANAGED_SETTINGS, *project_settings_files(os.getcwd()), settings_file(os.environ)]
+    if obstacle := switched_off("Claude Code", paths, "disableAllHooks", True):
+        return obstacle
     if missing_rules(os.environ):
         return Finding(
             "WARN", "Claude must ask before each search.", f"Run {home.command(TO_ALLOW)}."

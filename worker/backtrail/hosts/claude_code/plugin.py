@@ -3,16 +3,16 @@
 import json
 import os
 import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from backtrail.base.errors import BacktrailError
-from backtrail.base.files import read_object, write_object
+from backtrail.base.files import read_object
 from backtrail.base.home import Home
+from backtrail.base.json_values import Json, items, mapping
 from backtrail.base.system import IS_WINDOWS
 from backtrail.base.text import headline
+from backtrail.hosts import config_files
 from backtrail.hosts.claude_code.client import (
     ALLOW_RULES,
     REMEMBER_RULE,
@@ -43,27 +43,26 @@ def uninstall() -> None:
 
 
 def add_rules(rules: list[str]) -> None:
-    with _editing_settings() as settings:
-        permissions = settings.setdefault("permissions", {})
-        allowed = permissions.setdefault("allow", []) if isinstance(permissions, dict) else None
+    def add(settings: Json) -> None:
+        allowed = config_files.section(settings, "permissions").setdefault("allow", [])
         if not isinstance(allowed, list):
-            raise BacktrailError(f"permissions.allow in {settings_file(os.environ)} is not a list.")
+            raise ValueError("permissions.allow is not a list")
         allowed += rules
+
+    config_files.edit(settings_file(os.environ), add)
 
 
 def remove_traces() -> None:
-    """The allow rules, and the empty entries that they and the plugin leave behind."""
-    with _editing_settings() as settings:
-        permissions = settings.get("permissions")
-        allowed = permissions.get("allow") if isinstance(permissions, dict) else None
-        ours = [*ALLOW_RULES, REMEMBER_RULE]
-        if permissions and isinstance(allowed, list) and any(rule in ours for rule in allowed):
-            permissions["allow"] = [rule for rule in allowed if rule not in ours]
-            if not permissions["allow"]:
-                del permissions["allow"]
-        for key in ("permissions", "enabledPlugins", "extraKnownMarketplaces"):
+    """Remove the allow rules, and the empty entries that the plugin leaves behind."""
+
+    def remove(settings: Json) -> None:
+        allowed = items(mapping(settings.get("permissions")).get("allow"))
+        allowed[:] = [rule for rule in allowed if rule not in (*ALLOW_RULES, REMEMBER_RULE)]
+        for key in ("enabledPlugins", "extraKnownMarketplaces"):
             if settings.get(key) == {}:
                 del settings[key]
+
+    config_files.edit(settings_file(os.environ), remove)
 
 
 def read_settings() -> dict[str, Any]:
@@ -72,15 +71,6 @@ def read_settings() -> dict[str, Any]:
         return read_object(path)
     except ValueError as error:
         raise BacktrailError(f"{path} is not valid ({error}), so it was left alone.") from None
-
-
-@contextmanager
-def _editing_settings() -> Iterator[dict[str, Any]]:
-    path = settings_file(os.environ).resolve()  # it may be a link into somebody's dotfiles
-    settings = read_settings()
-    yield settings
-    if settings != read_settings():
-        write_object(path, settings, path.stat().st_mode & 0o777 if path.exists() else 0o600)
 
 
 def listing() -> dict[str, Any] | None:

@@ -3,13 +3,11 @@
 import shutil
 
 from backtrail.base.home import Home
-from backtrail.hosts import config_files, jsonc, mcp_clients, skills
+from backtrail.hosts import config_files, mcp_clients, skills
 from backtrail.hosts.cursor.history import user_folder
 from backtrail.hosts.cursor.hooks import EVENTS, hooks_file
 from backtrail.hosts.hook_files import HookFile
 from backtrail.hosts.installer import Dialogue, Installation
-
-_NEW_FILE = '{\n  "version": 1\n}\n'
 
 
 def is_present() -> bool:
@@ -23,24 +21,13 @@ def install(home: Home, dialogue: Dialogue) -> None:
         event: {"command": file.bare_command(home, script), "timeout": 10}
         for event, (_, script) in EVENTS.items()
     }
-    config_files.edit_all(
-        {
-            file.path: lambda text: file.with_entries(text if text.strip() else _NEW_FILE, entries),
-            server.path: lambda text: server.with_entry(text, home),
-        }
-    )
+    config_files.edit_all({file.path: file.holding(entries), server.path: server.adding(home)})
     skills.install(user_folder() / "skills")
     dialogue.say("Cursor has the hooks, the MCP tools and the skills, from its next start on.")
 
 
 def uninstall() -> None:
-    def without_ours(text: str) -> str:
-        """A file without `hooks` is an error to Cursor."""
-        rest = file.with_entries(text, {})
-        return "" if jsonc.loads(rest) == {"version": 1} and "/" not in rest else rest
-
-    if (file := _hook_file()).is_installed():
-        config_files.edit(file.path, without_ours)
+    _hook_file().uninstall()
     skills.uninstall(user_folder() / "skills")
     mcp_clients.clients()["cursor"].uninstall()
 
@@ -50,4 +37,4 @@ def installation(home: Home) -> Installation | None:
 
 
 def _hook_file() -> HookFile:
-    return HookFile("cursor", "Cursor", hooks_file())
+    return HookFile("cursor", "Cursor", hooks_file(), is_versioned=True)

@@ -1,12 +1,16 @@
 """Gemini CLI: hooks and the MCP server in its settings, and the skills beside them."""
 
+import os
 import shutil
+import sys
 from pathlib import Path
 
+from backtrail.base.finding import Finding
 from backtrail.base.home import Home
+from backtrail.base.json_values import items
 from backtrail.hosts import config_files, skills
 from backtrail.hosts.gemini.history import user_folder
-from backtrail.hosts.hook_files import HookFile
+from backtrail.hosts.hook_files import HookFile, switched_off
 from backtrail.hosts.installer import Dialogue, Installation
 from backtrail.hosts.mcp_clients import SERVER, Client
 
@@ -20,6 +24,11 @@ _SCRIPTS = {
 }
 # It may keep its environment from hooks, but fills in the variables that its settings name.
 _SWITCH = 'export BACKTRAIL_DISABLE="$BACKTRAIL_DISABLE"; '
+_SYSTEM_SETTINGS = (
+    "/Library/Application Support/GeminiCli/settings.json"
+    if sys.platform == "darwin"
+    else "/etc/gemini-cli/settings.json"
+)
 
 
 def is_present() -> bool:
@@ -32,10 +41,7 @@ def install(home: Home, dialogue: Dialogue) -> None:
         event: {"hooks": [hook | {"command": _SWITCH + file.quick_command(home, script)}]}
         for event, script in _SCRIPTS.items()
     }
-    server = Client(file.path)
-    config_files.edit(
-        file.path, lambda text: file.with_entries(server.with_entry(text, home), entries)
-    )
+    config_files.edit(file.path, Client(file.path).adding(home), file.holding(entries))
     skills.install(user_folder() / "skills")
     dialogue.say("Gemini CLI has the hooks, the MCP tools and the skills, in folders it trusts.")
 
@@ -50,7 +56,34 @@ def uninstall() -> None:
 
 
 def installation(home: Home) -> Installation | None:
-    return _hook_file().installation(home)
+    system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or _SYSTEM_SETTINGS)
+    own = [_hook_file().path, system.with_name("system-defaults.json")]
+    is_trusted = _trusts(Path.cwd(), [system, *own])
+    paths = [system, *([Path.cwd() / ".gemini" / "settings.json"] if is_trusted else []), *own]
+    obstacle = switched_off("Gemini CLI", paths, "hooksConfig.enabled", False)
+    for path in paths:
+        if SERVER in items(config_files.setting([path], "hooksConfig", "disabled").value):
+            remedy = f"Remove {SERVER} from hooksConfig.disabled in {path}."
+            obstacle = Finding("FAIL", "Gemini CLI has Backtrail's hooks disabled.", remedy)
+    if not obstacle and not is_trusted:
+        problem = f"Gemini CLI runs no hooks in {Path.cwd()}, because it does not trust the folder."
+        obstacle = Finding("WARN", problem, "To record there, start gemini and trust the folder.")
+    return _hook_file().installation(home, obstacle)
+
+
+def _trusts(folder: Path, settings: list[Path]) -> bool:
+    """Of the rules that cover the folder, the one with the longest path decides."""
+    if (forced := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")) in ("true", "false"):
+        return forced == "true"
+    if config_files.setting(settings, "security", "folderTrust", "enabled").value is False:
+        return True
+    usual = user_folder() / "trustedFolders.json"
+    rules = config_files.load(Path(os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or usual))
+    for path in sorted(rules, key=len, reverse=True):
+        top = Path(path).parent if rules[path] == "TRUST_PARENT" else Path(path)
+        if folder.resolve().is_relative_to(top.resolve()):
+            return bool(rules[path] != "DO_NOT_TRUST")
+    return False
 
 
 def _hook_file() -> HookFile:

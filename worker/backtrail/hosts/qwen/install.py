@@ -1,13 +1,14 @@
 """Qwen Code: hooks and the MCP server in its settings, and the skills beside them."""
 
 import shutil
+from pathlib import Path
 
 from backtrail.base.home import Home
 from backtrail.hosts import config_files, skills
-from backtrail.hosts.hook_files import HookFile
+from backtrail.hosts.hook_files import HookFile, switched_off
 from backtrail.hosts.installer import Dialogue, Installation
 from backtrail.hosts.mcp_clients import Client
-from backtrail.hosts.qwen.history import user_folder
+from backtrail.hosts.qwen.history import settings_files, user_folder
 
 _SCRIPTS = {
     "session_start": ("SessionStart", "SubagentStart"),
@@ -30,9 +31,7 @@ def install(home: Home, dialogue: Dialogue) -> None:
         for script, events in _SCRIPTS.items()
         for event in events
     }
-    config_files.edit(
-        file.path, lambda text: file.with_entries(Client(file.path).with_entry(text, home), entries)
-    )
+    config_files.edit(file.path, Client(file.path).adding(home), file.holding(entries))
     skills.install(user_folder() / "skills")
     dialogue.say("Qwen Code has the hooks, the MCP tools and the skills, from its next start on.")
 
@@ -44,7 +43,10 @@ def uninstall() -> None:
 
 
 def installation(home: Home) -> Installation | None:
-    return _hook_file().installation(home)
+    system, *own = settings_files()
+    paths = [system, Path.cwd() / ".qwen" / "settings.json", *own]
+    obstacle = switched_off("Qwen Code", paths, "disableAllHooks", True)
+    return _hook_file().installation(home, obstacle)
 
 
 def _hook_file() -> HookFile:
