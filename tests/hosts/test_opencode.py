@@ -154,6 +154,17 @@ def test_an_edit_inside_a_private_span_is_not_kept(memory):
     assert "quince" not in edit.text
 
 
+@pytest.mark.parametrize("has_the_usual_one", [True, False])
+def test_the_database_of_each_release_channel_is_imported(fronts, memory, has_the_usual_one):
+    folder = fronts.user_home / ".local" / "share" / "opencode"
+    folder.mkdir(parents=True)
+    script = here(memory, SAMPLES.parent / "transcripts" / "opencode.sql")
+    for name in ["opencode-dev.db", "opencode.db"][: 1 + has_the_usual_one]:
+        with closing(sqlite3.connect(folder / name)) as db:
+            db.executescript(script + ("delete from session;" if name == "opencode.db" else ""))
+    assert fronts.cli("import", "opencode", "--json")["added"] > 0
+
+
 def test_an_earlier_install_is_upgraded_and_all_is_undone(memory):
     config = history.user_folder() / "opencode.jsonc"
     config.parent.mkdir(parents=True)

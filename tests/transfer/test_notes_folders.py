@@ -2,10 +2,13 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
 from backtrail.base.errors import BadInput
+from backtrail.base.files import write_file, write_object
+from backtrail.hosts.registry import DEFAULT
 from backtrail.store import shares
 from backtrail.transfer import notes_folders
 from tests.support.memory import Memory
@@ -292,6 +295,43 @@ def test_nor_what_was_imported_from_claude_md(memory):
     memory.remember("use tabs")
     assert "logs" not in memory.context()
     assert memory.context().count("use tabs") == 1
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        ".gemini/tmp/shop/memory/MEMORY.md",
+        ".gemini/tmp/shop/memory/skills/deploy/SKILL.md",
+        ".claude/projects/DASHED/memory/team/deploys.md",
+        ".qwen/projects/DASHED/memory/pinned/deploys.md",
+        "chosen/MEMORY.md",
+    ],
+)
+@pytest.mark.parametrize("is_followed", [True, False])
+def test_a_clients_memory_of_one_project_belongs_to_that_one(memory, file, is_followed):
+    memory.session().start()
+    write_file(Path.home() / ".gemini/tmp/shop/.project_root", str(memory.repo))
+    write_object(memory.repo / ".claude/settings.local.json", {"autoMemoryDirectory": "~/chosen"})
+    path = Path.home() / file.replace("DASHED", re.sub(r"[^A-Za-z0-9]", "-", str(memory.repo)))
+    write_file(path, TUESDAYS)
+    if is_followed:
+        memory.configure(notes_folders=[str(path.parent)])
+        look(memory)
+    else:
+        memory.load(path)
+    assert note(memory, TUESDAYS)["project_id"] == memory.facade.project_named("shop").id
+
+
+def test_geminis_memory_of_a_project_that_it_does_not_name_is_left_alone(memory):
+    write_file(path := Path.home() / ".gemini/tmp/shop/memory/MEMORY.md", TUESDAYS)
+    memory.configure(notes_folders=[str(path.parent)])
+    look(memory)
+    assert memory.records("note") == []
+
+
+def test_the_folder_to_follow_is_the_one_that_claude_codes_settings_name():
+    write_object(Path.home() / ".claude/settings.json", {"autoMemoryDirectory": "~/chosen"})
+    assert DEFAULT.own_notes_folders() == str(Path.home() / "chosen")
 
 
 def test_a_running_worker_follows_them(box):

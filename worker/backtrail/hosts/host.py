@@ -113,6 +113,10 @@ class Host(ABC):
         """What a reader needs at the file's start, and only the file's place tells."""
         return {}
 
+    def loaded_instruction_files(self, worktree: str) -> list[str]:
+        """The paths, relative to the checkout, of the instructions that a session there loads."""
+        return list(self.instruction_files)
+
     def own_notes_folders(self) -> str | None:
         """A glob of the folders in which it keeps a memory of its own."""
         return None

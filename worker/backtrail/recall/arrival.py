@@ -37,7 +37,8 @@ class Arrival:
         """What its client has loaded by itself. A subagent may not have been given that."""
         if not self.place or not self.agent or self.task:
             return ""
-        own = "\n".join(self.place.read(name) or "" for name in HOSTS[self.agent].instruction_files)
+        names = HOSTS[self.agent].loaded_instruction_files(self.place.worktree)
+        own = "\n".join(self.place.read(name) or "" for name in names)
         imported = (self.place.read(name) or "" for name in _IMPORT.findall(own))
         return "\n".join([own, *imported, *self._own_notes.values()])
 

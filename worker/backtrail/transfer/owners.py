@@ -15,11 +15,13 @@ def owner_of(folder: Path, roots: list[str]) -> str | None:
 
     `roots` are those of the known checkouts.
     """
-    for history in (host.history for host in HOSTS.values()):
-        if folder == history.user_folder():
-            return None
-        if owner := history.owner_of_notes(folder, roots, _sound_rows):
-            return owner
+    histories = [host.history for host in HOSTS.values()]
+    if any(folder == history.user_folder() for history in histories):
+        return None
+    for above in (folder, *folder.parents):  # a client sorts its notes into subfolders
+        for history in histories:
+            if owner := history.owner_of_notes(above, roots, _sound_rows):
+                return owner
     return folder.as_posix()
 
 

@@ -33,7 +33,9 @@ _ANY_SOURCE = (
 def usual_places() -> dict[str, Path]:
     claude_mem = Path(os.environ.get("CLAUDE_MEM_DATA_DIR") or "~/.claude-mem").expanduser()
     transcripts = {
-        name: folder for name, host in HOSTS.items() for folder in host.history.folders()[:1]
+        name: next(filter(Path.exists, folders), folders[0])
+        for name, host in HOSTS.items()
+        if (folders := host.history.folders())
     }
     return {"claude-mem": claude_mem / "claude-mem.db", **transcripts}
 
@@ -44,15 +46,15 @@ def files_of(source: str) -> list[Path]:
     if not path.exists():
         names = f"; a source is a path, git, or one of {', '.join(usual_places())}"
         raise BadInput(f"There is nothing at {path}{'' if source in usual_places() else names}.")
+    places = (HOSTS[source].history.folders() if source in HOSTS else []) or [path]
     if not path.is_dir():
-        return [path]
+        return list(filter(Path.exists, places))
     if (path / ".git").exists():  # and not every README in it
         found = [path / "CLAUDE.md", path / "AGENTS.md", path / toon_memory.IN_A_PROJECT]
     else:
-        folders = HOSTS[source].history.folders() if source in HOSTS else [path]
         patterns = (HOSTS[source].transcript_patterns if source in HOSTS else ()) or _ANY_SOURCE
         found = [
-            file for folder in folders for pattern in patterns for file in folder.rglob(pattern)
+            file for folder in places for pattern in patterns for file in folder.rglob(pattern)
         ]
     if not (found := [file for file in found if file.is_file()]):
         raise BadInput(f"There is nothing to import in {path}.")

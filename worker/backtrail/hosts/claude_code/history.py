@@ -6,7 +6,8 @@ from itertools import islice
 from pathlib import Path
 
 from backtrail.base.json_values import Json, string
-from backtrail.hosts.claude_code.client import settings_file
+from backtrail.hosts.claude_code.client import project_settings_files, settings_file
+from backtrail.hosts.claude_code.instructions import chosen_memory_folder
 from backtrail.hosts.claude_code.transcripts import Reader
 from backtrail.hosts.history import Rows
 
@@ -38,6 +39,18 @@ def reader(bookmark: Json) -> Reader:
 
 
 def owner_of_notes(folder: Path, roots: list[str], rows: Rows) -> str | None:
+    return _owner_by_place(folder, roots, rows) or _owner_by_setting(folder, roots)
+
+
+def _owner_by_setting(folder: Path, roots: list[str]) -> str | None:
+    if not os.path.isfile(folder / "MEMORY.md"):  # or a clone could claim any folder
+        return None
+    return next(
+        (r for r in roots if chosen_memory_folder(project_settings_files(r)) == folder), None
+    )
+
+
+def _owner_by_place(folder: Path, roots: list[str], rows: Rows) -> str | None:
     """`memory` lies beside the transcripts, in a folder named after the path with dashes."""
     if folder.name != "memory":
         return None

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +11,7 @@ from backtrail.base.json_values import Json, mapping, string
 from backtrail.events.call import Outcome
 from backtrail.events.event import Envelope
 from backtrail.hosts.calls import SHELLS, with_end_of_output
-from backtrail.hosts.claude_code import client, tools
+from backtrail.hosts.claude_code import client, instructions, tools
 from backtrail.hosts.host import Circumstances, Host, process_id
 
 if TYPE_CHECKING:
@@ -25,7 +23,6 @@ class ClaudeCode(Host):
     name = "claude-code"
     title = "Claude Code"
     describers = tools.DESCRIBERS
-    instruction_files = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
     most_context_tokens = 10_000  # its real limit is in characters; see recall/page.py
     worktree_patterns = (
         r"(?P<root>.+?)/\.claude/worktrees/[^/]+",
@@ -58,23 +55,17 @@ class ClaudeCode(Host):
         )
         return given, payload | _end_of_output(payload)
 
+    def loaded_instruction_files(self, worktree: str) -> list[str]:
+        return instructions.of_project(Path(worktree))
+
     def own_notes_folders(self) -> str | None:
-        return str(self.history.folders()[0] / "*" / "memory")
+        user = self.history.user_folder()
+        chosen = instructions.chosen_memory_folder([user / "settings.json"])
+        return str(chosen or user / "projects" / "*" / "memory")
 
     def own_notes(self, root: str, transcript: str) -> dict[Path, str]:
-        """It loads the start of an index, which has a line for each other file."""
         projects = Path(transcript).parents[1] if transcript else self.history.folders()[0]
-        folder = projects / re.sub(r"[^A-Za-z0-9]", "-", root) / "memory"
-        loaded: dict[Path, str] = {}
-        for path, most_lines in (
-            (projects.parent / "CLAUDE.md", None),
-            (folder / "MEMORY.md", 200),
-        ):
-            with suppress(OSError):
-                lines = path.read_text(encoding="utf-8", errors="replace").split("\n")
-                loaded[path] = "\n".join(lines[:most_lines])
-        listed = re.findall(r"\]\(([^)\0]+\.md)\)", loaded.get(folder / "MEMORY.md", ""))
-        return {folder / name: "" for name in listed} | loaded
+        return instructions.of_user(projects.parent) | instructions.of_memory(projects.parent, root)
 
     def advice(self, home: Home, env: Mapping[str, str]) -> str | None:
         advice = f"{home.command(client.TO_ALLOW)} lets Claude search memory without asking"

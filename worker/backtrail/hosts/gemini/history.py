@@ -42,4 +42,10 @@ def reader(bookmark: Json) -> Reader:
 
 
 def owner_of_notes(folder: Path, roots: list[str], rows: Rows) -> str | None:
-    return None
+    """A project's folder in `tmp` holds its memory, and a file that names the project."""
+    if (folder.parent.parent.name, folder.parent.name) != (".gemini", "tmp"):
+        return None
+    with suppress(OSError):
+        if root := (folder / ".project_root").read_text(encoding="utf-8", errors="replace").strip():
+            return root
+    return folder.name

@@ -1,4 +1,4 @@
-"""Where opencode keeps its sessions: all in one SQLite database."""
+"""Where opencode keeps its sessions: in one SQLite database for each release channel."""
 
 import heapq
 import json
@@ -27,7 +27,10 @@ def user_folder() -> Path:
 
 def folders() -> list[Path]:
     data = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share"
-    return [Path(data, "opencode", os.environ.get("OPENCODE_DB") or "opencode.db")]
+    folder = Path(data, "opencode")
+    if named := os.environ.get("OPENCODE_DB"):
+        return [folder / named]
+    return [folder / "opencode.db", *sorted(folder.glob("opencode-*.db"))]
 
 
 def recognises(first_lines: str) -> bool:
