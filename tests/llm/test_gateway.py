@@ -19,7 +19,7 @@ def test_the_schema_goes_with_the_request(memory, model, provider, field):
 
 
 @pytest.mark.parametrize(("provider", "field"), SCHEMA_FIELDS)
-@pytest.mark.parametrize("refusal", [400, 422, 500])
+@pytest.mark.parametrize("refusal", [400, 422])
 def test_a_server_that_refuses_a_schema_gets_one_only_once(memory, model, provider, field, refusal):
     memory.configure(**model.settings(provider))
     model.answers = [lambda asked: refusal if field in asked.body else GOOD_ANSWER]
@@ -27,6 +27,42 @@ def test_a_server_that_refuses_a_schema_gets_one_only_once(memory, model, provid
         memory.session().turn()
         memory.distill(hurry=True)
     assert [field in asked.body for asked in model.requests] == [True, False, False]
+    assert [summary.made_by for summary in memory.records("summary")] == ["model", "model"]
+
+
+def test_a_schema_is_offered_again_an_hour_after_its_refusal(memory, model):
+    memory.configure(**model.settings())
+    model.answers = [400, GOOD_ANSWER]
+    for _ in range(2):
+        memory.session().turn()
+        memory.distill()
+        memory.clock.ahead += 3601
+    assert ["response_format" in asked.body for asked in model.requests] == [True, False, True]
+
+
+@pytest.mark.parametrize(("provider", "field"), SCHEMA_FIELDS)
+@pytest.mark.parametrize("faults", [[500], [404], [500] * 2, [500] * 3, [400] * 2])
+def test_a_passing_fault_leaves_structured_output_on(memory, model, provider, field, faults):
+    memory.configure(**model.settings(provider))
+    model.answers = [*faults, GOOD_ANSWER]
+    memory.session().turn()
+    for _ in faults * 2:
+        memory.distill(hurry=True)
+    model.requests.clear()
+    memory.session().turn()
+    memory.distill()
+    assert [field in asked.body for asked in model.requests] == [True]
+    assert [summary.made_by for summary in memory.records("summary")] == ["model", "model"]
+
+
+@pytest.mark.parametrize(("provider", "field"), SCHEMA_FIELDS)
+def test_a_server_that_always_fails_on_a_schema_still_answers(memory, model, provider, field):
+    memory.configure(**model.settings(provider))
+    model.answers = [lambda asked: 500 if field in asked.body else GOOD_ANSWER]
+    for _ in range(2):
+        memory.session().turn()
+        memory.distill(hurry=True)
+    assert [field in asked.body for asked in model.requests] == [True, True, False, True, False]
     assert [summary.made_by for summary in memory.records("summary")] == ["model", "model"]
 
 

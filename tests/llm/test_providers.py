@@ -81,7 +81,7 @@ def test_a_batch_that_the_server_rejects_does_not_hold_up_the_next(memory, model
         memory.distill(hurry=True)
     memory.session().turn()
     memory.distill()
-    assert len(model.requests) == 6  # the first is sent again without its schema
+    assert len(model.requests) == 7  # each batch is sent again without its schema, once
 
 
 @pytest.fixture

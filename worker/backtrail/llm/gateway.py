@@ -21,6 +21,7 @@ from backtrail.store.database import Store
 
 CATCH_UP_SHARE = 0.25
 LONGEST_REST = 6 * 3600
+SCHEMA_REST = 3600  # seconds for which a server that refused a schema is sent none
 
 # What servers answer to a schema that they cannot enforce.
 _SCHEMA_REFUSALS = (400, 404, 422, 500, 501)
@@ -41,7 +42,8 @@ class Gateway:
         # While the provider is down, one request finds that out for all.
         self._failures, self._rest_until, self._last_error = 0, 0.0, ""
         self._rejected: set[object] = set()  # the keys of requests, since the last answer
-        self._refuses_schemas: Settings | None = None
+        self._refuses_schemas: tuple[Settings, float] | None = None  # which model, and until when
+        self._schema_failed = False  # whether the latest request with a schema did
 
     @property
     def settings(self) -> Settings:
@@ -117,18 +119,24 @@ class Gateway:
         return answer
 
     def _send(self, request: Request, schema: Schema[T], settings: Settings) -> Completion:
-        """With structured output, until the server that these settings name may have refused it."""
-        is_refused = self._refuses_schemas and self._refuses_schemas.same_model_as(settings)
-        if providers.takes_schema(settings) and not is_refused:
-            try:
-                return self._transport(request, object_of(schema.properties), settings)
-            except ProviderError as error:
-                if error.status not in _SCHEMA_REFUSALS:
-                    raise
-                self._refuses_schemas = settings
-                if not error.blames_the_request:  # it may as well be down, so the retry waits
-                    raise
-        return self._transport(request, None, settings)
+        """Ask for structured output, and again without it if the server may have refused that."""
+        now = self._store.clock.now()
+        refuser, until = self._refuses_schemas or (settings, now)
+        is_refused = now < until and refuser.same_model_as(settings)
+        if is_refused or request.key in self._rejected or not providers.takes_schema(settings):
+            return self._transport(request, None, settings)
+        failed_before, self._schema_failed = self._schema_failed, False
+        try:
+            return self._transport(request, object_of(schema.properties), settings)
+        except ProviderError as error:
+            self._schema_failed = error.status in _SCHEMA_REFUSALS
+            # One fault of the server's may be chance, so the retry waits, and has the schema too.
+            if not self._schema_failed or not (error.blames_the_request or failed_before):
+                raise
+            answer = self._transport(request, None, settings)
+            if error.blames_the_request:  # and only this answer shows that it meant the schema
+                self._refuses_schemas = settings, now + SCHEMA_REST
+            return answer
 
     def _tokens_left(self, settings: Settings, catching_up: bool) -> float:
         with self._store.reading() as db:
