@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.conftest import program
 from tests.support.chat_model import calls, says
 from tests.support.drive_opencode import run_opencode
@@ -67,3 +69,22 @@ def test_its_work_is_recalled_elsewhere_and_it_is_told_of_others(box, memory):
     assert FINDING in memory.texts("reply")
     assert story(memory) == story(live)
     live.facade.close()
+
+
+OWN_TITLES = {"agent": {"title": {"model": "other/m", "prompt": "Name this chat."}}}
+
+
+@pytest.mark.parametrize("config", [{}, OWN_TITLES])
+def test_the_title_model_gets_neither_the_briefing_nor_a_hint(box, config):
+    box.cli("install", "--agent", "opencode")
+    box.start()
+    box.cli("remember", "Jars are glass", "--pin")
+    box.cli("remember", "Quince jam needs pectin and lemon in the copper kettle of Zorblatt")
+    prompt, chores = "Why does quince jam need pectin and lemon in the copper kettle?", []
+    script = [calls("bash", command="echo 12"), says("It sets.")]
+    requests = run_opencode(program("opencode"), box, prompt, script, chores=chores, **config)
+    for request in requests:
+        assert "Jars are glass" in request and "This may bear on the request" in request
+    (title,) = chores
+    assert prompt in title
+    assert "Jars are glass" not in title and "Zorblatt" not in title

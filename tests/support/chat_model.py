@@ -27,6 +27,8 @@ class _Handler(BaseHTTPRequestHandler):
         if request.get("tools") and self.server.script:
             self.server.requests.append(text)
             message = self.server.script.pop(0)
+        else:
+            self.server.chores.append(text)
         message = {"role": "assistant", **message}
         end = {"index": 0, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
         common = {"id": uuid.uuid4().hex, "created": 0, "model": request.get("model")}
@@ -51,9 +53,9 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def chat_model(script):
-    """Gives the server, with its `url` and the bodies of its `requests`."""
+    """Gives the server, with its `url` and the bodies of its `requests` and `chores`."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as model:
-        model.script, model.requests = list(script), []
+        model.script, model.requests, model.chores = list(script), [], []
         model.url = f"http://127.0.0.1:{model.server_port}/v1"
         threading.Thread(target=model.serve_forever, args=(0.02,), daemon=True).start()
         try:

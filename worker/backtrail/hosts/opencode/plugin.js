@@ -28,6 +28,10 @@ function within(milliseconds, promise) {
   })
 }
 
+function modelName(model) {
+  return `${model?.providerID}/${model?.modelID ?? model?.id}`
+}
+
 async function runHook(payload) {
   const env = { ...process.env, BACKTRAIL_AGENT: "opencode", BACKTRAIL_CLIENT_PID: `${process.pid}` }
   const hook = spawn(LAUNCHER, [SCRIPTS[payload.hook_event_name]], {
@@ -47,12 +51,14 @@ class Session {
   #queue = Promise.resolve()
   briefing = "" // opencode keeps no system text, so each request is given it
   hints = [] // that wait for a result or a prompt to go with
+  models = new Set() // that were prompted; titles and compactions may go to another provider
 
   constructor(client, info, parent) {
     this.client = client
     this.info = info
     this.root = parent?.root ?? this
     this.isSubagent = Boolean(parent)
+    this.awaitsTitle = /^New session/.test(info.title)
   }
 
   /** One hook at a time, so that events are stored in their order. Gives the model's context. */
@@ -87,11 +93,15 @@ class Session {
   }
 
   async prompted(message, parts) {
+    this.models.add(modelName(message.model))
     if (parts.every((part) => part.synthetic)) return // opencode woke the agent by itself
     const source = this.isInACommand ? "system" : undefined // the text is the command's template
     this.isInACommand = false
     this.prompt = message.id
     await this.report("UserPromptSubmit", { parts, source, prompt_id: message.id })
+    // The title model is sent the first prompt with all its parts.
+    if (this.awaitsTitle) this.briefing = [this.briefing, ...this.hints.splice(0)].join("\n\n").trim()
+    this.awaitsTitle = false
     for (const [index, text] of this.hints.splice(0).entries()) {
       const place = { id: `${parts.at(-1).id}${index}`, sessionID: this.info.id, messageID: message.id }
       parts.push({ ...place, type: "text", text, synthetic: true })
@@ -120,6 +130,8 @@ class Session {
     if (type === "message.updated" && info.role === "assistant" && !info.time.completed) {
       // A prompt that is typed meanwhile counts from the model's next step.
       if (info.id !== this.step?.id) [this.step, this.turn] = [info, this.prompt]
+    } else if (type === "message.updated" && info.role === "user") {
+      this.models.add(modelName(info.model)) // opencode writes some prompts itself
     } else if (type === "session.idle") {
       this.send(this.isSubagent ? "SubagentStop" : "Stop", this.words)
       this.words = undefined
@@ -159,8 +171,9 @@ export const Backtrail = async ({ client }) => {
     async "chat.message"({ sessionID }, { message, parts }) {
       await (await begun(sessionID)).prompted(message, parts)
     },
-    async "experimental.chat.system.transform"({ sessionID }, { system }) {
-      if (!sessions.has(sessionID)) return
+    async "experimental.chat.system.transform"({ sessionID, model }, { system }) {
+      if (!sessions.get(sessionID)?.models.has(modelName(model))) return
+      if (system[0]?.startsWith("You are a title generator")) return
       const { briefing } = await begun(sessionID)
       // Some models take only one system message.
       if (briefing) system.push([...system.splice(-1), briefing].join("\n\n"))
