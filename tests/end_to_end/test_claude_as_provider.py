@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import re
 import time
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 from backtrail.base.files import write_object
 from tests.llm.test_providers import seconds_until_retry
 from tests.support.drive_claude import MockModel, Turn
+from tests.support.sandbox import wait_for
 from tests.support.stub_model import GOOD_ANSWER
 
 
@@ -32,6 +34,63 @@ def test_the_sign_in_goes_where_claude_code_itself_sends_it(box, signed_in):
     box.session().turn()
     box.cli("flush")
     assert signed_in.requests[0].headers["authorization"] == "Bearer made-up-login"
+
+
+def add_to_claudes_settings(box, env=(), **settings):
+    path = box.user_home / ".claude" / "settings.json"
+    write_object(path, {**settings, "env": json.loads(path.read_text())["env"] | dict(env)})
+
+
+def test_the_users_claude_settings_do_not_raise_the_cost_of_a_call(box, signed_in):
+    (box.folder / "diary.txt").write_text("Zorblatt")
+    costly = {
+        "CLAUDE_CODE_EFFORT_LEVEL": "max",
+        "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "64000",
+        "CLAUDE_CODE_EXTRA_BODY": '{"model": "claude-opus-5-6"}',
+        "CLAUDE_CODE_DISABLE_ATTACHMENTS": "0",
+        "DISABLE_PROMPT_CACHING": "0",
+    }
+    add_to_claudes_settings(box, costly, language="Klingon", outputStyle="Explanatory")
+    box.configure(provider="auto")
+    session = box.session()
+    session.prompt(f"Fix the cart total as in @{box.folder}/diary.txt please")
+    session.bash("echo quince > jam.txt")
+    session.reply("Done.")
+    box.cli("flush")
+    asked = signed_in.requests[0].body
+    assert (asked["max_tokens"], asked["output_config"]["effort"]) == (8000, "low")
+    assert "haiku" in asked["model"]
+    assert "observations" in json.dumps(asked["system"])
+    for word in ("cache_control", "Klingon", "Explanatory", "Zorblatt"):
+        assert word not in json.dumps(asked)
+
+
+def test_provider_env_wins_over_the_users_claude_settings(box, signed_in):
+    add_to_claudes_settings(box, {"ANTHROPIC_DEFAULT_HAIKU_MODEL": "claude-opus-5-6"})
+    ours = {"ANTHROPIC_DEFAULT_HAIKU_MODEL": "small-1", "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "4000"}
+    box.configure(provider="auto", provider_env=ours)
+    box.session().turn()
+    box.cli("flush")
+    asked = signed_in.requests[0].body
+    assert (asked["model"], asked["max_tokens"]) == ("small-1", 4000)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"availableModels": ["opus"]}, {"env": {"ANTHROPIC_DEFAULT_HAIKU_MODEL": "claude-opus-5-6"}}],
+)
+def test_a_model_that_was_not_asked_for_gets_nothing_until_it_is_chosen(box, signed_in, settings):
+    add_to_claudes_settings(box, **settings)
+    box.configure(provider="auto")
+    box.session().turn()
+    (problem,) = wait_for(lambda: box.cli("status", "--json")["problems"])
+    other = re.search(r"replace the model haiku with (claude-[\w-]+);", problem)[1]
+    assert signed_in.requests == []
+    wait_for(lambda: box.cli("status", "--json")["model"]["tokens_today"] == 0)
+    box.cli("config", "model", other)
+    box.cli("flush", "--retry")
+    assert signed_in.requests[0].body["model"] == other
+    assert box.cli("status", "--json")["problems"] == []
 
 
 @pytest.mark.parametrize("setting", ["base_url", "provider_env"])

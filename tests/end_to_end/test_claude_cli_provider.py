@@ -17,7 +17,8 @@ def command(box):
     def write(script):
         path = box.folder / "bin" / "claude"
         path.parent.mkdir()
-        path.write_text(f"#!/bin/sh\ncd '{box.folder}'\n{script}\n")
+        cannot_name_its_model = 'case "$*" in *--input-format*) exit 1 ;; esac'
+        path.write_text(f"#!/bin/sh\n{cannot_name_its_model}\ncd '{box.folder}'\n{script}\n")
         path.chmod(0o755)
         box.env["PATH"] = f"{path.parent}:{box.env['PATH']}"
         box.configure(provider="auto", provider_env={"CLAUDE_CODE_USE_BEDROCK": "1"})
@@ -46,6 +47,43 @@ def test_a_login_notice_is_a_failure_that_the_next_session_hears_of(box, command
     assert flushed.returncode == 1
     wait_for(lambda: "Not logged in" in box.session().start().line)
     assert box.titles(type="bugfix") == ["Fixed in cart.py: AssertionError: 3 != 6"]
+
+
+def test_a_wrong_model_that_shows_only_at_the_start_of_a_call_ends_the_calls(box, command):
+    start = json.dumps({"type": "system", "subtype": "init", "model": "claude-opus-5-6"})
+    command(f"echo $$ >> pids; echo '{start}'; sleep 999")
+    box.session().turn()
+    box.session().turn()
+    wait_for(lambda: "haiku with claude-opus-5-6" in str(box.cli("status", "--json")["problems"]))
+    (pid,) = (box.folder / "pids").read_text().split()
+    assert is_gone(int(pid))
+    assert box.cli("status", "--json")["model"]["tokens_today"] > 0
+
+
+PAID = json.dumps({"type": "assistant", "message": {"usage": {"input_tokens": 9000}}})
+BUSY = json.dumps({"subtype": "api_retry", "error_status": 529})
+
+
+@pytest.mark.parametrize(
+    ("script", "may_be_charged"),
+    [
+        ("echo An answer as plain text", True),
+        ("exit 0", True),
+        (f"echo '{PAID}'; echo Out of memory >&2; exit 1", True),
+        (f"echo '{PAID}'; echo '{BUSY}'", True),
+        (f"echo '{BUSY}'", False),
+        ("echo Unknown option >&2; exit 1", False),
+    ],
+)
+def test_only_a_call_that_is_known_to_be_free_is_booked_so(
+    memory, script, may_be_charged, tmp_path
+):
+    (tmp_path / "claude").write_text(f"#!/bin/sh\n{script}\n")
+    (tmp_path / "claude").chmod(0o755)
+    memory.configure(provider="claude-cli", provider_env={"PATH": str(tmp_path)})
+    memory.session().turn()
+    memory.distill()
+    assert (memory.facade.status()["model"]["tokens_today"] > 0) == may_be_charged
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])

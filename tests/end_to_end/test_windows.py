@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import socket
+import sysconfig
 from contextlib import closing
 
 import httpx
@@ -56,6 +57,29 @@ with tempfile.TemporaryFile() as output:
     process.stderr.read()
 """
 
+# It stands in for Claude Code behind npm's claude.cmd, and answers with what it was given.
+CLAUDE = """
+import json, sys
+system = open(sys.argv[sys.argv.index("--system-prompt-file") + 1], encoding="utf-8").read()
+given = [system, sys.stdin.buffer.read().decode(), "stream-json" in sys.argv]
+print(json.dumps({"result": json.dumps(given), "usage": {"input_tokens": 9000}}))
+"""
+
+ASK_CLAUDE = """
+import subprocess
+from backtrail.base.system import pythons
+from backtrail.launch import environment
+
+program = f'''import sys; sys.path += [{sys.path[0]!r}, {sys.argv[1]!r}]
+from backtrail.llm.providers.claude_cli import complete
+from backtrail.llm.request import Request
+from backtrail.settings import Settings
+request = Request("test", 1, (), {sys.argv[3]!r}, "Go")
+answer = complete(request, None, Settings(provider_env={{"PATH": {sys.argv[2]!r}}}))
+print(f"[{{answer.text}}, {{answer.input_tokens}}]")'''
+subprocess.run([environment.folder() / pythons.IN_ENVIRONMENT, "-c", program], check=True)
+"""
+
 
 def powershell(session, command, output="", fails=False):
     error = f"Exit code 1\n{output}" if fails else None
@@ -85,6 +109,7 @@ def test_the_core_loop(tmp_path):
         other_agents_are_refused(windows)
         the_worker_stops_when_asked(windows)
         children_end_as_they_should(windows)
+        a_claude_from_npm_gets_its_instructions_whole(windows)
         a_plugin_that_is_gone_blocks_no_prompt(windows)
 
 
@@ -214,6 +239,17 @@ def other_agents_are_refused(windows):
 def children_end_as_they_should(windows):
     """What the vector child and a nested `claude` rely on, neither of which runs here."""
     windows.python(CHILDREN)
+
+
+def a_claude_from_npm_gets_its_instructions_whole(windows):
+    npm, system = windows.folder / "npm", 'Zoë said:\n"a & b" is 100% of %PATH%\nin 東京'
+    npm.mkdir()
+    (npm / "cli.py").write_text(CLAUDE)
+    python = windows.python("print(sys.executable)").strip()
+    (npm / "claude.cmd").write_text(f'@"{python}" "%~dp0cli.py" %*\r\n')
+    libraries = on_windows(sysconfig.get_path("purelib"))  # for httpx, which a first run lacks
+    printed = windows.python(ASK_CLAUDE, libraries, on_windows(npm), system)
+    assert json.loads(printed) == [[system, "Go", True], 9000]
 
 
 def the_worker_stops_when_asked(windows):

@@ -1,12 +1,14 @@
 """A nested `claude -p` on the user's own sign-in, with no tools, hooks, servers or transcript."""
 
 import json
+import math
 import os
 import subprocess
 import tempfile
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import IO
 
 from backtrail.base.json_values import Json, mapping, string
@@ -16,6 +18,7 @@ from backtrail.hosts.claude_code.client import find_claude
 from backtrail.llm.failures import ProviderError
 from backtrail.llm.providers import base
 from backtrail.llm.request import Completion, Request
+from backtrail.privacy.names import kind_of
 from backtrail.settings import Settings
 
 DEFAULT_MODEL = "haiku"
@@ -37,7 +40,17 @@ _THRIFTY = {
     "MAX_THINKING_TOKENS": "0",
     "CLAUDE_CODE_EFFORT_LEVEL": "low",
     "DISABLE_PROMPT_CACHING": "1",  # writing to the cache costs extra, and no batch comes twice
+    "CLAUDE_CODE_EXTRA_BODY": "",  # it can replace any field of the request
+    "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
 }
+# What the user chose for their own sessions, and no variable undoes.
+_PLAIN_SETTINGS = {"fastMode": False, "outputStyle": "default", "language": ""}
+# These stay out of the settings file. They may hold a secret, or say where one is sent.
+_SIGN_IN_ENDINGS = ("_URL", "_PROXY", "_HEADERS", "_DIR")
+_ALIASES_OF_ANY_MODEL = ("default", "best", "opusplan")
+_ASK_FOR_SETTINGS = json.dumps(
+    {"type": "control_request", "request_id": "1", "request": {"subtype": "get_settings"}}
+)
 
 
 def complete(request: Request, schema: Json | None, settings: Settings) -> Completion:
@@ -45,18 +58,27 @@ def complete(request: Request, schema: Json | None, settings: Settings) -> Compl
     if not claude:
         raise ProviderError("the claude command was not found")
     command = [claude, "-p", *_ISOLATED, "--model", settings.model or DEFAULT_MODEL]
-    command += ["--system-prompt", request.system, "--output-format", "stream-json", "--verbose"]
-    with tempfile.TemporaryDirectory(prefix="backtrail-") as empty_folder:
+    command += ["--output-format", "stream-json", "--verbose"]
+    with tempfile.TemporaryDirectory(prefix="backtrail-") as folder:
         env = _environment(settings)
         if settings.route.replaces_sign_in:
             # Claude Code's own settings could add a token to this key, or send it elsewhere.
             command += ["--setting-sources", ""]
-            env["CLAUDE_CONFIG_DIR"] = empty_folder
+            env["CLAUDE_CONFIG_DIR"] = folder
             env.pop("CLAUDE_CODE_OAUTH_TOKEN", None)
-        output, errors = _run(command, request.user, env, empty_folder)
+        # In files, by relative names: npm's claude.cmd cuts an argument at a newline or an `&`.
+        Path(folder, "system.md").write_bytes(request.system.encode())
+        Path(folder, "overrides.json").write_bytes(json.dumps(_overrides(env, settings)).encode())
+        command += ["--system-prompt-file", "system.md", "--settings", "overrides.json"]
+        _check_model_beforehand(command, env, folder, settings)
+        output, errors = _run(command, request.user, env, folder, settings)
+    return _completion(output, errors, settings)
+
+
+def _completion(output: str, errors: str, settings: Settings) -> Completion:
     events = _events(output)
-    if busy := _told_to_wait(events):
-        raise busy
+    if reason := _reason_to_stop(events, settings):
+        raise reason
     answer = next((event for event in reversed(events) if "result" in event), {})
     text = string(answer.get("result"))
     completion = base.anthropic_completion(text, answer.get("usage"), answer.get("stop_reason"))
@@ -70,9 +92,12 @@ def complete(request: Request, schema: Json | None, settings: Settings) -> Compl
     secrets = [settings.api_key, *settings.provider_env.values()]
     said = base.quote(text or errors or output.strip().rpartition("\n")[2], *secrets)
     status = answer.get("api_error_status") or 0
+    never_began = bool(errors) and not output
+    # An output that holds no result does not show that the call was free.
+    is_free = not completion.input_tokens if answer else never_began
     raise ProviderError(
         f"claude said: {said or 'nothing'}",
-        was_refused=not completion.input_tokens,
+        was_refused=is_free and not _has_answered(events),
         retry_after=_seconds_until_reset(events),
         status=status,
         is_limit=status == 429,
@@ -84,6 +109,53 @@ def _environment(settings: Settings) -> dict[str, str]:
     chosen = {"ANTHROPIC_API_KEY": settings.api_key, "ANTHROPIC_BASE_URL": settings.base_url}
     chosen = {} if settings.route.uses_cloud else {k: v for k, v in chosen.items() if v}
     return {**os.environ, **_THRIFTY, **chosen, **settings.provider_env, **_ALWAYS}
+
+
+def _overrides(env: dict[str, str], settings: Settings) -> Json:
+    """Return our choices as settings, since the user's settings win over the environment."""
+    chosen = [
+        name
+        for name in settings.provider_env
+        if not kind_of(name) and not name.upper().endswith(_SIGN_IN_ENDINGS)
+    ]
+    return {**_PLAIN_SETTINGS, "env": {name: env[name] for name in (*chosen, *_THRIFTY, *_ALWAYS)}}
+
+
+def _check_model_beforehand(
+    command: list[str], env: dict[str, str], folder: str, settings: Settings
+) -> None:
+    """Ask in a run with no prompt, as a real run names its model only as the request leaves."""
+    command = [*command, "--input-format", "stream-json"]
+    for event in _events(_run(command, _ASK_FOR_SETTINGS + "\n", env, folder, settings)[0]):
+        applied = mapping(mapping(mapping(event.get("response")).get("response")).get("applied"))
+        if problem := _wrong_model(string(applied.get("model")), settings):
+            raise ProviderError(problem)
+
+
+def _wrong_model(used: str, settings: Settings) -> str | None:
+    """Return what to tell the user, unless `used` is a model that they chose for Backtrail."""
+    asked = settings.model or DEFAULT_MODEL
+    is_asked = asked.lower().removesuffix("[1m]") in used.lower() or asked in _ALIASES_OF_ANY_MODEL
+    if not used or is_asked or used in settings.provider_env.values():
+        return None
+    return (
+        f"Claude Code's settings replace the model {asked} with {used}; allow {asked} there, "
+        f"or set Backtrail's model to {used}"
+    )
+
+
+def _reason_to_stop(events: list[Json], settings: Settings) -> ProviderError | None:
+    start = next((event for event in events if event.get("subtype") == "init"), {})
+    if problem := _wrong_model(string(start.get("model")), settings):
+        # The request may have left already, and so would each later one: rest as long as can be.
+        return ProviderError(problem, was_refused=False, retry_after=math.inf)
+    return _told_to_wait(events)
+
+
+def _has_answered(events: list[Json]) -> bool:
+    """Whether a request was paid for, since one run may send several."""
+    usages = (mapping(event.get("message")).get("usage") for event in events)
+    return any(base.tokens_in(usage, "input_tokens", "output_tokens") for usage in usages)
 
 
 def _events(output: str) -> list[Json]:
@@ -101,6 +173,7 @@ def _told_to_wait(events: list[Json]) -> ProviderError | None:
             reason = "a rate or usage limit is reached" if status == 429 else "it is overloaded"
             return ProviderError(
                 f"claude's server answered {status}: {reason}",
+                was_refused=not _has_answered(events),
                 retry_after=event.get("retry_delay_ms", 0) / 1000,
                 status=status,
                 is_limit=True,
@@ -114,7 +187,9 @@ def _seconds_until_reset(events: list[Json]) -> float:
     return max(0, max(resets, default=0) - time.time())
 
 
-def _run(command: list[str], prompt: str, env: dict[str, str], folder: str) -> tuple[str, str]:
+def _run(
+    command: list[str], prompt: str, env: dict[str, str], folder: str, settings: Settings
+) -> tuple[str, str]:
     # Files, because a pipe would stay open for as long as any grandchild lives.
     with (
         tempfile.TemporaryFile() as stdin,
@@ -129,14 +204,14 @@ def _run(command: list[str], prompt: str, env: dict[str, str], folder: str) -> t
             process = running.enter_context(start_bound(command, cwd=folder, env=env, **streams))
         except OSError as error:
             raise ProviderError(f"{command[0]} could not be run: {error.strerror}") from None
-        _wait(process, stdout)
+        _wait(process, stdout, settings)
         return _written(stdout), _written(stderr)
 
 
-def _wait(process: subprocess.Popen[bytes], stdout: IO[bytes]) -> None:
-    """Until it ends, or begins to wait out a limit, which is the queue's job."""
+def _wait(process: subprocess.Popen[bytes], stdout: IO[bytes], settings: Settings) -> None:
+    """Wait until it ends, takes a wrong model, or waits out a limit, which is the queue's job."""
     deadline = time.monotonic() + base.TIMEOUT
-    while process.poll() is None and not _told_to_wait(_events(_written(stdout))):
+    while process.poll() is None and not _reason_to_stop(_events(_written(stdout)), settings):
         if time.monotonic() > deadline:
             raise base.timed_out()
         time.sleep(0.05)
