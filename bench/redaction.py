@@ -1,6 +1,7 @@
 """What redaction hides and costs: `scripts/python -m bench.redaction [--show] [FOLDER]...`.
 
-With folders of Claude Code's transcripts, it counts the records in which something is hidden.
+With folders of Claude Code's transcripts, or clones that keep theirs on a branch, it counts the
+records in which something is hidden.
 `--show` prints each place, for you to judge. With no folder, it times hostile input.
 """
 
@@ -8,7 +9,7 @@ import argparse
 import contextlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from backtrail.hosts.registry import DEFAULT
 from backtrail.privacy.redact import redact
 from backtrail.privacy.values import REDACTED
 from bench.harness import report, seconds
+from bench.replay import corpus
 
 HOSTILE = [
     *("a", "1", " ", "\n", "\x1b[", "<private ", "<private>", "-----BEGIN RSA PRIVATE KEY"),
@@ -29,6 +31,9 @@ HOSTILE = [
     *("curl ", "curl -u ", "mysql ", "htpasswd -b ", "secrets set ", "echo a|", "<<< "),
     *("(password) values (", "A  PASSWORD\n"),
     *("A_KEY=val=", "key=", "name: key value: ", "passwd <<< ", "pw ", "key,"),
+    *("пароль ", "密码", "密码是a ", "senha=", "senha_", "token ist ", "Passwort: |\n"),
+    *("https://a/secret/", "https://a/?a=1", "/secret/a1", "https://a/#", "https://a/reset/A1."),
+    *('PRIVATE KEY-----"', "MIIEvQIBAD", '"MIIEvQIBADANBgkqhkiG9w0B"+', f'key="{"aB" * 16}" '),
 ]
 
 
@@ -50,11 +55,17 @@ def rows(path: Path) -> Iterator[dict[str, Any]]:
             yield json.loads(line)
 
 
+def transcripts(folder: Path) -> Iterator[Iterable[dict[str, Any]]]:
+    if corpus.ref_of(folder, corpus.BRANCH):
+        return (session.rows for session in corpus.sessions(folder, "all"))
+    return map(rows, sorted(folder.rglob("*.jsonl")))
+
+
 def records(folder: Path) -> Iterator[str]:
     """The text of each prompt, reply and tool call, as it is stored."""
     place = Place(str(folder), str(folder))
-    for path in sorted(folder.rglob("*.jsonl")):
-        for moment in moments(DEFAULT.history.reader({}), rows(path)):
+    for transcript in transcripts(folder):
+        for moment in moments(DEFAULT.history.reader({}), transcript):
             payload = moment.payload
             if "tool_name" in payload:
                 entry = DEFAULT.to_event(Circumstances("", 0, place=place), payload).entry

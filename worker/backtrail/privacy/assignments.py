@@ -60,7 +60,7 @@ _PROGRAMS = word_set(
     " sh sudo env curl sshpass restic ansible dotnet mix mise vault"
 )
 # A variable that holds a secret is named after it, and a declaration names a type.
-_CODE_WORDS = word_set(
+CODE_WORDS = word_set(
     "none null nil undefined yes no on off str string bytes int bool boolean any text value val"
     " input data await new required optional missing invalid pw pwd pass password passwd secret"
     " token key passphrase credentials auth hash hashed array error exception buffer type field"
@@ -143,8 +143,8 @@ def _is_phrase(first: str, more: str, is_setting: bool) -> bool:
     if is_placeholder(first) or is_code(first) or more.split()[0] in _PROGRAMS:
         return False
     if is_setting:
-        return first.lower() not in _CODE_WORDS or not is_sentence(first + more)
-    return not is_sentence(first + more) and _CODE_WORDS.isdisjoint(pieces(first + more))
+        return first.lower() not in CODE_WORDS or not is_sentence(first + more)
+    return not is_sentence(first + more) and CODE_WORDS.isdisjoint(pieces(first + more))
 
 
 def _is_bare_secret(
@@ -158,13 +158,13 @@ def _is_bare_secret(
     ends_line = bool(_LINE_END.match(text, value.after))
     if is_code(word):  # unless it is a setting's `correct.horse.battery`
         is_dotted = bool(re.fullmatch(r"[a-z\d.]+", word)) and ends_line and is_setting
-        return is_dotted and _CODE_WORDS.isdisjoint(pieces(word))
+        return is_dotted and CODE_WORDS.isdisjoint(pieces(word))
     if not re.fullmatch(r"[&*:]?[A-Za-z_]+\d?[?!.]?", word) or looks_random(word):
         return True
     # What is left could be a variable, a type, or the first word of a sentence.
     if is_setting and ends_line and word.islower() and word not in ("str", "string", "required"):
         return True
-    if not _CODE_WORDS.isdisjoint(pieces(word)):
+    if not CODE_WORDS.isdisjoint(pieces(word)):
         return False
     if sign == "=" and not text.startswith((",", ")"), value.after):
         return True
@@ -217,7 +217,7 @@ def _kind_of_word(text: str, name: Mention, link: re.Match[str], before: str, va
         return Kind.NONE
     if link["closing"] and not before.endswith(link["closing"][-1]):
         return Kind.NONE
-    is_word = not value.is_quoted and value.text.lower() in _CODE_WORDS
+    is_word = not value.is_quoted and value.text.lower() in CODE_WORDS
     if name.name.startswith("-") and link["space"] == " ":
         is_help = value.text.isupper() and not looks_random(value.text)
         is_prose = is_sentence(value.text + " ") and value.text.isalpha()

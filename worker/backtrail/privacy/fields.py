@@ -29,6 +29,8 @@ _SIGN = r"""\\?["']?[ \t]{0,40}(?:=>|[:=>])[ \t]{0,40}"""
 _LABEL_FIELD = rf"(?:(?P<label>{_LABEL}){_SIGN}|\b(?:variable|output) )"
 _ANY_LABEL = re.compile(_LABEL_FIELD, re.I)
 _LABELLED = re.compile(_LABEL_FIELD + r"""\\?["']?[\w/:#-]{0,80}\Z""", re.I)
+_LABEL_ENDINGS = (":", "=", ">", "variable", "output")
+_IN_A_NAME = "abcdefghijklmnopqrstuvwxyz0123456789_/#-"
 _OPENS = re.compile(r"""\\?["']?(?: ?[:=]? ?\{|:\n(?=[^\n]{0,80}(?:value|type|sensitive):))""")
 _VALUE_FIELD = re.compile(
     rf"(?:(?<![\w-])(?i:(?:parameter|secret_?|option_?|default_?|string_?)?(?:{_VALUE})){_SIGN}"
@@ -60,6 +62,10 @@ class Fields:
     def _label_of(self, name: Mention) -> re.Match[str] | None:
         text = self._text
         if text[name.start - 1 : name.start] not in "\"'/:#=> ":
+            return None
+        before = text[max(0, name.start - 130) : name.start].lower()
+        has_sign = before.rstrip(_IN_A_NAME).rstrip("\\\"' \t").endswith(_LABEL_ENDINGS)
+        if not has_sign:  # which spares most texts the searches below
             return None
         if not self._values.starting_in(name.start - REACH, name.end + REACH):
             return None

@@ -102,7 +102,7 @@ def _kind_of_word(word: str, previous: str) -> Kind:
 
 def lower_ascii(text: str) -> str:
     """Unlike `str.lower`, this keeps every position."""
-    return text.encode("ascii", "replace").lower().decode()
+    return text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()
 
 
 def mentions(text: str) -> Iterator[Mention]:

@@ -10,10 +10,13 @@ from backtrail.base.words import COMMON_WORDS
 from backtrail.privacy.assignments import assigned
 from backtrail.privacy.commands import in_commands
 from backtrail.privacy.fields import Fields, in_inserts, in_manifests, in_the_column
+from backtrail.privacy.languages import assigned_to_foreign, foreign_mentions, in_a_foreign_sentence
+from backtrail.privacy.links import in_links
 from backtrail.privacy.names import kind_in, lower_ascii, mentions
+from backtrail.privacy.private_keys import in_literals, in_named_literals
 from backtrail.privacy.sentences import in_a_sentence
 from backtrail.privacy.spans import without_private
-from backtrail.privacy.tokens import PATTERNS
+from backtrail.privacy.tokens import PATTERNS, with_a_prefix
 from backtrail.privacy.values import REDACTED, Span, is_placeholder, looks_random
 
 # Colour codes go first, since one in front of a token would hide where the token starts.
@@ -79,11 +82,15 @@ def _secrets(text: str) -> Iterator[Span]:
                 for match in re.finditer(pattern, text, re.ASCII):
                     yield match.span(match.re.groupindex.get("secret", 0))
                 break
+    yield from with_a_prefix(text, lowered)
     yield from in_commands(text, lowered)
     if "Secret" in text or "Opaque" in text or "kubernetes.io/" in text:
         yield from in_manifests(text)
     if "values" in lowered:
         yield from in_inserts(text)
+    if "://" in text:
+        yield from in_links(text)
+    yield from in_literals(text)
     fields, hidden_to = Fields(text), 0
     for name in mentions(text):
         if name.start >= hidden_to:
@@ -93,6 +100,19 @@ def _secrets(text: str) -> Iterator[Span]:
             yield from fields.value_of(name)
             yield from in_the_column(text, name)
             yield from in_a_sentence(text, name)
+            yield from in_a_foreign_sentence(text, name, is_english=True)
+            for span in in_named_literals(text, name):
+                hidden_to = span[1]
+                yield span
+    hidden_to = 0
+    for name in foreign_mentions(text, lowered):
+        if name.start >= hidden_to:
+            for span in assigned_to_foreign(text, name):
+                hidden_to = span[1]
+                yield span
+            yield from fields.value_of(name)
+            yield from in_the_column(text, name)
+            yield from in_a_foreign_sentence(text, name, is_english=False)
 
 
 def _hide(text: str, spans: list[Span]) -> str:

@@ -7,6 +7,11 @@ that can fail is bounded, which keeps the time linear.
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
+
+from backtrail.privacy.values import Span
+
 # Not inside a word, though an escaped newline may come first.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 # For patterns that would otherwise be retried at every dash or underscore of one long token.
@@ -71,7 +76,7 @@ _IN_CONTEXT = [
         "identified",
         r"(?i)\bidentified (?:with \w{1,40} )?(?:by|as) (?:password )?" + _LITERAL,
     ),
-    ("identified by", r"\bIDENTIFIED BY (?!PASSWORD|RANDOM)(?P<secret>\w[^\s;\"']{2,200})"),
+    ("identified", r"\bIDENTIFIED BY (?!PASSWORD|RANDOM)(?P<secret>\w[^\s;\"']{2,200})"),
     (
         "password",
         r"(?:PASSWORD|(?i:(?:with|encrypted|login|(?:user|role) \w{1,40}) password))"
@@ -87,7 +92,7 @@ _IN_CONTEXT = [
     ("getconnection(", r"getConnection\([^\n,]{1,200}, ?[^\n,]{1,60}, ?" + _LITERAL),
     ("auth ", r"(?m)(?:^|> )AUTH (?:\w{1,40} )?(?P<secret>\S{6,200})$"),  # Redis
     (  # .pgpass
-        ":543 :6432: :*:",
+        ":",
         r"(?m):(?:543\d|6432|\*):[\w*-]{1,63}:[\w*.@-]{1,63}:(?P<secret>[^\s$<]\S{0,200})$",
     ),
     (  # "log in as admin / hunter2"
@@ -97,7 +102,7 @@ _IN_CONTEXT = [
         r"(?P<secret>[^\s`]{5,200}[^\s`.,])",
     ),
     (
-        "$2a$ $2b$ $2y$ $apr1$ $6$ $y$",
+        "$",
         r"\$(?:2[aby]|apr1|6|y)\$(?P<secret>[\w./$=]{25,200})",
     ),  # crypt
     ("sig= signature=", r"(?i)[?&](?:sig|[\w-]{0,10}signature)=(?P<secret>[\w%+/=-]{16,})"),
@@ -115,7 +120,14 @@ _IN_CONTEXT = [
     ),
 ]
 
-PATTERNS: list[tuple[list[str], str]] = [
-    *((hints.split(), _START + pattern) for hints, pattern in _PREFIXED),
-    *((hints.split(), pattern) for hints, pattern in _IN_CONTEXT),
-]
+PATTERNS = [(hints.split(), pattern) for hints, pattern in _IN_CONTEXT]
+_PREFIXES = [(hint, _START + pattern) for hints, pattern in _PREFIXED for hint in hints.split()]
+SHORTEST_TOKEN = 15
+
+
+def with_a_prefix(text: str, lowered: str) -> Iterator[Span]:
+    # Looking for the hints takes most of the time, and only a long word can be a token.
+    long_words = " ".join([word for word in lowered.split() if len(word) >= SHORTEST_TOKEN])
+    for pattern in {pattern for hint, pattern in _PREFIXES if hint in long_words}:
+        for match in re.finditer(pattern, text, re.ASCII):
+            yield match.span()

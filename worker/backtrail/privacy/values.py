@@ -10,6 +10,7 @@ from backtrail.privacy.names import Kind, word_set
 REDACTED = "[redacted]"
 Span = tuple[int, int]
 LONG_WORD = 200
+WIDE_PUNCTUATION = "\u3001\u3002\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1d\uff1f"
 _LOOKAHEAD = 40  # how far past a character `_BARE` may have to see
 
 # What `grep -n`, `cat -n`, a diff, a comment or a list puts in front of a line.
@@ -25,9 +26,9 @@ _QUOTED = re.compile(
 )
 # A bare value stops at the next parameter of an address or a connection string.
 _BARE = re.compile(
-    r"""(?:["'](?![+,)]))?
-        (?P<text> (?: [^\s"'`&;,\\<]+ | [&;,](?![\w ]{1,30}=) | \\(?![nr"']) | <(?!/)
-                    | (?<=\w)'(?=\w) )+ )""",
+    rf"""(?:["'](?![+,)]))?
+        (?P<text> (?: [^\s"'`&;,\\<{WIDE_PUNCTUATION}]+ | [&;,](?![\w ]{{1,30}}=) | \\(?![nr"'])
+                    | <(?!/) | (?<=\w)'(?=\w) )+ )""",
     re.X,
 )
 _REST_OF_WORD = re.compile(r"[^\s\"'`]*")
@@ -52,7 +53,7 @@ _GENERATED = re.compile(r"(?:base64:)?[\w+/=.~!@#$%^&*-]{12,}", re.A)
 _RUN = re.compile(r"[A-Za-z0-9+/]{12}")
 _HEX = re.compile(r"[0-9a-fA-F-]{20,}")
 _TECHNICAL = re.compile(
-    r"(?i)(?:u?int|float|sha|aes|utf|base|[hre]s|rsa|ed|x|oauth|argon|pbkdf|md|v)-?[\d.]+"
+    r"(?i)(?:u?int|float|sha|aes|utf|base|[hre]s|rsa|ed|x|oauth|argon|pbkdf|md|v|curve|bcrypt|socksv?|pkcs#?)-?[\d.]+"
     r"(?:id|array|-?gcm|[- ]encoded)?|[\d.,]+-?[a-z]{1,10}|\d{4}-\d\d-\d\d.*"
     r"|[\w./-]+\.[a-z]{1,4}:\d+.*"
 )
