@@ -139,6 +139,10 @@ def test_the_margin_of_a_diff_or_a_search_saves_no_secret(margin):
         'password = password.encode("latin1")',
         'ENV_API_KEY = "SHOP_API_KEY"',
         "from models import V1TokenReview as V1TokenReview",
+        "deploy ALL=(ALL) NOPASSWD:ALL",
+        "| Run the migration | PASS | 004_orders.sql |",
+        "Set `SHOP_CLIENT_SECRET` or `SHOP_CLIENT_FILE`",
+        "`SHOP_API_KEY`\uff1a在设置页面里填写",
         "Why does PKey<Private> fail to load?",
     ],
 )

@@ -153,6 +153,8 @@ def _is_bare_secret(
     word = value.text
     if not fits(kind, word) or _TYPE_NAME.match(word):
         return False
+    if "\uff1a" in sign and not word[0].isascii():
+        return False  # a sentence in a script without spaces
     if is_setting and sign == "=":  # the shell's and .env's form, in which nothing is code
         return not re.match(r"(?:os|process|settings|config|self|env)\.|.*[(\[]$", word)
     ends_line = bool(_LINE_END.match(text, value.after))
@@ -200,7 +202,7 @@ def _kind_of_operand(
     if not value.is_quoted:
         is_csv_row = link["comma"] == "," and not before and _LINE_END.match(text, value.after)
         return min(name.kind, Kind.TOKEN) if is_csv_row else Kind.NONE
-    if link["comma"] and not link["closing"]:
+    if (link["comma"] and not link["closing"]) or _CONSTANT.fullmatch(value.text):
         return Kind.NONE
     if link["call"] and not text.startswith(")", value.after):
         return Kind.NONE
@@ -213,6 +215,8 @@ def _kind_of_operand(
 
 def _kind_of_word(text: str, name: Mention, link: re.Match[str], before: str, value: Value) -> Kind:
     """After white space: a flag's argument, a directive, or a table's next cell."""
+    if name.name == "PASS" and link["cell"]:
+        return Kind.NONE  # a test's verdict
     if value.text.startswith("-") or (not value.is_quoted and is_code(value.text)):
         return Kind.NONE
     if link["closing"] and not before.endswith(link["closing"][-1]):

@@ -39,7 +39,7 @@ _KEY_FOR = (
 _TELLING = [
     (
         Kind.PASSWORD,
-        r"\w*(?:password|passwd|passphrase|passcode|secret)|pwd|pw|psk|secretkey|masterauth"
+        r"(?!nopasswd)\w*(?:password|passwd|passphrase|passcode|secret)|pwd|pw|psk|secretkey|masterauth"
         r"|(?:db|pg|ssh|root|admin|user|smtp|store|key|require|bind)?p(?:ass|wd?)",
     ),
     (
