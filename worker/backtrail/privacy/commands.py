@@ -88,12 +88,11 @@ _PIPE = re.compile(r" ?\|(?:\s?\\?\n)?([^\n|;&]{1,200})")
 
 
 def in_commands(text: str, lowered: str) -> Iterator[Span]:
-    for hints, command, lead in _ROWS:
-        for hint in hints:
-            if hint in lowered:
-                for call in re.finditer(command, text):
-                    yield from _after(lead, call["arguments"], call.start("arguments"))
-                break
+    present = {hint for hint in _HINTS if hint in lowered}
+    for hints, command, lead in _ROWS if present else ():
+        if not present.isdisjoint(hints):
+            for call in re.finditer(command, text):
+                yield from _after(lead, call["arguments"], call.start("arguments"))
     if "|" in text and ("echo " in text or "printf " in text):
         for echo in _ECHOED.finditer(text):
             value = value_at(text, echo.end())
@@ -138,6 +137,7 @@ _ROWS = [
     )
     for hints, command, lead in _TAKES_A_SECRET
 ]
+_HINTS = {hint for hints, _, _ in _ROWS for hint in hints}
 
 _PRINTS = re.compile(
     r"(?i)(?<![a-z])(?:echo|printf?|printenv|cat|get|read|show|view|reveal|access|output|find|jq|yq"

@@ -73,18 +73,22 @@ _SIGNS = r"[:=\u2013\u2014→]|\s-\s"
 _REFERENCE = r"[0-9a-f]{7,12}|[0-9a-f]{40}|[A-Z]+-\d+|#\d+|/.*|[\w.-]+/[a-z_]+[/.].*|.+@.+\.[a-z]+"
 
 
-def foreign_mentions(text: str, lowered: str) -> list[Mention]:
-    """Return the telling names that are not English, in their order."""
+def foreign_mentions(text: str, lowered: str) -> Iterator[Mention]:
+    """Give the telling names that are not English, in their order."""
     names = _ASCII_NAMES
     if not text.isascii() and re.search(_FOREIGN_LETTER, text):
         names, lowered = _NAMES, text.replace("İ", "i").lower()  # the one letter that would grow
-    found = (
-        _mention(text, stem, english)
+    stems = [
+        (stem, english)
         for hint, pattern, english in names
         if hint in lowered
         for stem in re.finditer(pattern, lowered)
-    )
-    return sorted(filter(None, found), key=lambda name: name.start)
+    ]
+    end = 0
+    for stem, english in sorted(stems, key=lambda found: found[0].start()):
+        if stem.start() >= end and (name := _mention(text, stem, english)):
+            end = name.end
+            yield name
 
 
 def _mention(text: str, stem: re.Match[str], english: str) -> Mention | None:

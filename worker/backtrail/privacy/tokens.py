@@ -128,6 +128,8 @@ SHORTEST_TOKEN = 15
 def with_a_prefix(text: str, lowered: str) -> Iterator[Span]:
     # Looking for the hints takes most of the time, and only a long word can be a token.
     long_words = " ".join([word for word in lowered.split() if len(word) >= SHORTEST_TOKEN])
+    if not long_words:
+        return
     for pattern in {pattern for hint, pattern in _PREFIXES if hint in long_words}:
         for match in re.finditer(pattern, text, re.ASCII):
             yield match.span()
