@@ -141,6 +141,7 @@ def test_no_client_is_named_outside_hosts():
     # cursor of another kind.
     assert {m for m in naming if package_of(m) != "hosts"} == {
         "transfer.claude_mem",
+        "store.migrations.calls_of_0_1",
         "server.viewer.feed",
     }
 

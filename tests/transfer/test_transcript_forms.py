@@ -13,7 +13,8 @@ from backtrail.base.uids import stable_uid
 from backtrail.curate import forgetting
 from backtrail.curate.forget_plan import ForgetRequest
 from backtrail.hosts.packed import zstd
-from backtrail.store import migrations, tombstones
+from backtrail.store import tombstones
+from backtrail.store.migrations import release_0_2
 from backtrail.transfer.replaying import Replayer
 from tests.support.sandbox import files_holding
 from tests.support.transcribing import DECLINED, Client
@@ -116,7 +117,7 @@ def test_what_0_1_took_for_the_users_or_for_a_failure_is_corrected(memory):
     assert [record.origin for record in memory.records("prompt")] == ["user", "outside", "agent"]
     with memory.parts.store.writing() as db:
         db.execute("update records set origin = 'user' where kind = 'prompt'")
-        migrations.m014_speakers(db)
+        release_0_2.m014_speakers(db)
     assert [record.origin for record in memory.records("prompt")] == ["user", "outside", "agent"]
     assert [(r.title, r.failed) for r in memory.records("tool")] == [("Declined: $ rm", False)]
 

@@ -10,11 +10,11 @@ from backtrail.base.errors import NotFound
 from backtrail.base.text import ends, headline
 from backtrail.events.call import Call
 from backtrail.events.event import FileUse
-from backtrail.hosts.released_text import call_in
 from backtrail.hosts.speakers import speaker_of
 from backtrail.model import VERBATIM_KINDS, Heading, Record, estimate_tokens, local_offset
 from backtrail.privacy.redact import redact
 from backtrail.store.connection import Database
+from backtrail.store.migrations.calls_of_0_1 import call_in
 from backtrail.store.terms import extra_terms
 
 LONGEST_TITLE = 300

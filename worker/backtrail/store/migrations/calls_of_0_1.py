@@ -1,17 +1,19 @@
 """Reads the call back out of a record that has only its text, as all of 0.1.0's have.
 
-Nothing else takes a record's text apart.
+Nothing else takes a record's text apart. A migration uses this, so it never changes.
 """
 
-from __future__ import annotations
-
+import posixpath
 import re
 
-from backtrail.base import shell
 from backtrail.events.call import PROMPT_SIGN, RESULT_MARK, Action, Call, Diff, Outcome, Task
-from backtrail.hosts.claude_code import tools as claude_code
-from backtrail.hosts.codex.tools import FILE_HEADER
 
+FILE_HEADER = "@@ file "
+_DECLINED = re.compile(
+    r"The user doesn't want to (?:proceed|take)|Permission (?:to use|for this tool use) "
+    r"|.{0,200}requires? approval"
+)
+_CD = re.compile(r"""cd (?:"([^"]*)"|'([^']*)'|([^\s;&|]+))""")
 _ACTIONS: dict[str | None, Action] = {
     "Read": "read",
     **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit", "apply_patch"), "edit"),
@@ -30,8 +32,9 @@ def call_in(text: str, tool: str | None, failed: bool, agent: str | None) -> Cal
     outcome = _outcome(output, failed)
     if heading.startswith(PROMPT_SIGN):
         command = heading.removeprefix(PROMPT_SIGN)
-        folder, exit_code = shell.folder_of(command, ""), _exit_code(output, outcome, agent)
-        return Call("run", command, output, outcome, folder, exit_code)
+        cd = _CD.match(command)
+        folder = posixpath.normpath("".join(cd.groups(""))) if cd else ""
+        return Call("run", command, output, outcome, folder, _exit_code(output, outcome, agent))
     action = _ACTIONS.get(tool, "other")
     diffs = _diffs(heading, output) if action == "edit" and not failed else []
     tasks = _tasks(heading, output) if action == "tasks" and not failed else []
@@ -40,16 +43,16 @@ def call_in(text: str, tool: str | None, failed: bool, agent: str | None) -> Cal
 
 def _outcome(output: str, failed: bool) -> Outcome:
     if failed:
-        return "declined" if claude_code.DECLINED.match(output) else "failed"
-    if output == claude_code.IN_BACKGROUND:
+        return "declined" if _DECLINED.match(output) else "failed"
+    if output == "(started in the background)":
         return "background"
-    return "interrupted" if output.endswith(claude_code.INTERRUPTED) else "ok"
+    return "interrupted" if output.endswith("\n(interrupted)") else "ok"
 
 
 def _exit_code(output: str, outcome: Outcome, agent: str | None) -> int | None:
     if outcome == "ok":
         return None if agent == "codex" else 0  # its hooks are not always told
-    status = claude_code.EXIT_CODE.match(output)
+    status = re.match(r"Exit code (\d{1,3})\b", output)
     return int(status[1]) if status else None
 
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from backtrail.events.call import Call, Diff, Task
 from backtrail.hosts.claude_code import tools
-from backtrail.hosts.released_text import call_in
+from backtrail.store.migrations.calls_of_0_1 import call_in
 from tests.test_properties import seeded
 
 PIECES = ["$ ", "\n---\n", "\n", "@@ file ", "Task 1 ", "[done] ", "cd a", "'", "(cell ", "x"]

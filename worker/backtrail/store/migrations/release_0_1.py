@@ -1,4 +1,4 @@
-"""The schema as 0.1.0 released it. None of this ever changes; see migrations.py for the rest."""
+"""The schema as 0.1.0 released it. None of this ever changes."""
 
 from sqlite_utils import Database, Migrations
 

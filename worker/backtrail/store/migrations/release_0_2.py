@@ -1,18 +1,26 @@
-"""The schema's history. A released migration never changes; a later change is one more function."""
+"""What 0.2.0 changed in the schema. None of this ever changes."""
 
 import json
-from pathlib import Path
+import re
 
 from sqlite_utils import Database
 
-from backtrail.activity.attempts import fingerprints_of
-from backtrail.events.call import Call
-from backtrail.hosts.released_text import call_in
-from backtrail.hosts.speakers import speaker_of
-from backtrail.model import Record
-from backtrail.store.first_migrations import migrations as migrations
-from backtrail.store.records import packed_json
+from backtrail.store.migrations.calls_of_0_1 import call_in
+from backtrail.store.migrations.release_0_1 import migrations as migrations
 from backtrail.store.terms import extra_terms
+
+_FROM_THE_CLIENT = re.compile(
+    r"\s*(?:<(?:(?:task|agent)-notification>|bash-|local-command-|command-name>|system-reminder>"
+    r"|tick>|<?autonomous-loop|environment_context>|user_instructions>|turn_aborted>|hook_prompt"
+    r"|subagent_notification>|user_shell_command>|scheduled-task|fork-boilerplate>)"
+    r"|\[(?:Request interrupted|SYSTEM NOTIFICATION|SCHEDULED TASK)|Implement the following plan:"
+    r"|Stop hook feedback:|Operation stopped by hook:|# AGENTS.md instructions for )"
+)
+_FROM_OUTSIDE = re.compile(
+    r"(?s)\s*(?:<(?:(?:cross-session|teammate|agent)-message|coordinator-task|channel )"
+    r"|(?:Another Claude|A peer) session sent a message|Activity was observed in the bound"
+    r"|<(?!pasted_|user)([a-z]+[-_][a-z_-]+)[ >].*</\1>\s*\Z)"
+)
 
 
 @migrations()
@@ -23,7 +31,7 @@ def m010_calls(db: Database) -> None:
         where +kind = 'tool' and id > ? order by id limit 1000"""
     last = 0
     while rows := db.execute(sql, [last]).fetchall():
-        calls = [(packed_json(call_in(*fields)), record_id) for record_id, *fields in rows]
+        calls = [(json.dumps(call_in(*fields).pack()), record_id) for record_id, *fields in rows]
         db.conn.executemany("update records set call = ? where id = ?", calls)
         last = rows[-1][0]
 
@@ -76,9 +84,10 @@ def m014_speakers(db: Database) -> None:
     db.execute(f"""update records set failed = 0, title = replace(title, 'Failed: ', 'Declined: ')
         where {is_declined}""")
     prompts = db.execute("select id, text from records where kind = 'prompt' and origin = 'user'")
-    speakers = [(speaker_of(text) or "agent", record_id) for record_id, text in prompts]
-    sql = "update records set origin = ?1 where id = ?2 and origin != ?1"
-    db.conn.executemany(sql, speakers)
+    for record_id, text in prompts.fetchall():
+        origin = "outside" if _FROM_OUTSIDE.match(text) else "user"
+        origin = "agent" if _FROM_THE_CLIENT.match(text) else origin
+        db.execute("update records set origin = ? where id = ?", [origin, record_id])
 
 
 @migrations()
@@ -92,19 +101,8 @@ def m015_hints(db: Database) -> None:
 
 @migrations()
 def m016_failures_by_diagnostic(db: Database) -> None:
+    """It filled the table again, which m024 drops."""
     db.execute("delete from failures")
-    sql = """select id, text, call from records
-        where +kind = 'tool' and json_extract(call, '$.action') in ('run', 'other') and id > ?
-        order by id limit 1000"""
-    last = 0
-    while rows := db.execute(sql, [last]).fetchall():
-        for last, text, packed in rows:
-            call = Call.unpack(json.loads(packed), text)
-            record = Record(kind="tool", title="", text=text, at=0, call=call)
-            db.conn.executemany(
-                "insert or ignore into failures values (?, ?, ?)",
-                [(message, last, site) for message, site in fingerprints_of(record)],
-            )
 
 
 @migrations()
@@ -221,16 +219,3 @@ def m021_indexes_for_large_stores(db: Database) -> None:
 @migrations()
 def m022_words_told(db: Database) -> None:
     db.execute("alter table injections add column text text")
-
-
-@migrations()
-def m023_accounts(db: Database) -> None:
-    db.execute("alter table sessions add column account text")  # see hosts/accounts.py
-    sql = """select session_id, path from transcripts join sessions s on s.id = session_id
-        where agent = 'claude-code'"""
-    for session_id, path in db.execute(sql).fetchall():
-        folder = path.replace("\\", "/").rpartition("/projects/")[0]
-        if folder and Path(folder) != Path.home() / ".claude":
-            db.execute("update sessions set account = ? where id = ?", [folder, session_id])
-    # 0.2.0 kept private words only in its memory. They are learned again from each transcript.
-    db.execute("update transcripts set cursor = 'null'")
