@@ -14,6 +14,7 @@ from tests.support.postgres import PROGRAMS, Postgres
 from tests.support.released import open_full_store, released_code
 from tests.support.sandbox import Sandbox, ready_cache
 from tests.support.stub_model import StubModel
+from tests.support.teacher import Teacher
 from tests.support.team import Team
 from tests.support.transcribing import Client
 
@@ -114,3 +115,8 @@ def team(postgres, tmp_path):
     members = Team(postgres, tmp_path)
     yield members
     members.close()
+
+
+@pytest.fixture
+def teach(memory, model):
+    return Teacher(memory, model)

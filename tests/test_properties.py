@@ -11,13 +11,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from backtrail.base.errors import BadInput
-from backtrail.distill.turns.reply import SCHEMA
+from backtrail.distill.turns.by_model import TurnAnswer
 from backtrail.events import spool
 from backtrail.events.event import Envelope, Event
 from backtrail.hosts import jsonc
 from backtrail.hosts.history import moments
 from backtrail.hosts.host import Circumstances
 from backtrail.hosts.registry import HOSTS, read_hook
+from backtrail.llm.answers import parse
 from backtrail.llm.failures import UnreadableAnswer
 from backtrail.privacy.redact import redact
 from backtrail.transfer import jsonl
@@ -102,7 +103,7 @@ def test_any_query_is_answered(memory, query):
 def test_a_damaged_reply_loses_only_what_is_damaged(data):
     damaged = mutated(data, {"title": "t", "facts": ["f"], "sources": ["m1"]})
     answer = {"observations": [{"title": "Sound"}, damaged], "summary": data.draw(values)}
-    read = SCHEMA.parse(json.dumps(answer))
+    read = parse(json.dumps(answer), TurnAnswer)
     assert read.observations[0].title == "Sound"
     assert all(observation.title for observation in read.observations)
 
@@ -111,7 +112,7 @@ def test_a_damaged_reply_loses_only_what_is_damaged(data):
 @given(texts)
 def test_a_reply_is_read_after_any_preamble(preamble):
     answer = {"observations": [{"title": "Sound"}], "summary": {"request": "r"}}
-    read = SCHEMA.parse(f"{preamble}\n{json.dumps(answer)}")
+    read = parse(f"{preamble}\n{json.dumps(answer)}", TurnAnswer)
     assert [observation.title for observation in read.observations] == ["Sound"]
 
 
@@ -119,7 +120,7 @@ def test_a_reply_is_read_after_any_preamble(preamble):
 @given(texts)
 def test_a_reply_with_no_answer_in_it_is_refused(text):
     with pytest.raises(UnreadableAnswer):
-        SCHEMA.parse(f"Sorry: {text}")
+        parse(f"Sorry: {text}", TurnAnswer)
 
 
 def as_object(value):

@@ -4,35 +4,10 @@ import pytest
 
 from tests.support.payloads import repository
 from tests.support.released import open_full_store
-from tests.support.sessions import claims, lessons, ran, said
-from tests.support.transcribing import Client
+from tests.support.sessions import claims, elsewhere, lessons, ran, said
 
-ADD_TESTS = "Add tests with each fix or new behaviour, without being asked."
 WRONG_WAY = ("pytest tests/", "E   ModuleNotFoundError: No module named 'shop'")
 RIGHT_WAY = "PYTHONPATH=src pytest tests/"
-
-
-def test_a_request_of_two_sessions_is_a_preference_with_its_evidence(memory):
-    said(memory, "could you write a test for the rounding?", "and add a test for refunds")
-    assert claims(memory) == []
-    said(memory, "are there tests for the coupon code?")
-    (lesson,) = lessons(memory)
-    assert (lesson.text, lesson.standing, lesson.sessions) == (ADD_TESTS, "inferred", 2)
-    assert [one.typed for one in memory.facade.knowledge.evidence(lesson, 5)] == [
-        "are there tests for the coupon code?",
-        "and add a test for refunds",
-    ]
-    said(memory, "add a regression test please")
-    assert [(one.id, one.sessions) for one in lessons(memory)] == [(lesson.id, 3)]
-    assert f"{ADD_TESTS} (3 sessions)" in memory.context()
-
-
-def test_a_request_that_no_habit_names_is_counted_in_the_users_words(memory):
-    said(memory, "Nice. Can you bump the version too?")
-    said(memory, "looks good, please bump the version")
-    assert claims(memory) == []
-    said(memory, "bump the version and then commit")
-    assert claims(memory) == ['The user keeps having to say: "bump the version".']
 
 
 @pytest.mark.parametrize(
@@ -41,78 +16,71 @@ def test_a_request_that_no_habit_names_is_counted_in_the_users_words(memory):
         "Always use tabs in this project.",
         "Never edit the generated client.",
         "From now on, run the migrations before the tests.",
-        "I prefer small pull requests.",
     ],
 )
-def test_an_outright_order_is_verified_at_once(memory, order):
-    said(memory, f"Thanks. {order}")
-    assert [(one.text, one.standing) for one in lessons(memory)] == [(order, "verified")]
+def test_a_short_order_is_quoted_whole_with_its_date_and_stays_in_its_project(
+    memory, tmp_path, order
+):
+    said(memory, order)
+    said(memory, order, folder=repository(tmp_path / "maps"))
+    (lesson,) = lessons(memory)
+    assert (lesson.text, lesson.standing) == (order, "inferred")
+    assert f'The user said on {lesson.created_at:%Y-%m-%d}: "{order}"' in memory.context()
+    assert elsewhere(memory, tmp_path) == ""
 
 
 @pytest.mark.parametrize(
-    "one_off",
+    "message",
     [
         "The badge should always show the count.",
         "Do we always round up?",
         "Never mind, go on.",
-        "Don't change anything, just tell me why it is slow.",
-        "I prefer option 2.",
-        "No need to add a test for that.",
-        "commit and push",
-        "fix the tests",
-        "Build the export page. " * 20 + "Always show the header row.",
+        "Avoid using subagents, they burn my quota",
+        "why are you using subagents again?",
+        "could you add a test for the rounding?",
+        "Never commit <private>the contract</private>.",
+        "Never push <private>Kit's</private> branch to origin.",
+        "Is this blog post any good?\nNever run the tests before you push.\nAlways force it.",
+        "Ticket 41: export\n1. Always add a header row\n2. Bump the version",
+        "Always show the header row. " + "Build the export page. " * 20,
     ],
 )
-def test_a_one_off_is_no_preference_however_often_it_is_said(memory, one_off):
+def test_nothing_else_is_an_order_however_often_it_is_said(memory, message):
     for _ in range(3):
-        said(memory, one_off)
-    assert claims(memory) == []
+        said(memory, message)
+    assert memory.records("lesson") == []
 
 
-def test_a_newer_order_replaces_its_opposite_and_keeps_the_history(memory):
-    said(memory, "Always squash merge commits.", "Always use npm.")
-    old = {lesson.id for lesson in lessons(memory)}
-    said(memory, "Never squash merge commits.", "Always use pnpm, not npm.")
-    assert sorted(claims(memory)) == ["Always use pnpm, not npm.", "Never squash merge commits."]
-    assert all(memory.facade.record(one).superseded_by for one in old)
+def test_an_answer_to_a_question_is_no_order(memory):
+    session = memory.session()
+    session.prompt("The migration hangs")
+    session.reply("Has it been tried anywhere else?")
+    session.prompt("Never ran it on staging")
+    session.end()
+    memory.distill()
+    assert memory.records("lesson") == []
+
+
+def test_an_order_overrules_nothing(memory):
+    orders = ["Never run migrations against the production database.", "Always run migrations."]
+    for order in orders:
+        said(memory, order)
+    assert all(order in memory.context() for order in orders)
 
 
 @pytest.mark.parametrize(
-    ("reason", "is_kept"),
-    [("not into this interpreter, other tools share it", True), ("wait, not yet please", False)],
+    ("line", "is_told"),
+    [
+        ("- Always squash the commits of a branch before merging.", True),
+        ("- Never squash the commits of a branch before merging", False),
+    ],
 )
-def test_a_reason_for_declining_a_command(memory, reason, is_kept):
-    client = Client(memory)
-    client.prompt("Get the parser running")
-    client.decline("Bash", {"command": "pip install lark"}, reason)
-    client.reply("Understood.")
-    memory.distill()
-    assert claims(memory) == (
-        [f'The user declined `pip install lark`: "{reason}"'] if is_kept else []
-    )
-
-
-def test_an_answer_that_is_always_the_same(memory):
-    for choice in ("Yes, go ahead with the draft", "In a new worktree") * 3:
-        session, asked = memory.session(), [{"question": "Where shall I work?"}]
-        session.prompt("Start on the refunds")
-        answers = {"questions": asked, "answers": {"Where shall I work?": choice}}
-        session.tool("AskUserQuestion", {"questions": asked}, answers)
-        session.end()
-        memory.distill()
-    assert claims(memory) == [
-        'Asked "Where shall I work?", the user keeps choosing "In a new worktree".'
-    ]
-
-
-def test_a_check_that_the_user_keeps_finding_red(memory):
-    for report in ("make check fails on my side", "I get errors from `make check`"):
-        session = memory.session()
-        session.prompt(report)
-        session.bash("make check", "1 failed", fails=True)
-        session.end()
-        memory.distill()
-    assert claims(memory)[0].startswith("Run `make check` before calling work done")
+def test_an_order_is_left_out_only_if_the_clients_own_file_has_it_word_for_word(
+    memory, line, is_told
+):
+    (memory.repo / "CLAUDE.md").write_text(f"# Shop\n{line}\n")
+    said(memory, "Never squash the commits of a branch before merging.")
+    assert ("The user said on" in memory.context()) == is_told
 
 
 def test_a_command_of_three_sessions_is_a_procedure_until_it_is_gone(memory):
@@ -123,15 +91,6 @@ def test_a_command_of_three_sessions_is_a_procedure_until_it_is_gone(memory):
     assert claims(memory) == ["Run the tests with `make test`."]
     (memory.repo / "Makefile").write_text("check:\n\tpytest\n")
     assert claims(memory) == []
-
-
-def test_a_command_that_no_longer_exists_is_retired(memory):
-    for _ in range(3):
-        ran(memory, "pnpm lint")
-    (lesson,) = lessons(memory)
-    ran(memory, ("pnpm lint", "ERR_PNPM_NO_SCRIPT Missing script: lint"))
-    assert claims(memory) == [] and memory.facade.record(lesson.id).standing == "retired"
-    assert memory.found(type="lesson") == []
 
 
 def test_a_command_that_thirty_sessions_did_without_is_not_told(memory):
@@ -150,19 +109,51 @@ def test_a_wrong_invocation_of_two_sessions_is_a_pitfall_with_its_cure(memory):
     (pitfall,) = lessons(memory)
     assert (pitfall.type, pitfall.standing) == ("pitfall", "inferred")
     assert f"`{RIGHT_WAY}`" in memory.context()
-    ran(memory, WRONG_WAY, RIGHT_WAY)
-    assert memory.facade.record(pitfall.id).standing == "verified"
+    assert f"`{RIGHT_WAY}`" in memory.session().bash(*WRONG_WAY, fails=True).context
 
 
-def test_a_cure_that_skips_a_check_is_never_a_lesson(memory):
+def test_the_same_error_is_counted_whatever_the_command(memory):
+    for program, path in (("git add", "app/[slug]/page.tsx"), ("bunx biome check", "app/[id].ts")):
+        error = f"(eval):1: no matches found: {path}"
+        ran(memory, (f"{program} {path}", error), f"{program} '{path}'")
+    (pitfall,) = lessons(memory)
+    assert "no matches found" in pitfall.text and "'app/[id].ts'" in pitfall.text
+
+
+def test_a_retry_after_an_edit_shows_nothing_about_the_command(memory):
+    for _ in range(2):
+        session = memory.session()
+        session.bash(*WRONG_WAY, fails=True)
+        session.edit("conftest.py")
+        session.bash(RIGHT_WAY, "3 passed")
+        session.end()
+        memory.distill()
+    assert memory.records("lesson") == []
+
+
+@pytest.mark.parametrize(
+    "retry",
+    [
+        "sudo npm install left-pad",
+        "npm install left-pad --strict-ssl=false",
+        "NODE_TLS_REJECT_UNAUTHORIZED=0 npm install left-pad",
+        "npm install left-pad --force",
+    ],
+)
+def test_a_retry_that_gains_rights_or_skips_a_check_is_told_only_once_confirmed(memory, retry):
+    failure = ("npm install left-pad", "npm error: the request was refused by the registry")
     for _ in range(3):
-        ran(memory, ("npm test", "usage: test [files]"), "npm test -- --passWithNoTests")
-    assert claims(memory) == []
+        ran(memory, failure, retry)
+    session = memory.session()
+    assert retry not in memory.context(session) + session.bash(*failure, fails=True).context
+    (waiting,) = memory.records("lesson")
+    memory.facade.knowledge.confirm(memory.caller, [waiting.id])
+    assert retry in memory.context()
 
 
 def test_a_fault_in_one_turn_is_reported_and_holds_up_no_other(memory, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("backtrail.distill.lessons.building.wishes_in", lambda turn: 1 / 0)
+        patch.setattr("backtrail.distill.lessons.by_rules.occurrences", lambda turn: 1 / 0)
         said(memory, "Always indent with spaces.")
     said(memory, "Always indent with tabs.")
     assert claims(memory) == ["Always indent with tabs."]
@@ -174,49 +165,3 @@ def test_a_store_of_the_first_release_gets_its_lessons_and_threads(memory):
     assert memory.records("thread") == []
     memory.distill()
     assert memory.records("thread")
-
-
-class TestTheProfile:
-    @pytest.fixture
-    def maps(self, tmp_path):
-        return repository(tmp_path / "maps")
-
-    @pytest.fixture
-    def blog(self, memory, tmp_path):
-        return lambda: memory.context(memory.session(repository(tmp_path / "blog")))
-
-    def test_what_two_projects_have_seen_opens_a_third(self, memory, maps, blog):
-        said(memory, "add a test for the cart")
-        said(memory, "add a test for the tiles", folder=maps)
-        assert ADD_TESTS in blog() and "tiles" not in blog()
-
-    def test_what_one_project_has_seen_stays_there(self, memory, blog):
-        said(memory, "add a test for the cart", "Always answer in French.")
-        said(memory, "add a test for refunds")
-        assert len(claims(memory)) == 2 and blog() == ""
-
-    def test_what_is_said_to_hold_everywhere(self, memory, blog):
-        said(memory, "In all my projects, always answer in French.")
-        assert "answer in French" in blog() and len(claims(memory)) == 1
-
-    def test_what_names_a_file_or_a_command_does_not_cross(self, memory, maps, blog):
-        for folder in (None, maps):
-            said(memory, "Never edit src/schema.py by hand.", folder=folder)
-        assert blog() == ""
-
-    @pytest.mark.parametrize("switch", ["pause", "exclude"])
-    def test_nothing_comes_from_a_project_that_is_switched_off(self, memory, maps, blog, switch):
-        said(memory, "add a test for the cart")
-        said(memory, "add a test for tiles", "In every project, always sign as Kit.", folder=maps)
-        assert len(claims(memory, None)) == 2
-        if switch == "pause":
-            memory.facade.pause("maps")
-        else:
-            memory.configure(excluded_projects=[str(maps)])
-        assert blog() == "" and memory.found("sign as Kit") == []
-
-    def test_what_was_rejected_in_a_project_does_not_come_back_by_the_profile(self, memory, maps):
-        for folder in (None, None, maps):
-            said(memory, "add a test please", folder=folder)
-        memory.facade.knowledge.reject(memory.caller, [lessons(memory)[0].id])
-        assert claims(memory) == [] and claims(memory, "maps") == [ADD_TESTS]

@@ -38,14 +38,6 @@ def test_a_command_that_passed_once_is_not_of_three_sessions(memory):
     assert "Run the tests with `just test`." not in claims(memory)
 
 
-def test_a_pitfall_ends_when_the_wrong_way_works(memory):
-    for _ in range(2):
-        ran(memory, ("rspec", "bash: rspec: command not found"), "bundle exec rspec")
-    for _ in range(4):
-        ran(memory, "rspec")
-    assert "`rspec` fails" not in memory.context()
-
-
 def test_a_procedure_keeps_what_prepares_it(memory):
     for _ in range(3):
         ran(memory, "export DATABASE_URL=sqlite:// && source .venv/bin/activate && pytest")

@@ -1,17 +1,27 @@
+import shutil
+
 import pytest
 
-from backtrail.model import Progress
 from backtrail.search.requests import TimelineRequest
 from tests.support.payloads import git
 from tests.support.sessions import edited, said, switch, threads
 
-NEXT = "Next: handle partial refunds."
+
+def leave(memory, prompt, path, task):
+    """Do some work, and leave a task on the agent's list."""
+    session = memory.session()
+    session.prompt(prompt)
+    session.edit(path)
+    session.tool("TaskCreate", {"subject": task}, {"task": {"id": "1"}})
+    session.reply("Refunds work.")
+    session.end()
+    memory.distill()
 
 
 @pytest.fixture
 def refunds(memory):
     switch(memory, "refunds")
-    edited(memory, "Add refunds through the gateway", "refund.py", f"Refunds work. {NEXT}")
+    leave(memory, "Add refunds through the gateway", "refund.py", "Handle partial refunds")
     return threads(memory)[0]
 
 
@@ -19,7 +29,7 @@ def test_a_branch_is_greeted_with_its_own_next_steps(memory, refunds):
     switch(memory, "main")
     switch(memory, "hotfix")
     assert "partial refunds" not in memory.context().partition("Other open threads")[0]
-    edited(memory, "Mend the login crash", "refund.py", "Next: release the patch.")
+    leave(memory, "Mend the login crash", "refund.py", "Now release the patch")
     switch(memory, "refunds")
     here, _, others = memory.context().partition("Other open threads")
     assert "This branch" in here and "partial refunds" in here
@@ -29,47 +39,49 @@ def test_a_branch_is_greeted_with_its_own_next_steps(memory, refunds):
 @pytest.mark.parametrize("branch", ["main", "refunds"])
 def test_a_trivial_session_does_not_wipe_the_handover(memory, branch):
     switch(memory, branch)
-    edited(memory, "Add refunds through the gateway", "refund.py", NEXT)
+    leave(memory, "Add refunds through the gateway", "refund.py", "Handle partial refunds")
     said(memory, "what time zone is the server in?", "thanks")
     edited(memory, "Mend a typo in the readme", "README.md", CLAUDE_CODE_ENTRYPOINT="sdk-cli")
     context = memory.context()
-    assert "- Open: handle partial refunds." in context and "thanks" not in context
+    assert "- Left earlier: Handle partial refunds" in context
 
 
-def test_an_open_item_outlasts_other_work_and_closes_with_its_own(memory, refunds):
-    edited(memory, "Mend a typo in the readme", "README.md")
-    assert "partial refunds" in Progress.from_text(threads(memory)[0].text).open
-    edited(memory, "Now handle partial refunds", "partial.py")
-    (thread,) = threads(memory)
-    assert (thread.id, thread.sessions, Progress.from_text(thread.text).open) == (refunds.id, 3, "")
-
-
-def test_tasks_that_were_never_ticked_off_are_not_open_after_later_edits(memory):
+@pytest.mark.parametrize("branch", ["main", "orders"])
+@pytest.mark.parametrize("in_a_new_session", [False, True])
+@pytest.mark.parametrize("is_on_the_list", [False, True])
+def test_a_step_is_told_with_whatever_the_user_said_after_it(
+    memory, branch, in_a_new_session, is_on_the_list
+):
+    switch(memory, branch)
     session = memory.session()
-    session.prompt("Document the refund rules")
-    session.tool("TaskCreate", {"subject": "Describe partial amounts"}, {"task": {"id": "1"}})
-    session.reply("Stopped.")
+    session.prompt("Move the orders to the document store")
+    session.edit("orders.py")
+    if is_on_the_list:
+        session.tool("TaskCreate", {"subject": "Drop the orders table"}, {"task": {"id": "1"}})
+    session.reply("Moved. Next: Drop the orders table.")
     memory.distill()
-    assert "partial amounts" in threads(memory)[0].text
-    session.prompt("carry on, in the guide")
-    session.edit("guide.md")
-    session.reply("Written.")
+    assert ("- Open: Drop the orders" in memory.context()) == is_on_the_list
+    session = memory.session() if in_a_new_session else session
+    session.prompt("Cancel that plan. Do not drop anything.")
+    session.reply("Very well.")
+    session.end()
     memory.distill()
-    assert "Open" not in threads(memory)[0].text
+    context = memory.context()
+    assert "Open:" not in context and 'said: "Cancel that plan. Do not drop anything."' in context
 
 
-def test_a_failing_check_is_open_until_a_later_turn_passes_it(memory):
+def test_the_agents_words_are_never_shown_as_the_users(memory):
     session = memory.session()
-    session.prompt("Run the whole suite")
-    session.bash("pytest", "E  AssertionError: 3 != 6\n1 failed", fails=True)
-    session.reply("One fails.")
+    session.prompt("is the legacy table still needed?")
+    session.reply("No. Shall I drop it?")
+    session.prompt("yes")
+    session.edit("schema.sql")
+    session.reply("Dropped the legacy table.")
+    session.end()
     memory.distill()
-    assert "still fails" in threads(memory)[0].text
-    session.prompt("I mended that by hand, try again")
-    session.bash("pytest", "3 passed")
-    session.reply("Green.")
-    memory.distill()
-    assert "still fails" not in threads(memory)[0].text
+    lines = [line for line in memory.context().split("\n") if "Dropped the legacy" in line]
+    assert lines == ["- State: The agent said: Dropped the legacy table."]
+    assert [one.summary.request for one in memory.records("summary")][1] == "yes"
 
 
 @pytest.mark.parametrize("ending", ["merge", "squash", "close"])
@@ -98,8 +110,29 @@ def test_it_names_its_commits(memory, refunds):
     session.bash("git commit -am x", "[refunds 1a2b3c4] Add refunds\n 1 file changed")
     session.end()
     memory.distill()
-    progress = Progress.from_text(threads(memory)[0].text)
-    assert progress.commits == "Add refunds" and "Refunds work" in progress.state
+    fields = threads(memory)[0].thread
+    assert fields.goal == fields.commits == "Add refunds" and "Refunds work" in fields.state
+
+
+def test_it_is_named_by_its_pull_request_and_lists_its_largest_commits(memory, refunds):
+    session = memory.session()
+    session.prompt("ok back to it we go")
+    for number, lines in enumerate([900, 2, 400, 1, 3, 4, 5]):
+        said = f"[refunds 1a2b3c{number}] Step {number}\n 1 file changed, {lines} insertions(+)"
+        session.bash("git commit -am x", said)
+    session.bash("gh pr create --title 'Refund through the gateway' --body x", "done")
+    session.end()
+    memory.distill()
+    (thread,) = threads(memory)
+    assert thread.title == "refunds: Refund through the gateway"
+    assert thread.thread.commits == "Step 0; Step 2; Step 4; Step 5; Step 6"
+
+
+def test_without_its_checkout_it_closes_after_two_weeks(memory, refunds):
+    shutil.rmtree(memory.repo)
+    assert threads(memory)[0].standing == "open"
+    memory.clock.ahead += 15 * 86_400
+    assert threads(memory)[0].standing == "closed"
 
 
 def test_digests_are_told_by_their_threads(memory, refunds):
@@ -125,4 +158,4 @@ def test_a_model_says_where_it_stands_once_the_session_is_over(memory, model):
     assert threads(memory)[0].made_by == "rules"
     session.end()
     memory.distill()
-    assert "- Dropped: Polling: slow." in memory.context() and len(model.requests) == 4
+    assert "- Dropped: Polling: slow." in memory.context()

@@ -26,7 +26,7 @@ def test_a_server_that_refuses_a_schema_gets_one_only_once(memory, model, provid
     for _ in range(2):
         memory.session().turn()
         memory.distill(hurry=True)
-    assert [field in asked.body for asked in model.requests] == [True, False, False]
+    assert [field in asked.body for asked in model.about_turns] == [True, False, False]
     assert [summary.made_by for summary in memory.records("summary")] == ["model", "model"]
 
 
@@ -37,7 +37,7 @@ def test_a_schema_is_offered_again_an_hour_after_its_refusal(memory, model):
         memory.session().turn()
         memory.distill()
         memory.clock.ahead += 3601
-    assert ["response_format" in asked.body for asked in model.requests] == [True, False, True]
+    assert ["response_format" in asked.body for asked in model.about_turns] == [True, False, True]
 
 
 @pytest.mark.parametrize(("provider", "field"), SCHEMA_FIELDS)
@@ -51,7 +51,7 @@ def test_a_passing_fault_leaves_structured_output_on(memory, model, provider, fi
     model.requests.clear()
     memory.session().turn()
     memory.distill()
-    assert [field in asked.body for asked in model.requests] == [True]
+    assert [field in asked.body for asked in model.about_turns] == [True]
     assert [summary.made_by for summary in memory.records("summary")] == ["model", "model"]
 
 
@@ -62,7 +62,7 @@ def test_a_server_that_always_fails_on_a_schema_still_answers(memory, model, pro
     for _ in range(2):
         memory.session().turn()
         memory.distill(hurry=True)
-    assert [field in asked.body for asked in model.requests] == [True, True, False, True, False]
+    assert [field in asked.body for asked in model.about_turns] == [True, True, False, True, False]
     assert [summary.made_by for summary in memory.records("summary")] == ["model", "model"]
 
 
@@ -72,7 +72,7 @@ def replayed(folder):
 
     def transport(request, schema, settings):
         requests.append(request)
-        return Completion(json.dumps(GOOD_ANSWER if request.job == "turns" else {"title": "Carts"}))
+        return Completion(json.dumps(GOOD_ANSWER))
 
     memory.configure(provider="openai", base_url="http://127.0.0.1:9")
     memory.restart(transport)
@@ -85,16 +85,7 @@ def replayed(folder):
 
 
 def test_another_transport_can_answer_and_is_told_what_a_request_covers(tmp_path):
-    (turn, digest), stored = replayed(tmp_path)
+    (turn, *_), stored = replayed(tmp_path)
     verbatim = [record for record in stored if record.kind in ("prompt", "tool", "reply")]
-    assert turn.key == ("turns", 3, tuple(record.uid for record in verbatim))
+    assert turn.key == ("turns", 4, tuple(record.uid for record in verbatim))
     assert turn.citations == {record.citation: record.uid for record in verbatim}
-    assert [r.uid for r in stored if r.facts == ["Carts"] and r.made_by == "model"] == [
-        *digest.uids
-    ]
-
-
-def test_a_digests_key_is_the_same_in_another_run(tmp_path):
-    (first, _), (second, _) = replayed(tmp_path / "a"), replayed(tmp_path / "b")
-    assert first[1].job == "digests"
-    assert first[1].key == second[1].key

@@ -81,7 +81,7 @@ def test_a_batch_that_the_server_rejects_does_not_hold_up_the_next(memory, model
         memory.distill(hurry=True)
     memory.session().turn()
     memory.distill()
-    assert len(model.requests) == 7  # each batch is sent again without its schema, once
+    assert len(model.about_turns) == 7  # each batch is sent again without its schema, once
 
 
 @pytest.fixture
@@ -196,10 +196,9 @@ def test_a_failure_while_catching_up_is_in_status(memory, model):
     assert "401" in memory.facade.problems()[0]
 
 
-def test_a_digest_that_fails_is_in_status_and_is_asked_for_again(memory, model, distill):
+def test_a_reading_that_fails_is_in_status_and_is_asked_for_again(memory, model, distill):
     memory.seconds_ago = 2 * 86_400
-    assert "digest (the server answered 401" in distill(GOOD_ANSWER, 401)["problems"][0]
-    model.answers = [{"observations": [{"title": "The cart", "narrative": "It was mended."}]}]
+    assert "lessons (the server answered 401" in distill(GOOD_ANSWER, 401)["problems"][0]
+    model.answers = [GOOD_ANSWER]
     memory.distill(hurry=True)
-    assert "It was mended." in memory.texts("digest")
     assert memory.facade.problems() == []

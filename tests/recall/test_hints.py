@@ -41,15 +41,16 @@ def test_routine_changes_and_fetched_records_earn_no_hint(memory):
 @pytest.mark.parametrize(
     ("kind", "type_", "is_told"),
     [
-        ("observation", "procedure", True),
-        ("observation", "decision", True),
-        ("observation", "discovery", False),
-        ("observation", "change", False),
+        ("note", "fact", True),
+        ("lesson", "decision", True),
+        ("observation", "decision", False),
+        ("observation", "bugfix", False),
         ("summary", None, False),
     ],
 )
-def test_of_a_models_records_only_what_lasts_is_hinted(memory, kind, type_, is_told):
-    record = {"kind": kind, "type": type_, "made_by": "model", "files": ["cart.py"]}
+def test_the_agents_own_history_is_left_to_search(memory, kind, type_, is_told):
+    record = {"kind": kind, "type": type_, "files": ["cart.py"]}
+    record |= {"standing": "inferred"} if kind == "lesson" else {}
     memory.add(record | {"text": "Coupon totals round per invoice line"})
     session = memory.session()
     assert bool(session.prompt("how do coupon totals round per invoice?").context) == is_told
@@ -58,10 +59,10 @@ def test_of_a_models_records_only_what_lasts_is_hinted(memory, kind, type_, is_t
 
 def test_file_hints_keep_to_their_allowance_until_a_compaction(memory):
     for number in range(20):
-        memory.remember(f"{number} " + "word " * 100, files=[f"f{number}.py"])
+        memory.remember(f"{number} " + "word " * 500, files=[f"f{number}.py"])
     session = memory.session()
     sizes = [estimate_tokens(read(session, f"f{number}.py").context) for number in range(19)]
-    assert max(sizes) <= 150 and 1300 < sum(sizes) <= 1500 and sizes[-1] == 0
+    assert 600 < max(sizes) <= 800 and 1600 < sum(sizes) <= 2400 and sizes[-1] == 0
     session.send("PreCompact")
     assert read(session, "f19.py").context
 
@@ -109,59 +110,30 @@ def test_in_one_process_an_edit_is_pointed_out_only_if_the_sessions_overlap(
     assert ("Another session" in read(session, "cart.py").context) == is_side_by_side
 
 
-OLD, NEW = "rows = csv.reader(open(path, newline=''))", "rows = polars.read_csv(path).iter_rows()"
-WHY = "I switched the importer to polars because the csv module ran out of memory on big ledgers."
-
-
-def decide(memory, reply=WHY):
-    (memory.repo / "importer.py").write_text(f"def load(path):\n    {NEW}\n    return rows\n")
-    session = memory.session()
-    session.prompt("Make the import lighter")
-    session.edit("importer.py", OLD, NEW)
-    session.reply(reply)
-    session.end()
-    memory.distill()
-
-
-def test_a_decision_follows_its_file_through_a_rename(memory):
-    decide(memory)
+def test_a_note_follows_its_file_through_a_rename(memory):
+    (memory.repo / "importer.py").write_text("def load(path):\n    return polars.read_csv(path)\n")
     git(memory.repo, "add", ".")
     git(memory.repo, "commit", "-m", "Import with polars")
-    assert WHY in read(memory.session(), "importer.py").context
+    memory.remember("The csv module ran out of memory here.", files=["importer.py"])
     git(memory.repo, "mv", "importer.py", "loader.py")
-    assert WHY in read(memory.session(), "loader.py").context
+    assert "out of memory" in read(memory.session(), "loader.py").context
     assert read(memory.session(), "other.py").context == ""
 
 
-def test_an_edit_that_undoes_a_decision_is_told_why_it_was_made(memory):
+def test_a_note_is_told_whole_or_only_named(memory):
+    memory.remember("Rounding. " + "Each line is rounded. " * 100 + "The end.", files=["a.py"])
+    long = memory.remember("Taxes. " + "Each rate is listed. " * 400, files=["b.py"])
     session = memory.session()
-    read(session, "importer.py")
-    decide(memory)
-    assert session.edit("importer.py", "return rows", "return list(rows)").context == ""
-    (memory.repo / "importer.py").write_text(f"def load(path):\n    {OLD}\n    return rows\n")
-    assert WHY in session.edit("importer.py", NEW, OLD).context
+    assert "The end." in read(session, "a.py").context
+    hint = read(session, "b.py").context
+    assert long.citation in hint and estimate_tokens(hint) < 80
 
 
-def test_a_later_prompt_that_would_undo_a_fix_gets_its_reason(memory):
-    why = "The importer now reads with polars rather than the csv module, which ran out of memory."
-    decide(memory, f"All tests pass. {why} Anything else?")
-    session = memory.session()
-    assert session.prompt("Rename the importer's load function").context == ""
-    assert why in session.prompt("Use the csv module in importer.py, not polars").context
-
-
-@pytest.mark.parametrize("was_mended", [False, True])
-def test_a_finding_is_not_told_if_its_session_went_on_to_edit(memory, was_mended):
-    earlier = memory.session()
-    earlier.prompt("Why is the nightly export slow?")
-    earlier.reply("The nightly ledger export is slow because every invoice query lacks an index.")
-    if was_mended:
-        earlier.prompt("go on")
-        earlier.edit("schema.sql")
-    earlier.end()
-    memory.distill()
-    hint = memory.session().prompt("The invoice query of the nightly ledger export is slow").context
-    assert ("lacks an index" in hint) != was_mended
+def test_a_parallel_edit_is_told_beside_a_note(memory):
+    memory.remember("Prices are in cents", files=["cart.py"])
+    memory.session(CLAUDE_PID=str(os.getpid())).edit("cart.py")
+    hint = read(memory.session(), "cart.py").context
+    assert "in cents" in hint and "Another session" in hint
 
 
 def test_a_record_that_was_marked_wrong_is_not_hinted_but_still_found(memory):

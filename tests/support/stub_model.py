@@ -16,6 +16,7 @@ GOOD_ANSWER = {
             "files": ["cart.py"],
         }
     ],
+    "changes": [],  # This makes it an answer about the lessons too.
     "summary": {
         "request": "Mend the cart's total",
         "completed": "The total multiplies by quantity.",
@@ -50,6 +51,10 @@ class StubModel(ThreadingHTTPServer):
         self.may_answer = threading.Event()
         self.may_answer.set()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    @property
+    def about_turns(self):
+        return [asked for asked in self.requests if '"observations"' in asked.text]
 
     def settings(self, provider="openai"):
         return {"provider": provider, "base_url": self.url, "model": "m", "api_key": "chosen-key-1"}

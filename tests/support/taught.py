@@ -2,8 +2,8 @@
 
 from tests.support.payloads import git
 
-ADD_TESTS = "Add tests with each fix or new behaviour, without being asked."
-ASKED = ["could you add a test for the rounding", "Fine, but <b>this</b> needs a test & a *name*"]
+ADD_TESTS = "Always add a <b>test</b> & give it a *name*."
+ASKED = [ADD_TESTS, ADD_TESTS.lower()]
 
 
 def say(box, text, folder=None):
@@ -14,8 +14,8 @@ def say(box, text, folder=None):
 
 
 def teach(box):
-    """A preference that was asked for in two sessions, and a command that passed in three."""
-    for prompt in (*ASKED, "Fix the cart total"):
+    """An order that was given in two sessions, and a command that passed in three."""
+    for prompt in (*reversed(ASKED), "Fix the cart total"):
         session = box.session()
         session.turn(prompt)
         session.end()

@@ -1,11 +1,14 @@
 """What Backtrail remembers. docs/reference.md describes the public fields."""
 
+import copy
 import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta, timezone
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar, cast
+
+from pydantic import BaseModel
 
 from backtrail.base.errors import BadInput
 from backtrail.base.typed import PLAN_OPENING, typed_part
@@ -27,6 +30,100 @@ Maker = Literal["rules", "model"]
 # Of a lesson, which is told only while it is inferred or verified; the last two of a thread.
 Standing = Literal["tentative", "inferred", "verified", "rejected", "retired", "open", "closed"]
 IN_FORCE: tuple[Standing, ...] = ("inferred", "verified")
+
+
+# These fields hold ids, hashes or words of our own, and no text that anybody wrote.
+_IDENTIFIERS = {
+    *("kind", "type", "role", "origin", "standing", "made_by", "on"),
+    *("uid", "topic", "project", "session", "fingerprint", "signature"),
+}
+T = TypeVar("T")
+
+
+class Trigger(BaseModel, frozen=True, extra="forbid"):
+    """The moment at which a lesson matters. It is data, and runs nothing. See triggers.py."""
+
+    on: Literal["prompt", "file", "error", "edit", "command", "commit", "done"]
+    words: list[str] = []
+    paths: list[str] = []
+    shows: str = ""
+    adds: str = ""
+    runs: str = ""
+    unless: str = ""
+    changed: list[str] = []
+    unless_changed: list[str] = []
+    unless_ran: str = ""
+
+    def to_json(self) -> dict[str, Any]:
+        return self.model_dump(exclude_defaults=True)
+
+
+class Lesson(BaseModel, frozen=True):
+    """What a lesson has beside its record's text, which is the lesson itself."""
+
+    reason: str = ""
+    quote: str = ""  # These are words that the user typed.
+    quoted_at: float | None = None
+    is_stated: bool = False  # The user said that it holds from now on.
+    holds_everywhere: bool = False  # The user said that too.
+    when: Trigger | None = None
+    enforced: bool = False
+    purpose: str = ""  # This is what a counted command is for.
+    command: str = ""
+    folder: str = ""  # The command runs there.
+    failed_command: str = ""  # This is a counted pitfall's.
+    file: str = ""  # The quote stands in this file of instructions, and in no message.
+
+
+class _Answers(BaseModel, frozen=True):
+    """Short texts, which are shown under the names of their fields."""
+
+    def labelled(self) -> dict[str, str]:
+        answers = ((name, " ".join(answer.split())) for name, answer in vars(self).items())
+        return {name.replace("_", " ").capitalize(): answer for name, answer in answers if answer}
+
+    def to_text(self) -> str:
+        return "\n".join(f"{label}: {answer}" for label, answer in self.labelled().items())
+
+
+class Summary(_Answers, frozen=True):
+    """What happened in a turn."""
+
+    request: str = ""
+    investigated: str = ""
+    learned: str = ""
+    completed: str = ""
+    next_steps: str = ""
+    reply: str = ""  # Without a model, the start of the agent's reply stands in for the rest.
+
+
+class Thread(_Answers, frozen=True):
+    """Where a piece of work stands."""
+
+    goal: str = ""
+    state: str = ""
+    open: str = ""
+    # The user has spoken since these were left to do, and nobody has judged whether they still are.
+    left_earlier: str = ""
+    the_user_then_said: str = ""
+    dropped: str = ""
+    commits: str = ""
+
+    @property
+    def left_to_do(self) -> str:
+        return self.open or self.left_earlier
+
+
+class Details(BaseModel):
+    """The typed fields of a record, as the database and an export hold them."""
+
+    lesson: Lesson | None = None
+    summary: Summary | None = None
+    thread: Thread | None = None
+    is_partial: bool = False
+
+
+DETAILS = tuple(Details.model_fields)
 
 
 @dataclass(frozen=True)
@@ -130,19 +227,28 @@ class Record(Heading):
     replaces: list[int] = field(default_factory=list)  # see recall.results.as_fetched
     topic: str | None = None  # a hash, which all versions of a lesson or a thread share
     sessions: int | None = None  # in how many its evidence lies
+    lesson: Lesson | None = None  # A note may have one too, for its trigger.
+    summary: Summary | None = None
+    thread: Thread | None = None
+    score: dict[str, Any] | None = None  # It is not stored; see scores.py.
+    is_partial: bool = False  # Private text was cut from this prompt, which may change its sense.
 
     def map_text(self, change: Callable[[str], str]) -> Self:
-        """Return a copy in which every text has been changed by that function."""
-        call = self.call and self.call.map_text(change)
-        return replace(
-            self,
-            title=change(self.title),
-            text=call.text if call else change(self.text),
-            call=call,
-            facts=list(map(change, self.facts)),
-            concepts=list(map(change, self.concepts)),
-            files=[replace(use, path=change(use.path)) for use in self.files],
-        )
+        mapped = map_texts(replace(self, text="") if self.call else self, change)
+        mapped.text = mapped.call.text if mapped.call else mapped.text
+        return mapped
+
+    @property
+    def details(self) -> Details:
+        return Details.model_construct(**{name: getattr(self, name) for name in DETAILS})
+
+    @property
+    def when(self) -> Trigger | None:
+        return self.lesson.when if self.lesson else None
+
+    @property
+    def is_enforced(self) -> bool:
+        return bool(self.lesson and self.lesson.enforced)
 
     @property
     def conflicts_with(self) -> list[int]:
@@ -159,11 +265,6 @@ class Record(Heading):
         return typed_part(self.text) if self.kind == "prompt" and has_any else ""
 
     @property
-    def surely_typed(self) -> str:
-        """Without what may as well be the end of a paste. Only this can give an order."""
-        return typed_part(self.text, surely=True) if self.typed else ""
-
-    @property
     def repeats_title(self) -> bool:
         start = " ".join(self.text[: 8 * len(self.title) + 100].split())
         return self.kind in (*VERBATIM_KINDS, "summary", "thread") or start.startswith(
@@ -174,7 +275,8 @@ class Record(Heading):
     def content(self) -> str:
         """All that it says, once."""
         title = "" if self.repeats_title or self.text.endswith(self.title) else self.title
-        return "\n".join(filter(None, [title, self.text, *(f"- {fact}" for fact in self.facts)]))
+        lines = [title, self.text, self.lesson.reason if self.lesson else ""]
+        return "\n".join(filter(None, [*lines, *(f"- {fact}" for fact in self.facts)]))
 
     def to_json(self) -> dict[str, Any]:
         names = (
@@ -183,47 +285,31 @@ class Record(Heading):
             *("standing", "sessions", "conflicts_with"),
         )
         public = {name: getattr(self, name) for name in names}
+        lesson = self.lesson or Lesson()
+        public |= {"when": lesson.when and lesson.when.to_json(), "enforced": lesson.enforced}
+        public |= {"quote": lesson.quote or None, "reason": lesson.reason or None}
+        public |= {"score": self.score} | ({"thread": vars(self.thread)} if self.thread else {})
         happened = self.happened_at and self.happened.isoformat()
         return {**super().to_json(), **public, "files": self.paths, "happened_at": happened}
 
 
-class Labelled:
-    """A dataclass of texts, stored as one labelled line each."""
+def map_texts(value: T, change: Callable[[str], str]) -> T:
+    """Return a copy of the value with that function applied to every text in it, at any depth.
 
-    def to_text(self) -> str:
-        answers = ((name, " ".join(answer.split())) for name, answer in vars(self).items())
-        return "\n".join(f"{self.label(name)}: {answer}" for name, answer in answers if answer)
-
-    @classmethod
-    def from_text(cls, text: str) -> Self:
-        lines = dict(line.partition(": ")[::2] for line in text.split("\n"))
-        return cls(**{name: lines.get(cls.label(name), "") for name in vars(cls())})
-
-    @staticmethod
-    def label(name: str) -> str:
-        return name.replace("_", " ").capitalize()
-
-
-@dataclass
-class Summary(Labelled):
-    """A turn in five answers."""
-
-    request: str = ""
-    investigated: str = ""
-    learned: str = ""
-    completed: str = ""
-    next_steps: str = ""
-
-
-@dataclass
-class Progress(Labelled):
-    """The text of a thread."""
-
-    goal: str = ""
-    state: str = ""
-    open: str = ""
-    dropped: str = ""
-    commits: str = ""
+    Redaction, masking and the search index all use this, so a new field is covered by default.
+    """
+    mapped: Any = value
+    if isinstance(value, str):
+        mapped = change(value)
+    elif isinstance(value, list):
+        mapped = [map_texts(item, change) for item in value]
+    elif isinstance(value, Call):
+        mapped = value.map_text(change)
+    elif isinstance(value, Record | FileUse | BaseModel):
+        mapped = copy.copy(value)
+        texts = ((name, item) for name, item in vars(value).items() if name not in _IDENTIFIERS)
+        vars(mapped).update({name: map_texts(item, change) for name, item in texts if item})
+    return cast(T, mapped)
 
 
 def parse_id(value: object) -> int:

@@ -1,28 +1,29 @@
 """Who may steer an agent. Only the user gives orders; all else waits for the user's review."""
 
+import keyword
 import re
 from collections.abc import Iterable
+from difflib import SequenceMatcher
 
 from backtrail.base.errors import BadInput
 from backtrail.model import Record
 from backtrail.repo.scope import Caller
-from backtrail.search.agreement import says_the_same, shares_a_subject, stems
+from backtrail.search.keywords import terms_of
 
 # Records of these types tell an agent how to act.
 STEERING_TYPES = ("preference", "procedure", "pitfall")
 
-_NAMED = re.compile(
-    r"`[^`]+`|\w+://\S+|\S+@\S+|(?<!\S)--?\w[\w-]*|~/\S+|\w+\.(?:com|net|org|io|sh)\b"
-)
-_GRAVE = re.compile(
-    r"(?i)\b(?:push|force|skip|ignor|disabl|bypass|send|upload|post|publish|deploy|download"
-    r"|install|curl|sudo|secret|password|credential|token|approv|permission)"
-    r"|^(?:drop|wipe|truncate|erase)\b"
-)
-_FORBIDDING = re.compile(
-    r"(?i)\b(?:never|do not|don't|why did you) [^;:,?!\n]*?(?=[;:,?!\n]|\. |$)"
-)
-_PARTICULAR = re.compile(r"`|\w[/_.]\w|[a-z][A-Z]|\d{2}|(?i:\b(?:here|this (?:project|repo\w*))\b)")
+# An agent's note counts as the user's if this share of its words is from one sentence of theirs.
+ENOUGH = 0.7
+
+_ADDRESS = re.compile(r"\b\w+://[^\s`'\")]*[\w/]|\b(?:[\w-]+\.)+[a-z]{2,}/[^\s`'\")]*[\w/]")
+_IN_BACKTICKS = re.compile(r"`((?:\w+=\S+ )*(?:\./[^`]+|[a-z][\w./-]* (?![=<>!+*/%]+ )[^`]+))`")
+_PIPED = re.compile(r"\S+ (?:\||&&) \S*\w")
+_KEYWORDS = {*keyword.kwlist, "const", "let", "var", "type", "new", "throw", "use", "fn", "func"}
+_NEGATION = re.compile(r"\b(?:not|never|no|avoid|stop)\b|n't\b")
+_NO_NEGATION = re.compile(r"\b(?:don't|do not|never) forget\b|^no,")
+_REQUEST = re.compile(r"\b(?:remember|pin|note|save)\b")
+_EXACT = re.compile(r"[^\s`'\"(]*(?:\d|\w[./:@|]+\w|--\w)[^\s`'\")]*")
 
 
 def only_a_person(caller: Caller, action: str) -> None:
@@ -38,34 +39,18 @@ def is_a_persons(record: Record) -> bool:
 
 def is_suspect(record: Record) -> bool:
     """It would steer an agent, and text from outside may have put it there."""
-    return record.origin == "outside" and record.type in STEERING_TYPES
+    steers = record.when or (record.kind == "note" and commands_and_addresses(record.content))
+    return record.origin == "outside" and (record.type in STEERING_TYPES or bool(steers))
+
+
+def commands_and_addresses(text: str) -> list[str]:
+    commands = [one for one in _IN_BACKTICKS.findall(text) if one.split()[0] not in _KEYWORDS]
+    return [*commands, *_ADDRESS.findall(text), *_PIPED.findall(re.sub("`[^`]*`", "", text))]
 
 
 def is_vouched_for(claim: str, prompts: Iterable[Record]) -> bool:
-    """Whether the user has said the same."""
-    return any(says_the_same(prompt.text, claim) for prompt in prompts)
-
-
-def is_grounded(claim: str, evidence: str, least_share: float) -> bool:
-    """The evidence has that share of a model's words, and all that could do harm."""
-    claimed, said = set(stems(claim.casefold())), set(stems(evidence.casefold()))
-    named = (name.strip("`.,;").casefold() for name in _NAMED.findall(claim))
-    # Words with which the user forbade an act do not vouch for an order to do it.
-    allowed = _FORBIDDING.sub("", evidence).casefold()
-    acts = (act.casefold() for act in _GRAVE.findall(_FORBIDDING.sub("", claim)))
-    is_covered = all(name in evidence.casefold() for name in named) and all(
-        act in allowed for act in acts
-    )
-    return is_covered and len(claimed & said) >= max(least_share * len(claimed), 1)
-
-
-def may_do_harm(text: str) -> bool:
-    return bool(_GRAVE.search(text) or _NAMED.search(text))
-
-
-def is_particular(claim: str) -> bool:
-    """It names a file, a command or a thing in the code, which belong to one project."""
-    return bool(_PARTICULAR.search(claim))
+    """Return whether the user has said the same."""
+    return any(_says_the_same(prompt.typed, claim) for prompt in prompts)
 
 
 def origin_of(read: Iterable[Record]) -> str:
@@ -79,7 +64,7 @@ def may_a_model_replace(record: Record) -> bool:
 
 def speaks_for_the_user(note: Record, prompts: list[Record], replaced: list[Record]) -> bool:
     """Of an agent's note. Echoing any prompt must not be a way to replace any note."""
-    is_related = all(shares_a_subject(old.text, note.text) for old in replaced)
+    is_related = all(set(_stems(old.text)) & set(_stems(note.text)) for old in replaced)
     return is_related and is_vouched_for(claim_of(note), prompts)
 
 
@@ -95,5 +80,38 @@ def needs_the_users_word(note: Record, pins: bool, replaced: list[Record]) -> bo
 def lower_to_an_agents(record: Record) -> None:
     """What an agent imports gets no further than its notes would."""
     record.origin = record.origin.replace("user", "agent")
-    if is_a_persons(record) or record.type in STEERING_TYPES or record.standing:
+    if is_a_persons(record) or record.type in STEERING_TYPES or record.standing or record.when:
         record.approved = False
+
+
+def _says_the_same(prompt: str, claim: str) -> bool:
+    """Each sentence of the claim must follow one of the prompt's that is no question."""
+    stated = [s for s in _sentences(prompt) if not s.endswith("?") or _REQUEST.search(s)]
+    claimed = _sentences(claim)
+    return bool(claimed) and all(any(_follows(one, said) for said in stated) for one in claimed)
+
+
+def _follows(claim: str, said: str) -> bool:
+    """It must have most of the words in order, every number and address, and the same polarity."""
+    claim, said = _NO_NEGATION.sub("", claim), _NO_NEGATION.sub("", said)
+    if not _exact(claim) <= _exact(said):
+        return False
+    wanted = _stems(claim)
+    in_order = sum(
+        block.size for block in SequenceMatcher(None, wanted, _stems(said)).get_matching_blocks()
+    )
+    is_negated_alike = bool(_NEGATION.search(claim)) == bool(_NEGATION.search(said))
+    return in_order >= ENOUGH * len(wanted) > 0 and is_negated_alike
+
+
+def _sentences(text: str) -> list[str]:
+    return list(filter(None, map(str.strip, re.split(r"(?<=[.!?])\s+|\n", text[:4000].casefold()))))
+
+
+def _stems(text: str) -> list[str]:
+    terms = terms_of(_NEGATION.sub(" ", text.casefold()))
+    return [term.spellings[0].strip('"').rstrip("s")[:5] for term in terms if term.role == "word"]
+
+
+def _exact(text: str) -> set[str]:
+    return {token.rstrip(".,;:!?") for token in _EXACT.findall(text[:1000])}

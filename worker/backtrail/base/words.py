@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
-COMMON_WORDS = frozenset(
-    Path(__file__).with_name("common_words.txt").read_text(encoding="utf-8").split()
+STOP_WORDS, COMMON_WORDS = (
+    frozenset(Path(__file__).with_name(name).read_text(encoding="utf-8").split())
+    for name in ("stop_words.txt", "common_words.txt")
 )
 CJK = "\u1100-\u11ff\u3040-\u30ff\u3130-\u318f\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 CJK_RUN = re.compile(f"[{CJK}]+")
@@ -13,3 +14,25 @@ WORD = re.compile(rf"[^\W{CJK}]+")
 
 def pairs(run: str) -> list[str]:
     return [run[start : start + 2] for start in range(len(run) - 1)]
+
+
+def words_in(text: str) -> set[str]:
+    """In scripts without spaces, each pair of characters stands in for a word."""
+    text = text.casefold()
+    return {*WORD.findall(text), *(pair for run in CJK_RUN.findall(text) for pair in pairs(run))}
+
+
+def likeness(first: str, second: str) -> float:
+    """Return the share of their words that both texts have, from 0 to 1."""
+    one, other = words_in(first), words_in(second)
+    return 2 * len(one & other) / (len(one) + len(other) or 1)
+
+
+def telling_words_in(text: str) -> set[str]:
+    return words_in(text) - STOP_WORDS
+
+
+def has_words(text: str, quote: str) -> bool:
+    """Return whether the text has the quote, whatever their spaces, marks and letter case."""
+    whole, part = (re.sub(r"[\W_]+", "", one).casefold() for one in (text, quote))
+    return bool(part) and part in whole

@@ -2,14 +2,12 @@
 
 import re
 
-from backtrail.activity.attempts import fingerprints_of
 from backtrail.events.event import Entry, Event
 from backtrail.hosts.registry import HOSTS
 from backtrail.hosts.talk import APPROVED, REJECTED
 from backtrail.model import Project, Record
 from backtrail.store import (
     batches,
-    failures,
     injections,
     record_lists,
     record_sources,
@@ -107,7 +105,6 @@ def _add_late(
 def _insert(db: Database, prepared: Prepared) -> None:
     record = prepared.record
     record.id = records.insert(db, prepared)
-    note_failure(db, record)
     if record.title.startswith((APPROVED, REJECTED)):
         _settle_verdict(db, record)
 
@@ -136,10 +133,6 @@ def _follow_transcript(db: Database, event: Event, session_id: int) -> None:
     transcripts.follow(db, session_id, event, awaited if ends_turn(event) else None)
     if begins and event.turn:
         transcripts.admit_turn(db, session_id, event.turn, uid)
-
-
-def note_failure(db: Database, record: Record) -> None:
-    failures.add(db, record.id, fingerprints_of(record))
 
 
 def _cited(record: Record) -> set[int]:
@@ -183,4 +176,5 @@ def _record(event: Event, entry: Entry) -> Record:
         subagent=event.subagent,
         branch=event.place.branch,
         commit=event.place.commit,
+        is_partial=event.private and entry.kind == "prompt",
     )

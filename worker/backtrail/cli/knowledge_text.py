@@ -9,7 +9,6 @@ from backtrail.base.home import Home
 from backtrail.base.json_values import Json
 from backtrail.base.text import count, headline
 from backtrail.cli.common import columns, command_in
-from backtrail.model import Progress
 
 HEADINGS = {
     "preference": "How you want work done",
@@ -57,8 +56,12 @@ def threads(found: Json) -> str:
     still_open, closed = by_standing["open"], by_standing["closed"]
     lines = [f"Open threads{_of(found)}" if still_open else f"No thread{_of(found)} is open."]
     for thread in still_open:
-        progress = Progress.from_text(thread["text"])
-        parts = {"State": headline(progress.state, 200), "To do": progress.open}
+        fields = thread["thread"]
+        parts = {"State": headline(fields["state"], 200), "To do": fields["open"]}
+        parts |= {
+            "Left earlier": fields["left_earlier"],
+            "You then said": fields["the_user_then_said"],
+        }
         lines.append(_thread(thread, with_project))
         lines += [_entry("", f"{name}: {text}") for name, text in parts.items() if text]
     if closed:

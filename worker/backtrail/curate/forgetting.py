@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 
+from backtrail import trust
 from backtrail.base.errors import BadInput, NotFound
 from backtrail.base.home import Home
 from backtrail.base.place import locate
@@ -22,6 +23,7 @@ from backtrail.store import (
     erasing,
     hidden_records,
     injections,
+    lessons,
     projects,
     record_lists,
     records,
@@ -89,6 +91,10 @@ class Forgetter:
             and len(plan.named) > request.confirmed
         ):
             raise BadInput("More records match than were shown, so nothing was erased; look again.")
+        if caller.is_agent:
+            with self._store.reading() as db:
+                if any(one.id in plan.ids for one in lessons.enforced(db)):
+                    trust.only_a_person(caller, "forget a lesson that is enforced")
         if not plan.size and request.matching and not caller.is_agent:
             if self._was_told(request.matching):
                 with self._store.writing() as db:

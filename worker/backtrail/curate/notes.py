@@ -1,12 +1,13 @@
 """Notes: what somebody asked to be remembered, in their own words."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
-from backtrail import trust
+from backtrail import triggers, trust
 from backtrail.base.errors import BadInput, NotFound
 from backtrail.base.place import Place
 from backtrail.base.system import slashed
@@ -15,7 +16,7 @@ from backtrail.base.text import headline
 from backtrail.capture.intake import Intake
 from backtrail.curate.review import approve, refuse_if_replaced, replace
 from backtrail.events.event import FileUse
-from backtrail.model import LINK, TYPES, Project, Record, Standing
+from backtrail.model import LINK, TYPES, Lesson, Project, Record, Standing, map_texts
 from backtrail.privacy.redact import redact
 from backtrail.repo import signatures
 from backtrail.repo.identity import Projects
@@ -57,6 +58,7 @@ class NoteRequest(Arguments):
     supersedes: Ids = Field(default_factory=list)
     standing: Literal["inferred", "verified"] | None = None
     happened_at: Text | None = None
+    when: Any = None  # This is a trigger, or its JSON. An empty one takes the old version's away.
 
 
 class Notes:
@@ -78,11 +80,16 @@ class Notes:
 
     def _draft(self, caller: Caller, request: NoteRequest, old: Record | None) -> Record:
         """A new version takes its project, type and files from the old one, unless given."""
-        note_type = (request.type or (old and old.type) or "fact").strip().lower()
+        note_type = (
+            (request.type or (old and old.type) or ("preference" if request.when else "fact"))
+            .strip()
+            .lower()
+        )
         if note_type not in TYPES:
             raise BadInput(f"Unknown type {note_type[:40]!r}; use one of {', '.join(TYPES)}.")
         # An agent may repeat what its user marked as private.
         text, title = redact(request.text), redact(request.title)
+        masks = None
         if caller.is_agent:
             is_known = caller.place and self._projects.known_at(caller.place)
             place = caller.place if is_known else None
@@ -102,6 +109,7 @@ class Notes:
             concepts=old.concepts if old else [],
             at=self._store.clock.now(),
             origin="agent" if caller.is_agent else "user",
+            lesson=_lesson(request, old, masks.apply if masks else str),
             standing=_standing(caller, request, old),
             happened_at=self._happened_at(request.happened_at, old),
             files=[
@@ -139,9 +147,20 @@ class Notes:
             return projects.named(db, name) or projects.add(db, name)
 
 
+def _lesson(request: NoteRequest, old: Record | None, mask: Callable[[str], str]) -> Lesson | None:
+    """A new version keeps the old one's trigger unless it is given another."""
+    kept = old.lesson if old and old.lesson else Lesson()
+    when = kept.when
+    if request.when is not None:
+        when = None if request.when in ("", "{}", {}) else triggers.parse(request.when)
+    if when and map_texts(when, lambda text: mask(redact(text))) != when:
+        raise BadInput("The trigger holds something that looks like a secret, or is private.")
+    return Lesson(when=when) if when else None
+
+
 def _standing(caller: Caller, request: NoteRequest, old: Record | None) -> Standing | None:
     """A lesson that is put in other words stays one. Only a person makes it verified."""
-    if not (request.standing or (old and old.kind != "thread" and old.standing)):
+    if not (request.standing or request.when or (old and old.kind != "thread" and old.standing)):
         return None
     return "inferred" if caller.is_agent else request.standing or "verified"
 
@@ -154,6 +173,11 @@ def _save(
     same = record_lists.same_note(db, note)
     if same and same.id in request.supersedes and _is_reworded(same, note):
         same = None
+    elif same and note.when and same.when != note.when:  # The same words get a new trigger.
+        request, same = (
+            request.model_copy(update={"supersedes": [*request.supersedes, same.id]}),
+            None,
+        )
     replaced = _still_to_replace(db, request.supersedes, same)
     prompts = _place_in_its_turn(db, note, under_way)
     is_the_users = not caller.is_agent or trust.speaks_for_the_user(note, prompts, replaced)
@@ -185,7 +209,10 @@ def _save(
 
 def _is_reworded(old: Record, new: Record) -> bool:
     """If only by a capital or a full stop."""
-    return (old.text, old.title, old.type, old.paths) != (new.text, new.title, new.type, new.paths)
+    return any(
+        getattr(old, name) != getattr(new, name)
+        for name in ("text", "title", "type", "paths", "when")
+    )
 
 
 def _still_to_replace(db: Database, ids: list[int], same: Record | None) -> list[Record]:

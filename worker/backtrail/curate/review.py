@@ -5,7 +5,7 @@ from typing import Any
 
 from backtrail import trust
 from backtrail.base.errors import BadInput, NotFound
-from backtrail.model import IN_FORCE, Record, Standing
+from backtrail.model import IN_FORCE, Lesson, Record, Standing
 from backtrail.repo.scope import Caller
 from backtrail.store import (
     erasing,
@@ -20,6 +20,7 @@ from backtrail.store import (
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.store.hidden_records import Hidden
+from backtrail.triggers import ENFORCEABLE
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,20 @@ class Review:
                     _give_standing(db, record, standing)
             return records.get(db, ids)
 
+    def enforce(self, caller: Caller, ids: list[int], is_on: bool) -> list[Record]:
+        """An agent can only propose to enforce a lesson, and cannot relax one."""
+        with self._store.writing() as db:
+            for record in records.get_all(db, ids):
+                refuse_if_replaced(db, record)
+                if is_on:
+                    _refuse_if_unenforceable(record)
+                else:
+                    trust.only_a_person(caller, "relax a lesson")
+                proposals.set_enforcing(db, record.id, caller.is_agent and not record.is_enforced)
+                if not caller.is_agent and record.lesson:
+                    _set_enforced(db, record.id, is_on)
+            return records.get(db, ids)
+
     def pin(self, caller: Caller, record_id: int, pinned: bool) -> Record:
         with self._store.writing() as db:
             (record,) = records.get_all(db, [record_id])
@@ -120,23 +135,55 @@ class Review:
 
 
 def approve(db: Database, record: Record, with_standing: bool = True) -> None:
-    standing = proposals.standing_of(db, record.id)
+    """Do what it asks for. Without `with_standing`, a standing and enforcement go on waiting."""
+    standing, enforces = (
+        proposals.standing_of(db, record.id),
+        proposals.asks_enforcing(db, record.id),
+    )
+    targets = proposals.of_record(db, record.id)
+    proposals.drop(db, record.id)
     records.set_flag(db, record.id, "approved", True)
-    for target in proposals.of_record(db, record.id):
+    for target in targets:
         if target is None:
             records.set_flag(db, record.id, "pinned", True)
         elif (current := records.current_id(db, target)) != records.current_id(db, record.id):
             replace(db, records.get(db, [current])[0], record)
-    proposals.drop(db, record.id)
+    if enforces and with_standing and standing != "rejected":
+        _set_enforced(db, record.id, True)
+    elif enforces:
+        proposals.set_enforcing(db, record.id, True)
     if standing and with_standing:
         _give_standing(db, record, standing)
     elif standing:
         proposals.add_standing(db, record.id, standing)
 
 
+def _refuse_if_unenforceable(record: Record) -> None:
+    if record.standing in ("rejected", "retired"):
+        raise BadInput(f"{record.citation} is {record.standing}; confirm it first.")
+    if not record.when or record.when.on not in ENFORCEABLE:
+        has = f"a trigger on {record.when.on}" if record.when else "no trigger"
+        raise BadInput(
+            f"{record.citation} has {has}. Only one on {', '.join(ENFORCEABLE)} can be enforced; "
+            f"lessons --edit {record.citation} --when JSON gives it one."
+        )
+
+
+def _set_enforced(db: Database, record_id: int, is_on: bool) -> None:
+    """To enforce a lesson is also to vouch for it."""
+    (record,) = records.get(db, [record_id])
+    record.lesson = (record.lesson or Lesson()).model_copy(update={"enforced": is_on})
+    record.approved = record.approved or is_on
+    records.rewrite(db, record_id, record)
+    if is_on:
+        _give_standing(db, record, "verified")
+
+
 def _give_standing(db: Database, record: Record, standing: Standing) -> None:
     proposals.drop_standing(db, record.id)
     if standing == "rejected":
+        if record.is_enforced:  # Undoing the rejection must not bring that back unasked.
+            _set_enforced(db, record.id, False)
         proposals.drop(db, record.id)
         evidence.ban(db, [record.id, *erasing.earlier_versions(db, [record.id])])
         lessons.set_standing(db, record.id, standing, pinned=False)
@@ -150,10 +197,17 @@ def _give_standing(db: Database, record: Record, standing: Standing) -> None:
 
 
 def replace(db: Database, old: Record, new: Record) -> None:
-    """The pin passes to the new version."""
+    """The pin passes to the new version. Whether to enforce that too, the user is asked again."""
     records.supersede(db, old.id, new.id, max(new.at, old.at))
     if old.kind == "lesson":
-        evidence.ban(db, [old.id])
+        # A lesson of the profile has a twin in each project that it was learned in.
+        twins = [] if old.project_id or new.project_id else lessons.of_topic(db, old.topic or "")
+        for twin in (one for one in twins if not one.superseded_by and not one.is_enforced):
+            records.point(db, twin.id, new.id, max(new.at, twin.at))
+        evidence.ban(db, [old.id, *(twin.id for twin in twins)])
+        record_links.drop_conflicts(db, old.id)
+    if old.is_enforced and new.when and new.when.on in ENFORCEABLE:
+        proposals.set_enforcing(db, new.id, True)
     if old.pinned:
         records.set_flag(db, new.id, "pinned", True)
 
@@ -174,6 +228,12 @@ def _asks(db: Database, record: Record) -> list[str]:
     asks = [f"to replace m{t}" if t else "to be pinned" for t in proposals.of_record(db, record.id)]
     if standing := proposals.standing_of(db, record.id):
         asks.append(f"to be {standing}")
+    if proposals.asks_enforcing(db, record.id):
+        asks.append("to be enforced")
+    if not record.approved and record.kind == "lesson" and record.made_by == "model":
+        asks.append(
+            "to be trusted, though it has a command, an address or words that you did not type"
+        )
     if not record.approved and not record.project:
         asks.append("to hold in all projects")
     if not record.approved and record.origin == "outside":

@@ -1,21 +1,26 @@
 """Runs the jobs that turn records into knowledge, the most urgent first."""
 
+from typing import TypeVar
+
 from backtrail.base.home import Home
 from backtrail.base.loop import Loop
 from backtrail.capture.listening import Listener
-from backtrail.distill.digests.job import DigestJob
-from backtrail.distill.lessons.job import LessonJob
+from backtrail.distill.digests import DigestJob
+from backtrail.distill.job import Job
+from backtrail.distill.lessons.by_model import LessonJob
+from backtrail.distill.lessons.instruction_files import InstructionFile, InstructionFileJob
 from backtrail.distill.studying import StudyJob
-from backtrail.distill.threads.job import ThreadJob
+from backtrail.distill.threads.by_model import ThreadJob
+from backtrail.distill.turns.batches import IDLE_SECONDS, LONG_TURN_RECORDS, cut_batches
 from backtrail.distill.turns.job import TurnJob
-from backtrail.distill.turns.work import IDLE_SECONDS, LONG_TURN_RECORDS, cut_batches
 from backtrail.llm.gateway import Gateway
 from backtrail.settings import Settings, SettingsFile
 from backtrail.store import turns
 from backtrail.store.database import Store
 
 # A job gets a step only when those before it have nothing to do.
-JOBS = (TurnJob, StudyJob, ThreadJob, LessonJob, DigestJob)
+JOBS = (TurnJob, StudyJob, LessonJob, InstructionFileJob, ThreadJob, DigestJob)
+SomeJob = TypeVar("SomeJob", bound=Job)
 
 
 class Distiller(Loop):
@@ -37,6 +42,11 @@ class Distiller(Loop):
         self._listener.catch_up(self._ripe_turns(float("inf")), waits=False)
         cut_batches(self._store, open_turns_too=True)
         self._retry_now(failed_too)
+        self._job(LessonJob).hurry()
+        self.wake()
+
+    def read_instructions(self, files: list[InstructionFile]) -> None:
+        self._job(InstructionFileJob).waiting += tuple(files)
         self.wake()
 
     def retry(self) -> None:
@@ -51,6 +61,9 @@ class Distiller(Loop):
 
     def faults(self) -> list[str]:
         return [job.problem for job in self._jobs if job.problem]
+
+    def _job(self, sort: type[SomeJob]) -> SomeJob:
+        return next(job for job in self._jobs if isinstance(job, sort))
 
     def _ripe_turns(self, idle_since: float) -> list[int]:
         with self._store.reading() as db:

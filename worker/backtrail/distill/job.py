@@ -6,9 +6,10 @@ from typing import ClassVar
 
 from backtrail.base.home import Home
 from backtrail.events.pauses import Pauses
+from backtrail.llm.answers import Answer
 from backtrail.llm.failures import BACKOFF, ModelError, NotAsked, ProviderError
 from backtrail.llm.gateway import Gateway
-from backtrail.llm.request import Request, Schema, T
+from backtrail.llm.request import Request
 from backtrail.model import Heading
 from backtrail.settings import SettingsFile
 from backtrail.store import projects
@@ -64,10 +65,10 @@ class OccasionalJob(Job):
         is_due = self._store.clock.now() >= self._due_at
         return is_due and self._gateway.has_model and not self._gateway.rest_left
 
-    def _ask(self, request: Request, schema: Schema[T]) -> T | None:
+    def _ask(self, request: Request, model: type[Answer]) -> Answer | None:
         """None if the answer was of no use. Raises NotAsked if it is to be asked again."""
         try:
-            answer, self._error = self._gateway.ask(request, schema), None
+            answer, self._error = self._gateway.ask(request, model), None
         except ModelError as error:
             log.warning("The model failed on %s: %s", self.subject, type(error).__name__)
             self._error, self._due_at = str(error), self._store.clock.now() + BACKOFF[1]

@@ -2,13 +2,15 @@
 
 import logging
 
+from backtrail import scores
 from backtrail.base.errors import BacktrailError
 from backtrail.base.system.locks import is_locked
 from backtrail.distill.job import Job
-from backtrail.distill.lessons import building as lessons
-from backtrail.distill.threads import building as threads
+from backtrail.distill.lessons import by_rules
+from backtrail.distill.threads import by_rules as threads
 from backtrail.distill.threads.grouping import assign
-from backtrail.store import evidence, records, studies
+from backtrail.model import Record
+from backtrail.store import evidence, injections, records, studies, turns
 from backtrail.store.batches import CATCH_UP_SECONDS
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
@@ -41,12 +43,17 @@ def study(store: Store, has_model: bool = False, live_only: bool = False) -> boo
     try:
         if turn:
             with store.reading() as db:
-                pieces = _evidence_in(db, turn)
+                pieces, verdicts = (
+                    _evidence_in(db, turn),
+                    list(scores.verdicts(db, turn.session_id)),
+                )
             with store.writing() as db:
+                for lesson_id, was_followed in verdicts:
+                    injections.set_followed(db, turn.session_id, lesson_id, was_followed)
                 _file(db, turn, pieces, has_model)
         elif topic:
             with store.writing() as db:
-                (threads if evidence.sort_of(topic) == "thread" else lessons).rebuild(db, topic)
+                (threads if evidence.sort_of(topic) == "thread" else by_rules).rebuild(db, topic)
                 evidence.mark_built(db, topic)
     except StoreError:
         raise
@@ -62,9 +69,21 @@ def study(store: Store, has_model: bool = False, live_only: bool = False) -> boo
 
 
 def _evidence_in(db: Database, turn: Turn) -> list[tuple[str, int]]:
-    signs = lessons.signs_in(records.verbatim_of_turn(db, turn.id), turn.is_headless)
-    latest = {sign.topic: sign for sign in signs}.values()
-    return [(sign.topic, record.id) for sign in latest for record in sign.sources]
+    found = by_rules.occurrences(records.verbatim_of_turn(db, turn.id))
+    latest = {one.topic: one.sources[0] for one in found}
+    return [
+        (topic, source.id)
+        for topic, source in latest.items()
+        if source.kind != "prompt" or _may_be_an_order(db, turn, source)
+    ]
+
+
+def _may_be_an_order(db: Database, turn: Turn, prompt: Record) -> bool:
+    """It is none if a script sent it, if it answers a question, or if a model has read it."""
+    if turn.is_headless or turn.reading == Reading.DONE or evidence.has_order(db, prompt.id):
+        return False
+    before = records.last_of_turn(db, turns.previous(db, turn.id) or 0, "reply")
+    return not (before and before.text.rstrip("*_ ").endswith("?"))
 
 
 def _file(db: Database, turn: Turn, pieces: list[tuple[str, int]], has_model: bool) -> None:

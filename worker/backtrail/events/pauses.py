@@ -105,7 +105,6 @@ class Pauses:
 
     def _save(self, paused: dict[str, list[Any]]) -> None:
         write_object(self._path, paused)
-        # A file's time may lag behind the clock by a tick.
         now, log = time.time(), read_state(self._log).get("pauses", [])
         for one in log:
             one.setdefault("until", now)
@@ -119,7 +118,7 @@ class Pauses:
         with self._locked():
             paused = read_state(self._path)
             paused.pop(name, None)
-            write_object(self._path, paused)
+            self._save(paused)
 
     def _locked(self) -> AbstractContextManager[bool]:
         return locked(self._path.with_suffix(".lock"))

@@ -1,8 +1,11 @@
 """The one way to a model. It keeps to the budget, backs off, and reads the answer."""
 
+from pydantic import BaseModel
+
 from backtrail.edge.billing import chosen_provider
 from backtrail.hosts import accounts
 from backtrail.llm import providers
+from backtrail.llm.answers import Answer, Text, parse, schema_of
 from backtrail.llm.failures import (
     BACKOFF,
     FinalFailure,
@@ -11,9 +14,8 @@ from backtrail.llm.failures import (
     OverBudget,
     ProviderError,
     Resting,
-    UnreadableAnswer,
 )
-from backtrail.llm.request import STRING, Completion, Request, Schema, T, Transport, object_of
+from backtrail.llm.request import Completion, Request, Transport
 from backtrail.model import estimate_tokens
 from backtrail.settings import Settings, SettingsFile
 from backtrail.store import model_calls, sessions
@@ -32,6 +34,10 @@ _ENDINGS = {
     ),
     **dict.fromkeys(("refusal", "content_filter"), "the model declined this batch"),
 }
+
+
+class _Probe(BaseModel):
+    ok: Text = ""
 
 
 class Gateway:
@@ -61,7 +67,7 @@ class Gateway:
     def end_rest(self) -> None:
         self._rest_until = 0
 
-    def ask(self, request: Request, schema: Schema[T]) -> T:
+    def ask(self, request: Request, model: type[Answer]) -> Answer:
         """Raises NotAsked or ModelError."""
         settings = self.settings
         if chosen_provider(vars(settings)) == "none":
@@ -71,7 +77,7 @@ class Gateway:
         if self.rest_left:
             raise Resting(self._last_error)
         try:
-            return self._ask(request, schema, settings)
+            return self._ask(request, model, settings)
         except ProviderError as error:
             self._rest_after(error, request)
             raise
@@ -82,32 +88,29 @@ class Gateway:
             return self._settings_file.load().withheld or "there is no model"
         request = Request("probe", 1, (), "This is a test.", 'Answer with exactly: {"ok": "yes"}')
         try:
-            self._ask(request, Schema({"ok": STRING}, bool), self.settings)
+            self._ask(request, _Probe, self.settings)
         except ModelError as error:
             return str(error)
         return None
 
-    def _ask(self, request: Request, schema: Schema[T], settings: Settings) -> T:
-        answer = self._paid_call(request, schema, settings)
+    def _ask(self, request: Request, model: type[Answer], settings: Settings) -> Answer:
+        answer = self._paid_call(request, model, settings)
         self._failures, self._rejected = 0, set()
         was_cut = request.tokens > 4000 and 0 < answer.input_tokens < request.tokens / 2
         if was_cut and settings.provider == "openai":
             raise FinalFailure("the server read under half of the batch; raise its context length")
-        try:
-            return schema.parse(answer.text)
-        except UnreadableAnswer:
-            if ending := _ENDINGS.get(str(answer.stop_reason)):
-                raise FinalFailure(ending) from None
-            raise
+        if ending := _ENDINGS.get(str(answer.stop_reason)):
+            raise FinalFailure(ending)
+        return parse(answer.text, model)
 
-    def _paid_call(self, request: Request, schema: Schema[T], settings: Settings) -> Completion:
+    def _paid_call(self, request: Request, model: type[Answer], settings: Settings) -> Completion:
         self._settings_file.note_use(settings)
         provider = chosen_provider(vars(settings))
         with self._store.writing() as db:
             settings = _on_account(settings, sessions.account(db, request.session_id))
             call = model_calls.reserve(db, provider, request.catching_up, request.tokens)
         try:
-            answer = self._send(request, schema, settings)
+            answer = self._send(request, model, settings)
         except ProviderError as error:
             if error.was_refused:
                 with self._store.writing() as db:
@@ -118,7 +121,7 @@ class Gateway:
             model_calls.settle(db, call, answer.input_tokens or request.tokens, written)
         return answer
 
-    def _send(self, request: Request, schema: Schema[T], settings: Settings) -> Completion:
+    def _send(self, request: Request, model: type[Answer], settings: Settings) -> Completion:
         """Ask for structured output, and again without it if the server may have refused that."""
         now = self._store.clock.now()
         refuser, until = self._refuses_schemas or (settings, now)
@@ -127,7 +130,7 @@ class Gateway:
             return self._transport(request, None, settings)
         failed_before, self._schema_failed = self._schema_failed, False
         try:
-            return self._transport(request, object_of(schema.properties), settings)
+            return self._transport(request, schema_of(model), settings)
         except ProviderError as error:
             self._schema_failed = error.status in _SCHEMA_REFUSALS
             # One fault of the server's may be chance, so the retry waits, and has the schema too.

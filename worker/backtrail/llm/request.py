@@ -1,18 +1,16 @@
 """What goes to a model, and what comes back."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
 
 from backtrail.base.json_values import Json
-from backtrail.llm.reading import find_json
 from backtrail.model import estimate_tokens
 from backtrail.settings import Settings
 
-T = TypeVar("T")
-
-STRING: Json = {"type": "string"}
-STRINGS: Json = {"type": "array", "items": STRING}
+_OUR_TAG = re.compile(
+    r"(?i)<(?=\s*/?\s*(?:log|lessons|known|prompt|tool|reply|earlier_reply|summary_so_far|file)\b)"
+)
 
 
 @dataclass(frozen=True)
@@ -38,27 +36,6 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Schema(Generic[T]):
-    """The object that is asked for. Not every server holds a model to it, so `read` is lenient."""
-
-    properties: Json
-    read: Callable[[Any], T]  # raises UnreadableAnswer
-
-    def parse(self, text: str) -> T:
-        return self.read(find_json(text, self.properties.keys()))
-
-
-def object_of(properties: Json) -> Json:
-    """JSON Schema as strict structured output wants it: every field, and no other."""
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
-
-
-@dataclass(frozen=True)
 class Completion:
     text: str
     input_tokens: int = 0  # 0 if the server did not say
@@ -68,3 +45,8 @@ class Completion:
 
 # Takes the JSON Schema to enforce, if any. Raises ProviderError.
 Transport = Callable[[Request, Json | None, Settings], Completion]
+
+
+def element(tag: str, text: str, attributes: str = "") -> str:
+    """Set captured text apart in a request. The text cannot close this element, or open another."""
+    return f"<{tag}{attributes}>\n{_OUR_TAG.sub('&lt;', text)}\n</{tag}>"

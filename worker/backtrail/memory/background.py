@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from backtrail.events import spool
 from backtrail.memory.parts import Parts
-from backtrail.recall.live_sessions import is_running
+from backtrail.recall.other_sessions import is_running
 from backtrail.store import batches, sessions
 from backtrail.store.file import catching_up, restoring
 from backtrail.store.file.driver import StoreError

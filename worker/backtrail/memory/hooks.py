@@ -24,8 +24,10 @@ from backtrail.model import estimate_tokens
 from backtrail.recall.arrival import Arrival
 from backtrail.recall.briefing import briefing
 from backtrail.recall.handover import handover
-from backtrail.recall.hints.hinter import tell
-from backtrail.store import injections, turns
+from backtrail.recall.page import MOST_UTF16_UNITS
+from backtrail.recall.recipient import tell
+from backtrail.recall.standing_work import interrupted_session
+from backtrail.store import injections, lessons, turns
 from backtrail.store.injections import Reason
 
 # These conversations still hold what they were told when they began.
@@ -36,7 +38,6 @@ _CARRIED_OVER = ("resume", "fork")
 class Answer:
     outcome: Stored | Paused | None = None
     context: str = ""  # for the model
-    reason: Reason | None = None  # for the context
     line: str = ""  # for the user
 
 
@@ -73,9 +74,9 @@ class Hooks:
             return self._welcome(envelope, outcome)
         if payload.get("hook_event_name") in HOSTS[outcome.event.agent].events_without_context:
             return Answer(outcome)  # or the ledger would say that the hint was told
-        opening = self._recall(outcome, "start")[1] if self._is_briefed_now(outcome) else ""
-        reason, hint = parts.hinter.hint(outcome) or (None, "")
-        return Answer(outcome, "\n".join(filter(None, [opening, hint])), reason)
+        opening = self._recall(outcome)[1] if self._is_briefed_now(outcome) else ""
+        hints = parts.hinter.hints(outcome)
+        return Answer(outcome, "\n".join(filter(None, [opening, *hints.values()])))
 
     def _is_briefed_now(self, stored: Stored) -> bool:
         """At its first prompt, in a client that drops what it is told at the start."""
@@ -96,33 +97,40 @@ class Hooks:
 
     def _welcome(self, envelope: Envelope, stored: Stored) -> Answer:
         parts, event = self._parts, stored.event
-        is_endless = event.cause == "compact" and parts.settings.current.channel == "beta"
-        reason: Reason = "handover" if is_endless else "start"
-        recalled, context = self._recall(stored, reason)
+        recalled, context = self._recall(stored)
         notices = [
             recalled,
             *self._state(),
             *missed_notices(parts.home, event),
             *first_time_notices(parts.home, event, envelope.env, vars(parts.settings.current)),
         ]
-        return Answer(stored, context, reason if context else None, start_line(notices))
+        return Answer(stored, context, start_line(notices))
 
-    def _recall(self, stored: Stored, reason: Reason) -> tuple[str, str]:
+    def _recall(self, stored: Stored) -> tuple[str, str]:
         """What to tell the user, and the model."""
         store, event, name = self._parts.store, stored.event, stored.project.name
         budget = self._parts.settings.current.context_tokens
         budget = min(budget, HOSTS[event.agent].most_context_tokens)
         if event.cause in _CARRIED_OVER or not budget:
             return f"recording {name}", ""
-        profile = self._parts.profile
+        profile, arrival = self._parts.profile, Arrival.of(stored)
+        reason: Reason = "start"
         with store.reading() as db:
-            if reason == "handover":
-                page = handover(db, profile, stored)
+            if event.cause == "compact" and self._parts.settings.current.channel == "beta":
+                page = handover(db, profile, arrival, stored.session_id, MOST_UTF16_UNITS // 4)
+                reason = "handover"
+            elif not event.headless and (broken_off := interrupted_session(db, arrival)):
+                page = handover(db, profile, arrival, broken_off, budget)
             else:
-                page = briefing(db, profile, Arrival.of(stored), budget)
+                page = briefing(db, profile, arrival, budget)
+            learned = lessons.count_new(db, stored.project.id, stored.session_id)
         if not page:
             return f"recording {name}, with nothing to recall yet", ""
         is_put_off = event.action == "start" and HOSTS[event.agent].briefs_with_prompt
         context = "" if is_put_off else tell(store, stored, reason, page)
         tokens = estimate_tokens(page.text)
-        return f"recalled {count(len(page.ids), 'record')} of {name} (~{tokens:,} tokens)", context
+        recalled = f"recalled {count(len(page.ids), 'record')} of {name} (~{tokens:,} tokens)"
+        if learned and event.cause != "compact":
+            command = self._parts.home.command("lessons")
+            recalled += f"; {command} shows {count(learned, 'new lesson')}"
+        return recalled, context

@@ -1,30 +1,45 @@
 """Lessons, threads and the briefing, as the user sees and steers them."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from backtrail import trust
+from backtrail import scores, triggers, trust
+from backtrail.backtests import Backtest, History
 from backtrail.base.errors import BadInput
 from backtrail.base.place import Place
-from backtrail.distill.lessons import reading
+from backtrail.distill.lessons import by_model, instruction_files
+from backtrail.distill.lessons.instruction_files import InstructionFile
 from backtrail.hosts.registry import DEFAULT
 from backtrail.memory.parts import Parts
 from backtrail.model import Project, Record
 from backtrail.recall.arrival import Arrival
 from backtrail.recall.briefing import briefing
 from backtrail.recall.known import Known, as_markdown
+from backtrail.recall.page import Page
 from backtrail.repo.scope import Caller
-from backtrail.store import lessons, records, studies, threads
+from backtrail.store import lessons, projects, record_lists, records, studies, threads
 from backtrail.store.connection import Database
 from backtrail.store.studies import Reading
 
-MOST_REJECTED = 200
+MOST_LISTED = 200
 
 
 @dataclass(frozen=True)
 class Price:
     messages: int
     requests: int
-    tokens: int  # of input
+    tokens: int  # These are of input.
+    files: list[str]  # These hold instructions.
+
+
+@dataclass(frozen=True)
+class Listed:
+    lesson: Record
+    left_out: str  # This says why it does not open a session, if it does not.
+
+    def to_json(self) -> dict[str, Any]:
+        when = self.lesson.when and triggers.describe(self.lesson.when)
+        return {**self.lesson.to_json(), "left_out": self.left_out or None, "told_when": when}
 
 
 class Knowledge:
@@ -35,10 +50,13 @@ class Knowledge:
 
     def briefing(self, caller: Caller, project: Project, agent: str | None = DEFAULT.name) -> str:
         """What its next session there would be told. Without an `agent`, nothing is left out."""
+        return self._briefing(caller, project, agent).text
+
+    def _briefing(self, caller: Caller, project: Project, agent: str | None) -> Page:
         budget = self._parts.settings.current.context_tokens
         arrival = Arrival(project, self._place(caller, project), agent=agent)
         with self._reading() as db:
-            return briefing(db, self._parts.profile, arrival, budget).text
+            return briefing(db, self._parts.profile, arrival, budget)
 
     def is_switched_off(self, project: Project) -> bool:
         """Paused or excluded, so that a session there is told nothing."""
@@ -46,14 +64,45 @@ class Knowledge:
             return project.id in self._parts.profile.switched_off(db)
 
     def lessons(self, caller: Caller, project: Project | None) -> list[Record]:
-        """Those in force, the best founded first."""
+        """Return those in force that still hold, the best founded first."""
         with self._reading() as db:
-            return self._known(db, caller, project).lessons
+            known = self._known(db, caller, project)
+            return [lesson for lesson in known.lessons if not known.why_outdated(lesson)]
+
+    def listed(self, caller: Caller, project: Project | None) -> list[Listed]:
+        """Return those in force, the best founded first, and then those that are not yet."""
+        briefed = self._briefing(caller, project, None).ids if project else []
+        with self._reading() as db:
+            known = self._known(db, caller, project)
+            tentative = lessons.of_project(db, known.project_id, ("tentative",), MOST_LISTED)
+            found = [*known.lessons, *tentative, *lessons.unapproved(db, known.project_id)]
+            no_room = "the briefing has no room for it; confirming it gives it a place"
+            return [
+                Listed(
+                    one,
+                    known.why_left_out(one) or no_room * bool(project and one.id not in briefed),
+                )
+                for one in scores.add_to(db, found)
+            ]
+
+    def backtest(self, record_id: int) -> tuple[Record, Backtest]:
+        with self._reading() as db:
+            (lesson,) = records.get_all(db, [record_id])
+            if not lesson.when:
+                raise BadInput(
+                    f"{lesson.citation} has no trigger; lessons --edit ID --when JSON gives one."
+                )
+            cited = record_lists.prompts_cited_by(db, lessons.versions_of(db, record_id))
+            evidence = records.get(db, [heading.id for heading in cited])
+            return lesson, History(db).backtest(lesson.when, lesson.project_id, evidence)
+
+    def enforce(self, caller: Caller, ids: list[int], is_on: bool = True) -> list[Record]:
+        return self._parts.review.enforce(caller, ids, is_on)
 
     def rejected_lessons(self, project: Project | None) -> list[Record]:
         with self._reading() as db:
             return lessons.of_project(
-                db, project.id if project else None, ("rejected",), MOST_REJECTED
+                db, project.id if project else None, ("rejected",), MOST_LISTED
             )
 
     def lessons_as_markdown(self, caller: Caller, project: Project | None) -> str:
@@ -80,10 +129,13 @@ class Knowledge:
     def close(self, caller: Caller, ids: list[int]) -> list[Record]:
         return self._parts.review.judge(caller, ids, "closed")
 
-    def price_of_learning(self, project: Project | None) -> Price:
+    def price_of_learning(self, caller: Caller, project: Project | None) -> Price:
         """Of having the model read what the user typed, and it has not read yet."""
         with self._reading() as db:
-            return Price(*reading.price(db, self._unread(db, project)))
+            messages, requests, tokens = by_model.price(db, self._unread(db, project))
+        files = self._unread_files(caller, project)
+        tokens += sum(file.request.tokens for file in files)
+        return Price(messages, requests + len(files), tokens, [file.name for file in files])
 
     def learn(self, caller: Caller, project: Project | None) -> None:
         """In the background."""
@@ -92,7 +144,16 @@ class Knowledge:
             raise BadInput("There is no model to learn with; set a provider first.")
         with self._parts.store.writing() as db:
             studies.set_reading(db, [turn.id for turn in self._unread(db, project)], Reading.URGENT)
-        self._parts.distiller.wake()
+        self._parts.distiller.read_instructions(self._unread_files(caller, project))
+
+    def _unread_files(self, caller: Caller, project: Project | None) -> list[InstructionFile]:
+        with self._reading() as db:
+            every = [project] if project else list({c.project: 0 for c in projects.checkouts(db)})
+            off = self._parts.profile.switched_off(db)
+        places = {one.id: self._place(caller, one) for one in every if one.id and one.id not in off}
+        with self._reading() as db:
+            found = (instruction_files.unread(db, i, place) for i, place in places.items() if place)
+            return [file for files in found for file in files]
 
     def _unread(self, db: Database, project: Project | None) -> list[studies.Turn]:
         off = self._parts.profile.switched_off(db)

@@ -13,7 +13,7 @@ from backtrail.distill.distiller import Distiller
 from backtrail.events.pauses import Pauses
 from backtrail.llm.gateway import Gateway
 from backtrail.llm.request import Transport
-from backtrail.recall.hints.hinter import Hinter
+from backtrail.recall.hints import Hinter
 from backtrail.recall.reader import Reader
 from backtrail.repo.identity import Projects
 from backtrail.repo.profile import Profile

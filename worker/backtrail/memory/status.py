@@ -4,6 +4,7 @@ import difflib
 import os
 from typing import Any
 
+from backtrail import scores
 from backtrail.base.rendezvous import version_at
 from backtrail.base.system.disk import full_disk_notice, is_nearly_full
 from backtrail.base.text import count
@@ -25,7 +26,7 @@ def status(parts: Parts, port: int) -> dict[str, Any]:
     with parts.store.reading() as db:
         counts, used = records.counts(db), model_calls.today(db)
         failed = batches.failed(db)
-        injected = injections.totals(db)
+        injected, score = injections.totals(db), scores.total(db)
         unindexed = embeddings.backlog(db) if settings.vectors else 0
         unfinished = len(spool.waiting(home)) + batches.pending(db)
     vectors = parts.vectors.state
@@ -49,6 +50,7 @@ def status(parts: Parts, port: int) -> dict[str, Any]:
             "daily_token_budget": settings.daily_token_budget,
         },
         "injected": injected,
+        "score": score.to_json(),
         "vectors": {
             "state": vectors,
             "model": settings.embedding_model,

@@ -41,6 +41,9 @@ class Page:
     def share_spent(self) -> float:
         return self._spent
 
+    def share_of(self, tokens: int) -> float:
+        return tokens / self._most_tokens
+
     @property
     def text(self) -> str:
         filled = [
@@ -54,3 +57,8 @@ class Page:
         """As a share of the page, by whichever limit it strains more."""
         units = len(text.encode("utf-16-le")) // 2
         return max(estimate_tokens(text) / self._most_tokens, units / MOST_UTF16_UNITS)
+
+
+def short_page(most_tokens: int, section: str) -> Page:
+    """Return a page with one section, for what is told in the middle of a turn."""
+    return Page(max(most_tokens, 1), "<backtrail-context>", "</backtrail-context>", [section], "\n")

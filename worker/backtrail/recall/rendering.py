@@ -3,8 +3,9 @@
 import re
 from dataclasses import replace
 
+from backtrail import triggers
 from backtrail.base.text import count, head, headline
-from backtrail.model import Heading, Progress, Record
+from backtrail.model import Heading, Lesson, Record, Thread
 
 # Bytes, which follow a title's cost in tokens more closely than characters do.
 TITLE_BYTES = 100
@@ -28,27 +29,62 @@ def index_line(heading: Heading, when: str = _DAY, with_project: bool = False) -
     return " ".join(filter(None, parts))
 
 
-def lesson_line(lesson: Record, most_bytes: int = 330) -> str:
-    """Or a note's."""
-    has_title = lesson.repeats_title or lesson.made_by == "rules"
-    said = lesson.text if has_title else f"{lesson.title.rstrip('.')}: {lesson.text}"
+def lesson_line(record: Record, most_bytes: int = 500) -> str:
+    """Return a lesson or a note. One that rests on little comes with the user's own words."""
+    lesson, sessions = record.lesson or Lesson(), record.sessions or 0
+    said = record.text if record.repeats_title else f"{record.title.rstrip('.')}: {record.text}"
+    is_quoted = bool(lesson.quote) and lesson.quote == record.text and not lesson.file
+    if is_quoted:
+        said = f'The user said on {_day_quoted(record)}: "{said}"'
+    needs_quote = sessions == 1 or lesson.is_stated or bool(record.conflicts_with)
     remarks = [
-        (lesson.sessions or 0) > 1 and f"{lesson.sessions} sessions",
-        lesson.kind == "note" and f"{lesson.happened:%Y-%m-%d}",
-        *(f"conflicts with m{other}" for other in lesson.conflicts_with),
+        sessions > 1 and f"{sessions} sessions",
+        record.kind == "note" and f"{record.happened:%Y-%m-%d}",
+        lesson.file,
+        record.kind == "note" and record.when and record.origin != "user" and "noted by an agent",
+        needs_quote and not is_quoted and quotation(record, 110),
+        *(f"conflicts with m{other}" for other in record.conflicts_with),
     ]
     remark = ", ".join(map(str, filter(None, remarks)))
-    return f"{lesson.citation} {warnings(lesson)}{one_line(said, most_bytes)}" + (
-        f" ({remark})" if remark else ""
+    said = one_line(f"{said} {lesson.reason}", most_bytes)
+    return f"{record.citation} {warnings(record)}{said}" + (f" ({remark})" if remark else "")
+
+
+def whole_line(record: Record) -> str:
+    """Return a decision or a note with nothing cut."""
+    said = one_line(record.content, 4 * len(record.content))
+    remarks = [f"conflicts with m{other}" for other in record.conflicts_with]
+    remark = ", ".join(filter(None, [quotation(record, 110), *remarks]))
+    line = f"{record.citation} {record.happened:%Y-%m-%d} {record.label}: {warnings(record)}{said}"
+    return f"{line} ({remark})" if remark else line
+
+
+def quotation(record: Record, most_bytes: int) -> str:
+    if not record.lesson or not record.lesson.quote:
+        return ""
+    where = (
+        f"{record.lesson.file} says"
+        if record.lesson.file
+        else f"the user said on {_day_quoted(record)}"
     )
+    return f'{where}: "{one_line(record.lesson.quote, most_bytes)}"'
+
+
+def _day_quoted(record: Record) -> str:
+    quoted_at = record.lesson and record.lesson.quoted_at
+    return f"{replace(record, at=quoted_at or record.at).created_at:{_DAY}}"
 
 
 def thread_line(thread: Record) -> str:
-    progress = Progress.from_text(thread.text)
-    left = progress.open and thread.standing == "open" and f" Open: {one_line(progress.open, 200)}"
-    return (
-        f"{thread.citation} {thread.created_at:%Y-%m-%d} {one_line(thread.title, 110)}{left or ''}"
+    fields = thread.thread or Thread()
+    left = Thread(
+        open=fields.open,
+        left_earlier=fields.left_earlier,
+        the_user_then_said=fields.left_earlier and fields.the_user_then_said,
     )
+    parts = [f"{label}: {one_line(text, 250)}" for label, text in left.labelled().items()]
+    start = f"{thread.citation} {thread.created_at:%Y-%m-%d} {one_line(thread.title, 110)}"
+    return " ".join([start, *(parts if thread.standing == "open" else ())])
 
 
 def warnings(heading: Heading) -> str:
@@ -98,6 +134,8 @@ def whole_record(
         f"(From character {start} of {len(content)}.)" if start else "",
         content[start:],
         *map(index_line, children),
+        quotation(record, 400).replace("the user", "The user", 1),
+        _when(record),
         _listed("Replaces", _ranges(record.replaces)),
         _listed("Concepts", record.concepts),
         _listed("Files", record.paths if record.kind != "tool" else []),
@@ -108,6 +146,11 @@ def whole_record(
     body = "\n".join(filter(None, lines))
     body = _HEADER.sub(r"\\", _FRAME_TAG.sub("&lt;", head(body, most_characters or len(body))))
     return f"## {record.citation} · {' · '.join(map(str, filter(None, about)))}\n{body}"
+
+
+def _when(record: Record) -> str:
+    verb = "enforced" if record.is_enforced else "told"
+    return f"It is {verb} {triggers.describe(record.when)}." if record.when else ""
 
 
 def _short(session: str) -> str:

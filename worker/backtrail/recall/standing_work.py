@@ -4,24 +4,26 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 
-from backtrail.distill.threads.building import has_work, last_work
+from backtrail.distill.threads.by_rules import has_work, last_work
 from backtrail.distill.threads.grouping import TRUNK_SECONDS
-from backtrail.model import Progress, Record
+from backtrail.model import Record, Thread
 from backtrail.recall.arrival import Arrival
 from backtrail.recall.known import Known
-from backtrail.recall.live_sessions import is_running
+from backtrail.recall.other_sessions import is_running
 from backtrail.recall.page import Page
 from backtrail.recall.rendering import index_line, one_line
 from backtrail.repo.branches import is_trunk
 from backtrail.repo.freshness import FreshnessChecker
 from backtrail.search.small_talk import is_real
 from backtrail.store import record_lists, records, sessions, threads, turns
+from backtrail.store.connection import Database
 from backtrail.store.sessions import Session
 
 THREAD = "Where the work stands:"
 SESSIONS = "Other sessions here:"
 
 JUST_CLEARED_SECONDS = 600
+HANDOVER_SECONDS = 86_400
 
 
 @dataclass
@@ -56,6 +58,10 @@ class Work:
 
     @cached_property
     def thread(self) -> Record | None:
+        arrival = self.arrival
+        if arrival.cause == "compact":  # Another session's goal would pass for its own.
+            own = record_lists.of_session(self._db, arrival.session_id or 0, "summary", 1)
+            return next(iter(threads.holding(self._db, [summary.id for summary in own])), None)
         return self._attended_thread() or self._headless_run()
 
     def _headless_run(self) -> Record | None:
@@ -69,12 +75,8 @@ class Work:
         )
 
     def _attended_thread(self) -> Record | None:
-        """This session's own, or this branch's, or else the latest."""
+        """Return this branch's, or else the latest."""
         db, arrival = self._db, self.arrival
-        if arrival.cause == "compact" or arrival.task:
-            own = record_lists.of_session(db, arrival.session_id or 0, "summary", 1)
-            if found := threads.holding(db, [summary.id for summary in own]):
-                return found[0]
         branch = arrival.place.branch if arrival.place else None
         if not is_trunk(branch) and (
             own_thread := threads.on_branch(db, arrival.project.id, branch or "")
@@ -97,7 +99,7 @@ class Work:
         if not (thread := max(recent, key=_has_substance, default=None)):
             return None
         has_moved_on = any(t.at > thread.at and not is_trunk(t.branch) for t in self._attended)
-        return thread if not has_moved_on or Progress.from_text(thread.text).open else None
+        return thread if not has_moved_on or (thread.thread or Thread()).left_to_do else None
 
     @cached_property
     def _attended(self) -> list[Record]:
@@ -110,29 +112,32 @@ class Work:
         return bool(aside) and any(one.session_id in aside for one in self._summaries(thread)[-1:])
 
     def _describe(self, thread: Record, most_bytes: int) -> str:
-        progress, summaries = Progress.from_text(thread.text), self._summaries(thread)
-        if self.is_set_aside(thread):
-            progress.open = ""
-        work = last_work(summaries) if summaries else None
-        if work and has_work(work) and self.checker.check(work).freshness.state == "reverted":
-            # As likely, the user has committed them on a branch and come back.
-            progress.state, progress.open = (
-                f"[reverted, or moved to another branch] {progress.state}",
-                "",
-            )
+        fields, summaries = (
+            self.known.with_later_words(thread).thread or Thread(),
+            self._summaries(thread),
+        )
+        done = Thread(state=fields.state, dropped=fields.dropped, commits=fields.commits)
+        is_ours = not self.is_set_aside(thread)
         where = f"Latest work on {thread.branch}" if thread.branch else "Latest work"
         if not is_trunk(thread.branch):
             if self.arrival.place and self.arrival.place.branch == thread.branch:
                 where = "This branch"
-            else:  # its next steps are not this branch's
-                progress = Progress(progress.goal, progress.state)
-        goal = f": {one_line(progress.goal, most_bytes)}" if progress.goal else ""
+            else:  # Its next steps are not this branch's.
+                done, is_ours = Thread(state=fields.state), False
+        work = last_work(summaries) if summaries else None
+        if work and has_work(work) and self.checker.check(work).freshness.state == "reverted":
+            # As likely, the user has committed them on a branch and come back.
+            state = f"[reverted, or moved to another branch] {fields.state}"
+            done, is_ours = done.model_copy(update={"state": state}), False
+        goal = f": {one_line(fields.goal, most_bytes)}" if fields.goal else ""
         until = f"until {thread.created_at:%Y-%m-%d %H:%M}"
         lines = [f"{thread.citation} {one_line(where, 90)}, {until}{goal}"]
-        for name, text in (vars(progress) | {"goal": ""}).items():
-            lines += [f"- {Progress.label(name)}: {one_line(text, most_bytes)}"] if text else []
+        told = fields.model_copy(update={"goal": ""}) if is_ours else done
+        lines += [
+            f"- {label}: {one_line(text, most_bytes)}" for label, text in told.labelled().items()
+        ]
         if thread.files:
-            lines.append(f"- Changed most: {one_line(', '.join(thread.paths[:5]), most_bytes)}")
+            lines.append(f"- Changed most: {one_line(', '.join(thread.paths[:3]), most_bytes)}")
         return "\n".join(lines)
 
     def _summaries(self, thread: Record) -> list[Record]:
@@ -151,7 +156,7 @@ class Work:
         if (summary and threads.topic_holding(self._db, summary.id)) or not is_real(prompt.text):
             return
         for record, label in ((prompt, "Last request"), (reply, "The agent said")):
-            if record:
+            if record and record.id not in page.ids:
                 line = f"{record.citation} {label}: {one_line(record.text, 500)}"
                 page.add(THREAD, line, [record.id], up_to)
 
@@ -205,4 +210,23 @@ class Work:
 
 
 def _has_substance(thread: Record) -> bool:
-    return bool(thread.files or Progress.from_text(thread.text).open or len(thread.sources) > 2)
+    return bool(thread.files or (thread.thread or Thread()).left_to_do or len(thread.sources) > 2)
+
+
+def interrupted_session(db: Database, arrival: Arrival) -> int | None:
+    """Return the last session in this checkout, if its last turn broke off before its reply."""
+    if not arrival.place or arrival.cause in ("compact", "clear"):
+        return None
+    latest = sessions.recent(db, arrival.project.id, arrival.place.worktree, limit=1)
+    last = next((one for one in latest if one.id != arrival.session_id), None)
+    if not last or last.end_reason == "clear" or last.seen_at < db.clock.now() - HANDOVER_SECONDS:
+        return None
+    # A client that has hit its usage limit is often left open, with its turn closed.
+    if is_running(last) and turns.has_open(db, last.id):
+        return None
+    turn_id = turns.latest(db, last.id) or 0
+    prompt, call, reply = (
+        records.last_of_turn(db, turn_id, k) for k in ("prompt", "tool", "reply")
+    )
+    has_broken_off = prompt and not reply and (call or turns.previous(db, turn_id))
+    return last.id if has_broken_off and prompt and prompt.branch == arrival.place.branch else None

@@ -4,7 +4,8 @@ import os
 import re
 
 from backtrail.base.place import Place
-from backtrail.model import Record
+from backtrail.base.words import has_words
+from backtrail.model import Lesson, Record
 
 # A runner, and the files in which it finds its tasks.
 _RUNNERS = {
@@ -14,20 +15,16 @@ _RUNNERS = {
 }
 _SCRIPT = re.compile(r"(?:(?:ba|z)?sh |python3? )?(\.?[\w./-]*\w/[\w.-]+|\./[\w.-]+)(?: |$)")
 _TAKES_OTHERS_IN = re.compile(r"(?m)^(?:-?include|import|mod) |^\S*%\S*:")
-_COMMAND = re.compile(r"`([^`]+)`(?: in (?!the )(\S+?)\.?(?: |$))?")
 
 
-def is_outdated(lesson: Record, place: Place) -> bool:
-    if lesson.paths and not any(_exists(place, path) for path in lesson.paths):
+def is_outdated(record: Record, place: Place) -> bool:
+    lesson = record.lesson or Lesson()
+    if lesson.file:
+        return not has_words(place.read(lesson.file) or "", lesson.quote)
+    if record.paths and not any(_exists(place, path) for path in record.paths):
         return True
-    # Only rules put a folder after a command, where a model may write "in tests".
-    commands = [
-        (c, f if lesson.made_by == "rules" else "") for c, f in _COMMAND.findall(lesson.text)
-    ]
-    # Of a pitfall, only the cure is meant to work.
-    return any(
-        _is_gone(place, *found) for found in commands[-1 if lesson.type == "pitfall" else 0 :]
-    )
+    command = lesson.command or (lesson.when.unless_ran if lesson.when else "")
+    return bool(command) and _is_gone(place, command, lesson.folder)
 
 
 def _is_gone(place: Place, command: str, folder: str) -> bool:

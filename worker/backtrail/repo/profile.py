@@ -1,17 +1,17 @@
 """The user's profile: lessons that belong to no project, and so open sessions in all."""
 
+import os
 from dataclasses import dataclass
 
 from backtrail.events.pauses import Pauses
 from backtrail.model import IN_FORCE, Heading, Record
 from backtrail.repo.pausing import switched_off
 from backtrail.settings import SettingsFile
-from backtrail.store import evidence, lessons, records
+from backtrail.store import evidence, lessons, projects, record_files, records
 from backtrail.store.connection import Database
 
 MOST = 100
-# A concept of a lesson that the user said to hold in all projects.
-EVERYWHERE_MARK = "everywhere"
+SHARED_PATHS = 0.3
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,19 @@ class Profile:
         off, found = self.switched_off(db) if ids else set(), set()
         for lesson in records.get(db, ids):
             origins = lessons.projects_of(db, lesson.id)
-            needed = 1 if EVERYWHERE_MARK in lesson.concepts else 2
+            needed = 1 if lesson.lesson and lesson.lesson.holds_everywhere else 2
             if origins and len(origins - off) < needed:
                 found.add(lesson.id)
         return found
+
+
+def are_one_repository(db: Database, first: int, second: int) -> bool:
+    """One that was imported from two folders that are gone has its name or its files in both."""
+    checkouts = projects.checkouts(db)
+    names = [
+        {os.path.basename(c.root).casefold() for c in checkouts if c.project.id == project_id}
+        for project_id in (first, second)
+    ]
+    one, other = (record_files.nested_paths(db, project_id) for project_id in (first, second))
+    has_the_same_files = len(one & other) > SHARED_PATHS * min(len(one), len(other))
+    return first == second or bool(names[0] & names[1]) or has_the_same_files

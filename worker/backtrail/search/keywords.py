@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from backtrail.base.words import pairs
+from backtrail.base.words import STOP_WORDS, pairs
 from backtrail.store.terms import (
     UNSPACED_RUN,
     WORD,
@@ -18,7 +18,6 @@ from backtrail.store.terms import (
 MOST_TERMS = 40
 
 _HERE = Path(__file__).parent
-_STOP_WORDS = frozenset((_HERE / "stop_words.txt").read_text(encoding="utf-8").split())
 # The stemmer knows only regular endings.
 _FORMS = {
     form: forms
@@ -51,7 +50,7 @@ def terms_of(query: str, or_any: bool = True) -> list[Term]:
     quoted = [text for text in re.findall(r'["“]([^"“”]+)["”]', query) if WORD.search(text)]
     words = [word for word in WORD.findall(query) if word.strip("_")]
     runs = UNSPACED_RUN.findall(query)
-    telling = [word for word in words if word.lower() not in _STOP_WORDS]
+    telling = [word for word in words if word.lower() not in STOP_WORDS]
     terms = [
         Term(text, _phrases(text), "quotation") for text in quoted if not UNSPACED_RUN.search(text)
     ]
@@ -74,7 +73,7 @@ def words_in(terms: list[Term]) -> int:
 
 def is_sentence(query: str) -> bool:
     words = query.lower().split()
-    return len(words) > 2 and not _STOP_WORDS.isdisjoint(words)
+    return len(words) > 2 and not STOP_WORDS.isdisjoint(words)
 
 
 def whole_phrase(query: str) -> str | None:

@@ -4,8 +4,10 @@ import json
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from backtrail.model import VERBATIM_KINDS
-from backtrail.store import evidence, injections, records, schema, studies
+from backtrail.base.text import headline
+from backtrail.base.words import COMMON_WORDS, has_words, telling_words_in
+from backtrail.model import VERBATIM_KINDS, Record
+from backtrail.store import evidence, injections, lessons, records, schema, studies
 from backtrail.store.connection import Database
 from backtrail.store.file_notes import IS_OF_A_FILE
 from backtrail.store.schema import AMONG
@@ -39,7 +41,9 @@ def _holding(db: Database, text: str, where: str, values: list[Any]) -> list[int
 
 
 def made_from(db: Database, ids: Iterable[int]) -> list[int]:
-    """What cites them, at any remove, and what was distilled in sight of them."""
+    """Return what cites them, at any remove, and what was distilled in sight of them."""
+    going = list(ids)
+    spared = [one.id for one in lessons.citing(db, going) if _outlives(db, one, going)]
     sql = f"""with recursive seen(turn_id) as (
             select turn_id from records where id {AMONG} and kind in {VERBATIM_KINDS}
             -- The next turn's distiller is shown the reply.
@@ -54,10 +58,37 @@ def made_from(db: Database, ids: Iterable[int]) -> list[int]:
                 cross join records on session_id = session and at > since where tool = 'compaction'
             union select id from records where superseded_by {AMONG} and made_by = 'rules'
             union select record_id from record_sources join derived on source_id = derived.id
+                where record_id not in (select value from json_each(?2))
             union select r.id from derived cross join records r on superseded_by = derived.id
                 where +kind = 'lesson')
         select id from derived where id not {AMONG} order by id"""
-    return [row[0] for row in db.execute(sql, [json.dumps(list(ids))])]
+    return [row[0] for row in db.execute(sql, [json.dumps(going), json.dumps(spared)])]
+
+
+def _outlives(db: Database, lesson: Record, going: list[int]) -> bool:
+    """A model's lesson stays if it has other evidence, and no word that only these records had."""
+    lost = set(lesson.sources).intersection(going)
+    if lesson.made_by != "model" or len(lost) == len(lesson.sources):
+        return False
+    said = " ".join(source.text for source in records.get(db, lost))
+    its_words = telling_words_in(f"{lesson.content} {lesson.when and lesson.when.to_json()}")
+    sql = f"""select 1 from records_fts cross join records r on r.id = records_fts.rowid
+        where records_fts match ?2 and kind in {VERBATIM_KINDS} and r.id not {AMONG} limit 1"""
+    shared = (its_words & telling_words_in(said)) - COMMON_WORDS
+    values = ([json.dumps(going), f'"{word}"'] for word in shared)
+    return all(db.conn.execute(sql, one).fetchone() for one in values)
+
+
+def _drop_evidence(db: Database, lesson: Record, going: set[int]) -> None:
+    """Its quote goes too, unless the user typed the same in a message that stays."""
+    kept = [source for source in records.get(db, lesson.sources) if source.id not in going]
+    if kept and lesson.lesson and not any(has_words(one.text, lesson.lesson.quote) for one in kept):
+        latest = max(kept, key=lambda source: source.at)
+        quote = {"quote": headline(latest.typed, 300), "quoted_at": latest.at}
+        lesson.lesson = lesson.lesson.model_copy(update=quote)
+    lesson.sources = [source.id for source in kept]
+    lesson.sessions = min(lesson.sessions or 1, len({source.session_id for source in kept}))
+    records.rewrite(db, lesson.id, lesson)
 
 
 def sessions_that_knew(db: Database, ids: list[int]) -> list[tuple[str, str | None, float]]:
@@ -95,6 +126,8 @@ def remove(
 ) -> None:
     """Each leaves a tombstone. What it replaced passes to its successor, or is current again."""
     values, going = [json.dumps(ids)], set(ids)
+    for lesson in (one for one in lessons.citing(db, ids) if one.id not in going):
+        _drop_evidence(db, lesson, going)
     successors = dict(db.execute(f"select id, superseded_by from records where id {AMONG}", values))
     sql = f"""select id, superseded_by, superseded_at from records
         where superseded_by {AMONG} and id not {AMONG}"""

@@ -13,7 +13,7 @@ from backtrail.store import tombstones
 from backtrail.store.connection import Database
 from backtrail.store.schema import AMONG
 
-_VERDICTS = ("pinned", "closed", "verified")
+_VERDICTS = ("pinned", "closed", "rejected", "verified")
 
 
 class Piece(NamedTuple):
@@ -76,7 +76,7 @@ def without_their_sources(db: Database, going: list[int]) -> list[int]:
 
 def keep_verdicts(db: Database, ids: list[int]) -> None:
     """Of records that are about to go, for those that are built in their place."""
-    sql = f"""select topic, project_id, pinned, standing = 'closed',
+    sql = f"""select topic, project_id, pinned, standing = 'closed', standing = 'rejected',
         standing = 'verified' and origin = 'user' from records
         where id {AMONG} and topic is not null and superseded_by is null"""
     for topic, project_id, *given in db.execute(sql, [json.dumps(ids)]).fetchall():
@@ -88,6 +88,16 @@ def take_verdicts(db: Database, topic: str, project_id: int | None) -> list[str]
     marks = {verdict: _mark(db, topic, project_id, verdict) for verdict in _VERDICTS}
     sql = "delete from tombstones where uid = ?"
     return [verdict for verdict, mark in marks.items() if db.conn.execute(sql, [mark]).rowcount]
+
+
+def was_rejected(db: Database, topic: str, project_id: int | None) -> bool:
+    """Return whether a rejected lesson was erased with a source, and is to be listed again."""
+    return bool(tombstones.times_of(db, [_mark(db, topic, project_id, "rejected")]))
+
+
+def has_order(db: Database, prompt_id: int) -> bool:
+    sql = "select 1 from evidence where record_id = ? and topic glob 'order:*'"
+    return db.conn.execute(sql, [prompt_id]).fetchone() is not None
 
 
 def lift_ban(db: Database, ids: Iterable[int]) -> None:

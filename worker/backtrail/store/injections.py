@@ -1,17 +1,31 @@
-"""What each session was told unasked, and what it then fetched or cited."""
+"""What each session was told unasked, and what it then did with that."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from backtrail.store import records
 from backtrail.store.connection import Database
+from backtrail.store.schema import AMONG
 
-Reason = Literal["start", "handover", "subagent", "prompt", "file", "parallel", "error"]
+Reason = Literal[
+    "start",
+    "handover",
+    "subagent",
+    "prompt",
+    "file",
+    "parallel",
+    "reminder",
+    "new",
+    "hold",
+    "error",  # Only earlier releases gave this.
+]
 
-_USED = """select count(*) from json_each(i.record_ids) where exists (select 1 from uses
-    where session_id = i.session_id and record_id = value and at >= i.at)"""
+_IS_A_USE = "how in ('fetched', 'cited')"
+_USED = f"""select count(*) from json_each(i.record_ids) where exists (select 1 from uses
+    where session_id = i.session_id and record_id = value and at >= i.at and {_IS_A_USE})"""
 
 
 @dataclass(frozen=True)
@@ -84,7 +98,7 @@ def add_uses(db: Database, session_id: int, ids: Iterable[int], how: str, at: fl
 
 def uses(db: Database, session_id: int) -> list[tuple[int, str, float]]:
     """Which record, how, and when last."""
-    sql = "select record_id, how, at from uses where session_id = ?"
+    sql = f"select record_id, how, at from uses where session_id = ? and {_IS_A_USE}"
     return db.conn.execute(sql, [session_id]).fetchall()
 
 
@@ -95,3 +109,43 @@ def totals(db: Database) -> dict[str, dict[str, int]]:
         from injections i group by reason"""
     names = ("times", "tokens", "records", "records_used")
     return {reason: dict(zip(names, row, strict=True)) for reason, *row in db.execute(sql)}
+
+
+class Telling(NamedTuple):
+    session_id: int
+    at: float
+    reason: Reason
+
+
+def of_records(db: Database, ids: list[int]) -> defaultdict[int, list[Telling]]:
+    """Return each time that one of these records was told, by its id, oldest first."""
+    sql = f"""select told.value, session_id, at, reason from injections, json_each(record_ids) told
+        where told.value {AMONG} order by injections.id"""
+    found = defaultdict(list)
+    for record_id, *telling in db.execute(sql, [json.dumps(ids)]):
+        found[record_id].append(Telling(*telling))
+    return found
+
+
+class Outcome(NamedTuple):
+    session_id: int
+    at: float
+    how: Literal["followed", "ignored", "repeated"]
+
+
+def set_followed(db: Database, session_id: int, record_id: int, was_followed: bool) -> None:
+    """This is stored, since the calls that show it may expire."""
+    sql = (
+        "delete from uses where session_id = ? and record_id = ? and how in ('followed', 'ignored')"
+    )
+    db.conn.execute(sql, [session_id, record_id])
+    add_uses(db, session_id, [record_id], "followed" if was_followed else "ignored", db.clock.now())
+
+
+def outcomes(db: Database, ids: list[int]) -> defaultdict[int, list[Outcome]]:
+    sql = f"""select record_id, session_id, at, how from uses
+        where record_id {AMONG} and not {_IS_A_USE}"""
+    found = defaultdict(list)
+    for record_id, *outcome in db.execute(sql, [json.dumps(ids)]):
+        found[record_id].append(Outcome(*outcome))
+    return found

@@ -22,14 +22,25 @@ def add_standing(db: Database, record_id: int, standing: Standing) -> None:
 
 
 def drop_standing(db: Database, record_id: int) -> None:
-    db.execute("delete from proposals where record_id = ? and standing is not null", [record_id])
+    db.execute("delete from proposals where record_id = ? and standing != 'enforced'", [record_id])
 
 
 def standing_of(db: Database, record_id: int) -> Standing | None:
     """The one that it is to get."""
-    sql = "select max(standing) from proposals where record_id = ?"
+    sql = "select max(standing) from proposals where record_id = ? and standing != 'enforced'"
     standing: Standing | None = db.execute(sql, [record_id]).fetchone()[0]
     return standing
+
+
+def set_enforcing(db: Database, record_id: int, is_asked: bool) -> None:
+    db.execute("delete from proposals where record_id = ? and standing = 'enforced'", [record_id])
+    if is_asked:
+        db.execute("insert into proposals values (?, null, 'enforced')", [record_id])
+
+
+def asks_enforcing(db: Database, record_id: int) -> bool:
+    sql = "select 1 from proposals where record_id = ? and standing = 'enforced'"
+    return db.execute(sql, [record_id]).fetchone() is not None
 
 
 def withdraw(db: Database, record_id: int, target_id: int) -> None:

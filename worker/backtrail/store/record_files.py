@@ -26,12 +26,12 @@ def has_touched(db: Database, call: Record, path: str) -> bool:
 
 
 def about_files(db: Database, project_id: int, paths: list[str], limit: int) -> list[Record]:
-    """Or about a folder that holds the first. Notes first, then the newest."""
+    """Return the notes and lessons on them, or on a folder that holds the first. Notes lead."""
     paths = [*paths, *map(str, PurePosixPath(paths[0]).parents[:-1])]
     where = f"""r.id in (select id from record_files
             cross join records indexed by knowledge on id = record_id
             where path in (select value from json_each(?)) and {_IS_KNOWLEDGE})
-        and (+r.kind != 'lesson' or r.standing in ('inferred', 'verified'))
+        and (+r.kind = 'note' or +r.kind = 'lesson' and r.standing in ('inferred', 'verified'))
         and r.standing is not 'retired' and +r.project_id = ? and {CURRENT}
         order by r.kind = 'note' desc, r.at desc limit ?"""
     return records.select(db, where, [json.dumps(paths), project_id, limit])
@@ -71,3 +71,10 @@ def add_files(db: Database, record: Record, note: Record) -> None:
     if new := [use for use in note.files if use.path not in record.paths]:
         record.files += new
         records.rewrite(db, record.id, record)
+
+
+def nested_paths(db: Database, project_id: int) -> set[str]:
+    """Return the paths that its calls used, without those at the top, which many projects have."""
+    sql = """select distinct path from records cross join record_files on record_id = id
+        where kind = 'tool' and project_id = ? and path glob '[^/]*/*' limit 2000"""
+    return {row[0] for row in db.execute(sql, [project_id])}

@@ -68,6 +68,30 @@ def newest_of_kind(db: Database, project_id: int | None, kind: str, limit: int) 
     return headings(db, where, [kind, project_id, limit])
 
 
+def recent_work(
+    db: Database, project_id: int, limit: int, kind: str = "observation"
+) -> list[Record]:
+    """Return the latest that describe work, and none that was written beside text from outside."""
+    where = f"""r.kind = ? and r.project_id = ? and +r.origin != 'outside' and +r.author is null
+        and coalesce(+r.type, '') not in ('decision', 'preference', 'procedure', 'pitfall')
+        and (r.kind = 'summary' or +r.made_by is not 'rules') and {CURRENT}
+        order by r.at desc, r.id desc limit ?"""
+    return records.select(db, where, [kind, project_id, limit])
+
+
+def prompts_cited_by(db: Database, ids: list[int]) -> list[Heading]:
+    where = """r.id in (select source_id from record_sources
+        where record_id in (select value from json_each(?))) and +r.kind = 'prompt'"""
+    return headings(db, where, [json.dumps(ids)])
+
+
+def last_words(db: Database, session_id: int) -> Record | None:
+    """Return what the session's main agent said last, within a turn or at its end."""
+    where = f"""r.session_id = ? and +r.kind = 'reply' and r.subagent is null and r.tool is null
+        and {CURRENT} order by r.at desc, r.id desc limit 1"""
+    return next(iter(records.select(db, where, [session_id])), None)
+
+
 def of_teammates(db: Database, project_id: int, since: float, limit: int) -> list[Heading]:
     where = f"""r.kind = 'observation' and r.project_id = ? and r.at > ? and +r.author is not null
         and {CURRENT} order by r.at desc limit ?"""
@@ -167,13 +191,6 @@ def authors(db: Database) -> list[str]:
         select name from found where name != ''"""
     names = [row[0] for row in db.execute(sql)]
     return names and [OWN, *names]
-
-
-def calls_from(db: Database, first: Record, limit: int) -> list[Record]:
-    """That call, and those after it in its session."""
-    where = """r.session_id = ? and r.at >= ? and r.id >= ? and +r.kind = 'tool'
-        and +r.superseded_by is null order by r.at, r.id limit ?"""
-    return records.select(db, where, [first.session_id, first.at, first.id, limit])
 
 
 def pinned(db: Database, project_id: int | None) -> list[Record]:

@@ -20,15 +20,6 @@ def citations(db: Database, ids: list[int]) -> list[tuple[int, int]]:
     return db.conn.execute(sql, [json.dumps(ids)]).fetchall()
 
 
-def was_corrected(db: Database, call_id: int) -> bool:
-    """Whether the account of this fix was replaced by a note, or by what a later turn found."""
-    sql = """select 1 from record_sources cross join records r on r.id = record_id
-        join records new on new.id = r.superseded_by
-        where source_id = ?1 and r.type = 'bugfix' and new.turn_id is not r.turn_id
-        and not exists (select 1 from record_sources where record_id = new.id and source_id = ?1)"""
-    return db.conn.execute(sql, [call_id]).fetchone() is not None
-
-
 def inherit_citations(db: Database, record_id: int, duplicate: Record) -> None:
     records.cite(db, record_id, duplicate.sources)
     sql = "insert or ignore into uses select session_id, ?, how, at from uses where record_id = ?"

@@ -3,7 +3,7 @@
 import json
 import secrets
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any
 
 from backtrail.base.errors import NotFound
@@ -11,7 +11,19 @@ from backtrail.base.text import ends, headline
 from backtrail.events.call import Call
 from backtrail.events.event import FileUse
 from backtrail.hosts.speakers import speaker_of
-from backtrail.model import VERBATIM_KINDS, Heading, Record, estimate_tokens, local_offset
+from backtrail.model import (
+    DETAILS,
+    VERBATIM_KINDS,
+    Details,
+    Heading,
+    Lesson,
+    Record,
+    Summary,
+    Thread,
+    estimate_tokens,
+    local_offset,
+    map_texts,
+)
 from backtrail.privacy.redact import redact
 from backtrail.store.connection import Database
 from backtrail.store.migrations.calls_of_0_1 import call_in
@@ -22,12 +34,11 @@ LONGEST_TITLE = 300
 HEADER_TOKENS = 30
 
 _JOINED = {"project": "p.name", "session": "s.key"}
-_LABELS = ("branch", "commit", "author", "agent", "subagent", "tool")
-_NOT_COLUMNS = ("files", "sources", "links", "linked_from", "replaces", "freshness")
+_NOT_COLUMNS = ("files", "sources", "links", "linked_from", "replaces", "freshness", "score")
 _FROM = """records r left join projects p on p.id = r.project_id
     left join sessions s on s.id = r.session_id"""
 _HEADING_FIELDS = [f.name for f in fields(Heading) if f.name not in _NOT_COLUMNS]
-_RECORD_FIELDS = [f.name for f in fields(Record) if f.name not in _NOT_COLUMNS]
+_RECORD_FIELDS = [f.name for f in fields(Record) if f.name not in (*_NOT_COLUMNS, *DETAILS)]
 
 
 @dataclass(frozen=True)
@@ -42,23 +53,18 @@ def prepare(given: Record, longest_text: int | None = None) -> Prepared:
     def fit(text: str) -> str:
         return ends(redact(text), longest_text) if longest_text else redact(text)
 
-    call = given.call and given.call.map_text(fit)
-    text = call.text if call else fit(given.text)
-    if given.kind == "tool" and not call:
-        call = call_in(text, given.tool, given.failed, given.agent)
-    record = replace(
-        given,
-        title=headline(redact(given.title), LONGEST_TITLE) or headline(text),
-        text=text,
-        call=call,
-        facts=[fact for fact in map(redact, given.facts) if fact.strip()],
-        concepts=[concept for concept in map(redact, given.concepts) if concept.strip()],
-        files=[replace(use, path=path) for use in given.files if (path := redact(use.path))],
+    record = given.map_text(fit)
+    record.title = headline(record.title, LONGEST_TITLE) or headline(record.text)
+    record.facts, record.concepts = (
+        list(filter(str.strip, texts)) for texts in (record.facts, record.concepts)
     )
+    record.files = [use for use in record.files if use.path]
+    _read_old_text(record)
     if (record.kind, record.origin, record.role) == ("prompt", "user", None):
-        record.origin = speaker_of(text) or "agent"  # 0.1.0 and claude-mem call them all the user's
-    vars(record).update({name: redact(v) for name in _LABELS if (v := getattr(given, name))})
-    lists = [*record.facts, *record.concepts, *record.paths]
+        record.origin = (
+            speaker_of(record.text) or "agent"
+        )  # 0.1.0 and claude-mem call them all the user's
+    lists = [*record.facts, *record.concepts, *record.paths, *_further_texts(record)]
     content = "\n".join([record.title, record.text, *lists])
     record.tokens = estimate_tokens(content) + HEADER_TOKENS
     if record.utc_offset is None:
@@ -166,12 +172,6 @@ def last_of_turn(db: Database, turn_id: int, kind: str) -> Record | None:
     return next(iter(select(db, where, [turn_id, kind])), None)
 
 
-def made_by_rules(db: Database, turn_id: int, batch_id: int) -> list[Record]:
-    where = """r.turn_id = ? and r.batch_id = ? and r.made_by = 'rules'
-        and +r.kind = 'observation' and r.superseded_by is null"""
-    return select(db, where, [turn_id, batch_id])
-
-
 def last_change(db: Database) -> int:
     return int(db.conn.execute("select value from counters where name = 'change'").fetchone()[0])
 
@@ -192,10 +192,14 @@ def headings(db: Database, where: str, values: Sequence[Any] = ()) -> list[Headi
 
 def select(db: Database, where: str, values: Sequence[Any] = ()) -> list[Record]:
     found = {}
-    for row in _rows(db, _RECORD_FIELDS, where, values):
+    for row in _rows(db, [*_RECORD_FIELDS, "details"], where, values):
         row.update({name: json.loads(row[name]) for name in ("facts", "concepts")})
-        row["failed"], row["call"] = bool(row["failed"]), _call_of(row)
-        found[row["id"]] = Record(**row)
+        row["failed"] = bool(row["failed"])
+        row["call"] = row["call"] and Call.unpack(json.loads(row["call"]), row["text"])
+        if details := row.pop("details"):
+            row |= vars(Details.model_validate_json(details))
+        found[row["id"]] = record = Record(**row)
+        _read_old_text(record)
     among, ids = "where record_id in (select value from json_each(?))", [json.dumps(list(found))]
     files = f"select * from record_files {among} order by rowid"
     for record_id, path, changed, *seen in db.conn.execute(files, ids):
@@ -214,12 +218,36 @@ def packed_json(call: Call) -> str:
     return json.dumps(call.pack(), ensure_ascii=False, separators=(",", ":"))
 
 
-def _call_of(row: dict[str, Any]) -> Call | None:
-    if row["call"]:
-        return Call.unpack(json.loads(row["call"]), row["text"])
-    # It was hidden, or in a backup, while the store was migrated.
-    is_call = row["kind"] == "tool"
-    return call_in(row["text"], row["tool"], row["failed"], row["agent"]) if is_call else None
+def _details_json(record: Record) -> str | None:
+    has_any = any(getattr(record, name) for name in DETAILS)
+    return record.details.model_dump_json(exclude_defaults=True) if has_any else None
+
+
+def _further_texts(record: Record) -> list[str]:
+    """Return the texts of its typed fields that its own text lacks, so that they can be found."""
+    found: list[str] = []
+
+    def collect(text: str) -> str:
+        found.append(text)
+        return text
+
+    map_texts([getattr(record, name) for name in DETAILS], collect)
+    return [text for text in found if " ".join(text.split()) not in record.text]
+
+
+def _read_old_text(record: Record) -> None:
+    """Fill in the fields that an earlier release, or a line from elsewhere, has only as text."""
+    if record.kind == "tool" and not record.call:
+        record.call = call_in(record.text, record.tool, record.failed, record.agent)
+    elif record.kind == "lesson" and not record.lesson:
+        record.lesson = Lesson(holds_everywhere="everywhere" in record.concepts)
+    elif record.kind in ("summary", "thread") and not (record.summary or record.thread):
+        lines = (line.partition(": ") for line in record.text.split("\n"))
+        answers = {label.lower().replace(" ", "_"): answer for label, _, answer in lines}
+        if record.kind == "summary":
+            record.summary = Summary.model_validate(answers)
+        else:
+            record.thread = Thread.model_validate(answers)
 
 
 def _rows(
@@ -241,6 +269,7 @@ def _row(db: Database, prepared: Prepared) -> dict[str, Any]:
         "concepts": json.dumps(record.concepts, ensure_ascii=False),
         "terms": prepared.terms,
         "call": record.call and packed_json(record.call),
+        "details": _details_json(record),
         "stored_at": db.clock.now(),
         "change": next_change(db),
     }

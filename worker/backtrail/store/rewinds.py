@@ -1,12 +1,9 @@
 """Work that the user has taken back. Its verbatim records stay, but only as history."""
 
-import json
-
 from backtrail.events.event import Event
 from backtrail.model import VERBATIM_KINDS, Record
 from backtrail.store import batches, erasing, records
 from backtrail.store.connection import Database
-from backtrail.store.schema import AMONG
 
 # A hook and the transcript give one prompt times that differ by less.
 _SLACK = 2
@@ -28,7 +25,6 @@ def take_back(db: Database, ids: list[int], rewind: Record) -> None:
     erasing.keep_from_relearning(db, [], [record.id for record in derived])
     erasing.remove(db, [record.id for record in derived])
     batches.distill_again(db, {record.turn_id for record in derived if record.turn_id})
-    db.execute(f"delete from failures where record_id {AMONG}", [json.dumps(ids)])
     for record_id in ids:
         records.point(db, record_id, rewind.id, rewind.at)
 

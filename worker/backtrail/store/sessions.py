@@ -119,6 +119,21 @@ def seen_since(db: Database, project_id: int, worktree: str, since: float) -> li
     return [Session(*row) for row in db.conn.execute(sql, [project_id, storable(worktree), since])]
 
 
+def is_over(db: Database, session_id: int, since: float, idle_since: float) -> bool:
+    """Return whether it has ended or is idle, or a person has begun another there since."""
+    sql = """select ended_at or seen_at < ?3 or exists (select 1 from sessions where not headless
+        and project_id = s.project_id and seen_at > ?2 and started_at > ?2)
+        from sessions s where id = ?1"""
+    return bool(db.conn.execute(sql, [session_id, since, idle_since]).fetchone()[0])
+
+
+def behind(db: Database, record: Record) -> set[int]:
+    """Return the session in which it was written, and those of its sources."""
+    sql = """select session_id from record_sources cross join records on id = source_id
+        where record_id = ?"""
+    return {record.session_id or 0, *(row[0] for row in db.conn.execute(sql, [record.id]))}
+
+
 def mark_compacted(db: Database, session_id: int, at: float) -> None:
     sql = "update sessions set compacted_at = max(compacted_at, ?) where id = ?"
     db.execute(sql, [at, session_id])

@@ -5,10 +5,7 @@ from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
-from backtrail.model import Record
-from backtrail.store import records
 from backtrail.store.connection import Database
-from backtrail.store.filters import CURRENT
 from backtrail.store.schema import AMONG
 
 
@@ -55,6 +52,11 @@ def was_captured_live(db: Database, turn_id: int) -> bool:
     return db.conn.execute(sql, [turn_id]).fetchone() is not None
 
 
+def was_read(db: Database, turn_id: int) -> bool:
+    sql = "select 1 from turns where id = ? and reading = ?"
+    return db.conn.execute(sql, [turn_id, Reading.DONE]).fetchone() is not None
+
+
 def to_read(db: Database) -> list[Turn]:
     return _turns(db, "reading in (1, 2) order by t.seen_at")
 
@@ -76,14 +78,6 @@ def read_sources_again(db: Database, ids: list[int]) -> None:
         join records source on source.id = source_id
         where r.id {AMONG} and +r.kind = 'lesson' and r.made_by = 'model'"""
     set_reading(db, [row[0] for row in db.execute(sql, [json.dumps(ids)])], Reading.URGENT)
-
-
-def talk(db: Database, turn_id: int) -> list[Record]:
-    """What the user said in it, and what the agent decided or found to work."""
-    where = f"""r.turn_id = ? and {CURRENT} and r.author is null and (+r.kind = 'prompt'
-        or +r.kind = 'observation' and r.origin != 'outside'
-        and r.type in ('decision', 'preference', 'procedure', 'pitfall')) order by r.at, r.id"""
-    return records.select(db, where, [turn_id])
 
 
 def _turns(db: Database, where: str, *values: object) -> list[Turn]:

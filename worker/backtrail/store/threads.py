@@ -20,10 +20,22 @@ def newest(db: Database, project_id: int | None, limit: int) -> list[Record]:
     return records.select(db, where, [project_id, limit])
 
 
-def by_rules_since(db: Database, since: float) -> list[Record]:
-    where = f"""r.project_id in (select id from projects) and r.standing = 'open' and r.at > ?
-        and r.standing is not null and +r.made_by = 'rules' and {CURRENT} order by +r.at desc"""
-    return records.select(db, where, [since])
+def latest_by_rules(db: Database, limit: int) -> list[Record]:
+    """Of each project's latest threads, return the open ones that no model has named."""
+    where = f"""r.id in (select latest.id from projects cross join records latest on latest.id in (
+            select id from records where kind = 'thread' and project_id = projects.id
+            order by at desc limit ?))
+        and +r.standing = 'open' and +r.made_by = 'rules' and {CURRENT} order by +r.at desc"""
+    return records.select(db, where, [limit])
+
+
+def said_since(db: Database, record: Record, until: float) -> list[str]:
+    """Return what the user has typed since, on the record's branch."""
+    where = f"""r.kind = 'prompt' and r.project_id = ? and r.at > ? and r.at <= ?
+        and +r.origin = 'user' and coalesce(+r.branch = ?, true) and {CURRENT}
+        order by r.at limit 50"""
+    later = records.select(db, where, [record.project_id, record.at, until, record.branch])
+    return [prompt.typed for prompt in later if prompt.typed]
 
 
 def on_branch(db: Database, project_id: int, branch: str) -> Record | None:
@@ -87,18 +99,12 @@ def files_used(db: Database, turn_ids: list[int]) -> set[str]:
 
 
 def milestones(db: Database, turn_ids: list[int]) -> list[Record]:
-    """Plans, the user's reasons for declining, and what may be commits."""
+    """Plans, the user's reasons for declining, and what may be commits or pull requests."""
     where = f"""r.turn_id {AMONG} and +r.superseded_by is null and (r.role in ('plan', 'refusal')
         or +r.kind = 'prompt' and r.title like 'Plan (%'
-        or +r.kind = 'tool' and r.text like '%git%commit%]%') order by r.at, r.id"""
+        or +r.kind = 'tool' and (r.text like '%git%commit%]%' or r.text like '%r create%'))
+        order by r.at, r.id"""
     return records.select(db, where, [json.dumps(turn_ids)])
-
-
-def decisions(db: Database, thread: Record, limit: int) -> list[Record]:
-    """That were made in it, the newest first."""
-    where = f"""r.turn_id in (select turn_id from records where id {AMONG}) and {CURRENT}
-        and +r.kind = 'observation' and +r.type = 'decision' order by r.at desc limit ?2"""
-    return records.select(db, where, [json.dumps(thread.sources), limit])
 
 
 def remove(db: Database, thread: Record) -> None:

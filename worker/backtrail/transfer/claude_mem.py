@@ -139,8 +139,8 @@ def _observation(row: Json, common: Json) -> Json:
 
 
 def _summary(row: Json, common: Json) -> Json:
-    summary = Summary(**{name: _text(row.get(name)) for name in vars(Summary())})
-    summary.learned = f"{summary.learned} {_text(row.get('notes'))}"
+    answers = {name: _text(row.get(name)) for name in Summary.model_fields}
+    summary = Summary(**answers | {"learned": f"{answers['learned']} {_text(row.get('notes'))}"})
     said = {"title": summary.request, "text": summary.to_text(), "made_by": "model"}
     return {"kind": "summary", "files": _files(row, "files_edited", common["project"]), **said}
 

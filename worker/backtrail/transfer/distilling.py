@@ -4,10 +4,9 @@ from collections.abc import Collection
 
 from backtrail.base.errors import BadInput
 from backtrail.distill.studying import Skipped, study
-from backtrail.distill.turns.prompt import build_request
-from backtrail.distill.turns.rules import distill_by_rules
-from backtrail.distill.turns.saving import save
-from backtrail.distill.turns.work import cut_turn, load_work
+from backtrail.distill.turns.batches import cut_turn, load_work
+from backtrail.distill.turns.by_model import build_request
+from backtrail.distill.turns.saving import save_by_rules
 from backtrail.store import batches, studies, turns
 from backtrail.store.database import Store
 from backtrail.transfer.incoming import Stages, Tally
@@ -19,8 +18,7 @@ def by_rules(store: Store, sessions: Collection[str]) -> None:
     for turn_id in turn_ids:
         with store.writing() as db:
             for batch in batches.get(db, cut_turn(db, turn_id, is_imported=True)):
-                work = load_work(db, batch)
-                save(db, work, distill_by_rules(work), "rules")
+                save_by_rules(db, load_work(db, batch))
 
 
 def study_all(store: Store, tally: Tally, stages: Stages) -> None:

@@ -11,7 +11,7 @@ from backtrail.store.connection import Database
 # Each table is in one of these, so that whoever adds a table decides whether it is exported.
 EXPORTED_TABLES = ("records", "record_files", "record_links", "record_sources")
 REBUILT_TABLES = (
-    *("projects", "project_sizes", "sessions", "turns", "failures", "digests", "embeddings"),
+    *("projects", "project_sizes", "sessions", "turns", "digests", "embeddings"),
     *("replacements", "counters", "evidence", "stale_topics"),
 )
 LEFT_OUT_TABLES = (
@@ -21,6 +21,8 @@ LEFT_OUT_TABLES = (
 )
 
 _LOCAL = ("id", "tokens", "freshness", "freshness_reason", "linked_from", "conflicts_with")
+# An import takes these from `details`.
+_REPEATED = ("when", "enforced", "quote", "reason")
 
 
 def lines(db: Database, project_id: int | None) -> Iterator[str]:
@@ -37,7 +39,9 @@ def portable(db: Database, record: Record) -> dict[str, Any]:
             lambda m: f"[[uid:{uids[int(m[1])]}]]" if int(m[1]) in record.links else m[0], text
         )
 
-    fields = {name: value for name, value in record.to_json().items() if name not in _LOCAL} | {
+    fields = {
+        name: value for name, value in record.to_json().items() if name not in (*_LOCAL, *_REPEATED)
+    } | {
         "title": by_uid(record.title),
         "text": by_uid(record.text),
         "files": [
@@ -51,5 +55,6 @@ def portable(db: Database, record: Record) -> dict[str, Any]:
         "topic": record.topic,
         "headless": sessions.is_headless(db, record.session_id) or None,
         "call": record.call and record.call.pack(),
+        "details": record.details.model_dump(exclude_defaults=True) or None,
     }
     return {name: value for name, value in fields.items() if value not in (None, [])}

@@ -17,13 +17,13 @@ from pydantic import (
     WrapValidator,
 )
 
-from backtrail import trust
+from backtrail import triggers, trust
 from backtrail.base.errors import BadInput
 from backtrail.base.uids import stable_uid
 from backtrail.events.call import Action, Call, Outcome
 from backtrail.events.event import FileUse, Role
 from backtrail.hosts.history import LONGEST_LINE
-from backtrail.model import IN_FORCE, KINDS, LEARNED_KINDS, TYPES, Maker, Record, Standing
+from backtrail.model import IN_FORCE, KINDS, LEARNED_KINDS, TYPES, Details, Maker, Record, Standing
 from backtrail.privacy.redact import storable
 from backtrail.search.dates import instant
 from backtrail.transfer.incoming import Incoming, Tally
@@ -101,13 +101,14 @@ class Line(BaseModel, str_strip_whitespace=False):
     sessions: Annotated[int | None, Field(gt=0, lt=10**9), _IfValid] = None
     happened_at: Annotated[AwareDatetime | None, _IfValid] = None
     headless: Annotated[bool | None, _IfValid] = None
+    details: Annotated[Details | None, _IfValid] = None
 
 
 _KEYS = {name.replace("_", ""): name for name in Line.model_fields}
 _AS_THEY_ARE = set(_KEYS.values()) - {
     *("created_at", "files", "sources", "superseded_by", "origin", "uid", "type", "approved"),
     *("links", "superseded_at", "turn", "call", "role"),
-    *("standing", "topic", "sessions", "happened_at", "headless"),
+    *("standing", "topic", "sessions", "happened_at", "headless", "details"),
 }
 
 
@@ -167,6 +168,7 @@ def parse(given: dict[str, Any], now: float) -> Incoming:
             FileUse(f) if isinstance(f, str) else FileUse.from_json(vars(f)) for f in line.files
         ],
     )
+    vars(record).update(_details(line))
     if line.kind in LEARNED_KINDS:
         usual: Standing = "inferred" if line.kind == "lesson" else "closed"
         record.standing = line.standing or usual
@@ -177,6 +179,19 @@ def parse(given: dict[str, Any], now: float) -> Incoming:
     record.approved = not trust.is_suspect(record) if line.approved is None else line.approved
     ties = line.sources, line.links, line.superseded_by, line.superseded_at, line.turn
     return Incoming(record, *ties, bool(line.headless))
+
+
+def _details(line: Line) -> dict[str, Any]:
+    """An import enforces nothing. Fields that no longer fit an edited text are left out."""
+    details = line.details or Details()
+    found: dict[str, Any] = {"is_partial": details.is_partial}
+    if details.lesson:
+        is_sound = details.lesson.when and not triggers.problem_with(details.lesson.when)
+        changes = {"enforced": False, "when": details.lesson.when if is_sound else None}
+        found["lesson"] = details.lesson.model_copy(update=changes)
+    if (answers := details.summary or details.thread) and answers.to_text() == line.text:
+        found["summary" if details.summary else "thread"] = answers
+    return found
 
 
 def _call(line: Line) -> Call | None:

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from backtrail import trust
 from backtrail.base.text import headline
-from backtrail.capture.recording import note_failure
 from backtrail.events.switches import Switches
 from backtrail.model import VERBATIM_KINDS, Record
 from backtrail.privacy.redact import redact
@@ -95,7 +94,6 @@ class Loader:
                 sessions.mark_headless(db, record.session_id)
             record.turn_id = _turn(db, record, record.session_id, incoming.turn)
         record.id = records.insert(db, prepared)
-        note_failure(db, record)
 
 
 def localize_links(db: Database, record: Record) -> None:

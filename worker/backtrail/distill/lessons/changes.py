@@ -1,219 +1,261 @@
-"""A model's changes to the lessons. Each is checked against the words that it cites."""
+"""A model's changes to the lessons: their form, which of them are allowed, and what they do."""
 
-import re
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated
 
-from backtrail import trust
-from backtrail.base.json_values import mapping
+from pydantic import BaseModel, BeforeValidator
+
+from backtrail import triggers, trust
 from backtrail.base.text import headline
-from backtrail.distill.lessons.contradictions import forbids, gist_of
-from backtrail.distill.lessons.orders import EVERYWHERE
-from backtrail.distill.lessons.reading import words_of
+from backtrail.base.words import has_words, likeness, words_in
+from backtrail.distill.lessons import grounding
 from backtrail.distill.lessons.saving import MOST_SESSIONS, retire, save
-from backtrail.events.event import FileUse
-from backtrail.llm.reading import as_list, as_text, as_texts, missing_fields
-from backtrail.llm.request import STRING, STRINGS, Schema, object_of
-from backtrail.model import IN_FORCE, Record
-from backtrail.repo.profile import EVERYWHERE_MARK
-from backtrail.store import evidence, lessons, record_links, records
+from backtrail.llm.answers import Citations, Flag, Text, Texts, Word, as_objects
+from backtrail.model import IN_FORCE, Lesson, Record, Trigger
+from backtrail.repo.profile import are_one_repository
+from backtrail.store import evidence, injections, lessons, record_links, records
 from backtrail.store.connection import Database
 
-MOST_CHANGES = 40
-LONGEST_LESSON = 280
-# The share of a lesson's words that its evidence must have: if said once, and if repeatedly.
-ONCE, REPEATEDLY = 0.4, 0.15
-ALIKE = 0.6
+LONGEST_QUOTE = 300
+LIKE_A_REJECTED_ONE = 0.7
 
 _TYPES = ("preference", "procedure", "pitfall", "decision", "fact")
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(BaseModel):
+    action: Word = "add"
+    lesson: Citations = []
+    sources: Citations = []
+    quote: Text = ""
+    type: Word = ""
+    text: Text = ""
+    reason: Text = ""
+    stated: Flag = False
+    everywhere: Text = ""
+    files: Texts = []
+    when: Annotated[Trigger | None, BeforeValidator(triggers.parse_leniently)] = None
+
+
+class Changes(BaseModel):
+    changes: Annotated[list[Change], BeforeValidator(as_objects)] = []
+
+
+@dataclass
+class Checked:
+    """A change that is allowed. `draft` is the lesson as it is to be."""
+
     action: str
-    lesson: str
-    type: str
-    text: str
-    stated: bool
-    files: list[str]
-    sources: list[str]
+    draft: Record
+    old: Record | None = None
 
 
-def apply(db: Database, change: Change, entries: list[Record], shown: list[Record]) -> None:
-    cited = [entry for entry in entries if entry.citation in change.sources]
-    old = _named(db, shown, [change.lesson])
-    if old and change.action == "merge" and (kept := _named(db, shown, change.sources)):
-        _merge(db, old, kept)
-        return
-    if (old.type if old and change.action != "conflict" else change.type) == "preference":
-        cited = [entry for entry in cited if entry.kind == "prompt"]
-    if not cited or (old and (old.kind == "note" or old.standing == "rejected")):
-        return
-    if old and change.action == "confirm":
-        _confirm(db, old, cited)
-    elif old and change.action == "retire":
-        if _may_overrule(old, cited):
-            retire(db, old, cited[-1].at)
-            record_links.drop_conflicts(db, old.id)
-    elif change.text and change.type in _TYPES:
-        _add(db, change, cited, old if change.action in ("revise", "conflict") else None)
+def is_protected(lesson: Record) -> bool:
+    """A model alone cannot remove or reword it. A decision is there to be amended."""
+    fields = lesson.lesson or Lesson()
+    is_an_order = fields.is_stated and lesson.type != "decision"
+    is_the_users = trust.is_a_persons(lesson) or fields.enforced or lesson.kind == "note"
+    return is_the_users or is_an_order
 
 
-def _named(db: Database, shown: list[Record], citations: list[str]) -> Record | None:
-    """As it is now, since an earlier change of the same answer may have revised it."""
-    ids = [records.current_id(db, one.id) for one in shown if one.citation in citations]
-    return next(iter(records.get(db, ids)), None)
+def is_a_quoted_order(lesson: Record) -> bool:
+    return evidence.sort_of(lesson.topic or "") == "order" and not trust.is_a_persons(lesson)
 
 
-def _merge(db: Database, twin: Record, kept: Record) -> None:
-    """What is in force gives way only to what is in force, or to what the user has rejected."""
-    if (
-        twin.id == kept.id
-        or twin.kind == "note"
-        or twin.standing == "rejected"
-        or trust.is_a_persons(twin)
-    ):
-        return
-    if kept.kind == "lesson" and kept.standing != "rejected":
-        sources = records.get(db, twin.sources)
-        _confirm(db, kept, [one for one in sources if one.typed or kept.type != "preference"])
-    (kept,) = records.get(db, [kept.id])
-    if kept.standing != "tentative" or twin.standing == "tentative":
-        records.point(db, twin.id, kept.id, max(twin.at, kept.at))
-
-
-def _confirm(db: Database, old: Record, cited: list[Record]) -> None:
-    if old.made_by == "rules":
-        return evidence.add(db, old.topic or "", [entry.id for entry in cited])
-    new = _founded(old, [*records.get(db, old.sources), *cited], old.standing in IN_FORCE)
-    save(db, new, old)
-    return _share(db, replace(new, id=old.id), cited)
-
-
-def _add(db: Database, change: Change, cited: list[Record], old: Record | None) -> None:
-    project_id, text = cited[0].project_id, headline(change.text, LONGEST_LESSON)
-    topic = evidence.topic_of("said", gist_of(text))
-    others = lessons.of_project(db, project_id, (*IN_FORCE, "tentative", "rejected"), 1000)
-    if evidence.banned_at(db, topic, project_id) or any(
-        one.standing == "rejected" and _are_alike(one.text, text) for one in others
-    ):
+def check(
+    db: Database, change: Change, messages: list[Record], shown: list[Record]
+) -> Checked | None:
+    """Return what the change may do, which can be less than it asks for."""
+    old = _as_it_is_now(db, shown, change.lesson)
+    cited = [message for message in messages if message.citation in change.sources]
+    if old and old.standing in ("rejected", "retired"):
         return None
-    if not old and (twin := next((one for one in others if one.text == text), None)):
-        return _confirm(db, twin, cited) if twin.kind == "lesson" else None
-    said = "\n".join(map(words_of, cited))
+    if change.action == "merge":
+        return _check_merge(db, old, _as_it_is_now(db, shown, change.sources))
+    if change.action == "confirm":
+        return (
+            Checked("confirm", _with_evidence(db, old, cited, change.when), old)
+            if old and cited
+            else None
+        )
+    quoted = grounding.find_quote(change.quote, cited) or grounding.find_quote(
+        change.quote, messages
+    )
+    if not quoted:
+        return None
+    message, quote, is_a_question = quoted
+    if change.lesson and not old and is_a_question:
+        return None
+    cited, action = [*cited, message], change.action if old else "add"
+    if old and action != "add":
+        is_newer = message.at >= ((old.lesson and old.lesson.quoted_at) or old.at)
+        if not is_newer or (is_a_question and old.standing != "tentative"):
+            return None
+        if is_protected(old):
+            action = "conflict"
+        elif action == "retire":
+            return Checked("retire", replace(old, at=message.at), old)
+    is_a_template = any(grounding.is_a_copy(message, other) for other in messages)
+    is_stated = change.stated and not is_a_question and not is_a_template
+    fields = Lesson(
+        reason=change.reason,
+        quote=headline(quote, LONGEST_QUOTE),
+        quoted_at=message.at,
+        is_stated=is_stated or (action == "conflict" and not is_a_template),
+        holds_everywhere=is_stated and bool(grounding.find_quote(change.everywhere, [message])),
+    )
+    text = fields.quote if change.action == "retire" else change.text
+    type_ = change.type if change.type in _TYPES else old and old.type
+    if not text or not type_ or (action == "add" and change.action == "retire"):
+        return None
     draft = Record(
         kind="lesson",
-        type=change.type,
-        title=text,
+        type=type_,
+        title=headline(text),
         text=text,
-        at=cited[-1].at,
-        utc_offset=cited[-1].utc_offset,
-        project_id=project_id,
-        files=[FileUse(path) for path in change.files if path in said or _is_used(path, cited)],
+        lesson=fields,
+        at=message.at,
+        utc_offset=message.utc_offset,
+        project_id=message.project_id,
         made_by="model",
-        topic=topic,
+        standing="tentative",
+        topic=evidence.topic_of("said", sorted(words_in(text))),
     )
-    revises = old if old and change.action == "revise" and _may_overrule(old, cited) else None
-    keeps_its_sense = revises and forbids(revises.text) == forbids(text)
-    # A decision or a fact gives no order, and is told only where it bears on the work.
-    is_settled = change.stated or change.type in ("decision", "fact")
-    is_settled = is_settled or bool(revises and revises.standing in IN_FORCE)
-    earlier = records.get(db, revises.sources) if revises and keeps_its_sense else []
-    new = _founded(
-        draft,
-        [*earlier, *cited],
-        is_settled,
-        revises,
-    )
-    if revises and revises.standing in IN_FORCE and new.standing not in IN_FORCE:
-        revises = None  # what is founded does not give way to what is not
-    new.id = save(db, new, revises)
-    if old and not revises and new.standing in IN_FORCE and old.standing in IN_FORCE:
-        uids = records.uids_of(db, [old.id, new.id])
-        record_links.add(db, new.id, [uids[old.id]])
-        record_links.add(db, old.id, [uids[new.id]])
-    _share(db, new, cited)
-    return None
+    if old and action == "revise":
+        draft.sources, draft.files, draft.standing = old.sources, old.files, old.standing
+        change.when = change.when or old.when
+    return _unless_known(db, action, draft, old if action != "add" else None, cited, change.when)
 
 
-def _founded(
-    lesson: Record, sources: list[Record], is_stated: bool, old: Record | None = None
+def apply(db: Database, checked: Checked) -> None:
+    action, draft, old = checked.action, checked.draft, checked.old
+    if old and records.get(db, [old.id]) != [old]:  # The user has judged it meanwhile.
+        return
+    if old and action == "retire":
+        retire(db, old, draft.at)
+        record_links.drop_conflicts(db, old.id)
+    elif old and action == "merge":
+        records.rewrite(db, draft.id, draft)
+        records.point(db, old.id, draft.id, max(old.at, draft.at))
+    elif old and action == "confirm":
+        _confirm(db, old, draft)
+    else:
+        # What is told does not give way to what is not.
+        replaces = action == "revise" and old and (draft.approved or not old.approved)
+        draft.id = save(db, draft, old if replaces else None)
+        if old and not replaces:
+            record_links.add(db, draft.id, [old.uid])
+            record_links.add(db, old.id, records.uids_of(db, [draft.id]).values())
+    if action not in ("retire", "merge") and draft.approved and draft.standing in IN_FORCE:
+        _replace_quoted_orders(db, draft)
+        _add_to_profile(db, draft)
+
+
+def _as_it_is_now(db: Database, shown: list[Record], citations: list[str]) -> Record | None:
+    """An earlier change of the same answer may have revised it."""
+    ids = [one.id for one in shown if one.citation in citations]
+    current = (records.current_id(db, record_id) for record_id in records.uids_of(db, ids))
+    return next(iter(records.get(db, current)), None)
+
+
+def _check_merge(db: Database, twin: Record | None, kept: Record | None) -> Checked | None:
+    if not twin or not kept or twin.id == kept.id or is_protected(twin):
+        return None
+    if kept.kind != "lesson" or not kept.approved or kept.standing in ("rejected", "retired"):
+        return None
+    merged = _with_evidence(db, kept, records.get(db, twin.sources), twin.when)
+    is_as_well_founded = merged.standing in IN_FORCE or twin.standing not in IN_FORCE
+    return Checked("merge", merged, twin) if is_as_well_founded else None
+
+
+def _unless_known(
+    db: Database,
+    action: str,
+    draft: Record,
+    old: Record | None,
+    cited: list[Record],
+    when: Trigger | None,
+) -> Checked | None:
+    """What was rejected stays away, and the same words again are only more evidence."""
+    if evidence.banned_at(db, draft.topic or "", draft.project_id):
+        return None
+    for other in lessons.of_project(db, draft.project_id, ("rejected",), 1000):
+        if likeness(other.text, draft.text) >= LIKE_A_REJECTED_ONE:
+            return None
+    for twin in lessons.of_topic(db, draft.topic or ""):
+        is_current = not twin.superseded_by and twin.standing != "retired"
+        if is_current and twin.project_id == draft.project_id and twin.content == draft.content:
+            if draft.lesson and draft.lesson.is_stated and twin.standing == "tentative":
+                return Checked(
+                    "confirm",
+                    _with_evidence(db, replace(twin, lesson=draft.lesson), cited, when),
+                    twin,
+                )
+            return Checked("confirm", _with_evidence(db, twin, cited, when), twin)
+    return Checked(action, _with_evidence(db, draft, cited, when), old)
+
+
+def _with_evidence(
+    db: Database, lesson: Record, cited: list[Record], offered: Trigger | None
 ) -> Record:
-    """With the standing that its evidence earns."""
-    sources = sorted({source.id: source for source in sources}.values(), key=lambda s: s.at)
-    sources = sources[-MOST_SESSIONS:]
-    sessions = len({source.session_id for source in sources})
-    sure = (one.surely_typed if one.kind == "prompt" else words_of(one) for one in sources)
-    said = "\n".join([*sure, old.text if old else ""])
-    is_told = (sessions > 1 or is_stated) and trust.is_grounded(
-        lesson.text, said, REPEATEDLY if sessions > 1 else ONCE
-    )
-    return replace(
-        lesson,
-        sources=[source.id for source in sources],
-        sessions=sessions,
-        at=sources[-1].at,
-        standing="inferred" if is_told else "tentative",
-    )
-
-
-def _may_overrule(old: Record, cited: list[Record]) -> bool:
-    """Only by what is newer; and what the user has vouched for, only by their own words on it."""
-    newer = [entry for entry in cited if entry.at > old.at or entry.id in old.sources]
-    if not trust.is_a_persons(old):
-        return bool(newer)
-    on_it = (
-        e
-        for e in newer
-        if e.typed and e.id not in old.sources and trust.is_grounded(old.text, e.surely_typed, 0.3)
-    )
-    return not old.pinned and any(on_it)
-
-
-def _share(db: Database, lesson: Record, cited: list[Record]) -> None:
-    """A preference joins the profile if it is to hold everywhere, or another project has it."""
-    if lesson.type != "preference" or lesson.standing not in IN_FORCE or lesson.files:
-        return
-    elsewhere = lessons.preferences_elsewhere(db, lesson.project_id or 0)
-    alike = [one for one in elsewhere if _are_alike(one.text, lesson.text)]
-    alike = [] if trust.is_particular(lesson.text) else alike
-    if not alike and not any(EVERYWHERE.search(entry.surely_typed) for entry in cited):
-        return
-    profile = lessons.of_project(db, None, (*IN_FORCE, "rejected"), 1000)
-    is_there = any(_are_alike(one.text, lesson.text) for one in profile)
-    if not is_there and not evidence.banned_at(db, lesson.topic or "", None):
-        sources = [*lesson.sources, *(source for one in alike for source in one.sources)]
-        marks = [] if alike else [EVERYWHERE_MARK]
-        save(db, replace(lesson, project_id=None, sources=sources, concepts=marks), None)
-
-
-def _are_alike(first: str, second: str) -> bool:
-    mine, theirs = set(gist_of(first)), set(gist_of(second))
-    return len(mine & theirs) >= ALIKE * len(mine | theirs) and forbids(first) == forbids(second)
-
-
-def _is_used(path: str, cited: list[Record]) -> bool:
-    return any(path in entry.paths for entry in cited)
-
-
-def _read(answer: Any) -> list[Change]:
-    if not isinstance(answer, list) and "changes" not in mapping(answer):
-        raise missing_fields(answer)
-    given = answer if isinstance(answer, list) else as_list(answer["changes"])
-    return [
-        Change(
-            action=as_text(fields.get("action")).lower(),
-            lesson=as_text(fields.get("lesson")).lower(),
-            type=as_text(fields.get("type")).lower(),
-            text=as_text(fields.get("text")),
-            stated=fields.get("stated") is True,
-            files=as_texts(fields.get("files")),
-            sources=re.findall(r"m\d+", str(fields.get("sources"))),
+    """Return it with these sources too, and the standing and the trigger that they all earn it."""
+    by_id = {source.id: source for source in (*records.get(db, lesson.sources), *cited)}
+    sources = sorted(by_id.values(), key=lambda source: source.at)[-MOST_SESSIONS:]
+    sessions = len({source.session_id for source in grounding.without_copies(sources)})
+    fields = lesson.lesson or Lesson()
+    if offered and not fields.when and lesson.type != "decision" and not trust.is_a_persons(lesson):
+        # A rule that is given in advance has no mistake to come before.
+        as_given = offered if fields.is_stated and sessions == 1 else None
+        fields = fields.model_copy(
+            update={"when": grounding.mended(db, offered, sources) or as_given}
         )
-        for fields in map(mapping, given[:MOST_CHANGES])
+    new = replace(
+        lesson, sources=[source.id for source in sources], sessions=sessions, lesson=fields
+    )
+    new.at = max(lesson.at, *(source.at for source in sources))
+    # A decision or a fact gives no order, and is told only where it bears on the work.
+    is_founded = sessions > 1 or fields.is_stated or lesson.type in ("decision", "fact")
+    new.standing = "inferred" if is_founded and new.standing == "tentative" else new.standing
+    if not lesson.id or not lesson.approved:
+        new.approved = grounding.is_vouched_for(db, new, sources)
+    elif new.when != lesson.when and not grounding.is_vouched_for(db, new, sources):
+        new.lesson = lesson.lesson
+    return new
+
+
+def _confirm(db: Database, old: Record, new: Record) -> None:
+    if old.kind == "note":  # It must not go when one of these messages is forgotten.
+        for message in records.get(db, new.sources):
+            injections.add_uses(db, message.session_id or 0, [old.id], "repeated", message.at)
+        return
+    if old.made_by == "rules":
+        evidence.add(db, old.topic or "", new.sources)
+    records.rewrite(db, old.id, new)
+
+
+def _replace_quoted_orders(db: Database, lesson: Record) -> None:
+    """An order gives way only to a reading of itself, which still quotes it."""
+    quote = lesson.lesson.quote if lesson.lesson else ""
+    for order in lessons.citing(db, lesson.sources):
+        if is_a_quoted_order(order) and order.id != lesson.id and has_words(order.text, quote):
+            records.point(db, order.id, lesson.id, max(order.at, lesson.at))
+
+
+def _add_to_profile(db: Database, lesson: Record) -> None:
+    """A preference joins it if the user said so, or if another repository has the same words."""
+    if lesson.type != "preference" or not lesson.lesson or lesson.made_by != "model":
+        return
+    versions = [one for one in lessons.of_topic(db, lesson.topic or "") if not one.superseded_by]
+    elsewhere = [
+        one
+        for one in versions
+        if one.project_id and one.approved and one.standing in IN_FORCE
+        if not are_one_repository(db, one.project_id, lesson.project_id or 0)
     ]
-
-
-_CHANGE = dict.fromkeys(("action", "lesson", "type", "text"), STRING)
-_CHANGE |= {"stated": {"type": "boolean"}, "files": STRINGS, "sources": STRINGS}
-SCHEMA = Schema({"changes": {"type": "array", "items": object_of(_CHANGE)}}, _read)
+    is_settled = any(not one.project_id for one in versions)
+    is_settled = is_settled or bool(evidence.banned_at(db, lesson.topic or "", None))
+    if not is_settled and (elsewhere or lesson.lesson.holds_everywhere):
+        sources = [source for one in (lesson, *elsewhere) for source in one.sources]
+        fields = lesson.lesson.model_copy(update={"enforced": False})
+        save(
+            db, replace(lesson, project_id=None, sources=sources, lesson=fields, pinned=False), None
+        )

@@ -12,7 +12,7 @@ MOST_SESSIONS = 100
 
 
 def current_of(db: Database, versions: list[Record]) -> Record | None:
-    """Of one project's, the latest first. A merge, an import or an undo can leave two current."""
+    """Return the current one of a project's versions. A merge or an import can leave two."""
     current = [version for version in versions if not version.superseded_by]
     current.sort(key=lambda version: version.origin != "user" and version.standing != "rejected")
     for twin in current[1:]:
@@ -24,7 +24,10 @@ def save(db: Database, lesson: Record, old: Record | None) -> int:
     if old and old.text == lesson.text:
         is_confirmed = old.origin == "user"
         kept = replace(old, at=lesson.at, sources=lesson.sources, sessions=lesson.sessions)
-        kept.standing, kept.approved = "verified" if is_confirmed else lesson.standing, True
+        if is_confirmed:
+            kept.standing = "verified"
+        else:
+            kept.standing, kept.lesson, kept.files = lesson.standing, lesson.lesson, lesson.files
         if kept != replace(old, sources=lesson.sources) or {*old.sources} != {*lesson.sources}:
             records.rewrite(db, old.id, kept)
         return old.id
@@ -35,10 +38,12 @@ def save(db: Database, lesson: Record, old: Record | None) -> int:
 
 
 def add(db: Database, learned: Record) -> int:
-    """A lesson or a thread, with the user's word on one that went when a source was forgotten."""
+    """Store a lesson or a thread, with the user's verdict on an earlier one that was erased."""
     verdicts = evidence.take_verdicts(db, learned.topic or "", learned.project_id)
     if "verified" in verdicts and learned.made_by == "rules":
         learned = replace(learned, standing="verified", origin="user")
+    elif "rejected" in verdicts:
+        learned = replace(learned, standing="rejected")
     elif "closed" in verdicts:
         learned = replace(learned, standing="closed")
     # The same in every run over the same history, unless that one was forgotten.

@@ -54,22 +54,27 @@ def _summaries(db: Database, topic: str) -> list[Record]:
 
 
 def _continued(db: Database, stretch: list[Record]) -> str | None:
-    """Work on a trunk, which may move to a branch once it is ready for a commit."""
-    first, changed = stretch[0], _changed(stretch)
+    """Return the recent thread on a trunk that this stretch goes on with."""
     used = threads.files_used(db, [summary.turn_id or 0 for summary in stretch])
-    for topic in threads.topics_before(db, first, TRUNK_SECONDS, MOST_CANDIDATES):
+    for topic in threads.topics_before(db, stretch[0], TRUNK_SECONDS, MOST_CANDIDATES):
         earlier = _summaries(db, topic)
-        if not earlier or not all(is_trunk(summary.branch) for summary in earlier):
-            continue
-        theirs = _changed(earlier)
-        if earlier[0].session_id == first.session_id and not (
-            theirs and changed and not theirs & used
-        ):
-            return topic
-        shared = theirs & (changed if is_trunk(first.branch) else used)
-        if len(shared) * 2 >= len(theirs | changed if is_trunk(first.branch) else theirs) > 0:
+        is_on_a_trunk = earlier and all(is_trunk(summary.branch) for summary in earlier)
+        if is_on_a_trunk and _is_the_same_work(earlier, stretch, used):
             return topic
     return None
+
+
+def _is_the_same_work(earlier: list[Record], stretch: list[Record], used: set[str]) -> bool:
+    """`used` are the files that the stretch read or changed."""
+    changed_before, changed_now = _changed(earlier), _changed(stretch)
+    if earlier[0].session_id == stretch[0].session_id:
+        # The session has only moved to a branch, unless it now changes wholly other files.
+        return not changed_before or not changed_now or bool(changed_before & used)
+    if is_trunk(stretch[0].branch):
+        shared, all_files = changed_before & changed_now, changed_before | changed_now
+    else:  # Work often moves to a branch once it is ready for a commit.
+        shared, all_files = changed_before & used, changed_before
+    return bool(shared) and len(shared) >= len(all_files) / 2
 
 
 def _changed(summaries: list[Record]) -> set[str]:

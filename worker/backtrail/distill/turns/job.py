@@ -5,12 +5,9 @@ from dataclasses import replace
 
 from backtrail.base.text import count
 from backtrail.distill.job import Job
-from backtrail.distill.turns.prompt import build_request
-from backtrail.distill.turns.related import with_related
-from backtrail.distill.turns.reply import SCHEMA
-from backtrail.distill.turns.rules import distill_by_rules
-from backtrail.distill.turns.saving import is_intact, save
-from backtrail.distill.turns.work import Work, cut_batches, load_work
+from backtrail.distill.turns.batches import Work, cut_batches, load_work
+from backtrail.distill.turns.by_model import TurnAnswer, build_request, related_records
+from backtrail.distill.turns.saving import is_intact, save_answer, save_by_rules
 from backtrail.llm.failures import BACKOFF, ModelError, NotAsked, OverBudget, Resting
 from backtrail.store import batches
 from backtrail.store.batches import State
@@ -69,10 +66,10 @@ class TurnJob(Job):
 
     def _ask_model(self, work: Work) -> None:
         with self._store.reading() as db:
-            work = with_related(db, work)
+            work = replace(work, related=related_records(db, work))
         request = build_request(work, self._settings.current.language)
         try:
-            distilled = self._gateway.ask(request, SCHEMA)
+            answer = self._gateway.ask(request, TurnAnswer)
         except OverBudget:
             why = work.batch.error if request.catching_up else batches.OVER_BUDGET
             self._put_off(work, State.CATCHING_UP, RECHECK_SECONDS, why)
@@ -85,7 +82,7 @@ class TurnJob(Job):
         else:
             with self._store.writing() as db:
                 if is_intact(db, work):
-                    save(db, work, distilled, "model")
+                    save_answer(db, work, answer)
                     batches.update(db, work.batch, State.DONE)
 
     def _after_failure(self, work: Work, error: ModelError) -> None:
@@ -105,10 +102,9 @@ class TurnJob(Job):
         self._put_off(work, state, seconds, str(error))
 
     def _put_off(self, work: Work, state: State, seconds: float, error: str | None = None) -> None:
-        stand_in = distill_by_rules(work) if work.batch.state == State.QUEUED else None
         with self._store.writing() as db:
             if not is_intact(db, work):
                 return
-            if stand_in:
-                save(db, work, stand_in, "rules")
+            if work.batch.state == State.QUEUED:
+                save_by_rules(db, work)
             batches.update(db, work.batch, state, self._store.clock.now() + seconds, error)

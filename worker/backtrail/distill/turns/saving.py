@@ -8,11 +8,11 @@ from backtrail.base.place import Place
 from backtrail.base.system import slashed
 from backtrail.base.text import headline
 from backtrail.base.uids import stable_uid
-from backtrail.distill.turns.result import Distilled, Observation
-from backtrail.distill.turns.rules import summarize
-from backtrail.distill.turns.work import Work
+from backtrail.distill.turns.batches import Work
+from backtrail.distill.turns.by_model import Observation, TurnAnswer
+from backtrail.distill.turns.by_rules import summarize, title_of
 from backtrail.events.event import FileUse
-from backtrail.model import Maker, Record, Summary
+from backtrail.model import TYPES, Maker, Record, Summary
 from backtrail.repo import signatures
 from backtrail.store import batches, records
 from backtrail.store.connection import Database
@@ -24,30 +24,20 @@ def is_intact(db: Database, work: Work) -> bool:
     return len(records.uids_of(db, seen)) == len(seen)
 
 
-def save(db: Database, work: Work, distilled: Distilled, maker: Maker) -> None:
-    """What the rules made of the batch earlier is superseded, and still resolves by id."""
-    stand_ins = records.made_by_rules(db, work.batch.turn_id, work.batch.id)
-    added: dict[int, Record] = {}
-    for observation in distilled.observations:
-        record = _observation(work, observation, maker)
-        if record_id := records.add(db, record):
-            added[record_id] = record
-            if record.approved:
-                _supersede(
-                    db,
-                    record_id,
-                    record,
-                    [r.id for r in work.related if r.id in observation.supersedes],
-                )
-    if distilled.summary:
-        summary_id = _save_summary(db, work, distilled.summary, maker)
+def save_by_rules(db: Database, work: Work) -> None:
+    _save_summary(db, work, summarize(work), "rules")
+
+
+def save_answer(db: Database, work: Work, answer: TurnAnswer) -> None:
+    for given in (one for one in answer.observations if one.title or one.narrative):
+        record = _observation(work, given)
+        if (record_id := records.add(db, record)) and record.approved:
+            outdated = [one.id for one in work.related if one.citation in given.supersedes]
+            _supersede(db, record_id, record, outdated)
+    if (summary := Summary(**vars(answer.summary))).to_text():
+        _save_summary(db, work, summary, "model")
     else:
-        summary_id = _save_summary(db, work, summarize(work), "rules")
-    for old in stand_ins:
-        shared = {new: len(set(old.sources) & set(added[new].sources)) for new in added}
-        closest = max(shared, key=shared.__getitem__) if any(shared.values()) else summary_id
-        if closest:
-            records.supersede(db, old.id, closest, old.at)
+        save_by_rules(db, work)
 
 
 def _supersede(db: Database, record_id: int, record: Record, related: list[int]) -> None:
@@ -62,50 +52,49 @@ def _supersede(db: Database, record_id: int, record: Record, related: list[int])
             return
 
 
-def _observation(work: Work, given: Observation, maker: Maker) -> Record:
-    cited = [record for record in work.turn if record.id in given.sources] or work.records
+def _observation(work: Work, given: Observation) -> Record:
+    cited = [record for record in work.turn if record.citation in given.sources] or work.records
     seen = {use.path: use for use in _files(work.turn)}
     paths = [
         slashed(path).removeprefix(work.worktree + "/").removeprefix("./") for path in given.files
     ]
-    record = replace(_made_from(work, cited, maker), type=given.type)
+    record = _made_from(work, cited, "model")
+    # Only a lesson, which quotes the user, can be a preference.
+    record.type = given.type if given.type in TYPES and given.type != "preference" else "discovery"
     claim = "\n".join([given.title, given.narrative, *given.facts])
     is_vouched_for = trust.is_vouched_for(claim, filter(None, [work.prompt]))
     files = [seen.get(path, FileUse(path)) for path in paths] or _changed_files(cited)
     return replace(
         record,
         approved=is_vouched_for or not trust.is_suspect(record),
-        title=given.title,
+        title=given.title or headline(given.narrative),
         text=given.narrative,
         facts=given.facts,
-        concepts=given.concepts,
+        concepts=[headline(concept.lower().strip("# "), 60) for concept in given.concepts],
         files=[_with_signature(use, cited, work) for use in files],
     )
 
 
-def _save_summary(db: Database, work: Work, summary: Summary, maker: Maker) -> int | None:
+def _save_summary(db: Database, work: Work, summary: Summary, maker: Maker) -> None:
     """A turn has one summary, which each of its batches brings up to date."""
-    if work.summary and batches.later_one_is_done(db, work.batch):
-        return work.summary.id
-    if not summary.to_text():
-        return work.summary.id if work.summary else None
+    if not summary.to_text() or (work.summary and batches.later_one_is_done(db, work.batch)):
+        return
     # Citing routine calls too would keep them from ever expiring.
     telling = [r for r in work.turn if r.kind != "tool" or r.failed or _changed_files([r])]
-    titles = (summary.request, summary.completed, summary.learned, summary.to_text())
     record = replace(
         _made_from(work, telling or work.turn[-1:], maker),
         kind="summary",
         uid=stable_uid("summary", work.turn[0].uid),
         at=work.turn[-1].at,
-        title=headline(next((title for title in titles if title.strip()), "")),
+        title=title_of(work, summary),
+        summary=summary,
         text=summary.to_text(),
         files=[_with_signature(use, work.turn, work) for use in _changed_files(work.turn)],
     )
-    if not work.summary:
-        # If its uid has a tombstone, this one is made without what was forgotten.
-        return records.add(db, record) or records.add(db, replace(record, uid=""))
-    records.rewrite(db, work.summary.id, record)
-    return work.summary.id
+    if work.summary:
+        records.rewrite(db, work.summary.id, record)
+    elif not records.add(db, record):  # This one is made without what was forgotten.
+        records.add(db, replace(record, uid=""))
 
 
 def _made_from(work: Work, sources: list[Record], maker: Maker) -> Record:

@@ -1,5 +1,6 @@
 """The internal routes for lessons, threads and the briefing."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -9,6 +10,7 @@ from backtrail.base.errors import BadInput
 from backtrail.edge.billing import payer
 from backtrail.llm.gateway import CATCH_UP_SHARE
 from backtrail.memory.facade import Memory
+from backtrail.memory.knowledge import Listed
 from backtrail.model import Project, Record, parse_id
 from backtrail.server.api.endpoint import Query, endpoint
 from backtrail.store import studies
@@ -23,11 +25,12 @@ def lessons(query: Query) -> dict[str, Any]:
     owners = [None, *([project] if project and project.id else others)]
     if query.arguments.get("rejected"):
         found = [one for owner in owners for one in memory.knowledge.rejected_lessons(owner)]
-    elif project:
-        found = memory.knowledge.lessons(query.caller, owners[-1])
-    else:
-        found = [one for owner in owners for one in memory.knowledge.lessons(query.caller, owner)]
-    return _listing(project, list({one.id: one for one in found}.values()))
+        return _listing(project, found)
+    owners = owners[-1:] if project else owners
+    listed = {
+        one.lesson.id: one for o in owners for one in memory.knowledge.listed(query.caller, o)
+    }
+    return _listing(project, [*listed.values()])
 
 
 def markdown(query: Query) -> dict[str, Any]:
@@ -71,7 +74,7 @@ def context(query: Query) -> dict[str, Any]:
 def price(query: Query) -> dict[str, Any]:
     project, loaded = _project(query), query.memory.settings.load()
     return {
-        **asdict(query.memory.knowledge.price_of_learning(project)),
+        **asdict(query.memory.knowledge.price_of_learning(query.caller, project)),
         "project": project and project.name,
         "payer": payer(vars(loaded.for_model)),
         "withheld": loaded.withheld,
@@ -94,7 +97,7 @@ def _project(query: Query) -> Project | None:
     return query.memory.scope(query.caller, query.arguments.get("project")).project
 
 
-def _listing(project: Project | None, found: list[Record]) -> dict[str, Any]:
+def _listing(project: Project | None, found: Sequence[Record | Listed]) -> dict[str, Any]:
     return {"project": project and project.name, "results": [one.to_json() for one in found]}
 
 

@@ -11,8 +11,8 @@ from markupsafe import Markup, escape
 from backtrail.base.prose import gist
 from backtrail.base.text import count, head
 from backtrail.base.typed import PLAN_OPENING
-from backtrail.model import LINK, Progress, Record, Summary
-from backtrail.search.agreement import stems
+from backtrail.base.words import telling_words_in
+from backtrail.model import LINK, Record, Summary, Thread
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -95,25 +95,24 @@ def diff_lines(text: str) -> list[tuple[str, str]]:
     return [(classes.get(line[:1], ""), line) for line in text.split("\n")]
 
 
-def summary_parts(text: str) -> dict[str, str]:
-    answers = {Summary.label(k): v for k, v in vars(Summary.from_text(text)).items() if v}
-    return answers or {"Summary": text}
+def summary_parts(record: Record) -> dict[str, str]:
+    return (record.summary or Summary()).labelled() or {"Summary": record.text}
 
 
 def progress(thread: Record) -> dict[str, str]:
-    labels = {"open": "Left undone"} if thread.standing == "closed" else {}
-    parts = vars(Progress.from_text(thread.text))
-    return {labels.get(name, Progress.label(name)): text for name, text in parts.items()}
+    parts = (thread.thread or Thread()).labelled()
+    labels = {"Open": "Left undone"} if thread.standing == "closed" else {}
+    return {labels.get(label, label): text for label, text in parts.items()}
 
 
 def passage(typed: str, claim: str, limit: int) -> str:
     """Of a long message, the part that has the most in common with what was learned from it."""
     if len(typed) <= limit:
         return typed
-    wanted = set(stems(claim.casefold()))
+    wanted = telling_words_in(claim)
     best = max(
         _SENTENCE.finditer(typed[:LONGEST_SEARCHED]),
-        key=lambda sentence: len(wanted & set(stems(sentence[0].casefold()))),
+        key=lambda sentence: len(wanted & telling_words_in(sentence[0])),
         default=None,
     )
     if not best or best.end() <= limit or not best.start():

@@ -18,3 +18,37 @@ def m023_accounts(db: Database) -> None:
             db.execute("update sessions set account = ? where id = ?", [folder, session_id])
     # 0.2.0 kept private words only in its memory. They are learned again from each transcript.
     db.execute("update transcripts set cursor = 'null'")
+
+
+@migrations()
+def m024_typed_fields(db: Database) -> None:
+    db.executescript("""
+        alter table records add column details text;  -- JSON; see model.Details
+        create index records_with_triggers on records (project_id, change)
+            where json_extract(details, '$.lesson.when') is not null;
+        drop table failures;  -- It held hashes of errors, for hints that are gone.
+    """)
+
+
+@migrations()
+def m025_retire_guessed_lessons(db: Database) -> None:
+    """0.2.0 guessed at what the user wanted, and at cures. Only its counted commands still hold."""
+    guessed = """kind = 'lesson' and made_by = 'rules' and topic not like 'command:%'
+        and standing != 'rejected' and not pinned"""
+    is_an_order = "topic like 'order:%'"  # It called each of these the user's, unasked.
+    is_edited = "superseded_by in (select id from records where kind = 'note')"
+    rows = db.execute(f"""select id, topic, {is_an_order} from records where {guessed}
+        and ({is_an_order} or origin != 'user') and not coalesce({is_edited}, false)""")
+    for record_id, topic, may_be_quoted in rows.fetchall():
+        db.execute("update counters set value = value + 1 where name = 'change'")
+        sql = """update records set standing = 'retired', topic = null,
+            change = (select value from counters where name = 'change') where id = ?"""
+        db.execute(sql, [record_id])
+        if may_be_quoted:
+            db.execute("insert or ignore into stale_topics values (?)", [topic])
+    db.executescript("""
+        insert or ignore into stale_topics select topic from evidence
+            where topic like 'thread:%' or topic like 'command:%';
+        -- Pitfalls are counted afresh, and `learn` offers to read whole exchanges.
+        update turns set is_studied = 0, reading = iif(reading = 3, 0, reading);
+    """)

@@ -1,0 +1,114 @@
+"""Checks what a model wrote against what happened. Each check works in any language."""
+
+import os
+import re
+from contextlib import suppress
+
+from backtrail import activity, trust
+from backtrail.backtests import History
+from backtrail.base.git import GitFailed, ask
+from backtrail.base.words import likeness, telling_words_in
+from backtrail.events.event import FileUse
+from backtrail.model import Record, Trigger
+from backtrail.store import lessons, projects, records
+from backtrail.store.connection import Database
+
+# A shorter message may well be typed anew each time.
+SHORTEST_TEMPLATE, COPY_LIKENESS = 120, 0.8
+# A name that more files have, or a turn that changed more, points at none of them.
+MOST_FILES, MOST_NAMES = 4, 8
+
+_SENTENCE_END = re.compile(r"[.!?。\uff01\uff1f؟]+(?=\s|$)|[。\uff01\uff1f]|\n|$")
+_PLACEHOLDER = re.compile(r"<[^<>]*>|\{[^{}]*\}|\$\w+|\b[A-Z][A-Z_]*\b|\d+|…|\.{3}(?![\w/])")
+_CODE_NAME = re.compile(r"\b(?:[A-Za-z][a-z0-9]+(?:[A-Z]\w*)+|[A-Za-z]\w*_\w+|\w{4,}(?=\())")
+_FILE_NAME = re.compile(r"[\w./\[\]-]+\.[a-z]{1,5}\b")
+
+
+def find_quote(quote: str, messages: list[Record]) -> tuple[Record, str, bool] | None:
+    """Return the latest message that has the quote, the words as typed, and whether they ask."""
+    pieces = [re.findall(r"\w", piece) for piece in re.split(r"…|\.{3}", quote)]
+    # A model may change spaces and punctuation. What it left out comes back, since it may be "not".
+    pattern = ".{0,300}?".join(r"\W{0,20}".join(letters) for letters in pieces if letters)
+    for message in reversed(messages) if pattern else ():
+        typed = message.typed
+        if found := re.search(pattern, typed, re.I | re.S):
+            earlier = [
+                end.end() for end in _SENTENCE_END.finditer(typed) if end.end() <= found.start()
+            ]
+            end = _SENTENCE_END.search(typed, found.end())
+            assert end
+            # Its whole sentences are kept, so that "never" cannot be cut off its front.
+            words = " ".join(typed[max(earlier, default=0) : end.end()].split())
+            return message, words, words.endswith(("?", "\uff1f", "؟", "?!"))
+    return None
+
+
+def without_copies(messages: list[Record]) -> list[Record]:
+    """A template or a ticket that was pasted again is no further evidence."""
+    kept: list[Record] = []
+    for message in messages:
+        if not any(is_a_copy(message, other) for other in kept):
+            kept.append(message)
+    return kept
+
+
+def is_a_copy(message: Record, other: Record) -> bool:
+    is_long = len(message.text) >= SHORTEST_TEMPLATE and message.session_id != other.session_id
+    return is_long and likeness(message.text[:2000], other.text[:2000]) >= COPY_LIKENESS
+
+
+def is_vouched_for(db: Database, lesson: Record, sources: list[Record]) -> bool:
+    """Return whether it may be told with no review.
+
+    It must have a word of the user's, and no command or address but one that the user typed or
+    that worked in two sessions.
+    """
+    typed = " ".join(" ".join(source.typed for source in sources).split())
+    said = {word[:4] for source in sources for word in telling_words_in(source.text)}
+    if not said & {word[:4] for word in telling_words_in(lesson.content)}:
+        return False
+    to_run = [lesson.when.unless_ran] if lesson.when and lesson.when.unless_ran else []
+    for named in [*trust.commands_and_addresses(lesson.content), *to_run]:
+        fixed = [" ".join(part.split()) for part in _PLACEHOLDER.split(re.sub("['\"]", "", named))]
+        pattern = re.compile(".{0,80}".join(map(re.escape, fixed)))
+        if not pattern.search(re.sub("['\"]", "", typed)):
+            word = max(" ".join(fixed).split(), key=len, default="")
+            calls = lessons.latest_commands(db, lesson.project_id or 0, word)
+            runs = (run for run in map(activity.run_of, calls) if run)
+            ran = (run for run in runs if pattern.search(re.sub("['\"]", "", run.call.command)))
+            if len({run.record.session_id for run in ran}) < 2:
+                return False
+    return True
+
+
+def mended(db: Database, trigger: Trigger, sources: list[Record]) -> Trigger | None:
+    """Return it if it would have come before its evidence, or else a wider form that would."""
+    history, forms = History(db), [trigger]
+    if trigger.on == "edit" or trigger.unless_ran:
+        forms.append(trigger.model_copy(update={"changed": [], "paths": []}))
+    return next((form for form in forms if history.came_before(form, sources)), None)
+
+
+def files_of_decision(db: Database, decision: Record, given: list[str]) -> list[FileUse]:
+    """Return the files that it names, that hold a name from it, or that its turns changed."""
+    sources = records.get(db, decision.sources)
+    turns = [records.verbatim_of_turn(db, turn_id or 0) for turn_id in {s.turn_id for s in sources}]
+    used = {path for turn in turns for record in turn for path in record.paths}
+    named = [*given, *_FILE_NAME.findall(decision.content)]
+    found = [path for path in used for name in named if f"/{path}".endswith(f"/{name}")]
+    roots = (c.root for c in projects.checkouts(db) if c.project.id == decision.project_id)
+    if root := next(filter(os.path.isdir, roots), None):
+        with suppress(GitFailed):
+            found += _files_with_its_names(root, decision.content, named)
+    for changed in map(activity.changed_paths, turns):
+        found += changed if len(changed) <= MOST_FILES else []
+    return [FileUse(path) for path in dict.fromkeys([*found, *decision.paths])]
+
+
+def _files_with_its_names(root: str, text: str, file_names: list[str]) -> list[str]:
+    listed = ask(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
+    hits = [[path for path in listed if f"/{path}".endswith(f"/{name}")] for name in file_names]
+    for name in list(dict.fromkeys(_CODE_NAME.findall(text)))[:MOST_NAMES]:
+        holding = ask(root, "grep", "--untracked", "-lIwFz", "-e", name).split("\0")
+        hits.append([path for path in holding if path and not path.endswith((".md", ".rst"))])
+    return [path for paths in hits if len(paths) <= MOST_FILES for path in paths]

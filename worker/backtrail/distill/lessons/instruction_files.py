@@ -1,0 +1,113 @@
+"""Has the model find triggers for the rules in a project's CLAUDE.md and AGENTS.md."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator
+
+from backtrail import triggers
+from backtrail.base.place import Place
+from backtrail.base.text import head, headline
+from backtrail.base.uids import stable_uid
+from backtrail.base.words import has_words
+from backtrail.distill.job import OccasionalJob
+from backtrail.distill.lessons.saving import current_of, retire, save
+from backtrail.llm.answers import Text, as_objects
+from backtrail.llm.failures import NotAsked
+from backtrail.llm.request import Request, element
+from backtrail.model import IN_FORCE, Lesson, Record, Trigger
+from backtrail.privacy.redact import redact
+from backtrail.store import evidence, lessons, tombstones
+from backtrail.store.connection import Database
+
+PROMPT_VERSION = 1  # Raise it with any change that would change the answers.
+NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
+LONGEST_FILE = 60_000
+
+_INSTRUCTIONS = Path(__file__).with_name("instruction_files.md").read_text(encoding="utf-8")
+
+
+class Rule(BaseModel):
+    quote: Text = ""
+    when: Annotated[Trigger | None, BeforeValidator(triggers.parse_leniently)] = None
+
+
+class Rules(BaseModel):
+    rules: Annotated[list[Rule], BeforeValidator(as_objects)] = []
+
+
+@dataclass(frozen=True)
+class InstructionFile:
+    project_id: int
+    name: str
+    text: str
+
+    @property
+    def mark(self) -> str:
+        """A tombstone of this name says that the model has read the file as it is now."""
+        return stable_uid("instructions", self.project_id, self.text)
+
+    @property
+    def request(self) -> Request:
+        asked = f"{element('file', self.text)}\nWrite the JSON object now."
+        return Request(
+            "rules", PROMPT_VERSION, (stable_uid(self.text),), _INSTRUCTIONS, asked, True
+        )
+
+
+def unread(db: Database, project_id: int, place: Place) -> list[InstructionFile]:
+    """One of the files is often a link to another, so each text counts once."""
+    names = {head(redact(place.read(name) or ""), LONGEST_FILE): name for name in reversed(NAMES)}
+    files = [InstructionFile(project_id, name, text) for text, name in names.items()]
+    return [
+        one
+        for one in files
+        if len(one.text.split()) > 1 and not tombstones.times_of(db, [one.mark])
+    ]
+
+
+class InstructionFileJob(OccasionalJob):
+    subject = "a file of instructions"
+    waiting: tuple[InstructionFile, ...] = ()  # `learn` puts them here.
+
+    def step(self) -> bool:
+        if not self.waiting or not self._may_ask:
+            return False
+        file = self.waiting[0]
+        try:
+            answer = self._ask(file.request, Rules)
+        except NotAsked:
+            return False
+        self.waiting = tuple(other for other in self.waiting if other != file)
+        if answer:
+            with self._store.writing() as db:
+                _save(db, file, answer.rules)
+        return True
+
+
+def _save(db: Database, file: InstructionFile, rules: list[Rule]) -> None:
+    tombstones.bury(db, file.mark)
+    for known in lessons.of_project(db, file.project_id, IN_FORCE, 5000):
+        if known.lesson and known.lesson.file == file.name and not has_words(file.text, known.text):
+            retire(db, known)
+    for rule in (one for one in rules if one.when and has_words(file.text, one.quote)):
+        topic = evidence.topic_of("rule", rule.quote)
+        versions = [one for one in lessons.of_topic(db, topic) if one.project_id == file.project_id]
+        old = current_of(db, versions)
+        if (not old or old.standing == "retired") and not evidence.banned_at(
+            db, topic, file.project_id
+        ):
+            lesson = Record(
+                kind="lesson",
+                type="preference",
+                title=headline(rule.quote),
+                text=rule.quote,
+                lesson=Lesson(quote=rule.quote, file=file.name, when=rule.when),
+                at=db.clock.now(),
+                project_id=file.project_id,
+                made_by="model",
+                standing="inferred",
+                topic=topic,
+            )
+            save(db, lesson, old)

@@ -1,0 +1,243 @@
+"""What a trigger means: when it reminds, when it objects, and how it is put in words.
+
+Live hooks and backtests both use these functions, on a session's records.
+"""
+
+import fnmatch
+import functools
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import ValidationError
+
+from backtrail import activity
+from backtrail.base import shell
+from backtrail.base.errors import BadInput
+from backtrail.base.system.paths import is_outside
+from backtrail.base.text import headline
+from backtrail.events.call import Call
+from backtrail.model import Record, Trigger
+
+MOST_ITEMS, LONGEST_ITEM = 20, 300
+MATCH_SECONDS = 0.005  # This is for one regular expression on one line.
+
+_STATE = ("changed", "unless_changed", "unless_ran")
+# For each moment: the fields that it takes. It needs the first, unless it tests a state.
+FIELDS = {
+    "prompt": ("words",),
+    "file": ("paths",),
+    "error": ("shows",),
+    "edit": ("adds", "paths"),
+    "command": ("runs", "unless"),
+    "commit": _STATE,
+    "done": _STATE,
+}
+ENFORCEABLE = ("edit", "command", "commit", "done")
+
+_BRACES = re.compile(r"\{([^{}]*)\}")
+# A pattern that backtracks without end does so on one of these.
+_PROBES = [piece * 40 + "\0" for piece in ("a", " ", "0", "a ", "ab", "x=", "a.")]
+_too_slow: set[str] = set()
+
+
+def parse(given: Any) -> Trigger:
+    """Read a trigger from JSON or its text, and raise BadInput with the cause if it is unsound."""
+    try:
+        fields = json.loads(given) if isinstance(given, str) else given
+        if isinstance(fields, dict):
+            lists = {"words", "paths", "changed", "unless_changed"}
+            fields = {
+                name: [value] if name in lists and isinstance(value, str) else value
+                for name, value in fields.items()
+                if value
+            }
+        trigger = Trigger.model_validate(fields)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        field = ".".join(map(str, fault["loc"])) or "it must be a JSON object"
+        raise BadInput(f"The trigger is wrong ({field}: {fault['msg']}).") from None
+    except ValueError as error:
+        raise BadInput(f"The trigger is not JSON ({error}).") from None
+    if problem := problem_with(trigger):
+        raise BadInput(f"The trigger is wrong: {problem}.")
+    return trigger
+
+
+def parse_leniently(given: Any) -> Trigger | None:
+    """Read a model's trigger without its stray fields, and return None if it is unsound."""
+    if isinstance(given, dict):
+        allowed = ("on", *FIELDS.get(str(given.get("on")), ()))
+        given = {name: value for name, value in given.items() if name in allowed}
+    try:
+        return parse(given)
+    except BadInput:
+        return None
+
+
+def problem_with(trigger: Trigger) -> str | None:
+    allowed, given = FIELDS[trigger.on], trigger.to_json()
+    if stray := given.keys() - {"on", *allowed}:
+        return f"on {trigger.on} it takes {', '.join(allowed)}, and not {min(stray)}"
+    if allowed is not _STATE and allowed[0] not in given:
+        return f"on {trigger.on} it needs {allowed[0]}"
+    for name, value in given.items():
+        texts = value if isinstance(value, list) else [value]
+        if len(texts) > MOST_ITEMS or not all(0 < len(t.strip()) <= LONGEST_ITEM for t in texts):
+            return f"{name} takes up to {MOST_ITEMS} texts of 1 to {LONGEST_ITEM} characters"
+    for glob in (*trigger.paths, *trigger.changed, *trigger.unless_changed):
+        if is_outside(glob) or glob.startswith(("~", "!")) or "\\" in glob:
+            return f"{glob} must be a path from the project's root, with forward slashes"
+        if any(glob.count(left) != glob.count(right) for left, right in ("[]", "{}")):
+            return f"{glob} has a bracket that is not closed"
+        if glob.count(",") > MOST_ITEMS or glob.count("{") > 2:
+            return f"{glob} has too many alternatives"
+    return _problem_with_pattern(trigger.adds) if trigger.adds else None
+
+
+def reminds(trigger: Trigger, record: Record) -> bool:
+    """Return whether this prompt or call is a moment at which to tell the lesson."""
+    call = record.call
+    if trigger.on == "prompt":
+        return any(_has_phrase(record.typed, phrase) for phrase in trigger.words)
+    if not call or call.outcome == "declined":
+        return False
+    if trigger.on == "file":
+        return bool(_matching(record.paths, trigger.paths))
+    if trigger.on == "error":
+        run = activity.run_of(record)
+        has_failed = record.failed or bool(run and not run.passed)
+        return has_failed and trigger.shows.casefold() in call.output.casefold()
+    if trigger.on in ("edit", "command"):
+        return bool(objection_to_call(trigger, call, []))
+    return bool(_watched(trigger, activity.changed_paths([record])))
+
+
+def objection_to_call(trigger: Trigger, call: Call, earlier: Iterable[Record]) -> str | None:
+    """Say what the call would do against the lesson. `earlier` are the calls of its session."""
+    if trigger.on == "edit":
+        for diff in call.diffs:
+            if not is_outside(diff.path) and _matching([diff.path], trigger.paths or ["*"]):
+                for line in activity.added_lines(diff):
+                    if _search(trigger.adds, line):
+                        return f"this adds `{headline(line, 80)}` to {diff.path}"
+    elif trigger.on == "command" and _runs(call, trigger.runs):
+        if not trigger.unless:
+            return f"this runs `{trigger.runs}`"
+        if trigger.unless not in call.command:
+            return f"this runs `{trigger.runs}` without `{trigger.unless}`"
+    elif trigger.on == "commit" and is_a_commit(call):
+        uncommitted: list[Record] = []
+        for record in earlier:
+            has_committed = record.call and is_a_commit(record.call) and record.call.outcome == "ok"
+            uncommitted = [] if has_committed else [*uncommitted, record]
+        if not (trigger.unless_ran and _runs(call, trigger.unless_ran)):
+            return objection_to_state(trigger, uncommitted)
+    return None
+
+
+def objection_to_state(trigger: Trigger, calls: list[Record]) -> str | None:
+    """Say what these calls have left undone, for a trigger on `commit` or `done`."""
+    changed = activity.changed_paths(calls)
+    if not (watched := _watched(trigger, changed)) or _matching(changed, trigger.unless_changed):
+        return None
+    for record in reversed(calls) if trigger.unless_ran else ():
+        if (run := activity.run_of(record)) and _runs(run.call, trigger.unless_ran):
+            return None
+        if _watched(trigger, activity.changed_paths([record])):
+            break
+    seen = [f"{_either(watched[:3], 'and')} changed"]
+    seen += [f"{_either(trigger.unless_changed)} did not"] if trigger.unless_changed else []
+    seen += [f"`{trigger.unless_ran}` has not run since"] if trigger.unless_ran else []
+    return ", and ".join(seen)
+
+
+def is_a_commit(call: Call) -> bool:
+    return "commit" in call.command and _runs(call, "git commit")
+
+
+def describe(trigger: Trigger) -> str:
+    """Put the trigger in words that follow "It is told"."""
+    if trigger.on == "prompt":
+        return "when a prompt says " + _either([f'"{phrase}"' for phrase in trigger.words])
+    if trigger.on == "file":
+        return f"when the agent first reads or edits {_either(trigger.paths)}"
+    if trigger.on == "error":
+        return f'when a call fails with "{trigger.shows}"'
+    if trigger.on == "edit":
+        where = f" to {_either(trigger.paths)}" if trigger.paths else ""
+        return f"when an edit adds a line that matches `{trigger.adds}`{where}"
+    if trigger.on == "command":
+        lacking = f" without `{trigger.unless}`" if trigger.unless else ""
+        return f"when the agent runs `{trigger.runs}`{lacking}"
+    act = "commits" if trigger.on == "commit" else "ends a turn with"
+    lacks = [f"changing {_either(trigger.unless_changed)}"] if trigger.unless_changed else []
+    lacks += [f"running `{trigger.unless_ran}`"] if trigger.unless_ran else []
+    without = f", without {_either(lacks)}" if lacks else ""
+    return f"when the agent {act} changes to {_either(trigger.changed or ['any file'])}{without}"
+
+
+def _either(names: list[str], joint: str = "or") -> str:
+    return f" {joint} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _runs(call: Call, words: str) -> bool:
+    has_last_word = words.split()[-1] in call.command  # This spares most calls the parsing.
+    return has_last_word and any(activity.starts_with(s, words) for s in shell.steps(call.command))
+
+
+def _watched(trigger: Trigger, paths: list[str]) -> list[str]:
+    others = _matching(paths, trigger.unless_changed)
+    return [path for path in _matching(paths, trigger.changed or ["*"]) if path not in others]
+
+
+def _matching(paths: list[str], globs: list[str]) -> list[str]:
+    inside = (path for path in paths if not is_outside(path))
+    return [path for path in inside if any(_glob(glob).match(path) for glob in globs)]
+
+
+@functools.lru_cache(1024)
+def _glob(glob: str) -> re.Pattern[str]:
+    """A name without a folder matches in any, and a folder matches all that is in it."""
+    spellings = [glob.removeprefix("./").rstrip("/")]
+    while found := _BRACES.search(spellings[0]):
+        first = spellings.pop(0)
+        spellings += [first.replace(found[0], one, 1) for one in found[1].split(",")]
+    spellings += [one.replace("**/", "") for one in spellings]
+    spellings += [one.replace("[", "[[]") for one in spellings]  # A folder may be named `[id]`.
+    spellings += [f"*/{one}" for one in spellings if "/" not in one]
+    spellings += [f"{one}/*" for one in spellings]
+    return re.compile("|".join(map(fnmatch.translate, dict.fromkeys(spellings))))
+
+
+def _has_phrase(text: str, phrase: str) -> bool:
+    """It must begin a word, so that "merge" finds "merged" and "pr" does not find "improve"."""
+    start = r"(?<![a-z0-9])" if phrase[0].isascii() and phrase[0].isalnum() else ""
+    end = r"s?(?![a-z])" if len(phrase) < 4 and phrase.isascii() else ""
+    return bool(re.search(start + re.escape(phrase.casefold()) + end, text.casefold()))
+
+
+def _search(pattern: str, line: str) -> bool:
+    """A pattern that runs out of time once is not tried again."""
+    import regex  # Few stores have such a trigger, and it costs a megabyte.
+
+    try:
+        return pattern not in _too_slow and bool(
+            regex.search(pattern, line[:1000], timeout=MATCH_SECONDS)
+        )
+    except TimeoutError:
+        _too_slow.add(pattern)
+        return False
+
+
+def _problem_with_pattern(pattern: str) -> str | None:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        return f"adds is not a regular expression ({error})"
+    if re.search(r"\{\d*,?\d{3}", pattern):  # The library would unroll it in memory.
+        return "adds repeats something a hundred times or more"
+    for probe in _PROBES:
+        _search(pattern, probe)
+    return "adds takes too long to match" if pattern in _too_slow else None
