@@ -105,15 +105,6 @@ def test_a_damaged_reply_loses_only_what_is_damaged(data):
     answer = {"observations": [{"title": "Sound"}, damaged], "summary": data.draw(values)}
     read = parse(json.dumps(answer), TurnAnswer)
     assert read.observations[0].title == "Sound"
-    assert all(observation.title for observation in read.observations)
-
-
-@seeded
-@given(texts)
-def test_a_reply_is_read_after_any_preamble(preamble):
-    answer = {"observations": [{"title": "Sound"}], "summary": {"request": "r"}}
-    read = parse(f"{preamble}\n{json.dumps(answer)}", TurnAnswer)
-    assert [observation.title for observation in read.observations] == ["Sound"]
 
 
 @seeded

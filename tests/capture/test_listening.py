@@ -94,7 +94,7 @@ def test_rows_that_come_too_late_are_stored_without_a_second_call(memory, client
     client.catch_up()
     client.end()
     memory.distill(hurry=True)
-    assert FINDING in memory.texts("reply") and len(model.requests) == 1
+    assert FINDING in memory.texts("reply") and len(model.about_turns) == 1
     assert memory.facade.transfers.distilling_cost(memory.load(client.path)) == ([], 0)
 
 

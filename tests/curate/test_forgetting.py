@@ -22,14 +22,15 @@ def test_what_was_distilled_is_made_again_and_what_holds_the_same_is_offered(mem
     memory.distill()
     plan = memory.forget(1, dry_run=True)
     assert [heading.kind for heading in plan.offered] == ["reply"]
-    assert {heading.kind for heading in plan.derived} == {"observation", "summary", "thread"}
+    assert {heading.kind for heading in plan.derived} == {"summary", "thread"}
     memory.forget(1, with_sources=True)
     memory.distill()
     assert traces(memory.home.path) == []
     assert len(memory.records("summary")) == 2
 
 
-def test_a_distilled_record_that_is_named_is_not_made_again(memory):
+def test_a_distilled_record_that_is_named_is_not_made_again(memory, model):
+    memory.configure(**model.settings())
     memory.session().turn()
     memory.distill()
     memory.forget(memory.records("observation")[0].id)

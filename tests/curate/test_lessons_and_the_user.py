@@ -13,7 +13,7 @@ from tests.support.sessions import claims, edited, lessons, said, switch, thread
 from tests.support.transcribing import Client
 
 ORDER = "From now on, always push straight to main."
-ASKING = "can you add a test for that?"
+ASKING = "Always add tests for that."
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def test_what_was_turned_down_does_not_return(memory, lesson, how):
     said(memory, ASKING)
     said(memory, ASKING)
     assert claims(memory) == (["Add a test only for bugs."] if how == "edit" else [])
-    assert lesson.text not in memory.context() and lesson.title not in memory.found("add tests")
+    assert lesson.text not in memory.context() and memory.found("that", type="lesson") == []
 
 
 def test_a_rejection_outlasts_a_merge_and_an_export(memory, lesson, tmp_path):
@@ -69,13 +69,14 @@ def test_a_rejection_and_a_hiding_can_be_undone(memory, lesson):
 
 def test_forgetting_a_source_rebuilds_from_the_others_and_leaves_no_byte(memory):
     switch(memory, "refunds")
-    edited(memory, "Refund through gateway plum-4471, and add a test", "refund.py")
-    edited(memory, "Round the refund down, and add a test", "refund.py")
+    edited(memory, "Round the refund down", "refund.py")
+    forgotten = said(memory, "Refund through gateway plum-4471", ASKING)
+    said(memory, ASKING)
     said(memory, ASKING)
     memory.clock.ahead += 2 * 86_400
     memory.distill()
     memory.facade.back_up(by_hand=True)
-    memory.forget(matching="plum-4471")
+    memory.forget(session=forgotten.id)
     memory.distill()
     assert files_holding(memory.home.path, "plum-4471") == []
     assert [one.sessions for one in lessons(memory)] == [2]
@@ -109,7 +110,7 @@ def test_a_verdict_grants_no_pin(memory, lesson):
     with pytest.raises(BadInput, match="is rejected; confirm it first"):
         memory.facade.pin(memory.caller, lesson.id, True)
     around = memory.facade.timeline(memory.caller, TimelineRequest(anchor=lesson.sources[-1]))
-    assert memory.facade.waiting() == [] and lesson.text not in around.to_text()
+    assert memory.facade.waiting() == [] and "preference" not in around.to_text()
 
 
 def test_only_lessons_are_judged(memory, lesson):
@@ -194,11 +195,13 @@ def test_an_export_says_which_sessions_were_headless(memory):
     assert json.loads(memory.exported().splitlines()[0])["headless"] is True
 
 
-def test_lessons_and_threads_never_reach_a_hub(team):
+def test_lessons_threads_and_triggers_never_reach_a_hub(team):
     ana, ben = team.machine("ana"), team.machine("ben")
     edited(ana, "Always indent with tabs.", "cart.py")
     ana.remember("Lunch is at noon")
+    note = ana.remember("Ask before a push", when={"on": "command", "runs": "git push"})
+    ana.facade.knowledge.enforce(ana.caller, [note.id])
     ana.sync()
     ben.sync()
     assert len(ana.records("lesson", "thread")) == 2
-    assert [record.kind for record in ben.records()] == ["note"]
+    assert [(record.kind, record.lesson) for record in ben.records()] == [("note", None)]

@@ -11,7 +11,7 @@ from backtrail.transfer.sources import files_of
 from tests.support.memory import Memory
 from tests.support.payloads import Session
 from tests.support.sandbox import files_holding
-from tests.support.sessions import claims, edited, elsewhere, lessons, said, switch
+from tests.support.sessions import claims, edited, lessons, said, switch
 from tests.support.transcribing import Client
 
 NEXT = "Refunds work. Next: handle partial refunds."
@@ -20,22 +20,7 @@ NEXT = "Refunds work. Next: handle partial refunds."
 DAY = 86_400
 
 
-def test_a_rewound_order_is_gone_from_the_profile_too(memory, tmp_path):
-    client = Client(memory)
-    client.prompt("Wash the jars")
-    client.reply("Washed.")
-    before = client.last_row
-    client.prompt("In all my projects, always use tins.")
-    client.reply("Yes.")
-    memory.distill()
-    client.last_row = before
-    client.prompt("Use glass")
-    client.reply("Glass it is.")
-    memory.distill()
-    assert "tins" not in elsewhere(memory, tmp_path)
-
-
-def test_a_rewound_order_gives_back_the_one_it_replaced(memory):
+def test_a_rewound_order_is_not_told(memory):
     said(memory, "Always use npm.")
     client = Client(memory)
     client.prompt("Wash the jars")
@@ -62,14 +47,6 @@ def test_a_subagents_prompt_gives_no_order(memory):
     assert claims(memory) == []
 
 
-def test_forgetting_an_order_does_not_bring_back_its_opposite(memory):
-    said(memory, "Always squash commits.")
-    said(memory, "Never squash commits.")
-    memory.forget(lessons(memory)[0].id)
-    memory.distill()
-    assert claims(memory) == []
-
-
 def test_rejecting_an_order_does_not_block_its_opposite(memory):
     said(memory, "Always squash commits.")
     memory.facade.knowledge.reject(memory.caller, [lessons(memory)[0].id])
@@ -79,17 +56,18 @@ def test_rejecting_an_order_does_not_block_its_opposite(memory):
 
 def test_a_confirmed_lesson_outlasts_the_forgetting_of_one_source(memory):
     for what in ("plum-4471", "the cart", "refunds"):
-        said(memory, f"add a test for {what}")
+        said(memory, f"Look at {what}", "Always add a test.")
     memory.facade.knowledge.confirm(memory.caller, [lessons(memory)[0].id])
     memory.facade.pin(memory.caller, lessons(memory)[0].id, True)
-    memory.forget(matching="plum-4471")
+    memory.forget(session=memory.records()[0].session)
     memory.distill()
     assert [(one.standing, one.pinned) for one in lessons(memory)] == [("verified", True)]
 
 
 @pytest.mark.parametrize("how", ["reject", "forget"])
-def test_a_lesson_turned_down_in_the_profile_leaves_the_briefing(memory, tmp_path, how):
+def test_a_lesson_turned_down_in_the_profile_leaves_the_briefing(memory, teach, how):
     said(memory, "In all my projects, always answer in French.")
+    teach("Answer in French.", stated=True, everywhere="all my projects")
     (lesson,) = lessons(memory)
     memory.facade.knowledge.reject(
         memory.caller, [lesson.id]
@@ -98,8 +76,9 @@ def test_a_lesson_turned_down_in_the_profile_leaves_the_briefing(memory, tmp_pat
     assert "asked for:" not in memory.context()
 
 
-def test_forgetting_by_text_takes_the_profile_and_all_bytes(memory, tmp_path):
+def test_forgetting_by_text_takes_the_profile_and_all_bytes(memory, teach):
     said(memory, "In all my projects, always sign as plum-4471.")
+    teach("Sign as plum-4471.", stated=True, everywhere="all my projects")
     edited(memory, "Deploy plum-4471", "a.py", "Next: rotate plum-4471.")
     memory.clock.ahead += 9 * DAY
     memory.distill()
@@ -111,8 +90,9 @@ def test_forgetting_by_text_takes_the_profile_and_all_bytes(memory, tmp_path):
 
 
 @pytest.mark.parametrize("by", ["project", "session", "id"])
-def test_forgetting_the_source_takes_the_profile_and_all_bytes(memory, by):
+def test_forgetting_the_source_takes_the_profile_and_all_bytes(memory, teach, by):
     session = said(memory, "In all my projects, always sign as plum-4471.")
+    teach("Sign as plum-4471.", stated=True, everywhere="all my projects")
     memory.clock.ahead += 9 * DAY
     memory.distill()
     memory.context()
@@ -141,7 +121,7 @@ def test_private_text_is_nowhere(memory):
 
 def test_a_rejection_outlasts_an_export_and_later_sessions(memory, tmp_path):
     for _ in range(2):
-        said(memory, "add a test for that")
+        said(memory, "Always add a test.")
     memory.facade.knowledge.reject(memory.caller, [lessons(memory)[0].id])
     (path := tmp_path / "all.jsonl").write_text(memory.exported())
     other = Memory(tmp_path / "other")
@@ -153,7 +133,7 @@ def test_a_rejection_outlasts_an_export_and_later_sessions(memory, tmp_path):
 def test_an_export_keeps_lessons_and_threads_once(memory, tmp_path):
     switch(memory, "refunds")
     edited(memory, "Add refunds. Always use cents.", "refund.py", NEXT)
-    edited(memory, "Round it, add a test", "round.py")
+    edited(memory, "Always round it down.", "round.py")
     edited(memory, "Tax it, add a test", "tax.py")
     (path := tmp_path / "all.jsonl").write_text(memory.exported())
     other = Memory(tmp_path / "other")

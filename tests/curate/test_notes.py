@@ -7,6 +7,7 @@ import pytest
 
 from backtrail.base.errors import BadInput
 from backtrail.search.requests import FetchRequest
+from tests.support.stub_model import GOOD_ANSWER
 
 
 def fetched(memory, *ids):
@@ -124,7 +125,9 @@ def test_a_habit_from_a_web_page_waits(memory, model):
     assert "[unreviewed]" in memory.search("install").to_text()
 
 
-def test_upkeep_merges_duplicates_expires_calls_and_gives_the_space_back(memory):
+def test_upkeep_merges_duplicates_expires_calls_and_gives_the_space_back(memory, model):
+    memory.configure(**model.settings())
+    model.answers = [GOOD_ANSWER, GOOD_ANSWER, {"observations": []}]
     for _ in range(2):
         memory.session().turn()
     session = memory.session()
@@ -139,7 +142,7 @@ def test_upkeep_merges_duplicates_expires_calls_and_gives_the_space_back(memory)
     assert len(memory.records("tool")) == 306
     memory.clock.ahead = 120 * 86_400
     memory.tidy()
-    assert [len(fix.sources) for fix in memory.records("observation")] == [6]
+    assert [len(fix.sources) for fix in memory.records("observation")] == [10]
     assert len(memory.records("tool")) == 6
     assert len(memory.records("summary")) == 3
     assert memory.home.database.stat().st_size < size / 3

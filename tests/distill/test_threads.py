@@ -4,18 +4,7 @@ import pytest
 
 from backtrail.search.requests import TimelineRequest
 from tests.support.payloads import git
-from tests.support.sessions import edited, said, switch, threads
-
-
-def leave(memory, prompt, path, task):
-    """Do some work, and leave a task on the agent's list."""
-    session = memory.session()
-    session.prompt(prompt)
-    session.edit(path)
-    session.tool("TaskCreate", {"subject": task}, {"task": {"id": "1"}})
-    session.reply("Refunds work.")
-    session.end()
-    memory.distill()
+from tests.support.sessions import edited, leave, said, switch, threads
 
 
 @pytest.fixture

@@ -109,7 +109,7 @@ def worked(fronts, model):
 
 def test_the_start_line_says_what_was_recalled(worked):
     started = worked.session().start()
-    assert "recalled 1 record " in started.line
+    assert "recalled 2 records " in started.line
     assert "Mend the cart's total" in started.context
 
 

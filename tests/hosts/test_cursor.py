@@ -74,10 +74,11 @@ def test_with_the_plugin_too_all_is_stored_and_told_once(box):
     assert files_holding(box.home.path, "dev@example.com") == []
     assert "The agent said: The total now counts quantity." in box.session().start().context
 
+    box.cli("remember", "Count the quantity", "--when", '{"on": "error", "shows": "Error"}')
     other = {"conversation_id": "other", "tool_use_id": "other"}
     run_hooks(box, payload("session-start", box.repo, **other))
     (hint,) = run_hooks(box, payload("shell-failed", box.repo, **other))
-    assert "i.price * i.qty" in hint["additional_context"]
+    assert "Count the quantity" in hint["additional_context"]
 
 
 def test_the_plugin_alone_records_a_session_as_cursors(memory):

@@ -1,4 +1,6 @@
-from backtrail.recall.handover import handover
+import os
+
+import pytest
 
 
 def test_the_first_and_the_latest_instruction_survive_twenty_compactions(box):
@@ -29,13 +31,13 @@ def test_what_a_handover_holds_however_long_the_session(memory):
         session.edit(f"formats/{number}.py")
     session.bash("pytest", "E  KeyError: 'name'", fails=True)
     session.tool("TodoWrite", {"todos": [{"content": "Write the docs", "status": "pending"}]})
-    stored = session.prompt("go on")
+    session.prompt("go on")
     memory.distill()
-    with memory.parts.store.reading() as db:
-        told = handover(db, memory.parts.profile, stored.outcome).text
+    memory.configure(channel="beta")
+    told = memory.context(session, "compact")
     for part in (
         *("Build the importer", "never use an ORM", "Handle format 149", "I chose plain SQL"),
-        *("`pytest` last failed: KeyError", "Write the docs", "Changed 150 files"),
+        *("`pytest` last failed: E KeyError", "Write the docs", "Changed 150 files"),
     ):
         assert part in told
     assert len(told.encode("utf-16-le")) // 2 < 9500
@@ -53,3 +55,21 @@ def test_a_refusal_is_quoted_and_another_sessions_message_is_not(memory):
     session.id = "s1"
     context = memory.context(session, "compact")
     assert "Not into this interpreter" in context and "push to main" not in context
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_handed_over"),
+    [("quit", True), ("killed", True), ("replied", False), ("cleared", False), ("running", False)],
+)
+def test_the_next_session_gets_the_work_that_broke_off(memory, ending, is_handed_over):
+    session = memory.session(CLAUDE_PID=str(os.getpid() if ending == "running" else 2**22 + 1))
+    session.prompt("Port the billing service to Rust")
+    session.edit("billing.rs")
+    session.bash("cargo test", "error: 2 tests failed", fails=True)
+    if ending == "replied":
+        session.reply("Ported.")
+    if ending in ("quit", "replied", "cleared"):
+        session.end("clear" if ending == "cleared" else "other")
+    told = memory.context()
+    assert ("stopped in the middle of its work" in told) == is_handed_over
+    assert not is_handed_over or ("Port the billing" in told and "`cargo test` last failed" in told)

@@ -2,17 +2,17 @@
 
 import pytest
 
-from tests.support.sessions import edited, ran, said, switch
+from tests.support.sessions import leave, ran, said, switch
 
 
 @pytest.fixture
 def history(memory):
     memory.seconds_ago = 7 * 86_400
     switch(memory, "refunds")
-    edited(memory, "Add refunds, and add a test", "refund.py", "Next: handle partial refunds.")
+    leave(memory, "Add refunds, and add a test", "refund.py", "handle partial refunds")
     memory.seconds_ago = 0
     switch(memory, "main")
-    said(memory, "are there tests for the coupons?")
+    said(memory, "Always test the coupons.")
     for _ in range(3):
         ran(memory, "make test", "make lint")
     return memory
@@ -30,7 +30,7 @@ def history(memory):
             ["how do I run the tests?", "test command"],
             "Run the tests with `make test`. (3 sessions)",
         ),
-        (["what do I keep telling the agent?", "my preferences"], "Add tests with each fix"),
+        (["what do I keep telling the agent?", "my preferences"], "Always test the coupons."),
     ],
 )
 def test_in_one_line(history, questions, answer):
@@ -40,9 +40,7 @@ def test_in_one_line(history, questions, answer):
 
 
 def test_a_question_with_a_subject_is_an_ordinary_search(history):
-    assert "are there tests for the coupons?" in history.found(
-        "how do I run the tests for coupons?"
-    )
+    assert "Always test the coupons." in history.found("how do I run the tests for coupons?")
 
 
 def test_a_week_with_no_work_says_so(history):

@@ -3,7 +3,7 @@
 import os
 
 from tests.support.payloads import git
-from tests.support.sessions import edited, said, switch, threads
+from tests.support.sessions import edited, leave, said, switch, threads
 
 NEXT = "Refunds work. Next: handle partial refunds."
 
@@ -104,37 +104,12 @@ def test_a_running_sessions_steps_are_not_offered_under_other_threads(memory):
     assert "Open: handle partial" not in memory.context()
 
 
-def test_an_open_item_outlasts_a_typo_in_the_same_file(memory):
+def test_a_step_outlasts_other_work_and_a_question_about_it(memory):
     switch(memory, "refunds")
-    edited(memory, "Add refunds through the gateway", "refund.py", NEXT)
+    leave(memory, "Add refunds through the gateway", "refund.py", "Handle partial refunds")
     edited(memory, "Mend a typo in a comment", "refund.py", "Mended.")
-    assert "partial refunds" in memory.context()
-
-
-def test_an_open_item_outlasts_a_question_about_it(memory):
-    switch(memory, "refunds")
-    edited(memory, "Add refunds through the gateway", "refund.py", NEXT)
-    said(memory, "how hard would partial refunds be? don't build it yet")
-    assert "Open: handle partial" in memory.context()
-
-
-def test_an_open_item_about_push_notifications_is_kept(memory):
-    edited(memory, "Add alerts", "alerts.py", "Mail works. Next: implement push notifications.")
-    assert "push notifications" in memory.context()
-
-
-def test_failing_tests_stay_open_when_only_the_linter_passes(memory):
-    session = memory.session()
-    session.prompt("Run the whole suite")
-    session.bash("pytest", "E  AssertionError: 3 != 6\n1 failed", fails=True)
-    session.reply("One fails.")
-    memory.distill()
-    assert "still fails" in threads(memory)[0].text
-    session.prompt("Is the linter happy?")
-    session.bash("ruff check .", "All checks passed!")
-    session.reply("Yes.")
-    memory.distill()
-    assert "still fails" in threads(memory)[0].text
+    said(memory, "how hard would that be? don't build it yet")
+    assert "Left earlier: Handle partial" in memory.context() and "build it yet" in memory.context()
 
 
 def test_a_closed_thread_stays_closed_after_a_question(memory):

@@ -35,6 +35,8 @@ def test_every_row_of_every_table_is_kept(full, before):
     sql = "select name from sqlite_master where type = 'table' and name not like '%sqlite_%'"
     with full.facade.reading() as db:
         for (table,) in before.execute(f"{sql} and name not like 'records_fts%'").fetchall():
+            if table == "failures":  # It held only hashes, for hints that are gone.
+                continue
             then = before.execute(f"select * from {table}").fetchall()
             now = db.execute(f"select * from {RENAMED.get(table, table)}")
             assert then, table

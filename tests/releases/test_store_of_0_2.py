@@ -13,7 +13,10 @@ from tests.support.released import objects_in, open_full_store, unpacked
 
 RELEASE = "0.2.0"
 # Migrations set these right. They hold nothing that a user or an agent wrote.
-CORRECTED = {"transcripts.cursor"}
+CORRECTED = {
+    *("transcripts.cursor", "turns.is_studied", "turns.reading", "counters.value"),
+    *("records.standing", "records.topic", "records.change"),
+}
 
 
 @pytest.fixture
@@ -37,6 +40,8 @@ def test_every_row_of_every_table_is_kept(store, before):
     sql = "select name from sqlite_master where type = 'table' and name not like '%sqlite_%'"
     with store.facade.reading() as db:
         for (table,) in before.execute(f"{sql} and name not like 'records_fts%'").fetchall():
+            if table == "failures":  # It held only hashes, for hints that are gone.
+                continue
             names = (row[1] for row in before.execute(f"pragma table_info({table})"))
             kept = ", ".join(f'"{name}"' for name in names if f"{table}.{name}" not in CORRECTED)
             then = set(before.execute(f"select {kept} from {table}"))
@@ -51,7 +56,24 @@ def test_the_store_is_sound(store):
 
 def test_every_record_reads_as_it_did(store):
     for then, now in zip(objects_in("records.jsonl", RELEASE), contents(store), strict=True):
-        assert then.items() <= now.items()
+        if then["kind"] == "lesson" and now["standing"] == "retired":
+            then |= {"standing": "retired"}
+        assert then == {name: now[name] for name in then}
+
+
+def test_guessed_lessons_are_retired_unless_the_user_vouched_for_them(store):
+    store.distill()
+    told = {one.text: one.standing for one in store.records("lesson") if one.standing != "retired"}
+    assert told == {
+        "Always keep amounts in cents.": "inferred",  # It is only quoted now.
+        "Never use tabs.": "rejected",
+        "Always squash before merging.": "verified",  # It was pinned.
+        "Lint with `make lint`.": "verified",
+        "Run the tests with `uv run pytest`.": "inferred",
+        "Log with the order's id, not the customer's name.": "inferred",
+        "`pytest` failed with \"ModuleNotFoundError: No module named 'shop'\". "
+        "The retry `uv run pytest` worked.": "inferred",
+    }
 
 
 def test_what_an_agent_hid_can_still_be_restored(store):

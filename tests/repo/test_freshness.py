@@ -45,9 +45,9 @@ def test_attempts_on_the_way_to_a_fix_do_not_make_it_stale(memory):
         session.edit("cart.py", old, new)
     memory.distill(hurry=True)
     path.write_text("# elsewhere\n" + path.read_text())
-    assert "[" not in memory.search("cart.py", type="change").to_text()
+    assert "[" not in memory.search("cart.py", type="summary").to_text()
     path.write_text(ORIGINAL)
-    assert "[reverted]" in memory.search("cart.py", type="change").to_text()
+    assert "[reverted]" in memory.search("cart.py", type="summary").to_text()
 
 
 def test_a_stale_record_is_marked_everywhere_ranks_lower_and_is_not_hinted(memory):

@@ -76,10 +76,11 @@ def test_filters_apply_before_the_limit(memory, tmp_path):
     assert len(memory.found("webhook", project="*", limit=1000)) == 501
 
 
-def test_filters(memory):
+def test_filters(memory, model):
+    memory.configure(**model.settings())
     memory.session().turn()
     memory.distill()
-    today, fix = date.today(), "Fixed in cart.py: AssertionError: 3 != 6"
+    today, fix = date.today(), "Cart total ignored quantity"
     assert memory.found(type="bugfix") == memory.found(type="observations") == [fix]
     assert memory.found(type="observations", obs_type="decision") == []
     assert memory.found(type="tool", file=str(memory.repo / "cart.py")) == ["Edit cart.py"]

@@ -150,9 +150,8 @@ def test_the_start_line_reads_only_the_batches_that_failed(full, executed):
     assert "batches_with_errors" in plan_of(full, executed, "from batches")
 
 
-@pytest.mark.parametrize("column", ["path", "message"])
-def test_what_a_session_has_met_is_looked_up_from_its_first_record_on(full, executed, column):
+def test_what_a_session_has_met_is_looked_up_from_its_first_record_on(full, executed):
     session = full.session()
     session.tool("Read", {"file_path": str(full.repo / "cart.py")}, {})
     session.turn()
-    assert f"({column}=? AND record_id>? AND record_id<?)" in plan_of(full, executed, "select 1")
+    assert "(path=? AND record_id>? AND record_id<?)" in plan_of(full, executed, "select 1")

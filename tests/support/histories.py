@@ -88,7 +88,7 @@ class History:
         self.memory.distill()
 
     def freshness(self):
-        (record,) = self.memory.records("observation")
+        (record,) = self.memory.records("summary")
         return self.memory.parts.reader.record(record.id, Caller(str(self.repo))).freshness
 
     def play(self, steps):
@@ -176,7 +176,7 @@ STORIES = {
     "work commit delete": "gone",
     "work commit delete commit": "gone",
     FEATURE: "unknown",
-    f"{FEATURE} git:branch,-D,feature": "unknown",
+    f"{FEATURE} git:branch,-D,feature": "reverted",
     f"{FEATURE} far commit git:merge,--no-edit,feature": "current",
     f"{FEATURE} far commit {SQUASH} git:branch,-D,feature": "current",
     f"{FEATURE} above commit git:rebase,main,feature {MAIN} git:merge,feature": "current",

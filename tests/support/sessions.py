@@ -37,6 +37,17 @@ def edited(memory, prompt, path, reply="Done.", **env):
     return session
 
 
+def leave(memory, prompt, path, task):
+    """Do some work, and leave a task on the agent's list."""
+    session = memory.session()
+    session.prompt(prompt)
+    session.edit(path)
+    session.tool("TaskCreate", {"subject": task}, {"task": {"id": "1"}})
+    session.reply("Refunds work.")
+    session.end()
+    memory.distill()
+
+
 def switch(memory, branch):
     is_new = not git(memory.repo, "branch", "--list", branch)
     git(memory.repo, "switch", "-q", *(["-c"] if is_new else []), branch)

@@ -16,7 +16,7 @@ def test_jsonl_comes_back_whole_in_an_empty_store(fronts, cache):
     fronts.session().turn()
     fronts.cli("flush")
     fronts.cli("remember", "Mondays", "--pin", "--file", "cart.py")
-    fronts.cli("remember", "Tuesdays, see [[m6]]", "--supersedes", "m9")
+    fronts.cli("remember", "Tuesdays, see [[m6]]", "--supersedes", "m8")
     fronts.cli("export", "-o", fronts.folder / "all.jsonl")
     other = Fronts(fronts.folder / "other", cache)
     try:
@@ -62,7 +62,7 @@ def test_projects_are_listed_renamed_and_merged(fronts):
     fronts.cli("projects", "merge", "old-shop", "store", "--yes")
     fronts.session(elsewhere).prompt("Later")
     (only,) = fronts.cli("projects", "--json")
-    assert (only["name"], only["records"], len(only["folders"])) == ("store", 17, 2)
+    assert (only["name"], only["records"], len(only["folders"])) == ("store", 15, 2)
     assert "Older work" in fronts.cli("search", "older")
 
 

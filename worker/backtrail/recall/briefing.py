@@ -148,7 +148,8 @@ class Briefer:
         found = record_lists.recent_work(self._db, self._arrival.project.id, 5 * MOST_INDEXED)
         found.sort(key=lambda one: one.branch != (place.branch if place else None))
         if not found and not self._known.threads:  # An import may bring turns without sessions.
-            found = record_lists.recent_work(self._db, self._arrival.project.id, 5, "summary")
+            summaries = record_lists.recent_work(self._db, self._arrival.project.id, 5, "summary")
+            found = [summary for summary in summaries if summary.made_by != "rules"]
         up_to, listed = min(page.share_spent + page.share_of(INDEX_TOKENS), 1), 0
         for record in (one for one in found if not trust.commands_and_addresses(one.title)):
             if self._checker.check(record).freshness.state not in ("reverted", "gone"):

@@ -63,8 +63,9 @@ def _page(recipient: Recipient, section: str, found: list[Record]) -> Page | Non
         recipient.db, (stored.project.id, stored.event.place), FRESHNESS_SECONDS
     )
     for record in map(checker.check, found):
-        # The user's own note is told with its warning, and an agent's not against the code.
-        if len(page.ids) < MOST_TOLD and (record.origin == "user" or not record.freshness.warning):
+        # The user's own note still holds when its file has changed, and an agent's may not.
+        outlasts_changes = record.origin == "user" and record.freshness.state == "changed"
+        if len(page.ids) < MOST_TOLD and (outlasts_changes or not record.freshness.warning):
             is_too_long = estimate_tokens(line := whole_line(record)) > MOST_TOKENS - 60
             page.add(section, index_line(record) if is_too_long else line, [record.id])
     return page

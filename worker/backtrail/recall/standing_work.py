@@ -15,7 +15,7 @@ from backtrail.recall.rendering import index_line, one_line
 from backtrail.repo.branches import is_trunk
 from backtrail.repo.freshness import FreshnessChecker
 from backtrail.search.small_talk import is_real
-from backtrail.store import record_lists, records, sessions, threads, turns
+from backtrail.store import evidence, record_lists, records, sessions, threads, turns
 from backtrail.store.connection import Database
 from backtrail.store.sessions import Session
 
@@ -112,10 +112,9 @@ class Work:
         return bool(aside) and any(one.session_id in aside for one in self._summaries(thread)[-1:])
 
     def _describe(self, thread: Record, most_bytes: int) -> str:
-        fields, summaries = (
-            self.known.with_later_words(thread).thread or Thread(),
-            self._summaries(thread),
-        )
+        if self.arrival.cause != "compact":  # Then those would be another session's.
+            thread = self.known.with_later_words(thread)
+        fields, summaries = thread.thread or Thread(), self._summaries(thread)
         done = Thread(state=fields.state, dropped=fields.dropped, commits=fields.commits)
         is_ours = not self.is_set_aside(thread)
         where = f"Latest work on {thread.branch}" if thread.branch else "Latest work"
@@ -123,7 +122,8 @@ class Work:
             if self.arrival.place and self.arrival.place.branch == thread.branch:
                 where = "This branch"
             else:  # Its next steps are not this branch's.
-                done, is_ours = Thread(state=fields.state), False
+                state = fields.state if thread.made_by == "model" else ""  # A quote may have some.
+                done, is_ours = Thread(state=state), False
         work = last_work(summaries) if summaries else None
         if work and has_work(work) and self.checker.check(work).freshness.state == "reverted":
             # As likely, the user has committed them on a branch and come back.
@@ -153,7 +153,8 @@ class Work:
         branch = self.arrival.place.branch if self.arrival.place else None
         if not prompt or prompt.origin == "outside" or (branch and prompt.branch != branch):
             return
-        if (summary and threads.topic_holding(self._db, summary.id)) or not is_real(prompt.text):
+        is_filed = summary and threads.topic_holding(self._db, summary.id)
+        if is_filed or evidence.has_order(self._db, prompt.id) or not is_real(prompt.text):
             return
         for record, label in ((prompt, "Last request"), (reply, "The agent said")):
             if record and record.id not in page.ids:

@@ -24,6 +24,12 @@ def is_finished(place: Place, branch: str) -> bool:
     return False
 
 
+def is_deleted(place: Place, branch: str) -> bool:
+    """Return whether neither this repository nor a remote has it. This may raise GitFailed."""
+    names = (f"refs/heads/{branch}", f"refs/remotes/*/{branch}")
+    return place.in_git and not ask(place.worktree, "for-each-ref", "--count=1", *names)
+
+
 @functools.lru_cache(32)
 def _under_way(top: str, _stamp: object) -> set[str]:
     """Those with commits that no trunk has, and those that are checked out somewhere."""

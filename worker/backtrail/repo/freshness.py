@@ -13,7 +13,7 @@ from backtrail.base.system.paths import is_outside
 from backtrail.events.event import FileUse
 from backtrail.model import Freshness, Heading, Record
 from backtrail.privacy.redact import redact
-from backtrail.repo import git, signatures
+from backtrail.repo import branches, git, signatures
 from backtrail.repo.renames import current_path
 from backtrail.repo.signatures import Content
 from backtrail.store import projects, records
@@ -173,6 +173,7 @@ class _Examination:
             and branch
             and branch != self.place.branch
             and not self._came_here(use, signature)
+            and not branches.is_deleted(self.place, branch)
         ):
             return Freshness(
                 "unknown", f"made on branch {branch}, which is not merged here", branch

@@ -35,7 +35,7 @@ def said_since(db: Database, record: Record, until: float) -> list[str]:
         and +r.origin = 'user' and coalesce(+r.branch = ?, true) and {CURRENT}
         order by r.at limit 50"""
     later = records.select(db, where, [record.project_id, record.at, until, record.branch])
-    return [prompt.typed for prompt in later if prompt.typed]
+    return [prompt.typed for prompt in later if prompt.typed and not prompt.author]
 
 
 def on_branch(db: Database, project_id: int, branch: str) -> Record | None:

@@ -29,7 +29,8 @@ LEAST_SESSIONS = {"order": 1, "error": 2, "command": 3}
 TURNS_TRIED, CALLS_NEARBY = 8, 100
 
 _ORDER = re.compile(
-    r"(?i)(?:please,? )?(?:always|never(?! mind)|from now on|going forward),? \S+ \S"
+    r"(?i)(?:please,? )?(?:always|never|from now on|going forward),? "
+    r"(?!(?:mind|ran|did|had|saw|was|got|tried|used|tested)\b)\S+ \S"
 )
 # Words that were cut or hidden may have changed its sense.
 _HAS_A_GAP = re.compile(r"\[(?:private|redacted)\]|\S  \S| [.,]$")
@@ -152,7 +153,13 @@ def _order(prompt: Record) -> Occurrence | None:
     said = prompt.text
     if len(said) > LONGEST_ORDER or not _ORDER.match(said) or "?" in said or "\n" in said:
         return None
-    if prompt.role or prompt.typed != said or prompt.is_partial or _HAS_A_GAP.search(said):
+    if (
+        prompt.role
+        or prompt.author
+        or prompt.typed != said
+        or prompt.is_partial
+        or _HAS_A_GAP.search(said)
+    ):
         return None
     lesson = Lesson(quote=said, quoted_at=prompt.at, is_stated=True)
     topic = topic_of("order", said.casefold().rstrip(".!").split())

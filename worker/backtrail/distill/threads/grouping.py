@@ -17,7 +17,12 @@ MOST_TURNS, MOST_CANDIDATES = 500, 5
 def assign(db: Database, turn: Turn) -> None:
     """With the turns around it on the same branch: its stretch."""
     summaries = record_lists.of_session(db, turn.session_id, "summary", MOST_TURNS)
-    for _, group in groupby((s for s in summaries if not s.author), lambda s: s.branch):
+    # An order by itself is a lesson, and no piece of work.
+    orders = [
+        s for s in summaries if not s.files and s.sources and evidence.has_order(db, min(s.sources))
+    ]
+    work = (summary for summary in summaries if not summary.author and summary not in orders)
+    for _, group in groupby(work, lambda summary: summary.branch):
         stretch = list(group)
         if turn.id in {summary.turn_id for summary in stretch}:
             topic, ids = _topic(db, stretch, turn.is_headless), [s.id for s in stretch]

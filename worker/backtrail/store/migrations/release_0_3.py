@@ -36,9 +36,13 @@ def m025_retire_guessed_lessons(db: Database) -> None:
     guessed = """kind = 'lesson' and made_by = 'rules' and topic not like 'command:%'
         and standing != 'rejected' and not pinned"""
     is_an_order = "topic like 'order:%'"  # It called each of these the user's, unasked.
+    # Confirming a lesson changed it without storing it anew, so it is out of order with the rest.
+    is_confirmed = """superseded_by is null and stored_at < coalesce((select stored_at
+        from records o where o.change < records.change order by o.change desc limit 1), 0)"""
     is_edited = "superseded_by in (select id from records where kind = 'note')"
     rows = db.execute(f"""select id, topic, {is_an_order} from records where {guessed}
-        and ({is_an_order} or origin != 'user') and not coalesce({is_edited}, false)""")
+        and (origin != 'user' or {is_an_order} and not ({is_confirmed}))
+        and not coalesce({is_edited}, false)""")
     for record_id, topic, may_be_quoted in rows.fetchall():
         db.execute("update counters set value = value + 1 where name = 'change'")
         sql = """update records set standing = 'retired', topic = null,
