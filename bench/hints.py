@@ -36,10 +36,8 @@ def hook_cost() -> None:
     with machine() as box:
         fill_with_work(box, 10_000)
         box.start()
-        teacher, session = box.session(), box.session()
-        teacher.bash("pytest", error, fails=True)
-        teacher.edit("cart.py")
-        teacher.bash("pytest", "1 passed")
+        session = box.session()
+        box.cli("remember", "Load the fixtures", "--when", '{"on": "error", "shows": "KeyError"}')
         box.cli("remember", "Prices are in cents", "--file", "prices.py")
         calls = iter([writer.call(session) for _ in range(205)])
 
@@ -58,7 +56,7 @@ def hook_cost() -> None:
             lambda: hinted("PostToolUse", **read),
         )
     report("Tool hook with no hint to give", ratio(plain, bare), "2.0x")
-    report("Tool hook that gives an error hint", ratio(on_error, bare), "3x")
+    report("Tool hook that gives a reminder", ratio(on_error, bare), "3x")
     report("Tool hook that gives a file hint", ratio(on_file, bare), "3x")
 
 

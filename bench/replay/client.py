@@ -13,6 +13,13 @@ from backtrail.hosts.history import time_of
 from bench.replay.corpus import Row, Session
 
 _FIRES_NO_HOOK = ("<command-name>", "<local-command-", "<bash-", "Caveat: ", "[Request interrupted")
+_FROM_A_PROGRAM = (
+    "<task-notification",
+    "<teammate-message",
+    "<system-reminder",
+    "Stop hook feedback",
+)
+_NOT_A_PERSONS = ("isMeta", "isSidechain", "isCompactSummary")
 # Declined, interrupted or invalid: the call never ran.
 _NEVER_RAN = re.compile(
     r"The user doesn't want|Permission to use|\[Request interrupted"
@@ -136,6 +143,33 @@ class Client:
         talk = {name: row[name] for name in ("message", "content") if is_talk and name in row}
         old, new = (json.dumps(path)[1:-1] for path in (self._session.cwd, self._folder))
         return dict(json.loads(json.dumps(row).replace(old, new))) | talk
+
+
+def is_a_prompt(row: Row) -> bool:
+    """Return whether the row begins a turn with a message that a person sent."""
+    if row.get("type") != "user" or any(map(row.get, _NOT_A_PERSONS)):
+        return False
+    texts = [block["text"].lstrip() for block in _blocks(row) if block.get("text")]
+    return any(not text.startswith((*_FIRES_NO_HOOK, *_FROM_A_PROGRAM)) for text in texts)
+
+
+def typed_in(session: Session) -> Iterator[str]:
+    """Yield what the person sent: prompts, also queued ones, reasons for declining, and answers."""
+    for row in session.rows:
+        if is_a_prompt(row):
+            yield from (_as_typed(block.get("text") or "") for block in _blocks(row))
+        queued = row.get("content") or (row.get("attachment") or {}).get("prompt")
+        if row.get("type") in ("queue-operation", "attachment") and queued:
+            text = (
+                queued if isinstance(queued, str) else " ".join(b.get("text", "") for b in queued)
+            )
+            yield "" if text.lstrip().startswith(("{", *_FROM_A_PROGRAM)) else text
+        for result in (b for b in _blocks(row) if b.get("type") == "tool_result"):
+            said = result.get("content")
+            if isinstance(said, str) and (
+                _NEVER_RAN.match(said) or "answered your questions" in said
+            ):
+                yield said
 
 
 def _blocks(row: Row) -> list[Row]:

@@ -30,11 +30,6 @@ class Labels:
         ].strip()
 
 
-def states(text: str, keywords: list[list[str]]) -> bool:
-    """It has a word of each group."""
-    return all(any(word.lower() in text.lower() for word in group) for group in keywords)
-
-
 def holds(text: str, words: str) -> bool:
     """A transcript writes the user's answers as "question"="answer", and a record need not."""
     return all(part.strip('".') in text for part in re.split(r'"="|", "', words))

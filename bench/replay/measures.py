@@ -1,19 +1,19 @@
 """What can be counted without a judge. Each measure is a number, or a pair of hits and tries."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from backtrail.distill.turns.prompt import build_request
-from backtrail.distill.turns.related import with_related
-from backtrail.distill.turns.work import load_work
+from backtrail.distill.turns.batches import load_work
+from backtrail.distill.turns.by_model import build_request, related_records
 from backtrail.memory.facade import Memory
-from backtrail.model import VERBATIM_KINDS, Record, estimate_tokens
+from backtrail.model import VERBATIM_KINDS, Record
 from backtrail.store import batches, dumping
-from bench.replay.corpus import Row
-from bench.replay.labels import Labels, collapsed, holds, states
+from bench.replay.client import typed_in
+from bench.replay.corpus import Session
+from bench.replay.labels import Labels, collapsed, holds
 from bench.replay.playing import Told
 
 Measures = Iterator[tuple[str, Any]]
@@ -24,87 +24,116 @@ def share(outcomes: Iterable[object]) -> tuple[int, int]:
     return sum(hits), len(hits)
 
 
+def every_record(memory: Memory) -> dict[int, Record]:
+    with memory.parts.store.reading() as db:
+        return {record.id: record for record in dumping.by_id(db, None)}
+
+
 @dataclass
 class Run:
     memory: Memory
+    sessions: list[Session]
     told: list[Told]
     labels: Labels
-    call_times: dict[str, float]
 
     def measures(self) -> dict[str, Any]:
-        parts = (self._volume, self._failures, self._stored, self._model_input)
+        self.records = every_record(self.memory)
+        parts = (self._volume, self._stored, self._speakers, self._threads, self._model_input)
         found = (pair for part in parts for pair in part())
         return {name: value for name, value in found if value != (0, 0)}
-
-    @cached_property
-    def records(self) -> dict[int, Record]:
-        with self.memory.reading() as db:
-            return {record.id: record for record in dumping.by_id(db, None)}
 
     def _volume(self) -> Measures:
         yield "Records", len(self.records)
         for reason, number in sorted(Counter(one.reason for one in self.told).items()):
-            tokens = sum(estimate_tokens(one.text) for one in self.told if one.reason == reason)
+            tokens = sum(one.tokens for one in self.told if one.reason == reason)
             yield f"Told for {reason}: times", number
             yield f"Told for {reason}: tokens on average", tokens // number
-
-    def _failures(self) -> Measures:
-        repeats = [
-            f for f in self.labels.lines("failures") if f["cured_by"] and self.labels.was_played(f)
-        ]
-        yield "Repeated failures whose cure was told", share(map(self._was_told_cure, repeats))
-        for kind in sorted({failure["kind"] for failure in repeats}):
-            of_kind = (failure for failure in repeats if failure["kind"] == kind)
-            yield f"  of kind {kind}", share(map(self._was_told_cure, of_kind))
-
-    def _was_told_cure(self, failure: Row) -> bool:
-        """By a hint on that call or earlier in its session, or by one line of its briefing."""
-        at, texts = self.call_times.get(failure["call"], 0), []
-        for one in (t for t in self.told if t.session == failure["session"] and t.at <= at):
-            texts += one.text.split("\n") if one.reason == "start" else [one.text]
-        cures = [failure, *failure.get("also", ())]
-        return any(states(text, cure["keywords"]) for text in texts for cure in cures)
 
     def _stored(self) -> Measures:
         texts = defaultdict(list)
         for record in self.records.values():
             if record.kind in VERBATIM_KINDS:
                 texts[record.session].append(collapsed(record.text))
-        places = [
-            place for one in self.labels.lines("questions") for place in one.get("evidence", ())
-        ]
-        places += [place for one in self.labels.lines("instructions") for place in one["said"]]
+        questions = self.labels.lines("questions")
+        places = (place for one in questions for place in one.get("evidence", ()))
+        are_stored = (
+            any(holds(text, words) for text in texts[place["session"]])
+            for place in filter(self.labels.was_played, places)
+            if (words := self.labels.words_at(place))
+        )
+        yield "Labelled evidence whose words are stored", share(are_stored)
+
+    def _speakers(self) -> Measures:
+        """The transcripts are read here apart from the product. Only letters are compared."""
+        typed = _letters(" ".join(text for one in self.sessions for text in typed_in(one)))
+
+        def was_typed(text: str) -> bool:
+            pieces = re.split(r"…|\[redacted\]|\[private\]|\[[\d,]+ characters cut\]|\n", text)
+            return all(_letters(piece) in typed for piece in pieces)
+
+        stored = [r.typed for r in self.records.values() if r.origin == "user" and r.typed]
         yield (
-            "Labelled evidence and instructions whose words are stored",
-            share(
-                any(holds(text, words) for text in texts[place["session"]])
-                for place in filter(self.labels.was_played, places)
-                if (words := self.labels.words_at(place))
-            ),
+            "Messages stored as the user's that they did not send",
+            share(not was_typed(text) for text in stored),
+        )
+        quotes = [r.lesson.quote for r in self.records.values() if r.lesson and not r.lesson.file]
+        quotes += [
+            r.summary.request for r in self.records.values() if r.summary and r.made_by == "rules"
+        ]
+        quotes += [r.thread.the_user_then_said for r in self.records.values() if r.thread]
+        quotes += [
+            q
+            for one in self.told
+            for q in re.findall(r'(?i)user (?:then )?said[^:"\n]*: "(.*)"', one.text)
+        ]
+        quotes = [quote.replace("&lt;", "") for quote in quotes if quote]
+        yield (
+            "Quotations of the user that they did not type",
+            share(not was_typed(q) for q in quotes),
         )
 
+    def _threads(self) -> Measures:
+        """A briefing's first thread must have had its latest turn in the same labelled thread."""
+        labels = {line["session"]: line for line in self.labels.lines("threads")}
+        briefings = {one.session: one for one in self.told if one.cause == "startup"}
+
+        def opens_with(briefing: Told) -> str | None:
+            for record in (self.records[i] for i in briefing.ids if i in self.records):
+                turns = [self.records[i] for i in record.sources] if record.thread else [record]
+                if earlier := [turn for turn in turns if turn.session and turn.at <= briefing.at]:
+                    return labels[max(earlier, key=lambda turn: turn.at).session]["thread"]
+            return None
+
+        continuing = (
+            one for one in labels.values() if one["continues"] and one["session"] in briefings
+        )
+        are_right = (opens_with(briefings[one["session"]]) == one["thread"] for one in continuing)
+        yield "Continued threads whose briefing opens with theirs", share(are_right)
+
     def _model_input(self) -> Measures:
-        """What a model would be sent, whether or not there was one."""
-        with self.memory.reading() as db:
+        """This is what a model would be sent for the summaries, whether or not there was one."""
+        with self.memory.parts.store.reading() as db:
             every = batches.get(db, [row[0] for row in db.execute("select id from batches")])
-            works = [with_related(db, load_work(db, batch)) for batch in every]
-        tokens = [build_request(work, "").tokens for work in works if work.is_worth_a_model]
-        turns = len({batch.turn_id for batch in every})
-        yield "Turns", turns
-        yield "Model requests", len(tokens)
-        yield "Model input for a turn, in tokens", sum(tokens) // max(turns, 1)
+            works = [work for batch in every if (work := load_work(db, batch)).is_worth_a_model]
+            for work in works:
+                work.related = related_records(db, work)
+        yield "Turns", len({batch.turn_id for batch in every})
+        yield (
+            "Model input for summaries, in tokens",
+            sum(build_request(w, "").tokens for w in works),
+        )
 
 
 def against_import(live: Memory, imported: Memory) -> Measures:
     def verbatim(memory: Memory) -> dict[str, tuple[object, ...]]:
-        with memory.reading() as db:
-            records = (r for r in dumping.by_id(db, None) if r.kind in VERBATIM_KINDS)
-            return {r.uid: (r.kind, r.origin, r.title, r.text, r.failed) for r in records}
+        records = (r for r in every_record(memory).values() if r.kind in VERBATIM_KINDS)
+        return {r.uid: (r.kind, r.origin, r.title, r.text, r.failed) for r in records}
 
     heard, read = verbatim(live), verbatim(imported)
     yield "Records only captured live", len(heard.keys() - read.keys())
     yield "Records only imported", len(read.keys() - heard.keys())
-    yield (
-        "Records that differ",
-        share(heard[uid] != read[uid] for uid in heard.keys() & read.keys()),
-    )
+    yield "Records that differ", share(heard[u] != read[u] for u in heard.keys() & read.keys())
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text)

@@ -4,7 +4,8 @@ import heapq
 import json
 import logging
 import uuid
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from bench.replay.client import Client, Step
 from bench.replay.corpus import Session
 
 # The address is never asked, since the transport answers from files.
-_WITH_A_MODEL = {
+WITH_A_MODEL = {
     "provider": "openai",
     "base_url": "http://127.0.0.1:9",
     "daily_token_budget": 10**12,
@@ -41,9 +42,10 @@ class Told:
     reason: str
     event: str
     cause: str | None  # of a start
-    call: str | None
-    turn: str | None
-    trigger: str
+    request: str  # This is the session's latest prompt.
+    file: str
+    ids: list[int]
+    tokens: int
     text: str
 
 
@@ -65,62 +67,77 @@ class Player:
     memory: Memory
     checkout: Checkout
     transcripts: Path
-    model_from: float = float("inf")
+    _requests: dict[str, str] = field(default_factory=dict)  # This has each session's latest.
+    _last_told: int = 0
+
+    def write_transcripts(self, sessions: list[Session]) -> None:
+        """Leave the transcripts and the checkout as those sessions did, with no hook run."""
+        self.transcripts.mkdir(exist_ok=True)
+        for session in sessions:
+            for step in Client(session, self.checkout.folder, self._transcript(session)).steps():
+                self._append(step)
+                self.memory.clock.at = max(self.memory.clock.at, step.at)
+        self.checkout.follow(step.session, step.branch)
 
     def play(self, sessions: list[Session]) -> list[Told]:
         """In the order of time, so that of two sessions that overlap neither sees the future."""
-        self.transcripts.mkdir()
+        self.transcripts.mkdir(exist_ok=True)
         failing = FailOnError(logging.ERROR)
         logging.getLogger("backtrail").addHandler(failing)
         try:
             clients = (Client(one, self.checkout.folder, self._transcript(one)) for one in sessions)
             steps = heapq.merge(*(client.steps() for client in clients), key=lambda step: step.at)
-            return list(filter(None, map(self._take, steps)))
+            return [told for step in steps for told in self._take(step)]
         finally:
             logging.getLogger("backtrail").removeHandler(failing)
 
-    def _take(self, step: Step) -> Told | None:
+    def _take(self, step: Step) -> Iterator[Told]:
         memory, payload = self.memory, step.payload
-        event = payload["hook_event_name"]
         self._prepare(step)
         env = {"CLAUDE_PROJECT_DIR": str(self.checkout.folder), "CLAUDE_CODE_ENTRYPOINT": "cli"}
-        answer = memory.answer(Envelope(uuid.uuid4().hex, step.at, env), payload)
+        memory.answer(Envelope(uuid.uuid4().hex, step.at, env), payload)
+        if "prompt" in payload:
+            self._requests[step.session.id] = payload["prompt"][:800]
+        with memory.parts.store.reading() as db:
+            sql = "select id, reason, record_ids, tokens, text from injections where id > ?"
+            entries = db.execute(sql, [self._last_told]).fetchall()
+        file = str(payload.get("tool_input", {}).get("file_path", ""))
+        for self._last_told, reason, ids, tokens, text in entries:
+            yield Told(
+                *(
+                    step.session.id,
+                    step.at,
+                    reason,
+                    payload["hook_event_name"],
+                    payload.get("source"),
+                ),
+                *(
+                    self._requests.get(step.session.id, ""),
+                    file.removeprefix(f"{self.checkout.folder}/"),
+                ),
+                *(json.loads(ids), tokens, text),
+            )
         if "tool_name" not in payload:
-            self._catch_up()
-        if not answer.reason or not answer.outcome:
-            return None
-        entry = answer.outcome.event.entry
-        call, turn = payload.get("tool_use_id"), payload.get("prompt_id")
-        trigger, cause = entry.text if entry else "", payload.get("source")
-        return Told(
-            step.session.id,
-            step.at,
-            answer.reason,
-            event,
-            cause,
-            call,
-            turn,
-            trigger,
-            answer.context,
-        )
+            self.catch_up()
 
     def _prepare(self, step: Step) -> None:
         self.memory.clock.at = step.at
-        if step.at >= self.model_from and self.memory.settings.current.provider == "none":
-            self.memory.settings.change(_WITH_A_MODEL)
         self.checkout.follow(step.session, step.branch)
-        with self._transcript(step.session).open("a") as file:
-            file.writelines(json.dumps(row) + "\n" for row in step.rows)
+        self._append(step)
         response: Any = step.payload.get("tool_response")
         if step.payload.get("tool_name") in ("Edit", "Write") and isinstance(response, dict):
             self.checkout.apply(step.payload["tool_input"], response)
         if step.payload["hook_event_name"] == "SessionStart":
-            self._catch_up()  # as the worker would have, since the last session
+            self.catch_up()  # as the worker would have, since the last session
 
-    def _catch_up(self) -> None:
+    def catch_up(self) -> None:
         self.memory.background.distill_now()
         if self.memory.settings.current.vectors:
             self.memory.background.index_now()
+
+    def _append(self, step: Step) -> None:
+        with self._transcript(step.session).open("a") as file:
+            file.writelines(json.dumps(row) + "\n" for row in step.rows)
 
     def _transcript(self, session: Session) -> Path:
         return self.transcripts / f"{session.id}.jsonl"

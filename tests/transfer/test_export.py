@@ -23,7 +23,7 @@ def test_jsonl_comes_back_whole_in_an_empty_store(fronts, cache):
         other.cli("remember", "to shift the ids", "--project", "*")
         other.cli("import", fronts.folder / "all.jsonl")
         assert other.cli("export", "--project", "shop") == (fronts.folder / "all.jsonl").read_text()
-        (note,) = other.cli("show", 11, "--json")
+        (note,) = other.cli("show", 10, "--json")
         assert (note["text"], note["links"], note["pinned"]) == ("Tuesdays, see [[m7]]", [7], True)
     finally:
         other.close()

@@ -23,6 +23,8 @@ LONGEST_PASSAGE, LONGEST_MESSAGE, LONGEST_PASTE = 30_000, 900, 100
 REPLY_AFTER_WORK, REPLY_IN_TALK = 160, 700
 MOST_FILES, MOST_COMMANDS = 5, 4
 
+_CHORES = {"mkdir", "cp", "mv", "rm", "touch", "git add"}
+
 
 @dataclass
 class Passage:
@@ -119,4 +121,4 @@ def _routine_commands(db: Database, project_id: int) -> set[str]:
     for run in map(activity.run_of, lessons.latest_commands(db, project_id)):
         for step in run.working if run else ():
             ran_in[activity.name_of(step)].add(run and run.record.session_id)
-    return {name for name, session_ids in ran_in.items() if len(session_ids) > 1}
+    return {name for name, session_ids in ran_in.items() if len(session_ids) > 1} - _CHORES
