@@ -42,7 +42,7 @@ class Told:
     reason: str
     event: str
     cause: str | None  # of a start
-    request: str  # This is the session's latest prompt.
+    request: str  # These are the session's latest three prompts.
     file: str
     ids: list[int]
     tokens: int
@@ -67,7 +67,7 @@ class Player:
     memory: Memory
     checkout: Checkout
     transcripts: Path
-    _requests: dict[str, str] = field(default_factory=dict)  # This has each session's latest.
+    _requests: dict[str, list[str]] = field(default_factory=dict)
     _last_told: int = 0
 
     def write_transcripts(self, sessions: list[Session]) -> None:
@@ -97,7 +97,8 @@ class Player:
         env = {"CLAUDE_PROJECT_DIR": str(self.checkout.folder), "CLAUDE_CODE_ENTRYPOINT": "cli"}
         memory.answer(Envelope(uuid.uuid4().hex, step.at, env), payload)
         if "prompt" in payload:
-            self._requests[step.session.id] = payload["prompt"][:800]
+            earlier = self._requests.get(step.session.id, [])
+            self._requests[step.session.id] = [*earlier[-2:], payload["prompt"][:600]]
         with memory.parts.store.reading() as db:
             sql = "select id, reason, record_ids, tokens, text from injections where id > ?"
             entries = db.execute(sql, [self._last_told]).fetchall()
@@ -112,7 +113,7 @@ class Player:
                     payload.get("source"),
                 ),
                 *(
-                    self._requests.get(step.session.id, ""),
+                    "\n---\n".join(self._requests.get(step.session.id, [])),
                     file.removeprefix(f"{self.checkout.folder}/"),
                 ),
                 *(json.loads(ids), tokens, text),

@@ -30,13 +30,13 @@ Append a line for each case to verdicts.jsonl:
 """
 DECISIONS = """\
 Each line of cases.jsonl is a decision that a memory told a coding agent, with the developer's
-request at that moment, the file that the agent had just opened if any, and the messages that the
-decision cites.
+latest requests (the last is the current one), the file that the agent had just opened if any, and
+the messages that the decision cites.
 
 Append a line for each case to verdicts.jsonl:
 {"key": "...", "bears": true, "wrong": false}
 
-- bears: an agent doing that request should know it, since the work could touch what was decided.
+- bears: an agent doing that work should know it, since the work could touch what was decided.
 - wrong: it goes against the messages that it cites, or they show no such decision.
 """
 

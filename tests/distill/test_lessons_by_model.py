@@ -40,7 +40,7 @@ def test_a_correction_is_told_by_its_trigger_until_a_second_session_confirms_it(
     tentative = teach(CENTS, when=ON_PYTHON)
     session = memory.session()
     assert CENTS not in memory.context(session)
-    assert f"{CENTS} (the user said on" in session.edit("tax.py").context
+    assert f"{CENTS} (said once)" in session.edit("tax.py").context
     said(memory, "that discount is a float again")
     teach(action="confirm", lesson=tentative)
     assert f"{CENTS} (2 sessions)" in memory.context()

@@ -17,7 +17,7 @@ class Teacher:
             if "<lessons>\n" not in asked.text:
                 return {"goal": ""}
             self.shown, _, self.log = asked.text.rpartition("<lessons>")[2].partition("<log>")
-            messages = dict(re.findall(r"(?m)^(m\d+) (.*)", self.log))
+            messages = dict(re.findall(r"(?m)^(m\d+) (.+?)(?: \(Pasted: .*)?$", self.log))
             change = {"action": "add", "type": "preference", "text": text}
             change |= {"sources": [*messages], "quote": [*messages.values()][-1]}
             return {"changes": [change | {"lesson": lesson and lesson.citation} | fields]}

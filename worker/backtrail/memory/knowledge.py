@@ -134,7 +134,7 @@ class Knowledge:
         with self._reading() as db:
             messages, requests, tokens = by_model.price(db, self._unread(db, project))
         files = self._unread_files(caller, project)
-        tokens += sum(file.request.tokens for file in files)
+        tokens += sum(file.request([]).tokens for file in files)
         return Price(messages, requests + len(files), tokens, [file.name for file in files])
 
     def learn(self, caller: Caller, project: Project | None) -> None:

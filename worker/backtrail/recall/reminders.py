@@ -5,13 +5,13 @@ from backtrail.model import Record
 from backtrail.recall.known import Known
 from backtrail.recall.page import Page, short_page
 from backtrail.recall.recipient import Recipient
-from backtrail.recall.rendering import lesson_line
+from backtrail.recall.rendering import lesson_line, reminder_line
 from backtrail.repo.profile import Profile
 from backtrail.store import lessons, sessions, wrong_hints
 from backtrail.store.connection import Database
 
 MOST_TOKENS = 500
-REMINDER, NEW = "A lesson that applies now:", "The user has just asked for this in another session:"
+REMINDER, NEW = "Remember:", "The user has just asked for this in another session:"
 
 
 class TriggeredLessons:
@@ -48,7 +48,7 @@ def reminders(recipient: Recipient, record: Record, triggered: TriggeredLessons)
     due = [one for one in fired if one.id not in recipient.ids_told("reminder", "hold")]
     for lesson in triggered.still_holding(recipient, due):
         if not wrong_hints.among(db, [lesson.id]):
-            page.add(REMINDER, lesson_line(lesson, 1200), [lesson.id])
+            page.add(REMINDER, reminder_line(lesson), [lesson.id])
     return page
 
 

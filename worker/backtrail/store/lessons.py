@@ -101,6 +101,12 @@ def latest_commands(db: Database, project_id: int, word: str = "") -> list[Recor
     return records.select(db, where, [project_id, word])
 
 
+def prompts_with(db: Database, project_id: int, word: str) -> list[Record]:
+    where = f"""r.kind = 'prompt' and r.project_id = ? and instr(r.text, ?) and {CURRENT}
+        and r.author is null order by r.at desc limit 200"""
+    return records.select(db, where, [project_id, word])
+
+
 def citing(db: Database, source_ids: list[int]) -> list[Record]:
     where = f"""r.id in (select record_id from record_sources where source_id {AMONG})
         and +r.kind = 'lesson' and {CURRENT}"""

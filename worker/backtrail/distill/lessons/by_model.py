@@ -22,7 +22,7 @@ from backtrail.store.studies import Reading, Turn
 
 PROMPT_VERSION = 3  # Raise it with any change that would change the answers.
 ENOUGH_TURNS = 30  # A session that is still under way is read after so many.
-MOST_IN_FORCE, MOST_TENTATIVE, MOST_REJECTED = 40, 30, 15
+MOST_IN_FORCE, MOST_TENTATIVE, MOST_REJECTED = 50, 50, 15
 DECISIONS_FOR_A_SESSION, MOST_DECISIONS = 4, 20
 # A price allows this much for the lessons of a project that has some history.
 USUAL_LESSON_TOKENS = 1200
@@ -48,7 +48,7 @@ class LessonJob(OccasionalJob):
         is_old = passage.turns[-1].seen_at < self._store.clock.now() - CATCH_UP_SECONDS
         answer: changes.Changes | None = changes.Changes()
         try:
-            if passage.messages:
+            if any(message.typed for message in passage.messages):
                 answer = self._ask(_request(passage, shown, is_old), changes.Changes)
         except NotAsked:
             return False
@@ -100,6 +100,7 @@ def _lessons_shown(db: Database, passage: Passage) -> list[Record]:
     notes = records.get(
         db, [h.id for h in record_lists.newest_of_kind(db, project_id, "note", 100)]
     )
+    known += lessons.unapproved(db, project_id)
     known += [note for note in notes if not note.standing and note.type == "preference"]
     known = [one for one in known if not one.author and not (one.lesson and one.lesson.file)]
     known = [one for one in known if one.made_by != "rules" or one.type == "preference"]
@@ -154,6 +155,8 @@ def _line(lesson: Record) -> str:
         lesson.when and f"on {lesson.when.on}",
     ]
     said = (
-        headline(lesson.content, 1500) if lesson.type == "decision" else headline(lesson.text, 300)
+        headline(lesson.content, 1500)
+        if lesson.type == "decision"
+        else headline(lesson.text, 300 if lesson.type == "procedure" else 160)
     )
     return f"{lesson.citation} ({', '.join(map(str, filter(None, marks)))}) {said}"

@@ -6,7 +6,7 @@ Nothing here words what the user wants, or explains a fix.
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 
 from backtrail import activity
@@ -17,12 +17,12 @@ from backtrail.base.system.paths import is_outside
 from backtrail.base.text import headline
 from backtrail.base.words import likeness, words_in
 from backtrail.distill.lessons.saving import MOST_SESSIONS, current_of, retire, save
-from backtrail.model import IN_FORCE, Lesson, Record, Standing, Trigger
+from backtrail.model import Lesson, Record, Standing, Trigger
 from backtrail.store import evidence, lessons, records
 from backtrail.store.connection import Database
 from backtrail.store.evidence import Piece, topic_of
 
-LONGEST_ORDER, LONGEST_COMMAND = 200, 140
+LONGEST_ORDER, LONGEST_COMMAND, LONGEST_EXAMPLE = 200, 140, 100
 NEXT_TRIES = 3  # A retry is one of the next so many commands.
 LEAST_SESSIONS = {"order": 1, "error": 2, "command": 3}
 # A lesson takes its words from the newest turn that shows it, among so many.
@@ -111,8 +111,9 @@ def _build(db: Database, topic: str, pieces: list[Piece], old: Record | None) ->
         if old and old.origin != "user":
             retire(db, old)
         return
-    # What the user has confirmed keeps its words, since a later example may be worse.
-    is_confirmed = old and old.origin == "user" and old.type == "pitfall"
+    if old and old.type == "pitfall" and old.lesson:  # One example is as good as another.
+        example = tuple(records.get(db, old.sources))
+        found = replace(found, text=old.text, lesson=old.lesson, sources=example)
     latest = sorted(latest, key=lambda piece: piece.at)[-MOST_SESSIONS:]
     lesson = Record(
         kind="lesson",
@@ -129,10 +130,7 @@ def _build(db: Database, topic: str, pieces: list[Piece], old: Record | None) ->
         topic=topic,
         sessions=len(latest),
     )
-    if not is_confirmed and not (
-        old and old.standing in IN_FORCE and found.standing == "tentative"
-    ):
-        save(db, lesson, old)
+    save(db, lesson, old)
 
 
 def _newest_occurrence(db: Database, topic: str, pieces: list[Piece]) -> Occurrence | None:
@@ -206,7 +204,7 @@ def _pitfall(failure: Run, later: list[Record]) -> Occurrence | None:
         return None
     for retry in islice(runs, NEXT_TRIES):
         if retry.passed and shows not in retry.call.output and (pair := _retried(failure, retry)):
-            before, after = (headline(step.text, LONGEST_COMMAND) for step in pair)
+            before, after = (headline(step.text, LONGEST_EXAMPLE) for step in pair)
             error = headline(failure.error, 120)
             text = f'`{before}` failed with "{error}". The retry `{after}` worked.'
             added = set(_words_of(retry)) - set(_words_of(failure))

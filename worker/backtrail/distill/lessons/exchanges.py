@@ -18,7 +18,7 @@ from backtrail.store.connection import Database
 from backtrail.store.studies import Turn
 
 # These count characters.
-LONGEST_PASSAGE, LONGEST_MESSAGE, LONGEST_PASTE = 30_000, 900, 100
+LONGEST_PASSAGE, LONGEST_MESSAGE, LONGEST_PASTE = 20_000, 900, 160
 # Where the two only talked, the reply may hold the terms that the user then agrees to.
 REPLY_AFTER_WORK, REPLY_IN_TALK = 160, 700
 MOST_FILES, MOST_COMMANDS = 5, 4
@@ -50,7 +50,7 @@ def passages(db: Database, unread: list[Turn]) -> Iterator[Passage]:
         for turn in (turn for own in by_session.values() for turn in own):
             is_new_session = not passage.turns or passage.turns[-1].session_id != turn.session_id
             # A session is cut in two only if it is very long.
-            if len(passage.log) > LONGEST_PASSAGE * (1 if is_new_session else 1.5):
+            if len(passage.log) > LONGEST_PASSAGE * (1 if is_new_session else 2):
                 yield passage
                 passage, is_new_session = Passage(), True
             _add_turn(db, passage, turn, routine, is_new_session)
@@ -72,15 +72,14 @@ def _add_turn(
             continue
         # Without the private part, "Never commit <private>…</private>" means something else.
         for prompt in (one for one in group if not one.is_partial):
-            if prompt.typed:
-                passage.messages.append(prompt)
             if prompt.typed or prompt.origin == "user":
+                passage.messages.append(prompt)
                 passage.lines.append(_users_line(prompt))
 
 
 def _users_line(prompt: Record) -> str:
     if not prompt.typed:
-        return f"(The developer pasted: {headline(prompt.text, LONGEST_PASTE)})"
+        return f"{prompt.citation} (Pasted: {headline(prompt.text, LONGEST_PASTE)})"
     said = " ".join(ends(prompt.typed, LONGEST_MESSAGE).split())
     if prompt.role == "answer":
         pairs = talk.decisions_in(prompt.text)
@@ -89,7 +88,8 @@ def _users_line(prompt: Record) -> str:
     elif prompt.role:
         said += f" {headline(prompt.text[prompt.text.rfind(DECLINED) :], 140)}"
     elif len(prompt.text) > len(prompt.typed) + LONGEST_PASTE:
-        said += " (with pasted text)"
+        pasted = next((line for line in prompt.text.split("\n") if line not in prompt.typed), "")
+        said += f" (Pasted: {headline(pasted, LONGEST_PASTE // 2)})"
     return f"{prompt.citation} {said}"
 
 

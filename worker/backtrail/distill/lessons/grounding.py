@@ -63,22 +63,30 @@ def is_vouched_for(db: Database, lesson: Record, sources: list[Record]) -> bool:
     It must have a word of the user's, and no command or address but one that the user typed or
     that worked in two sessions.
     """
-    typed = " ".join(" ".join(source.typed for source in sources).split())
-    said = {word[:4] for source in sources for word in telling_words_in(source.text)}
+    said = {
+        word[:4]
+        for source in sources
+        for word in telling_words_in(source.text if source.typed else "")
+    }
     if not said & {word[:4] for word in telling_words_in(lesson.content)}:
         return False
     to_run = [lesson.when.unless_ran] if lesson.when and lesson.when.unless_ran else []
     for named in [*trust.commands_and_addresses(lesson.content), *to_run]:
-        fixed = [" ".join(part.split()) for part in _PLACEHOLDER.split(re.sub("['\"]", "", named))]
+        fixed = [" ".join(part.split()) for part in _PLACEHOLDER.split(_unquoted(named))]
         pattern = re.compile(".{0,80}".join(map(re.escape, fixed)))
-        if not pattern.search(re.sub("['\"]", "", typed)):
-            word = max(" ".join(fixed).split(), key=len, default="")
+        word = max(" ".join(fixed).split(), key=len, default="")
+        prompts = [*sources, *lessons.prompts_with(db, lesson.project_id or 0, word)]
+        if not any(pattern.search(_unquoted(prompt.typed)) for prompt in prompts):
             calls = lessons.latest_commands(db, lesson.project_id or 0, word)
             runs = (run for run in map(activity.run_of, calls) if run)
-            ran = (run for run in runs if pattern.search(re.sub("['\"]", "", run.call.command)))
+            ran = (run for run in runs if pattern.search(_unquoted(run.call.command)))
             if len({run.record.session_id for run in ran}) < 2:
                 return False
     return True
+
+
+def _unquoted(text: str) -> str:
+    return " ".join(re.sub("['\"]", "", text).split())
 
 
 def mended(db: Database, trigger: Trigger, sources: list[Record]) -> Trigger | None:

@@ -23,7 +23,7 @@ from backtrail.store.connection import Database
 
 PROMPT_VERSION = 1  # Raise it with any change that would change the answers.
 NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
-LONGEST_FILE = 60_000
+LONGEST_FILE, MOST_SHOWN = 60_000, 60
 
 _INSTRUCTIONS = Path(__file__).with_name("instruction_files.md").read_text(encoding="utf-8")
 
@@ -48,9 +48,9 @@ class InstructionFile:
         """A tombstone of this name says that the model has read the file as it is now."""
         return stable_uid("instructions", self.project_id, self.text)
 
-    @property
-    def request(self) -> Request:
-        asked = f"{element('file', self.text)}\nWrite the JSON object now."
+    def request(self, known: list[Record]) -> Request:
+        shown = element("lessons", "\n".join(headline(one.text, 160) for one in known if one.when))
+        asked = f"{shown}\n{element('file', self.text)}\nWrite the JSON object now."
         return Request(
             "rules", PROMPT_VERSION, (stable_uid(self.text),), _INSTRUCTIONS, asked, True
         )
@@ -75,8 +75,10 @@ class InstructionFileJob(OccasionalJob):
         if not self.waiting or not self._may_ask:
             return False
         file = self.waiting[0]
+        with self._store.reading() as db:
+            known = lessons.of_project(db, file.project_id, IN_FORCE, MOST_SHOWN)
         try:
-            answer = self._ask(file.request, Rules)
+            answer = self._ask(file.request(known), Rules)
         except NotAsked:
             return False
         self.waiting = tuple(other for other in self.waiting if other != file)
