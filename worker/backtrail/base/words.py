@@ -32,6 +32,11 @@ def telling_words_in(text: str) -> set[str]:
     return words_in(text) - STOP_WORDS
 
 
+def stems_in(text: str) -> set[str]:
+    """A word's first letters stand in for its stem, which works in any language."""
+    return {word[:5] for word in telling_words_in(text.replace("_", " "))}
+
+
 def has_words(text: str, quote: str) -> bool:
     """Return whether the text has the quote, whatever their spaces, marks and letter case."""
     whole, part = (re.sub(r"[\W_]+", "", one).casefold() for one in (text, quote))

@@ -1,11 +1,12 @@
 """Has the model read the user's exchanges with the agent, as soon as a session is over."""
 
+from collections import Counter
 from itertools import groupby
 from pathlib import Path
 
 from backtrail.base.text import headline
 from backtrail.base.uids import stable_uid
-from backtrail.base.words import telling_words_in
+from backtrail.base.words import stems_in
 from backtrail.distill.job import OccasionalJob
 from backtrail.distill.lessons import changes
 from backtrail.distill.lessons.exchanges import Passage, passages
@@ -23,7 +24,7 @@ from backtrail.store.studies import Reading, Turn
 PROMPT_VERSION = 3  # Raise it with any change that would change the answers.
 ENOUGH_TURNS = 30  # A session that is still under way is read after so many.
 MOST_IN_FORCE, MOST_TENTATIVE, MOST_REJECTED = 50, 50, 15
-DECISIONS_FOR_A_SESSION, MOST_DECISIONS = 4, 20
+DECISIONS_FOR_A_SESSION, MOST_DECISIONS = 3, 15
 # A price allows this much for the lessons of a project that has some history.
 USUAL_LESSON_TOKENS = 1200
 
@@ -121,14 +122,15 @@ def _lessons_shown(db: Database, passage: Passage) -> list[Record]:
 
 
 def _related(decisions: list[Record], passage: Passage) -> list[Record]:
-    """Return those that a session of the passage may have amended, by the words that they share."""
-    words = {one.id: telling_words_in(one.content) for one in decisions}
+    """Return those that a session of the passage may have amended, by their rarer words."""
+    words = {one.id: stems_in(one.content) for one in decisions}
+    holders = Counter(word for own in words.values() for word in own)
     found: dict[int, Record] = {}
     for session in reversed(passage.log.split("\nSession of ")):
-        said = telling_words_in(session)
-        shares = {i: len(own & said) / (min(len(own), len(said)) + 5) for i, own in words.items()}
-        best = sorted(decisions, key=lambda one: -shares[one.id])[:DECISIONS_FOR_A_SESSION]
-        found |= {one.id: one for one in best if shares[one.id] >= 0.2}
+        said = stems_in(session)
+        shared = {i: sum(1 / holders[word] for word in own & said) for i, own in words.items()}
+        best = sorted(decisions, key=lambda one: -shared[one.id] / len(words[one.id] | {""}) ** 0.5)
+        found |= {one.id: one for one in best[:DECISIONS_FOR_A_SESSION] if shared[one.id] >= 1}
     return list(found.values())[:MOST_DECISIONS]
 
 
