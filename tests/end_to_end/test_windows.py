@@ -32,27 +32,27 @@ hook.stdin.write(payload[20:])
 
 CHILDREN = """
 import multiprocessing, subprocess, tempfile, time
-from backtrail.base.system import children, ending, open_files, pythons
+from backtrail.base.system import disk, processes, pythons
 from backtrail.launch import environment
 
 child = f'''import os, sys; sys.path.insert(0, {sys.path[0]!r})
-from backtrail.base.system import channels, ending, limits
-limits.give_way(19)
-ending.when_asked_to_end(lambda: os._exit(7))
+from backtrail.base.system import channels, processes, resources
+resources.lower_priority(19)
+processes.when_asked_to_end(lambda: os._exit(7))
 (channel := channels.Connection(int(sys.argv[1]))).send("ready")
 channel.recv()'''
 python, (ours, theirs) = str(environment.folder() / pythons.IN_ENVIRONMENT), multiprocessing.Pipe()
-process = children.start_apart([python, "-c", child, str(theirs.fileno())], (theirs.fileno(),))
+process = processes.start_apart([python, "-c", child, str(theirs.fileno())], (theirs.fileno(),))
 assert ours.recv() == "ready"
-ending.ask_to_end(process.pid)
+processes.ask_to_end(process.pid)
 assert process.wait(30) == 7
 
 # The pipe ends only once the grandchild has.
 grandchild = [sys.executable, "-u", "-c", "import time; print('up'); time.sleep(999)"]
 parent = [sys.executable, "-c", f"import subprocess; subprocess.run({grandchild}, stderr=2)"]
 with tempfile.TemporaryFile() as output:
-    with children.start_bound(parent, stdout=output, stderr=subprocess.PIPE) as process:
-        while b"up" not in open_files.written_so_far(output):
+    with processes.start_bound(parent, stdout=output, stderr=subprocess.PIPE) as process:
+        while b"up" not in disk.written_so_far(output):
             time.sleep(0.05)
     process.stderr.read()
 """

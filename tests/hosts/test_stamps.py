@@ -2,7 +2,7 @@
 
 import pytest
 
-from backtrail.base.tails import lines_backwards
+from backtrail.base.files import lines_backwards
 from backtrail.events.pauses import Pauses
 from backtrail.hosts import stamps
 from tests.support.memory import Memory

@@ -17,8 +17,7 @@ from starlette.responses import JSONResponse, Response
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.system import IS_WINDOWS
-from backtrail.base.system.children import start_again
-from backtrail.base.system.ending import when_asked_to_end
+from backtrail.base.system.processes import start_again, when_asked_to_end
 from backtrail.clock import Clock
 from backtrail.launch.inherited import inherited_environment
 from backtrail.memory.facade import Memory

@@ -1,1 +1,1 @@
-"""What everything stands on: errors, text, folders. Standard library only."""
+"""Errors, text, files and git, which every other package uses. It needs no library."""

@@ -1,13 +1,16 @@
-"""Small files: written in one step, and read as JSON."""
+"""Writes small files in one step, reads them as JSON, and reads the end of a growing one."""
 
 from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from backtrail.base.system.open_files import patiently
+from backtrail.base.json_values import Json, mapping
+from backtrail.base.system.disk import retry_while_open
 
 
 def write_file(path: Path, text: str, mode: int = 0o600, encoding: str = "utf-8") -> None:
@@ -17,14 +20,14 @@ def write_file(path: Path, text: str, mode: int = 0o600, encoding: str = "utf-8"
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             file.write(text.encode(encoding, "surrogateescape"))
-        patiently(lambda: draft.replace(path))
+        retry_while_open(lambda: draft.replace(path))
     except OSError:
         draft.unlink(missing_ok=True)
         raise
 
 
 def read_object(path: Path) -> dict[str, Any]:
-    """A JSON object that people edit: empty if the file is, and ValueError if it is not one."""
+    """Read a JSON object that people edit. Raise ValueError if the file holds anything else."""
     try:
         data = path.read_bytes()
     except FileNotFoundError:
@@ -37,7 +40,7 @@ def read_object(path: Path) -> dict[str, Any]:
 
 
 def read_state(path: Path) -> dict[str, Any]:
-    """A JSON object that only we write; if it is damaged, we start again."""
+    """Read a JSON object that only we write. A damaged file counts as empty."""
     try:
         return read_object(path)
     except (OSError, ValueError):
@@ -46,3 +49,34 @@ def read_state(path: Path) -> dict[str, Any]:
 
 def write_object(path: Path, value: dict[str, Any], mode: int = 0o600) -> None:
     write_file(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n", mode)
+
+
+def last_bytes(path: str, most: int) -> bytes:
+    """Return the end of the file, or nothing if it cannot be read."""
+    with suppress(OSError, ValueError):
+        if os.path.isfile(path):  # a pipe would block
+            with open(path, "rb") as file:
+                file.seek(max(os.fstat(file.fileno()).st_size - most, 0))
+                return file.read(most)
+    return b""
+
+
+def lines_backwards(path: str, most: int) -> Iterator[bytes]:
+    """Yield the whole lines among the last `most` bytes, the last line first."""
+    with suppress(OSError, ValueError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                size = position = os.fstat(file.fileno()).st_size
+                rest, step = b"", 1 << 14
+                while position and size - position < most:
+                    step = min(step * 2, position)
+                    position = file.seek(position - step)
+                    rest, *lines = (file.read(step) + rest).split(b"\n")
+                    yield from reversed(lines if position else [rest, *lines])
+
+
+def rows_backwards(path: str, most: int) -> Iterator[Json]:
+    """Yield the JSON objects on those lines, and pass over any that is damaged."""
+    for line in lines_backwards(path, most):
+        with suppress(ValueError, RecursionError):
+            yield mapping(json.loads(line))

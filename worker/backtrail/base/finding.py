@@ -1,4 +1,4 @@
-"""What one check found."""
+"""The result of one check by `doctor`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ class Finding:
     status: Literal["PASS", "WARN", "FAIL"]
     detail: str
     remedy: str = ""
-    fix: Callable[[], object] | None = None  # only where it can lose nothing
+    fix: Callable[[], object] | None = None  # It is offered only if it can lose nothing.
 
 
 def passed(detail: str) -> Finding:

@@ -33,7 +33,7 @@ class GitFailed(BacktrailError):
 
 @dataclass(frozen=True)
 class Lineage:
-    """What all clones of a repository have in common, as far as it is known."""
+    """Holds what all clones of a repository have in common, as far as it is known."""
 
     first_commit: str | None = None
     remotes: frozenset[str] = frozenset()
@@ -55,7 +55,7 @@ def lineage(root: str) -> Lineage:
 
 
 def first_commit(root: str) -> str | None:
-    """A shallow clone does not know it."""
+    """Return the repository's first commit, or None if it has none or is a shallow clone."""
     if ask(root, "rev-parse", "--is-shallow-repository") == "true":
         return None
     # Jujutsu's own store has no HEAD, and a commit without a parent may be a mere draft there.
@@ -70,8 +70,8 @@ def has_commit(root: str, commit: str) -> bool:
 
 
 def remotes(root: str) -> frozenset[str]:
-    """Beside an origin, the others say nothing: many repositories have one template as upstream."""
-    # From outside, because git reads a named file even of a repository that it refuses to enter.
+    """Return the origin, or else all remotes. Unrelated repositories may share an upstream."""
+    # Git is run from outside, because it reads a named file even in a repository it refuses.
     file = os.path.join(common_folder(root), "config")
     lines = ask("/", "config", "--file", file, "--get-regexp", r"^remote\..*\.url$").splitlines()
     origins = [line for line in lines if line.startswith("remote.origin.")]
@@ -79,7 +79,7 @@ def remotes(root: str) -> frozenset[str]:
 
 
 def remote_names(*urls: str) -> frozenset[str]:
-    """As `host/path`, without credentials, so that SSH and HTTPS spellings agree."""
+    """Return each URL as `host/path`, so that its SSH and HTTPS spellings agree."""
     matches = [_REMOTE.fullmatch(url) for url in urls if ":" in url and not url.startswith("file:")]
     return frozenset(f"{match[1]}/{match[2]}".lower() for match in matches if match)
 
@@ -89,14 +89,14 @@ def ask(top: str, *arguments: str) -> str:
 
 
 def run(top: str, *arguments: str, given: bytes = b"") -> bytes:
-    """Git's output in the checkout at `top`. Status 1 is git's "no", which gives none."""
+    """Run git in the checkout at `top`, and return its output. Status 1 is git's "no"."""
     too_slow = GitFailed(f"git did not answer within {TIMEOUT} seconds")
     if time.monotonic() < _resting_until.get(top, 0):
         raise too_slow
     store = jujutsu_store(top)
     where = ["-C", store, "--work-tree", top] if store else ["-C", top]
     env = {name: value for name, value in os.environ.items() if name not in _MISLEADING}
-    # Not a repository further up, and no fetching of what a partial clone lacks.
+    # Git must not find a repository further up, or fetch what a partial clone lacks.
     env |= {"GIT_CEILING_DIRECTORIES": os.path.dirname(store or top), "GIT_NO_LAZY_FETCH": "1"}
     command = ["git", *where, *_READ_ONLY, *arguments]
     try:

@@ -1,4 +1,4 @@
-"""Where Backtrail keeps its files, and how it writes them."""
+"""The folders in which Backtrail keeps its files."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class Home:
         return find_worker(str(self.path))
 
     def command(self, arguments: str) -> str:
-        """A command line, for a message, that works when pasted into the user's shell."""
+        """Return a command line for a message. It works when pasted into the user's shell."""
         program = (
             "backtrail" if shutil.which("backtrail") else shlex.quote(self.launcher.as_posix())
         )

@@ -1,4 +1,4 @@
-"""Reading payloads whose fields may be missing or of another type."""
+"""Reads JSON values whose fields may be missing or of another type."""
 
 from __future__ import annotations
 

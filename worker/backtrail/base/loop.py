@@ -19,7 +19,7 @@ class Loop(ABC):
 
     @abstractmethod
     def step(self) -> bool:
-        """Do a little work. False if there was none."""
+        """Do a little work, and return False if there was none to do."""
 
     def start(self) -> None:
         # All of its state is in the database, so it can be cut off at any point.
@@ -30,7 +30,7 @@ class Loop(ABC):
 
     @property
     def is_idle(self) -> bool:
-        """It has found nothing to do since it was last woken."""
+        """Whether it has found nothing to do since it was last woken."""
         return not self._woken.is_set() and self._has_paused
 
     def _run(self) -> None:

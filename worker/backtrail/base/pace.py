@@ -1,4 +1,4 @@
-"""How long the rest of some work will take."""
+"""Estimates how long the rest of some work will take."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Pace:
         self._items, self._seconds = self._items * kept + items, self._seconds * kept + seconds
 
     def seconds_for(self, items: int) -> int | None:
-        """None until a second of work has been seen."""
+        """Return the estimate, or None until a second of work has been measured."""
         if not (items and self._items) or self._seconds < 1:
             return None
         return max(round(items * self._seconds / self._items), 1)

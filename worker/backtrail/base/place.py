@@ -1,4 +1,4 @@
-"""Where an event happened, read from git's own files: running git would cost the hook too much."""
+"""Finds a folder's checkout from git's own files, since running git is too slow for a hook."""
 
 from __future__ import annotations
 
@@ -30,10 +30,10 @@ class Place:
     in_git: bool = False
     branch: str | None = None
     commit: str | None = None
-    is_past: bool = False  # so the files on disk say nothing of it
+    is_past: bool = False  # The event is old, so today's files say nothing about it.
 
     def relative(self, path: str, cwd: str = "") -> str:
-        """The path from the top of the checkout, or the whole of it if it lies outside."""
+        """Return the path from the top of the checkout, or the whole path if it lies outside."""
         path = normal(cwd or self.worktree, path)
         top = self.worktree.rstrip("/") + "/"
         if not path.startswith(top):
@@ -43,7 +43,7 @@ class Place:
         return path.removeprefix(top)
 
     def fingerprint(self, path: str) -> str | None:
-        """Git's blob id for a file of the project, as the file is now but with LF line endings."""
+        """Return git's blob id for a file of the project as it is now, with LF line endings."""
         if (content := self._content(path)) is None:
             return None
         config = _read(common_folder(self.worktree), "config")
@@ -73,7 +73,7 @@ class Place:
 
 
 def is_fingerprint_of(fingerprint: str | None, content: bytes) -> bool:
-    """With either line ending, as checkouts of one repository differ in that."""
+    """Whether the content has that fingerprint, with either kind of line ending."""
     algorithm = "sha256" if len(fingerprint or "") == 64 else "sha1"
     with_lf = _with_lf(content)
     forms = (with_lf, content, with_lf.replace(b"\n", b"\r\n"))
@@ -81,7 +81,7 @@ def is_fingerprint_of(fingerprint: str | None, content: bytes) -> bool:
 
 
 def locate(folder: str) -> Place:
-    """The place of any folder: subfolders, worktrees and submodules lead to their repository."""
+    """Return a folder's place. Subfolders, worktrees and submodules lead to their repository."""
     folder = top = _canonical(folder)
     while True:
         git = _git_folder(top)
@@ -102,13 +102,13 @@ def locate(folder: str) -> Place:
 
 
 def common_folder(top: str) -> str:
-    """Where the checkout's repository keeps its objects and its config. A bare one is its own."""
+    """Return the folder in which the checkout's repository keeps its objects and its config."""
     git = _git_folder(top) or jujutsu_store(top)
     return _common(git) if git else top
 
 
 def jujutsu_store(top: str) -> str | None:
-    """The git folder behind a Jujutsu workspace that has no `.git`."""
+    """Return the git folder behind a Jujutsu workspace that has no `.git`."""
     if _git_folder(top) or not (repository := _jujutsu_repository(top)):
         return None
     store = os.path.join(repository, "store")
@@ -120,7 +120,7 @@ def index_file(top: str) -> str:
 
 
 def reftables(top: str) -> list[str]:
-    """The files that are replaced whenever a ref changes, if the refs are in a reftable."""
+    """Return the files that are replaced whenever a ref changes, if the refs are in a reftable."""
     if not (git := _git_folder(top)):
         return []
     lists = (os.path.join(folder, "reftable", "tables.list") for folder in (git, _common(git)))
@@ -194,7 +194,7 @@ def _is_submodule(folder: str, git: str) -> bool:
 
 
 def _head(git: str, common: str) -> tuple[str | None, str | None]:
-    """The branch and the commit."""
+    """Return the branch and the commit that are checked out."""
     head = _read(git, "HEAD")
     if not head.startswith("ref: "):
         return None, head or None

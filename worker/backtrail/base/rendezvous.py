@@ -5,7 +5,7 @@ import time
 
 from backtrail.base.system import IS_WINDOWS, is_held, raw, slashed, variable
 
-# Of a payload. Past it the rest is not read, and the event is reported as missed.
+# A larger payload is not read to its end, and its event is reported as missed.
 MOST_BYTES = 64 << 20
 
 ADDRESS_FILE = "worker.address"
@@ -22,7 +22,7 @@ class Address:
         self.port, self.pid, self.version, self.token = int(port), int(pid), version, token
 
     def post(self, path: str, content: bytes, deadline: float) -> "bytes | None":
-        """The body of a whole and successful answer. Without one, it may or may not have acted."""
+        """Return the body of a successful answer. After None, the worker may still have acted."""
         request = (
             f"POST {path} HTTP/1.1\r\nHost: 127.0.0.1:{self.port}\r\n"
             f"Authorization: Bearer {self.token}\r\n"
@@ -31,7 +31,7 @@ class Address:
         connection, response = _socket.socket(), b""
         try:
             connection.settimeout(max(deadline - time.monotonic(), 0.01))
-            # As bytes, because a str host makes Python import the idna codec.
+            # The host is given as bytes, because a str makes Python import the idna codec.
             connection.connect((b"127.0.0.1", self.port))
             connection.sendall(request.encode() + content)
             while True:
@@ -56,7 +56,7 @@ def data_folder() -> str:
 
 
 def find_worker(folder: str) -> "Address | None":
-    """The worker of this data folder, if there is one.
+    """Return the worker of this data folder, if there is one.
 
     It locks the address file once that is written, and lets go before it closes its port. A file
     that nobody holds is stale, and whoever listens on its port now is a stranger.

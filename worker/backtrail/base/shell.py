@@ -1,4 +1,4 @@
-"""What can be told of a shell command without running a shell."""
+"""Splits a shell command into its steps, without running a shell."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Step:
 
     @property
     def arguments(self) -> tuple[str, ...]:
-        """From its program on."""
+        """The program and its arguments, without the variables that are set before it."""
         start = next((n for n, word in enumerate(self.words) if not _ASSIGNMENT.match(word)), None)
         return () if start is None else self.words[start:]
 
@@ -80,7 +80,10 @@ def steps(command: str) -> tuple[Step, ...]:
 
 
 def folder_of(command: str, cwd: str, cwd_has_followed: bool = False) -> str:
-    """Where it does its work. A client may report `cwd` as it is after the command's own `cd`."""
+    """Return the folder in which the command does its work.
+
+    Some clients report `cwd` as it is after the command's own `cd`.
+    """
     first = next((step for step in steps(command) if step.program not in _PREPARING), None)
     if not first or first.program != "cd" or len(first.arguments) < 2:
         return cwd
@@ -96,7 +99,7 @@ def folder_of(command: str, cwd: str, cwd_has_followed: bool = False) -> str:
 
 
 def _tokens(source: str) -> Iterator[tuple[str, int]]:
-    """An operator comes with its position, and a word with -1."""
+    """Yield each operator with its position, and each word with -1."""
     stream = io.StringIO(source)
     lexer = shlex.shlex(stream, posix=True, punctuation_chars=_PUNCTUATION)
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""

@@ -1,4 +1,4 @@
-"""Cutting text to size. Redact first: half a secret no longer matches its pattern."""
+"""Cuts text to size. Redact first: half a secret no longer matches its pattern."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _LONGEST_WORD = 60
 
 
 def head(text: str, limit: int) -> str:
-    """At most `limit` characters from the start, ending between words where it can."""
+    """Return at most `limit` characters from the start, cut between words where possible."""
     if len(text) <= limit:
         return text
     kept = text[:limit]
@@ -23,12 +23,12 @@ def head(text: str, limit: int) -> str:
 
 
 def headline(text: str, limit: int = TITLE_LENGTH) -> str:
-    """The start of the text, on one line."""
+    """Return the start of the text, on one line."""
     return head(" ".join(text.lstrip()[: limit * 8].split()), limit)
 
 
 def ends(text: str, limit: int) -> str:
-    """About `limit` characters: the start, the end, and the first errors between them."""
+    """Return about `limit` characters: the start, the end, and the first errors between them."""
     if len(text) <= limit:
         return text
     start = head(text, limit * 2 // 5)

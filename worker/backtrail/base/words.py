@@ -1,4 +1,4 @@
-"""Words, in scripts with spaces and without."""
+"""Finds words, both in scripts that use spaces and in those that do not."""
 
 import re
 from pathlib import Path

@@ -20,7 +20,7 @@ from backtrail.base.files import write_object
 from backtrail.base.home import Home
 from backtrail.base.rendezvous import PACKAGE, ROOT
 from backtrail.base.system import IS_WINDOWS
-from backtrail.base.system.ending import HANGUPS
+from backtrail.base.system.processes import HANGUPS
 from backtrail.cli.common import emit, get, post, worker
 from backtrail.hosts.claude_code.plugin import fire_hook
 from backtrail.launch import client, release

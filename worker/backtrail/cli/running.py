@@ -11,7 +11,7 @@ import typer
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.pace import with_time_left
-from backtrail.base.system.children import become
+from backtrail.base.system.processes import become
 from backtrail.base.text import count
 from backtrail.cli.common import AsJson, emit, get, patiently, post
 from backtrail.cli.syncing import describe_sync

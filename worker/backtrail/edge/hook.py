@@ -81,7 +81,7 @@ def _read_input() -> "tuple[bytes, bool, float]":
 
 def _slow_path(body: bytes, is_whole: bool, deadline: float) -> bytes:
     """In a child, which may outlast the deadline: a huge or slow event is late, but not lost."""
-    from backtrail.base.system.outlasting import answer_of
+    from backtrail.base.system.detached_child import answer_of
 
     module = "edge.slow_path" if is_whole else "edge.late_input"
     answer = answer_of(module, body, not is_whole, deadline)

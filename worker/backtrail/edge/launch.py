@@ -27,8 +27,8 @@ def main() -> None:
 def _become_the_cli(arguments: list[str]) -> None:
     from backtrail.base.errors import BacktrailError
     from backtrail.base.home import Home
-    from backtrail.base.system.children import become
     from backtrail.base.system.disk import describe
+    from backtrail.base.system.processes import become
     from backtrail.launch import environment, release
 
     try:

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from backtrail.base.files import last_bytes
 from backtrail.base.json_values import Json, items, mapping, string
 from backtrail.base.place import Place
-from backtrail.base.tails import last_bytes
 from backtrail.base.text import ends, headline
 from backtrail.events.call import Call, Diff, Task
 from backtrail.events.event import FileUse

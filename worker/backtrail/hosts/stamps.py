@@ -15,10 +15,9 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from backtrail.base.files import write_file
+from backtrail.base.files import lines_backwards, write_file
 from backtrail.base.home import Home
 from backtrail.base.system.locks import locked
-from backtrail.base.tails import lines_backwards
 from backtrail.base.uids import stable_uid
 
 # Of all sessions together, so that the file needs no tidying. A hook reads only its end.

@@ -13,8 +13,8 @@ from urllib.parse import quote
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.rendezvous import Address
-from backtrail.base.system.ending import ask_to_end, kill
 from backtrail.base.system.locks import is_locked
+from backtrail.base.system.processes import ask_to_end, kill
 
 STOP_TIMEOUT = 8
 

@@ -11,9 +11,9 @@ from backtrail.base.errors import BacktrailError
 from backtrail.base.files import read_state, write_object
 from backtrail.base.home import Home
 from backtrail.base.rendezvous import Address, is_newer, version_at
-from backtrail.base.system.children import start_apart, start_orphan
 from backtrail.base.system.disk import full_disk_notice, is_nearly_full
 from backtrail.base.system.locks import is_locked, locked
+from backtrail.base.system.processes import start_apart, start_orphan
 from backtrail.base.text import headline
 from backtrail.launch import client, environment, release
 from backtrail.launch.inherited import inherited_environment

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from backtrail.base.errors import BadInput
 from backtrail.base.place import Place
-from backtrail.base.system.limits import give_way
+from backtrail.base.system.resources import lower_priority
 from backtrail.repo.past import place_by_path
 from backtrail.transfer.incoming import Advance, Tally
 from backtrail.transfer.shaping import Family, Shaped, Start, shaped
@@ -87,5 +87,5 @@ def _serve_the_parent() -> None:
             os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    give_way(10)  # hooks come first
+    lower_priority(10)  # hooks come first
     threading.Thread(target=follow, daemon=True).start()

@@ -28,7 +28,7 @@ else:
         return False
 
     def read_some(descriptor: int, seconds: float) -> "bytes | None":
-        """Empty at the stream's end, and None after that much silence.
+        """Return the next bytes: empty ones at the stream's end, or None after that much silence.
 
         What is waiting is always read, however long this process was kept from running.
         """

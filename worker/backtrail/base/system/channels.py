@@ -1,4 +1,4 @@
-"""What `multiprocessing.Pipe` gives. A child makes one from the number that it was passed."""
+"""The class of a `multiprocessing.Pipe` end, which a child rebuilds from its number."""
 
 import sys
 

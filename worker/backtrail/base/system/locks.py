@@ -22,7 +22,7 @@ else:
         return True
 
     def unlock(descriptor: int) -> None:
-        """Closing the file does it."""
+        """Closing the file releases the lock."""
 
 
 __all__ = ["is_locked", "lock", "locked"]
@@ -30,7 +30,7 @@ __all__ = ["is_locked", "lock", "locked"]
 
 @contextlib.contextmanager
 def locked(path: Path, wait: bool = True, shared: bool = False) -> Iterator[bool]:
-    """Hold an OS lock. Yields False if it is taken and not `wait`."""
+    """Hold an OS lock. Without `wait`, yield False if another process has it."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with open(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "wb") as file:
         won = lock(file.fileno(), wait, shared)

@@ -12,7 +12,7 @@ _OF_GIT_BASH = re.compile(r"/([A-Za-z])(?:/|$)")
 
 
 def is_absolute(path: str) -> bool:
-    """On whichever system it was written."""
+    """Whether the path is absolute, on whichever system it was written."""
     return bool(_ABSOLUTE.match(slashed(path)))
 
 
@@ -22,17 +22,17 @@ def is_outside(path: str) -> bool:
 
 
 def normal(*parts: str) -> str:
-    """Joined, with no `.` or `..` left in it."""
+    """Join the parts into a path that has no `.` or `..` left in it."""
     return slashed(os.path.normpath(os.path.join(*map(_native, parts))))
 
 
 def real(*parts: str) -> str:
-    """The same, past any link."""
+    """Join the parts, and follow any link in the path."""
     return slashed(os.path.realpath(os.path.join(*map(_native, parts))))
 
 
 def comparable(path: str) -> str:
-    """Windows ignores letter case."""
+    """Return the form in which paths are compared. Windows ignores letter case."""
     return slashed(os.path.normcase(path))
 
 

@@ -1,4 +1,4 @@
-"""Who is at the other end of a connection on this machine. Only Linux tells."""
+"""Finds out who is at the other end of a local connection. Only Linux tells."""
 
 import os
 import platform

@@ -1,4 +1,4 @@
-"""Finding a Python, and the layout of its virtual environments."""
+"""Finds a Python, and knows the layout of its virtual environments."""
 
 from __future__ import annotations
 
@@ -37,11 +37,11 @@ else:
     OPTIONS = ["-I"]  # deaf to PYTHONPATH and the current folder
 
     def base() -> str:
-        """The Python that the running environment was made from."""
+        """Return the Python that the running environment was made from."""
         return os.path.realpath(sys.executable)
 
     def first_to_run(program: str) -> str:
-        """What the first Python that runs it without an error has printed."""
+        """Try each Python on the program, and return the output of the first that succeeds."""
         command = ["/bin/sh", f"{ROOT}/hooks/try_pythons.sh", program, sys.executable]
         return os.fsdecode(subprocess.run(command, capture_output=True).stdout.strip())
 

@@ -11,7 +11,7 @@ import time
 
 assert sys.platform == "win32"
 
-# Or a `git.exe` in a repository would be run in place of git.
+# Without this, a `git.exe` in a repository would be run in place of git.
 os.environ["NoDefaultCurrentDirectoryInExePath"] = "1"  # noqa: SIM112
 
 kernel32 = ctypes.WinDLL("kernel32", use_last_error=True)
@@ -45,7 +45,7 @@ def lock(descriptor: int, wait: bool, shared: bool) -> bool:
 
 
 def unlock(descriptor: int) -> None:
-    """Closing the file would too, but only when the system finds the time."""
+    """Release the lock now. Closing the file releases it only when the system finds the time."""
     kernel32.UnlockFileEx(_handle(descriptor), 0, 1, 0, _far_byte())
 
 
@@ -57,7 +57,7 @@ def is_held(descriptor: int) -> bool:
 
 
 def read_some(descriptor: int, seconds: float) -> bytes | None:
-    """Nothing can wait for a pipe here with a deadline, so it is polled."""
+    """Poll the pipe, since Windows cannot wait for one with a deadline."""
     deadline = time.monotonic() + seconds
     try:
         while _would_block(descriptor):
@@ -81,5 +81,5 @@ def _handle(descriptor: int) -> Handle:
 
 
 def _far_byte() -> object:
-    """An OVERLAPPED that points past any file's end, as nobody else can read a locked byte."""
+    """Return an OVERLAPPED that points past any file's end, as nobody can read a locked byte."""
     return (ctypes.c_size_t * 5)(0, 0, 1 << 30)

@@ -7,10 +7,9 @@ import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from backtrail.base.files import read_state, write_object
+from backtrail.base.files import last_bytes, read_state, write_object
 from backtrail.base.home import Home
 from backtrail.base.json_values import Json, mapping, string
-from backtrail.base.tails import last_bytes
 from backtrail.base.uids import stable_uid
 from backtrail.events.call import Outcome
 from backtrail.events.event import Envelope

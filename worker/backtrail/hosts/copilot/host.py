@@ -7,9 +7,9 @@ import re
 import time
 from typing import TYPE_CHECKING
 
+from backtrail.base.files import rows_backwards
 from backtrail.base.home import Home
 from backtrail.base.json_values import Json, mapping, string
-from backtrail.base.tails import rows_backwards
 from backtrail.events.event import Envelope
 from backtrail.hosts import scripted, stamps
 from backtrail.hosts.calls import with_end_of_output

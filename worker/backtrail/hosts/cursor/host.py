@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING
 
+from backtrail.base.files import last_bytes
 from backtrail.base.home import Home
 from backtrail.base.json_values import Json, items, string
-from backtrail.base.tails import last_bytes
 from backtrail.events.event import Envelope
 from backtrail.hosts.cursor import lineage, tools
 from backtrail.hosts.cursor.hooks import EVENTS, hooks_file

@@ -5,8 +5,8 @@ Gemini CLI writes each at once, and a message again whenever its calls change.
 
 from __future__ import annotations
 
+from backtrail.base.files import rows_backwards
 from backtrail.base.json_values import Json, items, mapping, string
-from backtrail.base.tails import rows_backwards
 from backtrail.hosts.gemini.tools import without_hook_context
 
 TRANSCRIPT_END = 16 << 20  # an edit's row holds its file twice

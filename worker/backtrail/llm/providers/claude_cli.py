@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import IO
 
 from backtrail.base.json_values import Json, mapping, string
-from backtrail.base.system.children import start_bound
-from backtrail.base.system.open_files import written_so_far
+from backtrail.base.system.disk import written_so_far
+from backtrail.base.system.processes import start_bound
 from backtrail.hosts.claude_code.client import find_claude
 from backtrail.llm.failures import ProviderError
 from backtrail.llm.providers import base

@@ -10,10 +10,9 @@ from typing import NoReturn
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.system.channels import Connection
-from backtrail.base.system.ending import when_asked_to_end
-from backtrail.base.system.heap import release_free_memory
-from backtrail.base.system.limits import give_way
 from backtrail.base.system.locks import locked
+from backtrail.base.system.processes import when_asked_to_end
+from backtrail.base.system.resources import lower_priority, release_free_memory
 from backtrail.search.vectors import chroma, models
 from backtrail.search.vectors.embedder import Embedder, pack
 from backtrail.search.vectors.process import Key, Model, UnusableModel
@@ -98,7 +97,7 @@ class Child:
         self._leave()
 
     def _serve_gently(self, channel: Connection) -> None:
-        give_way(5 if sys.platform == "darwin" else 19)
+        lower_priority(5 if sys.platform == "darwin" else 19)
         self._serve(channel)
 
     def _leave(self) -> NoReturn:

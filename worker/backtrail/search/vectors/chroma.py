@@ -18,7 +18,7 @@ import chromadb
 from chromadb.config import Settings
 
 from backtrail.base.files import read_state, write_object
-from backtrail.base.system.limits import allow_open_files
+from backtrail.base.system.resources import allow_open_files
 from backtrail.search.vectors.embedder import Vector
 from backtrail.search.vectors.process import Key
 

@@ -16,8 +16,7 @@ from typing import Any
 
 from backtrail.base.home import Home
 from backtrail.base.system.channels import Connection
-from backtrail.base.system.children import start_apart
-from backtrail.base.system.ending import ask_to_end
+from backtrail.base.system.processes import ask_to_end, start_apart
 from backtrail.base.text import headline
 from backtrail.launch import release
 from backtrail.launch.inherited import inherited_environment

@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from backtrail.base.loop import Loop
 from backtrail.base.rendezvous import ROOT
-from backtrail.base.system.heap import release_free_memory
 from backtrail.base.system.locks import is_locked
+from backtrail.base.system.resources import release_free_memory
 from backtrail.memory.facade import Memory
 from backtrail.server.traffic import Traffic
 

@@ -9,8 +9,8 @@ from typing import IO
 
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
+from backtrail.base.system.disk import retry_while_open
 from backtrail.base.system.locks import lock, locked
-from backtrail.base.system.open_files import patiently
 
 # A predecessor may have closed its port, and not yet have exited.
 ELECTION_PATIENCE = 10
@@ -62,4 +62,4 @@ class Notice:
 
     def _remove(self) -> None:
         with suppress(PermissionError):  # unlocked, it misleads nobody
-            patiently(lambda: self._home.address.unlink(missing_ok=True))
+            retry_while_open(lambda: self._home.address.unlink(missing_ok=True))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from backtrail.base.home import Home
-from backtrail.base.system.open_files import patiently
+from backtrail.base.system.disk import retry_while_open
 from backtrail.clock import Clock
 from backtrail.store.file import driver
 
@@ -66,7 +66,7 @@ def put_in_place(draft: Path, target: Path) -> None:
     draft.chmod(0o600)
     with draft.open("r+b") as file:  # Windows flushes only what is open for writing
         os.fsync(file)
-    patiently(lambda: draft.replace(target))
+    retry_while_open(lambda: draft.replace(target))
 
 
 def with_logs(database: Path) -> list[Path]:

@@ -1,24 +1,27 @@
-"""Starting other processes. On Windows none of them opens a console's window."""
+"""Starts and ends other processes. On Windows, none of them opens a console's window."""
 
 from __future__ import annotations
 
 import os
+import signal
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 if sys.platform == "win32":
     import _winapi
     import ctypes
-    import signal
-    from contextlib import suppress
+    import threading
 
     from backtrail.base.system.windows import Handle, checked, kernel32
 
-    # With a hidden console, and not with none: or each of its own children would open one.
+    # A child gets a hidden console. With none, each of its own children would open one.
     _APART = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    HANGUPS = (signal.SIGTERM, signal.SIGBREAK)
+    # Windows has no signal that asks a process to end, so an event named for its pid does.
+    _EVENT, _MODIFY_STATE = "backtrail-end-{}", 2
 
     def start_apart(
         command: list[str], passing: tuple[int, ...] = (), **options: Any
@@ -41,7 +44,9 @@ if sys.platform == "win32":
             limits = (ctypes.c_uint32 * 36)()  # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, with 64 bits
             limits[4] = 0x2000  # JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
             checked(kernel32.SetInformationJobObject(Handle(job), 9, limits, ctypes.sizeof(limits)))
-            with _ending(subprocess.Popen(command, creationflags=_APART, **options)) as process:
+            with _killed_at_exit(
+                subprocess.Popen(command, creationflags=_APART, **options)
+            ) as process:
                 handle = process._handle  # type: ignore[attr-defined]
                 kernel32.AssignProcessToJobObject(Handle(job), Handle(handle))  # it may have ended
                 yield process
@@ -53,29 +58,50 @@ if sys.platform == "win32":
         os._exit(subprocess.call(command, stdin=0, stdout=1, stderr=2))
 
     def start_again(env: Mapping[str, str]) -> NoReturn:
-        # Not by `become`: this process's threads and open files have to go.
+        # `become` would keep this process alive, with its threads and open files.
         subprocess.Popen([sys.executable, *sys.orig_argv[1:]], env=env, stdout=1, stderr=2)
         os._exit(0)
 
+    def ask_to_end(pid: int) -> None:
+        if event := kernel32.OpenEventW(_MODIFY_STATE, False, _EVENT.format(pid)):
+            kernel32.SetEvent(Handle(event))
+            _winapi.CloseHandle(event)
+
+    def kill(pid: int) -> None:
+        with suppress(OSError):  # it has ended, or else the caller sees that it has not
+            os.kill(pid, signal.SIGTERM)
+
+    def when_asked_to_end(end: Callable[[], object]) -> None:
+        # A virtual environment's python.exe starts the real one, and its pid is what Popen gives.
+        pids = [os.getpid(), *([os.getppid()] if sys.prefix != sys.base_prefix else [])]
+        events = [checked(kernel32.CreateEventW(None, True, False, _EVENT.format(p))) for p in pids]
+
+        def wait() -> None:
+            _winapi.WaitForMultipleObjects(events, False, _winapi.INFINITE)
+            end()
+
+        threading.Thread(target=wait, daemon=True).start()
+
 else:
+    HANGUPS = (signal.SIGTERM, signal.SIGHUP)
 
     def start_apart(
         command: list[str], passing: tuple[int, ...] = (), **options: Any
     ) -> subprocess.Popen[bytes]:
-        """Away from our terminal. `passing` are the descriptors, or handles, that it inherits."""
+        """Start a process away from our terminal. It inherits the descriptors in `passing`."""
         return subprocess.Popen(command, pass_fds=passing, start_new_session=True, **options)
 
     def start_orphan(command: list[str], **options: Any) -> None:
-        """A cancelled hook takes its descendants with it, even those in a session of their own."""
+        """Start a process that is not our descendant, since a cancelled hook kills all those."""
         start_apart(["/bin/sh", "-c", '"$@" &', "sh", *command], **options).wait()
 
     @contextmanager
     def start_bound(command: list[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
-        """It is killed with its descendants when the block ends, or when we die however we may."""
+        """Start a process that is killed with its descendants when the block ends or we die."""
         watch = ["/bin/sh", "-c", "read _; kill -9 0"]
         with subprocess.Popen(watch, stdin=subprocess.PIPE, process_group=0) as watcher:
             process = subprocess.Popen(command, process_group=watcher.pid, **options)
-            with _ending(process):
+            with _killed_at_exit(process):
                 yield process
 
     def become(command: list[str]) -> NoReturn:
@@ -84,9 +110,20 @@ else:
     def start_again(env: Mapping[str, str]) -> NoReturn:
         os.execve(sys.executable, sys.orig_argv, env)
 
+    def ask_to_end(pid: int) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGTERM)
+
+    def kill(pid: int) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+    def when_asked_to_end(end: Callable[[], object]) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: end())
+
 
 @contextmanager
-def _ending(process: subprocess.Popen[bytes]) -> Iterator[subprocess.Popen[bytes]]:
+def _killed_at_exit(process: subprocess.Popen[bytes]) -> Iterator[subprocess.Popen[bytes]]:
     try:
         yield process
     finally:

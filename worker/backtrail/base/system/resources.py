@@ -1,11 +1,12 @@
-"""This process's share of the machine."""
+"""Adjusts this process's priority, its limit on open files and its memory."""
 
+import ctypes
 import sys
 
 if sys.platform == "win32":
     from backtrail.base.system.windows import Handle, kernel32
 
-    def give_way(niceness: int) -> None:
+    def lower_priority(niceness: int) -> None:
         this_thread, lowest = Handle(-2), -2
         kernel32.SetThreadPriority(this_thread, lowest)
 
@@ -16,7 +17,7 @@ else:
     import os
     import resource
 
-    def give_way(niceness: int) -> None:
+    def lower_priority(niceness: int) -> None:
         """Linux and Windows lower this thread alone, and macOS the whole process."""
         os.nice(niceness)
 
@@ -25,3 +26,9 @@ else:
         wanted = wanted if hard == resource.RLIM_INFINITY else min(hard, wanted)
         if 0 <= soft < wanted:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def release_free_memory() -> None:
+    """Return freed memory to the system. Only glibc needs to be told to."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -1,4 +1,4 @@
-"""A hook's work in a child, which may outlast the hook. It is forked where that is possible."""
+"""Runs a hook's work in a child that may outlast the hook. It is forked where possible."""
 
 import sys
 import time
@@ -7,7 +7,7 @@ from backtrail.base.system import raw, read_some
 
 
 def answer_of(module: str, given: bytes, keeps_input: bool, deadline: float) -> bytes:
-    """What `handle(given, deadline)` of a module of ours returns, if it does so in time."""
+    """Run the module's `handle` in a child, and return what it answers by the deadline."""
     reader, chunks = _start(module, given, keeps_input, deadline), []
     while chunk := read_some(reader, deadline - time.monotonic()):
         chunks.append(chunk)
@@ -28,13 +28,19 @@ if sys.platform == "win32":
     from subprocess import DEVNULL
 
     from backtrail.base.rendezvous import PACKAGE
-    from backtrail.base.system.children import start_apart
+    from backtrail.base.system.processes import start_apart
     from backtrail.base.system.pythons import OPTIONS
 
     def _start(module: str, given: bytes, keeps_input: bool, deadline: float) -> int:
         (reader, writer), (from_us, to_it) = os.pipe(), os.pipe()
         handle = msvcrt.get_osfhandle(from_us)
-        run = [sys.executable, *OPTIONS, "-S", f"{PACKAGE}/edge/run.py", "base.system.outlasting"]
+        run = [
+            sys.executable,
+            *OPTIONS,
+            "-S",
+            f"{PACKAGE}/edge/run.py",
+            "base.system.detached_child",
+        ]
         streams = {"stdin": 0 if keeps_input else DEVNULL, "stdout": writer, "stderr": DEVNULL}
         start_apart([*run, module, str(deadline), str(handle)], (handle,), **streams)
         os.close(writer)
