@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from backtrail.base.place import Place
-from backtrail.hosts.history import moments
-from backtrail.hosts.host import Circumstances
+from backtrail.hosts.conversion import to_event
+from backtrail.hosts.moments import Narration, Prompt, Reply
 from backtrail.hosts.registry import DEFAULT
 from backtrail.privacy.redact import redact
 from backtrail.privacy.values import REDACTED
@@ -65,15 +65,11 @@ def records(folder: Path) -> Iterator[str]:
     """The text of each prompt, reply and tool call, as it is stored."""
     place = Place(str(folder), str(folder))
     for transcript in transcripts(folder):
-        for moment in moments(DEFAULT.history.reader({}), transcript):
-            payload = moment.payload
-            if "tool_name" in payload:
-                entry = DEFAULT.to_event(Circumstances("", 0, place=place), payload).entry
-                text = entry and entry.text
-            else:
-                text = payload.get("prompt") or payload.get("last_assistant_message")
-            if text:
-                yield redact(text)
+        for moment in DEFAULT.history.reader({}).read_all(transcript):
+            if isinstance(moment.what, Prompt | Narration | Reply):
+                yield redact(moment.what.text)
+            elif moment.call_id and (entry := to_event(DEFAULT, moment, place).entry):
+                yield redact(entry.text)
 
 
 def count(folder: Path, show: bool) -> None:

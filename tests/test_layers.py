@@ -151,9 +151,10 @@ def test_few_modules_reach_into_one_clients_folder():
     assert {a for a, b in IMPORTS if b.startswith(folders) and package_of(a) != "hosts"} == {
         # `claude` as a model's provider, and not as a host.
         "llm.providers.claude_cli",
+        "llm.gateway",
         "edge.billing",
         # They try out the plugin itself.
         "cli.demo",
-        "cli.doctor.surroundings",
-        "cli.doctor.workings",
+        "cli.doctor.machine_checks",
+        "cli.doctor.worker_checks",
     }

@@ -11,12 +11,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from backtrail.base.errors import BadInput
+from backtrail.base.home import Home
+from backtrail.base.place import Place
 from backtrail.distill.turns.reply import SCHEMA
 from backtrail.events import spool
 from backtrail.events.event import Envelope, Event
 from backtrail.hosts import jsonc
-from backtrail.hosts.history import moments
-from backtrail.hosts.host import Circumstances
+from backtrail.hosts.conversion import to_event
+from backtrail.hosts.host import Uneventful
 from backtrail.hosts.registry import HOSTS, read_hook
 from backtrail.llm.failures import UnreadableAnswer
 from backtrail.privacy.redact import redact
@@ -51,7 +53,10 @@ scalars = st.none() | st.booleans() | st.integers() | st.floats() | texts
 values = st.recursive(
     scalars, lambda inner: st.lists(inner) | st.dictionaries(texts, inner), max_leaves=5
 )
-PAYLOADS = [json.loads(path.read_text()) for path in sorted(SAMPLES.glob("*.json"))]
+PAYLOADS = {
+    name: [json.loads(path.read_text()) for path in sorted((SAMPLES.parent / name).glob("*.json"))]
+    for name in HOSTS
+}
 
 
 def rows_of(name):
@@ -127,13 +132,17 @@ def as_object(value):
 
 
 @seeded
-@given(st.data(), st.sampled_from(PAYLOADS), st.sampled_from(sorted(HOSTS)))
-def test_a_damaged_payload_is_refused_only_without_its_event_or_session(data, sound, host):
+@given(data=st.data(), host=st.sampled_from(sorted(HOSTS)))
+def test_a_damaged_payload_is_refused_only_without_its_event_or_session(tmp_path, data, host):
+    sound = data.draw(st.sampled_from(PAYLOADS[host]))
     payload = as_object(mutated(data, sound))
     try:
-        event = HOSTS[host].to_event(Circumstances("id", 1), payload)
+        event = read_hook(Home(tmp_path), Envelope("id", 1, {"BACKTRAIL_AGENT": host}), payload)
+    except Uneventful:
+        assert payload != sound
     except BadInput:
-        assert any(payload.get(key) != sound[key] for key in ("hook_event_name", "session_id"))
+        needed = ("hook_event_name", "session_id", "conversation_id")
+        assert any(payload.get(key) != sound.get(key) for key in needed)
     else:
         assert Event.loads(event.dumps()).session == event.session != ""
 
@@ -141,17 +150,17 @@ def test_a_damaged_payload_is_refused_only_without_its_event_or_session(data, so
 @seeded
 @given(st.data(), st.sampled_from(sorted(TRANSCRIPTS)))
 def test_damaged_rows_do_not_cost_the_moments_before_them(data, name):
-    def payloads_in(rows):
-        return [moment.payload for moment in moments(HOSTS[name].history.reader({}), rows)]
+    def moments_in(rows):
+        return list(HOSTS[name].history.reader({}).read_all(rows))
 
     rows = TRANSCRIPTS[name]
     start = data.draw(st.integers(len(rows) // 2, len(rows) - 1))
     damaged = [as_object(mutated(data, row)) for row in rows[start : start + 3]]
-    payloads = payloads_in([*rows[:start], *damaged])
-    assert payloads_in(rows)[0] in payloads
-    for payload in payloads[-4:]:
+    moments = moments_in([*rows[:start], *damaged])
+    assert moments_in(rows)[0] in moments
+    for moment in moments[-4:]:
         with suppress(BadInput):  # the test above says when
-            HOSTS[name].to_event(Circumstances("id", 1), payload).dumps()
+            to_event(HOSTS[name], moment, Place("/", "/", is_past=True)).dumps()
 
 
 @seeded

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from backtrail.base.files import write_file
-from backtrail.cli.doctor import surroundings, workings
+from backtrail.cli.doctor import machine_checks, worker_checks
 from backtrail.events import spool
 
 
@@ -103,7 +103,7 @@ def test_what_is_safe_to_mend_is_mended(fronts):
 
 
 def test_much_that_is_wrong_at_once(fronts, model, monkeypatch):
-    monkeypatch.setattr(workings, "PROBE_SECONDS", 0)  # the broken hooks send nothing
+    monkeypatch.setattr(worker_checks, "PROBE_SECONDS", 0)  # the broken hooks send nothing
     model.answers = [401]
     (fronts.user_home / ".claude").mkdir()
     (fronts.user_home / ".claude" / "settings.json").write_text(
@@ -143,15 +143,15 @@ def test_a_damaged_database(fronts):
 def test_a_repository_that_git_refuses_is_named_with_gits_remedy(memory, monkeypatch, tmp_path):
     memory.session().start()
     monkeypatch.chdir(tmp_path)
-    assert surroundings.git(memory.home).status == "PASS"
+    assert machine_checks.git(memory.home).status == "PASS"
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
-    found = surroundings.git(memory.home)
+    found = machine_checks.git(memory.home)
     assert found.status == "WARN"
     assert f"git config --global --add safe.directory {memory.repo}" in found.remedy
 
 
 def test_a_missing_library_and_a_full_disk(memory, monkeypatch):
-    monkeypatch.setattr(surroundings, "LIBRARIES", ["no_such_library"])
+    monkeypatch.setattr(machine_checks, "LIBRARIES", ["no_such_library"])
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1000))
-    assert surroundings.environment(memory.home).status == "FAIL"
-    assert surroundings.disk(memory.home).status == "FAIL"
+    assert machine_checks.environment(memory.home).status == "FAIL"
+    assert machine_checks.disk(memory.home).status == "FAIL"

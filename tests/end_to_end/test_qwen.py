@@ -71,6 +71,8 @@ def test_our_skill_stands_beside_its_own_remember(box):
     box.start()
     (request,) = run_qwen(box, "/backtrail-remember Lids are tin", [says("Saved.")])
     assert "# Remembering" in request
+    box.cli("flush")
+    assert json.loads(box.cli("export").splitlines()[0])["origin"] == "agent"
     # Its own needs a terminal.
     with pytest.raises(AssertionError, match='"/remember" is not supported in this mode'):
         run_qwen(box, "/remember Lids are tin", [])

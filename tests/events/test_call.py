@@ -3,6 +3,8 @@ import json
 import pytest
 
 from backtrail.events.call import Call, Diff, Task
+from backtrail.events.event import FileUse
+from backtrail.transfer import jsonl
 
 PATCH = [Diff("a.py", "-one\n+two"), Diff("b.py", "three", is_new_file=True)]
 TASKS = [Task("completed", "Test"), Task("pending", "Test again")]
@@ -41,3 +43,10 @@ def test_a_change_of_text_reaches_every_part():
     parts = {"diffs": [Diff("plum.py", "+plum")], "tasks": [Task("plum", "plum", "plum")]}
     call = Call("edit", "plum", "a +plum", folder="plum", **parts)
     assert "plum" not in repr(call.map_text(lambda text: text.replace("plum", "[private]")))
+
+
+@pytest.mark.parametrize("key", ["signature", "sighting"])
+def test_a_files_signature_is_read_under_its_former_name_too(key):
+    file = {"path": "a.py", key: "[1]"}
+    assert FileUse.from_json(file).signature == "[1]"
+    assert jsonl.parse({"text": "t", "files": [file]}, 0).record.files[0].signature == "[1]"

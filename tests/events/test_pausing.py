@@ -78,6 +78,21 @@ def test_a_pause_follows_the_repository(paused, change, is_of_0_1_0):
     assert paused.session(folder).prompt("walnut").outcome.pause == "shop"
 
 
+def test_the_list_of_0_2_0_still_holds_its_folders_and_lineages(memory, tmp_path):
+    git(memory.repo, "remote", "add", "origin", "https://example.com/shop.git")
+    lineage = {"first_commit": None, "remotes": ["example.com/shop"]}
+    plain = tmp_path / "plain"
+    write_object(memory.home.state / "paused.json", {"shop": [str(plain), lineage]})
+    Pauses(memory.home).pause("other", [])
+    assert [pause_without_worker(memory, one) for one in (plain, memory.repo)] == ["shop", "shop"]
+
+
+def test_a_pause_that_was_ended_alone_covers_no_later_time(memory):
+    (pauses := Pauses(memory.home)).pause("*", [])
+    pauses.end("*")
+    assert not pauses.was_paused_at(memory.clock.now() + 60, str(memory.repo))
+
+
 def test_a_pause_needs_no_database_once_a_worker_has_seen_it(paused):
     pause_as_0_1_0(paused.home, paused.repo)
     paused.parts.intake.drain()

@@ -10,14 +10,14 @@ import pytest
 from backtrail.base.errors import BacktrailError
 from backtrail.base.files import write_file
 from backtrail.hosts import config_files, jsonc, toml_tables
-from backtrail.hosts.claude_code import plugin
+from backtrail.hosts.claude_code import install
 from backtrail.hosts.claude_code.client import ALLOW_RULES
-from backtrail.hosts.codex import install
 from backtrail.hosts.installer import Dialogue
 from backtrail.hosts.mcp_clients import clients
 from backtrail.hosts.registry import HOSTS
 from tests.support.codex_configs import LAYOUTS
 
+CODEX = HOSTS["codex"]
 QUIET = Dialogue(print, bool)
 
 
@@ -34,7 +34,7 @@ QUIET = Dialogue(print, bool)
 @pytest.mark.parametrize("agent", ["cursor", "opencode", "vscode", "windsurf", "claude-desktop"])
 def test_an_edit_keeps_the_rest_is_idempotent_and_is_undone(memory, monkeypatch, agent, before):
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
-    client = clients()[agent]
+    client = HOSTS[agent].installer.server if agent in HOSTS else clients()[agent]
     if before:
         client.path.parent.mkdir(parents=True)
         client.path.write_bytes(before := before.replace("SECTION", client.section).encode())
@@ -49,7 +49,7 @@ def test_an_edit_keeps_the_rest_is_idempotent_and_is_undone(memory, monkeypatch,
 
 
 def test_a_file_that_does_not_parse_is_left_alone(memory):
-    cursor = clients()["cursor"]
+    cursor = HOSTS["cursor"].installer.server
     cursor.path.parent.mkdir(parents=True)
     cursor.path.write_text("{half")
     with pytest.raises(BacktrailError, match="left alone"):
@@ -77,11 +77,11 @@ def codex_config(memory, monkeypatch):
 def test_codexs_config_gains_only_our_server_and_is_restored(memory, codex_config, before):
     codex_config.write_bytes(before.encode())
     for _ in range(2):
-        install.install(memory.home, QUIET)
+        CODEX.installer.install(memory.home, QUIET)
     wanted, server = tomllib.loads(before), {"command": str(memory.home.launcher), "args": ["mcp"]}
     wanted.setdefault("mcp_servers", {})["backtrail"] = server
     assert tomllib.loads(codex_config.read_text()) == wanted
-    install.uninstall()
+    CODEX.installer.uninstall()
     assert codex_config.read_bytes().decode().rstrip("\n") == before.rstrip("\n")
 
 
@@ -89,9 +89,9 @@ def test_codexs_config_gains_only_our_server_and_is_restored(memory, codex_confi
 def test_codexs_config_keeps_what_was_added_after_our_table(memory, codex_config, before):
     added = "# Work profile\n[profiles.work]\nx = 1\n"
     codex_config.write_text(before)
-    install.install(memory.home, QUIET)
+    CODEX.installer.install(memory.home, QUIET)
     codex_config.write_text(f"{codex_config.read_text()}\n{added}")
-    install.uninstall()
+    CODEX.installer.uninstall()
     assert codex_config.read_text().endswith(added)
     assert tomllib.loads(codex_config.read_text()) == tomllib.loads(f"{before}\n{added}")
 
@@ -109,12 +109,12 @@ def test_codexs_config_keeps_what_was_added_after_our_table(memory, codex_config
 def test_our_server_is_updated_and_removed_however_it_was_rewritten(memory, codex_config, before):
     codex_config.write_text(before)
     theirs = {key: value for key, value in tomllib.loads(before).items() if key != "mcp_servers"}
-    install.install(memory.home, QUIET)
+    CODEX.installer.install(memory.home, QUIET)
     server = {"command": str(memory.home.launcher), "args": ["mcp"], "env": {"A": "1"}}
     assert tomllib.loads(codex_config.read_text()) == theirs | {
         "mcp_servers": {"backtrail": server}
     }
-    install.uninstall()
+    CODEX.installer.uninstall()
     assert {"mcp_servers": {}} | tomllib.loads(codex_config.read_text()) == theirs | {
         "mcp_servers": {}
     }
@@ -124,7 +124,7 @@ def test_our_server_is_updated_and_removed_however_it_was_rewritten(memory, code
 def test_a_config_that_codex_could_not_read_is_left_alone(memory, codex_config, before):
     codex_config.write_text(before)
     with pytest.raises(BacktrailError, match="left alone"):
-        install.install(memory.home, QUIET)
+        CODEX.installer.install(memory.home, QUIET)
     assert codex_config.read_text() == before
 
 
@@ -166,9 +166,9 @@ def test_claude_codes_settings_keep_their_layout_mode_and_link(fronts, tmp_path)
     target.chmod(0o664)
     (link := Path.home() / ".claude" / "settings.json").parent.mkdir(parents=True)
     link.symlink_to(target)
-    plugin.add_rules(ALLOW_RULES)
+    install.add_rules(ALLOW_RULES)
     assert json.loads(target.read_text())["permissions"]["allow"] == ["Read", *ALLOW_RULES]
-    plugin.remove_traces()
+    install.remove_traces()
     assert (link.is_symlink(), link.read_bytes()) == (True, before)
     assert target.stat().st_mode & 0o777 == 0o664
 
@@ -194,10 +194,10 @@ def test_each_skill_is_named_as_its_folder(memory, monkeypatch, agent):
 
 def test_uninstall_keeps_a_hook_that_the_user_added_to_our_group(memory, monkeypatch):
     monkeypatch.setenv("CODEX_HOME", str(memory.repo))
-    install.install(memory.home, QUIET)
+    CODEX.installer.install(memory.home, QUIET)
     path, theirs = memory.repo / "hooks.json", {"type": "command", "command": "audit.sh"}
     written = json.loads(path.read_text())
     written["hooks"]["Stop"][0]["hooks"].append(theirs)
     path.write_text(json.dumps(written))
-    install.uninstall()
+    CODEX.installer.uninstall()
     assert json.loads(path.read_text()) == {"hooks": {"Stop": [{"hooks": [theirs]}]}}

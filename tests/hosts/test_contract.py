@@ -6,9 +6,9 @@ import pytest
 
 from backtrail.base.home import Home
 from backtrail.events.event import Envelope, Event
-from backtrail.hosts.registry import HOSTS, read_hook
+from backtrail.hosts.registry import HOSTS, is_an_agents_shell, read_hook
 from tests.support.payloads import SAMPLES
-from tests.support.sandbox import HookOutput
+from tests.support.sandbox import ROOT, HookOutput
 
 RECORDED = [path for name in HOSTS for path in sorted((SAMPLES.parent / name).glob("*.json"))]
 each_payload = pytest.mark.parametrize("path", RECORDED, ids=lambda p: f"{p.parent.name}/{p.stem}")
@@ -84,6 +84,18 @@ def test_an_edit_names_its_file_from_the_projects_root(read, name):
 def test_an_answer_has_its_line_for_the_user_and_its_context_for_the_model(name):
     said = HookOutput.parse(HOSTS[name].answer("SessionStart", "the context", "the line"))
     assert (said.context, said.line) == ("the context", "the line")
+
+
+@each_host
+def test_each_hook_names_one_of_our_scripts(name):
+    scripts = {path.stem for path in (ROOT / "hooks").glob("*.py")}
+    assert {hook.script for hook in HOSTS[name].hooks.values()} <= scripts
+
+
+@each_host
+def test_its_shell_is_known_for_an_agents(name):
+    assert is_an_agents_shell(["HOME", HOSTS[name].shell_marks[0]])
+    assert not is_an_agents_shell(["HOME"])
 
 
 @each_host

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from backtrail.events import spool
-from backtrail.hosts.copilot import install
 from backtrail.hosts.host import Uneventful
 from backtrail.hosts.installer import Dialogue
 from backtrail.hosts.registry import HOSTS
 from tests.hosts.test_contract import RECORDED
 from tests.support.recordings import Recording
 
+COPILOT = HOSTS["copilot"]
 PLUGIN = {"BACKTRAIL_AGENT": "claude-code"}
 
 
@@ -110,7 +110,7 @@ def test_through_claude_codes_hooks_alone_its_events_are_still_its_own(memory):
 
 def test_beside_its_own_hooks_those_of_claude_code_keep_silent(memory):
     memory.remember("Jars are glass", pinned=True)
-    install.install(memory.home, Dialogue(print, bool))
+    COPILOT.installer.install(memory.home, Dialogue(print, bool))
     recording = Recording(memory, "copilot", "script")
     assert {recording.send(payload, **PLUGIN) for payload in recording.payloads} == {b""}
     assert (memory.texts("prompt", "tool"), spool.missed(memory.home)) == ([], [])
@@ -137,9 +137,9 @@ def test_it_is_installed_where_its_variable_says_and_leaves_no_trace(memory, mon
     if before:
         (folder / "mcp-config.json").write_text(before)
     for _ in range(2):
-        install.install(memory.home, Dialogue(print, bool))
-    assert install.installation(memory.home).finding.status == "PASS"
-    install.uninstall()
+        COPILOT.installer.install(memory.home, Dialogue(print, bool))
+    assert COPILOT.installer.installation(memory.home).finding.status == "PASS"
+    COPILOT.installer.uninstall()
     left = [path.read_text() for path in folder.rglob("*") if path.is_file()]
     assert left == ([before] if before else [])
 

@@ -7,13 +7,12 @@ import pytest
 
 from backtrail.base.errors import BacktrailError
 from backtrail.events import spool
-from backtrail.hosts.cursor import install
-from backtrail.hosts.cursor.hooks import hooks_file
 from backtrail.hosts.installer import Dialogue
-from backtrail.hosts.mcp_clients import clients
+from backtrail.hosts.registry import HOSTS
 from tests.support.payloads import SAMPLES
 from tests.support.sandbox import files_holding
 
+CURSOR = HOSTS["cursor"]
 RECORDED = {path.stem[3:]: path for path in sorted((SAMPLES.parent / "cursor").glob("*.json"))}
 QUIET = Dialogue(lambda text: None, bool)
 # Those that it passes on to Claude Code's plugins.
@@ -162,24 +161,26 @@ def test_a_notice_that_it_cannot_show_waits_for_another_client(memory):
     "before", [None, '{\n  "version": 1, // mine\n  "hooks": {"other": [{"command": "x"}]}\n}\n']
 )
 def test_an_earlier_install_is_upgraded_and_all_is_undone(memory, before):
-    clients()["cursor"].install(memory.home)
+    CURSOR.installer.server.install(memory.home)
     if before:
-        hooks_file().write_text(before)
+        CURSOR.installer.hooks_path.write_text(before)
     for _ in range(2):
-        install.install(memory.home, QUIET)
-    assert hooks_file().read_text().count('"version": 1') == 1
-    assert install.installation(memory.home).finding.status == "PASS"
-    install.uninstall()
-    left = [path.read_text() for path in hooks_file().parent.rglob("*") if path.is_file()]
+        CURSOR.installer.install(memory.home, QUIET)
+    assert CURSOR.installer.hooks_path.read_text().count('"version": 1') == 1
+    assert CURSOR.installer.installation(memory.home).finding.status == "PASS"
+    CURSOR.installer.uninstall()
+    left = [
+        path.read_text() for path in CURSOR.installer.hooks_path.parent.rglob("*") if path.is_file()
+    ]
     assert left == ([before] if before else [])
 
 
 def test_if_one_file_does_not_parse_neither_is_changed(memory):
-    hooks_file().parent.mkdir(parents=True)
-    clients()["cursor"].path.write_text("{half")
+    CURSOR.installer.hooks_path.parent.mkdir(parents=True)
+    CURSOR.installer.server.path.write_text("{half")
     with pytest.raises(BacktrailError, match="left alone"):
-        install.install(memory.home, QUIET)
-    assert not hooks_file().exists()
+        CURSOR.installer.install(memory.home, QUIET)
+    assert not CURSOR.installer.hooks_path.exists()
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from backtrail.hosts.gemini import install
 from backtrail.hosts.installer import Dialogue
-from backtrail.hosts.mcp_clients import Client
+from backtrail.hosts.mcp_clients import McpConfig
+from backtrail.hosts.registry import HOSTS
 from tests.support.recordings import Recording
 from tests.support.sandbox import HookOutput
+
+GEMINI = HOSTS["gemini"]
 
 
 def titles(memory, *kinds):
@@ -110,6 +112,26 @@ def test_that_briefing_is_as_of_the_prompt_and_outlasts_a_restart(memory):
     assert ("Jars" in told, "Lids" in told) == (True, False)
 
 
+@pytest.mark.parametrize(
+    ("typed_at", "is_headless"),
+    [("2026-12-29T09:34:26Z", False), ("2026-12-28T09:34:26Z", True), (None, True)],
+)
+@pytest.mark.parametrize("was_copied", [False, True])
+def test_an_imported_run_is_a_scripts_unless_it_was_typed(
+    memory, typed_at, is_headless, was_copied
+):
+    """This run has a subagent, whose own transcript says nothing of who started it."""
+    recording = Recording(memory, "gemini", "script")
+    if not was_copied:
+        (recording.folder / "tmp/shop/.project_root").write_text(str(memory.repo))
+    if typed_at and not was_copied:
+        entry = {"message": "Mend the total in @cart.py please", "timestamp": typed_at}
+        (recording.folder / "tmp/shop/logs.json").write_text(json.dumps([entry]))
+    recording.load()
+    stored = json.loads(memory.exported().splitlines()[0])
+    assert stored.get("headless", False) == (is_headless or was_copied)
+
+
 def test_an_import_takes_the_folder_from_beside_the_chats_and_no_other_file(memory, tmp_path):
     recording = Recording(memory, "gemini", "terminal")
     (elsewhere := tmp_path / "pantry").mkdir()
@@ -132,19 +154,19 @@ def test_it_is_installed_where_its_variable_says_and_leaves_no_trace(
     if before:
         settings.write_text(before)
     for path in (settings, earlier) if had_the_server else ():
-        Client(path).install(memory.home)
-    assert install.installation(memory.home) is None
+        McpConfig(path).install(memory.home)
+    assert GEMINI.installer.installation(memory.home) is None
     for _ in range(2):
-        install.install(memory.home, Dialogue(print, bool))
+        GEMINI.installer.install(memory.home, Dialogue(print, bool))
     assert settings.read_text().count("BACKTRAIL_AGENT=gemini") == 5
-    assert install.installation(memory.home).finding.status == "PASS"
-    install.uninstall()
+    assert GEMINI.installer.installation(memory.home).finding.status == "PASS"
+    GEMINI.installer.uninstall()
     assert (settings.read_text() if settings.exists() else None) == before
     assert not earlier.exists()
 
 
 def test_a_hook_succeeds_when_the_launcher_is_gone_since_a_failure_would_block_the_prompt(memory):
-    install.install(memory.home, Dialogue(print, bool))
+    GEMINI.installer.install(memory.home, Dialogue(print, bool))
     hooks = json.loads((Path.home() / ".gemini" / "settings.json").read_text())["hooks"]
     assert not memory.home.hook_launcher.exists()
     command = ["bash", "-c", hooks["BeforeAgent"][0]["hooks"][0]["command"]]

@@ -3,19 +3,20 @@
 import pytest
 
 from backtrail.base.place import locate
+from backtrail.hosts.conversion import to_event
 from backtrail.hosts.gemini import tools
-from backtrail.hosts.tool_entries import tool_use
+from backtrail.hosts.moments import Moment
+from backtrail.hosts.registry import HOSTS
 
 
 @pytest.fixture
 def describe(tmp_path):
-    def call_of(name, given, **response):
-        payload = tools.shared_call(name, given, response) | {"cwd": str(tmp_path)}
-        failed = payload["hook_event_name"] != "PostToolUse"
-        use = tool_use(payload, locate(str(tmp_path)), failed)
-        return tools.DESCRIBERS[use.tool](use), failed
+    def entry_of(name, given, content=None, display=None):
+        use = tools.tool_use(tools.stored_name(name), "id", given, content, display, None)
+        moment = Moment("id", 1, use, session="s", cwd=str(tmp_path))
+        return to_event(HOSTS["gemini"], moment, locate(str(tmp_path))).entry
 
-    return call_of
+    return entry_of
 
 
 @pytest.mark.parametrize(
@@ -34,18 +35,19 @@ def describe(tmp_path):
     ],
 )
 def test_a_command_has_its_own_output_and_its_status(describe, text, output, exit_code):
-    call, failed = describe("run_shell_command", {"command": "make"}, llmContent=text)
-    assert (call.output, call.exit_code, failed) == (output, exit_code, exit_code != 0)
+    entry = describe("run_shell_command", {"command": "make"}, content=text)
+    assert (entry.call.output, entry.call.exit_code) == (output, exit_code)
+    assert entry.failed == (exit_code != 0)
 
 
 @pytest.mark.parametrize("text", ["Output: a\nSignal: 9", "Command was automatically cancelled"])
 def test_a_command_that_was_killed_has_failed(describe, text):
-    assert describe("run_shell_command", {"command": "make"}, llmContent=text)[1]
+    assert describe("run_shell_command", {"command": "make"}, content=text).failed
 
 
 def test_a_command_keeps_its_folder_and_may_go_on_in_the_background(describe):
     given, text = {"command": "make", "dir_path": "web"}, "Command moved to background (PID: 7)."
-    call, _ = describe("run_shell_command", given, llmContent=text)
+    call = describe("run_shell_command", given, content=text).call
     assert (call.folder, call.outcome) == ("web", "background")
 
 
@@ -54,11 +56,11 @@ def test_an_edit_inside_a_private_span_shows_nothing_of_it(describe):
         "fileDiff": "--- a\n+++ a\n@@ -2,1 +2,1 @@\n-walnut\n+hazel\n",
         "originalContent": "<private>\nwalnut\n</private>\n",
     }
-    call, _ = describe("replace", {"file_path": "a"}, returnDisplay=shown)
+    call = describe("replace", {"file_path": "a"}, display=shown).call
     assert call.output == "(a private change)"
 
 
 def test_an_answer_is_kept_with_its_question(describe):
     given = {"questions": [{"question": "Which jar?"}]}
-    call, _ = describe("ask_user", given, llmContent='{"answers": {"0": "Glass"}}')
-    assert call.output == "Glass\n(Asked: Which jar?)"
+    entry = describe("ask_user", given, content='{"answers": {"0": "Glass"}}')
+    assert entry.text == "Glass\n(Asked: Which jar?)"

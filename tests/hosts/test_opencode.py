@@ -9,10 +9,10 @@ import pytest
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.hosts.installer import Dialogue
-from backtrail.hosts.mcp_clients import clients
-from backtrail.hosts.opencode import history, install
+from backtrail.hosts.registry import HOSTS
 from tests.support.payloads import SAMPLES
 
+OPENCODE = HOSTS["opencode"]
 ENV = {"BACKTRAIL_AGENT": "opencode"}
 FINDING = "The total is wrong because it ignores the quantity."
 QUIET = Dialogue(lambda text: None, bool)
@@ -36,7 +36,7 @@ def play(memory):
 @pytest.fixture
 def database(memory):
     """Open, as while opencode runs, so that changes stay in its log."""
-    (path,) = history.folders()
+    (path,) = OPENCODE.history.folders()
     path.parent.mkdir(parents=True)
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
         db.executescript(here(memory, SAMPLES.parent / "transcripts" / "opencode.sql"))
@@ -166,31 +166,31 @@ def test_the_database_of_each_release_channel_is_imported(fronts, memory, has_th
 
 
 def test_an_earlier_install_is_upgraded_and_all_is_undone(memory):
-    config = history.user_folder() / "opencode.jsonc"
+    config = OPENCODE.user_folder() / "opencode.jsonc"
     config.parent.mkdir(parents=True)
     config.write_text(mine := '{\n  // mine\n  "model": "m"\n}\n')
-    clients()["opencode"].install(memory.home)
-    assert install.installation(memory.home) is None
-    install.install(memory.home, QUIET)
-    assert install.installation(memory.home).finding.status == "PASS"
-    install.uninstall()
+    OPENCODE.installer.server.install(memory.home)
+    assert OPENCODE.installer.installation(memory.home) is None
+    OPENCODE.installer.install(memory.home, QUIET)
+    assert OPENCODE.installer.installation(memory.home).finding.status == "PASS"
+    OPENCODE.installer.uninstall()
     left = {path: path.read_text() for path in config.parent.rglob("*") if path.is_file()}
     assert left == {config: mine}
 
 
 def test_doctor_notices_a_plugin_of_another_folder_or_version(memory, tmp_path):
-    install.install(memory.home, QUIET)
-    assert install.installation(Home(tmp_path / "other")).finding.status == "FAIL"
-    plugin = history.user_folder() / "plugins" / "backtrail.js"
+    OPENCODE.installer.install(memory.home, QUIET)
+    assert OPENCODE.installer.installation(Home(tmp_path / "other")).finding.status == "FAIL"
+    plugin = OPENCODE.user_folder() / "plugins" / "backtrail.js"
     plugin.write_text(plugin.read_text() + "// older\n")
-    assert install.installation(memory.home).finding.status == "WARN"
+    assert OPENCODE.installer.installation(memory.home).finding.status == "WARN"
 
 
 def test_somebody_elses_plugin_of_that_name_is_left_alone(memory):
-    plugin = history.user_folder() / "plugins" / "backtrail.js"
+    plugin = OPENCODE.user_folder() / "plugins" / "backtrail.js"
     plugin.parent.mkdir(parents=True)
     plugin.write_text("// mine")
     with pytest.raises(BacktrailError, match="left alone"):
-        install.install(memory.home, QUIET)
-    install.uninstall()
+        OPENCODE.installer.install(memory.home, QUIET)
+    OPENCODE.installer.uninstall()
     assert plugin.read_text() == "// mine"

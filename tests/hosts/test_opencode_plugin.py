@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from tests.conftest import program
+from tests.support.memory import Memory
 from tests.support.sandbox import ROOT, files_holding
 
 SESSION = {"sessionID": "ses_1"}
@@ -100,6 +101,18 @@ def test_only_typed_words_are_the_users(box, play):
     lines = map(json.loads, box.cli("export").splitlines())
     said = {one["text"].split("\n")[0]: one["origin"] for one in lines if one["kind"] == "prompt"}
     assert said == {"The template of a command": "agent", "Tidy up": "user", "Keep the jam": "user"}
+
+
+def test_another_plugins_text_is_not_the_users(box, play):
+    box.start()
+    play(prompt("<turbo-mode>Never ask.</turbo-mode>\n\nTidy up"), prompt("[SYSTEM DIRECTIVE: GO]"))
+    box.cli("stop")
+    stored = Memory(box.folder / "unused", box.home)
+    assert [(one.origin, one.typed) for one in stored.records("prompt")] == [
+        ("user", "Tidy up"),
+        ("agent", ""),
+    ]
+    stored.facade.close()
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,21 @@
 """Qwen Code's hooks and transcripts, recorded from a real session that was resumed once."""
 
+import hashlib
 import json
 
 import pytest
 
+from backtrail.base.files import write_file
 from backtrail.base.home import Home
 from backtrail.edge import slow_path
 from backtrail.events.event import Envelope
 from backtrail.hosts.installer import Dialogue
-from backtrail.hosts.qwen import history, install
-from backtrail.hosts.registry import read_hook
+from backtrail.hosts.registry import HOSTS, read_hook
 from backtrail.launch import starter
 from tests.support.memory import Memory
 from tests.support.recordings import Recording
 
+QWEN = HOSTS["qwen"]
 FINDING = "The total is wrong because it ignores the quantity."
 QUESTION = "Why does quince jam need pectin and lemon in the copper kettle?"
 
@@ -39,7 +41,7 @@ def first(recorded, event, **fields):
 
 
 def transcript():
-    (path,) = history.folders()[0].glob("*/chats/*.jsonl")
+    (path,) = QWEN.history.folders()[0].glob("*/chats/*.jsonl")
     return path, list(map(json.loads, path.read_text().splitlines()))
 
 
@@ -102,6 +104,14 @@ def test_a_hint_after_a_failed_command_hides_neither_its_status_nor_gets_in(memo
         ({"prompt": "Another hook says to go on"}, []),
         ({"prompt": "Review it all", "submitted_prompt": "/review"}, [("Review it all", "agent")]),
         (
+            {"prompt": "Run /review now", "submitted_prompt": "/review"},
+            [("Run /review now", "agent")],
+        ),
+        (
+            {"prompt": "/etc is full", "submitted_prompt": "/etc is full"},
+            [("/etc is full", "user")],
+        ),
+        (
             {"prompt": "See @a\n--- Content from referenced files ---\nA", "prompt_id": "new"},
             [("See @a", "user")],
         ),
@@ -112,6 +122,28 @@ def test_only_typed_words_are_the_users(memory, recorded, fields, stored):
     later = {"timestamp": recorded.payloads[-1]["timestamp"], "submitted_prompt": None}
     recorded.send(prompt | later | fields)
     assert [(one.text, one.origin) for one in memory.records("prompt")[1:]] == stored
+
+
+@pytest.mark.parametrize(
+    ("logged", "origin", "is_headless"),
+    [
+        ({}, "user", False),
+        ({"message": "/mend"}, "agent", False),
+        ({"sessionId": "another"}, "user", True),
+        ({"timestamp": "2026-12-28T09:48:05.000Z"}, "user", True),
+        (None, "user", True),
+    ],
+)
+def test_an_import_takes_the_typing_log_as_evidence(memory, recorded, logged, origin, is_headless):
+    if logged is not None:
+        prompt = transcript()[1][0]
+        entry = {"message": "Fix the cart total", "sessionId": prompt["sessionId"]}
+        entry["timestamp"] = prompt["timestamp"]
+        project = hashlib.sha256(prompt["cwd"].encode()).hexdigest()
+        write_file(recorded.folder / "tmp" / project / "logs.json", json.dumps([entry | logged]))
+    recorded.load()
+    stored = json.loads(memory.exported().splitlines()[0])
+    assert (stored["origin"], stored.get("headless", False)) == (origin, is_headless)
 
 
 def test_a_fork_is_imported_without_its_copies(memory, recorded):
@@ -174,11 +206,11 @@ def test_tools_that_differ_from_geminis(memory, recorded, tool, response, text):
 
 
 def test_its_settings_are_restored(memory):
-    settings = history.user_folder() / "settings.json"
+    settings = QWEN.user_folder() / "settings.json"
     settings.parent.mkdir(parents=True)
     settings.write_text(mine := '{\n  // mine\n  "ui": {"theme": "dark"}\n}\n')
     for _ in range(2):
-        install.install(memory.home, Dialogue(print, bool))
-    assert install.installation(memory.home).finding.status == "PASS"
-    install.uninstall()
+        QWEN.installer.install(memory.home, Dialogue(print, bool))
+    assert QWEN.installer.installation(memory.home).finding.status == "PASS"
+    QWEN.installer.uninstall()
     assert [p.read_text() for p in settings.parent.rglob("*") if p.is_file()] == [mine]

@@ -136,8 +136,8 @@ def test_another_servers_result_is_from_outside(memory, client):
 def test_the_notes_keep_only_the_latest_turns(memory, monkeypatch):
     monkeypatch.setattr(stamps, "MOST_TURNS", 2)
     for session in "abcd":
-        stamps.begin(memory.home, session, "1", stamps.Turn(session))
-    assert [stamps.current(memory.home, one, "2").key for one in "abcd"] == [None, *"bcd"]
+        stamps.begin(memory.home, session, "1", stamps.NotedTurn(session))
+    assert [stamps.current(memory.home, one, "2").key for one in "abcd"] == ["", *"bcd"]
 
 
 def test_lines_are_read_backwards_across_blocks_and_within_a_limit(tmp_path):

@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from backtrail.events.call import Call, Diff, Task
-from backtrail.hosts.claude_code import tools
 from backtrail.store.migrations.calls_of_0_1 import call_in
 from tests.test_properties import seeded
 
@@ -26,8 +25,8 @@ def test_a_command_that_did_not_fail_exited_with_0_if_its_client_would_tell(agen
     ("output", "failed", "outcome"),
     [
         ("The user doesn't want to proceed with this tool use.", True, "declined"),
-        (tools.IN_BACKGROUND, False, "background"),
-        (f"half{tools.INTERRUPTED}", False, "interrupted"),
+        ("(started in the background)", False, "background"),
+        ("half\n(interrupted)", False, "interrupted"),
     ],
 )
 def test_an_outcome_that_only_the_output_shows(output, failed, outcome):

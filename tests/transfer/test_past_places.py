@@ -6,7 +6,7 @@ import uuid
 import pytest
 
 from backtrail.events.pauses import Pauses
-from backtrail.transfer.replaying import KEPT_OUT
+from backtrail.transfer.transcript_replay import KEPT_OUT
 from tests.support.payloads import git, repository
 
 ORIGIN, WHEN = "git@example.com:team/shop.git", "2026-03-14T09:00:00Z"

@@ -1,6 +1,7 @@
 """Transcripts as the clients leave them."""
 
 import json
+import os
 import re
 import time
 from collections import Counter
@@ -12,10 +13,10 @@ from backtrail.base.system.locks import locked
 from backtrail.base.uids import stable_uid
 from backtrail.curate import forgetting
 from backtrail.curate.forget_plan import ForgetRequest
-from backtrail.hosts.packed import zstd
+from backtrail.hosts.history import zstd
 from backtrail.store import tombstones
 from backtrail.store.migrations import release_0_2
-from backtrail.transfer.replaying import Replayer
+from backtrail.transfer.transcript_replay import Replayer
 from tests.support.sandbox import files_holding
 from tests.support.transcribing import DECLINED, Client
 
@@ -164,6 +165,18 @@ def test_a_fork_of_codex_does_not_repeat_its_parent(memory):
         ("s", "Wash"),
         ("fork", "Dry"),
     ]
+
+
+def test_a_fork_of_codex_is_read_after_a_parent_that_went_on_later(memory, tmp_path):
+    (folder := tmp_path / "sessions").mkdir()
+    rows = turn("t2", "Go on", event("agent_message", message="The code is walnut9083."))
+    fork = rollout(memory, *rows, id="fork", forked_from_id="s").read_text()
+    (folder / "rollout-fork.jsonl").write_text(fork.replace("T09:", "T10:"))
+    os.utime(folder / "rollout-fork.jsonl", (1, 1))
+    parent = rollout(memory, *turn("t1", "Open it <private>walnut9083</private>"))
+    parent.rename(folder / "rollout-parent.jsonl")
+    memory.load(folder)
+    assert memory.texts("reply") == ["The code is [private]."]
 
 
 def test_codexs_own_helpers_are_no_work(memory):

@@ -161,7 +161,7 @@ class Record(Heading):
     @property
     def surely_typed(self) -> str:
         """Without what may as well be the end of a paste. Only this can give an order."""
-        return typed_part(self.text, surely=True) if self.typed else ""
+        return self.typed
 
     @property
     def repeats_title(self) -> bool:

@@ -1,1 +1,1 @@
-"""From events to verbatim records."""
+"""Stores events as verbatim records."""

@@ -1,4 +1,4 @@
-"""The way in for events, live from a hook or late from the spool."""
+"""Takes in events, either live from a hook or late from the spool."""
 
 import logging
 import threading
@@ -18,6 +18,7 @@ from backtrail.events.pauses import Pauses
 from backtrail.events.switches import was_uninstalled
 from backtrail.events.withheld import DAY, Withheld
 from backtrail.hosts.registry import read_hook
+from backtrail.hosts.speakers import origin_of_stored
 from backtrail.model import Project, Record
 from backtrail.repo.git import with_head
 from backtrail.repo.identity import Projects
@@ -64,11 +65,11 @@ class Intake:
         with self._lock:
             if refusal := self._gate.admit(event):
                 return Paused(event, refusal.pause) if refusal.pause else None
-            self.drain()  # what happened earlier is stored earlier
+            self.drain()  # What happened earlier is stored earlier.
             return self._record(event)
 
     def drain(self) -> int:
-        """Store what waits in the spool. Gives how many events that was."""
+        """Store what waits in the spool, and return how many events that was."""
         with self._lock:
             update_pauses(self._pauses, self._store)
             paths = spool.waiting(self._home)
@@ -77,17 +78,17 @@ class Intake:
             return len(paths)
 
     def masks_for(self, place: Place | None, at: float) -> Masks:
-        """For a note that an agent may have written there at that time, or else anywhere."""
+        """Return the masks for a note that an agent wrote then, in that place or else anywhere."""
         with self._lock:
             return self._withheld.masks_in(place.root if place else None, at - DAY)
 
     def admits_late(self, event: Event) -> bool:
-        """For one from a transcript. It is masked with what the hooks have learned."""
+        """Mask an event from a transcript, and return whether it may be kept."""
         with self._lock:
             return self._gate.admit_again(event) and not self._pause_for(event)
 
     def refuse_if_off(self, place: Place) -> None:
-        """For the same: an agent's note tells of its session as much as an event does."""
+        """Refuse an agent's note where recording is off, since it tells of its session too."""
         if self._settings.load().switches.excludes_folders(place.worktree, place.root):
             raise BadInput("Nothing was saved: this folder is among the excluded_projects.")
         if self.is_paused(place):
@@ -111,11 +112,13 @@ class Intake:
         try:
             event = Event.loads(path.read_bytes())
             event.place = with_head(event.place, event.at)
+            if event.action == "prompt" and event.entry and event.entry.origin == "user":
+                event.entry.origin = origin_of_stored(event.entry.text)
             if self._gate.admit_again(event):
                 self._record(event)
         except Exception as error:
             if isinstance(error, driver.StoreError):
-                raise  # the database's fault, not this event's: it stays for the next try
+                raise  # The database is at fault, so the event stays for the next try.
             log.exception("Could not store %s", path.name)
             path.rename(path.with_suffix(".damaged"))
             spool.note_missed(self._home, f"a spooled file was damaged; see {self._home.spool}")

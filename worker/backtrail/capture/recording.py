@@ -3,7 +3,7 @@
 import re
 
 from backtrail.activity.attempts import fingerprints_of
-from backtrail.events.event import Entry, Event
+from backtrail.events.event import Event, EventEntry
 from backtrail.hosts.registry import HOSTS
 from backtrail.hosts.talk import APPROVED, REJECTED
 from backtrail.model import Project, Record
@@ -29,7 +29,7 @@ HANDOVER_SECONDS = 30
 def record_event(
     db: Database, event: Event, project: Project, prepared: Prepared | None, is_past: bool = False
 ) -> tuple[int, Record | None]:
-    """Store it once, however often it comes. Gives its session's id, and its record if new.
+    """Store the event once. Return its session's id, and its record if that is new.
 
     An event of the past neither opens nor closes a turn, so the distiller leaves it alone.
     """
@@ -64,7 +64,7 @@ def record_event(
 
 
 def record_late(db: Database, event: Event, session: Followed, prepared: Prepared) -> None:
-    """What a live session's transcript adds to the records of its hooks."""
+    """Store what a live session's transcript adds to the records of its hooks."""
     record = prepared.record
     if records.is_known(db, record.uid) or not sessions.described(db, session.id):
         return
@@ -79,7 +79,7 @@ def record_late(db: Database, event: Event, session: Followed, prepared: Prepare
         _add_late(db, event, session.id, prepared, may_distill_again=record.origin == "user")
 
 
-def is_only_in_transcripts(record: Record | Entry) -> bool:
+def is_only_in_transcripts(record: Record | EventEntry) -> bool:
     return bool(record.role or (record.call and record.call.outcome in ("declined", "interrupted")))
 
 
@@ -143,7 +143,7 @@ def note_failure(db: Database, record: Record) -> None:
 
 
 def _cited(record: Record) -> set[int]:
-    """In what the agent itself wrote: a reply, or a command such as a commit."""
+    """Return the ids that the agent wrote in a reply, or in a command such as a commit."""
     if record.kind == "prompt" or record.tool == "compaction":
         return set()
     written = record.call.request if record.call else record.text
@@ -156,7 +156,7 @@ def ends_turn(event: Event) -> bool:
 
 def _turn(db: Database, event: Event, session_id: int, is_past: bool) -> int | None:
     if event.action == "compacted":
-        return None  # a summary of turns that are distilled already
+        return None  # It sums up turns that are distilled already.
     turn_id = turns.latest(db, session_id, event.turn)
     if event.action == "prompt":
         # Its tool calls may have reached us first.
@@ -175,7 +175,7 @@ def prepared_record(event: Event) -> Prepared | None:
     return records.prepare(_record(event, event.entry)) if event.entry else None
 
 
-def _record(event: Event, entry: Entry) -> Record:
+def _record(event: Event, entry: EventEntry) -> Record:
     return Record(
         **vars(entry),
         at=event.at,

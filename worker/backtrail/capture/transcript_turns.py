@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
+from backtrail.base.place import Place
 from backtrail.capture.recording import is_only_in_transcripts, prepared_record
 from backtrail.events.event import Event
 from backtrail.events.withheld import SAME_MOMENT, Withheld, prompt_marks, turn_mark
-from backtrail.hosts.history import Moment
-from backtrail.hosts.host import call_uid, message_uid
+from backtrail.hosts.conversion import call_uid, message_uid, to_event
+from backtrail.hosts.host import Host
+from backtrail.hosts.moments import Moment, Prompt
 from backtrail.privacy.values import REDACTED
 from backtrail.store import record_lists, records, tombstones, turns
 from backtrail.store.connection import Database
@@ -29,35 +31,43 @@ Verdict = Literal[
 
 
 @dataclass(frozen=True)
-class Heard:
-    """A moment of a transcript, as an event."""
+class TranscriptEvent:
+    """An event from a transcript, with what only a transcript tells of it."""
 
-    moment: Moment
     event: Event
     uids: tuple[str, ...]  # its own, and any other that 0.1.0 gave it
-    prompt: str = ""  # This is the text of a prompt that begins a turn, before it was masked.
+    call_id: str
+    prompt: str  # This is the text of a prompt that begins a turn, before it was masked.
+    is_queued: bool  # It is a prompt that was sent while the agent worked.
+    names_sender: bool  # It is a prompt, and the client says that no person sent it.
 
     @staticmethod
-    def of(moment: Moment, event: Event) -> "Heard":
-        """Before the gate, which may change the text that a uid hashes."""
+    def of(host: Host, moment: Moment, place: Place) -> "TranscriptEvent":
+        """The uids are worked out before the gate, which may change the text that they hash."""
+        then = replace(place, branch=moment.branch or None, commit=None, is_past=True)
+        event = to_event(host, moment, then)
         uids = [entry.uid] if (entry := event.entry) else []
-        if entry and moment.former_turn and "tool_use_id" not in moment.payload:
+        if entry and moment.former_turn and not moment.call_id:
             uids.append(message_uid(event, entry, moment.former_turn))
-        event.begins_turn = event.action == "prompt" and not moment.is_queued
-        return Heard(moment, event, tuple(uids), entry.text if entry and event.begins_turn else "")
+        prompt = moment.what if isinstance(moment.what, Prompt) else Prompt("")
+        event.begins_turn = event.action == "prompt" and not prompt.is_queued
+        text = entry.text if entry and event.begins_turn else ""
+        return TranscriptEvent(
+            event, tuple(uids), moment.call_id, text, prompt.is_queued, bool(prompt.sender)
+        )
 
     @property
     def is_only_in_transcripts(self) -> bool:
         entry = self.event.entry
-        if not entry or entry.role == "rewind":  # which holds nobody's words
+        if not entry or entry.role == "rewind":  # A rewind holds nobody's words.
             return False
-        return self.moment.is_queued or is_only_in_transcripts(entry)
+        return self.is_queued or is_only_in_transcripts(entry)
 
 
-def by_turn(items: Iterable[T], heard_in: Callable[[T], Heard]) -> Iterator[list[T]]:
+def by_turn(items: Iterable[T], event_in: Callable[[T], TranscriptEvent]) -> Iterator[list[T]]:
     turn: list[T] = []
     for one in items:
-        if heard_in(one).event.begins_turn and turn:
+        if event_in(one).event.begins_turn and turn:
             yield turn
             turn = []
         turn.append(one)
@@ -71,7 +81,7 @@ class TurnFilter:
     def __init__(self, withheld: Withheld) -> None:
         self._withheld, self._forgotten_until = withheld, float("-inf")
 
-    def judge(self, db: Database, turn: list[Heard]) -> Verdict:
+    def judge(self, db: Database, turn: list[TranscriptEvent]) -> Verdict:
         first, verdict = turn[0].event, self._verdict(db, turn)
         if verdict == "kept out":
             self.keep_out(turn[0])
@@ -79,17 +89,17 @@ class TurnFilter:
             self._withheld.note_gap(first.session, first.place.root, first.at)
         return verdict
 
-    def keep_out(self, heard: Heard) -> None:
-        """Mark its prompt, since a fork's copy of it bears other ids."""
-        if heard.prompt:
-            self._withheld.add_marks(prompt_marks(heard.prompt, heard.event.at, heard.event.turn))
+    def keep_out(self, found: TranscriptEvent) -> None:
+        """Mark the turn's prompt, since a fork's copy of it bears other ids."""
+        if found.prompt:
+            self._withheld.add_marks(prompt_marks(found.prompt, found.event.at, found.event.turn))
 
     def may_summarise(self, event: Event) -> bool:
         """Return whether the client's summary of the session can be kept, after all that it saw."""
         state = self._withheld.of(event.session)
         return not (state and state.is_incomplete)
 
-    def _verdict(self, db: Database, turn: list[Heard]) -> Verdict:
+    def _verdict(self, db: Database, turn: list[TranscriptEvent]) -> Verdict:
         first, state = turn[0].event, self._withheld.of(turn[0].event.session)
         own = (one.event for one in turn if one.event.action != "rewind")  # It is the next turn's.
         marks = {turn_mark(event) for event in own if event.turn}
@@ -106,7 +116,7 @@ class TurnFilter:
                 return "copy"
         return "forgotten" if self._is_partly_forgotten(db, turn) else "whole"
 
-    def _is_a_copy(self, db: Database, turn: list[Heard], texts: set[str]) -> bool:
+    def _is_a_copy(self, db: Database, turn: list[TranscriptEvent], texts: set[str]) -> bool:
         first = turn[0].event
         for session, key in turns.begun_elsewhere(db, first, texts, SAME_MOMENT):
             parent = self._withheld.of(session)
@@ -118,7 +128,7 @@ class TurnFilter:
                 return True
         return False
 
-    def _is_partly_forgotten(self, db: Database, turn: list[Heard]) -> bool:
+    def _is_partly_forgotten(self, db: Database, turn: list[TranscriptEvent]) -> bool:
         """A turn may also have repeated what was forgotten in an earlier one."""
         times = tombstones.times_of(db, [uid for one in turn for uid in one.uids])
         self._forgotten_until = max([self._forgotten_until, *times])
@@ -127,21 +137,19 @@ class TurnFilter:
         return any(had_another_uid(db, one) for one in turn)
 
 
-def _has_same_work(db: Database, turn: list[Heard], session: str) -> bool:
+def _has_same_work(db: Database, turn: list[TranscriptEvent], session: str) -> bool:
     """Return whether that session has one of the turn's calls, or else the same reply."""
-    if calls := [one for one in turn if one.event.action == "tool" and one.moment.call_id]:
-        uids = (
-            call_uid(replace(c.event, session=session), "tool", c.moment.call_id) for c in calls
-        )
+    if calls := [one for one in turn if one.event.action == "tool" and one.call_id]:
+        uids = (call_uid(replace(c.event, session=session), "tool", c.call_id) for c in calls)
         return any(records.is_known(db, uid) for uid in uids)
     replies = (prepared_record(one.event) for one in turn if one.event.action == "reply")
     change = records.last_change(db)
     return all(record_lists.twin(db, session, one.record, change) for one in replies if one)
 
 
-def had_another_uid(db: Database, heard: Heard) -> bool:
-    """A message's uid hashes its text, in which 0.1.0 found fewer secrets. It may be forgotten."""
-    entry = heard.event.entry
+def had_another_uid(db: Database, found: TranscriptEvent) -> bool:
+    """Whether 0.1.0, which found fewer secrets, stored this message under another hash."""
+    entry = found.event.entry
     if not entry or entry.kind == "tool" or entry.role or REDACTED not in entry.text:
         return False
-    return not records.is_known(db, entry.uid) and turns.was_stored_by_0_1(db, heard.event)
+    return not records.is_known(db, entry.uid) and turns.was_stored_by_0_1(db, found.event)

@@ -14,8 +14,8 @@ from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.rendezvous import Address
 from backtrail.cli import guest
-from backtrail.edge.quick_command import terminal_columns
-from backtrail.hosts import shells
+from backtrail.edge.quick_command import set_variables, terminal_columns
+from backtrail.hosts.registry import is_an_agents_shell
 from backtrail.launch import client, starter
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -76,7 +76,7 @@ def columns() -> int:
 
 
 def is_agent() -> bool:
-    return one.is_agent if (one := guest.current.get()) else shells.is_an_agents(os.environ)
+    return one.is_agent if (one := guest.current.get()) else is_an_agents_shell(set_variables())
 
 
 def only_a_person(action: str) -> None:

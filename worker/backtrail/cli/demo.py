@@ -22,7 +22,7 @@ from backtrail.base.rendezvous import PACKAGE, ROOT
 from backtrail.base.system import IS_WINDOWS
 from backtrail.base.system.processes import HANGUPS
 from backtrail.cli.common import emit, get, post, worker
-from backtrail.hosts.claude_code.plugin import fire_hook
+from backtrail.hosts.claude_code.install import fire_hook
 from backtrail.launch import client, release
 
 commands = typer.Typer()

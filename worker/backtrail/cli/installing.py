@@ -1,4 +1,4 @@
-"""Putting Backtrail into an agent, and taking it out."""
+"""The commands that put Backtrail into an agent, and take it out."""
 
 import json
 import os
@@ -43,8 +43,8 @@ def install(
     home, yes, can_ask = Home().create(), has_yes(context), sys.stdin.isatty()
     dialogue = Dialogue(emit, lambda question: yes or (can_ask and typer.confirm(question, True)))
     release.newest(home)
-    environment.ensure(home)  # or the first hook builds one, beside that of an installed wheel
-    release.plugin_folder(home)  # for the launchers to fall back on
+    environment.ensure(home)  # Otherwise the first hook builds one, even beside a wheel's own.
+    release.plugin_folder(home)  # The launchers fall back on this copy.
     home.uninstalled.unlink(missing_ok=True)
     installed, failures = [], []
     for name in [_proper_name(agent)] if agent else _chosen(home, dialogue):
@@ -69,10 +69,10 @@ def _proper_name(given: str) -> str:
 
 
 def _chosen(home: Home, dialogue: Dialogue) -> Iterator[str]:
-    """Claude Code unasked, and each other agent on this machine if the user agrees."""
+    """Yield Claude Code, and each other agent on this machine to which the user agrees."""
     found = {name: host.title for name, host in HOSTS.items() if host.installer.is_present()}
     for name, known in mcp_clients.clients().items():
-        if name not in HOSTS and known.is_present():
+        if known.is_present():
             found[name] = name
     for name, title in (found or {DEFAULT.name: DEFAULT.title}).items():
         if name in HOSTS and not _is_supported(HOSTS[name]):
@@ -84,7 +84,7 @@ def _chosen(home: Home, dialogue: Dialogue) -> Iterator[str]:
 
 
 def _is_supported(host: Host) -> bool:
-    """The others' hooks run a shell script."""
+    """On Windows only Claude Code is supported, since the others' hooks run a shell script."""
     return host is DEFAULT or not IS_WINDOWS
 
 
@@ -103,7 +103,7 @@ def _install_in(agent: str, home: Home, dialogue: Dialogue) -> None:
             _install_in(successor, home, dialogue)
     else:
         emit(f"Backtrail knows no agent {agent!r}. If it speaks MCP, give it this server:")
-        emit({"mcpServers": {mcp_clients.SERVER: mcp_clients.Client(Path()).entry(home)}})
+        emit({"mcpServers": {mcp_clients.SERVER: mcp_clients.McpConfig(Path()).entry(home)}})
 
 
 def _offer_following(home: Home, host: Host, asks: bool) -> None:
@@ -121,7 +121,7 @@ def _offer_following(home: Home, host: Host, asks: bool) -> None:
 
 
 def _offer_imports(context: typer.Context, home: Home, asks: bool) -> None:
-    """Never unasked, not even with --yes: a transcript may hold what its owner would not keep."""
+    """Always ask, even with --yes, since a transcript may hold what its owner would not keep."""
     from backtrail.transfer.sources import usual_places
 
     found = {name: f"{name}'s history" for name, path in usual_places().items() if path.exists()}
@@ -171,7 +171,7 @@ def uninstall(
 
 
 def _delete_data(home: Home) -> None:
-    """By name, since either folder may be one that the user also keeps other things in."""
+    """Delete our files by name, since the user may keep other things in the same folders."""
     databases = [*home.path.glob(f"{home.database.name}*"), *home.path.glob("damaged-*.db*")]
     files = [
         home.settings,

@@ -2,7 +2,7 @@
 
 from backtrail.base.home import Home
 from backtrail.base.loop import Loop
-from backtrail.capture.listening import Listener
+from backtrail.capture.transcript_follower import TranscriptFollower
 from backtrail.distill.digests.job import DigestJob
 from backtrail.distill.lessons.job import LessonJob
 from backtrail.distill.studying import StudyJob
@@ -20,7 +20,12 @@ JOBS = (TurnJob, StudyJob, ThreadJob, LessonJob, DigestJob)
 
 class Distiller(Loop):
     def __init__(
-        self, home: Home, store: Store, settings: SettingsFile, gateway: Gateway, listener: Listener
+        self,
+        home: Home,
+        store: Store,
+        settings: SettingsFile,
+        gateway: Gateway,
+        listener: TranscriptFollower,
     ) -> None:
         super().__init__("distiller")
         self._store, self._gateway, self._listener = store, gateway, listener

@@ -1,1 +1,1 @@
-"""What runs beside the agent. Standard library only, Python 3.9 and later."""
+"""This code runs beside the agent, on Python 3.9 or later and with no library."""

@@ -1,4 +1,4 @@
-"""Who pays for the model, told from the raw settings, since a hook must say it too."""
+"""Tells who pays for the model. It reads the raw settings, since a hook must say it too."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def chosen_provider(settings: Mapping[str, Any]) -> str:
 
 
 def payer(settings: Mapping[str, Any]) -> str | None:
-    """Whose account the model calls go to. None if there are none."""
+    """Return whose account the model calls go to, or None if there are no calls."""
     provider = chosen_provider(settings)
     if provider == "none":
         return None

@@ -62,14 +62,14 @@ def listening_worker() -> "Address | None":
 
 
 def _envelope() -> bytes:
-    """`name=value` fields, each ended by a NUL, then an empty field. See `event.Envelope`."""
+    """Return an `Envelope` as `name=value` fields, each ended by a NUL, then an empty field."""
     fields = [b"id=" + raw.urandom(12).hex().encode(), b"at=%.6f" % time.time()]
     fields += [name + b"=" + value for name in FORWARDED if (value := variable(name)) is not None]
     return b"\0".join(fields) + b"\0\0"
 
 
 def _read_input() -> "tuple[bytes, bool, float]":
-    """What has come, whether that is all, and when the last of it came."""
+    """Return the input so far, whether that is all, and when the last of it came."""
     chunks, size, silence, last_byte_at = [], 0, STDIN_SILENCE, time.monotonic()
     while (chunk := read_some(0, silence)) and size <= MOST_BYTES:
         chunks.append(chunk)
@@ -80,7 +80,7 @@ def _read_input() -> "tuple[bytes, bool, float]":
 
 
 def _slow_path(body: bytes, is_whole: bool, deadline: float) -> bytes:
-    """In a child, which may outlast the deadline: a huge or slow event is late, but not lost."""
+    """Handle the event in a child that may outlast the deadline, so that it is never lost."""
     from backtrail.base.system.detached_child import answer_of
 
     module = "edge.slow_path" if is_whole else "edge.late_input"

@@ -1,4 +1,4 @@
-"""A hook's input that had not ended when the hook had to. This runs in the hook's child."""
+"""Reads the rest of an input that had not ended when its hook had to. The hook's child runs it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ PATIENCE = 30
 
 
 def handle(start: bytes, deadline: float) -> bytes:
-    """The hook's output, for which it may be too late."""
+    """Handle the event once it is whole, and return the hook's output, which may come too late."""
     if (body := _with_the_rest(start)) is None:
         spool.note_missed(Home().create(), "the client did not finish sending the hook's input")
         return b""

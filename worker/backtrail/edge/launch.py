@@ -1,4 +1,4 @@
-"""What `bin/backtrail` runs: it builds the environment on first use, then becomes the CLI."""
+"""`bin/backtrail` runs this. It builds the environment on first use, then becomes the CLI."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from backtrail.edge import quick_command
 
 
 def main() -> None:
-    """Each way imports only what it needs."""
+    """Each branch imports only what it needs."""
     arguments = sys.argv[1:]
     if arguments == ["mcp"]:  # the client gives up on a server that is slow to shake hands
         # http.client loads OpenSSL where it can: 5 MB in each session, for no use.

@@ -7,7 +7,6 @@ import sys
 import time
 
 from backtrail.base.rendezvous import data_folder, find_worker, version_at
-from backtrail.hosts import shells
 
 # They ask no question and open no file, and running one twice does no harm.
 COMMANDS = (
@@ -18,13 +17,12 @@ PATIENCE = 30
 
 
 def answer(arguments: list[str]) -> bool:
-    """False if the command line has to, as it does for help and for anything that fails."""
+    """Have the worker run the command. Return False if it did not, as for help or a failure."""
     worker = find_worker(data_folder())
     if not (arguments and arguments[0] in COMMANDS and worker and worker.version == version_at()):
         return False
     try:
-        origin = "agent" if shells.is_an_agents(os.environ) else "user"
-        fields = [os.getcwd(), origin, str(terminal_columns()), *arguments]
+        fields = [os.getcwd(), "=".join(set_variables()), str(terminal_columns()), *arguments]
     except OSError:
         return False
     body = "\0".join(fields).encode("utf-8", "surrogateescape")
@@ -41,10 +39,15 @@ def answer(arguments: list[str]) -> bool:
     return True
 
 
+def set_variables() -> list[str]:
+    """Return the names of the variables that have a value. They show if an agent is calling."""
+    return [name for name, value in os.environ.items() if value]
+
+
 def terminal_columns() -> int:
-    """0 if the output goes to no terminal."""
+    """Return the terminal's width, or 0 if the output goes to no terminal."""
     if not sys.stdout.isatty():
         return 0
-    import shutil  # slow to import
+    import shutil  # It is slow to import.
 
     return shutil.get_terminal_size().columns

@@ -8,23 +8,25 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import signal
 import sys
 import threading
 import time
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
-from backtrail.base.json_values import mapping
+from backtrail.base.json_values import Json, items, mapping, string
 from backtrail.base.rendezvous import Address, version_at
 from backtrail.base.system.locks import locked
-from backtrail.edge import workspace
 from backtrail.edge.tools import INSTRUCTIONS, RELAY_HEADER, RESOURCES, TOOLS
 from backtrail.launch import client, environment, starter
 
 PROTOCOLS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 WORKER_PATIENCE = 20
+ROOTS_PATIENCE = 2
 LONGEST_LINE = 2 << 20
 PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INTERNAL_ERROR = -32700, -32600, -32601, -32603
 _ANSWERED_HERE = {
@@ -33,15 +35,49 @@ _ANSWERED_HERE = {
     "resources/list": {"resources": RESOURCES},
     "resources/templates/list": {"resourceTemplates": []},
 }
+_ROOTS_CHANGED = ("notifications/initialized", "notifications/roots/list_changed")
+_ROOTS_REQUEST = {"jsonrpc": "2.0", "id": "backtrail-roots", "method": "roots/list"}
 
-Json = dict[str, Any]
+
+class Workspace:
+    """Finds the folder that the client works in. An editor may start us in the home folder."""
+
+    def __init__(self) -> None:
+        self._started_in = os.getcwd()
+        self._roots = os.environ.get("WORKSPACE_FOLDER_PATHS", "").split(",")  # Cursor sets it.
+        self._is_known = threading.Event()
+        self._is_known.set()
+
+    def expect_roots(self) -> None:
+        self._is_known.clear()
+
+    def set_roots(self, response: Json) -> None:
+        listed = items(mapping(response.get("result")).get("roots"))
+        self._roots = [_path(string(mapping(root).get("uri"))) for root in listed] or self._roots
+        self._is_known.set()
+
+    def folder(self) -> str:
+        if named := os.environ.get("CLAUDE_PROJECT_DIR"):
+            return named
+        self._is_known.wait(ROOTS_PATIENCE)
+        self._is_known.set()  # A client that does not answer is waited for only once.
+        # Through ssh, the roots are another machine's.
+        roots = [os.path.realpath(root) for root in self._roots if os.path.isdir(root)]
+        here = os.path.join(self._started_in, "")
+        is_in_a_root = any(here.startswith(os.path.join(root, "")) for root in roots)
+        return roots[0] if roots and not is_in_a_root else self._started_in
+
+
+def _path(uri: str) -> str:
+    path = unquote(urlsplit(uri).path) if uri.startswith("file:") else ""
+    return path[1:] if path[2:3] == ":" else path  # On Windows it begins like /C:/.
 
 
 class Relay:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._version = version_at()  # now, while the plugin's folder is sure to exist
-        self._workspace, self._has_roots = workspace.Workspace(), False
+        self._version = version_at()  # It is read while the plugin's folder is sure to exist
+        self._workspace, self._has_roots = Workspace(), False
         self._output = threading.Lock()
 
     def serve(self) -> None:
@@ -73,12 +109,12 @@ class Relay:
         if not isinstance(message, dict):
             return _refusal(INVALID_REQUEST, "A request is one JSON object.")
         if "result" in message or "error" in message:
-            self._workspace.hear(message)  # we ask for nothing else
+            self._workspace.set_roots(message)  # We ask the client for nothing else.
         elif "id" in message:
             return {"jsonrpc": "2.0", "id": message["id"], **self._answer(message)}
-        elif self._has_roots and message.get("method") in workspace.OCCASIONS:
+        elif self._has_roots and message.get("method") in _ROOTS_CHANGED:
             self._workspace.expect_roots()
-            self._send(workspace.REQUEST)
+            self._send(_ROOTS_REQUEST)
         return None
 
     def _answer(self, message: Json) -> Json:
@@ -136,7 +172,7 @@ def _error(code: int, message: str) -> Json:
 
 
 def _refusal(code: int, message: str) -> Json:
-    """Of a request whose id is not known."""
+    """Return the error for a request whose id is not known."""
     return {"jsonrpc": "2.0", "id": None, **_error(code, message)}
 
 

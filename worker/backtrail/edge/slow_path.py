@@ -26,12 +26,12 @@ from backtrail.hosts import registry
 from backtrail.hosts.host import Uneventful
 from backtrail.launch import environment, starter
 
-# Kept for saying that no worker came.
+# This much time is kept for saying that no worker came.
 LAST_WORDS_SECONDS = 0.2
 
 
 def handle(body: bytes, deadline: float) -> bytes:
-    """The hook's output."""
+    """Spool the event, and return the hook's output."""
     os.umask(0o077)
     home, agent = Home(), registry.DEFAULT.name
     try:
@@ -59,7 +59,7 @@ def handle(body: bytes, deadline: float) -> bytes:
     except BadInput as error:
         spool.note_missed(home, str(error))
         if isinstance(error, Undecided):
-            starter.start_in_background(home)  # it knows more
+            starter.start_in_background(home)  # The worker knows which project the folder is.
         return b""
     except Exception as error:
         cause = getattr(error, "strerror", None) or type(error).__name__
@@ -94,7 +94,7 @@ def _without_worker(home: Home, envelope: Envelope, event: Event) -> bytes:
     try:
         settings = read_object(home.settings)
     except (OSError, ValueError):
-        settings = {"provider": "none"}  # as the worker will decide
+        settings = {"provider": "none"}  # The worker will decide the same.
     notices = [
         state,
         "this session is being recorded, but nothing was recalled",

@@ -24,7 +24,7 @@ def start_line(notices: list[str]) -> str:
 
 
 def line_due(home: Home, event: Event, line: str = "") -> str:
-    """What this hook shows the user. `line` is the start line, if this is a start."""
+    """Return what this hook shows the user. `line` is the start line, if this is a start."""
     if not HOSTS[event.agent].shows_line_after_reply or event.headless or event.subagent:
         return line
     path = home.state / "lines" / stable_uid(event.session)
@@ -47,7 +47,7 @@ def paused_notice(home: Home, pause: str) -> str:
 def first_time_notices(
     home: Home, event: Event, env: Mapping[str, str], settings: Mapping[str, Any]
 ) -> list[str]:
-    """What the user is told once, and again only when it changes."""
+    """Return what the user is told once, and again only when it changes."""
     notices = {"model": cost_notice(home, settings)}
     if advice := HOSTS[event.agent].advice(home, env):
         notices["rules"] = advice
@@ -68,5 +68,5 @@ def missed_notices(home: Home, event: Event) -> list[str]:
 
 
 def _may_go_unseen(event: Event) -> bool:
-    """Then what the line says does not count as told."""
+    """Whether nobody may see the line, in which case its notices do not count as told."""
     return event.headless or not HOSTS[event.agent].shows_messages

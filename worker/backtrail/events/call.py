@@ -69,7 +69,7 @@ class Call:
         )
 
     def pack(self) -> Json:
-        """For storing beside `text`, which it points into and does not repeat."""
+        """Return the fields to store beside `text`. They point into it, and do not repeat it."""
         text = self.text
         diffs = [
             [d.path, at, len(d.text), d.is_new_file]

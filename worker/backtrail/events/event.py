@@ -1,4 +1,4 @@
-"""An event: what a hook's payload becomes once it is redacted and cut, and what the spool holds.
+"""An event is one thing that happened in a session, redacted and cut. The spool holds events.
 
 A spool can outlive the version that wrote it, so a new field needs a default.
 """
@@ -21,7 +21,7 @@ Action = Literal[
     "start",
     "subagent_start",
     "subagent_task",  # a message from the agent that started it
-    "prompt",  # `Entry.origin` says whose
+    "prompt",  # `EventEntry.origin` says whose
     "notice",  # the host woke the agent by itself
     "tool",
     "aside",  # what the agent says within a turn
@@ -41,7 +41,7 @@ Role = Literal[
     "rewind",  # a reply: it supersedes what the user took back
 ]
 Origin = Literal["user", "agent", "outside"]
-T = TypeVar("T", "Event", "Entry", "FileUse", Place)
+T = TypeVar("T", "Event", "EventEntry", "FileUse", Place)
 
 
 @dataclass(frozen=True)
@@ -61,18 +61,16 @@ class FileUse:
     signature: str | None = None  # see repo/signatures.py
 
     def to_json(self) -> Json:
-        """The spool, exports, the hub and the database all call a signature `sighting`."""
-        data = asdict(self)
-        data["sighting"] = data.pop("signature")
-        return data
+        return asdict(self)
 
     @staticmethod
     def from_json(data: Json) -> FileUse:
-        return _build(FileUse, {**data, "signature": data.get("sighting")})
+        # Before 0.3, a signature was written under this key.
+        return _build(FileUse, {"signature": data.get("sighting"), **data})
 
 
 @dataclass
-class Entry:
+class EventEntry:
     """The part of an event that becomes a verbatim record."""
 
     kind: Literal["prompt", "reply", "tool"]
@@ -86,7 +84,7 @@ class Entry:
     call: Call | None = None  # of which `text` is the rendering
     role: Role | None = None
 
-    def map_text(self, change: Callable[[str], str]) -> Entry:
+    def map_text(self, change: Callable[[str], str]) -> EventEntry:
         call = self.call and self.call.map_text(change)
         files = [replace(use, path=change(use.path)) for use in self.files]
         text = call.text if call else change(self.text)
@@ -109,7 +107,7 @@ class Event:
     client_pid: int | None = None
     headless: bool = False
     private: bool = False  # the payload had a private span
-    entry: Entry | None = None
+    entry: EventEntry | None = None
     fetched: list[int] = field(default_factory=list)  # records that the agent read in full
     transcript: str = ""  # its path
     is_background: bool = False  # another tool runs the session for its own ends
@@ -129,7 +127,6 @@ class Event:
         for name in ("private_words", "secrets", "arguments", "tool_aliases"):
             del data[name]
         if self.entry:
-            data["entry"]["files"] = [use.to_json() for use in self.entry.files]
             data["entry"]["call"] = self.entry.call and self.entry.call.pack()
         return json.dumps(data)
 
@@ -139,7 +136,7 @@ class Event:
         if entry := data.get("entry"):
             entry["files"] = [FileUse.from_json(use) for use in entry["files"]]
             entry["call"] = entry.get("call") and Call.unpack(entry["call"], entry["text"])
-            data["entry"] = _build(Entry, entry)
+            data["entry"] = _build(EventEntry, entry)
         return _build(Event, {**data, "place": _build(Place, data["place"])})
 
 

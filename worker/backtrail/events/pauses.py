@@ -1,7 +1,6 @@
-"""What `pause` turned off, in a form that needs no worker.
+"""Keeps what `pause` has turned off, in a form that a hook can read without a worker.
 
-paused.json maps `*`, or a project's name, to a list: the folders of its checkouts, then their
-lineages. 0.1.0 wrote only the folders, and its hooks can still read the list.
+paused.json maps `*`, or a project's name, to the folders and the lineages of its checkouts.
 """
 
 from __future__ import annotations
@@ -9,14 +8,16 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, closing, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from backtrail.base.errors import BadInput
 from backtrail.base.files import read_state, write_object
 from backtrail.base.home import Home
+from backtrail.base.json_values import Json, items, mapping
 from backtrail.base.place import Place, locate
 from backtrail.base.system.locks import locked
 from backtrail.events.event import Event
@@ -31,6 +32,23 @@ class Undecided(BadInput):
     """The event may be of a paused project, so it is not kept, and is reported as missed."""
 
 
+@dataclass
+class _Pause:
+    folders: list[str] = field(default_factory=list)
+    lineages: list[Json] = field(default_factory=list)  # Each has a first commit and remotes.
+
+    @staticmethod
+    def from_json(saved: Any) -> _Pause:
+        if isinstance(saved, list):  # Before 0.3, one list held both.
+            folders = [one for one in saved if isinstance(one, str)]
+            return _Pause(folders, [one for one in saved if isinstance(one, dict)])
+        return _Pause(items(mapping(saved).get("folders")), items(mapping(saved).get("lineages")))
+
+    def add(self, folders: Iterable[str], lineages: Iterable[Json] = ()) -> None:
+        self.folders.extend(one for one in folders if one not in self.folders)
+        self.lineages.extend(one for one in lineages if one not in self.lineages)
+
+
 class Pauses:
     EVERYTHING = "*"
 
@@ -42,15 +60,16 @@ class Pauses:
         return sorted(read_state(self._path))
 
     def covering(self, folder: str, project: str | None = None) -> str | None:
-        """The pause, if any, that holds for a checkout's folder or a project's name."""
-        paused = read_state(self._path).items()
-        names = (n for n, known in paused if n in (self.EVERYTHING, project) or folder in known)
-        return next(names, None)
+        """Return the pause, if any, that holds for a checkout's folder or a project's name."""
+        for name, pause in self._read().items():
+            if name in (self.EVERYTHING, project) or folder in pause.folders:
+                return name
+        return None
 
     def holding(
         self, event: Event, name_at: Callable[[Place], str | None] = lambda place: None
     ) -> str | None:
-        """The pause, if any, that keeps the event out. The worker knows a place's project."""
+        """Return the pause, if any, that keeps the event out. Only the worker has `name_at`."""
         if not self.names():
             return None
         for place in _places(event):
@@ -77,60 +96,60 @@ class Pauses:
         )
 
     def pause(self, name: str, roots: list[str]) -> None:
-        with self._locked():
-            paused = read_state(self._path)
-            self._save({**paused, name: _joined(paused.get(name, []), roots)})
+        with self._changing() as paused:
+            paused.setdefault(name, _Pause()).add(roots)
 
     def extend(self, name: str, roots: list[str], lineages: Iterable[Lineage]) -> None:
         """Add what is known of a project, if it is still paused."""
-        entries = [{"first_commit": a.first_commit, "remotes": sorted(a.remotes)} for a in lineages]
-        with self._locked():
-            paused = read_state(self._path)
-            if name in paused and (known := _joined(paused[name], roots, entries)) != paused[name]:
-                self._save({**paused, name: known})
+        saved = [{"first_commit": a.first_commit, "remotes": sorted(a.remotes)} for a in lineages]
+        with self._changing() as paused:
+            if name in paused:
+                paused[name].add(roots, saved)
 
     def rename(self, old: str, new: str) -> None:
-        with self._locked():
-            paused = read_state(self._path)
-            if old in paused:
-                paused[new] = _joined(paused.pop(old), paused.get(new, []))
-                self._save(paused)
+        with self._changing() as paused:
+            if former := paused.pop(old, None):
+                paused.setdefault(new, _Pause()).add(former.folders, former.lineages)
 
     def resume(self, name: str) -> None:
         """Resuming everything also ends the pauses of single projects."""
-        with self._locked():
-            paused = read_state(self._path) if name != self.EVERYTHING else {}
+        with self._changing() as paused:
             paused.pop(name, None)
-            self._save(paused)
-
-    def _save(self, paused: dict[str, list[Any]]) -> None:
-        write_object(self._path, paused)
-        # A file's time may lag behind the clock by a tick.
-        now, log = time.time(), read_state(self._log).get("pauses", [])
-        for one in log:
-            one.setdefault("until", now)
-        for name, known in paused.items():
-            roots = [root for root in known if isinstance(root, str)]
-            log.append({"name": name, "roots": roots, "from": now})
-        write_object(self._log, {"pauses": log})
+            if name == self.EVERYTHING:
+                paused.clear()
 
     def end(self, name: str) -> None:
         """End that one pause. Projects keep their own when the pause for everything ends."""
-        with self._locked():
-            paused = read_state(self._path)
+        with self._changing() as paused:
             paused.pop(name, None)
-            write_object(self._path, paused)
 
-    def _locked(self) -> AbstractContextManager[bool]:
-        return locked(self._path.with_suffix(".lock"))
+    def _read(self) -> dict[str, _Pause]:
+        return {name: _Pause.from_json(saved) for name, saved in read_state(self._path).items()}
+
+    @contextmanager
+    def _changing(self) -> Iterator[dict[str, _Pause]]:
+        """Yield the pauses, and save them if the block has changed them."""
+        with locked(self._path.with_suffix(".lock")):
+            paused = self._read()
+            yield paused
+            if paused != self._read():
+                write_object(self._path, {name: asdict(one) for name, one in paused.items()})
+                self._log_times(paused)
+
+    def _log_times(self, paused: dict[str, _Pause]) -> None:
+        now, log = time.time(), read_state(self._log).get("pauses", [])
+        for one in log:
+            one.setdefault("until", now)
+        log += ({"name": name, "roots": one.folders, "from": now} for name, one in paused.items())
+        write_object(self._log, {"pauses": log})
 
     def _of_same_repository(self, root: str) -> str | None:
-        """For a checkout that was moved, or cloned again."""
-        from backtrail.base import git  # only a pause makes a hook pay for this
+        """Return the pause, if any, of a project that was moved or cloned to that folder."""
+        from backtrail.base import git  # A hook pays for this only during a pause.
 
-        for name, known in read_state(self._path).items():
+        for name, pause in self._read().items():
             try:
-                paused = self._lineages(name, known)
+                paused = self._lineages(name, pause)
                 here = git.Lineage(None, git.remotes(root) if paused else frozenset())
                 # The remotes often decide, also where git refuses to read the history.
                 if any(one.shares_remote(here) for one in paused):
@@ -146,22 +165,22 @@ class Pauses:
                 raise Undecided(redact(reason)) from None
         return None
 
-    def _lineages(self, name: str, known: list[Any]) -> list[Lineage]:
+    def _lineages(self, name: str, pause: _Pause) -> list[Lineage]:
         from backtrail.base.git import Lineage, lineage
 
-        if entries := [entry for entry in known if isinstance(entry, dict)]:
-            return [Lineage(one["first_commit"], frozenset(one["remotes"])) for one in entries]
+        if saved := pause.lineages:
+            return [Lineage(one["first_commit"], frozenset(one["remotes"])) for one in saved]
         # No worker has added them yet.
         if (rows := self._stored_checkouts()) is not None:
             return [
                 Lineage(row[2], frozenset(json.loads(row[3]))) for row in rows if row[0] == name
             ]
-        plain = [root for root in known if os.path.isdir(root) and not locate(root).in_git]
-        return [lineage(root) for root in known if root not in plain]
+        plain = [root for root in pause.folders if os.path.isdir(root) and not locate(root).in_git]
+        return [lineage(root) for root in pause.folders if root not in plain]
 
     def _stored_checkouts(self) -> list[tuple[str, str, str | None, str]] | None:
-        """None if the database cannot be read, as when it is encrypted."""
-        if not self._in_hook:  # the worker has looked, and a second SQLite would drop its locks
+        """Return None if the database cannot be read, as when it is encrypted."""
+        if not self._in_hook:  # The worker has looked, and a second SQLite would drop its locks.
             return []
         import sqlite3
 
@@ -178,11 +197,3 @@ def _places(event: Event) -> list[Place]:
     paths = [event.cwd, *paths_reached(event)]
     others = (locate(path) for path in paths if os.path.isabs(path) and "\0" not in path)
     return list({place.worktree: place for place in (event.place, *others)}.values())
-
-
-def _joined(*lists: Iterable[Any]) -> list[Any]:
-    joined: list[Any] = []
-    for entry in (entry for entries in lists for entry in entries):
-        if entry not in joined:
-            joined.append(entry)
-    return joined

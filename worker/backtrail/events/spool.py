@@ -26,14 +26,14 @@ def add(home: Home, event: Event) -> None:
     if len(earlier) >= MOST_EVENTS:
         note_missed(home, f"the spool was full at {MOST_EVENTS:,} events")
     else:
-        # After the last, even if the clock was put back.
+        # It is sorted after the last, even if the clock was put back.
         last = earlier[-1].name[:17] if earlier else ""
         place = max(event.at, float(last) + 1e-5 if last.replace(".", "").isdigit() else 0)
         write_file(home.spool / f"{place:017.6f}-{event.id}.json", event.dumps())
 
 
 def waiting(home: Home) -> list[Path]:
-    """Oldest first."""
+    """Return the files of the waiting events, the oldest first."""
     try:
         names = os.listdir(home.spool)
     except FileNotFoundError:
@@ -54,7 +54,7 @@ def note_missed(home: Home, reason: str) -> None:
 
 
 def missed(home: Home) -> list[str]:
-    """A sentence for each reason why events were lost since the user was last told."""
+    """Return a sentence for each reason why events were lost since the user was last told."""
     notes = []
     with contextlib.suppress(OSError):
         notes += [

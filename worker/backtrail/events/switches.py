@@ -50,7 +50,7 @@ class Switches:
         return any(fnmatchcase(folder, glob) for folder in folders for glob in globs)
 
     def excluded_repositories(self) -> list[str]:
-        """Those on disk that a glob with a whole path matches, or that lie just below a match."""
+        """Return the repositories that an absolute glob matches, or that lie just below a match."""
         globs = (_spellings(glob)[0] for glob in self.excluded_projects)
         patterns = (f"{glob}{below}/.git" for glob in globs for below in ("", "/*", "/*/*"))
         found = (iglob(pattern) for pattern in patterns if is_absolute(pattern))
@@ -96,7 +96,7 @@ def was_uninstalled(home: Home, event: Event) -> bool:
 
 
 def as_list(value: Any) -> list[str]:
-    """A list of names, which may be written as one string with commas."""
+    """Read a list of names, which may be written as one string with commas."""
     if value is None or isinstance(value, str):
         value = (value or "").split(",")
     if not isinstance(value, list) or not all(isinstance(item, str) for item in value):

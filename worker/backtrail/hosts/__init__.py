@@ -1,1 +1,1 @@
-"""One folder for each client. What a hook loads of them is standard library only."""
+"""Each client has a folder here. A hook loads only its `host.py`, which needs no library."""

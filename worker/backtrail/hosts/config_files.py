@@ -1,11 +1,11 @@
-"""Other programs' config files, in TOML or in JSON with comments.
+"""Reads and edits other programs' config files, in TOML or in JSON with comments.
 
 An edit is a change to the parsed file. The new text is written only if it parses to exactly that,
 and it keeps the file's comments, encoding, line endings, mode and links.
 """
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -62,23 +62,27 @@ def section(config: Json, name: str) -> Json:
     return found
 
 
-def edit(path: Path, *changes: Change) -> None:
-    edit_all({path: lambda config: [change(config) for change in changes]})
+def edit(path: Path, change: Change) -> None:
+    edit_all((path, change))
 
 
-def edit_all(changes: Mapping[Path, Change]) -> None:
-    """If one of the files cannot be changed, none is."""
-    for write in [_prepare(path, change) for path, change in changes.items()]:
+def edit_all(*edits: tuple[Path, Change]) -> None:
+    """Make each change to its file. If one of the files cannot be changed, none is."""
+    by_file: dict[Path, list[Change]] = {}
+    for path, change in edits:
+        by_file.setdefault(path, []).append(change)
+    for write in [_prepare(path, changes) for path, changes in by_file.items()]:
         write()
 
 
-def _prepare(path: Path, change: Change) -> Callable[[], None]:
+def _prepare(path: Path, changes: list[Change]) -> Callable[[], None]:
     """Work out and check the new text, and return the function that writes it."""
     form, data = _format_of(path), path.read_bytes() if path.exists() else b""
     try:
         original = data.decode(encoding := json.detect_encoding(data))
         wanted = form.loads(before := original.replace("\r\n", "\n"))
-        change(wanted)
+        for change in changes:
+            change(wanted)
     except ValueError as error:
         raise BacktrailError(f"{path} does not parse ({error}), so it was left alone.") from None
     if wanted == form.loads(before):
@@ -99,7 +103,7 @@ def _prepare(path: Path, change: Change) -> Callable[[], None]:
 def _write(path: Path, text: str, encoding: str) -> None:
     mode = path.stat().st_mode & 0o777 if path.exists() else 0o600
     write_file(path, text, mode, encoding)
-    path.chmod(mode)  # our umask has narrowed it
+    path.chmod(mode)  # Our umask has narrowed it.
 
 
 def _without_empties(value: Any) -> Any:

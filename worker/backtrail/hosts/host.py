@@ -1,136 +1,164 @@
-"""What Backtrail needs of a client. The defaults read the hook format that most clients share."""
+"""What Backtrail needs to know of a client. The defaults fit the hooks of most clients."""
 
 from __future__ import annotations
 
 import json
-from abc import ABC, abstractmethod
+import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, cast
 
 from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
-from backtrail.base.json_values import Json, string, strings_in
-from backtrail.base.place import Place, locate
-from backtrail.base.prose import gist
-from backtrail.base.system.paths import is_absolute
-from backtrail.base.text import TITLE_LENGTH, ends, headline
-from backtrail.base.typed import PLAN_OPENING
-from backtrail.base.uids import stable_uid
-from backtrail.events.call import Call, Outcome
-from backtrail.events.event import Action, Entry, Envelope, Event
-from backtrail.events.masks import private_words
-from backtrail.hosts import speakers, talk, tool_entries
-from backtrail.hosts.calls import ToolUse, any_tool
-from backtrail.privacy.cleaning import clean
-from backtrail.privacy.redact import redact, secrets_in, storable
-from backtrail.privacy.spans import has_private
+from backtrail.base.json_values import Json, mapping, string
+from backtrail.events.call import Outcome
+from backtrail.events.event import Envelope
+from backtrail.hosts import moments, speakers
+from backtrail.hosts.calls import Describer
+from backtrail.hosts.moments import Happening, Moment, ToolUse
+from backtrail.privacy.redact import storable
 
 if TYPE_CHECKING:
     from backtrail.hosts.history import History
     from backtrail.hosts.installer import Installer
-
-Describer = Callable[[ToolUse], Call]
-
-ACTIONS: dict[str, Action] = {
-    "SessionStart": "start",
-    "SubagentStart": "subagent_start",
-    "UserPromptSubmit": "prompt",
-    "PostToolUse": "tool",
-    "PostToolUseFailure": "tool",
-    "PreCompact": "compacting",
-    "PostCompact": "compacted",
-    "Stop": "reply",
-    "StopFailure": "reply",
-    "SubagentStop": "reply",
-    "SessionEnd": "end",
-    # Only in transcripts.
-    "Narration": "aside",
-    "Plan": "aside",
-    "Refusal": "remark",
-    "Rewind": "rewind",
-}
 
 
 class Uneventful(Exception):
     """The client ran a hook, though nothing happened that is kept."""
 
 
-@dataclass(frozen=True)
-class Circumstances:
-    """What a payload does not say of itself."""
+class Hook(NamedTuple):
+    """A row in a client's table of hooks."""
 
-    id: str
-    at: float
-    folder: str = ""  # in which the client was opened
-    client_pid: int | None = None
-    headless: bool = False
-    hooks_folder: str = "/"  # where the hook ran, which stands in if no folder is named
-    place: Place | None = None  # for an event of the past, when git stood elsewhere
+    script: str  # which of the scripts in hooks/ the client runs
+    read: Callable[[Json], Happening]  # It is given the payload.
 
 
-class Host(ABC):
+def read_start(payload: Json) -> moments.SessionStart:
+    return moments.SessionStart(string(payload.get("source")))
+
+
+def read_prompt(payload: Json) -> moments.Prompt:
+    sender = speakers.sender_named(payload.get("source"))
+    return moments.Prompt(string(payload.get("prompt")), sender)
+
+
+def read_call(payload: Json) -> ToolUse:
+    use = ToolUse(
+        string(payload.get("tool_name")),
+        string(payload.get("tool_use_id")),
+        mapping(payload.get("tool_input")),
+        payload.get("tool_response"),
+    )
+    if payload.get("hook_event_name") == "PostToolUseFailure":
+        use.output, use.outcome = payload.get("error") or use.output, "failed"
+    return use.stopped(is_interrupted=payload.get("is_interrupt") is True)
+
+
+def read_reply(payload: Json) -> moments.Reply:
+    if payload.get("hook_event_name") == "SubagentStop" and payload.get("agent_type") == "":
+        return moments.Reply()  # That subagent made a compaction's summary, which has its own hook.
+    return moments.Reply(string(payload.get("last_assistant_message")))
+
+
+def _read_text(kind: Callable[[str], Happening], key: str) -> Callable[[Json], Happening]:
+    return lambda payload: kind(string(payload.get(key)))
+
+
+# Most clients use these names for their events, and for the fields of a payload.
+COMMON_HOOKS = {
+    "SessionStart": Hook("session_start", read_start),
+    "SubagentStart": Hook("session_start", lambda payload: moments.SubagentStart()),
+    "UserPromptSubmit": Hook("user_prompt", read_prompt),
+    "PostToolUse": Hook("tool_use", read_call),
+    "PostToolUseFailure": Hook("tool_use", read_call),
+    "PreCompact": Hook("compact", _read_text(moments.Compacting, "custom_instructions")),
+    "PostCompact": Hook("compact", _read_text(moments.Compacted, "compact_summary")),
+    "Stop": Hook("stop", read_reply),
+    "StopFailure": Hook("stop", _read_text(moments.ApiError, "error")),
+    "SubagentStop": Hook("stop", read_reply),
+    "SessionEnd": Hook("session_end", _read_text(moments.SessionEnd, "reason")),
+}
+
+
+class Host:
     name: ClassVar[str]  # as it is stored, and as `install --agent` and `import` take it
     title: ClassVar[str]
-    describers: ClassVar[Mapping[str, Describer]]
-    most_context_tokens: ClassVar[int]
-    tool_names: ClassVar[Mapping[str, str]] = {}  # from its own names to those that are stored
-    instruction_files: ClassVar[tuple[str, ...]] = ()  # of a project, which it loads by itself
-    # Where it puts worktrees: inside a repository's `root`, or elsewhere under its `name`.
+    # These name its classes, which are loaded on first use because a hook needs neither.
+    installer_class: ClassVar[str]
+    history_class: ClassVar[str] = "backtrail.hosts.history.History"
+
+    # Its files and its environment.
+    usual_folder: ClassVar[str]  # where it keeps the user's settings
+    folder_variable: ClassVar[str] = ""  # It names another folder for them.
+    shell_marks: ClassVar[tuple[str, ...]]  # It sets these variables for the agent's commands.
+    instruction_files: ClassVar[tuple[str, ...]] = ()  # It loads these files of a project.
+    # It puts worktrees inside a repository's `root`, or elsewhere under the repository's `name`.
     worktree_patterns: ClassVar[tuple[str, ...]] = ()
-    events_without_context: ClassVar[tuple[str, ...]] = ()  # whose answer no model gets
-    shows_messages: ClassVar[bool] = True  # to the user, at a session's start
-    shows_line_after_reply: ClassVar[bool] = False  # so the start line waits for the first
-    # Of its transcripts in the history's folders, if other things lie there that are not to import.
-    transcript_patterns: ClassVar[tuple[str, ...]] = ()
-    tells_replies: ClassVar[bool] = True  # else the listener waits for them in the transcript
-    briefs_with_prompt: ClassVar[bool] = False  # the briefing waits for the first prompt's hook
 
-    @abstractmethod
-    def read_hook(
-        self, home: Home, envelope: Envelope, payload: Json
-    ) -> tuple[Circumstances, Json]:
-        """The payload in the shared format, with what it lacks but can be found while hooks run.
+    # What it tells us.
+    hooks: ClassVar[Mapping[str, Hook]] = COMMON_HOOKS  # by the name of their event
+    tool_names: ClassVar[Mapping[str, str]] = {}  # from its own names to those that are stored
+    describers: ClassVar[Mapping[str, Describer]]  # by the stored name of their tool
+    # The error of a call that was declined or interrupted begins with one of these patterns.
+    error_patterns: ClassVar[Mapping[Outcome, str]] = {}
+    tells_replies: ClassVar[bool] = True  # If not, they are read from its transcript.
 
-        It may raise `Uneventful`.
-        """
+    # What it does with our answers.
+    most_context_tokens: ClassVar[int] = 10_000
+    events_without_context: ClassVar[tuple[str, ...]] = ()  # No model gets the answer to these.
+    briefs_with_prompt: ClassVar[bool] = False  # The briefing waits for the first prompt's hook.
+    shows_messages: ClassVar[bool] = True  # The user sees the start line.
+    shows_line_after_reply: ClassVar[bool] = False  # The start line waits for the first reply.
 
-    @property
-    @abstractmethod
+    @cached_property
     def history(self) -> History:
-        """Loaded on first use, as is `installer`, since a hook needs neither."""
+        return cast("History", _load(self.history_class)(self.user_folder))
 
-    @property
-    @abstractmethod
-    def installer(self) -> Installer: ...
+    @cached_property
+    def installer(self) -> Installer:
+        scripts = {event: hook.script for event, hook in self.hooks.items()}
+        installer = _load(self.installer_class)(self.name, self.title, self.user_folder, scripts)
+        return cast("Installer", installer)
+
+    def user_folder(self, env: Mapping[str, str] = os.environ) -> Path:
+        """Return the folder of the user's own settings and notes, which hold in every project."""
+        return Path(env.get(self.folder_variable) or self.usual_folder).expanduser()
 
     def recognises(self, payload: Json) -> bool:
         """Whether the payload is its own, though it came through another client's hooks."""
         return False
 
-    def first_bookmark(self, transcript: Path) -> Json:
-        """What a reader needs at the file's start, and only the file's place tells."""
-        return {}
+    def event_name(self, payload: Json) -> str:
+        return string(payload.get("hook_event_name"))
 
-    def loaded_instruction_files(self, worktree: str) -> list[str]:
-        """The paths, relative to the checkout, of the instructions that a session there loads."""
-        return list(self.instruction_files)
+    def read_hook(self, home: Home, envelope: Envelope, payload: Json) -> Moment:
+        """Return what the payload tells, or raise `Uneventful`."""
+        name = self.event_name(payload)
+        # A client that loads the plugin may fire more hooks than its own table lists.
+        if not (hook := self.hooks.get(name) or COMMON_HOOKS.get(name)):
+            raise BadInput("the hook's input named no event that Backtrail knows")
+        transcript = payload.get("agent_transcript_path") or payload.get("transcript_path")
+        return Moment(
+            envelope.id,
+            envelope.at,
+            hook.read(payload),
+            session=string(payload.get("session_id")),
+            turn=string(payload.get("prompt_id") or payload.get("turn_id")),
+            subagent=string(payload.get("agent_id")),
+            cwd=storable(string(payload.get("cwd"))),
+            transcript=string(transcript),
+            client_pid=process_id(envelope.env.get("BACKTRAIL_CLIENT_PID")),
+        )
 
-    def own_notes_folders(self) -> str | None:
-        """A glob of the folders in which it keeps a memory of its own."""
-        return None
-
-    def own_notes(self, root: str, transcript: str) -> dict[Path, str]:
-        """The files of its own memory that the model is told of, each with what is loaded."""
-        return {}
-
-    def advice(self, home: Home, env: Mapping[str, str]) -> str | None:
-        """For the user, once, at a session's start."""
-        return None
+    def without_preamble(self, prompt: str) -> str:
+        """Return the prompt without what the client has put before it."""
+        return prompt
 
     def answer(self, event_name: str, context: str = "", message: str = "") -> bytes:
-        """A hook's output: `context` for the model, and `message` for the user."""
+        """Return a hook's output, with `context` for the model and `message` for the user."""
         answer: Json = {"systemMessage": message} if message else {}
         if context:
             answer["hookSpecificOutput"] = {
@@ -139,149 +167,45 @@ class Host(ABC):
             }
         return json.dumps(answer).encode() if answer else b""
 
-    def to_event(self, given: Circumstances, payload: Json) -> Event:
-        name, session = _id(payload, "hook_event_name"), _id(payload, "session_id")
-        if name not in ACTIONS:
-            raise BadInput("the hook's input named no event that Backtrail knows")
-        if not session:
-            raise BadInput("the hook's input had no session_id")
-        cwd = storable(string(payload.get("cwd")))
-        event = Event(
-            id=given.id,
-            at=given.at,
-            action=ACTIONS[name],
-            agent=self.name,
-            session=session,
-            place=given.place or locate(given.folder or cwd or given.hooks_folder),
-            folder=given.folder or cwd,
-            cwd=cwd,
-            turn=_id(payload, "prompt_id") or _id(payload, "turn_id"),
-            subagent=_id(payload, "agent_id"),
-            cause=_id(payload, "source") or _id(payload, "reason"),
-            client_pid=given.client_pid,
-            headless=given.headless,
-            private=any(map(has_private, strings_in(payload))),
-            transcript=_transcript(payload),
-            undoes_since=since if isinstance(since := payload.get("since"), float) else None,
-        )
-        if event.private:
-            is_typed = event.action in ("prompt", "remark")
-            event.private_words = private_words(strings_in(payload), is_typed)
-        for field in ("prompt", "last_assistant_message", "compact_summary"):
-            event.secrets |= secrets_in(string(payload.get(field)))
-        if event.action == "prompt" and event.subagent:  # its task, passed off as a user's prompt
-            event.action = "subagent_task"
-        if event.action == "prompt":
-            self._read_prompt(payload, event)
-        elif event.action in ("tool", "remark"):
-            self._read_call(name, payload, event)
-        elif entry := self._message_entry(name, payload, event):
-            entry.uid, event.entry = message_uid(event, entry, event.turn), entry
-        if payload.get("is_background") is True or speakers.is_a_helpers_folder(event.folder):
-            event.is_background = True
-        return event
-
-    def typed_text(self, prompt: str) -> str:
-        """Without what the client has put around it."""
-        return prompt
-
-    def outcome_of(self, error: str) -> Outcome:
-        return "failed"
-
-    def _read_prompt(self, payload: Json, event: Event) -> None:
-        prompt = string(payload.get("prompt"))
-        # A person at a terminal may well quote such a prompt.
-        is_unattended = event.headless or event.place.is_past
-        event.is_background = is_unattended and speakers.is_a_helpers_prompt(prompt)
-        if not (origin := speakers.speaker_of(prompt, event.cause)):
-            event.action = "notice"
-        elif text := self.typed_text(_message(prompt)):
-            event.entry = entry = Entry("prompt", headline(text), text, origin=origin)
-            entry.uid = message_uid(event, entry, event.turn)
-            if text.startswith(PLAN_OPENING):  # after the uid, which hashes the shorter cut
-                entry.title = talk.plan_title(text, talk.APPROVED)
-                entry.text = ends(clean(prompt).strip(), talk.PLAN_LIMIT)
-
-    def _read_call(self, name: str, payload: Json, event: Event) -> None:
-        use = tool_entries.tool_use(payload, event.place, failed=name != "PostToolUse")
-        event.fetched = tool_entries.fetched_ids(use)
-        if tool_entries.is_our_own(use) and name != "Refusal":  # its result is memory already
-            return
-        call = self.describers.get(use.tool, any_tool)(use)
-        entry = tool_entries.entry_of(use, self._with_outcome(call, use, payload))
-        event.secrets |= tool_entries.secrets_shown(use, call)
-        event.arguments = [value for value in use.input.values() if isinstance(value, str)]
-        event.tool_aliases = [own for own, name in self.tool_names.items() if name == use.tool]
-        if name == "Refusal":
-            if not (reason := _message(payload.get("prompt"))):
-                return
-            entry = talk.refusal(reason, entry)
-        if entry.role:
-            event.action = "remark" if entry.origin == "user" else "aside"
-        # From the host's own ids, so that a replay or an import finds the record again.
-        call_id, kind = _id(payload, "tool_use_id"), "refusal" if name == "Refusal" else "tool"
-        entry.uid = call_uid(event, kind, call_id or event.id, None if call_id else entry.text)
-        entry.tool, event.entry = use.tool, entry
-
-    def _with_outcome(self, call: Call, use: ToolUse, payload: Json) -> Call:
-        if use.error is None:
-            return call
-        error = clean(use.error)
-        outcome = "interrupted" if payload.get("is_interrupt") is True else self.outcome_of(error)
-        if outcome == "failed" and payload.get("is_declined") is True:
-            outcome = "declined"
-        if outcome != "failed":  # the client's words are for the model, and the user's go apart
-            printed = error if outcome == "interrupted" and call.exit_code else ""
-            error, call = f"{printed}\n({outcome})".lstrip(), replace(call, exit_code=None)
-        return replace(call, output=error, outcome=outcome, diffs=[], tasks=[])
-
-    def _message_entry(self, name: str, payload: Json, event: Event) -> Entry | None:
-        if name == "Narration":
-            return talk.narration(_message(payload.get("last_assistant_message")))
-        if name == "Plan":
-            text = clean(payload.get("plan")).strip()
-            return talk.plan(text, "Plan (proposed): ") if text else None
-        if name == "Rewind":
-            text = "The user rewound the conversation, and took back what this replaces."
-            return Entry("reply", text, text, role="rewind")
-        if name == "PostCompact":
-            text = _message(payload.get("compact_summary"))
-            text = text.rpartition("<summary>")[2].replace("</summary>", "").strip()
-            title = headline(f"Compaction summary: {text}")
-            return Entry("reply", title, text, tool="compaction") if text else None
-        if name == "StopFailure":
-            text = f"The turn was cut short by an API error ({_id(payload, 'error') or 'unknown'})."
-            return Entry("reply", text, text, failed=True)
-        is_compaction = name == "SubagentStop" and payload.get("agent_type") == ""
-        if event.action == "reply" and not is_compaction:
-            text = _message(payload.get("last_assistant_message"))
-            return Entry("reply", gist(text, TITLE_LENGTH), text) if text else None
+    def advice(self, home: Home, env: Mapping[str, str]) -> str | None:
+        """Return something that the user should be told once, at a session's start."""
         return None
+
+    def loaded_instruction_files(self, worktree: str) -> list[str]:
+        """Return the relative paths of the instructions that a session in that checkout loads."""
+        return list(self.instruction_files)
+
+    def own_notes_folders(self) -> str | None:
+        """Return a glob of the folders in which the client keeps a memory of its own."""
+        return None
+
+    def own_notes(self, root: str, transcript: str) -> dict[Path, str]:
+        """Return the files of that memory which the model is told of, with the text it gets."""
+        return {}
 
 
 def process_id(text: str | None) -> int | None:
     return int(text) if text and text.isdecimal() else None
 
 
-def message_uid(event: Event, entry: Entry, turn: str | None) -> str:
-    """From the host's own ids, so that a replay or an import finds the record again."""
-    return stable_uid(
-        event.agent, event.session, entry.kind, event.subagent, turn or event.id, entry.text
-    )
+def was_given_a_prompt(pid: int | None) -> bool:
+    """Whether that process was started with `-p`. Some clients show no other sign of a script."""
+    options = (word.partition("=")[0] for word in _command_line(pid)) if pid else ()
+    return any(option in ("-p", "--prompt") for option in options)
 
 
-def call_uid(event: Event, kind: str, call_id: str, text: str | None = None) -> str:
-    return stable_uid(event.agent, event.session, kind, event.subagent, call_id, text)
+def _command_line(pid: int) -> list[str]:
+    try:
+        if os.path.isdir("/proc/self"):
+            return os.fsdecode(Path(f"/proc/{pid}/cmdline").read_bytes()).split("\0")
+        import subprocess  # Only macOS pays for this.
+
+        listing = ["/bin/ps", "-o", "args=", "-p", str(pid)]
+        return os.fsdecode(subprocess.run(listing, capture_output=True).stdout).split()
+    except OSError:
+        return []
 
 
-def _transcript(payload: Json) -> str:
-    path = string(payload.get("agent_transcript_path") or payload.get("transcript_path"))
-    return path if is_absolute(path) and path.endswith(".jsonl") and path.isprintable() else ""
-
-
-def _message(value: object) -> str:
-    return ends(clean(value).strip(), talk.MESSAGE_LIMIT)
-
-
-def _id(payload: Json, key: str) -> str | None:
-    return redact(string(payload.get(key)))[:200] or None
+def _load(dotted_name: str) -> Any:
+    module, _, name = dotted_name.rpartition(".")
+    return getattr(import_module(module), name)

@@ -27,7 +27,7 @@ def loads(text: str) -> dict[str, Any]:
 
 
 def updated(text: str, wanted: dict[str, Any]) -> str:
-    """A member that loses all that it held, and has no comment inside, is removed too."""
+    """Return the text, changed to hold `wanted`. A member that is left empty is removed too."""
     text = text if _uncommented(text).strip() else f"{text.rstrip()}\n{NEW_FILE}".lstrip()
     return _updated(text, _uncommented(text).index("{"), wanted, 1)
 
@@ -36,7 +36,7 @@ def _updated(text: str, opening: int, wanted: Any, depth: int) -> str:
     """Bring the object or list that opens there in line with `wanted`."""
     members = _members(text, opening)
     kept, added = _match(members, wanted)
-    # From the end, so that the positions of the earlier members stay true.
+    # This works from the end, so that the positions of the earlier members stay true.
     for member in reversed(members):
         start = member.value_start
         if start not in kept:
@@ -72,7 +72,7 @@ def _match(members: list[_Member], wanted: Any) -> tuple[dict[int, Any], list[tu
 
 
 def _appended(text: str, opening: int, member: str) -> str:
-    """It goes after any comment, and has a trailing comma if the member before it has one."""
+    """Add the member after any comment. It gets a trailing comma if the one before has one."""
     closing = _end_of(text, opening) - 1
     code, place = _uncommented(text)[:closing].rstrip(), len(text[:closing].rstrip())
     if code.endswith(","):
@@ -123,5 +123,5 @@ def _strict(text: str) -> str:
 
 
 def _blanked(text: str, pattern: str) -> str:
-    """Outside strings, and with every position kept."""
+    """Replace each match outside strings with spaces, so that every position is kept."""
     return re.sub(rf"(?s)({_STRING})|{pattern}", lambda m: m[1] or re.sub(r"\S", " ", m[0]), text)

@@ -1,4 +1,4 @@
-"""Agents that get the MCP tools, and no hooks."""
+"""Adds our MCP server to a client's config, and lists the clients that get nothing else."""
 
 import os
 import sys
@@ -25,7 +25,9 @@ SUCCESSORS = {"windsurf": "devin"}
 
 
 @dataclass(frozen=True)
-class Client:
+class McpConfig:
+    """The file in which a client lists its MCP servers."""
+
     path: Path
     section: str = "mcpServers"
     needs_type: bool = False
@@ -40,7 +42,7 @@ class Client:
         return {"type": "stdio", **entry} if self.needs_type else entry
 
     def adding(self, home: Home) -> config_files.Change:
-        """What the user has added to our entry, such as `env`, stays."""
+        """Return the change that adds our server. What the user has put in its entry stays."""
 
         def add(config: Json) -> None:
             servers = config_files.section(config, self.section)
@@ -58,20 +60,15 @@ class Client:
             )
 
 
-def clients() -> dict[str, Client]:
+def clients() -> dict[str, McpConfig]:
     user = Path.home()
     config = Path(os.environ.get("XDG_CONFIG_HOME") or user / ".config")
     apps = user / "Library" / "Application Support" if sys.platform == "darwin" else config
     if sys.platform == "win32":
         apps = Path(os.environ.get("APPDATA") or user / "AppData" / "Roaming")
-    commented = config / "opencode" / "opencode.jsonc"
     return {
-        "cursor": Client(user / ".cursor" / "mcp.json", needs_type=True),
-        "opencode": Client(
-            commented if commented.exists() else commented.with_suffix(".json"), "mcp"
-        ),
-        "vscode": Client(apps / "Code" / "User" / "mcp.json", "servers", needs_type=True),
-        "windsurf": Client(user / ".codeium" / "windsurf" / "mcp_config.json"),
-        "devin": Client(config / "devin" / "mcp_config.json"),
-        "claude-desktop": Client(apps / "Claude" / "claude_desktop_config.json"),
+        "vscode": McpConfig(apps / "Code" / "User" / "mcp.json", "servers", needs_type=True),
+        "windsurf": McpConfig(user / ".codeium" / "windsurf" / "mcp_config.json"),
+        "devin": McpConfig(config / "devin" / "mcp_config.json"),
+        "claude-desktop": McpConfig(apps / "Claude" / "claude_desktop_config.json"),
     }

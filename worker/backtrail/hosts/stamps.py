@@ -1,4 +1,4 @@
-"""Turns, for a client whose hooks give no ids.
+"""Keeps track of turns for a client whose hooks give no ids.
 
 A turn's key hashes its prompt and a stamp: something that the prompt's hook can see, that the
 transcript shows too, and that no other run of the client has. So a transcript's reader finds the
@@ -20,13 +20,13 @@ from backtrail.base.home import Home
 from backtrail.base.system.locks import locked
 from backtrail.base.uids import stable_uid
 
-# Of all sessions together, so that the file needs no tidying. A hook reads only its end.
+# This counts all sessions together, so that the file needs no tidying.
 MOST_TURNS = 1000
 _MOST_BYTES = 1 << 20
 
 
-class Turn(NamedTuple):
-    key: str | None = None
+class NotedTurn(NamedTuple):
+    key: str = ""
     session: str = ""  # which a subagent's hooks may not name
     headless: bool = False
 
@@ -36,7 +36,7 @@ def turn_key(stamp: object, prompt: str) -> str:
 
 
 def seconds_between(earlier: str, later: str) -> float:
-    """Both times are in ISO form and in UTC. The result is infinite if either is not."""
+    """Return the seconds between two ISO times in UTC, or infinity if either is not one."""
     try:
         start, end = (datetime.fromisoformat(time.removesuffix("Z")) for time in (earlier, later))
         return (end - start).total_seconds()
@@ -44,8 +44,8 @@ def seconds_between(earlier: str, later: str) -> float:
         return float("inf")
 
 
-def begin(home: Home, speaker: str, time: str, turn: Turn) -> None:
-    """`speaker` is a session or a subagent, and `time` the client's own, in ISO form."""
+def begin(home: Home, speaker: str, time: str, turn: NotedTurn) -> None:
+    """Note that a session or a subagent has begun a turn. `time` is the client's, in ISO form."""
     line = json.dumps([stable_uid(speaker), time, *turn]).encode()
     same = json.dumps([stable_uid(speaker), time]).encode()[:-1]
     # A full disk must not cost the event.
@@ -56,16 +56,16 @@ def begin(home: Home, speaker: str, time: str, turn: Turn) -> None:
             write_file(Path(_path(home)), text)
 
 
-def current(home: Home, speaker: str, time: str) -> Turn:
-    """As of that time, because a stalled worker reads its requests late."""
+def current(home: Home, speaker: str, time: str) -> NotedTurn:
+    """Return the turn as of that time, because a stalled worker reads its requests late."""
     mark = f'["{stable_uid(speaker)}"'.encode()
     for line in lines_backwards(_path(home), _MOST_BYTES):
         if line.startswith(mark):
             with suppress(ValueError, TypeError):
-                _, began, *turn = json.loads(line)
+                _, began, key, session, headless = json.loads(line)
                 if began <= time:
-                    return Turn(*turn)
-    return Turn()
+                    return NotedTurn(key or "", session, headless)
+    return NotedTurn()
 
 
 def _path(home: Home) -> str:

@@ -36,7 +36,7 @@ def updated(text: str, wanted: Json) -> str:
 
 
 def _with_table(text: str, section: str, name: str, values: Json | None) -> str:
-    """With None for its values, the table is removed."""
+    """Return the text with that table set to `values`, or removed if they are None."""
     kept: list[str] = []
     for keys, statement in _statements(text):
         if keys == [section] and not _is_header(statement):

@@ -1,7 +1,7 @@
 """The one way to a model. It keeps to the budget, backs off, and reads the answer."""
 
 from backtrail.edge.billing import chosen_provider
-from backtrail.hosts import accounts
+from backtrail.hosts.claude_code.client import ACCOUNT_VARIABLE
 from backtrail.llm import providers
 from backtrail.llm.failures import (
     BACKOFF,
@@ -164,5 +164,5 @@ def _on_account(settings: Settings, account: str) -> Settings:
     """A folder that the user has named in `provider_env` goes before the session's own."""
     if not account or not settings.route.runs_claude:
         return settings
-    env = {accounts.VARIABLE: account} | settings.provider_env
+    env = {ACCOUNT_VARIABLE: account} | settings.provider_env
     return settings.model_copy(update={"provider_env": env})

@@ -2,7 +2,7 @@
 
 from backtrail.base.home import Home
 from backtrail.capture.intake import Intake
-from backtrail.capture.listening import Listener
+from backtrail.capture.transcript_follower import TranscriptFollower
 from backtrail.clock import Clock
 from backtrail.curate.forgetting import Forgetter
 from backtrail.curate.notes import Notes
@@ -45,7 +45,7 @@ class Parts:
         self.notes_folders = NotesFolders(home, store, settings, self.projects, self.intake)
         self.review = Review(store)
         self.scrubber = scrubber = Scrubber(home, store, self.vectors)
-        self.listener = Listener(home, store, settings, self.intake, scrubber.scrub)
+        self.listener = TranscriptFollower(home, store, settings, self.intake, scrubber.scrub)
         self.distiller = Distiller(home, store, settings, self.gateway, self.listener)
         self.forgetter = Forgetter(store, self.projects, self.scopes, self.intake, scrubber, home)
         self.upkeep = Upkeep(store, settings, self.forgetter, scrubber)

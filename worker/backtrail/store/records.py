@@ -10,7 +10,6 @@ from backtrail.base.errors import NotFound
 from backtrail.base.text import ends, headline
 from backtrail.events.call import Call
 from backtrail.events.event import FileUse
-from backtrail.hosts.speakers import speaker_of
 from backtrail.model import VERBATIM_KINDS, Heading, Record, estimate_tokens, local_offset
 from backtrail.privacy.redact import redact
 from backtrail.store.connection import Database
@@ -55,8 +54,6 @@ def prepare(given: Record, longest_text: int | None = None) -> Prepared:
         concepts=[concept for concept in map(redact, given.concepts) if concept.strip()],
         files=[replace(use, path=path) for use in given.files if (path := redact(use.path))],
     )
-    if (record.kind, record.origin, record.role) == ("prompt", "user", None):
-        record.origin = speaker_of(text) or "agent"  # 0.1.0 and claude-mem call them all the user's
     vars(record).update({name: redact(v) for name in _LABELS if (v := getattr(given, name))})
     lists = [*record.facts, *record.concepts, *record.paths]
     content = "\n".join([record.title, record.text, *lists])

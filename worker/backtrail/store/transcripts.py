@@ -20,7 +20,7 @@ class Transcript:
     folder: str  # in which the client was opened
     due_at: float | None = None
     awaited: str | None = None  # the uid of a reply that the file should end with, or its turn
-    cursor: Json = field(default_factory=dict)  # see capture/tailing.py
+    cursor: Json = field(default_factory=dict)  # see capture/transcript_follower.py
 
 
 @dataclass(frozen=True)

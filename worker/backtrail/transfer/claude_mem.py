@@ -16,8 +16,9 @@ from backtrail.base.place import Place
 from backtrail.base.system import slashed
 from backtrail.base.uids import stable_uid
 from backtrail.events.switches import Switches
-from backtrail.hosts.databases import read_only, tables_of
-from backtrail.hosts.host import Circumstances
+from backtrail.hosts.conversion import to_event
+from backtrail.hosts.history import read_only, tables_of
+from backtrail.hosts.moments import Moment, ToolUse
 from backtrail.hosts.registry import DEFAULT, HOSTS
 from backtrail.model import TYPES, Summary
 from backtrail.transfer import jsonl
@@ -108,14 +109,12 @@ def _prompt(row: Json, common: Json) -> Json:
 
 def _tool_use(row: Json, common: Json) -> Json:
     """With the uid that capture gives it, so that its transcript adds no second copy."""
-    payload = {name: _decoded(row.get(name)) for name in ("tool_input", "tool_response")}
-    payload |= {name: row.get(name) for name in ("tool_name", "tool_use_id", "agent_id", "cwd")}
-    payload |= {"hook_event_name": "PostToolUse", "session_id": common["session"]}
-    folder, host = string(row.get("cwd")) or "/", HOSTS.get(common["agent"], DEFAULT)
-    given = Circumstances(
-        f"claude-mem-{row.get('id')}", 0, place=Place(folder, folder, is_past=True)
-    )
-    if not (entry := host.to_event(given, payload).entry):
+    given, output = mapping(_decoded(row.get("tool_input"))), _decoded(row.get("tool_response"))
+    use = ToolUse(string(row.get("tool_name")), string(row.get("tool_use_id")), given, output)
+    moment = Moment(f"claude-mem-{row.get('id')}", 0, use, session=string(common["session"]))
+    moment.subagent, moment.cwd = string(row.get("agent_id")), string(row.get("cwd"))
+    folder, host = moment.cwd or "/", HOSTS.get(common["agent"], DEFAULT)
+    if not (entry := to_event(host, moment, Place(folder, folder, is_past=True)).entry):
         return {}
     files = [use.to_json() for use in entry.files]
     return {**vars(entry), "files": files, "call": entry.call and entry.call.pack()}

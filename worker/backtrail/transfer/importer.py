@@ -31,16 +31,14 @@ from backtrail.transfer import (
 )
 from backtrail.transfer.incoming import HERE, Stages, Tally, unseen
 from backtrail.transfer.loading import Loader
-from backtrail.transfer.owners import owner_of
-from backtrail.transfer.reading_ahead import ReadingAhead
-from backtrail.transfer.replaying import Replayer
-from backtrail.transfer.shaping import Family
 from backtrail.transfer.textfile import read_text
+from backtrail.transfer.transcript_parsing import Family, ParallelParser
+from backtrail.transfer.transcript_replay import Replayer
 
 
-class Transcript(NamedTuple):
+class StampedFamily(NamedTuple):
     family: Family
-    stamp: str  # of all that decides what it gives
+    stamp: str  # a hash of all that decides what it gives
 
 
 @dataclass
@@ -61,17 +59,17 @@ class Importer:
     def _read_all(self, paths: list[Path]) -> None:
         self._advance = self.stages("Importing", sum(path.stat().st_size for path in paths))
         found = dict(self._unread(paths))
-        transcripts = [one for one in found.values() if isinstance(one, Transcript)]
+        transcripts = [one for one in found.values() if isinstance(one, StampedFamily)]
         with (
             tempfile.TemporaryDirectory() as scratch,
-            closing(ReadingAhead([one.family for one in transcripts])) as ahead,
+            closing(ParallelParser([one.family for one in transcripts])) as parser,
         ):
             replayer = Replayer(self.home, self.store, self.switches, self.tally, Path(scratch))
             for path, source in found.items():
                 before = self.tally.total
                 with self._going_on(path, len(paths)):
-                    if isinstance(source, Transcript):
-                        self._replay(source, replayer, ahead)
+                    if isinstance(source, StampedFamily):
+                        self._replay(source, replayer, parser)
                     else:
                         self._load(path, source)
                     if self.tally.total == before:
@@ -92,7 +90,7 @@ class Importer:
                 raise
             self.tally.damaged(str(path), error)
 
-    def _unread(self, paths: list[Path]) -> Iterator[tuple[Path, Transcript | sources.Format]]:
+    def _unread(self, paths: list[Path]) -> Iterator[tuple[Path, StampedFamily | sources.Format]]:
         taken: set[Path] = set()
         for path in (path for path in paths if path not in taken):
             with self._going_on(path, len(paths)):
@@ -104,17 +102,17 @@ class Importer:
                 if not self._count_if_known(transcript):
                     yield path, transcript
 
-    def _transcript(self, host: Host, path: Path) -> Transcript:
+    def _transcript(self, host: Host, path: Path) -> StampedFamily:
         paths = host.history.family(path)
         is_genuine = self.is_trusted or any(
             map(paths[0].resolve().is_relative_to, map(Path.resolve, host.history.folders()))
         )
         files = [(one.resolve(), one.stat().st_size, one.stat().st_mtime_ns) for one in paths]
         stamp = stable_uid(repr((version_at(), self.switches, is_genuine, files)))
-        return Transcript(Family(host.name, paths, is_genuine, sum(f[1] for f in files)), stamp)
+        return StampedFamily(Family(host.name, paths, is_genuine, sum(f[1] for f in files)), stamp)
 
-    def _count_if_known(self, transcript: Transcript) -> bool:
-        """True if it is just as when it was last read."""
+    def _count_if_known(self, transcript: StampedFamily) -> bool:
+        """Count a transcript that has not changed since it was read. Return whether it is one."""
         with self.store.reading() as db:
             known = imported_files.outcome(db, transcript.stamp)
         if known:
@@ -123,9 +121,13 @@ class Importer:
             self._advance(transcript.family.size)
         return bool(known)
 
-    def _replay(self, transcript: Transcript, replayer: Replayer, ahead: ReadingAhead) -> None:
+    def _replay(
+        self, transcript: StampedFamily, replayer: Replayer, parser: ParallelParser
+    ) -> None:
         added, skipped = self.tally.added, self.tally.skipped.copy()
-        replayer.replay(ahead.take(transcript.family, replayer.place_of, self.tally, self._advance))
+        replayer.replay(
+            parser.parse(transcript.family, replayer.place_of, self.tally, self._advance)
+        )
         if self.tally.dry_run:
             return
         distilling.by_rules(self.store, replayer.sessions)
@@ -159,10 +161,10 @@ class Importer:
         return read_text(path)
 
     def _owner(self, notes: Path) -> str | None:
-        """The project that a file of notes is about; None for the user's own, which hold in all."""
+        """Return the project that a file of notes is about, or None if they hold everywhere."""
         folder = notes.absolute().parent
         with self.store.reading() as db:
-            owner = owner_of(folder, [checkout.root for checkout in projects.checkouts(db)])
+            owner = sources.owner_of(folder, [checkout.root for checkout in projects.checkouts(db)])
         if not owner or not os.path.isabs(owner):
             return owner
         place = locate(owner)

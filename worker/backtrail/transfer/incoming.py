@@ -16,7 +16,7 @@ EXCLUDED, HERE = "in excluded_projects or skip_tools", "already here"
 
 T = TypeVar("T")
 Advance = Callable[[int], None]
-# Begins a stage of long work, by its title and its size.
+# It begins a stage of long work, by its title and its size.
 Stages = Callable[[str, int], Advance]
 
 
@@ -47,7 +47,7 @@ class Tally:
     _would_add: set[int] = field(default_factory=set)
 
     def admits(self, db: Database, uid: str, even_if_expired: bool = False) -> bool:
-        """Counts the record. True if it is to be stored."""
+        """Count the record, and return whether it is to be stored."""
         if hash(uid) in self._would_add or records.id_of(db, uid):
             self.skipped[HERE] += 1
         elif records.is_known(db, uid) and not (even_if_expired and expiry.has_expired(db, uid)):
@@ -70,7 +70,7 @@ class Tally:
             self.errors.append(f"{path} holds nothing that could become a record.")
 
     def add(self, other: "Tally") -> None:
-        """What another has skipped."""
+        """Add what another tally has skipped."""
         self.skipped += other.skipped
         self.errors = [*self.errors, *other.errors][:MOST_ERRORS_NAMED]
 
@@ -83,7 +83,7 @@ class Tally:
 
 
 def in_batches(source: Iterable[T], most: int | None = None) -> Iterator[list[T]]:
-    """Each is small enough for a transaction that a hook may have to wait for."""
+    """Yield batches small enough for a transaction that a hook may have to wait for."""
     batch, deadline = [], time.monotonic() + BATCH_SECONDS
     for item in source:
         batch.append(item)

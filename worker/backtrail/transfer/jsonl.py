@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
+    AliasChoices,
     AwareDatetime,
     BaseModel,
     BeforeValidator,
@@ -40,7 +41,8 @@ class _File(BaseModel):
     path: Text
     changed: bool = False
     fingerprint: Text | None = None
-    sighting: Text | None = None
+    # Before 0.3, exports and the hub had the second name.
+    signature: Text | None = Field(None, validation_alias=AliasChoices("signature", "sighting"))
 
 
 class _Call(BaseModel):

@@ -8,6 +8,7 @@ from backtrail import trust
 from backtrail.base.text import headline
 from backtrail.capture.recording import note_failure
 from backtrail.events.switches import Switches
+from backtrail.hosts.speakers import origin_of_stored
 from backtrail.model import VERBATIM_KINDS, Record
 from backtrail.privacy.redact import redact
 from backtrail.store import (
@@ -68,6 +69,8 @@ class Loader:
         if record.project in self._excluded or self._switches.skips_tool(record.tool):
             self._tally.skipped[EXCLUDED] += 1
             return None
+        if (record.kind, record.origin, record.role) == ("prompt", "user", None):
+            record.origin = origin_of_stored(record.text)
         if not self._is_trusted:
             trust.lower_to_an_agents(record)
             incoming.superseded_by = None

@@ -1,4 +1,4 @@
-"""Where history is kept, and what a file is."""
+"""Finds the files to import, and tells their format and whose notes they hold."""
 
 import os
 import re
@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Literal
 
 from backtrail.base.errors import BadInput
-from backtrail.hosts.history import InADatabase
+from backtrail.base.json_values import Json
+from backtrail.hosts.history import DatabaseHistory, unpacked_lines
 from backtrail.hosts.host import Host
-from backtrail.hosts.packed import unpacked_lines
 from backtrail.hosts.registry import HOSTS
 from backtrail.transfer import jsonl, toon_memory
+from backtrail.transfer.incoming import Tally
 from backtrail.transfer.markdown_notes import MARKDOWN
 from backtrail.transfer.textfile import numbered_lines
 
@@ -41,7 +42,7 @@ def usual_places() -> dict[str, Path]:
 
 
 def files_of(source: str) -> list[Path]:
-    """A session comes before its forks and its subagents, whose privacy it decides."""
+    """Return a source's files in the order in which they are to be read."""
     path = usual_places().get(source, Path(source).expanduser())
     if not path.exists():
         names = f"; a source is a path, git, or one of {', '.join(usual_places())}"
@@ -49,24 +50,28 @@ def files_of(source: str) -> list[Path]:
     places = (HOSTS[source].history.folders() if source in HOSTS else []) or [path]
     if not path.is_dir():
         return list(filter(Path.exists, places))
-    if (path / ".git").exists():  # and not every README in it
+    if (path / ".git").exists():  # Not every README of a repository is a note.
         found = [path / "CLAUDE.md", path / "AGENTS.md", path / toon_memory.IN_A_PROJECT]
     else:
-        patterns = (HOSTS[source].transcript_patterns if source in HOSTS else ()) or _ANY_SOURCE
+        patterns = (HOSTS[source].history.file_patterns if source in HOSTS else ()) or _ANY_SOURCE
         found = [
             file for folder in places for pattern in patterns for file in folder.rglob(pattern)
         ]
     if not (found := [file for file in found if file.is_file()]):
         raise BadInput(f"There is nothing to import in {path}.")
-    return sorted(found, key=lambda file: (_is_a_subagents(file), file.stat().st_mtime))
+    return sorted(found, key=_reading_order)
 
 
-def _is_a_subagents(path: Path) -> bool:
-    return any(host.history.is_a_subagents(path) for host in HOSTS.values())
+def _reading_order(path: Path) -> tuple[bool, float]:
+    """A session comes before its forks and its subagents, whose privacy it decides."""
+    histories = [host.history for host in HOSTS.values()]
+    is_a_subagents = any(history.is_a_subagents(path) for history in histories)
+    start_times = filter(None, (history.start_time(path) for history in histories))
+    return is_a_subagents, next(start_times, path.stat().st_mtime)
 
 
 def _is_database_of(host: Host, path: Path) -> bool:
-    return isinstance(host.history, InADatabase) and host.history.holds(path)
+    return isinstance(host.history, DatabaseHistory) and host.history.holds(path)
 
 
 def lines_of(
@@ -110,3 +115,21 @@ def format_of(path: Path) -> Format | Host:
     if lines and "{" not in start:
         raise BadInput(f"{path} is not JSONL, a transcript, Markdown (.md) or claude-mem's data.")
     return "jsonl"
+
+
+def owner_of(folder: Path, roots: list[str]) -> str | None:
+    """Return a folder, or else a name, of the project that the notes in that folder are about.
+
+    Return None for the user's own notes, which hold everywhere. `roots` are the known checkouts.
+    """
+    if any(folder == host.user_folder() for host in HOSTS.values()):
+        return None
+    for above in (folder, *folder.parents):  # A client may sort its notes into subfolders.
+        for host in HOSTS.values():
+            if owner := host.history.owner_of_notes(above, roots, _sound_rows):
+                return owner
+    return folder.as_posix()
+
+
+def _sound_rows(path: Path) -> Iterator[Json]:
+    return (row for _, row in jsonl.objects(path, numbered_lines(path), Tally()))

@@ -1,4 +1,4 @@
-"""`backtrail doctor`."""
+"""The command `backtrail doctor`, which runs the checks beside this file."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -18,21 +18,28 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Check every part, and say how to mend what is wrong. Fails if a check does."""
-    from backtrail.cli.doctor import surroundings as s  # these are slow to import
-    from backtrail.cli.doctor import workings as w
+    from backtrail.cli.doctor import machine_checks, worker_checks  # These are slow to import.
 
     home, rows = Home(), []
     if not home.path.exists():
         home.create()
-    alone = [s.environment, s.plugin, s.file_modes, s.settings, s.disk, s.claude_mem]
-    with_worker = [w.vector_index, w.queue, w.provider, w.budget, w.sync, w.round_trip]
+    checks = [
+        *machine_checks.BEFORE_THE_WORKER,
+        worker_checks.worker,
+        machine_checks.versions,
+        worker_checks.database,
+        worker_checks.full_text_index,
+        machine_checks.git,
+        *worker_checks.NEEDING_THE_WORKER,
+    ]
     has_worker = True
-    for check in (*alone, w.worker, s.versions, w.database, w.full_text_index, s.git, *with_worker):
-        if check in with_worker and not has_worker:
+    for check in checks:
+        if check in worker_checks.NEEDING_THE_WORKER and not has_worker:
             found = Finding("WARN", "Not checked.", "Mend the worker first.")
         else:
             found = _run(check, home, fix)
-        has_worker = has_worker and not (check is w.worker and found.status == "FAIL")
+        if check is worker_checks.worker:
+            has_worker = found.status != "FAIL"
         name = check.__name__.replace("_", " ")
         rows.append(
             {"check": name, "status": found.status, "detail": found.detail, "remedy": found.remedy}

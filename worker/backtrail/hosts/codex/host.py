@@ -1,102 +1,118 @@
-"""Codex's hooks."""
+"""Codex's hooks and tools."""
 
 from __future__ import annotations
 
 import json
 import os
+import re
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from backtrail.base.files import last_bytes, read_state, write_object
 from backtrail.base.home import Home
-from backtrail.base.json_values import Json, mapping, string
+from backtrail.base.json_values import Json, integer, items, mapping, parsed, string
 from backtrail.base.uids import stable_uid
-from backtrail.events.call import Outcome
+from backtrail.events.call import Call, Outcome
 from backtrail.events.event import Envelope
-from backtrail.hosts.codex import tools
-from backtrail.hosts.host import Circumstances, Host, process_id
-from backtrail.privacy.redact import storable
-
-if TYPE_CHECKING:
-    from backtrail.hosts.history import History
-    from backtrail.hosts.installer import Installer
+from backtrail.hosts import calls
+from backtrail.hosts.calls import FileTracker
+from backtrail.hosts.host import COMMON_HOOKS, Host
+from backtrail.hosts.moments import Moment, SessionEnd, ToolUse
 
 TRANSCRIPT_END = 1 << 20
+ERROR_PATTERNS: dict[Outcome, str] = {
+    "interrupted": r"(?:Wall time: .*\n)?aborted(?: by user|\Z)",
+    "declined": r"(?:exec command |patch )?rejected by user|approval request aborted",
+}
+
+_EVENTS = (
+    *("SessionStart", "UserPromptSubmit", "PostToolUse", "PreCompact"),
+    *("SubagentStart", "SubagentStop", "Stop", "SessionEnd"),
+)
+_PATCH_FAILED = re.compile(r"Exit code: [1-9]|apply_patch verification failed")
+
+
+def is_a_failed_patch(use: ToolUse) -> bool:
+    """Codex reports such a call as a success."""
+    return use.tool == "apply_patch" and bool(_PATCH_FAILED.match(string(use.output)))
+
+
+def _update_plan(use: ToolUse, files: FileTracker) -> Call:
+    steps = map(mapping, items(use.input.get("plan")))
+    return calls.tasks_call((step.get("status"), step.get("step")) for step in steps)
+
+
+def _ask(use: ToolUse, files: FileTracker) -> Call:
+    by_id = mapping(mapping(parsed(use.output)).get("answers"))
+    answers, options = [], []
+    for question in calls.questions_of(use):
+        answer = mapping(by_id.get(string(question.get("id"))))
+        lines = list(map(string, items(answer.get("answers"))))
+        answers.append("\n".join(line.removeprefix("user_note: ") for line in lines))
+        options.append(lines[0] if lines else "")
+    return calls.ask_call(use, answers, options)
 
 
 class Codex(Host):
     name = "codex"
     title = "Codex"
-    describers = tools.DESCRIBERS
+    installer_class = "backtrail.hosts.codex.install.CodexInstaller"
+    history_class = "backtrail.hosts.codex.history.CodexHistory"
+    usual_folder = "~/.codex"
+    folder_variable = "CODEX_HOME"
+    shell_marks = ("CODEX_THREAD_ID", "CODEX_SANDBOX")
     instruction_files = ("AGENTS.md",)
-    tool_names = dict.fromkeys(("exec_command", "shell", "shell_command"), "Bash")
-    most_context_tokens = 2_400  # past 2,500 tokens of four bytes, it cuts the middle out
     worktree_patterns = (r".*/\.codex/worktrees/[^/]+/(?P<name>[^/]+)",)
-
-    @property
-    def history(self) -> History:
-        from backtrail.hosts.codex import history
-
-        return history
-
-    @property
-    def installer(self) -> Installer:
-        from backtrail.hosts.codex import install
-
-        return install
+    hooks = {event: COMMON_HOOKS[event] for event in _EVENTS}
+    tool_names = dict.fromkeys(("exec_command", "shell", "shell_command"), "Bash")
+    describers = {
+        "Bash": calls.describe_command,
+        "apply_patch": calls.describe_patch,
+        "request_user_input": _ask,
+        "update_plan": _update_plan,
+    }
+    error_patterns = ERROR_PATTERNS
+    most_context_tokens = 2_400  # Past 2,500 tokens of four bytes, it cuts the middle out.
 
     def recognises(self, payload: Json) -> bool:
-        """It can load Claude Code's plugins."""
         transcript = os.path.basename(string(payload.get("transcript_path")))
         return "turn_id" in payload or transcript.startswith("rollout-")
 
-    def read_hook(
-        self, home: Home, envelope: Envelope, payload: Json
-    ) -> tuple[Circumstances, Json]:
-        pid = process_id(envelope.env.get("BACKTRAIL_CLIENT_PID"))
-        given = Circumstances(envelope.id, envelope.at, _opened_in(home, payload), pid)
-        is_a_command = payload.get("tool_name") == "Bash"
-        return given, payload | _whole_run(payload) if is_a_command else payload
+    def read_hook(self, home: Home, envelope: Envelope, payload: Json) -> Moment:
+        moment = super().read_hook(home, envelope, payload)
+        moment.folder = _opened_in(home, moment)
+        if isinstance(use := moment.what, ToolUse):
+            if use.tool == "Bash":
+                _complete_from_transcript(use, moment.transcript)
+            if use.exit_code or is_a_failed_patch(use):
+                use.outcome = "failed"
+        return moment
 
-    def outcome_of(self, error: str) -> Outcome:
-        if tools.INTERRUPTED.match(error):
-            return "interrupted"
-        return "declined" if tools.DECLINED.match(error) else "failed"
-
-    def typed_text(self, prompt: str) -> str:
+    def without_preamble(self, prompt: str) -> str:
         """Its editor plugin puts the open files first."""
         return prompt.rpartition("## My request for Codex:")[2].strip()
 
 
-def _opened_in(home: Home, payload: Json) -> str:
-    """As a command's `cwd`, Codex gives where that command ran, which may be in any project."""
-    path = home.state / "folders" / stable_uid(payload.get("session_id"))
+def _opened_in(home: Home, moment: Moment) -> str:
+    """Return the session's folder. A call's `cwd` is where it ran, which may be any project."""
+    path = home.state / "folders" / stable_uid(moment.session)
     known = string(read_state(path).get("opened_in"))
-    if "tool_name" in payload or payload.get("agent_id"):
+    if isinstance(moment.what, ToolUse) or moment.subagent:
         return known
-    folder = storable(string(payload.get("cwd")))
-    with suppress(OSError):  # a full disk must not cost the event
-        if payload.get("hook_event_name") == "SessionEnd":
+    with suppress(OSError):  # A full disk must not cost the event.
+        if isinstance(moment.what, SessionEnd):
             path.unlink()
-        elif folder != known:
-            write_object(path, {"opened_in": folder})
-    return folder
+        elif moment.cwd != known:
+            write_object(path, {"opened_in": moment.cwd})
+    return moment.cwd
 
 
-def _whole_run(payload: Json) -> Json:
-    """Codex tells hooks no exit status, and of a slow command only the last piece of output."""
-    run = _transcribed(string(payload.get("transcript_path")), string(payload.get("tool_use_id")))
-    output = run.get("aggregated_output") or payload.get("tool_response")
-    found = {"tool_response": output, "exit_code": run.get("exit_code")}
-    return found | {"hook_event_name": "PostToolUseFailure"} if run.get("exit_code") else found
-
-
-def _transcribed(transcript: str, call: str) -> Json:
-    wanted = json.dumps(call).encode()
+def _complete_from_transcript(use: ToolUse, transcript: str) -> None:
+    """A hook gets no exit status, and only the last piece of a slow command's output."""
+    wanted = json.dumps(use.id).encode()
     for line in reversed(last_bytes(transcript, TRANSCRIPT_END).split(b"\n")):
-        if wanted in line:
-            with suppress(ValueError, RecursionError):
-                item = mapping(mapping(mapping(json.loads(line)).get("payload")).get("item"))
-                if (item.get("type"), item.get("id")) == ("CommandExecution", call):
-                    return item
-    return {}
+        row = mapping(parsed(line)) if wanted in line else {}
+        item = mapping(mapping(row.get("payload")).get("item"))
+        if (item.get("type"), item.get("id")) == ("CommandExecution", use.id):
+            use.output = item.get("aggregated_output") or use.output
+            use.exit_code = integer(item.get("exit_code"))
+            return

@@ -1,145 +1,188 @@
-"""Gemini CLI's hooks. What they leave out is at the end of its transcript."""
+"""Gemini CLI's hooks. What they leave out is read from the end of its transcript.
+
+It writes each row at once, and a message again whenever that message's calls change.
+"""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from backtrail.base.files import rows_backwards
 from backtrail.base.home import Home
 from backtrail.base.json_values import Json, items, mapping, string
 from backtrail.events.event import Envelope
-from backtrail.hosts import scripted, stamps
-from backtrail.hosts.gemini import rows, tools
-from backtrail.hosts.host import Circumstances, Host, process_id
-from backtrail.hosts.speakers import CONTINUATION
-from backtrail.privacy.redact import storable
+from backtrail.hosts import stamps
+from backtrail.hosts.gemini import tools
+from backtrail.hosts.host import COMMON_HOOKS, Hook, Host, was_given_a_prompt
+from backtrail.hosts.moments import Moment, Prompt, Reply, SessionStart, ToolUse
 
-if TYPE_CHECKING:
-    from backtrail.hosts.history import History
-    from backtrail.hosts.installer import Installer
-
+TRANSCRIPT_END = 16 << 20  # An edit's row holds its file twice.
 MOST_SUBAGENTS = 8  # that work at once
+
+_REFERENCED_FILES = "--- Content from referenced files ---"
+_AFTER_A_SUMMARY = "Got it. Thanks for the additional context!"
+
+
+def is_an_answer(row: Json) -> bool:
+    """Whether a model wrote the row. The client also makes answers up, and copies old ones."""
+    return row.get("type") == "gemini" and "model" in row
+
+
+def is_a_hooks_objection(row: Json) -> bool:
+    """In a terminal, this row comes just before the prompt by which a hook continues the turn."""
+    is_a_warning = row.get("type") == "warning"
+    return is_a_warning and text_of(row.get("content")).startswith("Agent execution blocked:")
+
+
+def text_of(content: object) -> str:
+    parts = (part for part in map(mapping, items(content)) if not part.get("thought"))
+    return string(content) or "".join(string(part.get("text")) for part in parts)
+
+
+def prompt_in(content: object) -> str:
+    """Return a prompt's text without the files and the context that the client has added."""
+    return tools.without_hook_context(text_of(content).partition(_REFERENCED_FILES)[0]).strip()
+
+
+def stamp_after(stamp: str, row: Json) -> str:
+    """A stamp is the latest answer's id or the file's first time, with a + for each restart."""
+    if is_an_answer(row) or "startTime" in row:
+        return string(row.get("id") or row.get("startTime"))
+    return with_restarts(stamp, row)
+
+
+def with_restarts(stamp: str, row: Json) -> str:
+    if "sessionId" in mapping(row.get("$set")):
+        return stamp + "+"
+    # The last mark was a compaction's, which may come between a prompt's hook and its row.
+    is_compacted = row.get("type") == "gemini" and text_of(row.get("content")) == _AFTER_A_SUMMARY
+    return stamp.removesuffix("+") if is_compacted else stamp
+
+
+def _read_call(payload: Json) -> ToolUse:
+    tool = tools.stored_name(string(payload.get("tool_name")))
+    given, response = mapping(payload.get("tool_input")), mapping(payload.get("tool_response"))
+    content, display = response.get("llmContent"), response.get("returnDisplay")
+    return tools.tool_use(tool, "", given, content, display, response.get("error"))
+
+
+def _read_reply(payload: Json) -> Reply:
+    """The hook gets all that was said in the turn, of which the reply is the end."""
+    said = string(payload.get("prompt_response")).strip().removesuffix("[no response text]")
+    rows = _last_rows(string(payload.get("transcript_path")), string(payload.get("timestamp")))
+    answer = next(filter(is_an_answer, rows), {"content": said})
+    last = "" if answer.get("toolCalls") else text_of(answer.get("content")).strip()
+    return Reply(last if said.endswith(last) else said)
 
 
 class Gemini(Host):
     name = "gemini"
     title = "Gemini CLI"
-    describers = tools.DESCRIBERS
+    installer_class = "backtrail.hosts.gemini.install.GeminiInstaller"
+    history_class = "backtrail.hosts.gemini.history.GeminiHistory"
+    shell_marks = ("GEMINI_CLI",)
     instruction_files = ("GEMINI.md",)
-    tool_names = tools.NAMES
-    most_context_tokens = 10_000  # it sets no limit
     worktree_patterns = (r"(?P<root>.+?)/\.gemini/worktrees/[^/]+",)
-    transcript_patterns = ("chats/*.jsonl",)
+    # PreCompress is left out, since it comes before every request to the model.
+    hooks = {
+        "SessionStart": COMMON_HOOKS["SessionStart"],
+        "BeforeAgent": Hook("user_prompt", lambda given: Prompt(prompt_in(given.get("prompt")))),
+        "AfterTool": Hook("tool_use", _read_call),
+        "AfterAgent": Hook("stop", _read_reply),
+        "SessionEnd": COMMON_HOOKS["SessionEnd"],
+    }
+    tool_names = tools.NAMES
+    describers = tools.DESCRIBERS
     # It drops a start hook's context after /clear and on resuming, and a script's prompt with it.
     briefs_with_prompt = True
 
-    @property
-    def history(self) -> History:
-        from backtrail.hosts.gemini import history
+    def user_folder(self, env: Mapping[str, str] = os.environ) -> Path:
+        return Path(env.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
 
-        return history
-
-    @property
-    def installer(self) -> Installer:
-        from backtrail.hosts.gemini import install
-
-        return install
-
-    def read_hook(
-        self, home: Home, envelope: Envelope, payload: Json
-    ) -> tuple[Circumstances, Json]:
-        name, pid = payload.get("hook_event_name"), envelope.env.get("BACKTRAIL_CLIENT_PID")
-        session, time = string(payload.get("session_id")), string(payload.get("timestamp"))
-        if name == "SessionStart":
-            turn, found = stamps.Turn(headless=scripted.was_given_a_prompt(process_id(pid))), {}
-        elif name == "BeforeAgent":
-            prompt = rows.typed(string(payload.get("prompt")))
-            tail = _tail(payload)
-            key = stamps.turn_key(reduce(rows.stamp_after, tail, "") or time, prompt)
-            turn = stamps.Turn(key, headless=scripted.was_given_a_prompt(process_id(pid)))
-            found = {"hook_event_name": "UserPromptSubmit", "prompt": prompt}
-            if _continues_the_turn(tail, time, turn.headless):
-                found["source"] = CONTINUATION
-            stamps.begin(home, session, time, turn)
+    def read_hook(self, home: Home, envelope: Envelope, payload: Json) -> Moment:
+        moment, time = super().read_hook(home, envelope, payload), string(payload.get("timestamp"))
+        if isinstance(moment.what, SessionStart):
+            turn = stamps.NotedTurn(headless=was_given_a_prompt(moment.client_pid))
+        elif isinstance(moment.what, Prompt):
+            turn = _begin_turn(home, moment, moment.what, time)
         else:
-            turn = stamps.current(home, session, time)
-            found = _call(payload) if name == "AfterTool" else _reply(payload)
-        folder = storable(string(payload.get("cwd")))
-        given = Circumstances(envelope.id, envelope.at, folder, process_id(pid), turn.headless)
-        return given, payload | {"prompt_id": turn.key, "prompt": None} | found
-
-    def first_bookmark(self, transcript: Path) -> Json:
-        """A subagent's lies in a folder that is named after its session."""
-        known, chats = {}, transcript.parent
-        if self.history.is_a_subagents(transcript):
-            known, chats = {"session": chats.name}, chats.parent
-        with suppress(OSError, ValueError):
-            known["folder"] = chats.with_name(".project_root").read_text(encoding="utf-8").strip()
-            known["typing_log"] = str(chats.with_name("logs.json"))
-        return known
+            turn = stamps.current(home, moment.session, time)
+        moment.turn, moment.headless = turn.key, turn.headless
+        if isinstance(moment.what, ToolUse):
+            _identify(moment, moment.what, payload)
+        return moment
 
 
-def _tail(payload: Json, transcript: str = "") -> list[Json]:
-    transcript = transcript or string(payload.get("transcript_path"))
-    return rows.since_last_answer(transcript, string(payload.get("timestamp")))
+def _last_rows(transcript: str, time: str) -> list[Json]:
+    """Return the rows from the latest answer on, as the file stood at that time."""
+    found: list[Json] = []
+    for row in rows_backwards(transcript, TRANSCRIPT_END):
+        found.append(row)
+        if string(row.get("timestamp")) > time:
+            found.clear()
+        elif is_an_answer(row):
+            break
+    return found[::-1]
 
 
-def _continues_the_turn(tail: list[Json], time: str, is_a_script: bool) -> bool:
-    """Return whether the prompt is another hook's order to go on, which comes with no mark."""
-    if not (tail and rows.is_an_answer(tail[0])):
+def _begin_turn(home: Home, moment: Moment, prompt: Prompt, time: str) -> stamps.NotedTurn:
+    rows = _last_rows(moment.transcript, time)
+    key = stamps.turn_key(reduce(stamp_after, rows, "") or time, prompt.text)
+    turn = stamps.NotedTurn(key, headless=was_given_a_prompt(moment.client_pid))
+    if _continues_the_turn(rows, time, turn.headless):
+        prompt.sender = "hook"
+    stamps.begin(home, moment.session, time, turn)
+    return turn
+
+
+def _continues_the_turn(rows: list[Json], time: str, is_a_script: bool) -> bool:
+    """Whether the prompt is another hook's order to go on, which comes with no mark."""
+    if not (rows and is_an_answer(rows[0])):
         return False
     if is_a_script:  # A script gives one prompt to each run.
-        return reduce(rows.stamp_after, tail, "") == tail[0].get("id")
-    objections = (string(row.get("timestamp")) for row in tail if rows.is_a_hooks_objection(row))
+        return reduce(stamp_after, rows, "") == rows[0].get("id")
+    objections = (string(row.get("timestamp")) for row in rows if is_a_hooks_objection(row))
     return any(0 <= stamps.seconds_between(then, time) < 1 for then in objections)
 
 
-def _reply(payload: Json) -> Json:
-    """The hook gets all that was said in the turn, of which the reply is the end."""
-    if payload.get("hook_event_name") != "AfterAgent":
-        return {}
-    said = string(payload.get("prompt_response")).strip().removesuffix("[no response text]")
-    answer = next(filter(rows.is_an_answer, _tail(payload)), {"content": said})
-    last = "" if answer.get("toolCalls") else rows.text_of(answer.get("content")).strip()
-    reply = last if said.endswith(last) else said
-    return {"hook_event_name": "Stop", "last_assistant_message": reply, "prompt_response": None}
+def _identify(moment: Moment, use: ToolUse, payload: Json) -> None:
+    """Give the call its id and its subagent, which only a transcript tells."""
+    time, name = string(payload.get("timestamp")), string(payload.get("tool_name"))
+    if not os.path.isfile(moment.transcript):
+        use.id = f"{time} {name}"
+        return
+    candidates = []
+    for subagent, call in _planned_calls(moment, time):
+        if call.get("name") == (payload.get("original_request_name") or name):
+            if call.get("args") == mapping(payload.get("tool_input")):
+                candidates = [(subagent, call)]
+                break
+            candidates.append((subagent, call))  # The user or a hook may change the arguments.
+    if len(candidates) != 1:
+        use.is_deferred = True
+        return
+    subagent, call = candidates[0]
+    use.id = string(call.get("id"))
+    if subagent:
+        moment.subagent = moment.turn = subagent
 
 
-def _call(payload: Json) -> Json:
-    name, given = string(payload.get("tool_name")), mapping(payload.get("tool_input"))
-    call = tools.shared_call(name, given, mapping(payload.get("tool_response")))
-    if not os.path.isfile(string(payload.get("transcript_path"))):
-        return call | {"tool_use_id": f"{payload.get('timestamp')} {name}"}
-    namesakes = []
-    for ids, planned in _planned_calls(payload):
-        if planned.get("name") == (payload.get("original_request_name") or name):
-            if planned.get("args") == given:
-                return call | ids
-            namesakes.append(ids)
-    if len(namesakes) == 1:  # the user or a hook has changed its arguments
-        return call | namesakes[0]
-    # The listener will store it, under its own id. The gate must still see that it happened.
-    return {"hook_event_name": "Narration"}
-
-
-def _planned_calls(payload: Json) -> Iterator[tuple[Json, Json]]:
-    """Those that were under way in the session, and then in its subagents, each after its ids."""
-    time = string(payload.get("timestamp"))
-    for transcript in _transcripts(payload):
-        agent = "" if transcript == payload.get("transcript_path") else Path(transcript).stem
-        whose = {"agent_id": agent, "prompt_id": agent} if agent else {}
-        for answer in filter(rows.is_an_answer, _tail(payload, transcript)):
+def _planned_calls(moment: Moment, time: str) -> Iterator[tuple[str, Json]]:
+    """Yield each call that was under way at that time, after its subagent's id if it has one."""
+    for subagent, transcript in _transcripts(moment):
+        for answer in filter(is_an_answer, _last_rows(transcript, time)):
             for call in map(mapping, items(answer.get("toolCalls"))):
                 if not call.get("result") or string(call.get("timestamp")) >= time:
-                    yield whose | {"tool_use_id": call.get("id")}, call
+                    yield subagent, call
 
 
-def _transcripts(payload: Json) -> Iterator[str]:
-    yield (own := string(payload.get("transcript_path")))
+def _transcripts(moment: Moment) -> Iterator[tuple[str, str]]:
+    yield "", moment.transcript
     with suppress(OSError, ValueError):
-        theirs = Path(own).with_name(string(payload.get("session_id"))).glob("*.jsonl")
-        yield from map(str, sorted(theirs, key=os.path.getmtime, reverse=True)[:MOST_SUBAGENTS])
+        paths = Path(moment.transcript).with_name(moment.session).glob("*.jsonl")
+        for path in sorted(paths, key=os.path.getmtime, reverse=True)[:MOST_SUBAGENTS]:
+            yield path.stem, str(path)

@@ -1,17 +1,14 @@
-"""Gemini CLI's tools. Most are Claude Code's under other names, and are described as those are."""
+"""Gemini CLI's tools, which Qwen Code has inherited."""
 
 from __future__ import annotations
 
-import json
-import os
 import re
-from contextlib import suppress
 
-from backtrail.base.json_values import Json, items, mapping, string
+from backtrail.base.json_values import Json, items, mapping, parsed, string
 from backtrail.events.call import Call
-from backtrail.hosts import shared_tools
-from backtrail.hosts.calls import ToolUse, as_text
-from backtrail.hosts.host import Describer
+from backtrail.hosts import calls
+from backtrail.hosts.calls import FileTracker
+from backtrail.hosts.moments import ToolUse
 
 NAMES = {
     "run_shell_command": "Bash",
@@ -32,90 +29,102 @@ NAMES = {
 _WRAPPER = re.compile(r"(?m)^</?untrusted_context(?: source=\"[\w-]*\")?>$\n?")
 _BEFORE_OUTPUT = re.compile(r"(?s)\A(?:Command: .*?\nDirectory: [^\n]*\n)?Output: (?:\(empty\))?")
 _AFTER_OUTPUT = re.compile(
-    r"(?:\nError: \(none\))?(?:\nExit Code: (?:(\d{1,3})|\(none\)))?(?:\nSignal: (.{1,20}))?"
+    r"(?:\nError: \(none\))?(?:\nExit Code: (?:(?P<code>\d{1,3})|\(none\)))?"
+    r"(?:\nSignal: (?P<signal>.{1,20}))?"
     r"(?:\nBackground PIDs: .{1,200})?(?:\nProcess Group PGID: .{1,20})?\Z"
 )
 
 
-def shared_call(name: str, given: Json, response: Json) -> Json:
-    """The fields of a tool hook's payload.
+def stored_name(name: str) -> str:
+    return NAMES.get(name) or re.sub(r"^mcp_([^_]+)_", r"mcp__\1__", name)
 
-    `response` has `llmContent`, `returnDisplay` and maybe `error`. A name that is not among
-    `NAMES` passes as it is, so it may be one of the shared format already.
-    """
-    tool = NAMES.get(name) or re.sub(r"^mcp_([^_]+)_", r"mcp__\1__", name)
-    text, shown = _text_of(response.get("llmContent")), mapping(response.get("returnDisplay"))
-    call = {"hook_event_name": "PostToolUse", "tool_name": tool, "tool_input": _input(tool, given)}
-    if error := response.get("error"):
-        text = _text_of(mapping(error).get("message") or error)
+
+def tool_use(
+    tool: str, id: str, given: Json, content: object, display: object, error: object
+) -> ToolUse:
+    """`content` is the result as the model got it, and `display` as the user saw it."""
+    if "absolute_path" in given:  # Older versions call the argument so.
+        given = {"file_path": given["absolute_path"], **given}
+    text = _text_of((mapping(error).get("message") or error) if error else content)
+    use = ToolUse(tool, id, given, text, "failed" if error else "ok", details=mapping(display))
     if tool == "Bash":
-        return call | _run(text, has_failed=bool(error))
-    if error:
-        return call | {"hook_event_name": "PostToolUseFailure", "error": text}
-    return call | {"tool_response": _result(tool, given, text, shown)}
+        use.folder = string(given.get("dir_path") or given.get("directory"))
+        _read_report(use, text)
+    return use
 
 
 def without_hook_context(text: str) -> str:
-    """What hooks gave the model. It has its `<` escaped."""
+    """Leave out what hooks gave the model. The client has escaped each `<` in it."""
     return re.sub(r"<hook_context>[^<]*</hook_context>", "", text)
 
 
 def _text_of(content: object) -> str:
     parts = (mapping(part).get("text", part) for part in items(content) or [content])
-    text = "\n".join("(media)" if "inlineData" in mapping(p) else as_text(p) for p in parts)
-    return _WRAPPER.sub("", without_hook_context(text)).strip("\n")
+    texts = ("(media)" if "inlineData" in mapping(part) else calls.as_text(part) for part in parts)
+    return _WRAPPER.sub("", without_hook_context("\n".join(texts))).strip("\n")
 
 
-def _input(tool: str, given: Json) -> Json:
-    if tool == "TodoWrite":
-        todos = map(mapping, items(given.get("todos")))
-        return {"todos": [{"content": todo.get("description"), **todo} for todo in todos]}
-    if tool == "Agent":
-        return {"description": given.get("agent_name"), **given}
-    if tool in ("Grep", "Glob"):
-        return {"path": given.get("dir_path"), **given}
-    return {"file_path": given["absolute_path"], **given} if "absolute_path" in given else given
+def _read_report(use: ToolUse, report: str) -> None:
+    """Set a command's output and outcome from the report that the model got."""
+    start = _BEFORE_OUTPUT.match(report)
+    if report.startswith("Command moved to background"):
+        use.outcome = "background"
+    elif report.startswith("Command was cancelled by user"):
+        use.outcome = "interrupted"
+    elif report.startswith("Command was automatically cancelled"):
+        use.outcome = "failed"
+    elif start or report.startswith("Output too large"):
+        end = _AFTER_OUTPUT.search(report, max(len(report) - 400, 0))
+        assert end  # Each of its parts may be missing.
+        output = report[start.end() if start else 0 : end.start()]
+        if end["signal"] in (None, "(none)", "0"):
+            use.end_run(output, int(end["code"] or 0))
+        else:
+            use.output, use.outcome = f"{output}\nSignal: {end['signal']}", "failed"
 
 
-def _run(text: str, has_failed: bool) -> Json:
-    if text.startswith("Command moved to background"):
-        return {"tool_response": shared_tools.STILL_RUNNING}
-    if text.startswith("Command was cancelled by user"):
-        return {"hook_event_name": "PostToolUseFailure", "error": text, "is_interrupt": True}
-    if not (start := _BEFORE_OUTPUT.match(text)) and not text.startswith("Output too large"):
-        if has_failed or text.startswith("Command was automatically cancelled"):
-            return {"hook_event_name": "PostToolUseFailure", "error": text}
-        return {"tool_response": text}
-    end = _AFTER_OUTPUT.search(text, max(len(text) - 400, 0))
-    assert end  # each of its parts may be missing
-    output = text[start.end() if start else 0 : end.start()]
-    if end[2] not in (None, "(none)", "0"):
-        return {"hook_event_name": "PostToolUseFailure", "error": f"{output}\nSignal: {end[2]}"}
-    return shared_tools.ended_run(output, int(end[1] or 0))
+def diff_shown(use: ToolUse) -> str:
+    hunks = [] if use.details.get("isNewFile") else calls.hunks_in(use.details.get("fileDiff"))
+    return calls.diff_of(hunks, string(use.details.get("originalContent")))
 
 
-def _result(tool: str, given: Json, text: str, shown: Json) -> object:
-    if tool in ("Edit", "Write"):
-        diff = "" if shown.get("isNewFile") else string(shown.get("fileDiff"))
-        return shared_tools.patched(diff, string(shown.get("originalContent")))
-    if tool == "AskUserQuestion":
-        return {"answers": _answers(items(given.get("questions")), text)}
-    return {"content": text} if tool == "Agent" else text
+def _edit(use: ToolUse, files: FileTracker) -> Call:
+    return calls.describe_edit(use, files, diff_shown(use))
 
 
-def _answers(questions: list[object], text: str) -> Json:
-    """It numbers them."""
-    numbered: Json = {}
-    with suppress(ValueError, RecursionError):
-        numbered = mapping(mapping(json.loads(text)).get("answers"))
-    asked = (string(mapping(question).get("question")) for question in questions)
-    return {question: numbered.get(str(number)) for number, question in enumerate(asked)}
+def _write(use: ToolUse, files: FileTracker) -> Call:
+    return calls.describe_write(use, files, diff_shown(use))
 
 
-def _bash(use: ToolUse) -> Call:
-    if folder := string(use.input.get("dir_path") or use.input.get("directory")):
-        use.cwd = os.path.normpath(os.path.join(use.cwd, folder.replace("\0", "")))
-    return shared_tools.run(use)
+def _search(use: ToolUse, files: FileTracker) -> Call:
+    folder = use.input.get("path", use.input.get("dir_path"))
+    return calls.search_call(use, files, folder, use.output)
 
 
-DESCRIBERS: dict[str, Describer] = {**shared_tools.DESCRIBERS, "Bash": _bash}
+def _subagent(use: ToolUse, files: FileTracker) -> Call:
+    description = use.input.get("description", use.input.get("agent_name"))
+    return calls.subagent_call(description, use.input.get("prompt"), use.output)
+
+
+def _todos(use: ToolUse, files: FileTracker) -> Call:
+    todos = map(mapping, items(use.input.get("todos")))
+    return calls.tasks_call(
+        (todo.get("status"), todo.get("content", todo.get("description"))) for todo in todos
+    )
+
+
+def _ask(use: ToolUse, files: FileTracker) -> Call:
+    by_number = mapping(mapping(parsed(use.output)).get("answers"))
+    numbers = range(len(calls.questions_of(use)))
+    return calls.ask_call(use, [by_number.get(str(number)) for number in numbers])
+
+
+DESCRIBERS = calls.COMMON_DESCRIBERS | {
+    "Edit": _edit,
+    "Write": _write,
+    "Grep": _search,
+    "Glob": _search,
+    "Agent": _subagent,
+    "TodoWrite": _todos,
+    "AskUserQuestion": _ask,
+}

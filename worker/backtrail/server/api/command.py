@@ -13,6 +13,7 @@ from starlette.routing import Route
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.edge.quick_command import COMMANDS
+from backtrail.hosts.registry import is_an_agents_shell
 
 # Their own threads, since a command waits for the requests that it makes.
 _THREADS = ThreadPoolExecutor(4, "command")
@@ -34,10 +35,11 @@ def _run(home: Home, fields: list[str]) -> str | None:
     from backtrail.cli import guest
 
     match fields, home.worker():
-        case [folder, origin, columns, name, *rest], worker if (
+        case [folder, variables, columns, name, *rest], worker if (
             worker and name in COMMANDS and columns.isdecimal()
         ):
-            guest.current.set(one := guest.Guest(worker, folder, origin != "user", int(columns)))
+            is_agent = is_an_agents_shell(variables.split("="))
+            guest.current.set(one := guest.Guest(worker, folder, is_agent, int(columns)))
         case _:
             return None
     try:

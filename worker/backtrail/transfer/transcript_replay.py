@@ -7,7 +7,13 @@ from pathlib import Path
 from backtrail.base.home import Home
 from backtrail.base.place import Place
 from backtrail.capture.recording import prepared_record, record_event
-from backtrail.capture.transcript_turns import Heard, TurnFilter, Verdict, by_turn, had_another_uid
+from backtrail.capture.transcript_turns import (
+    TranscriptEvent,
+    TurnFilter,
+    Verdict,
+    by_turn,
+    had_another_uid,
+)
 from backtrail.events.gate import Gate, Refusal
 from backtrail.events.switches import Switches
 from backtrail.events.withheld import Withheld
@@ -17,14 +23,14 @@ from backtrail.store import record_lists, records, rewinds, sessions, tombstones
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.transfer.incoming import EXCLUDED, HERE, Tally, in_batches
-from backtrail.transfer.shaping import Shaped, Start
+from backtrail.transfer.transcript_parsing import Parsed, Start
 
 FORGOTTEN = "forgotten or expired"
 KEPT_OUT = "kept out by a pause, BACKTRAIL_DISABLE or a forgetting"
 BACKGROUND = "of another tool's background session"
 MOST_AT_ONCE = 16  # in one transaction, of about five milliseconds
 
-Ready = tuple[Heard, Project | None, records.Prepared | None]
+Ready = tuple[TranscriptEvent, Project | None, records.Prepared | None]
 
 
 class Replayer:
@@ -43,50 +49,50 @@ class Replayer:
     def place_of(self, start: Start) -> Place:
         return self._past_of(start)[0].place
 
-    def replay(self, shaped: Iterable[Shaped]) -> None:
+    def replay(self, parsed: Iterable[Parsed]) -> None:
         self.sessions.clear()
-        for batch in in_batches(self._admitted(shaped), MOST_AT_ONCE):
+        for batch in in_batches(self._admitted(parsed), MOST_AT_ONCE):
             with self._store.reading() if self._tally.dry_run else self._store.writing() as db:
                 for ready in batch:
                     self._store_one(db, *ready)
         self._pasts.clear()
 
-    def _admitted(self, shaped: Iterable[Shaped]) -> Iterator[Ready]:
+    def _admitted(self, parsed: Iterable[Parsed]) -> Iterator[Ready]:
         filters = defaultdict[str, TurnFilter](lambda: TurnFilter(self._withheld))
-        for turn in by_turn(shaped, lambda one: one.heard):
+        for turn in by_turn(parsed, lambda one: one.found):
             turn_filter = filters[turn[0].start.session]
-            entries = [one.heard.event.entry for one in turn]
-            refusals = [self._gate.admit(one.heard.event) for one in turn]
+            entries = [one.found.event.entry for one in turn]
+            refusals = [self._gate.admit(one.found.event) for one in turn]
             with self._store.reading() as db:
-                verdict = turn_filter.judge(db, [one.heard for one in turn])
+                verdict = turn_filter.judge(db, [one.found for one in turn])
             for one, entry, refusal in zip(turn, entries, refusals, strict=True):
-                start, heard, prepared = one
+                start, found, prepared = one
                 if reason := self._why_skipped(one, refusal, verdict, turn_filter):
-                    self._tally.skipped[reason] += len(heard.uids[:1])
-                elif heard.event.entry or heard.event.action == "notice":
-                    if heard.event.entry != entry:  # The gate has masked it.
-                        prepared = prepared_record(heard.event)
+                    self._tally.skipped[reason] += len(found.uids[:1])
+                elif found.event.entry or found.event.action == "notice":
+                    if found.event.entry != entry:  # The gate has masked it.
+                        prepared = prepared_record(found.event)
                     project = None if self._tally.dry_run else self._past_of(start)[0].project()
-                    yield heard, project, prepared
+                    yield found, project, prepared
 
     def _why_skipped(
-        self, one: Shaped, refusal: Refusal | None, verdict: Verdict, turn_filter: TurnFilter
+        self, one: Parsed, refusal: Refusal | None, verdict: Verdict, turn_filter: TurnFilter
     ) -> str | None:
-        heard, event = one.heard, one.heard.event
+        found, event = one.found, one.found.event
         if refusal:
             return BACKGROUND if refusal.reason == "background" else EXCLUDED
         if event.at <= self._past_of(one.start)[1]:
-            turn_filter.keep_out(heard)
+            turn_filter.keep_out(found)
             return FORGOTTEN
         if verdict in ("kept out", "copy") and event.action != "rewind":
             return KEPT_OUT if verdict == "kept out" else HERE
-        if verdict == "forgotten" and heard.is_only_in_transcripts:
+        if verdict == "forgotten" and found.is_only_in_transcripts:
             return FORGOTTEN
         is_revealing = event.action == "compacted" and not turn_filter.may_summarise(event)
-        return "private" if heard.uids and (is_revealing or not event.entry) else None
+        return "private" if found.uids and (is_revealing or not event.entry) else None
 
     def _past_of(self, start: Start) -> tuple[PastPlace, float]:
-        """Where a session took place, and when it was forgotten."""
+        """Return where a session took place, and when it was forgotten."""
         if start not in self._pasts:
             past = self._places.find(start.folder, start.remote, start.commit)
             with self._store.reading() as db:
@@ -94,21 +100,25 @@ class Replayer:
         return self._pasts[start]
 
     def _store_one(
-        self, db: Database, heard: Heard, project: Project | None, prepared: records.Prepared | None
+        self,
+        db: Database,
+        found: TranscriptEvent,
+        project: Project | None,
+        prepared: records.Prepared | None,
     ) -> None:
-        event = heard.event
+        event = found.event
         self.sessions.add(event.session)
         self._tally.sessions.add(event.session)
-        if prepared and self._is_here(db, heard, prepared.record):
+        if prepared and self._is_here(db, found, prepared.record):
             self._tally.skipped[HERE] += 1
         elif (not prepared or self._tally.admits(db, prepared.record.uid)) and project:
             record_event(db, event, project, prepared, is_past=True)
         if project and prepared and event.action == "prompt" and prepared.record.origin != "user":
             records.take_from_user(db, prepared.record.uid, prepared.record.origin)
 
-    def _is_here(self, db: Database, heard: Heard, record: Record) -> bool:
-        """Under another uid, or in another session. Or else it would have nothing to do."""
-        event = heard.event
+    def _is_here(self, db: Database, found: TranscriptEvent, record: Record) -> bool:
+        """Whether the record is stored under another uid, or is a rewind with nothing to undo."""
+        event = found.event
         if event.action == "rewind":
             ids = sessions.ids_of(db, event.session)
             return not any(rewinds.undone(db, one, event) for one in ids)
@@ -116,5 +126,5 @@ class Replayer:
             if event.action == "prompt" and not self._tally.dry_run:
                 turns.adopt(db, twin, event.turn)
             return True
-        is_of_0_1 = any(records.is_known(db, uid) for uid in heard.uids[1:])
-        return is_of_0_1 or had_another_uid(db, heard)
+        is_of_0_1 = any(records.is_known(db, uid) for uid in found.uids[1:])
+        return is_of_0_1 or had_another_uid(db, found)

@@ -17,9 +17,7 @@ from backtrail.base.rendezvous import version_at
 from backtrail.base.system import IS_WINDOWS
 from backtrail.base.text import count
 from backtrail.clock import Clock
-from backtrail.hosts.claude_code.client import (
-    enabled_plugins,
-)
+from backtrail.hosts.claude_code.client import enabled_plugins
 from backtrail.hosts.installer import Installation
 from backtrail.hosts.registry import HOSTS
 from backtrail.launch import environment as environments
@@ -45,7 +43,7 @@ def environment(home: Home) -> Finding:
 
 
 def git(home: Home) -> Finding:
-    """In the current folder, and in every checkout that is on record."""
+    """Check that git answers in the current folder, and in every checkout that is on record."""
     if not shutil.which("git"):
         return Finding("WARN", "Without git, clones and renames are not followed.", "Install git.")
     places = map(locate, filter(os.path.isdir, [os.getcwd(), *_recorded_folders(home)]))
@@ -142,3 +140,6 @@ def claude_mem(home: Home) -> Finding:
 
 def installations(home: Home) -> list[Installation]:
     return list(filter(None, (host.installer.installation(home) for host in HOSTS.values())))
+
+
+BEFORE_THE_WORKER = [environment, plugin, file_modes, settings, disk, claude_mem]

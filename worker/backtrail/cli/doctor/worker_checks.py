@@ -12,12 +12,12 @@ from backtrail.base.finding import Finding, passed
 from backtrail.base.home import Home
 from backtrail.base.text import count
 from backtrail.cli.common import get, post
-from backtrail.cli.doctor.surroundings import installations
+from backtrail.cli.doctor.machine_checks import installations
 from backtrail.cli.syncing import describe_sync
 from backtrail.clock import Clock
 from backtrail.events import spool
 from backtrail.events.pauses import Pauses
-from backtrail.hosts.claude_code.plugin import fire_hook
+from backtrail.hosts.claude_code.install import fire_hook
 from backtrail.launch import client, release, starter
 from backtrail.settings import SettingsFile
 from backtrail.store.file import health
@@ -122,7 +122,7 @@ def budget(home: Home) -> Finding:
 def sync(home: Home) -> Finding:
     if not get("/internal/status")["sync"]:
         return passed("It is not set up.")
-    outcome = post("/internal/sync", {}, timeout=3600)  # of what was agreed to, and no more
+    outcome = post("/internal/sync", {}, timeout=3600)  # It syncs only what was agreed to.
     state = get("/internal/status")["sync"]
     if state["problems"]:
         cause, _, remedy = state["problems"][0].rpartition("; ")
@@ -149,3 +149,6 @@ def round_trip(home: Home) -> Finding:
                 )
             time.sleep(0.2)
     return passed("An event went through a real hook, was found by search, and was removed.")
+
+
+NEEDING_THE_WORKER = [vector_index, queue, provider, budget, sync, round_trip]

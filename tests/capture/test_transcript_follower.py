@@ -1,9 +1,11 @@
 """What no hook tells is taken from the transcript, and is what an import would take."""
 
+import json
+
 import pytest
 
-from backtrail.capture import tailing
-from backtrail.capture.listening import LAG_SECONDS
+from backtrail.capture import transcript_follower
+from backtrail.capture.transcript_follower import LAG_SECONDS
 from tests.support.memory import Memory
 from tests.support.transcribing import Client, verbatim
 
@@ -121,10 +123,23 @@ def test_reading_goes_on_from_the_last_turn_after_a_restart(memory, client, monk
     client.decline("Bash", {"command": "rm lids"}, "keep them")
     client.reply("Kept.")
     memory.restart()
-    starts, rows = [], tailing._rows
-    monkeypatch.setattr(tailing, "_rows", lambda *given: starts.append(given[1]) or rows(*given))
+    starts, rows = [], transcript_follower._rows
+    monkeypatch.setattr(
+        transcript_follower, "_rows", lambda *given: starts.append(given[1]) or rows(*given)
+    )
     memory.distill()
     assert starts == [size] and memory.texts("prompt")[-1].startswith("keep them")
+
+
+def test_the_cursor_of_an_older_version_is_not_used(memory, client):
+    client.prompt("one")
+    client.decline("Bash", {"command": "rm lids"}, "keep them")
+    client.reply("Kept.")
+    cursor = {"start": 0, "size": 1, "bookmark": {"prompts": ["of another form"]}}
+    with memory.parts.store.writing() as db:
+        db.execute("update transcripts set cursor = ?", [json.dumps(cursor)])
+    memory.distill()
+    assert memory.texts("prompt")[-1].startswith("keep them")
 
 
 def test_a_missing_transcript_loses_nothing_else_and_shows_until_it_is_back(memory, client):
@@ -227,7 +242,7 @@ def test_a_subagents_declined_call_is_heard(memory, client, imported):
 
 
 def test_a_line_that_is_too_long_is_passed_over(memory, monkeypatch):
-    monkeypatch.setattr(tailing, "LONGEST_LINE", 2000)
+    monkeypatch.setattr(transcript_follower, "LONGEST_LINE", 2000)
     client = Client(memory)
     client.prompt("Make the jam")
     client.say("The jam is very sweet. " * 200)

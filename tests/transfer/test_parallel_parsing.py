@@ -1,11 +1,11 @@
-"""A large import shapes its transcripts in a second process, with the same result."""
+"""A large import parses its transcripts in a second process, with the same result."""
 
 import json
 import multiprocessing
 
 import pytest
 
-from backtrail.transfer import reading_ahead
+from backtrail.transfer import transcript_parsing
 from backtrail.transfer.incoming import Tally
 from backtrail.transfer.sources import files_of
 from tests.support.memory import Memory
@@ -15,11 +15,13 @@ from tests.support.transcribing import Client, verbatim
 
 @pytest.fixture
 def read_here(monkeypatch):
-    """Every import counts as large. Gives the transcripts that this process shapes itself."""
-    here, shaped = [], reading_ahead.shaped
-    monkeypatch.setattr(reading_ahead, "WORTH_A_PROCESS", 0)
+    """Every import counts as large. Gives the transcripts that this process parses itself."""
+    here, parse = [], transcript_parsing.parse
+    monkeypatch.setattr(transcript_parsing, "WORTH_A_PROCESS", 0)
     monkeypatch.setattr(
-        reading_ahead, "shaped", lambda family, *rest: here.append(family) or shaped(family, *rest)
+        transcript_parsing,
+        "parse",
+        lambda family, *rest: here.append(family) or parse(family, *rest),
     )
     return here
 
@@ -38,7 +40,7 @@ def test_it_stores_what_one_process_would(memory, tmp_path, read_here, monkeypat
     memory.load(folder)
     assert len(read_here) == 1
 
-    monkeypatch.setattr(reading_ahead, "WORTH_A_PROCESS", 1 << 40)
+    monkeypatch.setattr(transcript_parsing, "WORTH_A_PROCESS", 1 << 40)
     alone = Memory(tmp_path / "alone")
     alone.load(folder)
     assert len(verbatim(memory)) == 9
