@@ -114,6 +114,7 @@ def test_what_is_marked_as_not_typed_is_set_apart(prompt, typed):
         ("Now the handlers:", False),
         ("Jetzt sehe ich mir die übrigen Dateien an…", False),
         ("现在我来看一下配置文件里的内容：", False),  # noqa: RUF001
+        ("缓存只按名称索引，所以会冲突。现在来改：", True),  # noqa: RUF001
         ("The cache is keyed by name alone. Let me fix that.", True),
         ("I'll call git itself, because the library ignores credential helpers.", True),
         ("缓存只按名称索引，所以会冲突。", True),  # noqa: RUF001

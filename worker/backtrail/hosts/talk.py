@@ -26,9 +26,11 @@ _DECISION = re.compile(
 def narration(text: str) -> EventEntry | None:
     """Return None if the text is hardly more than a lead-in to the next call."""
     said = sentences(text)
-    if text.endswith(_LEAD_IN_ENDINGS) and len(said[-1].encode()) <= _LONGEST_LEAD_IN:
-        said.pop()
-    prose = " ".join(said)
+    # No space follows this full stop, so `sentences` does not split there.
+    before, stop, last = said[-1].rpartition("。")
+    if text.endswith(_LEAD_IN_ENDINGS) and len(last.encode()) <= _LONGEST_LEAD_IN:
+        said[-1] = before + stop
+    prose = " ".join(filter(None, said))
     has_code_or_table = "```" in text or "\n|" in text
     if len(prose.encode()) < _SHORTEST_NARRATION and not has_code_or_table:
         return None
