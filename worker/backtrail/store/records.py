@@ -10,7 +10,6 @@ from backtrail.base.errors import NotFound
 from backtrail.base.text import ends, headline
 from backtrail.events.call import Call
 from backtrail.events.event import FileUse
-from backtrail.hosts.speakers import speaker_of
 from backtrail.model import (
     DETAILS,
     VERBATIM_KINDS,
@@ -60,10 +59,6 @@ def prepare(given: Record, longest_text: int | None = None) -> Prepared:
     )
     record.files = [use for use in record.files if use.path]
     _read_old_text(record)
-    if (record.kind, record.origin, record.role) == ("prompt", "user", None):
-        record.origin = (
-            speaker_of(record.text) or "agent"
-        )  # 0.1.0 and claude-mem call them all the user's
     lists = [*record.facts, *record.concepts, *record.paths, *_further_texts(record)]
     content = "\n".join([record.title, record.text, *lists])
     record.tokens = estimate_tokens(content) + HEADER_TOKENS

@@ -69,7 +69,7 @@ def _describe(db: Database, topic: str, summaries: list[Record]) -> Record:
     names = [*plans, *pull_requests, *(commit.subject for commit in largest)]
     left = _last_with_next_steps(summaries)
     fields = Thread(
-        goal=headline(names[0] if names else _first_request(summaries, branch), 200),
+        goal=headline(names[0] if names else _first_request(db, summaries, branch), 200),
         state=_state(last_work(summaries)),
         open=headline(_fields(left).next_steps, 400) if left else "",
         dropped=" ".join(_rejected_plans(marks)[-2:]),
@@ -81,7 +81,7 @@ def _describe(db: Database, topic: str, summaries: list[Record]) -> Record:
         )
     return Record(
         kind="thread",
-        title=title_of(fields.goal, branch) or last.title,
+        title=title_of(fields.goal, branch) or _title_without_a_goal(last),
         text=fields.to_text(),
         thread=fields,
         at=last.at,
@@ -113,17 +113,30 @@ def _save(db: Database, thread: Record, old: Record | None, worked_at: float) ->
     records.rewrite(db, old.id, replace(thread, standing=standing, pinned=old.pinned))
 
 
+def _title_without_a_goal(last: Record) -> str:
+    changed = activity.changed_paths([last])
+    return headline(f"Changed {', '.join(changed)}" if changed else _state(last) or last.title)
+
+
 def _fields(summary: Record) -> Summary:
     return summary.summary or Summary()
 
 
-def _first_request(summaries: list[Record], branch: str | None) -> str:
+def _first_request(db: Database, summaries: list[Record], branch: str | None) -> str:
     """Return the request that led to its first change. A branch's name says more than mere talk."""
     changing = list(filter(has_work, summaries))
     if not changing and not is_trunk(branch):
         return ""
     until_then = summaries[: summaries.index(changing[0]) + 1][::-1] if changing else summaries
-    return next(filter(is_real, (_fields(summary).request for summary in until_then)), "")
+    return next(filter(is_real, (_request(db, summary) for summary in until_then)), "")
+
+
+def _request(db: Database, summary: Record) -> str:
+    """An earlier release's rules could put a notice or the agent's words in a summary's request."""
+    if summary.made_by != "rules":
+        return _fields(summary).request
+    prompt = records.last_of_turn(db, summary.turn_id or 0, "prompt")
+    return prompt.typed if prompt else ""
 
 
 def _state(summary: Record) -> str:
