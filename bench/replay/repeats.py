@@ -14,7 +14,7 @@ from bench.replay.judging import key_of, read_lines, verdicts_on, write_lines
 from bench.replay.measures import share
 from bench.replay.playing import WITH_A_MODEL, Player, Told
 
-MOST_DECISIONS_JUDGED = 40
+MOST_DECISIONS_JUDGED = 60
 
 LESSONS = """\
 subjects.jsonl lists things that a developer said to their coding agent. Each line of cases.jsonl
