@@ -248,6 +248,13 @@ class TestDecisions:
         assert "The end." in memory.session().prompt("Turn trailingSlash off for each page").context
         assert memory.session().prompt("Draw a new logo in blue").context == ""
 
+    def test_in_a_large_file_it_is_told_if_the_task_or_the_edit_is_near_it(self, memory, decision):
+        (memory.repo / "next.config.ts").write_text("// A setting.\n" * 500)
+        session = memory.session()
+        session.prompt("Allow images from the new CDN")
+        assert session.edit("next.config.ts", "images: []", "images: [cdn]").context == ""
+        assert "The end." in session.edit("next.config.ts", "trailingSlash: true", "").context
+
     def test_an_amendment_replaces_it(self, memory, teach, decision):
         said(memory, "the new host needs trailingSlash off for each page and folder")
         teach("Keep it off: the new host needs that.", decision, type="decision", action="revise")

@@ -10,6 +10,7 @@ STOP_WORDS, COMMON_WORDS = (
 CJK = "\u1100-\u11ff\u3040-\u30ff\u3130-\u318f\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 CJK_RUN = re.compile(f"[{CJK}]+")
 WORD = re.compile(rf"[^\W{CJK}]+")
+CODE_NAME = re.compile(r"\b(?:[A-Za-z][a-z0-9]+(?:[A-Z]\w*)+|[A-Za-z]\w*_\w+|\w{4,}(?=\())")
 
 
 def pairs(run: str) -> list[str]:

@@ -85,6 +85,13 @@ def prompts_cited_by(db: Database, ids: list[int]) -> list[Heading]:
     return headings(db, where, [json.dumps(ids)])
 
 
+def latest_talk(db: Database, project_id: int) -> list[str]:
+    """Return how the project's latest prompts and replies begin."""
+    sql = """select substr(text, 1, 600) from records where kind = ? and project_id = ?
+        order by at desc limit 300"""
+    return [row[0] for kind in ("prompt", "reply") for row in db.execute(sql, [kind, project_id])]
+
+
 def last_words(db: Database, session_id: int) -> Record | None:
     """Return what the session's main agent said last, within a turn or at its end."""
     where = f"""r.session_id = ? and +r.kind = 'reply' and r.subagent is null and r.tool is null

@@ -17,7 +17,7 @@ from backtrail.store import evidence, injections, lessons, record_links, records
 from backtrail.store.connection import Database
 
 LONGEST_QUOTE = 300
-LIKE_A_REJECTED_ONE = 0.7
+LIKE_A_REJECTED_ONE = KEPT_WORDS = 0.7
 
 _TYPES = ("preference", "procedure", "pitfall", "decision", "fact")
 
@@ -88,7 +88,8 @@ def check(
     cited, action = [*cited, message], change.action if old else "add"
     if old and action != "add":
         is_newer = message.at >= ((old.lesson and old.lesson.quoted_at) or old.at)
-        if not is_newer or (is_a_question and old.standing != "tentative"):
+        may_be_asked = old.standing == "tentative" or _only_adds_to(old, change.text)
+        if not is_newer or (is_a_question and not may_be_asked):
             return None
         if is_protected(old):
             action = "conflict"
@@ -155,6 +156,13 @@ def _as_it_is_now(db: Database, shown: list[Record], citations: list[str]) -> Re
     ids = [one.id for one in shown if one.citation in citations]
     current = (records.current_id(db, record_id) for record_id in records.uids_of(db, ids))
     return next(iter(records.get(db, current)), None)
+
+
+def _only_adds_to(old: Record, text: str) -> bool:
+    """A question may widen a habit, if that begins as it did and keeps most of its words."""
+    before = words_in(old.text)
+    keeps_its_words = len(before & words_in(text)) >= KEPT_WORDS * len(before)
+    return keeps_its_words and text[:6] == old.text[:6] and not is_protected(old)
 
 
 def _check_merge(db: Database, twin: Record | None, kept: Record | None) -> Checked | None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from backtrail import activity, trust
 from backtrail.backtests import History
 from backtrail.base.git import GitFailed, ask
-from backtrail.base.words import likeness, telling_words_in
+from backtrail.base.words import CODE_NAME, likeness, telling_words_in
 from backtrail.events.event import FileUse
 from backtrail.model import Record, Trigger
 from backtrail.store import lessons, projects, records
@@ -20,7 +20,6 @@ MOST_FILES, MOST_NAMES = 4, 8
 
 _SENTENCE_END = re.compile(r"[.!?。\uff01\uff1f؟]+(?=\s|$)|[。\uff01\uff1f]|\n|$")
 _PLACEHOLDER = re.compile(r"<[^<>]*>|\{[^{}]*\}|\$\w+|\b[A-Z][A-Z_]*\b|\d+|…|\.{3}(?![\w/])")
-_CODE_NAME = re.compile(r"\b(?:[A-Za-z][a-z0-9]+(?:[A-Z]\w*)+|[A-Za-z]\w*_\w+|\w{4,}(?=\())")
 _FILE_NAME = re.compile(r"[\w./\[\]-]+\.[a-z]{1,5}\b")
 
 
@@ -60,15 +59,16 @@ def is_a_copy(message: Record, other: Record) -> bool:
 def is_vouched_for(db: Database, lesson: Record, sources: list[Record]) -> bool:
     """Return whether it may be told with no review.
 
-    It must have a word of the user's, and no command or address but one that the user typed or
-    that worked in two sessions.
+    One that rests on a single session must have a word of the user's. None may have a command
+    or an address but one that the user typed, or that worked in two sessions.
     """
     said = {
         word[:4]
         for source in sources
         for word in telling_words_in(source.text if source.typed else "")
     }
-    if not said & {word[:4] for word in telling_words_in(lesson.content)}:
+    has_their_word = said & {word[:4] for word in telling_words_in(lesson.content)}
+    if not has_their_word and lesson.sessions == 1:
         return False
     to_run = [lesson.when.unless_ran] if lesson.when and lesson.when.unless_ran else []
     for named in [*trust.commands_and_addresses(lesson.content), *to_run]:
@@ -116,7 +116,7 @@ def files_of_decision(db: Database, decision: Record, given: list[str]) -> list[
 def _files_with_its_names(root: str, text: str, file_names: list[str]) -> list[str]:
     listed = ask(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
     hits = [[path for path in listed if f"/{path}".endswith(f"/{name}")] for name in file_names]
-    for name in list(dict.fromkeys(_CODE_NAME.findall(text)))[:MOST_NAMES]:
+    for name in list(dict.fromkeys(CODE_NAME.findall(text)))[:MOST_NAMES]:
         holding = ask(root, "grep", "--untracked", "-lIwFz", "-e", name).split("\0")
         hits.append([path for path in holding if path and not path.endswith((".md", ".rst"))])
     return [path for paths in hits if len(paths) <= MOST_FILES for path in paths]
