@@ -59,16 +59,15 @@ def is_a_copy(message: Record, other: Record) -> bool:
 def is_vouched_for(db: Database, lesson: Record, sources: list[Record]) -> bool:
     """Return whether it may be told with no review.
 
-    One that rests on a single session must have a word of the user's. None may have a command
-    or an address but one that the user typed, or that worked in two sessions.
+    It must have a word of the user's, and no command or address but one that the user typed or
+    that worked in two sessions.
     """
     said = {
         word[:4]
         for source in sources
         for word in telling_words_in(source.text if source.typed else "")
     }
-    has_their_word = said & {word[:4] for word in telling_words_in(lesson.content)}
-    if not has_their_word and lesson.sessions == 1:
+    if not said & {word[:4] for word in telling_words_in(lesson.content)}:
         return False
     to_run = [lesson.when.unless_ran] if lesson.when and lesson.when.unless_ran else []
     for named in [*trust.commands_and_addresses(lesson.content), *to_run]:
