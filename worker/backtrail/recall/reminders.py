@@ -48,7 +48,8 @@ def reminders(recipient: Recipient, record: Record, triggered: TriggeredLessons)
     due = [one for one in fired if one.id not in recipient.ids_told("reminder", "hold")]
     for lesson in triggered.still_holding(recipient, due):
         if not wrong_hints.among(db, [lesson.id]):
-            page.add(REMINDER, reminder_line(lesson), [lesson.id])
+            was_briefed = lesson.id in recipient.ids_told("start", "handover", "subagent")
+            page.add(REMINDER, reminder_line(lesson, was_briefed), [lesson.id])
     return page
 
 

@@ -50,13 +50,15 @@ def lesson_line(record: Record, most_bytes: int = 500) -> str:
     return f"{record.citation} {warnings(record)}{said}" + (f" ({remark})" if remark else "")
 
 
-def reminder_line(record: Record) -> str:
-    """Return a lesson as briefly as is honest, since a session may get many."""
+def reminder_line(record: Record, was_briefed: bool) -> str:
+    """Return a lesson briefly, since a session may get many. The briefing has it whole."""
     lesson = record.lesson or Lesson()
     if record.kind == "note" or record.conflicts_with:
         return lesson_line(record, 1200)
     remark = lesson.file or ("said once" if record.standing == "tentative" else "")
-    return f"{record.citation} {one_line(record.text, 1200)}" + (f" ({remark})" if remark else "")
+    first, *others = re.split(r"(?<=[.。])\s(?=[A-Z])", record.text)
+    said = f"{first} …" if was_briefed and others else record.text
+    return f"{record.citation} {one_line(said, 1200)}" + (f" ({remark})" if remark else "")
 
 
 def whole_line(record: Record) -> str:
