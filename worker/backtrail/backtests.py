@@ -7,7 +7,7 @@ from itertools import groupby, islice
 from backtrail import triggers
 from backtrail.base.text import count
 from backtrail.model import Record, Trigger
-from backtrail.store import lessons
+from backtrail.store import lessons, sessions
 from backtrail.store.connection import Database
 
 MOST_SESSIONS = 150
@@ -53,9 +53,9 @@ class History:
     def backtest(
         self, trigger: Trigger, project_id: int | None, evidence: list[Record]
     ) -> Backtest:
-        sessions = map(self._of, lessons.latest_sessions(self._db, project_id, MOST_SESSIONS))
+        latest = map(self._of, sessions.with_work(self._db, project_id, MOST_SESSIONS))
         firings, turns, turns_with_calls = list[Firing](), set(), set()
-        for session in sessions:
+        for session in latest:
             firings += _firings(trigger, session)
             turns |= {record.turn_id for record in session}
             turns_with_calls |= {record.turn_id for record in session if record.call}

@@ -94,6 +94,7 @@ class Host:
     usual_folder: ClassVar[str]  # where it keeps the user's settings
     folder_variable: ClassVar[str] = ""  # It names another folder for them.
     shell_marks: ClassVar[tuple[str, ...]]  # It sets these variables for the agent's commands.
+    resume_command: ClassVar[str]  # A session's id follows it.
     instruction_files: ClassVar[tuple[str, ...]] = ()  # It loads these files of a project.
     # It puts worktrees inside a repository's `root`, or elsewhere under the repository's `name`.
     worktree_patterns: ClassVar[tuple[str, ...]] = ()

@@ -126,7 +126,7 @@ def whole_record(
         record.created_at.strftime("%Y-%m-%d %H:%M"),
         one_line(record.project or "all projects", 80),
         record.branch and f"branch {one_line(record.branch, 80)}",
-        record.session and f"session {one_line(_short(record.session), 80)}",
+        record.session and f"session {one_line(record.session, 80)}",
         record.author and f"shared by {one_line(record.author, 63)}",
         record.origin == "user" and not record.author and "from the user",
         record.origin == "outside" and "holds text from outside",
@@ -162,10 +162,6 @@ def whole_record(
 def _when(record: Record) -> str:
     verb = "enforced" if record.is_enforced else "told"
     return f"It is {verb} {triggers.describe(record.when)}." if record.when else ""
-
-
-def _short(session: str) -> str:
-    return session[:8] if re.match(r"[0-9a-f]{8}-[0-9a-f]{4}-4", session) else session  # if random
 
 
 def _freshness(record: Record) -> str:

@@ -20,6 +20,16 @@ class Deletion:
     subject: str
 
 
+@dataclass(frozen=True)
+class Blame:
+    """The commit that last changed a line."""
+
+    commit: str
+    subject: str
+    at: float
+    path: str  # The line was in this file then.
+
+
 @dataclass
 class Arrivals:
     renamed: dict[str, str] = field(default_factory=dict)  # from the old path to the new
@@ -60,6 +70,19 @@ def former_paths(place: Place, path: str) -> list[str]:
     committed = next((old for old, new in renamed.items() if new == path), path)
     listing = _log(place, "--follow", "-M", "--format=", "--name-only", "-z", "--", committed)
     return [one for one in dict.fromkeys([committed, *_paths(listing)]) if one != path]
+
+
+def blame(place: Place, path: str, line: int) -> Blame | None:
+    """Return None for a line that is not committed. Spaces and moves are no change."""
+    options = ("--porcelain", "-w", "-M", "-C", f"-L{line},{line}")
+    listing = ask(place.worktree, "-c", "core.quotePath=false", "blame", *options, "--", path)
+    commit, facts = (
+        listing.partition(" ")[0],
+        dict(one.partition(" ")[::2] for one in listing.split("\n")),
+    )
+    if not commit.strip("0"):
+        return None
+    return Blame(commit, facts["summary"], float(facts["committer-time"]), facts["filename"])
 
 
 def deletion(place: Place, path: str, since: str | None = None) -> Deletion | None:

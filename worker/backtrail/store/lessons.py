@@ -81,12 +81,6 @@ def versions_of(db: Database, record_id: int) -> list[int]:
     return [row[0] for row in db.conn.execute(sql, [record_id])]
 
 
-def latest_sessions(db: Database, project_id: int | None, limit: int) -> list[int]:
-    sql = """select id from sessions where coalesce(project_id = ?, true)
-        order by seen_at desc limit ?"""
-    return [row[0] for row in db.execute(sql, [project_id, limit])]
-
-
 def prompts_and_calls(db: Database, session_id: int) -> list[Record]:
     where = """r.session_id = ? and +r.kind in ('prompt', 'tool') and +r.superseded_by is null
         order by r.at, r.id"""

@@ -59,6 +59,15 @@ def last_edit(db: Database, session_id: int, path: str, since: float) -> Record 
     return next(iter(records.select(db, where, [session_id, since, path])), None)
 
 
+def edits_of(db: Database, project_id: int, paths: list[str], limit: int) -> list[Record]:
+    """Return the calls that changed any of these files, the latest first."""
+    where = f"""r.id in (select record_id from record_files
+            where path in (select value from json_each(?)) and changed)
+        and +r.kind = 'tool' and +r.project_id = ? and +r.session_id and {CURRENT}
+        order by +r.at desc limit ?"""
+    return records.select(db, where, [json.dumps(paths), project_id, limit])
+
+
 def changed_files(db: Database, session_id: int) -> list[str]:
     """The most recently changed first."""
     sql = """select path from records r cross join record_files on record_id = r.id

@@ -225,6 +225,12 @@ def refusals_and_answers(db: Database, session_id: int, limit: int) -> list[Reco
     return records.select(db, where, [session_id, limit])
 
 
+def commit_calls(db: Database, session_id: int) -> list[Record]:
+    """Return the session's calls that may have made a commit, the oldest first."""
+    where = "r.session_id = ? and +r.kind = 'tool' and r.text like '%git%commit%]%' order by r.at"
+    return records.select(db, where, [session_id])
+
+
 def task_calls(db: Database, session_id: int) -> list[Record]:
     where = """r.session_id = ? and r.subagent is null
         and json_extract(r.call, '$.action') = 'tasks' and +r.superseded_by is null

@@ -109,6 +109,19 @@ def recent(db: Database, project_id: int, worktree: str | None, limit: int) -> l
     return [Session(*row) for row in db.execute(sql, [project_id, storable(worktree or ""), limit])]
 
 
+def with_work(db: Database, project_id: int | None, limit: int) -> list[int]:
+    """Return the ids of those that have a turn, the latest first. Without a project, of all."""
+    sql = """select id from sessions s where coalesce(project_id = ?, true)
+        and exists (select 1 from turns where session_id = s.id) order by seen_at desc limit ?"""
+    return [row[0] for row in db.execute(sql, [project_id, limit])]
+
+
+def number_of_turns(db: Database, session_id: int) -> int:
+    return int(
+        db.execute("select count(*) from turns where session_id = ?", [session_id]).fetchone()[0]
+    )
+
+
 def unended(db: Database) -> list[Session]:
     sql = f"{_SELECT} where ended_at is null and client_pid is not null order by id desc limit 200"
     return [Session(*row) for row in db.execute(sql)]

@@ -114,6 +114,7 @@ class ClaudeCode(Host):
     name = "claude-code"
     title = "Claude Code"
     installer_class = "backtrail.hosts.claude_code.install.ClaudeCodeInstaller"
+    resume_command = "claude --resume"
     history_class = "backtrail.hosts.claude_code.history.ClaudeCodeHistory"
     usual_folder = "~/.claude"
     folder_variable = client.ACCOUNT_VARIABLE

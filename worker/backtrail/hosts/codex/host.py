@@ -56,6 +56,7 @@ class Codex(Host):
     name = "codex"
     title = "Codex"
     installer_class = "backtrail.hosts.codex.install.CodexInstaller"
+    resume_command = "codex resume"
     history_class = "backtrail.hosts.codex.history.CodexHistory"
     usual_folder = "~/.codex"
     folder_variable = "CODEX_HOME"

@@ -123,6 +123,7 @@ class Copilot(Host):
     name = "copilot"
     title = "Copilot CLI"
     installer_class = "backtrail.hosts.copilot.install.CopilotInstaller"
+    resume_command = "copilot --resume"
     history_class = "backtrail.hosts.copilot.history.CopilotHistory"
     usual_folder = "~/.copilot"
     folder_variable = "COPILOT_HOME"

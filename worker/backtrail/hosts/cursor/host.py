@@ -101,6 +101,7 @@ class Cursor(Host):
     name = "cursor"
     title = "Cursor"
     installer_class = "backtrail.hosts.cursor.install.CursorInstaller"
+    resume_command = "agent --resume"
     usual_folder = "~/.cursor"
     shell_marks = ("CURSOR_AGENT",)
     instruction_files = ("AGENTS.md", ".cursorrules")

@@ -83,6 +83,7 @@ class Gemini(Host):
     name = "gemini"
     title = "Gemini CLI"
     installer_class = "backtrail.hosts.gemini.install.GeminiInstaller"
+    resume_command = "gemini --resume"
     history_class = "backtrail.hosts.gemini.history.GeminiHistory"
     shell_marks = ("GEMINI_CLI",)
     instruction_files = ("GEMINI.md",)

@@ -142,6 +142,7 @@ class Opencode(Host):
     name = "opencode"
     title = "opencode"
     installer_class = "backtrail.hosts.opencode.install.OpencodeInstaller"
+    resume_command = "opencode --session"
     history_class = "backtrail.hosts.opencode.history.OpencodeHistory"
     shell_marks = ("OPENCODE",)
     instruction_files = ("AGENTS.md",)  # It loads CLAUDE.md only where there is none.

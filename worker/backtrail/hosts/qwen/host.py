@@ -108,6 +108,7 @@ class Qwen(Host):
     name = "qwen"
     title = "Qwen Code"
     installer_class = "backtrail.hosts.qwen.install.QwenInstaller"
+    resume_command = "qwen --resume"
     history_class = "backtrail.hosts.qwen.history.QwenHistory"
     usual_folder = "~/.qwen"
     folder_variable = "QWEN_HOME"
