@@ -6,7 +6,7 @@ from pathlib import Path
 
 from backtrail.base.text import headline
 from backtrail.base.uids import stable_uid
-from backtrail.base.words import stems_in
+from backtrail.base.words import CODE_NAME, stems_in
 from backtrail.distill.job import OccasionalJob
 from backtrail.distill.lessons import changes
 from backtrail.distill.lessons.exchanges import Passage, passages
@@ -122,7 +122,7 @@ def _lessons_shown(db: Database, passage: Passage) -> list[Record]:
 
 
 def _related(decisions: list[Record], passage: Passage) -> list[Record]:
-    """Return those that a session of the passage may have amended, by their rarer words."""
+    """Return those that a session of the passage may have amended, by names and rare words."""
     words = {one.id: stems_in(one.content) for one in decisions}
     holders = Counter(word for own in words.values() for word in own)
     found: dict[int, Record] = {}
@@ -130,7 +130,10 @@ def _related(decisions: list[Record], passage: Passage) -> list[Record]:
         said = stems_in(session)
         shared = {i: sum(1 / holders[word] for word in own & said) for i, own in words.items()}
         best = sorted(decisions, key=lambda one: -shared[one.id] / len(words[one.id] | {""}) ** 0.5)
-        found |= {one.id: one for one in best[:DECISIONS_FOR_A_SESSION] if shared[one.id] >= 1}
+        names = set(CODE_NAME.findall(session))
+        named = [one for one in best if not names.isdisjoint(CODE_NAME.findall(one.text))]
+        chosen = (*named[:DECISIONS_FOR_A_SESSION], *best[:DECISIONS_FOR_A_SESSION])
+        found |= {one.id: one for one in chosen if shared[one.id] >= 1 or one in named}
     return list(found.values())[:MOST_DECISIONS]
 
 
