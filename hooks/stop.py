@@ -1,4 +1,4 @@
-"""Stop, StopFailure, SubagentStop: record the reply, and close the turn."""
+"""Stop, StopFailure, SubagentStop: record the reply, and close the turn or make it go on."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""PostToolUse, PostToolUseFailure: record the call."""
+"""PostToolUse, PostToolUseFailure: record the call. PreToolUse: hold it for an enforced lesson."""
 
 import sys
 

@@ -214,7 +214,7 @@ def test_each_event_is_stored_once_and_in_order_by_whichever_path(paths):
             if path != "live":
                 spool.add(memory.home, read_hook(memory.home, envelope, payload))
             if path != "spooled":
-                memory.parts.intake.receive(envelope, payload)
+                memory.parts.intake.receive(read_hook(memory.home, envelope, payload))
         memory.parts.intake.drain()
         assert memory.texts() == list(map(str, range(len(paths))))
 

@@ -158,7 +158,7 @@ def test_it_is_installed_where_its_variable_says_and_leaves_no_trace(
     assert GEMINI.installer.installation(memory.home) is None
     for _ in range(2):
         GEMINI.installer.install(memory.home, Dialogue(print, bool))
-    assert settings.read_text().count("BACKTRAIL_AGENT=gemini") == 5
+    assert settings.read_text().count("BACKTRAIL_AGENT=gemini") == 6
     assert GEMINI.installer.installation(memory.home).finding.status == "PASS"
     GEMINI.installer.uninstall()
     assert (settings.read_text() if settings.exists() else None) == before

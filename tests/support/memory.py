@@ -91,6 +91,10 @@ class Memory:
     def remember(self, text, caller=None, **arguments):
         return self.facade.remember(caller or self.caller, NoteRequest(text=text, **arguments))
 
+    def enforce(self, text, **when):
+        note = self.remember(text, when=when)
+        return self.facade.knowledge.enforce(self.caller, [note.id])[0]
+
     def forget(self, *ids, caller=None, **arguments):
         request = ForgetRequest.parse({"ids": list(ids), **arguments})
         return self.facade.forget(caller or self.caller, request)

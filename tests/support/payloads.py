@@ -40,6 +40,9 @@ class Session:
             return self.send("PostToolUseFailure", error=error, **fields)
         return self.send("PostToolUse", tool_response=response, **fields)
 
+    def before(self, name, **given):
+        return self.send("PreToolUse", tool_name=name, tool_input=given)
+
     def bash(self, command, output="", fails=False, **fields):
         error = f"Exit code 1\n{output}" if fails else None
         return self.tool("Bash", {"command": command}, {"stdout": output}, error, **fields)

@@ -63,7 +63,9 @@ class HookOutput:
         raw = json.loads(printed or "{}")
         assert raw.keys() <= {"systemMessage", "hookSpecificOutput"}
         specific = raw.get("hookSpecificOutput", {})
-        assert specific.keys() <= {"hookEventName", "additionalContext"}
+        denial = {"permissionDecision", "permissionDecisionReason"}
+        assert specific.keys() <= {"hookEventName", "additionalContext", *denial}
+        assert specific.get("permissionDecision", "deny") == "deny"
         return HookOutput(raw.get("systemMessage", ""), specific.get("additionalContext", ""), raw)
 
 

@@ -29,6 +29,7 @@ class Home:
         self.address = path / ADDRESS_FILE
         self.state = path / "state"
         self.uninstalled = self.state / "uninstalled"
+        self.enforced = self.state / "enforced"  # without it, the hook before a call ends at once
         self.marks = self.state / "marks.json"  # the last id and change that were given out
         self.suspect = self.state / "suspect"  # the next worker checks the database
         self.election = self.state / "worker.lock"

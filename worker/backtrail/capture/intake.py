@@ -7,17 +7,15 @@ from pathlib import Path
 
 from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
-from backtrail.base.json_values import Json
 from backtrail.base.place import Place
 from backtrail.capture.recording import prepared_record, record_event
 from backtrail.events import spool
-from backtrail.events.event import Envelope, Event
+from backtrail.events.event import Event
 from backtrail.events.gate import Gate
 from backtrail.events.masks import Masks
 from backtrail.events.pauses import Pauses
 from backtrail.events.switches import was_uninstalled
 from backtrail.events.withheld import DAY, Withheld
-from backtrail.hosts.registry import read_hook
 from backtrail.hosts.speakers import origin_of_stored
 from backtrail.model import Project, Record
 from backtrail.repo.git import with_head
@@ -56,9 +54,8 @@ class Intake:
         self._lock = threading.RLock()
         self.problem: str | None = None
 
-    def receive(self, envelope: Envelope, payload: Json) -> Stored | Paused | None:
+    def receive(self, event: Event) -> Stored | Paused | None:
         """When this returns, the event is on disk, unless a switch says that it must not be."""
-        event = read_hook(self._home, envelope, payload)
         event.place = with_head(event.place)
         if was_uninstalled(self._home, event):
             return None
@@ -67,6 +64,16 @@ class Intake:
                 return Paused(event, refusal.pause) if refusal.pause else None
             self.drain()  # What happened earlier is stored earlier.
             return self._record(event)
+
+    def session_of(self, event: Event) -> Stored | None:
+        """Return where the event belongs, without storing it, or None if it would be kept out."""
+        with self._lock:
+            if was_uninstalled(self._home, event) or not self._gate.is_open_to(event):
+                return None
+            self.drain()
+            project = self._project_of(event)
+            with self._store.writing() as db:
+                return Stored(event, project, sessions.see(db, event, project), None)
 
     def drain(self) -> int:
         """Store what waits in the spool, and return how many events that was."""

@@ -35,6 +35,8 @@ def record_event(
     if not is_past:
         _follow_transcript(db, event, session_id)
     if record and records.is_known(db, record.uid):
+        if not is_past:  # A turn that we made go on may end with the same words again.
+            _close_if_over(db, event, session_id, turns.latest(db, session_id), event.at)
         return session_id, None
     injections.add_uses(db, session_id, event.fetched, "fetched", event.at)
     if event.action == "compacting" or (event.action, event.cause) == ("start", "compact"):
@@ -52,13 +54,17 @@ def record_event(
             record.turn_id = _turn(db, event, session_id, is_past)
             _insert(db, prepared)
         injections.add_uses(db, session_id, () if is_past else _cited(record), "cited", event.at)
-    # Each report from the background resumes the turn, and each part would cost a model call.
-    may_resume = (
-        event.action == "reply" and record and turns.has_background_work(db, record.turn_id)
-    )
-    if ends_turn(event) and not is_past and not may_resume:
-        turns.close_in_session(db, session_id, float("inf"))
+    if not is_past:
+        _close_if_over(db, event, session_id, record.turn_id if record else None, float("inf"))
     return session_id, record
+
+
+def _close_if_over(
+    db: Database, event: Event, session_id: int, turn_id: int | None, seen_by: float
+) -> None:
+    """Each report from the background resumes a turn, and each part would cost a model call."""
+    if ends_turn(event) and not (turn_id and turns.has_background_work(db, turn_id)):
+        turns.close_in_session(db, session_id, seen_by)
 
 
 def record_late(db: Database, event: Event, session: Followed, prepared: Prepared) -> None:
@@ -144,7 +150,8 @@ def _cited(record: Record) -> set[int]:
 
 
 def ends_turn(event: Event) -> bool:
-    return event.action in ("compacting", "end") or (event.action == "reply" and not event.subagent)
+    is_the_last_reply = event.action == "reply" and not (event.subagent or event.goes_on)
+    return is_the_last_reply or event.action in ("compacting", "end")
 
 
 def _turn(db: Database, event: Event, session_id: int, is_past: bool) -> int | None:

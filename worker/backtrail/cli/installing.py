@@ -63,6 +63,11 @@ def install(
         raise BacktrailError("\n".join(failures))
 
 
+def clients_to_install_again() -> list[Host]:
+    """Return those that an earlier release set up, in which no lesson can hold a call."""
+    return [host for host in HOSTS.values() if host.installer.lacks_hook_before_a_call()]
+
+
 def _proper_name(given: str) -> str:
     name = "-".join(given.lower().split())
     return mcp_clients.ALIASES.get(name, name)

@@ -4,6 +4,7 @@ This runs after every tool call, where importing `os`, `json` or `re` would cost
 whole request. Whatever goes wrong, it ends in time, with status 0.
 """
 
+import sys
 import time
 
 from backtrail.base.rendezvous import (
@@ -41,10 +42,13 @@ def run() -> None:
         payload, is_whole, last_byte_at = _read_input()
         starting = len(payload) < 4096 and b'"sessionstart"' in payload.lower()
         patience, limit = SESSION_START_DEADLINES if starting else DEADLINES
+        # A call that is yet to run is never spooled, so only the worker has a use for it.
+        is_before_a_call = sys.argv[-1] == "before"
+        patience = limit if is_before_a_call else patience
 
         worker = listening_worker() if is_whole else None
         answer = worker and worker.post("/hook", envelope + payload, last_byte_at + patience)
-        if answer is None:
+        if answer is None and not is_before_a_call:
             answer = _slow_path(envelope + payload, is_whole, last_byte_at + limit)
         elif worker and is_newer(version_at(), worker.version):
             from backtrail.edge.slow_path import replace_worker

@@ -39,7 +39,7 @@ def handle(body: bytes, deadline: float) -> bytes:
         envelope, fields = open_envelope(body)
         event = registry.read_hook(home, envelope, fields)
         agent, is_start = event.agent, event.action == "start"
-        if was_uninstalled(home, event):
+        if event.action == "pending" or was_uninstalled(home, event):
             return b""
         pauses = Pauses(home, in_hook=True)
         gate = Gate(Withheld(home), home, lambda: read_switches(home), pauses.holding)

@@ -15,7 +15,7 @@ from backtrail.base.errors import BadInput
 from backtrail.base.json_values import Json
 from backtrail.base.place import Place
 from backtrail.base.rendezvous import MOST_BYTES
-from backtrail.events.call import Call
+from backtrail.events.call import Call, Diff
 
 Action = Literal[
     "start",
@@ -23,6 +23,7 @@ Action = Literal[
     "subagent_task",  # a message from the agent that started it
     "prompt",  # `EventEntry.origin` says whose
     "notice",  # the host woke the agent by itself
+    "pending",  # a call that is yet to run, which is never stored
     "tool",
     "aside",  # what the agent says within a turn
     "remark",  # what the user says to a call
@@ -115,6 +116,11 @@ class Event:
     begins_turn: bool = False  # A transcript shows that this prompt did, whatever its turn's id.
     is_disabled: bool = False  # The client runs under BACKTRAIL_DISABLE.
     account: str = ""  # This is the folder of the Claude sign-in, unless it is the usual one.
+    goes_on: bool = False  # This reply does not end its turn.
+    # These are for triggers alone, and are never written. The pending call is not redacted.
+    can_go_on: bool = field(default=False, compare=False)  # Our answer can continue the turn.
+    pending: Call | None = field(default=None, repr=False, compare=False)
+    whole_diffs: list[Diff] = field(default_factory=list, repr=False, compare=False)
     # These are for the gate alone. They are not redacted, so they are never written.
     private_words: set[str] = field(default_factory=set, repr=False, compare=False)
     secrets: set[str] = field(default_factory=set, repr=False, compare=False)
@@ -125,6 +131,8 @@ class Event:
     def dumps(self) -> str:
         data = asdict(self)
         for name in ("private_words", "secrets", "arguments", "tool_aliases"):
+            del data[name]
+        for name in ("can_go_on", "pending", "whole_diffs"):
             del data[name]
         if self.entry:
             data["entry"]["call"] = self.entry.call and self.entry.call.pack()

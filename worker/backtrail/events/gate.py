@@ -58,6 +58,12 @@ class Gate:
         self._mask(event)
         return not is_excluded
 
+    def is_open_to(self, event: Event) -> bool:
+        """Whether the event would be kept whole. Nothing is learned from it."""
+        is_background = event.is_background or (event.session, event.subagent) in self._background
+        is_private = private_turns.covers(self._markers, event)
+        return not (is_background or is_private or self._refusal(event))
+
     def _refusal(self, event: Event) -> Refusal | None:
         switches = self._switches()
         if event.is_disabled:

@@ -22,7 +22,7 @@ def paths_reached(event: Event) -> list[str]:
     """Return the absolute paths that its call names, or that its output quotes from."""
     top, entry = event.place.worktree, event.entry
     found = [os.path.join(top, use.path) for use in entry.files] if entry else []
-    if call := entry and entry.call:
+    if call := entry.call if entry else event.pending:
         cwd, quoted = event.cwd or top, [] if call.diffs else _QUOTED_FILE.findall(call.output)
         if call.command:
             # The client may report the folder as it is before the command's `cd`, or after it.

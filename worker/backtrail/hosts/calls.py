@@ -9,7 +9,7 @@ from __future__ import annotations
 import difflib
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -42,7 +42,7 @@ MOST_FILES_OF_A_COMMAND = 8
 MOST_FILES_OF_A_PATCH = 50
 
 _NEVER_KEPT = {"base64", "blob", "originalFile", "original_file", "updated_file"}
-_FILE_NAME = re.compile(r"[\w./-]+\.\w{1,10}")
+_HERE_DOCUMENT = re.compile(r"""(?m)^(?=.*\n)(.*<<-? ?["']?(\w+).*)\n((?s:.*?))(?:\n\t*\2$|\Z)""")
 _HUNK_HEADER = re.compile(r"(?m)^@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@.*\n")
 _PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:(?:Update|Add|Delete) File|Move to): (.+)")
 
@@ -54,18 +54,27 @@ class FileTracker:
     place: Place
     cwd: str
     used: list[FileUse] = field(default_factory=list)
+    diffs: list[Diff] = field(
+        default_factory=list
+    )  # These are not cut, and only triggers see them.
+
+    def in_project(self, path: str) -> str:
+        return self.place.relative(path, self.cwd)
+
+    def folder_in_project(self, folder: str) -> str:
+        return self.in_project(os.path.join(folder, "_")).removesuffix("_").rstrip("/")
 
     def touch(self, given: Any, changed: bool = False) -> str:
         """Note that the call used the file, and return its path in the project."""
         if not (path := clean(given)[:1000]):
             return ""
-        path = self.place.relative(path, self.cwd)
+        path = self.in_project(path)
         self.used.append(FileUse(path, changed, self.place.fingerprint(path)))
         return path
 
     def text_of(self, given: Any) -> str:
         """Return the file as it is now, or "" if it cannot be read or the call is an old one."""
-        return self.place.read(self.place.relative(string(given), self.cwd)) or ""
+        return self.place.read(self.in_project(string(given))) or ""
 
 
 Describer = Callable[[ToolUse, FileTracker], Call]
@@ -97,21 +106,41 @@ def command_call(
     folder = shell.folder_of(script, files.cwd or files.place.worktree, has_moved)
     for name, is_written in _files_named(script, folder):
         files.touch(os.path.join(folder, name), is_written)
-    relative = files.place.relative(os.path.join(folder, "_")).removesuffix("_").rstrip("/")
-    return Call("run", command, output, folder=relative, exit_code=exit_code)
+    files.diffs += [Diff(path, text, True) for path, text in written_by(script, folder, files)]
+    return Call("run", command, output, folder=files.folder_in_project(folder), exit_code=exit_code)
 
 
 def _files_named(command: str, folder: str) -> list[tuple[str, bool]]:
     """Return each existing file that the command names, and whether it writes to it."""
     found: dict[str, bool] = {}
     for step in shell.steps(command):
-        has_flag = any(re.match(r"-\w*i", word) for word in step.words)
-        edits_in_place = step.program in ("sed", "perl") and has_flag
-        for word in (*step.words, *step.writes):
+        # A program counts only if it looks like a script, such as ./build.sh.
+        words = (word for word in step.words if "." in step.program or word != step.words[0])
+        written = _targets(step)
+        for word in (*words, *step.writes):
             name = word.rpartition("=")[2].partition("::")[0]
-            if _FILE_NAME.fullmatch(name) and os.path.isfile(os.path.join(folder, name)):
-                found[name] = found.get(name) or edits_in_place or word in step.writes
+            if os.path.isfile(os.path.join(folder, name)):
+                found[name] = found.get(name) or word in written
     return list(found.items())[:MOST_FILES_OF_A_COMMAND]
+
+
+def _targets(step: shell.Step) -> tuple[str, ...]:
+    """Return the words that may name a file which the step writes to."""
+    has_flag = any(re.match(r"-\w*i|--in-place", word) for word in step.words)
+    if step.program == "tee" or (step.program in ("sed", "perl") and has_flag):
+        return (*step.arguments[1:], *step.writes)
+    return (*step.arguments[-1:], *step.writes) if step.program in ("cp", "mv") else step.writes
+
+
+def written_by(script: str, folder: str, files: FileTracker) -> Iterator[tuple[str, str]]:
+    """Yield each file that gets the text of an `echo` or a here-document, with that text."""
+    echoes = (step for step in shell.steps(script) if step.program in ("echo", "printf"))
+    found = [(step, " ".join(step.arguments[1:]).replace("\\n", "\n")) for step in echoes]
+    for line, _, text in _HERE_DOCUMENT.findall(script) if "<<" in script else ():
+        found += [(step, text) for step in shell.steps(line) if step.program in ("cat", "tee")]
+    for step, text in found:
+        for name in (name for name in _targets(step) if not name.startswith("-")):
+            yield files.in_project(os.path.join(folder, name)), text
 
 
 def with_end_of_output(start: str, path: str) -> str:
@@ -150,6 +179,7 @@ def edit_call(
         file = files.place.read(path) or ""
         sides = (_in_context(file, string(old), string(new)) for old, new in replacements)
         diff = "\n".join(diff_between(*pair) for pair in sides)
+    files.diffs.append(Diff(path, diff))
     return _file_change("Edit", path, diff)
 
 
@@ -168,9 +198,11 @@ def _in_context(file: str, old: str, new: str) -> tuple[str, str]:
 def write_call(files: FileTracker, given: Any, content: Any, diff: str = "") -> Call:
     """Without a `diff` the file counts as new, and its first lines are kept."""
     path = files.touch(given, changed=True)
+    text = diff or clean(content)
+    files.diffs.append(Diff(path, text, is_new_file=not diff))
     if diff:
         return _file_change("Write", path, diff)
-    lines = clean(content).split("\n")
+    lines = text.split("\n")
     start = head("\n".join(lines[:WRITTEN_LINES]), INPUT_LIMIT)
     if len(lines) > WRITTEN_LINES:
         start += f"\n[{len(lines) - WRITTEN_LINES:,} more lines]"
@@ -184,15 +216,19 @@ def _file_change(verb: str, path: str, diff: str, is_new_file: bool = False) -> 
 
 def patch_call(files: FileTracker, patch: Any) -> Call:
     """Describe a patch in the format of `apply_patch`, which may change several files."""
-    parts = _PATCHED_FILE.split(clean(patch))[1:]
-    changes = list(zip(parts[::2], parts[1::2]))[:MOST_FILES_OF_A_PATCH]
-    diffs = []
-    for path, hunks in changes:
-        diff = re.sub(r"(?m)^\*\*\* .*\n?", "", hunks).strip("\n")
-        room = max(RESULT_LIMIT // len(changes) - 100, 300)
-        diffs.append(Diff(files.touch(path.strip(), changed=True), ends(diff, room)))
+    changes = changes_in(clean(patch))[:MOST_FILES_OF_A_PATCH]
+    files.diffs += [Diff(files.touch(name, changed=True), text) for name, text in changes]
+    room = max(RESULT_LIMIT // (len(changes) or 1) - 100, 300)
+    diffs = [Diff(diff.path, ends(diff.text, room)) for diff in files.diffs]
     output = "\n".join(f"@@ file {diff.path}\n{diff.text}".rstrip("\n") for diff in diffs)
     return Call("edit", f"Edit {', '.join(diff.path for diff in diffs)}", output, diffs=diffs)
+
+
+def changes_in(patch: str) -> list[tuple[str, str]]:
+    """Return each file that the patch names, with its diff."""
+    parts = _PATCHED_FILE.split(patch)[1:]
+    diffs = (re.sub(r"(?m)^\*\*\* .*\n?", "", hunks).strip("\n") for hunks in parts[1::2])
+    return list(zip(map(str.strip, parts[::2]), diffs))
 
 
 def hunks_in(unified_diff: Any) -> list[Hunk]:
@@ -321,6 +357,7 @@ def describe_notebook_edit(use: ToolUse, files: FileTracker) -> Call:
     """The call has no `Diff`, since a cell's lines are not the file's."""
     path = files.touch(use.input.get("notebook_path"), changed=True)
     diff = diff_between(use.result.get("old_source"), use.input.get("new_source"))
+    files.diffs.append(Diff(path, diff))
     return Call("edit", f"Edit {path} (cell {clean(use.input.get('cell_id')) or 'new'})", diff)
 
 

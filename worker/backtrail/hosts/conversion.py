@@ -19,7 +19,7 @@ from backtrail.base.uids import stable_uid
 from backtrail.events.call import RESULT_MARK, Call, Outcome
 from backtrail.events.event import Action, Event, EventEntry
 from backtrail.events.masks import private_words
-from backtrail.hosts import calls, moments, speakers, talk
+from backtrail.hosts import calls, moments, pending, speakers, talk
 from backtrail.hosts.calls import FileTracker
 from backtrail.hosts.host import Host
 from backtrail.hosts.moments import Happening, Moment, ToolUse
@@ -34,6 +34,7 @@ _ACTIONS: dict[type[Happening], Action] = {
     moments.SessionStart: "start",
     moments.SubagentStart: "subagent_start",
     moments.Prompt: "prompt",
+    moments.PendingCall: "pending",
     moments.ToolUse: "tool",
     moments.RefusalReason: "remark",
     moments.Narration: "aside",
@@ -74,6 +75,9 @@ def to_event(host: Host, moment: Moment, place: Place) -> Event:
         transcript=moment.transcript if _is_readable(moment.transcript) else "",
         is_background=moment.is_background or speakers.is_a_helpers_folder(folder),
     )
+    if isinstance(what, moments.PendingCall):
+        _add_pending_call(event, what.use)
+        return event
     _note_what_to_mask(event, what)
     if isinstance(what, (moments.SessionStart, moments.SessionEnd)):
         event.cause = _label(what.cause)
@@ -88,6 +92,8 @@ def to_event(host: Host, moment: Moment, place: Place) -> Event:
         event.entry = entry
     if isinstance(what, moments.Rewind):
         event.undoes_since = what.since
+    elif isinstance(what, moments.Reply):
+        event.can_go_on, event.goes_on = what.can_go_on and not event.subagent, what.goes_on
     return event
 
 
@@ -161,16 +167,29 @@ def _message_entry(what: Happening) -> EventEntry | None:
     return None
 
 
+def _add_pending_call(event: Event, use: ToolUse) -> None:
+    _move_to_its_folder(event, use)
+    event.pending = pending.call_of(use, FileTracker(event.place, event.cwd))
+    event.arguments = [diff.path for diff in event.pending.diffs]
+
+
+def _move_to_its_folder(event: Event, use: ToolUse) -> None:
+    if use.folder:
+        event.cwd = os.path.normpath(os.path.join(event.cwd, storable(use.folder)))
+
+
 def _add_call(host: Host, event: Event, use: ToolUse, reason: str | None = None) -> None:
     """With a `reason`, the entry is the user's refusal of the call."""
     use = replace(use, tool=clean(use.tool)[:200] or "tool")
-    if use.folder:
-        event.cwd = os.path.normpath(os.path.join(event.cwd, storable(use.folder)))
+    _move_to_its_folder(event, use)
     event.fetched = _fetched_ids(use)
+    if speakers.is_our_denial(use.output):  # It never ran, and the user did not decline it.
+        return
     if use.is_deferred or (reason is None and _only_asks_backtrail(use)):
         return
     files = FileTracker(event.place, clean(event.cwd))
     call = host.describers.get(use.tool, calls.describe_other)(use, files)
+    event.whole_diffs = [] if use.has_failed else files.diffs
     event.secrets |= _secrets_shown(use, call)
     event.arguments = [value for value in use.input.values() if isinstance(value, str)]
     event.tool_aliases = [own for own, name in host.tool_names.items() if name == use.tool]

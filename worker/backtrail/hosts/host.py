@@ -34,6 +34,7 @@ class Hook(NamedTuple):
 
     script: str  # which of the scripts in hooks/ the client runs
     read: Callable[[Json], Happening]  # It is given the payload.
+    before: str = ""  # If it runs before a call, this is the client's matcher for those tools.
 
 
 def read_start(payload: Json) -> moments.SessionStart:
@@ -57,10 +58,16 @@ def read_call(payload: Json) -> ToolUse:
     return use.stopped(is_interrupted=payload.get("is_interrupt") is True)
 
 
+def before(tools: str, read: Callable[[Json], ToolUse] = read_call) -> Hook:
+    """Return the hook that runs before a call of these tools."""
+    return Hook("tool_use", lambda payload: moments.PendingCall(read(payload)), tools)
+
+
 def read_reply(payload: Json) -> moments.Reply:
     if payload.get("hook_event_name") == "SubagentStop" and payload.get("agent_type") == "":
         return moments.Reply()  # That subagent made a compaction's summary, which has its own hook.
-    return moments.Reply(string(payload.get("last_assistant_message")))
+    text = string(payload.get("last_assistant_message"))
+    return moments.Reply(text, can_go_on=payload.get("hook_event_name") == "Stop")
 
 
 def _read_text(kind: Callable[[str], Happening], key: str) -> Callable[[Json], Happening]:
@@ -72,6 +79,7 @@ COMMON_HOOKS = {
     "SessionStart": Hook("session_start", read_start),
     "SubagentStart": Hook("session_start", lambda payload: moments.SubagentStart()),
     "UserPromptSubmit": Hook("user_prompt", read_prompt),
+    "PreToolUse": before("Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|apply_patch"),
     "PostToolUse": Hook("tool_use", read_call),
     "PostToolUseFailure": Hook("tool_use", read_call),
     "PreCompact": Hook("compact", _read_text(moments.Compacting, "custom_instructions")),
@@ -120,8 +128,9 @@ class Host:
     @cached_property
     def installer(self) -> Installer:
         scripts = {event: hook.script for event, hook in self.hooks.items()}
-        installer = _load(self.installer_class)(self.name, self.title, self.user_folder, scripts)
-        return cast("Installer", installer)
+        matchers = {event: hook.before for event, hook in self.hooks.items() if hook.before}
+        fields = self.name, self.title, self.user_folder, scripts, matchers
+        return cast("Installer", _load(self.installer_class)(*fields))
 
     def user_folder(self, env: Mapping[str, str] = os.environ) -> Path:
         """Return the folder of the user's own settings and notes, which hold in every project."""
@@ -166,6 +175,15 @@ class Host:
                 "additionalContext": context,
             }
         return json.dumps(answer).encode() if answer else b""
+
+    def denial(self, reason: str) -> Json:
+        """Return the output with which the hook before a call keeps it from running."""
+        decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+
+    def continuation(self, reason: str) -> Json:
+        """Return the output with which the hook at a turn's end makes the agent go on."""
+        return {"decision": "block", "reason": reason}
 
     def advice(self, home: Home, env: Mapping[str, str]) -> str | None:
         """Return something that the user should be told once, at a session's start."""

@@ -21,6 +21,9 @@ from backtrail.hosts.mcp_clients import McpConfig
 PLAIN_COMMAND = "{variables} {launcher} {script}"
 # This one succeeds even if the data folder is gone, and its shell need not fork.
 GUARDED_COMMAND = "[ -x {launcher} ] || exit 0; {variables} exec {launcher} {script}"
+# Some clients deny a call if the hook before it fails, so this succeeds whatever the launcher does.
+# The braces are for a client that adds the payload to the line.
+BEFORE_A_CALL = "{{ {variables} {launcher} {script} before 2>/dev/null; true; }}"
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Installer(ABC):
     title: str
     user_folder: Callable[[], Path]
     scripts: dict[str, str]  # by the name of their event
+    matchers: dict[str, str]  # of the events that come before a call
 
     program: ClassVar[str] = ""  # the client's command
 
@@ -65,6 +69,10 @@ class Installer(ABC):
     @abstractmethod
     def installation(self, home: Home) -> Installation | None:
         """Check the installation, or return None if Backtrail is not in the client."""
+
+    def lacks_hook_before_a_call(self) -> bool:
+        """Whether an earlier release installed us here, so that no call can be held."""
+        return False
 
     def _install_skills(self) -> None:
         for source, target in self._skill_folders().items():
@@ -93,6 +101,7 @@ class HookInstaller(Installer):
     hooks_file: ClassVar[str]  # It lists the entries for each event under `hooks`.
     is_versioned: ClassVar[bool] = False  # The client wants `"version": 1` in that file.
     command: ClassVar[str] = PLAIN_COMMAND
+    command_before_a_call: ClassVar[str] = BEFORE_A_CALL
     server_file: ClassVar[str]
     server_section: ClassVar[str] = "mcpServers"
     server_needs_type: ClassVar[bool] = False
@@ -120,8 +129,10 @@ class HookInstaller(Installer):
         launcher = shlex.quote(str(home.hook_launcher))
         entries = {}
         for event, script in self.scripts.items():
-            line = self.command.format(variables=variables, launcher=launcher, script=script)
-            entries[event] = self.entry(event, line)
+            matcher = {"matcher": self.matchers[event]} if event in self.matchers else {}
+            form = self.command_before_a_call if matcher else self.command
+            line = form.format(variables=variables, launcher=launcher, script=script)
+            entries[event] = matcher | self.entry(event, line)
         config_files.edit_all(
             (self.server.path, self.server.adding(home)),
             (self.hooks_path, lambda config: self._set_entries(config, entries)),
@@ -147,7 +158,17 @@ class HookInstaller(Installer):
         if launcher not in config_files.read(path):
             problem = f"{title}'s hooks name another data folder."
             return Installation(Finding("FAIL", problem, self._install_again(home)))
-        return Installation(self.obstacle() or passed(f"The hooks are in {title}."))
+        obstacle = self.obstacle()
+        if self.lacks_hook_before_a_call() and not (obstacle and obstacle.status == "FAIL"):
+            problem = f"{title} has no hook before a call, so no lesson can hold one there."
+            return Installation(Finding("WARN", problem, self._install_again(home)))
+        return Installation(obstacle or passed(f"The hooks are in {title}."))
+
+    def lacks_hook_before_a_call(self) -> bool:
+        if not self._has_hooks():
+            return False
+        listed = mapping(config_files.load(self.hooks_path).get("hooks"))
+        return not all(self.is_ours(listed.get(event)) for event in self.matchers)
 
     def is_ours(self, entry: object) -> bool:
         return self._mark in json.dumps(entry)

@@ -49,7 +49,7 @@ class ToolUse(Happening):
     exit_code: int | None = None
     folder: str = ""  # where a command was told to run, if not in the session's folder
     details: Json = field(default_factory=dict)  # what the client reports beside the output
-    is_deferred: bool = False  # Its id is unknown, so it is stored later, from the transcript.
+    is_deferred: bool = False  # It is stored from the transcript or from another hook instead.
 
     @property
     def result(self) -> Json:
@@ -71,6 +71,13 @@ class ToolUse(Happening):
         if self.outcome == "failed" and is_declined:
             return replace(self, outcome="declined")
         return self
+
+
+@dataclass
+class PendingCall(Happening):
+    """The agent has chosen a call, which has not run yet."""
+
+    use: ToolUse
 
 
 @dataclass
@@ -101,6 +108,8 @@ class Reply(Happening):
     """The agent, or a subagent, ended its turn. The text is empty if the client does not tell."""
 
     text: str = ""
+    can_go_on: bool = False  # The answer to this hook can make the agent go on.
+    goes_on: bool = False  # Another hook will tell of the turn's end.
 
 
 @dataclass

@@ -57,12 +57,19 @@ _HELPERS_PROMPT = re.compile(
 )
 _LONGEST_EXAMINED = 16_000
 
+# Our own holds begin with these words. They come back to us as a call's error, and as a prompt.
+HELD_A_CALL = "Backtrail held this call once"
+HELD_THE_END = "Backtrail held the end of this turn once"
+_OUR_DENIAL = re.compile(rf".{{0,80}}<backtrail-context>\n{HELD_A_CALL}")
+_OUR_CONTINUATION = re.compile(rf"(?s)<backtrail-context>\n{HELD_THE_END}.*</backtrail-context>")
+
 
 def speaker_of(prompt: str, sender: Sender | None = None) -> Origin | None:
     """Return whose words the prompt holds, or None if it is only a notice."""
     text = _after_reminders(prompt)
     data = _as_data(text)
-    if sender == "hook" or text.startswith(_NOTICES) or _reports_a_task(data):
+    is_a_hooks = sender == "hook" or _OUR_CONTINUATION.fullmatch(text)
+    if is_a_hooks or text.startswith(_NOTICES) or _reports_a_task(data):
         return None
     # An editor or a plugin may put elements before any message.
     rest = without_elements(ends(text, _LONGEST_EXAMINED)).strip()
@@ -90,6 +97,11 @@ def sender_by_input(sent: str, submitted: str) -> Sender | None:
     """Compare what the model was sent with what the user submitted at the terminal."""
     is_expanded = submitted.startswith("/") and not _after_reminders(sent).startswith("/")
     return "client" if is_expanded else None
+
+
+def is_our_denial(output: object) -> bool:
+    """Whether a call's result is our own reason for holding it, after the client's few words."""
+    return isinstance(output, str) and bool(_OUR_DENIAL.match(output))
 
 
 def is_a_client_note(client: str, text: str) -> bool:

@@ -16,9 +16,10 @@ _IF_THERE = "import os, sys; os.path.isfile(p := sys.argv[1]) and exec(open(p, '
 
 def hook(entry: Json) -> Json:
     """An entry of hooks.json, in the form with `args`, for which the client starts no shell."""
-    if not (named := re.search(r"BACKTRAIL_AGENT=([\w-]+);.* set -- (\w+);", entry["command"])):
+    if not (named := re.search(r"BACKTRAIL_AGENT=([\w-]+);.* set -- ([\w ]+);", entry["command"])):
         return entry
-    return entry | _python("-c", _IF_THERE, f"{PLUGIN_ROOT}/hooks/launch.py", *named.groups())
+    arguments = [named[1], *named[2].split()]
+    return entry | _python("-c", _IF_THERE, f"{PLUGIN_ROOT}/hooks/launch.py", *arguments)
 
 
 def rewrite_manifests(plugin: Path) -> None:

@@ -1,7 +1,8 @@
 """What happens between a hook's input and its output."""
 
+import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from backtrail.base.errors import BadInput
 from backtrail.base.json_values import Json
@@ -18,7 +19,7 @@ from backtrail.edge.start_line import (
 from backtrail.events import spool
 from backtrail.events.event import Envelope, open_envelope
 from backtrail.hosts.host import Uneventful
-from backtrail.hosts.registry import HOSTS
+from backtrail.hosts.registry import HOSTS, read_hook
 from backtrail.memory.parts import Parts
 from backtrail.model import estimate_tokens
 from backtrail.recall.arrival import Arrival
@@ -39,12 +40,15 @@ class Answer:
     outcome: Stored | Paused | None = None
     context: str = ""  # for the model
     line: str = ""  # for the user
+    hold: str = ""  # why the call is denied, or the turn goes on
 
 
 class Hooks:
     def __init__(self, parts: Parts, state: Callable[[], list[str]]) -> None:
         """`state` gives what the start line says of the worker."""
         self._parts, self._state = parts, state
+        # By session: a call whose hook could carry no hint. The next call's hook gives it.
+        self._unhinted: dict[int, Stored] = {}
 
     def answer_bytes(self, body: bytes) -> bytes:
         """From what a hook posts to what it prints."""
@@ -58,14 +62,26 @@ class Hooks:
             return b""
         if not answer.outcome:
             return b""
-        host = HOSTS[answer.outcome.event.agent]
-        line = line_due(self._parts.home, answer.outcome.event, answer.line)
+        event = answer.outcome.event
+        host = HOSTS[event.agent]
+        if answer.hold:
+            hold = host.denial if event.pending else host.continuation
+            return json.dumps(hold(answer.hold)).encode()
+        line = line_due(self._parts.home, event, answer.line)
         return host.answer(payload.get("hook_event_name", ""), answer.context, line)
 
     def answer(self, envelope: Envelope, payload: Json) -> Answer:
         parts = self._parts
-        outcome = parts.intake.receive(envelope, payload)
+        event = read_hook(parts.home, envelope, payload)
+        # This comes first, since a turn that ends is distilled as soon as its reply is stored.
+        held, reason = parts.holder.hold(event) or (None, "")
+        if event.pending:
+            return Answer(held, hold=reason)
+        event.goes_on |= bool(held)
+        outcome = parts.intake.receive(event)
         self._wake_others(outcome)
+        if held:
+            return Answer(outcome, hold=reason)
         if isinstance(outcome, Paused) and outcome.event.action == "start":
             return Answer(outcome, line=start_line([paused_notice(parts.home, outcome.pause)]))
         if not isinstance(outcome, Stored):
@@ -73,10 +89,17 @@ class Hooks:
         if outcome.event.action == "start":
             return self._welcome(envelope, outcome)
         if payload.get("hook_event_name") in HOSTS[outcome.event.agent].events_without_context:
+            if event.action == "tool":
+                self._unhinted[outcome.session_id] = outcome
             return Answer(outcome)  # or the ledger would say that the hint was told
         opening = self._recall(outcome)[1] if self._is_briefed_now(outcome) else ""
-        hints = parts.hinter.hints(outcome)
-        return Answer(outcome, "\n".join(filter(None, [opening, *hints.values()])))
+        return Answer(outcome, "\n".join(filter(None, [opening, *self._hints(outcome)])))
+
+    def _hints(self, stored: Stored) -> list[str]:
+        is_a_call = stored.event.action == "tool"
+        earlier = self._unhinted.pop(stored.session_id, None) if is_a_call else None
+        due = map(_with_whole_diffs, filter(None, [earlier, stored]))
+        return [hint for one in due for hint in self._parts.hinter.hints(one).values()]
 
     def _is_briefed_now(self, stored: Stored) -> bool:
         """At its first prompt, in a client that drops what it is told at the start."""
@@ -134,3 +157,11 @@ class Hooks:
             command = self._parts.home.command("lessons")
             recalled += f"; {command} shows {count(learned, 'new lesson')}"
         return recalled, context
+
+
+def _with_whole_diffs(stored: Stored) -> Stored:
+    """A record keeps only part of a long edit, and a trigger may be looking for the rest."""
+    record, diffs = stored.record, stored.event.whole_diffs
+    if not (record and record.call and diffs):
+        return stored
+    return replace(stored, record=replace(record, call=replace(record.call, diffs=diffs)))

@@ -14,6 +14,7 @@ from backtrail.events.pauses import Pauses
 from backtrail.llm.gateway import Gateway
 from backtrail.llm.request import Transport
 from backtrail.recall.hints import Hinter
+from backtrail.recall.holds import Holder
 from backtrail.recall.reader import Reader
 from backtrail.repo.identity import Projects
 from backtrail.repo.profile import Profile
@@ -41,6 +42,7 @@ class Parts:
         self.profile = Profile(Pauses(home), settings)
         self.reader = Reader(store, self.scopes, self.engine, self.profile)
         self.hinter = Hinter(store, settings, self.engine, self.profile)
+        self.holder = Holder(home, store, self.intake, self.profile)
         self.notes = Notes(store, self.projects, self.scopes, self.intake)
         self.notes_folders = NotesFolders(home, store, settings, self.projects, self.intake)
         self.review = Review(store)

@@ -1,108 +1,193 @@
 """Holds the agent to the lessons that the user enforces: each at most once in a turn."""
 
-from collections.abc import Callable
+import logging
+import os
+import threading
 from contextlib import suppress
-from functools import cache
+from dataclasses import replace
+from functools import cached_property
 
 from backtrail import triggers
 from backtrail.base.git import GitFailed, run
-from backtrail.base.place import Place
+from backtrail.base.home import Home
+from backtrail.base.system.paths import is_outside
+from backtrail.capture.intake import Intake, Stored
 from backtrail.events.call import Call
-from backtrail.events.event import FileUse
+from backtrail.events.event import Event, FileUse
+from backtrail.hosts.speakers import HELD_A_CALL, HELD_THE_END
 from backtrail.model import Record, Trigger
+from backtrail.privacy.redact import redact
+from backtrail.recall.known import Known
 from backtrail.recall.page import Page, short_page
-from backtrail.recall.recipient import Recipient
-from backtrail.recall.reminders import TriggeredLessons
+from backtrail.recall.recipient import tell
 from backtrail.recall.rendering import one_line, quotation
+from backtrail.repo.profile import Profile
 from backtrail.store import injections, lessons, records, turns
+from backtrail.store.connection import Database
+from backtrail.store.database import Store
 
-MOST_TOKENS = 900
+log = logging.getLogger(__name__)
+
+MOST_TOKENS = 1200
 BEFORE_A_CALL = (
-    "Backtrail held this call once, for a lesson that the user enforces. Put it right, or, if the "
-    "lesson does not apply here, make the same call again and it will go through."
+    f"{HELD_A_CALL}, for a lesson that the user enforces. Put it right, or, if the lesson does not "
+    "apply here, make the same call again and it will go through."
 )
 AT_THE_END = (
-    "Backtrail held the end of this turn once, for a lesson that the user enforces. Put it right, "
-    "or, if the lesson does not apply here, say so and finish."
+    f"{HELD_THE_END}, for a lesson that the user enforces. Put it right, or, if the lesson does "
+    "not apply here, say so and finish."
 )
 
 
-def before_a_call(recipient: Recipient, call: Call, triggered: TriggeredLessons) -> Page:
-    """Return why the call is denied. An empty page lets it through."""
-    db, stored = recipient.db, recipient.stored
-    earlier = cache(lambda: lessons.prompts_and_calls(db, stored.session_id))
+class Holder:
+    def __init__(self, home: Home, store: Store, intake: Intake, profile: Profile) -> None:
+        self._home, self._store, self._intake, self._profile = home, store, intake, profile
+        self._enforced: list[Record] = []
+        self._stamp: object = None
+        self._lock = threading.Lock()
+        # A lesson can come or go in many ways, and each of them is a write.
+        store.after_writing = self._notice_changes
+        with store.reading() as db:
+            self._notice_changes(db)
 
-    def objection(trigger: Trigger) -> str | None:
-        if trigger.on != "commit":
-            return triggers.objection_to_call(trigger, call, [])
-        if not triggers.is_a_commit(call):
+    def hold(self, event: Event) -> tuple[Stored, str] | None:
+        """Return why the call is denied or the turn goes on, with the session that is told so."""
+        if not self._enforced or not (event.pending or event.can_go_on):
             return None
-        by_git = _changes_by_git(stored.event.place, trigger, call)
-        return triggers.objection_to_call(trigger, call, earlier(), by_git)
-
-    return _page(recipient, triggered, BEFORE_A_CALL, objection)
-
-
-def at_the_end(recipient: Recipient, triggered: TriggeredLessons) -> Page:
-    """Return why the turn goes on. An empty page lets it end."""
-    db, stored = recipient.db, recipient.stored
-    turn = cache(lambda: records.verbatim_of_turn(db, turns.latest(db, stored.session_id) or 0))
-
-    def objection(trigger: Trigger) -> str | None:
-        if trigger.on != "done" or not triggers.objection_to_state(trigger, turn()):
+        try:
+            stored = self._intake.session_of(event)
+            reason = self._reason(stored) if stored else ""
+        except Exception:  # A fault of ours must not stand in the agent's way.
+            log.exception("Could not check the enforced lessons")
             return None
-        by_git = _changes_by_git(stored.event.place, trigger, None)
-        return triggers.objection_to_state(trigger, [*by_git, *turn()])
+        return (stored, reason) if stored and reason else None
 
-    return _page(recipient, triggered, AT_THE_END, objection)
+    def _notice_changes(self, db: Database) -> None:
+        if (stamp := lessons.trigger_stamp(db)) == self._stamp:
+            return
+        self._enforced = lessons.enforced(db)
+        with suppress(OSError):  # The next write tries again.
+            if self._enforced:
+                self._home.enforced.touch(0o600)
+            else:
+                self._home.enforced.unlink(missing_ok=True)
+            self._stamp = stamp
 
+    def _reason(self, stored: Stored) -> str:
+        with self._store.reading() as db:
+            broken = self._broken(db, stored)
+        if not broken:
+            return ""
+        with self._lock:  # The hooks of parallel calls run at once.
+            with self._store.reading() as db:
+                held = _held_in_this_turn(db, stored.session_id)
+            due = [(lesson, seen) for lesson, seen in broken if lesson.id not in held]
+            return tell(self._store, stored, "hold", self._page(stored.event, due))
 
-def _page(
-    recipient: Recipient,
-    triggered: TriggeredLessons,
-    section: str,
-    objection: Callable[[Trigger], str | None],
-) -> Page:
-    db, page = recipient.db, short_page(MOST_TOKENS, section)
-    enforced = [one for one in triggered.of(db, recipient.stored.project.id) if one.is_enforced]
-    seen = {one.id: objection(one.when) for one in enforced if one.when}
-    broken = [one for one in enforced if seen.get(one.id)]
-    held = _held_in_this_turn(recipient) if broken else set()
-    for lesson in triggered.still_holding(recipient, [one for one in broken if one.id not in held]):
-        said = (
-            quotation(lesson, 300) if lesson.lesson and lesson.lesson.quote != lesson.text else ""
+    def _broken(self, db: Database, stored: Stored) -> list[tuple[Record, str]]:
+        """Return each lesson that holds here and is not kept to, with what was seen."""
+        project_id, work, found = stored.project.id, _Work(db, stored), []
+        known = Known(db, self._profile, project_id, stored.event.place)
+        for lesson in (one for one in self._enforced if one.project_id in (project_id, None)):
+            if not (lesson.when and (seen := work.objection(lesson.when))):
+                continue
+            is_for_here = lesson.project_id or lesson.kind == "note"
+            is_for_here = is_for_here or lesson in self._profile.for_project(db, project_id)
+            if is_for_here and not known.why_outdated(lesson):
+                found.append((lesson, seen))
+        return found
+
+    def _page(self, event: Event, due: list[tuple[Record, str]]) -> Page:
+        section = BEFORE_A_CALL if event.pending else AT_THE_END
+        page, masks = (
+            short_page(MOST_TOKENS, section),
+            self._intake.masks_for(event.place, event.at),
         )
-        line = f"{lesson.citation} {one_line(lesson.text, 1200)}{said and f' ({said})'}"
-        page.add(
-            section, f"{line}\nWhat was seen: {one_line(seen[lesson.id] or '', 300)}.", [lesson.id]
-        )
-    return page
+        for lesson, seen in due:
+            entry = f"{lesson.citation} {one_line(lesson.text, 1200)}"
+            if lesson.lesson and lesson.lesson.quote not in ("", lesson.text):
+                entry += f" ({quotation(lesson, 300)})"
+            entry += f"\nWhat was seen: {one_line(masks.apply(redact(seen)), 300)}."
+            # A lesson that was left out would hold the same call again.
+            if not page.add(section, entry, [lesson.id], up_to=0.75):
+                page.add(section, f"See also {lesson.citation}.", [lesson.id])
+        return page
 
 
-def _held_in_this_turn(recipient: Recipient) -> set[int]:
+def _held_in_this_turn(db: Database, session_id: int) -> set[int]:
     """The clients' own guards against loops differ, so we count for ourselves."""
-    db, session_id = recipient.db, recipient.stored.session_id
     prompt = records.last_of_turn(db, turns.latest(db, session_id) or 0, "prompt")
     holds = (one for one in injections.of_session(db, session_id) if one.reason == "hold")
     return {i for one in holds if not prompt or one.at >= prompt.at for i in one.record_ids}
 
 
-def _changes_by_git(place: Place, trigger: Trigger, commit: Call | None) -> list[Record]:
-    """Return, as one record, the changes that a script or the user may have made.
+class _Work:
+    """What the agent has done, and is about to do. Each part is read once, if it is needed."""
 
-    Any change may satisfy the trigger, but only one that is about to be committed sets it off.
-    """
-    paths = []
-    with suppress(GitFailed):
-        listing = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-        entries = (
-            run(place.worktree, *listing).decode(errors="replace").split("\0")
-            if place.in_git
-            else []
-        )
-        for state, path in ((entry[:2], entry[3:]) for entry in entries if entry):
-            is_staged = commit and (state[0] not in " ?" or triggers.stages_all(commit))
-            if is_staged or triggers.matching([path], trigger.unless_changed):
-                paths.append(path)
-    files = [FileUse(path, changed=True) for path in paths]
-    return [Record(kind="tool", title="", text="", at=0, files=files)]
+    def __init__(self, db: Database, stored: Stored) -> None:
+        self._db, self._session_id = db, stored.session_id
+        self._call, self._place = stored.event.pending, stored.event.place
+
+    def objection(self, trigger: Trigger) -> str | None:
+        if not (call := self._call):
+            return self._to_the_end(trigger) if trigger.on == "done" else None
+        if trigger.on == "edit":
+            return _objection_to_edit(trigger, call)
+        if trigger.on == "commit":
+            return self._to_a_commit(trigger, call)
+        return triggers.objection_to_call(trigger, call, [])
+
+    def _to_the_end(self, trigger: Trigger) -> str | None:
+        """A change that only git shows may be the user's, so it can only satisfy the trigger."""
+        if not triggers.objection_to_state(trigger, self._turn):
+            return None
+        others = triggers.matching(list(self._status), trigger.unless_changed)
+        return triggers.objection_to_state(trigger, [*map(self._change_to, others), *self._turn])
+
+    def _to_a_commit(self, trigger: Trigger, commit: Call) -> str | None:
+        """Any change may satisfy the trigger, and one that is about to be committed sets it off."""
+        if not triggers.is_a_commit(commit) or is_outside(commit.folder):
+            return None
+        named, stages_all = commit.command.split(), triggers.stages_all(commit)
+        paths = triggers.matching(list(self._status), trigger.unless_changed)
+        paths += [
+            p for p, is_staged in self._status.items() if is_staged or stages_all or p in named
+        ]
+        state = sorted([*map(self._change_to, paths), *self._uncommitted], key=lambda one: one.at)
+        return triggers.objection_to_call(trigger, commit, [], state)
+
+    @cached_property
+    def _turn(self) -> list[Record]:
+        return records.verbatim_of_turn(self._db, turns.latest(self._db, self._session_id) or 0)
+
+    @cached_property
+    def _uncommitted(self) -> list[Record]:
+        """A check from before the last commit still counts, as work may be committed in parts."""
+        calls = lessons.prompts_and_calls(self._db, self._session_id)
+        ended_well = ((one.at, one.call) for one in calls if one.call and one.call.outcome == "ok")
+        since = max((at for at, call in ended_well if triggers.is_a_commit(call)), default=0)
+        return [one if one.at > since else replace(one, files=[]) for one in calls]
+
+    @cached_property
+    def _status(self) -> dict[str, bool]:
+        """Each changed path, whoever changed it, and whether it is staged."""
+        listing, entries = ("status", "--porcelain", "-z", "--no-renames", "-uall"), []
+        if self._place.in_git:
+            with suppress(GitFailed):
+                entries = run(self._place.worktree, *listing).decode(errors="replace").split("\0")
+        return {entry[3:]: entry[0] not in " ?" for entry in entries if entry}
+
+    def _change_to(self, path: str) -> Record:
+        """The file's time shows whether a check has run since. A deleted file has none."""
+        at = 0.0
+        with suppress(OSError):
+            at = os.path.getmtime(os.path.join(self._place.worktree, path))
+        return Record(kind="tool", title="", text="", at=at, files=[FileUse(path, changed=True)])
+
+
+def _objection_to_edit(trigger: Trigger, call: Call) -> str | None:
+    """The line itself is not quoted, since it may be the very secret that the lesson is about."""
+    for diff in call.diffs:
+        if triggers.objection_to_call(trigger, Call("edit", "", diffs=[diff]), []):
+            return f"this adds a line that matches `{trigger.adds}` to {diff.path}"
+    return None

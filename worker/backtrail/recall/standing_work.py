@@ -229,5 +229,7 @@ def interrupted_session(db: Database, arrival: Arrival) -> int | None:
     prompt, call, reply = (
         records.last_of_turn(db, turn_id, k) for k in ("prompt", "tool", "reply")
     )
-    has_broken_off = prompt and not reply and (call or turns.previous(db, turn_id))
+    # An API error is stored as a failed reply, and a turn that we made go on has calls after one.
+    has_ended = reply and not reply.failed and not (call and call.at > reply.at)
+    has_broken_off = prompt and not has_ended and (call or turns.previous(db, turn_id))
     return last.id if has_broken_off and prompt and prompt.branch == arrival.place.branch else None

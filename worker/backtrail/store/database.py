@@ -36,6 +36,7 @@ class Store:
         self._lock = threading.Lock()
         self._readers: list[Database] = []
         self.is_being_rewritten = self.is_damaged = False
+        self.after_writing: Callable[[Database], None] = lambda db: None
         if sqlite3.sqlite_version_info < OLDEST_SQLITE and not key:
             raise BacktrailError(
                 f"This Python has SQLite {sqlite3.sqlite_version}; Backtrail needs 3.35."
@@ -70,6 +71,7 @@ class Store:
             try:
                 yield self._writer
                 self._writer.commit()
+                self.after_writing(self._writer)
             finally:
                 self._writer.rollback()
 

@@ -95,7 +95,7 @@ def latest_talk(db: Database, project_id: int) -> list[str]:
 def last_words(db: Database, session_id: int) -> Record | None:
     """Return what the session's main agent said last, within a turn or at its end."""
     where = f"""r.session_id = ? and +r.kind = 'reply' and r.subagent is null and r.tool is null
-        and {CURRENT} order by r.at desc, r.id desc limit 1"""
+        and not r.failed and {CURRENT} order by r.at desc, r.id desc limit 1"""
     return next(iter(records.select(db, where, [session_id])), None)
 
 

@@ -53,9 +53,10 @@ class Work:
         )
 
     @property
-    def reply(self) -> Record | None:
+    def replies(self) -> list[Record]:
+        """Return its reply, or its first and its last if the turn went on after one."""
         replies = [r for r in self.turn if r.kind == "reply" and not (r.subagent or r.role)]
-        return replies[-1] if replies else None
+        return replies[:1] + replies[1:][-1:]
 
 
 def cut_batches(store: Store, open_turns_too: bool = False) -> None:

@@ -116,7 +116,7 @@ def _entry(record: Record) -> str:
 def related_records(db: Database, work: Work) -> list[Record]:
     """Return the few earlier records that the batch may contradict."""
     changed = [use.path for call in work.records for use in call.files if use.changed]
-    said = [record.text[:400] for record in (work.prompt, work.reply) if record]
+    said = [record.text[:400] for record in (work.prompt, *work.replies) if record]
     filters = Filters(work.turn[0].project_id, labels=(frozenset({"observation", "note"}),))
     terms = [term for text in (*said, " ".join(changed[:4])) for term in terms_of(text)[:15]]
     words = candidates.weigh(db, terms, filters, limit=100)

@@ -8,6 +8,8 @@ from backtrail.model import Summary
 from backtrail.search.small_talk import telling_words
 
 MOST_FILES_NAMED = 6
+# A thread quotes only the start of a summary's reply, and must have room for the last one too.
+FIRST_REPLY_LIMIT = 160
 
 
 def summarize(work: Work) -> Summary:
@@ -15,7 +17,8 @@ def summarize(work: Work) -> Summary:
     typed = work.prompt.typed if work.prompt else ""
     changed, tasks = activity.changed_paths(work.turn), activity.open_tasks(work.turn)
     commits = [commit.subject for commit in map(activity.commit_in, work.turn) if commit]
-    reply = gist(work.reply.text) if work.reply else ""
+    said = [gist(one.text, FIRST_REPLY_LIMIT) for one in work.replies[:-1]]
+    reply = " … ".join([*said, *(gist(one.text) for one in work.replies[-1:])])
     if not (changed or commits or tasks or telling_words(typed) or telling_words(reply) > 2):
         return Summary()
     done = [f"Committed: {subject.rstrip('.')}." for subject in commits]

@@ -148,6 +148,10 @@ class ClaudeCode(Host):
             _add_end_of_output(use)
         return moment
 
+    def continuation(self, reason: str) -> Json:
+        """A `block` would be shown to the user as a problem."""
+        return {"hookSpecificOutput": {"hookEventName": "Stop", "additionalContext": reason}}
+
     def advice(self, home: Home, env: Mapping[str, str]) -> str | None:
         advice = f"{home.command(client.TO_ALLOW)} lets Claude search memory without asking"
         return advice if client.missing_rules(env) else None

@@ -153,6 +153,8 @@ class CodexReader(Reader):
             yield from self._prompt(now, _text_of(item))
         elif kind == "AgentMessage":
             yield from self._agents_words(now, _text_of(item))
+        elif kind == "HookPrompt":  # A hook has made the turn go on after its reply.
+            yield from self._words.as_reply()
         elif kind == "Plan":
             yield now.of(moments.ProposedPlan(string(item.get("text"))))
         elif use := _use_of_item(item, call):

@@ -15,8 +15,8 @@ from backtrail.events.call import Call, Outcome
 from backtrail.events.event import Envelope
 from backtrail.hosts import calls
 from backtrail.hosts.calls import FileTracker
-from backtrail.hosts.host import COMMON_HOOKS, Host
-from backtrail.hosts.moments import Moment, SessionEnd, ToolUse
+from backtrail.hosts.host import COMMON_HOOKS, Host, before
+from backtrail.hosts.moments import Moment, PendingCall, SessionEnd, ToolUse
 
 TRANSCRIPT_END = 1 << 20
 ERROR_PATTERNS: dict[Outcome, str] = {
@@ -63,6 +63,7 @@ class Codex(Host):
     instruction_files = ("AGENTS.md",)
     worktree_patterns = (r".*/\.codex/worktrees/[^/]+/(?P<name>[^/]+)",)
     hooks = {event: COMMON_HOOKS[event] for event in _EVENTS}
+    hooks["PreToolUse"] = before("Bash|apply_patch")
     tool_names = dict.fromkeys(("exec_command", "shell", "shell_command"), "Bash")
     describers = {
         "Bash": calls.describe_command,
@@ -96,7 +97,7 @@ def _opened_in(home: Home, moment: Moment) -> str:
     """Return the session's folder. A call's `cwd` is where it ran, which may be any project."""
     path = home.state / "folders" / stable_uid(moment.session)
     known = string(read_state(path).get("opened_in"))
-    if isinstance(moment.what, ToolUse) or moment.subagent:
+    if isinstance(moment.what, (PendingCall, ToolUse)) or moment.subagent:
         return known
     with suppress(OSError):  # A full disk must not cost the event.
         if isinstance(moment.what, SessionEnd):

@@ -15,7 +15,7 @@ from backtrail.events.call import Call
 from backtrail.events.event import Envelope
 from backtrail.hosts import calls, speakers, stamps, talk
 from backtrail.hosts.calls import FileTracker
-from backtrail.hosts.host import COMMON_HOOKS, Hook, Host, Uneventful, was_given_a_prompt
+from backtrail.hosts.host import COMMON_HOOKS, Hook, Host, Uneventful, before, was_given_a_prompt
 from backtrail.hosts.moments import Moment, Prompt, Reply, SessionStart, ToolUse
 from backtrail.privacy.cleaning import clean
 from backtrail.privacy.redact import storable
@@ -40,6 +40,12 @@ _TOOL_NAMES = {
     "update_todo": "TodoWrite",
     "web_fetch": "WebFetch",
     "web_search": "WebSearch",
+}
+_ARGUMENT_NAMES = {
+    "path": "file_path",
+    "old_str": "old_string",
+    "new_str": "new_string",
+    "file_text": "content",
 }
 _EXIT = re.compile(r"\n*<(?:shellId: [^\n]{1,80} completed|exited) with exit code (\d{1,3})>\Z")
 _GOES_ON = re.compile(r"(?m)^<command (?:started in|with shellId)[^\n]*\Z")
@@ -99,6 +105,12 @@ def _read_call(payload: Json) -> ToolUse:
     return use
 
 
+def _read_pending_call(payload: Json) -> ToolUse:
+    use = _read_call(payload)
+    use.input = {_ARGUMENT_NAMES.get(name, name): value for name, value in use.input.items()}
+    return use
+
+
 def _read(use: ToolUse, files: FileTracker) -> Call:
     return calls.read_call(files, use.input.get("path"))
 
@@ -132,10 +144,11 @@ class Copilot(Host):
         "SessionStart": COMMON_HOOKS["SessionStart"],
         "SubagentStart": COMMON_HOOKS["SubagentStart"],
         "UserPromptSubmit": COMMON_HOOKS["UserPromptSubmit"],
+        "PreToolUse": before("Bash|Edit|Write", _read_pending_call),
         "PostToolUse": Hook("tool_use", _read_call),
         "PostToolUseFailure": Hook("tool_use", _read_call),
         "PreCompact": COMMON_HOOKS["PreCompact"],
-        "Stop": Hook("stop", lambda payload: Reply()),
+        "Stop": Hook("stop", lambda payload: Reply(can_go_on=True)),
         "SessionEnd": COMMON_HOOKS["SessionEnd"],
     }
     tool_names = _TOOL_NAMES
@@ -180,6 +193,9 @@ class Copilot(Host):
         lines = [{"type": "progress", "message": message}] if message else []
         lines += [{"additionalContext": context}] if context else []
         return "\n".join(map(json.dumps, lines)).encode()
+
+    def denial(self, reason: str) -> Json:
+        return {"permissionDecision": "deny", "permissionDecisionReason": reason}
 
     def _is_ignored(self, envelope: Envelope, payload: Json) -> bool:
         # VS Code runs the same hooks, for chats that nobody asked us to record.

@@ -19,7 +19,7 @@ from backtrail.events.call import Call
 from backtrail.events.event import Envelope
 from backtrail.hosts import calls
 from backtrail.hosts.calls import FileTracker
-from backtrail.hosts.host import COMMON_HOOKS, Hook, Host, Uneventful
+from backtrail.hosts.host import COMMON_HOOKS, Hook, Host, Uneventful, before
 from backtrail.hosts.moments import Moment, Reply, ToolUse
 from backtrail.privacy.redact import storable
 from backtrail.privacy.spans import has_private
@@ -76,8 +76,16 @@ def _read_file_edit(payload: Json) -> ToolUse:
     return ToolUse("Edit", stable_uid(payload.get("generation_id"), given), given)
 
 
-def _read_reply(payload: Json) -> Reply:
-    return Reply(string(payload.get("text") or payload.get("summary")))
+def _read_report(payload: Json) -> Reply:
+    return Reply(string(payload.get("summary")))
+
+
+def _read_response(payload: Json) -> Reply:
+    return Reply(string(payload.get("text")), goes_on=True)
+
+
+def _read_stop(payload: Json) -> Reply:
+    return Reply(can_go_on=payload.get("status") == "completed")
 
 
 def _edit(use: ToolUse, files: FileTracker) -> Call:
@@ -107,14 +115,15 @@ class Cursor(Host):
     hooks = {
         "sessionStart": COMMON_HOOKS["SessionStart"],
         "beforeSubmitPrompt": COMMON_HOOKS["UserPromptSubmit"],
+        "preToolUse": before("^(Shell|Write)$", _read_call),
         "postToolUse": Hook("tool_use", _read_call),
         "postToolUseFailure": Hook("tool_use", _read_call),
         "afterFileEdit": Hook("tool_use", _read_file_edit),
         "subagentStart": COMMON_HOOKS["SubagentStart"],
-        "subagentStop": Hook("stop", _read_reply),
+        "subagentStop": Hook("stop", _read_report),
         "preCompact": COMMON_HOOKS["PreCompact"],
-        "afterAgentResponse": Hook("stop", _read_reply),
-        "stop": Hook("stop", _read_reply),
+        "afterAgentResponse": Hook("stop", _read_response),
+        "stop": Hook("stop", _read_stop),
         "sessionEnd": COMMON_HOOKS["SessionEnd"],
     }
     tool_names = _TOOL_NAMES
@@ -127,9 +136,13 @@ class Cursor(Host):
 
     def read_hook(self, home: Home, envelope: Envelope, payload: Json) -> Moment:
         name = self.event_name(payload)
-        if name not in self.hooks or self._is_told_by_another_hook(envelope, payload):
+        is_the_plugins = envelope.env.get("BACKTRAIL_AGENT") != self.name  # It gets fewer events.
+        if name not in self.hooks or (is_the_plugins and self._has_own_hooks()):
             raise Uneventful
         moment = Moment(envelope.id, envelope.at, self.hooks[name].read(payload))
+        if isinstance(use := moment.what, ToolUse) and (name, use.tool) == ("postToolUse", "Write"):
+            # `afterFileEdit` has told of this edit, but only this hook can bring its reminders.
+            use.is_deferred = not is_the_plugins
         roots = [envelope.env.get("CLAUDE_PROJECT_DIR"), *items(payload.get("workspace_roots"))]
         moment.folder = storable(next(filter(None, map(string, roots)), ""))
         moment.cwd = storable(string(payload.get("cwd"))) or moment.folder
@@ -150,11 +163,16 @@ class Cursor(Host):
         answer = {name: text for name, text in fields.items() if text}
         return json.dumps(answer).encode() if answer else b""
 
-    def _is_told_by_another_hook(self, envelope: Envelope, payload: Json) -> bool:
-        if envelope.env.get("BACKTRAIL_AGENT") != self.name:  # The plugin's hooks get fewer events.
-            installed = last_bytes(str(self.user_folder() / HOOKS_FILE), 1 << 20)
-            return f"BACKTRAIL_AGENT={self.name} ".encode() in installed
-        return (self.event_name(payload), payload.get("tool_name")) == ("postToolUse", "Write")
+    def denial(self, reason: str) -> Json:
+        """Its SDK gives the model the message for the user, and its docs name the other."""
+        return {"permission": "deny", "user_message": reason, "agent_message": reason}
+
+    def continuation(self, reason: str) -> Json:
+        return {"followup_message": reason}
+
+    def _has_own_hooks(self) -> bool:
+        installed = last_bytes(str(self.user_folder() / HOOKS_FILE), 1 << 20)
+        return f"BACKTRAIL_AGENT={self.name} ".encode() in installed
 
 
 def _session_of(home: Home, folder: str, name: str, conversation: str, payload: Json) -> str:

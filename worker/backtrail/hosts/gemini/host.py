@@ -17,7 +17,7 @@ from backtrail.base.json_values import Json, items, mapping, string
 from backtrail.events.event import Envelope
 from backtrail.hosts import stamps
 from backtrail.hosts.gemini import tools
-from backtrail.hosts.host import COMMON_HOOKS, Hook, Host, was_given_a_prompt
+from backtrail.hosts.host import COMMON_HOOKS, Hook, Host, before, was_given_a_prompt
 from backtrail.hosts.moments import Moment, Prompt, Reply, SessionStart, ToolUse
 
 TRANSCRIPT_END = 16 << 20  # An edit's row holds its file twice.
@@ -76,7 +76,8 @@ def _read_reply(payload: Json) -> Reply:
     rows = _last_rows(string(payload.get("transcript_path")), string(payload.get("timestamp")))
     answer = next(filter(is_an_answer, rows), {"content": said})
     last = "" if answer.get("toolCalls") else text_of(answer.get("content")).strip()
-    return Reply(last if said.endswith(last) else said)
+    # The hook also runs when an error or the user has cut the turn short, after a call.
+    return Reply(last if said.endswith(last) else said, can_go_on=bool(last))
 
 
 class Gemini(Host):
@@ -91,6 +92,7 @@ class Gemini(Host):
     hooks = {
         "SessionStart": COMMON_HOOKS["SessionStart"],
         "BeforeAgent": Hook("user_prompt", lambda given: Prompt(prompt_in(given.get("prompt")))),
+        "BeforeTool": before("^(run_shell_command|replace|write_file)$", _read_call),
         "AfterTool": Hook("tool_use", _read_call),
         "AfterAgent": Hook("stop", _read_reply),
         "SessionEnd": COMMON_HOOKS["SessionEnd"],
@@ -115,6 +117,9 @@ class Gemini(Host):
         if isinstance(moment.what, ToolUse):
             _identify(moment, moment.what, payload)
         return moment
+
+    def denial(self, reason: str) -> Json:
+        return {"decision": "deny", "reason": reason}
 
 
 def _last_rows(transcript: str, time: str) -> list[Json]:

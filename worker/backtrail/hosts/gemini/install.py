@@ -7,7 +7,7 @@ from pathlib import Path
 from backtrail.base.finding import Finding
 from backtrail.base.json_values import Json, items
 from backtrail.hosts import config_files
-from backtrail.hosts.installer import GUARDED_COMMAND, HookInstaller, switched_off
+from backtrail.hosts.installer import BEFORE_A_CALL, GUARDED_COMMAND, HookInstaller, switched_off
 from backtrail.hosts.mcp_clients import SERVER, McpConfig
 
 _SYSTEM_SETTINGS = (
@@ -15,13 +15,15 @@ _SYSTEM_SETTINGS = (
     if sys.platform == "darwin"
     else "/etc/gemini-cli/settings.json"
 )
+# It may keep its environment from hooks, but fills in the variables that its settings name.
+_PREAMBLE = 'export BACKTRAIL_DISABLE="$BACKTRAIL_DISABLE"; '
 
 
 class GeminiInstaller(HookInstaller):
     program = "gemini"
     hooks_file = server_file = "settings.json"
-    # It may keep its environment from hooks, but fills in the variables that its settings name.
-    command = 'export BACKTRAIL_DISABLE="$BACKTRAIL_DISABLE"; ' + GUARDED_COMMAND
+    command = _PREAMBLE + GUARDED_COMMAND
+    command_before_a_call = _PREAMBLE + BEFORE_A_CALL
     closing_words = ", in folders it trusts."
 
     def entry(self, event: str, command: str) -> Json:

@@ -17,8 +17,8 @@ from backtrail.events.call import Call
 from backtrail.events.event import Envelope
 from backtrail.hosts import calls, speakers
 from backtrail.hosts.calls import FileTracker
-from backtrail.hosts.host import COMMON_HOOKS, Hook, Host, Uneventful
-from backtrail.hosts.moments import Moment, Narration, Prompt, RefusalReason, ToolUse
+from backtrail.hosts.host import COMMON_HOOKS, Hook, Host, Uneventful, before
+from backtrail.hosts.moments import Moment, Narration, Prompt, RefusalReason, Reply, ToolUse
 from backtrail.privacy.cleaning import clean
 
 _TOOL_NAMES = {
@@ -39,7 +39,12 @@ _TOOL_NAMES = {
     "read_mcp_resource": "ReadMcpResourceTool",
     **{name: name for name in ("apply_patch", "plan_enter", "plan_exit")},
 }
-_ARGUMENT_NAMES = {"filePath": "file_path", "oldString": "old_string", "newString": "new_string"}
+_ARGUMENT_NAMES = {
+    "filePath": "file_path",
+    "oldString": "old_string",
+    "newString": "new_string",
+    "patchText": "input",
+}
 _REASON = re.compile(r"(?s)The user rejected permission [^\n]*? following feedback: (.*)")
 _ABORTED = "User aborted the command\n</shell_metadata>"
 _ONE_ARGUMENT = re.compile(r'(?s)"((?:[^"]|(?<=\\)")*)"')
@@ -96,6 +101,15 @@ def _read_prompt(payload: Json) -> Prompt:
     return Prompt(prompt_text(payload.get("parts")), speakers.sender_named(payload.get("source")))
 
 
+def _read_call(payload: Json) -> ToolUse:
+    return tool_use(mapping(payload.get("part")))
+
+
+def _read_reply(payload: Json) -> Reply:
+    """The turn cannot go on, since `opencode run` exits before a further prompt is answered."""
+    return Reply(string(payload.get("last_assistant_message")))
+
+
 def _read_refusal(payload: Json) -> RefusalReason:
     if not (reason := refusal_reason(mapping(payload.get("part")))):
         raise Uneventful
@@ -116,10 +130,6 @@ def _edit(use: ToolUse, files: FileTracker) -> Call:
     hunks = calls.hunks_in(use.details.get("diff"))
     diff = calls.diff_of(hunks, files.text_of(use.input.get("file_path")))
     return calls.describe_edit(use, files, diff)
-
-
-def _patch(use: ToolUse, files: FileTracker) -> Call:
-    return calls.patch_call(files, use.input.get("patchText"))
 
 
 def _subagent(use: ToolUse, files: FileTracker) -> Call:
@@ -147,7 +157,9 @@ class Opencode(Host):
     instruction_files = ("AGENTS.md",)  # It loads CLAUDE.md only where there is none.
     hooks = COMMON_HOOKS | {
         "UserPromptSubmit": Hook("user_prompt", _read_prompt),
-        "PostToolUse": Hook("tool_use", lambda payload: tool_use(mapping(payload.get("part")))),
+        "PreToolUse": before("bash|edit|write|apply_patch", _read_call),
+        "PostToolUse": Hook("tool_use", _read_call),
+        "Stop": Hook("stop", _read_reply),
         "Refusal": Hook("tool_use", _read_refusal),
         "Narration": Hook("stop", _read_narration),
     }
@@ -155,7 +167,7 @@ class Opencode(Host):
     describers = calls.COMMON_DESCRIBERS | {
         "Read": _read,
         "Edit": _edit,
-        "apply_patch": _patch,
+        "apply_patch": calls.describe_patch,
         "Agent": _subagent,
         "AskUserQuestion": _ask,
         "Skill": _skill,

@@ -49,6 +49,9 @@ class OpencodeInstaller(Installer):
             return Installation(Finding("WARN", "opencode's plugin is of another version.", remedy))
         return Installation(passed("The plugin is in opencode."))
 
+    def lacks_hook_before_a_call(self) -> bool:
+        return self._has_plugin() and "tool.execute.before" not in config_files.read(self._plugin)
+
     @property
     def _plugin(self) -> Path:
         return self.folder / "plugins" / "backtrail.js"

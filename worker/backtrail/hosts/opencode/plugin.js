@@ -10,6 +10,7 @@ const SCRIPTS = {
   SessionStart: "session_start",
   SubagentStart: "session_start",
   UserPromptSubmit: "user_prompt",
+  PreToolUse: "tool_use before",
   PostToolUse: "tool_use",
   Refusal: "tool_use",
   PreCompact: "compact",
@@ -19,6 +20,7 @@ const SCRIPTS = {
   Stop: "stop",
   SessionEnd: "session_end",
 }
+const HELD_TOOLS = ["bash", "edit", "write", "apply_patch"]
 
 /** Its value, or an empty object if it fails or is late. */
 function within(milliseconds, promise) {
@@ -34,7 +36,7 @@ function modelName(model) {
 
 async function runHook(payload) {
   const env = { ...process.env, BACKTRAIL_AGENT: "opencode", BACKTRAIL_CLIENT_PID: `${process.pid}` }
-  const hook = spawn(LAUNCHER, [SCRIPTS[payload.hook_event_name]], {
+  const hook = spawn(LAUNCHER, SCRIPTS[payload.hook_event_name].split(" "), {
     env,
     stdio: ["pipe", "pipe", "ignore"],
   })
@@ -163,6 +165,14 @@ export const Backtrail = async ({ client }) => {
     return session
   }
 
+  /** Why an enforced lesson holds the call, if one does. */
+  async function objection({ sessionID, tool }, { args }) {
+    if (!HELD_TOOLS.includes(tool)) return
+    const session = await begun(sessionID)
+    const answer = await session.send("PreToolUse", { part: { tool, state: { input: args } } })
+    return answer.hookSpecificOutput?.permissionDecisionReason
+  }
+
   const handlers = {
     async "command.execute.before"({ sessionID }) {
       const session = await begun(sessionID)
@@ -201,5 +211,11 @@ export const Backtrail = async ({ client }) => {
   }
   // Whatever a handler throws, opencode would take for a failure of the prompt or the tool.
   const harmless = ([name, handle]) => [name, (...given) => handle(...given).catch(() => {})]
-  return Object.fromEntries(Object.entries(handlers).map(harmless))
+  return {
+    ...Object.fromEntries(Object.entries(handlers).map(harmless)),
+    async "tool.execute.before"(...given) {
+      const reason = await objection(...given).catch(() => {})
+      if (reason) throw new Error(reason) // the model gets it as the call's result
+    },
+  }
 }

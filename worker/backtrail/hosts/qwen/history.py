@@ -112,8 +112,9 @@ class QwenReader(Reader):
             yield replace(prompt, turn=self._turn)
 
     def _read_model(self, row: Json, now: Moment) -> Iterator[Moment]:
+        # Words with no call beside them were a reply. Nothing else shows that a hook went on.
+        yield from self._words.as_reply()
         if text := _text_of(row):
-            yield from self._words.as_narration()
             self._words.hold(now, text)
         for call in _parts(row, "functionCall"):
             yield from self._words.as_narration()

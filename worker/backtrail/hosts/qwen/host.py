@@ -11,7 +11,7 @@ from backtrail.events.event import Envelope
 from backtrail.hosts import calls, speakers, stamps
 from backtrail.hosts.calls import FileTracker
 from backtrail.hosts.gemini import tools as gemini_tools
-from backtrail.hosts.host import COMMON_HOOKS, Hook, Host, Uneventful, was_given_a_prompt
+from backtrail.hosts.host import COMMON_HOOKS, Hook, Host, Uneventful, before, was_given_a_prompt
 from backtrail.hosts.moments import Moment, Prompt, Reply, SessionStart, ToolUse
 
 # It runs these subagents by itself, to keep its own memory and skills.
@@ -88,7 +88,8 @@ def _read_call(payload: Json) -> ToolUse:
 
 def _read_reply(payload: Json) -> Reply:
     text = string(payload.get("last_assistant_message"))
-    return Reply("" if text == "[no response text]" else text)
+    can_go_on = payload.get("hook_event_name") == "Stop"
+    return Reply("" if text == "[no response text]" else text, can_go_on)
 
 
 def _write(use: ToolUse, files: FileTracker) -> Call:
@@ -117,6 +118,7 @@ class Qwen(Host):
     hooks = COMMON_HOOKS | {
         "SessionStart": Hook("session_start", _read_start),
         "UserPromptSubmit": Hook("user_prompt", _read_prompt),
+        "PreToolUse": before("^(run_shell_command|edit|write_file|notebook_edit)$", _read_call),
         "PostToolUse": Hook("tool_use", _read_call),
         "PostToolUseFailure": Hook("tool_use", _read_call),
         "Stop": Hook("stop", _read_reply),
