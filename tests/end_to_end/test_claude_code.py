@@ -9,6 +9,7 @@ import pytest
 from backtrail.base.rendezvous import version_at
 from backtrail.hosts.claude_code.client import ALLOW_RULES, SERVER_RULE
 from backtrail.launch import without_shell
+from tests.support import errands
 from tests.support.drive_claude import (
     DEFAULT_ALLOWED_TOOLS,
     MockModel,
@@ -17,7 +18,9 @@ from tests.support.drive_claude import (
     clean_env,
     run_claude,
 )
+from tests.support.errands import FIX, JAM, LID, LINT, SLOPPY_FIX
 from tests.support.payloads import git
+from tests.support.recordings import verbatim
 from tests.support.sandbox import plugin_copy, ready_cache
 from tests.support.stub_model import GOOD_ANSWER
 
@@ -153,16 +156,25 @@ def test_compression_through_the_nested_client(box, session):
     assert box.cli("status", "--json")["model"]["tokens_today"] == 110
 
 
-def test_a_second_session_meets_an_old_error_and_is_told_its_fix(box, session):
-    path, check = str(box.repo / "cart.py"), ToolCall("Bash", {"command": "python3 cart.py"})
-    edit = {"file_path": path, "old_string": "total", "new_string": "price = 3\ntotal"}
-    steps = [check, ToolCall("Read", {"file_path": path}), ToolCall("Edit", edit), check]
-    session("Run the cart", [*(Turn(tools=[step]) for step in steps), Turn("Mended.")])
-    (box.repo / "cart.py").write_text("price = 3\ntotal = price\n")
-    (box.repo / "other.py").write_text("\n\ntotal = price\n")
-    again = ToolCall("Bash", {"command": "python3 other.py"})
-    before, after = session("Hello", [Turn(tools=[again]), Turn("I see.")]).requests[-2:]
-    assert "Fixed by adding `price = 3`" in after.text() and "Fixed by" not in before.text()
+@pytest.mark.parametrize("has_shell", [True, False])
+def test_it_is_reminded_of_lessons_and_held_to_those_enforced(box, session, memory, has_shell):
+    plugin = box.root if has_shell else plugin_copy(box, version_at())
+    if not has_shell:
+        without_shell.rewrite_manifests(plugin)
+    errands.prepare(box)
+    cart = {"file_path": str(box.repo / "cart.py")}
+    jam, lid, lint = (Turn(tools=[ToolCall("Bash", {"command": one})]) for one in (JAM, LID, LINT))
+    edits = [cart | {"old_string": "total", "new_string": text} for text in (SLOPPY_FIX, FIX)]
+    turns = [
+        *(jam, Turn(tools=[ToolCall("Read", cart)])),
+        *(Turn(tools=[ToolCall("Edit", edit)]) for edit in edits),
+        *(lid, lid, Turn("Mended."), lint, Turn("Linted.")),
+    ]
+    run = session("Mend the cart", turns, plugin_dirs=[plugin])
+    errands.assert_it_was_reminded_and_held(box, run.requests[-1].text())
+    assert "Stop hook additional context" in run.requests[-1].text()  # which shows no warning
+    assert memory.load(box.user_home / ".claude" / "projects").errors == []
+    assert verbatim(box.cli("export").splitlines()) == verbatim(memory.exported().splitlines())
 
 
 def test_a_session_that_the_client_compacts_gets_its_handover(box, session):

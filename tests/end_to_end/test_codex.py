@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import program
+from tests.support import errands
 from tests.support.codex_configs import LAYOUTS
-from tests.support.drive_claude import ToolCall, Turn, run_claude
+from tests.support.drive_claude import ToolCall, Turn
 from tests.support.drive_codex import (
     command,
     filling_the_window,
@@ -19,9 +20,10 @@ from tests.support.drive_codex import (
     run_codex,
     spawn,
 )
+from tests.support.drive_terminal import ENTER, terminal
+from tests.support.errands import FIX, JAM, LID, LINT, SLOPPY_FIX
+from tests.support.recordings import verbatim
 from tests.support.sandbox import files_holding
-
-FIX = "*** Begin Patch\n*** Update File: cart.py\n@@\n+price = 3\n total = price\n*** End Patch\n"
 
 
 @pytest.fixture
@@ -31,29 +33,49 @@ def codex(box):
     return program("codex")
 
 
-def test_work_in_each_is_recalled_in_the_other(box, claude, codex):
+def fix(text):
+    added = "+" + text.replace("\n", "\n+") + " = price"
+    return patch(
+        f"*** Begin Patch\n*** Update File: cart.py\n@@\n-total = price\n{added}\n*** End Patch\n"
+    )
+
+
+def bash(line):
+    return ToolCall("Bash", {"command": line})
+
+
+def test_work_in_each_is_recalled_in_the_other(box, memory, claude, codex):
     config = box.user_home / ".codex" / "config.toml"
     config.write_text(mine := '# mine\nmodel = "gpt-5.5"\n')
     for _ in range(2):
         assert "trust" in box.cli("install", "--agent", "codex")
-    box.start()
-    (box.repo / "cart.py").write_text("total = price\n")
-    check = command("python3 cart.py")
-    run_codex(codex, box, "Mend the cart", [check, patch(FIX), check, message("Mended.")])
-    box.cli("flush")
+    errands.prepare(box)
+    steps = [
+        *(command(JAM), fix(SLOPPY_FIX), fix(FIX), command(LID), command(LID), message("Mended.")),
+        *(command(LINT), message("Linted.")),
+    ]
+    errands.assert_it_was_reminded_and_held(box, run_codex(codex, box, "Mend the cart", steps)[-1])
+    assert memory.load(box.user_home / ".codex" / "sessions").errors == []
+    assert verbatim(box.cli("export").splitlines()) == verbatim(memory.exported().splitlines())
 
-    turns = [Turn(tools=[ToolCall("Bash", {"command": "echo quince > jam.txt"})]), Turn("Jammed.")]
-    where = {"claude": claude, "home": box.user_home, "cwd": box.repo, "env": box.env}
-    run = run_claude("Make the jam", turns, plugin_dirs=[box.root], **where)
-    assert "Mend the cart\n- State: The agent said: Mended." in run.requests[0].text()
-    box.cli("flush")
-
-    (box.repo / "cart.py").write_text("\ntotal = price\n")
-    steps = [memory_tool("search", query="quince"), check, message("I see.")]
-    first, found, hinted = run_codex(codex, box, "Hello", steps)
-    assert "Make the jam" in first and "mem-search" in first
+    # A person's session hits its usage limit. Nobody takes up the work of a script's.
+    turns = [
+        Turn("The quinces are too hard to boil yet.", [bash("echo quince > jam.txt")]),
+        Turn("You have reached your usage limit.", status=429),
+    ]
+    with terminal(claude, box, turns, ["Bash", "Edit"]) as screen:
+        screen.wait_for("for shortcuts")
+        screen.press("Make the jam", ENTER)
+        screen.wait_until(lambda: any("API error" in one for one in box.titles(type="reply")))
+        assert "Mend the cart\n- State: The agent said: Mended." in screen.requests[0].text()
+        box.cli("flush")
+        steps = [memory_tool("search", query="quince"), message("I see.")]
+        first, found = run_codex(codex, box, "Go on", steps)  # The other is still open.
+    handover = first.partition("stopped in the middle of its work")[2].partition("</backtrail")[0]
+    for part in ("Make the jam", "jam.txt", "The quinces are too hard to boil yet."):
+        assert part in handover
+    assert "mem-search" in first
     assert "Records of project shop" in found and "echo quince" in found
-    assert "Fixed by adding `price = 3`" in hinted
 
     for agent in ("codex", "claude-code"):
         counts = box.cli("import", agent, "--json")

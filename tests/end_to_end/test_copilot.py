@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from tests.conftest import program
+from tests.support import errands
 from tests.support.chat_model import calls, says
 from tests.support.drive_copilot import command, run_copilot
-from tests.support.errands import FINDING, assert_the_cart_is_remembered, mend_the_jam
+from tests.support.errands import FINDING, FIX, JAM, LID, LINT, SLOPPY_FIX
 from tests.support.sandbox import files_holding, wait_for
 
 
@@ -14,34 +15,35 @@ def test_work_in_each_is_recalled_in_the_other(box, memory):
     box.env["PATH"] += f":{Path(program('node')).parent}"
     box.env["COPILOT_HOME"] = str(folder)
     box.cli("install", "--agent", "copilot")
-    box.start()
+    errands.prepare(box)
     box.cli("remember", "Jars are glass", "--pin")
-    mend_the_jam(box)
-    (box.repo / "cart.py").write_text("total = price\n")
+    errands.make_the_jam(box)
 
-    fix = {"path": str(box.repo / "cart.py"), "old_str": "total", "new_str": "price = 3\ntotal"}
+    edit = {"path": str(box.repo / "cart.py"), "old_str": "total"}
     task = {"agent_type": "general-purpose", "name": "count", "description": "Count"}
     script = [
         calls("backtrail-search", query="quince"),
-        command("python3 jam.py"),
-        calls("edit", FINDING, **fix),
+        command(JAM),
+        calls("edit", new_str=SLOPPY_FIX, **edit),
+        calls("edit", FINDING, new_str=FIX, **edit),
         calls("task", prompt="Count the jars", mode="sync", **task),
         command("echo 12"),
         says("Twelve."),
         command(f"{box.home.launcher} remember 'Lids are tin'"),
-        says("Mended."),
+        *(command(LID), command(LID), says("Mended.")),
+        *(command(LINT), says("Linted.")),
     ]
     # Claude Code's plugin is loaded too.
     requests, _ = run_copilot(copilot, box, "Mend the cart", script, "--plugin-dir", box.root)
-    wait_for(lambda: "Mended." in box.titles(type="reply"))
+    wait_for(lambda: "Linted." in box.titles(type="reply"))
     box.cli("flush")
     assert "Make the jam" in requests[0]
     assert "<name>backtrail-mem-search</name>" in requests[0]
     assert requests[0].count("Jars are glass") == 1
     assert "Records of project shop" in requests[1]
-    assert "Fixed by" in requests[2]
-    assert requests[4].count("Jars are glass") == 1  # the subagent's
-    assert_the_cart_is_remembered(box, memory, "copilot", folder / "session-state")
+    assert requests[5].count("Jars are glass") == 1  # the subagent's
+    errands.assert_it_was_reminded_and_held(box, requests[-1])
+    errands.assert_the_cart_is_remembered(box, memory, "copilot", folder / "session-state")
 
     box.env["BACKTRAIL_DISABLE"] = "1"
     script = [command("true", "The door opens with walnut9083 today."), says("Opened.")]

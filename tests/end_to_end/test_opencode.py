@@ -5,11 +5,10 @@ import json
 import pytest
 
 from tests.conftest import program
+from tests.support import errands
 from tests.support.chat_model import calls, says
 from tests.support.drive_opencode import run_opencode
-from tests.support.memory import Memory
-
-FINDING = "The cart fails because nothing gives the price a value."
+from tests.support.errands import FINDING, FIX, JAM, LID, SLOPPY_FIX
 
 
 def story(memory):
@@ -21,54 +20,36 @@ def story(memory):
 def test_its_work_is_recalled_elsewhere_and_it_is_told_of_others(box, memory):
     opencode, cart = program("opencode"), box.repo / "cart.py"
     box.cli("install", "--agent", "opencode")
-    box.start()
+    errands.prepare(box)
     box.cli("remember", "Jars are glass", "--pin")
-    cart.write_text("total = price\n")
+    errands.make_the_jam(box)
     script = [
-        calls("bash", FINDING, command="python3 cart.py"),
+        calls("backtrail_search", query="jam.txt"),
+        calls("bash", FINDING, command=JAM),
         calls("read", filePath="missing.py"),
-        calls("edit", filePath=str(cart), oldString="total", newString="price = 3\ntotal"),
-        calls("bash", command="python3 cart.py"),
+        calls("edit", filePath=str(cart), oldString="total", newString=SLOPPY_FIX),
+        calls("edit", filePath=str(cart), oldString="total", newString=FIX),
         calls("task", description="Count", prompt="Count the quinces", subagent_type="general"),
         calls("bash", command="echo 12"),
         says("Twelve."),
         calls("bash", command=f"{box.home.launcher} remember 'Lids are tin'"),
-        says("Mended."),
+        *(calls("bash", command=LID), calls("bash", command=LID), says("Mended.")),
     ]
     requests = run_opencode(opencode, box, "Mend the cart", script)
     assert [request.count("Jars are glass") for request in requests] == [1] * len(script)
-    box.cli("flush")
+    assert "Make the jam" in requests[0]
+    assert "mem-search" in requests[0]
+    assert "Records of project shop" in json.loads(requests[1])["messages"][-1]["content"]
+    errands.assert_it_was_reminded_and_held(box, requests[-1], can_go_on=False)
+    assert "Mend the cart" in box.session().start().context
 
-    other = box.session()
-    assert "Mend the cart\n- State: The agent said: Mended." in other.start().context
-    other.prompt("Make the jam")
-    other.bash("echo quince > jam.txt")
-    other.reply("Jammed.")
-    other.end()
-    box.cli("flush")
-
-    cart.write_text("\ntotal = price\n")
-    script = [
-        calls("backtrail_search", query="jam.txt"),
-        calls("bash", command="python3 cart.py"),
-        says("I see."),
-    ]
-    first, found, hinted = run_opencode(opencode, box, "Hello", script)
-    assert "Make the jam" in first
-    assert "mem-search" in first
-    assert "Records of project shop" in json.loads(found)["messages"][-1]["content"]
-    assert "Fixed by adding `price = 3`" in json.loads(hinted)["messages"][-1]["content"]
-
-    assert box.titles(type="prompt") == ["Mend the cart", "Make the jam", "Hello"]
     assert box.cli("import", "opencode", "--json")["added"] == 0
-    box.cli("stop")
-    live = Memory(box.folder / "unused", box.home)
-    origins = {note.text: note.origin for note in live.records("note")}
-    assert origins == {"Jars are glass": "user", "Lids are tin": "agent"}
     memory.load(box.user_home / ".local" / "share" / "opencode" / "opencode.db")
     assert FINDING in memory.texts("reply")
-    assert story(memory) == story(live)
-    live.facade.close()
+    with errands.memory_of(box) as live:
+        origins = {note.text: note.origin for note in live.records("note")}
+        assert (origins["Jars are glass"], origins["Lids are tin"]) == ("user", "agent")
+        assert story(memory) == story(live)
 
 
 OWN_TITLES = {"agent": {"title": {"model": "other/m", "prompt": "Name this chat."}}}

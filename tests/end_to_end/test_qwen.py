@@ -5,65 +5,41 @@ import json
 import pytest
 
 from backtrail.base.files import write_object
+from tests.support import errands
 from tests.support.chat_model import calls, says
 from tests.support.drive_qwen import run_qwen
-from tests.support.recordings import verbatim
-
-FINDING = "The cart fails because nothing gives the price a value."
+from tests.support.errands import FINDING, FIX, JAM, LID, LINT, SLOPPY_FIX
 
 
 def command(line, narration=None):
     return calls("run_shell_command", narration, command=line)
 
 
-def test_its_work_is_recalled_elsewhere_and_it_is_told_of_others(box, memory):
-    cart = box.repo / "cart.py"
+def test_work_in_each_is_recalled_in_the_other(box, memory):
     box.cli("install", "--agent", "qwen")
-    box.start()
-    cart.write_text("total = price\n")
+    errands.prepare(box)
+    errands.make_the_jam(box)
+    cart = {"file_path": str(box.repo / "cart.py")}
     task = {"description": "Count", "prompt": "Count the jars", "run_in_background": False}
     script = [
-        command("python3 cart.py", FINDING),
-        calls("read_file", file_path=str(cart)),
-        calls("edit", file_path=str(cart), old_string="total", new_string="price = 3\ntotal"),
-        command("python3 cart.py"),
+        calls("tool_call", name="mcp__backtrail__search", arguments={"query": "jam.txt"}),
+        command(JAM, FINDING),
+        calls("read_file", **cart),
+        calls("edit", old_string="total", new_string=SLOPPY_FIX, **cart),
+        calls("edit", old_string="total", new_string=FIX, **cart),
         calls("agent", subagent_type="general-purpose", **task),
         command("echo 12"),
         says("Twelve."),
         command(f"{box.home.launcher} remember 'Lids are tin'"),
-        says("Mended."),
+        *(command(LID), command(LID), says("Mended.")),
+        *(command(LINT), says("Linted.")),
     ]
-    run_qwen(box, "Mend the cart", script)
-    box.cli("flush")
-
-    other = box.session()
-    assert "Mend the cart\n- State: The agent said: Mended." in other.start().context
-    other.prompt("Make the jam")
-    other.bash("echo quince > jam.txt")
-    other.reply("Jammed.")
-    other.end()
-    box.cli("flush")
-
-    cart.write_text("\ntotal = price\n")
-    search = calls("tool_call", name="mcp__backtrail__search", arguments={"query": "jam.txt"})
-    script = [search, command("python3 cart.py"), says("I see.")]
-    first, found, hinted = run_qwen(box, "Hello", script)
-    box.cli("flush")
-    assert "Make the jam" in first
-    assert "mem-search" in first
-    assert "Records of project shop" in found
-    assert "Fixed by adding `price = 3`" in hinted
-
-    assert box.titles(type="prompt") == ["Mend the cart", "Make the jam", "Hello"]
-    lines = box.cli("export").splitlines()
-    exported = {line["title"]: line for line in map(json.loads, reversed(lines))}
-    assert exported["Lids are tin"]["origin"] == "agent"
-    assert exported["Mend the cart"]["headless"]
-    assert exported[FINDING]["role"] == "narration"
-    assert memory.load(box.user_home / ".qwen" / "projects").errors == []
-    live = {uid: one for uid, one in verbatim(lines).items() if one["agent"] == "qwen"}
-    assert live == verbatim(memory.exported().splitlines())
-    assert box.cli("import", "qwen", "--json")["added"] == 0
+    requests = run_qwen(box, "Mend the cart", script)
+    assert "Make the jam" in requests[0]
+    assert "mem-search" in requests[0]
+    assert "Records of project shop" in requests[1]
+    errands.assert_it_was_reminded_and_held(box, requests[-1])
+    errands.assert_the_cart_is_remembered(box, memory, "qwen", box.user_home / ".qwen" / "projects")
 
 
 def test_our_skill_stands_beside_its_own_remember(box):

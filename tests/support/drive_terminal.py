@@ -22,8 +22,8 @@ class _Model(MockModel):
 
 
 class Terminal:
-    def __init__(self, descriptor):
-        self._descriptor, self._screen = descriptor, ""
+    def __init__(self, descriptor, model):
+        self._descriptor, self._screen, self.requests = descriptor, "", model.requests
 
     def press(self, *keys):
         self._screen = ""
@@ -71,7 +71,7 @@ def terminal(claude, box, turns, allowed_tools):
             **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),
         )
         try:
-            yield Terminal(ours)
+            yield Terminal(ours, model)
         finally:
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()
