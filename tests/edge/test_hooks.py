@@ -10,14 +10,14 @@ import shutil
 import socket
 import subprocess
 import threading
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 
 import pytest
 
 from backtrail.base.rendezvous import version_at
 from backtrail.events import spool
 from tests.support.memory import Memory
-from tests.support.sandbox import ROOT, wait_for
+from tests.support.sandbox import ROOT, files_holding, wait_for
 
 
 @contextmanager
@@ -58,6 +58,25 @@ def test_an_event_that_the_worker_does_not_take_is_spooled(box, treat):
     with closing(memory.facade):
         memory.facade.background.tick()
         assert memory.texts() == ["keep me"]
+
+
+@pytest.mark.parametrize("is_enforcing", [False, True])
+def test_python_starts_before_a_call_only_if_a_lesson_is_enforced(box, is_enforcing):
+    (python := box.folder / "python").write_text(f"#!/bin/sh\ntouch {box.folder}/started\n")
+    python.chmod(0o700)
+    (box.home.state / "python").write_text(f"{python}\n")
+    if is_enforcing:
+        box.home.enforced.touch()
+    assert box.session(BACKTRAIL_HOME="~/.backtrail").before("Bash", command="ls").raw == {}
+    assert (box.folder / "started").exists() == is_enforcing
+
+
+@pytest.mark.parametrize("worker", ["none", "silent"])
+def test_a_pending_call_that_no_worker_answers_for_passes_and_is_not_kept(box, worker):
+    box.home.enforced.touch()
+    with broken_worker(box, None) if worker == "silent" else nullcontext():
+        assert box.session().before("Bash", command="echo quince").raw == {}
+    assert (files_holding(box.home.path, "quince"), spool.missed(box.home)) == ([], [])
 
 
 def test_stdin_that_stays_open_does_not_hold_the_hook(fronts):

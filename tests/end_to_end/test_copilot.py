@@ -1,5 +1,6 @@
 """One memory for the real Copilot CLI and another client."""
 
+import shutil
 from pathlib import Path
 
 from tests.conftest import program
@@ -55,3 +56,12 @@ def test_work_in_each_is_recalled_in_the_other(box, memory):
     wait_for(lambda: "Stirred." in box.titles(type="reply"))
     assert files_holding(box.home.path, "walnut9083") == []
     assert box.cli("status", "--json")["problems"] == []
+
+
+def test_a_call_runs_though_the_data_folder_is_gone(box):
+    """Copilot CLI denies a call if the hook before it fails."""
+    box.env["PATH"] += f":{Path(program('node')).parent}"
+    box.cli("install", "--agent", "copilot")
+    shutil.rmtree(box.home.path)
+    run_copilot(program("copilot"), box, "Go", [command("touch ran"), says("It ran.")])
+    assert (box.repo / "ran").exists()

@@ -11,6 +11,7 @@ import httpx
 
 from backtrail.events import spool
 from tests.conftest import program
+from tests.support.errands import memory_of
 from tests.support.payloads import SAMPLES
 from tests.support.sandbox import files_holding, wait_for
 from tests.support.wine import Windows, on_windows
@@ -95,7 +96,7 @@ def test_the_core_loop(tmp_path):
     with closing(Windows(program("in-wine"), tmp_path)) as windows:
         session = a_hook_without_a_worker_spools_and_starts_one(windows)
         a_turn_is_stored_with_portable_paths(windows, session)
-        the_next_session_is_briefed_and_hinted(windows)
+        the_next_session_is_briefed_reminded_and_held(windows)
         the_relay_answers(windows)
         the_viewer_shows_the_feed(windows)
         late_input_is_not_lost(windows)
@@ -142,12 +143,19 @@ def a_turn_is_stored_with_portable_paths(windows, session):
     assert PROMPT in windows.cli("search", "total", "--type", "prompt")
 
 
-def the_next_session_is_briefed_and_hinted(windows):
+def the_next_session_is_briefed_reminded_and_held(windows):
     """On a busy machine, a hook may not wait for the answer."""
     assert "src/cart.py" in wait_for(lambda: windows.session().start().context)
-    (windows.repo / "src" / "cart.py").write_bytes(b"return item['qty']\r\n")
+    assert windows.session().before("PowerShell", command="git push").raw == {}
+    with memory_of(windows) as memory:
+        memory.remember("Say quantity", project="shop", when={"on": "error", "shows": "'qty'"})
+        note = memory.remember("Ask first", project="shop", when={"on": "command", "runs": "git"})
+        memory.facade.knowledge.enforce(memory.caller, [note.id])
+    windows.cli("start")
     hint = wait_for(lambda: powershell(windows.session(), "pytest", ERROR, fails=True).context)
-    assert "cart.py (m3)" in hint
+    assert "Say quantity" in hint
+    denial = wait_for(lambda: windows.session().before("PowerShell", command="git push").raw)
+    assert "Ask first" in denial["hookSpecificOutput"]["permissionDecisionReason"]
 
 
 def the_relay_answers(windows):

@@ -59,15 +59,22 @@ def test_a_refusal_is_quoted_and_another_sessions_message_is_not(memory):
 
 @pytest.mark.parametrize(
     ("ending", "is_handed_over"),
-    [("quit", True), ("killed", True), ("replied", False), ("cleared", False), ("running", False)],
+    [
+        *(("quit", True), ("killed", True), ("limit", True), ("went on", True)),
+        *(("replied", False), ("cleared", False), ("running", False)),
+    ],
 )
 def test_the_next_session_gets_the_work_that_broke_off(memory, ending, is_handed_over):
     session = memory.session(CLAUDE_PID=str(os.getpid() if ending == "running" else 2**22 + 1))
     session.prompt("Port the billing service to Rust")
     session.edit("billing.rs")
+    if ending == "went on":
+        session.reply("Ported.")
     session.bash("cargo test", "error: 2 tests failed", fails=True)
     if ending == "replied":
         session.reply("Ported.")
+    if ending == "limit":
+        session.send("StopFailure", error="rate_limit")
     if ending in ("quit", "replied", "cleared"):
         session.end("clear" if ending == "cleared" else "other")
     told = memory.context()

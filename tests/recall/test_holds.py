@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from backtrail import triggers
-from backtrail.store import injections
+from backtrail.store import hidden_records, injections
 from tests.privacy.test_redaction import TOKENS
 from tests.support.payloads import git, repository
 from tests.support.sandbox import files_holding
@@ -314,8 +314,17 @@ def test_the_state_file_follows_every_change_at_once(memory):
     memory.home.enforced.unlink()
     memory.restart()
     assert is_on()
-    memory.forget(newer.id)
-    assert is_on() == bool(held(memory.session()))
+
+
+def test_the_state_file_follows_forgetting_and_restoring(memory):
+    note = memory.enforce("Open drafts.", **DRAFTS)
+    with memory.parts.store.writing() as db:
+        hidden_records.hide(db, [note.id], memory.clock.now())
+    assert not memory.home.enforced.exists()
+    memory.facade.decide(memory.caller, "restore", [note.id])
+    assert memory.home.enforced.exists()
+    memory.forget(note.id)
+    assert not memory.home.enforced.exists()
 
 
 def test_the_state_file_goes_with_a_rejected_lesson(memory, teach):
