@@ -1,5 +1,6 @@
-"""The tool hook of each client that runs a command, as `install` writes it."""
+"""The hooks after and before a call, in each client, as `install` writes them."""
 
+import itertools
 import json
 import re
 import subprocess
@@ -10,20 +11,20 @@ from typing import Any
 
 from backtrail.hosts.registry import DEFAULT, HOSTS
 from bench.harness import bare_python, machine, medians, ratio, report
+from bench.hints import enforce_thirty
 from tests.support.payloads import SAMPLES
 from tests.support.sandbox import Sandbox
 
 ROUNDS, WARM_UP = 200, 5
 
 
-def installed_command(box: Sandbox, name: str) -> str | None:
-    if name == "opencode":  # its plugin starts the launcher itself, which spares it this shell
-        return f"BACKTRAIL_AGENT={name} exec {box.home.hook_launcher} tool_use"
+def installed_command(box: Sandbox, name: str, is_before: bool) -> list[str]:
+    if name == "opencode":  # Its plugin starts the launcher itself, with no shell.
+        return [str(box.home.hook_launcher), "tool_use", *["before"] * is_before]
     pattern = re.compile(rf'"(?:[^"\\\n]|\\.)*BACKTRAIL_AGENT={name} [^\n]* tool_use\b[^"\n]*"')
-    for path in box.user_home.rglob("*.json"):
-        if found := pattern.search(path.read_text()):
-            return str(json.loads(found[0]))
-    return None
+    texts = (path.read_text() for path in box.user_home.rglob("*.json"))
+    lines = (json.loads(found) for text in texts for found in pattern.findall(text))
+    return ["/bin/bash", "-c", next(one for one in lines if (" before" in one) == is_before)]
 
 
 def calls(box: Sandbox, name: str) -> Iterator[bytes]:
@@ -44,23 +45,35 @@ def calls(box: Sandbox, name: str) -> Iterator[bytes]:
         yield json.dumps(payload | {key: new[key] for key in new if key in payload}).encode()
 
 
-def hook(box: Sandbox, command: str, payloads: Iterator[bytes]) -> Callable[[], object]:
-    shell = ["/bin/bash", "-c", command]
-    return lambda: subprocess.run(shell, input=next(payloads), env=box.env, capture_output=True)
+def hook(box: Sandbox, name: str, is_before: bool) -> Callable[[], object]:
+    command, env = installed_command(box, name, is_before), box.env | {"BACKTRAIL_AGENT": name}
+    payloads: Iterator[bytes] = iter(list(calls(box, name)))
+    if is_before:
+        (event,) = HOSTS[name].installer.matchers
+        pending = json.loads(next(payloads)) | {"hook_event_name": event}
+        payloads = itertools.repeat(json.dumps(pending).encode())
+    return lambda: subprocess.run(command, input=next(payloads), env=env, capture_output=True)
+
+
+def measure(box: Sandbox, name: str) -> None:
+    title, before = HOSTS[name].title, hook(box, name, is_before=True)
+    box.start()
+    actions = bare_python(box), hook(box, name, is_before=False), before
+    bare, after, idle = medians(*actions, rounds=ROUNDS, warm_up=WARM_UP)
+    assert box.cli("status", "--json")["counts"]["tool"] == ROUNDS + WARM_UP
+    report(f"{title}: after a call, over a bare interpreter", ratio(after, bare), "1.7x")
+    report(f"{title}: before a call, with nothing enforced", ratio(idle, bare), "0.4x")
+    enforce_thirty(box)
+    bare, busy = medians(bare_python(box), before, rounds=ROUNDS, warm_up=WARM_UP)
+    assert "Missed" not in box.cli("status")
+    report(f"{title}: before a call, with 30 lessons enforced", ratio(busy, bare), "1.7x")
 
 
 def main() -> None:
     for name in (name for name in HOSTS if name != DEFAULT.name):
         with machine() as box:
             box.cli("install", "--agent", name)
-            if not (command := installed_command(box, name)):
-                continue
-            box.start()
-            fire = hook(box, command, iter(list(calls(box, name))))
-            bare, tool = medians(bare_python(box), fire, rounds=ROUNDS, warm_up=WARM_UP)
-            assert box.cli("status", "--json")["counts"]["tool"] == ROUNDS + WARM_UP
-            what = f"{HOSTS[name].title}: tool hook over a bare interpreter"
-            report(what, ratio(tool, bare), "1.7x")
+            measure(box, name)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,18 @@
-"""Prompt hints, the cost of hints, and the tree: `scripts/python -m bench.hints DATA`."""
+"""Prompt hints, the tree, and what hints and holds cost: `scripts/python -m bench.hints DATA`."""
 
 import itertools
 import re
 import sys
 import uuid
+from collections.abc import Callable
 from datetime import date, timedelta
 from pathlib import Path
 
 from bench import datasets
 from bench.corpus import Writer, fill_with_work
 from bench.harness import bare_python, fire, load, machine, medians, ratio, relay, report
+from tests.support.errands import memory_of
+from tests.support.sandbox import Sandbox
 
 
 def first_prompts(data: Path, vectors: bool) -> None:
@@ -60,6 +63,46 @@ def hook_cost() -> None:
     report("Tool hook that gives a file hint", ratio(on_file, bare), "3x")
 
 
+def enforce_thirty(box: Sandbox) -> None:
+    """Half of them look at edits, and nothing that is measured breaks one."""
+    with memory_of(box) as memory:
+        for number in range(15):
+            memory.enforce(f"Rule {number}", on="edit", paths=["*.py"], adds=rf"^\s+old_{number}\(")
+        for number in range(5):
+            memory.enforce(f"Command {number}", on="command", runs=f"make deploy-{number}")
+            for moment in ("commit", "done"):
+                state = {"changed": [f"part{number}/"], "unless_ran": "make test"}
+                memory.enforce(f"At {moment} {number}", on=moment, **state)
+    box.start()
+
+
+def cost_before_a_call() -> None:
+    with machine() as box:
+        fill_with_work(box, 10_000)
+        box.start()
+        session, writer = box.session(), Writer(1)
+        session.prompt("Mend the cart")
+        for _ in range(50):
+            fire(box, writer.call(session), session.env)
+        (box.repo / "cart.py").write_text("total = 0\n" + "price = 1\n" * 300)
+        added = "\n".join(f"    total += price_{number}" for number in range(10))
+        edit = {"file_path": "cart.py", "old_string": "total = 0", "new_string": added}
+
+        def before(tool: str, **given: str) -> Callable[[], object]:
+            payload = session.payload("PreToolUse", tool_name=tool, tool_input=given)
+            return lambda: fire(box, payload, session.env)
+
+        command = before("Bash", command="cd src && pytest -q tests/test_cart.py")
+        bare, idle = medians(bare_python(box), command)
+        report("Hook before a call, with nothing enforced", ratio(idle, bare), "0.4x")
+        enforce_thirty(box)
+        commit = before("Bash", command="git commit -am 'Mend the cart'")
+        bare, *times = medians(bare_python(box), command, before("Edit", **edit), commit)
+        assert session.before("Bash", command="make deploy-4").raw
+    for what, seconds in zip(("a command", "an edit of ten lines", "a commit"), times, strict=True):
+        report(f"Hook before {what}, with 30 lessons enforced", ratio(seconds, bare), "1.7x")
+
+
 def reaching_a_day() -> None:
     writer, days = Writer(2), [date(2025, 1, 1) + timedelta(number) for number in range(365)]
     lines = [
@@ -88,3 +131,4 @@ if __name__ == "__main__":
         first_prompts(Path(sys.argv[1]), with_vectors)
     reaching_a_day()
     hook_cost()
+    cost_before_a_call()

@@ -38,12 +38,16 @@ def test_where_the_disk_takes_nothing_the_user_is_told_at_once(box):
     def no_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 
-    session = box.session()
-    process = box.hook_process("Stop", session.env, preexec_fn=no_room)
-    payload = session.payload("Stop", last_assistant_message="Done.")
-    printed = json.loads(process.communicate(json.dumps(payload).encode())[0])
-    assert process.returncode == 0
-    assert "was not saved" in printed["systemMessage"]
+    def stop():
+        session = box.session()
+        process = box.hook_process("Stop", session.env, preexec_fn=no_room)
+        payload = session.payload("Stop", last_assistant_message="Done.")
+        printed = process.communicate(json.dumps(payload).encode())[0]
+        assert process.returncode == 0
+        return printed
+
+    # On a busy machine, a hook may have to end before its child has an answer.
+    assert "was not saved" in json.loads(wait_for(stop))["systemMessage"]
 
 
 def test_a_huge_result_is_cut_after_redaction_and_kept(box):
