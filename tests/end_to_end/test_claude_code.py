@@ -77,7 +77,7 @@ def tool_results(run):
 
 def assert_recalls_the_first_session(run):
     told = re.search(r"(?s)<backtrail-context>.*</backtrail-context>", run.requests[0].text())[0]
-    assert "cart.py" in told and "No module named 'frobnicate'" in told
+    assert "cart.py" in told and "an import is broken" in told
     found, around, whole = tool_results(run)
     assert "import frobnicate" in found and "Edit cart.py" in around
     assert "+total = price * quantity" in whole and "ModuleNotFoundError" in whole
