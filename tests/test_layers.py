@@ -111,6 +111,12 @@ def test_fronts_do_not_look_behind_the_facade():
     assert [module for module in reaching if package_of(module) in (*FRONTS, "app")] == []
 
 
+def test_fronts_do_not_import_the_store():
+    importers = {package_of(a) for a, b in IMPORTS if package_of(b) == "store"}
+    assert "memory" in importers
+    assert importers.isdisjoint((*FRONTS, "app"))
+
+
 def reads_the_wall_clock(node):
     name = ast.unparse(node.func)
     if re.fullmatch(r"time\.(localtime|gmtime|ctime|asctime)", name):

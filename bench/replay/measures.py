@@ -38,7 +38,7 @@ class Run:
 
     @cached_property
     def records(self) -> dict[int, Record]:
-        with self.memory.reading() as db:
+        with self.memory.parts.store.reading() as db:
             return {record.id: record for record in dumping.by_id(db, None)}
 
     def _volume(self) -> Measures:
@@ -85,7 +85,7 @@ class Run:
 
     def _model_input(self) -> Measures:
         """What a model would be sent, whether or not there was one."""
-        with self.memory.reading() as db:
+        with self.memory.parts.store.reading() as db:
             every = batches.get(db, [row[0] for row in db.execute("select id from batches")])
             works = [with_related(db, load_work(db, batch)) for batch in every]
         tokens = [build_request(work, "").tokens for work in works if work.is_worth_a_model]
@@ -97,7 +97,7 @@ class Run:
 
 def against_import(live: Memory, imported: Memory) -> Measures:
     def verbatim(memory: Memory) -> dict[str, tuple[object, ...]]:
-        with memory.reading() as db:
+        with memory.parts.store.reading() as db:
             records = (r for r in dumping.by_id(db, None) if r.kind in VERBATIM_KINDS)
             return {r.uid: (r.kind, r.origin, r.title, r.text, r.failed) for r in records}
 

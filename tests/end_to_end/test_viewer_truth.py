@@ -6,8 +6,8 @@ from functools import partial
 import pytest
 from playwright.sync_api import expect
 
+from backtrail.memory import feed
 from backtrail.repo.freshness import FreshnessChecker
-from backtrail.server.viewer import cards
 
 TYPED = (
     "Why does __init__ match `\\d+\\.\\d+` and **this**?\n\n- old line\n+ new line\n    indented"
@@ -27,7 +27,7 @@ def test_a_record_that_was_not_checked_says_so(fronts, monkeypatch):
     (fronts.repo / "cart.py").write_text("total = 1\n")
     fronts.cli("remember", "Prices are in cents", "--file", "cart.py")
     (fronts.repo / "cart.py").write_text("total = 100\n")
-    monkeypatch.setattr(cards, "FreshnessChecker", partial(FreshnessChecker, seconds=0))
+    monkeypatch.setattr(feed, "FreshnessChecker", partial(FreshnessChecker, seconds=0))
     assert "not checked" in fronts.request("GET", "/").text
 
 

@@ -33,7 +33,7 @@ def test_the_sample_has_every_kind_of_record(before):
 
 def test_every_row_of_every_table_is_kept(full, before):
     sql = "select name from sqlite_master where type = 'table' and name not like '%sqlite_%'"
-    with full.facade.reading() as db:
+    with full.parts.store.reading() as db:
         for (table,) in before.execute(f"{sql} and name not like 'records_fts%'").fetchall():
             then = before.execute(f"select * from {table}").fetchall()
             now = db.execute(f"select * from {RENAMED.get(table, table)}")

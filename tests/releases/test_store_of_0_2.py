@@ -35,7 +35,7 @@ def test_the_sample_has_every_kind_of_record(before):
 
 def test_every_row_of_every_table_is_kept(store, before):
     sql = "select name from sqlite_master where type = 'table' and name not like '%sqlite_%'"
-    with store.facade.reading() as db:
+    with store.parts.store.reading() as db:
         for (table,) in before.execute(f"{sql} and name not like 'records_fts%'").fetchall():
             names = (row[1] for row in before.execute(f"pragma table_info({table})"))
             kept = ", ".join(f'"{name}"' for name in names if f"{table}.{name}" not in CORRECTED)

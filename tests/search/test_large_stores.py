@@ -24,7 +24,7 @@ def replies(number, text, **fields):
 def steps_of(memory, action):
     """Of SQLite's virtual machine, in hundreds. They count the rows that it reads."""
     steps = []
-    with memory.facade.reading() as db:
+    with memory.parts.store.reading() as db:
         db.conn.set_progress_handler(lambda: steps.append(1), 100)
         action(db)
         db.conn.set_progress_handler(None, 0)
@@ -57,7 +57,7 @@ def test_an_old_phrase_is_found_behind_many_records_with_its_words(large):
 
 def test_the_holders_of_a_widespread_word_are_estimated(large):
     large.add(*({"kind": "reply", "text": f"{word} {n}"} for n in range(50) for word in "ab"))
-    with large.facade.reading() as db:
+    with large.parts.store.reading() as db:
         assert 45 <= full_text.count_holding(db, "a") <= 55
 
 
@@ -108,5 +108,5 @@ def test_a_merged_projects_records_are_found_in_the_other(memory):
 @pytest.mark.parametrize("word", ["1", "1reply", "reply"])
 def test_no_query_matches_the_words_for_projects_and_kinds(memory, word):
     memory.add({"kind": "reply", "text": "cart"})
-    with memory.facade.reading() as db:
+    with memory.parts.store.reading() as db:
         assert full_text.count_holding(db, terms_of(word)[0].match) == 0

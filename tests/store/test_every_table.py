@@ -36,7 +36,7 @@ def full(full):
 
 
 def rows_by_table(memory):
-    with memory.facade.reading() as db:
+    with memory.parts.store.reading() as db:
         own = [t for t in db.tables if not t.name.startswith(("sqlite_", "_sqlite", "records_fts"))]
         return {table.name: list(table.rows) for table in own}
 
@@ -46,7 +46,7 @@ def sizes(memory):
 
 
 def references_to(memory, target):
-    with memory.facade.reading() as db:
+    with memory.parts.store.reading() as db:
         return schema.references_to(db, target)
 
 
@@ -60,7 +60,7 @@ def test_the_store_of_these_tests_has_rows_in_every_table(full):
 
 
 def test_every_id_is_a_declared_reference(full):
-    with full.facade.reading() as db:
+    with full.parts.store.reading() as db:
         declared = {f"{one.table}.{one.column}" for one in schema.references(db)}
     columns = {f"{t}.{column}" for t, rows in rows_by_table(full).items() for column in rows[0]}
     assert {name for name in columns if name.endswith(("_id", "_ids"))} - declared == UNDECLARED
@@ -82,7 +82,7 @@ def test_forgetting_a_text_leaves_it_in_no_table(full):
 
 
 def hide_everything(memory):
-    with memory.facade.reading() as db:
+    with memory.parts.store.reading() as db:
         ids = [row["id"] for row in db["records"].rows]
     memory.forget(*ids, caller=memory.agent)
     return ids

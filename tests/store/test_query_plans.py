@@ -54,7 +54,7 @@ def plan_of(memory, statements, words):
     """The steps of all those with these words."""
     chosen = [sql for sql in statements if words in sql and sql.startswith("select")]
     assert chosen
-    with memory.facade.reading() as db:
+    with memory.parts.store.reading() as db:
         return str([db.execute(f"explain query plan {sql}").fetchall() for sql in chosen])
 
 
@@ -138,14 +138,14 @@ def test_the_two_steps_after_a_search(full, executed):
 
 
 def test_no_hook_sorts_all_of_a_projects_sessions(full, executed):
-    with full.facade.reading() as db:
+    with full.parts.store.reading() as db:
         sessions.start_of_last(db, 1, 30)
         sessions.recent(db, 1, None, 6)
     assert "TEMP B-TREE" not in plan_of(full, executed, "from sessions")
 
 
 def test_the_start_line_reads_only_the_batches_that_failed(full, executed):
-    with full.facade.reading() as db:
+    with full.parts.store.reading() as db:
         batches.trouble(db)
     assert "batches_with_errors" in plan_of(full, executed, "from batches")
 

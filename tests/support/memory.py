@@ -76,12 +76,12 @@ class Memory:
             pass
 
     def exported(self):
-        with self.facade.reading() as db:
+        with self.parts.store.reading() as db:
             return "".join(exporting.lines(db, None))
 
     def records(self, *kinds):
         """The current ones, oldest first."""
-        with self.facade.reading() as db:
+        with self.parts.store.reading() as db:
             stored = records.select(db, "r.superseded_by is null order by r.id")
         return [record for record in stored if not kinds or record.kind in kinds]
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,6 +16,9 @@ from backtrail.cli.common import AsJson, emit, only_a_person, post
 from backtrail.cli.confirmation import agreed
 from backtrail.clock import Clock
 from backtrail.launch import client
+
+if TYPE_CHECKING:  # The store is slow to import, and most commands do without it.
+    from backtrail.memory.database_file import DatabaseFile
 
 commands = typer.Typer()
 
@@ -32,53 +35,48 @@ def restore(
     context: typer.Context, path: Annotated[Path, typer.Argument(help="A backup.")]
 ) -> None:
     """Go back to a backup. What was forgotten since stays forgotten."""
-    from backtrail.store.file import restoring  # slow to import
-
     only_a_person("restore a backup")
     path = path if path.is_file() else Home().backups / path
     if not path.is_file():
         raise BadInput(f"There is no file {path}; the backups are in {Home().backups}.")
     if not agreed(context, f"Replace the memories with those in {path}?"):
         raise typer.Abort
-    with _without_worker("Restoring…") as home:
-        former = restoring.restore(home, Clock(), path)
+    with _without_worker("Restoring…") as file:
+        former = file.restore(path)
     emit(f"Restored. What was there before is in {former}.")
 
 
 @commands.command()
 def encrypt() -> None:
     """Encrypt the database and its backups. The key goes into the keyring, or key_file."""
-    from backtrail.store.file import encrypting
-    from backtrail.store.file.keys import key_file
-
-    with _without_worker("Encrypting…") as home:
-        number = encrypting.convert_all(home, Clock(), encrypt=True)
+    with _without_worker("Encrypting…") as file:
+        number = file.set_encrypted(True)
     emit(
-        f"Encrypted {count(number, 'file')}, with the key in {key_file(home) or 'the keyring'}. "
+        f"Encrypted {count(number, 'file')}, with the key in {file.key_file or 'the keyring'}. "
         "Keep a copy of the key: nothing else opens them."
     )
-    for damaged in home.path.glob("damaged-*.db"):
+    for damaged in file.home.path.glob("damaged-*.db"):
         emit(f"{damaged} is as it was; delete it if you no longer need it.")
 
 
 @commands.command()
 def decrypt() -> None:
     """Undo encrypt."""
-    from backtrail.store.file import encrypting
-
-    with _without_worker("Decrypting…") as home:
-        number = encrypting.convert_all(home, Clock(), encrypt=False)
+    with _without_worker("Decrypting…") as file:
+        number = file.set_encrypted(False)
     emit(f"Decrypted {count(number, 'file')}.")
 
 
 @contextmanager
-def _without_worker(doing: str) -> Iterator[Home]:
-    """Hooks spool meanwhile, and the next one starts it again."""
+def _without_worker(doing: str) -> Iterator["DatabaseFile"]:
+    """Keep the worker stopped. Hooks spool meanwhile, and the next one starts it again."""
     from rich.console import Console
+
+    from backtrail.memory.database_file import DatabaseFile
 
     os.umask(0o077)
     home = Home().create()
     with Console(stderr=True).status(doing), locked(home.starting):
         client.stop_worker(home)
         with locked(home.election):
-            yield home
+            yield DatabaseFile(home, Clock())

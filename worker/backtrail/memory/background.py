@@ -41,25 +41,41 @@ class Background:
                     self._marks = marks
 
     def is_busy(self) -> bool:
-        """A session is open, or work is under way."""
+        """Whether a session is open, or work is under way."""
         parts = self._parts
         with parts.store.reading() as db:
             has_session = any(map(is_running, sessions.unended(db)))
         return has_session or not (parts.distiller.is_idle and parts.vectors.is_idle)
 
+    def retry_failed(self) -> None:
+        """Ask the model again about everything that it failed on."""
+        self._parts.distiller.retry()
+
+    def reindex(self) -> None:
+        """Build the vector index afresh from the database."""
+        self._parts.vectors.rebuild()
+
+    def keep_vectors_awake(self) -> None:
+        """Put off the end of the vector child, if it is running."""
+        self._parts.vectors.keep_awake()
+
+    def sync_soon(self) -> None:
+        """Make the next exchange with the hub due now."""
+        self._parts.syncer.hurry()
+
     def distill_now(self) -> None:
-        """What is due, in this thread. For a memory whose own threads were not started."""
+        """Distill what is due in this thread, for a memory that was never started."""
         while self._parts.distiller.step():
             pass
 
     def index_now(self) -> None:
-        """The same for the vector index."""
+        """Bring the vector index up to date in this thread, as `distill_now` does."""
         self._parts.vectors.need()
         while self._parts.vectors.step():
             pass
 
     def flush(self, seconds: float, retry: bool) -> None:
-        """Returns when the work is done, or as soon as it is plain that it will not be in time."""
+        """Do all that waits. Return when it is done, or when it plainly will not be in time."""
         parts, deadline = self._parts, time.monotonic() + seconds
 
         def wait_until(is_done: Callable[[], bool]) -> None:

@@ -14,7 +14,7 @@ from backtrail.events.switches import DEFAULT_SKIP_TOOLS, names_tool
 from backtrail.hosts.registry import DEFAULT, HOSTS
 from backtrail.memory.parts import Parts
 from backtrail.model import KINDS
-from backtrail.store import batches, embeddings, injections, model_calls, records
+from backtrail.store import batches, embeddings, injections, model_calls, records, studies
 from backtrail.store.file import restoring
 
 VERSION = version_at()
@@ -28,6 +28,7 @@ def status(parts: Parts, port: int) -> dict[str, Any]:
         injected = injections.totals(db)
         unindexed = embeddings.backlog(db) if settings.vectors else 0
         unfinished = len(spool.waiting(home)) + batches.pending(db)
+        to_learn = sum(turn.reading == studies.Reading.URGENT for turn in studies.to_read(db))
     vectors = parts.vectors.state
     return {
         "url": f"http://127.0.0.1:{port}",
@@ -38,6 +39,7 @@ def status(parts: Parts, port: int) -> dict[str, Any]:
         # Waiting does not help while the vector index cannot be had; that is among the problems.
         "pending": unfinished + (0 if vectors == "failed" else unindexed),
         "to_review": len(parts.review.waiting()),
+        "to_learn": to_learn,
         "queue": unfinished,
         "failed": failed,
         "paused": Pauses(home).names(),

@@ -33,6 +33,7 @@ class Listing:
     scope: Scope
     in_time_order: bool = False
     matches: dict[int, Result] = field(default_factory=dict)  # of a query
+    records: list[Record] = field(default_factory=list)  # the results, in full
 
     def to_json(self) -> dict[str, Any]:
         found = self.answer.to_json()
@@ -139,7 +140,8 @@ class Reader:
                 known = Known(db, self._profile, scope.project_id, self._place(caller, scope))
                 if (found := answer_to(request.query, known)) is not None:
                     evidence = Answer.listing([*found]).evidence
-                    return Listing(Answer([*found[request.offset : end]], evidence), scope)
+                    shown = found[request.offset : end]
+                    return Listing(Answer([*shown], evidence), scope, records=as_fetched(db, shown))
         wider = request.model_copy(update={"offset": 0, "limit": end + STALE_PLACES})
         answer = self._checked(caller, self._engine.search(wider, filters))
         places = {
@@ -158,13 +160,14 @@ class Reader:
         self, answer: Answer, scope: Scope, first_place: int = 0, in_time_order: bool = False
     ) -> Listing:
         with self._store.reading() as db:
-            found = enumerate(as_fetched(db, answer.results), first_place)
+            whole = as_fetched(db, answer.results)
+        found = enumerate(whole, first_place)
         # A session or an id brings its own project.
         if scope.project and {h.project_id for h in answer.results} - {scope.project_id, None}:
             scope = self._scopes.of(Caller(), "*")
         clues = answer.clues
         matches = {r.id: Result.of(r, clues, place) for place, r in found} if clues else {}
-        return Listing(answer, scope, in_time_order, matches)
+        return Listing(answer, scope, in_time_order, matches, whole)
 
     def _checked(self, caller: Caller, answer: Answer) -> Answer:
         here = self._scopes.here(caller)

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
@@ -90,6 +91,17 @@ class SearchRequest(Arguments):
             before=before,
             as_of=period("as_of", self.as_of, now)[1] if self.as_of else None,
         )
+
+
+class AuthorSearchRequest(SearchRequest):
+    """A search of the viewer's, which can also ask for one teammate's records."""
+
+    author: Text | None = None
+
+    def filters(
+        self, project_id: int | None, kinds: str | None, place: Place | None, now: float
+    ) -> Filters:
+        return replace(super().filters(project_id, kinds, place, now), author=self.author)
 
 
 class TimelineRequest(Arguments):

@@ -97,6 +97,29 @@ class Store:
         """How long a transaction waits for another process's to end."""
         self._writer.execute(f"pragma busy_timeout = {seconds * 1000}")
 
+    def check(self) -> None:
+        """Raise `Damaged` unless the file is sound."""
+        with self.reading() as db:
+            verdict = str(db.execute("pragma quick_check(1)").fetchone()[0])
+        # Newer SQLite checks the full-text index too, which can be rebuilt.
+        if verdict != "ok" and "records_fts" not in verdict:
+            raise Damaged(" ".join(verdict.split()))
+
+    def full_text_agrees(self) -> bool:
+        """Whether the full-text index holds exactly the words of the records."""
+        sql = "insert into records_fts (records_fts, rank) values ('integrity-check', 1)"
+        try:
+            with self.writing() as db:
+                db.execute(sql)
+        except Damaged:
+            return False
+        return True
+
+    def rebuild_full_text(self) -> None:
+        with self.writing() as db:
+            db.execute("insert into records_fts (records_fts) values ('rebuild')")
+        self.is_damaged = False
+
     def checkpoint(self) -> None:
         """Empty the write-ahead log, so that the database is one file that can be copied."""
         with self._lock, suppress(StoreError), self.noticing_damage():

@@ -4,11 +4,9 @@ import importlib.util
 import os
 import platform
 import shutil
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from backtrail.base.errors import BacktrailError
 from backtrail.base.finding import Finding, passed
 from backtrail.base.git import GitFailed, ask
 from backtrail.base.home import Home
@@ -23,10 +21,9 @@ from backtrail.hosts.claude_code.client import (
 from backtrail.hosts.installer import Installation
 from backtrail.hosts.registry import HOSTS
 from backtrail.launch import environment as environments
+from backtrail.memory.database_file import DatabaseFile
 from backtrail.privacy.redact import redact
 from backtrail.settings import SettingsFile
-from backtrail.store import projects
-from backtrail.store.file.opening import open_store
 
 LOW_DISK, NO_DISK = 1_000_000_000, 50_000_000
 LIBRARIES = ("starlette", "uvicorn", "mcp", "anthropic", "jinja2")
@@ -48,7 +45,8 @@ def git(home: Home) -> Finding:
     """In the current folder, and in every checkout that is on record."""
     if not shutil.which("git"):
         return Finding("WARN", "Without git, clones and renames are not followed.", "Install git.")
-    places = map(locate, filter(os.path.isdir, [os.getcwd(), *_recorded_folders(home)]))
+    recorded = DatabaseFile(home, Clock()).recorded_folders()
+    places = map(locate, filter(os.path.isdir, [os.getcwd(), *recorded]))
     tops = dict.fromkeys(top for p in places if p.in_git for top in (p.root, p.worktree))
     failures = []
     for top in tops:
@@ -60,16 +58,6 @@ def git(home: Home) -> Finding:
         return passed(f"It answers in {count(len(tops), 'checkout')}.")
     detail = f"It fails in {count(len(failures), 'checkout')}, where freshness may be unknown."
     return Finding("WARN", detail, "\n".join(failures))
-
-
-def _recorded_folders(home: Home) -> list[str]:
-    if not home.database.exists():
-        return []
-    try:
-        with closing(open_store(home, Clock())) as store, store.reading() as db:
-            return [checkout.root for checkout in projects.checkouts(db)]
-    except BacktrailError:
-        return []  # the check of the database says why
 
 
 def plugin(home: Home) -> Finding:

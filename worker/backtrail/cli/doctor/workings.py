@@ -3,7 +3,6 @@
 import tempfile
 import time
 import uuid
-from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
@@ -19,10 +18,8 @@ from backtrail.events import spool
 from backtrail.events.pauses import Pauses
 from backtrail.hosts.claude_code.plugin import fire_hook
 from backtrail.launch import client, release, starter
+from backtrail.memory.database_file import DatabaseFile
 from backtrail.settings import SettingsFile
-from backtrail.store.file import health
-from backtrail.store.file.driver import Damaged
-from backtrail.store.file.opening import WrongKey, open_store
 
 PROBE_SECONDS = 10
 
@@ -44,13 +41,11 @@ def worker(home: Home) -> Finding:
 
 def database(home: Home) -> Finding:
     try:
-        with closing(open_store(home, Clock())) as store:
-            health.check(store)
-        return passed("It is sound.")
+        fault = DatabaseFile(home, Clock()).damage()
     except BacktrailError as error:
-        if isinstance(error, WrongKey) or not isinstance(error, Damaged):
-            return Finding("FAIL", str(error), "Mend that; nothing shows that the file is damaged.")
-        fault = str(error)
+        return Finding("FAIL", str(error), "Mend that; nothing shows that the file is damaged.")
+    if not fault:
+        return passed("It is sound.")
 
     def recover() -> None:
         home.suspect.touch()
@@ -62,18 +57,14 @@ def database(home: Home) -> Finding:
 
 
 def full_text_index(home: Home) -> Finding:
-    def rebuild() -> None:
-        with closing(open_store(home, Clock())) as store:
-            health.rebuild_full_text(store)
-
-    with closing(open_store(home, Clock())) as store:
-        if health.full_text_agrees(store):
-            return passed("It agrees with the records.")
+    file = DatabaseFile(home, Clock())
+    if file.full_text_agrees():
+        return passed("It agrees with the records.")
     return Finding(
         "FAIL",
         "It does not agree with the records.",
         f"Run {home.command('doctor --fix')}.",
-        rebuild,
+        file.rebuild_full_text,
     )
 
 

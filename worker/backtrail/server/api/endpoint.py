@@ -1,7 +1,6 @@
 """Turns a plain function into a route: arguments in, JSON or text out, errors as sentences."""
 
 import json
-import logging
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -13,15 +12,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
-from backtrail.base.errors import BacktrailError, BadInput, NotFound
-from backtrail.base.system.disk import full_disk_notice, is_out_of_room
+from backtrail.base.errors import BadInput, NotFound
 from backtrail.base.system.paths import is_absolute
 from backtrail.memory.facade import Memory
 from backtrail.privacy.redact import storable
 from backtrail.repo.scope import Caller
-from backtrail.store.file import driver
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -59,14 +54,8 @@ def explain(memory: Memory, error: Exception) -> tuple[int, str]:
         return error.status_code, f"{error.detail}."
     if isinstance(error, BadInput):
         return 404 if isinstance(error, NotFound) else 400, storable(str(error))
-    if is_out_of_room(error):
-        return 503, full_disk_notice(memory.home.path)
-    if isinstance(error, driver.StoreError) or not isinstance(error, BacktrailError):
-        log.error("A request failed", exc_info=error)
-    if isinstance(error, driver.Damaged):
-        return 503, "The database is damaged, and the worker is mending it; try again in a moment."
-    if isinstance(error, BacktrailError):
-        return 503, storable(str(error))
+    if reason := memory.explain(error):
+        return 503, storable(reason)
     return 500, f"Backtrail failed with {type(error).__name__}; see {memory.home.logs}."
 
 

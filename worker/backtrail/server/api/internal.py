@@ -12,7 +12,7 @@ from backtrail.sync.outcome import Outcome
 
 
 def status(query: Query) -> dict[str, Any]:
-    return {**query.memory.status(), "to_learn": knowledge.turns_to_learn(query.memory)}
+    return query.memory.status()
 
 
 def flush(query: Query) -> dict[str, Any]:
@@ -23,17 +23,12 @@ def flush(query: Query) -> dict[str, Any]:
 
 
 def reindex(query: Query) -> dict[str, Any]:
-    query.memory.reindex()
+    query.memory.background.reindex()
     return query.memory.status()
 
 
 def project(query: Query) -> dict[str, Any]:
-    name = query.memory.project_named(query.arguments["name"]).name
-    # An older command, which may use this worker, writes a pause itself and needs the folders.
-    (roots,) = (
-        project["folders"] for project in query.memory.projects() if project["name"] == name
-    )
-    return {"name": name, "roots": roots}
+    return {"name": query.memory.project_named(query.arguments["name"]).name}
 
 
 def backup(query: Query) -> dict[str, Any]:

@@ -8,10 +8,8 @@ from starlette.routing import Route
 from backtrail.base.errors import BadInput
 from backtrail.edge.billing import payer
 from backtrail.llm.gateway import CATCH_UP_SHARE
-from backtrail.memory.facade import Memory
 from backtrail.model import Project, Record, parse_id
 from backtrail.server.api.endpoint import Query, endpoint
-from backtrail.store import studies
 
 MOST_THREADS = 10_000
 
@@ -81,12 +79,6 @@ def price(query: Query) -> dict[str, Any]:
 
 def learn(query: Query) -> None:
     query.memory.knowledge.learn(query.caller, _project(query))
-
-
-def turns_to_learn(memory: Memory) -> int:
-    """How many the model has been told to read now, and has not yet read."""
-    with memory.reading() as db:
-        return sum(turn.reading == studies.Reading.URGENT for turn in studies.to_read(db))
 
 
 def _project(query: Query) -> Project | None:

@@ -45,7 +45,7 @@ class Housekeeper(Loop):
         else:
             memory.background.tick()
             if self._traffic.open_requests:
-                memory.keep_vectors_awake()
+                memory.background.keep_vectors_awake()
             release_free_memory()
         return False
 

@@ -7,28 +7,22 @@ from backtrail.curate.forget_plan import ForgetRequest
 from backtrail.curate.forgetting import HIDDEN_SECONDS
 from backtrail.curate.notes import NoteRequest
 from backtrail.model import Record, parse_id
-from backtrail.repo.freshness import FreshnessChecker
 from backtrail.repo.scope import EVERY_PROJECT, Caller
 from backtrail.server.viewer.formats import in_plain_words
 from backtrail.server.viewer.lessons import load_lesson
 from backtrail.server.viewer.pages import Visit, back_to, route
-from backtrail.store import projects, record_lists
-from backtrail.store.filters import Filters
 
 PERSON = Caller(is_agent=False)
 
 
 def notes(visit: Visit, error: str = "") -> Response:
-    with visit.memory.reading() as db:
-        newest = record_lists.by_time(db, Filters(labels=(frozenset({"note"}),)), limit=50)
-        checker = FreshnessChecker(db)
-        values = {
-            "Pinned": checker.check_all(record_lists.pinned(db, None)),
-            "Newest": checker.check_all(newest),
-        }
-        names = projects.names(db)
+    pinned, newest = visit.memory.views.notes()
     return visit.page(
-        "notes.html", 400 if error else 200, lists=values, projects=names, error=error
+        "notes.html",
+        400 if error else 200,
+        lists={"Pinned": pinned, "Newest": newest},
+        projects=visit.memory.views.choices().projects,
+        error=error,
     )
 
 
@@ -97,8 +91,7 @@ def mark_wrong(visit: Visit) -> Response:
 
 
 def forget(visit: Visit, dry_run: bool = True) -> Response:
-    with visit.memory.reading() as db:
-        names = projects.names(db)
+    names = visit.memory.views.choices().projects
     plan, error = None, ""
     try:
         if any(visit.given.values()):

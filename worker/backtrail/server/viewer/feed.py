@@ -1,12 +1,9 @@
-"""The pages that list cards: the feed with its live stream, a session, a turn and a file."""
+"""The pages of the feed with its live stream, and of a file, a session, a turn and a record."""
 
 import asyncio
 import functools
-import os
 import threading
 from collections.abc import AsyncIterator
-from contextlib import suppress
-from dataclasses import replace
 
 from sse_starlette import EventSourceResponse, ServerSentEvent
 from starlette.concurrency import run_in_threadpool
@@ -15,135 +12,88 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from backtrail.base.errors import BadInput, NotFound
-from backtrail.base.git import GitFailed
-from backtrail.base.place import locate
 from backtrail.memory.facade import Memory
+from backtrail.memory.feed import FeedRequest, Watch
 from backtrail.model import parse_id
-from backtrail.repo import git
-from backtrail.repo.freshness import FreshnessChecker
-from backtrail.repo.scope import Caller
-from backtrail.search.dates import period
-from backtrail.search.requests import Arguments, SearchRequest
-from backtrail.server.viewer.cards import cursor_at, is_by_turn, load_card, load_page
-from backtrail.server.viewer.ledger import load_ledger
+from backtrail.server.viewer.lessons import is_lesson, load_lesson
 from backtrail.server.viewer.pages import HEADERS, Visit, render, route, visit_of
-from backtrail.store import (
-    erasing,
-    projects,
-    record_lists,
-    records,
-    sessions,
-)
-from backtrail.store.filters import Filters
+from backtrail.server.viewer.threads import load_thread
 
 POLL_SECONDS = 0.5
-# Past this, as after an import, a page is better loaded again than patched.
-MOST_CHANGES = 2_000
-MOST_CARDS = 200
+MOST_EVIDENCE = 200
 
 _rendering = threading.Lock()
 
 
-class FeedRequest(Arguments):
-    project: str | None = None
-    type: str | None = None
-    agent: str | None = None
-    author: str | None = None
-    path: str | None = None
-    day: str | None = None  # the list begins with that day's last card
-    cursor: str = ""
-    after: int | None = None
-    key: str = ""  # a link that was used before, by somebody who is in anyway
-
-
-def _filters(visit: Visit) -> tuple[FeedRequest, Filters]:
-    request = FeedRequest.parse(visit.given)
-    scope = visit.memory.scope(Caller(), request.project)
-    filters = SearchRequest(type=request.type, file=request.path).filters(
-        scope.project_id, None, None, visit.memory.clock.now()
-    )
-    # What is known about a file belongs on its page.
-    events_only = not request.path
-    return request, replace(
-        filters, agent=request.agent, author=request.author, events_only=events_only
-    )
-
-
 def feed(visit: Visit) -> Response:
-    request, filters = _filters(visit)
-    cursor = request.cursor
-    if request.day and not cursor:
-        cursor = cursor_at(period("The day", request.day, visit.memory.clock.now())[1])
-    with visit.memory.reading() as db:
-        values = {
-            "listed": load_page(db, filters, cursor),
-            "is_live": not cursor,
-            "change": records.last_change(db),
-            "projects": projects.names(db),
-            "agents": sessions.agents(db),
-            "authors": record_lists.authors(db),
-        }
-    return visit.page("feed.html", 200, request=request, **values)
+    request = FeedRequest.parse(visit.given)
+    listed = visit.memory.feed.page(request)
+    choices = visit.memory.views.choices()
+    return visit.page(
+        "feed.html",
+        request=request,
+        listed=listed,
+        is_live=not (request.cursor or request.day),
+        change=listed.change,
+        projects=choices.projects,
+        agents=choices.agents,
+        authors=choices.authors,
+    )
 
 
 def file(visit: Visit) -> Response:
-    request, filters = _filters(visit)
+    request = FeedRequest.parse(visit.given)
     if not request.path:
         raise BadInput("Name a file, as in /file?path=src/app.py.")
-    with visit.memory.reading() as db:
-        roots = [
-            c.root for c in projects.checkouts(db) if filters.project_id in (None, c.project.id)
-        ]
-        filters = replace(filters, former_files=_former_paths(roots, request.path))
-        listed = load_page(db, filters, request.cursor)
-    return visit.page("file.html", request=request, listed=listed, former=filters.former_files)
-
-
-def _former_paths(roots: list[str], path: str) -> tuple[str, ...]:
-    with suppress(GitFailed):  # the page still has what was done under this name
-        for root in (root for root in roots if os.path.isfile(os.path.join(root, path))):
-            return tuple(git.former_paths(locate(root), path))
-    return ()
+    listed = visit.memory.feed.page(request)
+    return visit.page("file.html", request=request, listed=listed, former=listed.former_paths)
 
 
 def session(visit: Visit) -> Response:
-    given = visit.given["id"]
-    with visit.memory.reading() as db:
-        if not (found := sessions.described(db, int(given[:18]) if given.isdecimal() else 0)):
-            raise NotFound(f"There is no session {given[:40]!r}.")
-        filters, cursor = Filters(session_id=found["id"]), visit.given.get("cursor", "")
-        has_earlier = False
-        if (wanted := visit.given.get("turn")) and not cursor:
-            for first in record_lists.first_of_its_turn(db, parse_id(wanted)):
-                cursor = cursor_at(first.at, first.id - 1)
-                has_earlier = bool(record_lists.page(db, filters, (first.at, first.id), 1, True))
-        listed = load_page(db, filters, cursor, oldest_first=True)
-        ledger = load_ledger(db, found["id"])
+    given, turn = visit.given["id"], visit.given.get("turn")
+    if not given.isdecimal():
+        raise NotFound(f"There is no session {given[:40]!r}.")
+    found, ledger = visit.memory.views.session(int(given[:18]))
+    listed = visit.memory.feed.session_page(
+        found["id"], visit.given.get("cursor", ""), parse_id(turn) if turn else None
+    )
     return visit.page(
-        "session.html", session=found, listed=listed, ledger=ledger, has_earlier=has_earlier
+        "session.html", session=found, listed=listed, ledger=ledger, has_earlier=listed.has_earlier
     )
 
 
 def turn(visit: Visit) -> Response:
     first = visit.memory.record(parse_id(visit.given["id"]))
-    with visit.memory.reading() as db:
-        card = load_card(FreshnessChecker(db), first, by_turn=True, calls=10_000)
-    return visit.page("turn.html", card=card)
+    return visit.page("turn.html", card=visit.memory.feed.whole_turn(first))
+
+
+def record(visit: Visit) -> Response:
+    memory = visit.memory
+    found = memory.record(parse_id(visit.given["id"]))
+    return visit.page(
+        "record.html",
+        record=found,
+        related=memory.views.related(found),
+        lesson=load_lesson(memory, found, MOST_EVIDENCE) if is_lesson(found) else None,
+        thread=load_thread(memory, found) if found.kind == "thread" else None,
+    )
 
 
 async def stream(request: Request) -> Response:
-    """A message's id is the store's change counter, so a client that reconnects misses nothing."""
+    """Send the cards that change.
+
+    A message's id is the store's change counter, so a client that reconnects misses nothing.
+    """
     visit = visit_of(request)
-    asked, filters = await run_in_threadpool(_filters, visit)
-    resumed, memory = request.headers.get("last-event-id", ""), visit.memory
+    memory, asked = visit.memory, FeedRequest.parse(visit.given)
+    watch = await run_in_threadpool(memory.feed.watch, asked)
 
     def news(seen: int | None) -> tuple[int, str]:
-        with memory.reading() as db:
-            latest = records.last_change(db)
+        latest = memory.feed.last_change()
         if seen is None or seen == latest:
             return latest, ""
         with _rendering:
-            return latest, _changes(memory, filters, seen, latest)
+            return latest, _changes(memory, watch, seen, latest)
 
     async def messages(seen: int | None) -> AsyncIterator[ServerSentEvent]:
         yield ServerSentEvent(comment="connected")
@@ -154,21 +104,16 @@ async def stream(request: Request) -> Response:
             # On the same beat, all tabs ask the same question, which is answered once.
             await asyncio.sleep(POLL_SECONDS - asyncio.get_running_loop().time() % POLL_SECONDS)
 
+    resumed = request.headers.get("last-event-id", "")
     seen = int(resumed[:18]) if resumed.isdecimal() else asked.after
     return EventSourceResponse(messages(seen), headers=HEADERS)
 
 
 @functools.lru_cache(8)
-def _changes(memory: Memory, filters: Filters, seen: int, latest: int) -> str:
-    by_turn = is_by_turn(filters)
-    with memory.reading() as db:
-        is_near = 0 < latest - seen <= MOST_CHANGES and seen >= erasing.last_removal(db)
-        ids = record_lists.changed_since(db, seen, filters, by_turn) if is_near else []
-        if not is_near or len(ids) > MOST_CARDS:
-            return render("changes.html", cards=None)
-        checker = FreshnessChecker(db)
-        cards = [load_card(checker, first, by_turn) for first in records.get(db, ids)]
-    return render("changes.html", cards=cards) if cards else ""
+def _changes(memory: Memory, watch: Watch, seen: int, latest: int) -> str:
+    """Render the cards that changed. `latest` is only a part of the cache's key."""
+    cards = memory.feed.changed_cards(watch, seen)
+    return "" if cards == [] else render("changes.html", cards=cards)
 
 
 ROUTES = [
@@ -176,5 +121,6 @@ ROUTES = [
     route("/file", file),
     route("/session/{id}", session),
     route("/turn/{id}", turn),
+    route("/m/{id}", record),
     Route("/stream", stream),
 ]

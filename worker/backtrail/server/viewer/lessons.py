@@ -6,7 +6,6 @@ from backtrail.memory.facade import Memory
 from backtrail.model import Heading, Project, Record
 from backtrail.recall.known import HEADINGS
 from backtrail.repo.scope import Caller
-from backtrail.store import erasing, record_lists, records
 
 EVIDENCE_SHOWN = 5
 # The reader is the user, of whom the briefing speaks in the third person.
@@ -33,10 +32,8 @@ def is_lesson(record: Record) -> bool:
 
 
 def load_lesson(memory: Memory, record: Record, most_evidence: int = EVIDENCE_SHOWN) -> Lesson:
-    with memory.reading() as db:
-        earlier = erasing.earlier_versions(db, [record.id]) if record.kind == "note" else []
-        versions = records.get(db, sorted(earlier, reverse=True))
-        conflicts = record_lists.by_ids(db, record.conflicts_with)
+    versions = memory.views.earlier_versions(record.id) if record.kind == "note" else []
+    conflicts = memory.views.headings(record.conflicts_with)
     learned = next((version for version in versions if version.kind == "lesson"), record)
     conflicts = [other for other in conflicts if not other.superseded_by]
     return Lesson(record, learned, memory.knowledge.evidence(learned, most_evidence), conflicts)

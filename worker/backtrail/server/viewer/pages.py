@@ -18,7 +18,7 @@ from backtrail.events.pauses import Pauses
 from backtrail.memory.facade import Memory
 from backtrail.model import IN_FORCE, KINDS, LEARNED_KINDS, TYPES
 from backtrail.repo.scope import EVERY_PROJECT
-from backtrail.server.viewer import formats, ledger
+from backtrail.server.viewer import formats
 
 if TYPE_CHECKING:
     import jinja2
@@ -34,6 +34,16 @@ HEADERS = {
     "X-DNS-Prefetch-Control": "off",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
+}
+# Why a session was told something, as its page says it.
+REASONS = {
+    "start": "The briefing at a session's start",
+    "handover": "The handover after a compaction",
+    "subagent": "A subagent's briefing",
+    "prompt": "A hint on a prompt",
+    "file": "A hint on a file",
+    "parallel": "A warning of another session",
+    "error": "A hint on an error",
 }
 
 
@@ -52,7 +62,7 @@ def _templates() -> "jinja2.Environment":
     templates.filters.update(formats.FILTERS)
     templates.globals.update(KINDS=KINDS, LEARNED_KINDS=LEARNED_KINDS, TYPES=TYPES)
     templates.globals.update(IN_FORCE=IN_FORCE, EVERY_PROJECT=EVERY_PROJECT, address=address)
-    templates.globals.update(REASONS=ledger.REASONS)
+    templates.globals.update(REASONS=REASONS)
     return templates
 
 

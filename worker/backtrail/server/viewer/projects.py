@@ -11,31 +11,27 @@ from backtrail.server.viewer import charts
 from backtrail.server.viewer.lessons import load_lessons
 from backtrail.server.viewer.pages import Visit, route
 from backtrail.server.viewer.threads import load_timelines
-from backtrail.store import projects, statistics
 
 RANGES = {"30": "30 days", "180": "Half a year", "": "All"}
 FEWEST_DAYS = 30
 
 
 def every_project(visit: Visit) -> Response:
-    with visit.memory.reading() as db:
-        sizes = statistics.project_sizes(db)
-    return visit.page("projects.html", sizes=sizes)
+    return visit.page("projects.html", sizes=visit.memory.projects())
 
 
 def project(visit: Visit) -> Response:
     found = visit.memory.project_named(visit.given.get("name", ""))
     today, chosen = visit.memory.clock.today(), visit.given.get("days", "")
-    with visit.memory.reading() as db:
-        size = next(size for size in statistics.project_sizes(db) if size.name == found.name)
-        by_day = statistics.records_by_day(db, found.id)
-        values = {
-            "size": size,
-            "roots": [c.root for c in projects.checkouts(db) if c.project == found],
-            "activity": _activity(by_day, today, chosen if chosen in RANGES else ""),
-            "kinds": statistics.kinds_of_work(db, found.id),
-            "files": statistics.busiest_files(db, found.id, 10),
-        }
+    size = next(size for size in visit.memory.projects() if size["name"] == found.name)
+    activity = visit.memory.views.activity(found)
+    values = {
+        "size": size,
+        "roots": size["folders"],
+        "activity": _activity(activity.records_by_day, today, chosen if chosen in RANGES else ""),
+        "kinds": activity.kinds_of_work,
+        "files": activity.busiest_files,
+    }
     context = visit.memory.knowledge.briefing(Caller(), found)
     budget = visit.memory.settings.current.context_tokens
     return visit.page(

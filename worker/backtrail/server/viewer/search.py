@@ -1,50 +1,34 @@
 """Search as you type, with the ranking and the filters that the agent gets."""
 
 import re
-from dataclasses import replace
 
 from starlette.responses import Response
 
 from backtrail.base.errors import BadInput, NotFound
-from backtrail.base.place import Place
 from backtrail.base.text import head
 from backtrail.model import Record
-from backtrail.recall.results import as_fetched
 from backtrail.repo.scope import Caller
 from backtrail.search.excerpts import Clues, pattern_of
 from backtrail.search.keywords import Term, terms_of
-from backtrail.search.requests import SearchRequest, Text
+from backtrail.search.requests import AuthorSearchRequest
 from backtrail.server.viewer.formats import MARK_END, MARK_START, in_plain_words
 from backtrail.server.viewer.pages import Visit, route
-from backtrail.store import projects, record_lists
-from backtrail.store.filters import Filters
 
 EXCERPT_LENGTH = 260
-
-
-class ViewerSearch(SearchRequest):
-    author: Text | None = None
-
-    def filters(
-        self, project_id: int | None, kinds: str | None, place: Place | None, now: float
-    ) -> Filters:
-        return replace(super().filters(project_id, kinds, place, now), author=self.author)
 
 
 def search(visit: Visit) -> Response:
     memory, given = visit.memory, dict(visit.given)
     given["query"] = given.pop("q", given.get("query", ""))
-    with memory.reading() as db:
-        form = {"given": given, "projects": projects.names(db), "authors": record_lists.authors(db)}
+    choices = memory.views.choices()
+    form = {"given": given, "projects": choices.projects, "authors": choices.authors}
     try:
-        request = ViewerSearch.parse(given)
+        request = AuthorSearchRequest.parse(given)
         listing = memory.search(Caller(), request)
     except (BadInput, NotFound) as error:
         return visit.page("search.html", 400, error=in_plain_words(str(error)), **form)
     answer, terms = listing.answer, terms_of(request.query)
-    with memory.reading() as db:
-        found = as_fetched(db, answer.results)
-    results = [(record, *_excerpts(record, answer.clues, terms)) for record in found]
+    results = [(record, *_excerpts(record, answer.clues, terms)) for record in listing.records]
     return visit.page(
         "search.html", 200, error=None, request=request, answer=answer, results=results, **form
     )

@@ -7,7 +7,6 @@ from starlette.responses import Response
 from backtrail.events.pauses import Pauses
 from backtrail.server.viewer import charts
 from backtrail.server.viewer.pages import Visit, back_to, route
-from backtrail.store import batches, projects, statistics
 
 DAYS = 30
 
@@ -15,28 +14,30 @@ DAYS = 30
 def status(visit: Visit) -> Response:
     today, current = visit.memory.clock.today(), visit.memory.status()
     first = today - timedelta(DAYS - 1)
-    with visit.memory.reading() as db:
-        values = {
-            "spending": charts.columns(first, today, statistics.tokens_by_day(db, str(first))),
-            "troubled": batches.troubled(db, 50),
-            "is_endless": visit.memory.settings.current.channel == "beta",
-            "projects": projects.names(db),
-        }
-    return visit.page("status.html", 200, report=current, problems=current["problems"], **values)
+    tokens_by_day, troubled = visit.memory.views.model_use(since=first)
+    return visit.page(
+        "status.html",
+        report=current,
+        problems=current["problems"],
+        spending=charts.columns(first, today, tokens_by_day),
+        troubled=troubled,
+        is_endless=visit.memory.settings.current.channel == "beta",
+        projects=visit.memory.views.choices().projects,
+    )
 
 
 def retry(visit: Visit) -> Response:
-    visit.memory.retry_failed()
+    visit.memory.background.retry_failed()
     return back_to("/status")
 
 
 def reindex(visit: Visit) -> Response:
-    visit.memory.reindex()
+    visit.memory.background.reindex()
     return back_to("/status")
 
 
 def sync(visit: Visit) -> Response:
-    visit.memory.sync_soon()
+    visit.memory.background.sync_soon()
     return back_to("/status")
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from backtrail.memory.facade import Memory
 from backtrail.model import Heading, Project, Record
 from backtrail.repo.scope import Caller
-from backtrail.store import record_lists
 
 LATEST, MOST = 10, 60
 SHORTEST_AXIS = 86_400
@@ -56,6 +55,5 @@ def load_thread(memory: Memory, record: Record) -> Thread:
 
 
 def _with_turns(memory: Memory, record: Record) -> Thread:
-    with memory.reading() as db:
-        turns = record_lists.by_ids(db, record.sources)
+    turns = memory.views.headings(record.sources)
     return Thread(record, sorted(turns, key=lambda turn: (turn.at, turn.id)))

@@ -15,7 +15,7 @@ from backtrail.base.files import read_state, write_object
 from backtrail.base.home import Home
 from backtrail.clock import Clock
 from backtrail.store.database import Store
-from backtrail.store.file import backups, catching_up, driver, encrypting, health, keys
+from backtrail.store.file import backups, catching_up, driver, encrypting, keys
 from backtrail.store.file.driver import Damaged, NotADatabase
 from backtrail.store.file.opening import WrongKey, catch_up, open_store
 
@@ -85,9 +85,9 @@ def notice(home: Home, clock: Clock) -> str | None:
 
 def _examine(store: Store) -> None:
     try:
-        health.check(store)
-        if not health.full_text_agrees(store):
-            health.rebuild_full_text(store)
+        store.check()
+        if not store.full_text_agrees():
+            store.rebuild_full_text()
     except BacktrailError:
         store.close()
         raise
@@ -129,7 +129,7 @@ def _sound_copy(home: Home, clock: Clock, backup: Path) -> Path:
             ).fetchone():
                 raise Damaged("it holds no records")
         with closing(Store(draft, clock, key)) as store:
-            health.check(store)
+            store.check()
     except BacktrailError as error:
         draft.unlink()
         if key and isinstance(error, NotADatabase):
