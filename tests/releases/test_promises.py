@@ -50,6 +50,7 @@ def test_words_with_combining_marks_that_0_1_0_did_not_index_are_found(memory):
     with closing(sqlite3.connect(memory.home.database)) as db, db:
         db.execute("update records set text = 'मेरा कुत्ता', terms = '' where kind = 'prompt'")
     memory.restart()
+    memory.tidy()
     assert memory.found("कुत्ता", project="*", type="prompt")
 
 

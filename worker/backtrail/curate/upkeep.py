@@ -1,4 +1,4 @@
-"""Housework that needs no model: merging duplicates, expiring tool calls, the daily backup."""
+"""Housework that needs no model: backing up, indexing again, expiring calls, merging repeats."""
 
 import time
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from backtrail.curate.forgetting import Forgetter
 from backtrail.curate.scrubbing import Scrubber
 from backtrail.search.duplicates import are_alike, wording
 from backtrail.settings import SettingsFile
-from backtrail.store import erasing, expiry, record_lists, record_sources, records
+from backtrail.store import erasing, expiry, record_lists, record_sources, records, reindexing
 from backtrail.store.database import Store
 
 EVERY_SECONDS = 3600
@@ -35,7 +35,7 @@ class Upkeep(Loop):
         return list(filter(None, [self.problem, self._scrubber.problem or self._failure]))
 
     def stand_back(self) -> None:
-        """An agent is at work."""
+        """Rest for a while, because an agent is at work."""
         self._busy_until = time.monotonic() + QUIET_SECONDS
 
     def hurry(self) -> None:
@@ -56,7 +56,7 @@ class Upkeep(Loop):
         return False
 
     def _chores(self) -> Iterator[bool]:
-        """It yields wherever it can stand back."""
+        """Do one round of the work, and yield wherever it can stand back."""
         self._forgetter.erase_long_hidden()
         yield from iter(self._revive_some, False)
         # Before anything expires, since only a backup can undo what a wrong clock did.
@@ -67,9 +67,10 @@ class Upkeep(Loop):
         yield from iter(self._merge_some, False)
         if has_expired:
             yield from iter(self._store.shrink, False)
+        yield from iter(self._reindex_some, False)
 
     def _revive_some(self) -> bool:
-        """Calls that expired on a day that has not come yet."""
+        """Bring back calls that expired on a day that has not come yet, under a wrong clock."""
         with self._store.reading() as db:
             uids = expiry.expired_after(db, self._store.clock.now() + 86_400, AT_ONCE * 10)
         if not uids:
@@ -78,6 +79,10 @@ class Upkeep(Loop):
         with self._store.writing() as db:
             expiry.undo(db, uids, {uid: rows for saved in found for uid, rows in saved.items()})
         return True
+
+    def _reindex_some(self) -> bool:
+        with self._store.writing() as db:
+            return reindexing.step(db, AT_ONCE)
 
     def _expire_some(self) -> bool:
         loaded = self._settings.load()
@@ -92,7 +97,7 @@ class Upkeep(Loop):
         return bool(ids)
 
     def _merge_some(self) -> bool:
-        """The newest of a kind stays, and cites what the others did."""
+        """Merge observations that say the same. The newest stays, and cites what the others did."""
         with self._store.reading() as db:
             fresh = record_lists.unmerged_observations(
                 db, self._store.clock.now() - EVERY_SECONDS, AT_ONCE

@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from backtrail.search.keywords import Term, by_its_start
+from backtrail.search.keywords import Term, as_prefix
 from backtrail.search.vectors.meaning import Meaning
 from backtrail.store import full_text, placing, projects, record_links, record_sources
 from backtrail.store.connection import Database
@@ -96,7 +96,7 @@ def weigh(db: Database, terms: list[Term], filters: Filters, limit: int) -> list
     for term in terms:
         found = passing.newest_holding(term.match, limit)
         anywhere = full_text.count_holding(db, term.match)
-        if not found and anywhere < full_text.WIDESPREAD and (start := by_its_start(term)):
+        if not found and anywhere < full_text.WIDESPREAD and (start := as_prefix(term)):
             term, found = start, passing.newest_holding(start.match, limit)
             anywhere = full_text.count_holding(db, term.match)
         is_common, is_widespread = len(found) == limit, anywhere >= full_text.WIDESPREAD

@@ -1,4 +1,4 @@
-"""From whatever somebody typed to FTS5 phrases. No input is a syntax error."""
+"""Turns whatever somebody typed into FTS5 phrases. No input is a syntax error."""
 
 import re
 from dataclasses import dataclass, replace
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from backtrail.base.words import pairs
+from backtrail.store import stems
 from backtrail.store.terms import (
     UNSPACED_RUN,
     WORD,
@@ -39,14 +40,18 @@ class Term:
     spellings: tuple[str, ...]
     # A quotation must be there. A joined form, such as a path, adds to the words in it.
     role: Literal["word", "quotation", "joined"] = "word"
+    stems: tuple[str, ...] = ()  # These find its other forms, in languages other than English.
 
     @property
     def match(self) -> str:
-        return " OR ".join(self.spellings)
+        return " OR ".join([*self.spellings, *self.stems])
 
 
 def terms_of(query: str, or_any: bool = True) -> list[Term]:
-    """Words such as "the" are left out; with `or_any`, not if there is nothing else."""
+    """Return what a query asks for.
+
+    Words such as "the" are left out. With `or_any`, they stay if the query has no others.
+    """
     query = normalised(query)
     quoted = [text for text in re.findall(r'["“]([^"“”]+)["”]', query) if WORD.search(text)]
     words = [word for word in WORD.findall(query) if word.strip("_")]
@@ -67,7 +72,7 @@ def terms_of(query: str, or_any: bool = True) -> list[Term]:
 
 
 def words_in(terms: list[Term]) -> int:
-    """Of unspaced text, about two pairs of characters make a word."""
+    """Count the words. In unspaced text, about two pairs of characters make one."""
     pairs = sum(bool(UNSPACED_RUN.match(term.word)) for term in terms)
     return len(terms) - pairs // 2
 
@@ -78,18 +83,19 @@ def is_sentence(query: str) -> bool:
 
 
 def whole_phrase(query: str) -> str | None:
-    """For what may have been pasted, such as an error."""
+    """Return all of the query as one phrase, if it is long enough to be a pasted error."""
     words = WORD.findall(normalised(query))
     return _phrases(" ".join(words))[0] if 3 <= len(words) <= MOST_TERMS else None
 
 
-def by_its_start(term: Term) -> Term | None:
-    """For a word that no record has: it may be the start of a hash or of a longer name."""
+def as_prefix(term: Term) -> Term | None:
+    """Return a term for the words that start so, such as a hash. Short words give None."""
     is_long = term.role == "word" and len(term.word) >= 4 and term.word.isascii()
     return Term(term.word, (f'"{term.word}" *',)) if is_long and term.word.isalnum() else None
 
 
 def any_term(terms: list[Term]) -> str:
+    """Return a match for every quotation or, if there is none, for any of the terms."""
     quotations = [term.match for term in terms if term.role == "quotation"]
     return " AND ".join(quotations) or " OR ".join(term.match for term in terms)
 
@@ -98,7 +104,11 @@ def _word(word: str) -> Term:
     parts = identifier_parts(word)
     if len(parts) > 1:
         return Term(word, _phrases("".join(parts), " ".join(parts)))
-    return Term(word, _phrases(*_FORMS.get(word.lower(), [word])))
+    spellings = _FORMS.get(word.lower(), [word])
+    if stems.fold(word) != word.lower():
+        spellings = [word, stems.fold(word)]
+    asked = map(normalised, stems.asked_stems(as_written(word)))
+    return Term(word, _phrases(*spellings), stems=_phrases(*asked))
 
 
 def _phrases(*texts: str) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from backtrail.store import records, schema
+from backtrail.store import records, reindexing, schema
 from backtrail.store.connection import Database
 
 Rows = dict[str, list[dict[str, Any]]]  # by table
@@ -37,6 +37,8 @@ def put_back(db: Database, removed: list[Rows]) -> None:
             ends = ((one.target, row[one.column]) for one in references if one.table == table)
             if all(_exists(db, target, row_id) for target, row_id in ends):
                 _insert(db, table, row)
+    # The store may have been indexed again while they were away.
+    reindexing.add_missing_terms(db, [rows["records"][0]["id"] for rows in removed])
 
 
 def _exists(db: Database, table: str, row_id: int | None) -> bool:

@@ -1,13 +1,17 @@
-"""Words that FTS5's tokenizer cannot see: parts of identifiers, marked words and unspaced text."""
+"""Words that FTS5 cannot see by itself: parts of identifiers, stems, marked and unspaced words."""
 
 import re
 import unicodedata
 
 from backtrail.base.words import CJK, pairs
+from backtrail.store import stems
 
-# FTS5 splits a word at each combining mark. Hebrew and Arabic points are optional, and go. In the
-# scripts of India and South-East Asia a mark is a vowel, so a rare letter stands in for each. One
-# does for India's letters too, or a word with no mark would match a piece of another.
+# Raise this when `extra_terms` gives more, and stored records gain the new terms in the background.
+VERSION = 1
+
+# FTS5 splits a word at each combining mark. Hebrew and Arabic points are optional, so we drop them.
+# In the scripts of India and South-East Asia a mark is a vowel, so a rare letter stands in for it.
+# India's letters get stand-ins too, or a word with no mark would match a piece of another.
 _MARKS = [
     code
     for code in range(0x590, 0x1D00)
@@ -28,16 +32,18 @@ WORD = re.compile(rf"[^\W{_UNSPACED}]+(?:[\u0300-\u036f]+[^\W{_UNSPACED}]*)*")
 
 _COMPOUND = re.compile(r"\b(?=\w{0,60}?(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]|[^\W_]_[^\W_]))\w{1,80}\b")
 _SYMBOLIC = (("C++", "cplusplus"), ("C#", "csharp"), ("F#", "fsharp"))
-_PART = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Z]?[^\WA-Z_]+")
+_PART = re.compile(r"[A-Z]+\d*(?![a-z\u00df-\u017f])|[A-Z]?[^\WA-Z_]+")
 
 
 def extra_terms(text: str) -> list[str]:
+    """Return the terms to index for a text, beside the words that FTS5 finds in it."""
     terms = [word for _, word in spelled_out(text)]
     if (normal := normalised(text)) != text:
         is_marked = normal != unicodedata.normalize("NFKC", text)
         known = set() if is_marked else set(WORD.findall(text))  # a phrase needs every word
         terms += [word for word in WORD.findall(normal) if word not in known]
         text = normal
+    terms += _stems_and_folded_words(text)
     if not text.isascii() and (runs := UNSPACED_RUN.findall(text)):
         # These scripts put no spaces between words, so pairs of characters stand in for them.
         terms += [pair for run in runs for pair in pairs(run)]
@@ -50,20 +56,34 @@ def extra_terms(text: str) -> list[str]:
     return terms
 
 
+def _stems_and_folded_words(text: str) -> list[str]:
+    latin = stems.latin_language(text)
+    if text.isascii() and not latin:
+        return []
+    found = []
+    for word in map(as_written, dict.fromkeys(WORD.findall(text))):
+        if stem := stems.indexed_stem(word, latin):
+            found.append(stem)
+        if stems.fold(word) != word.lower():
+            found.append(stems.fold(word))
+    return [normalised(term) for term in dict.fromkeys(found)]
+
+
 def normalised(text: str) -> str:
-    """Without combining marks, full-width letters or a Mac's Hangul."""
+    """Return the text without combining marks, full-width letters or a Mac's decomposed Hangul."""
     return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_TO_LETTERS)
 
 
 def as_written(word: str) -> str:
+    """Turn the stand-ins of `normalised` back into the letters and marks that they stand for."""
     return word.translate(_TO_MARKS)
 
 
 def spelled_out(text: str) -> list[tuple[str, str]]:
-    """C++ and C# would both be "c"."""
+    """Return each name such as C++ in the text, with a word for it. FTS5 would see only "c"."""
     return [(name, word) for name, word in _SYMBOLIC if name in text or name.lower() in text]
 
 
 def identifier_parts(identifier: str) -> list[str]:
-    """`getUserById` and `get_user_by_id` both give get, user, by, id."""
+    """Split an identifier: `getUserById` and `get_user_by_id` both give get, user, by, id."""
     return [part.lower() for part in _PART.findall(identifier)]

@@ -7,7 +7,6 @@ from sqlite_utils import Database
 
 from backtrail.store.migrations.calls_of_0_1 import call_in
 from backtrail.store.migrations.release_0_1 import migrations as migrations
-from backtrail.store.terms import extra_terms
 
 _FROM_THE_CLIENT = re.compile(
     r"\s*(?:<(?:(?:task|agent)-notification>|bash-|local-command-|command-name>|system-reminder>"
@@ -147,13 +146,8 @@ def m017_lessons_and_threads(db: Database) -> None:
 
 @migrations()
 def m018_dates_and_marked_words(db: Database) -> None:
+    """It also indexed words with combining marks, which store/reindexing.py now does."""
     db.execute("create index notes_by_date on records (happened_at) where happened_at is not null")
-    has_such_script = "title || text || terms glob '*[\u0590-\u1cff]*'"
-    for (record_id,) in db.execute(f"select id from records where {has_such_script}").fetchall():
-        sql = "select title, text, terms from records where id = ?"
-        content = "\n".join(db.execute(sql, [record_id]).fetchone())
-        sql = "update records set terms = terms || ' ' || ? where id = ?"
-        db.execute(sql, [" ".join(extra_terms(content)), record_id])
 
 
 @migrations()
