@@ -11,9 +11,6 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-import backtrail.search.vectors.unused  # noqa: F401
-
-# isort: split
 import chromadb
 from chromadb.config import Settings
 
