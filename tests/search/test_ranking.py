@@ -55,14 +55,11 @@ def test_exact_forms_come_first(memory):
     assert memory.found('"retry the job"') == ["retry the job"]
 
 
-def test_a_distilled_record_goes_before_its_source_and_repeats_are_folded(memory):
+def test_repeats_are_folded(memory):
     session = memory.session()
-    session.turn()
     for number in range(150):
         session.bash("make lint", f"cart is clean in 0.{number}s")
     session.bash("make lint", "cart has 2 faults")
-    memory.distill(hurry=True)
-    assert memory.found("AssertionError", type="bugfix,tool")[-1] == "Failed: $ pytest"
     assert memory.found("make lint cart", type="tool").count("$ make lint") == 2
 
 
@@ -73,14 +70,13 @@ def test_a_turn_takes_one_line_unless_a_type_is_asked_for(memory):
     assert len(memory.found("cart", type="prompt,tool,summary")) > 2
 
 
-def test_a_symptom_finds_the_conclusion_of_its_turn(memory):
+def test_a_symptom_finds_the_talk_of_its_turn_and_not_a_call(memory):
     session = memory.session()
     session.prompt("the nightly export hangs")
     session.bash("grep -r 'nightly export' .", "jobs.py: # nightly export hangs here")
     session.reply("The export waited for a lock, because two jobs opened the ledger. " * 8)
-    memory.distill()
     (result,) = memory.search("why does the nightly export hang?").answer.results
-    assert result.kind == "reply"
+    assert result.kind == "prompt"
 
 
 @pytest.mark.parametrize("line", [42, 57])

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 from backtrail.search.keywords import Term, as_prefix
 from backtrail.search.vectors.meaning import Meaning
-from backtrail.store import full_text, placing, projects, record_links, record_sources
+from backtrail.store import full_text, projects
+from backtrail.store.candidates import Candidate, load_candidates
 from backtrail.store.connection import Database
 from backtrail.store.filters import Filters
-from backtrail.store.placing import Placed
 from backtrail.store.prominence import Few, guessed
 
 # A word in more records than this nominates only its newest, which keeps the time nearly flat as a
@@ -43,11 +43,9 @@ class Word:
 @dataclass
 class Candidates:
     words: list[Word]
-    records: dict[int, Placed] = field(default_factory=dict)
+    records: dict[int, Candidate] = field(default_factory=dict)
     similarities: dict[int, list[float]] = field(default_factory=dict)  # of each one's passages
     understanding: float = 0  # how far the similarities can be trusted; 0 without vectors
-    citations: list[tuple[int, int]] = field(default_factory=list)
-    links: list[tuple[int, int]] = field(default_factory=list)
     giving_reasons: set[int] = field(default_factory=set)
     word_for_word: set[int] = field(default_factory=set)
     period: tuple[float, float] | None = None
@@ -71,19 +69,15 @@ def gather(
         then = filters.within(*period)
         ids += _best_by_words(weigh(db, terms, then, COMMON), depth // 2)
         ids += meaning.nearest(db, then, depth) if meaning else []
-    records = {record.id: record for record in placing.placed(db, list(set(ids)), filters)}
+    records = load_candidates(db, set(ids), filters)
 
     best = [*by_words[:BEST_WITH_NEIGHBOURS], *by_meaning[:BEST_WITH_NEIGHBOURS]]
     leaders = [records[i] for i in best if i in records]
     beside = {n for record in leaders for n in (record.before, record.after) if n}
-    beside.update(placing.main_talk(db, {record.turn_id for record in leaders if record.turn_id}))
-    found.links = record_links.linked(db, list(set(best)))
-    beside |= {linked for _, linked in found.links}
-    records |= {r.id: r for r in placing.placed(db, list(beside - records.keys()), filters)}
+    records |= load_candidates(db, beside - records.keys(), filters)
 
     found.records, ids = records, list(records)
     found.giving_reasons = complete(db, found.words, ids).holding(_REASONS)
-    found.citations = record_sources.citations(db, ids)
     if meaning:
         found.similarities = meaning.similarities(db, ids)
         found.understanding = meaning.understanding if found.similarities else 0

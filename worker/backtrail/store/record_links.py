@@ -1,18 +1,8 @@
 """Links from one record to another, as `[[m123]]` makes them."""
 
-import json
 from collections.abc import Iterable
 
 from backtrail.store.connection import Database
-
-
-def linked(db: Database, ids: list[int]) -> list[tuple[int, int]]:
-    """From each of these records to those that it is linked with, in either direction."""
-    sql = """select record_id, t.id from json_each(?1) cross join record_links on record_id = value
-            cross join records t on t.uid = target_uid
-        union select t.id, record_id from json_each(?1) cross join records t on t.id = value
-            cross join record_links on target_uid = t.uid"""
-    return db.conn.execute(sql, [json.dumps(ids)]).fetchall()
 
 
 def add(db: Database, record_id: int, uids: Iterable[str]) -> None:
