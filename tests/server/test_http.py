@@ -36,7 +36,7 @@ def anonymous(fronts, path, **options):
         ("/api/search/by-file", {"file": "cart.py"}, [7, 6, 3]),
         ("/api/search/by-concept", {"concept": "Checkout"}, [6]),
         ("/api/search/by-type", {"type": "bugfix"}, [6]),
-        ("/api/timeline", {"anchor": "m3", "depth_before": 1, "depth_after": 1}, [2, 3, 4]),
+        ("/api/timeline", {"anchor": "m3", "depth_before": 0, "depth_after": 2}, [3, 4, 5]),
         ("/api/timeline/by-query", {"query": "passed", "depth_after": 0}, [1, 2, 3, 4]),
         ("/api/context/recent", {"project": "shop"}, [7, 6]),
     ],

@@ -11,13 +11,13 @@ from backtrail.model import Heading, Record, estimate_tokens
 from backtrail.recall.known import Known
 from backtrail.recall.questions import answer_to
 from backtrail.recall.rendering import index_line, lesson_line, one_line, thread_line, whole_record
-from backtrail.recall.results import Result, as_fetched
+from backtrail.recall.results import Result, as_fetched, results_of
 from backtrail.repo.freshness import FreshnessChecker
 from backtrail.repo.profile import Profile
 from backtrail.repo.scope import Caller, Scope, Scopes
 from backtrail.search import named, timeline
 from backtrail.search.engine import LONG_SHOTS, Answer, Engine
-from backtrail.search.evidence import Evidence
+from backtrail.search.evidence import JUDGED, Evidence
 from backtrail.search.requests import FetchRequest, SearchRequest, TimelineRequest
 from backtrail.store import record_lists
 from backtrail.store.database import Store
@@ -32,8 +32,8 @@ class Listing:
     answer: Answer
     scope: Scope
     in_time_order: bool = False
-    matches: dict[int, Result] = field(default_factory=dict)  # of a query
-    records: list[Record] = field(default_factory=list)  # the results, in full
+    matches: dict[int, Result] = field(default_factory=dict)  # Only a query has them.
+    records: list[Record] = field(default_factory=list)  # These are the results in full.
 
     def to_json(self) -> dict[str, Any]:
         found = self.answer.to_json()
@@ -79,6 +79,8 @@ class Listing:
         for day, headings in days:
             lines += [str(day)] if day else []  # a digest names its own period
             for heading in headings:
+                if skipped := self.answer.gaps.get(heading.id):
+                    lines.append(f"({count(skipped, 'record')} left out)")
                 mark = " ← anchor" if heading.id == self.answer.anchor else ""
                 lines.append(index_line(heading, "%H:%M", not self.scope.project) + mark)
         return lines
@@ -128,48 +130,63 @@ class Reader:
                 session = named.session_called(db, request.session)
                 filters = replace(filters, session=session, project_id=None)
             listed = named.records_in(db, request, filters)
-            cited = named.cited_in(db, request.query, filters)
         if listed:
             return self._listing(self._checked(caller, listed), scope)
         if not request.query or request.orderBy != "relevance":
             answer = self._checked(caller, self._engine.search(request, filters))
-            return self._listing(answer, scope, first_place=request.offset)
-        end = request.offset + request.limit
-        if filters == Filters(scope.project_id):
-            with self._store.reading() as db:
-                known = Known(db, self._profile, scope.project_id, self._place(caller, scope))
-                if (found := answer_to(request.query, known)) is not None:
-                    evidence = Answer.listing([*found]).evidence
-                    shown = found[request.offset : end]
-                    return Listing(Answer([*shown], evidence), scope, records=as_fetched(db, shown))
-        wider = request.model_copy(update={"offset": 0, "limit": end + STALE_PLACES})
-        answer = self._checked(caller, self._engine.search(wider, filters))
+            return self._with_passages(self._listing(answer, scope), answer, request, filters)
+        if filters == Filters(scope.project_id) and (known := self._known(caller, request, scope)):
+            return known
+        ranking = self._ranking(caller, request, filters)
+        page = replace(ranking, results=ranking.results[request.offset :][: request.limit])
+        return self._with_passages(self._listing(page, scope), ranking, request, filters)
+
+    def _known(self, caller: Caller, request: SearchRequest, scope: Scope) -> Listing | None:
+        """Answer a question about the work as a whole from lessons and threads, if it is one."""
+        with self._store.reading() as db:
+            known = Known(db, self._profile, scope.project_id, self._place(caller, scope))
+            if (found := answer_to(request.query, known)) is None:
+                return None
+            page = found[request.offset :][: request.limit]
+            answer = replace(Answer.listing([*found]), results=[*page])
+            return Listing(answer, scope, records=as_fetched(db, page))
+
+    def _ranking(self, caller: Caller, request: SearchRequest, filters: Filters) -> Answer:
+        """Rank from the best result to past the page. Cited ones go first, and stale ones sink."""
+        limit = max(request.offset + request.limit + STALE_PLACES, JUDGED)
+        from_the_top = request.model_copy(update={"offset": 0, "limit": limit})
+        answer = self._checked(caller, self._engine.search(from_the_top, filters))
         places = {
-            h.id: n + (STALE_PLACES + 0.5 if h.freshness.is_stale else 0)
-            for n, h in enumerate(answer.results)
+            heading.id: place + (STALE_PLACES + 0.5 if heading.freshness.is_stale else 0)
+            for place, heading in enumerate(answer.results)
         }
         results = sorted(answer.results, key=lambda heading: places[heading.id])
-        if cited := self._checked(caller, Answer.listing(cited)).results:
-            results = [*cited, *(h for h in results if all(h.id != one.id for one in cited))]
+        with self._store.reading() as db:
+            mentioned = Answer.listing(named.cited_in(db, request.query, filters))
+        if cited := self._checked(caller, mentioned).results:
+            cited_ids = {heading.id for heading in cited}
+            results = [*cited, *(heading for heading in results if heading.id not in cited_ids)]
             if answer.evidence.verdict == "none":
                 answer = replace(answer, evidence=replace(answer.evidence, verdict="partial"))
-        page = replace(answer, results=results[request.offset : end])
-        return self._listing(page, scope, first_place=request.offset)
+        return replace(answer, results=results)
 
-    def _listing(
-        self, answer: Answer, scope: Scope, first_place: int = 0, in_time_order: bool = False
-    ) -> Listing:
+    def _listing(self, answer: Answer, scope: Scope, in_time_order: bool = False) -> Listing:
         with self._store.reading() as db:
             whole = as_fetched(db, answer.results)
-        found = enumerate(whole, first_place)
         # A session or an id brings its own project.
         if scope.project and {h.project_id for h in answer.results} - {scope.project_id, None}:
             scope = self._scopes.of(Caller(), "*")
-        clues = answer.clues
-        matches = {r.id: Result.of(r, clues, place) for place, r in found} if clues else {}
-        return Listing(answer, scope, in_time_order, matches, whole)
+        return Listing(answer, scope, in_time_order, records=whole)
+
+    def _with_passages(
+        self, page: Listing, ranking: Answer, request: SearchRequest, filters: Filters
+    ) -> Listing:
+        with self._store.reading() as db:
+            matches = results_of(db, ranking, page.records, request.offset, filters.as_of)
+        return replace(page, matches=matches)
 
     def _checked(self, caller: Caller, answer: Answer) -> Answer:
+        """Leave out what the user's profile withholds, and judge the freshness of the rest."""
         here = self._scopes.here(caller)
         with self._store.reading() as db:
             withheld = self._profile.withheld(db, answer.results)
@@ -230,7 +247,7 @@ class Reader:
 
 
 def _line(heading: Heading, with_project: bool) -> str:
-    """The answer to a question about the work as a whole needs no fetch."""
+    """Return a result's line. A lesson or thread that answers a question is given whole."""
     if not isinstance(heading, Record):
         return index_line(heading, with_project=with_project)
     project = f" [{one_line(heading.project or 'all', 30)}]" if with_project else ""

@@ -12,7 +12,7 @@ _DAY = "%Y-%m-%d"
 
 # Paths, hashes and punctuation take more tokens than their bytes suggest.
 _FIRST_TOKENS = re.compile(r"^((?> ?(?:[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|\d{1,2}|\S)){32})..+")
-_ANY_TAG = re.compile(r"<(?=\s*/|[A-Za-z|])")
+# Our own wrapper, and the one that Claude Code puts around it.
 _FRAME_TAG = re.compile(r"<(?=\s*/?\s*(?:backtrail-|system-reminder))", re.I)
 _HEADER = re.compile(r"(?m)^(?=## m\d)")
 
@@ -65,7 +65,7 @@ def warnings(heading: Heading) -> str:
 
 
 def one_line(text: str, most_bytes: int) -> str:
-    line = _ANY_TAG.sub("&lt;", headline(text, most_bytes))
+    line = _FRAME_TAG.sub("&lt;", headline(text, most_bytes))
     while len(line.encode()) > most_bytes + len("…".encode()):
         line = head(line, min(len(line) - 1, len(line) * most_bytes // len(line.encode()) + 1))
     return line

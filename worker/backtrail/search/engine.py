@@ -40,12 +40,28 @@ class Answer:
     anchor: int | None = None
     degraded: str | None = None
     remark: str | None = None
-    strengths: dict[int, Strength] = field(default_factory=dict)  # of the first results
-    clues: Clues | None = None  # of a query
+    strengths: dict[int, Strength] = field(default_factory=dict)  # The first results have one.
+    clues: Clues | None = None  # Only the answer to a query has them.
+    gaps: dict[int, int] = field(default_factory=dict)  # A timeline skips so many before each id.
 
     @classmethod
     def listing(cls, results: list[Heading]) -> "Answer":
         return cls(results, Evidence("found" if results else "none"))
+
+    def later_match(self, first: Heading) -> Heading | None:
+        """Return the newest of the best results that came after `first` and matches as well."""
+        if first.id not in self.strengths:
+            return None
+        enough = self.strengths[first.id].support
+        later = [
+            heading
+            for heading in self.results
+            if heading.id in self.strengths
+            and self.strengths[heading.id].support >= enough
+            and heading.happened > first.happened
+            and heading.kind != "tool"
+        ]
+        return max(later, key=lambda heading: heading.happened, default=None)
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -1,23 +1,26 @@
-"""The few sentences of a record that best answer a query."""
+"""Chooses the few sentences of a record that best answer a query."""
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from backtrail.base.text import head
 from backtrail.model import Record
 from backtrail.search.candidates import Candidates
 from backtrail.search.keywords import Term
 from backtrail.search.passages import passages_of
+from backtrail.store import stems
 from backtrail.store.terms import as_written
 
-# What a stretch of text is worth, where holding all of the query's words is 1.
+# A stretch of text that holds all of the query's words is worth 1. It gains these for being near in
+# meaning, for giving a reason, for coming early, and for having the words in its first sentence.
 MEANING, REASON, EARLY, OPENING = 0.5, 0.25, 0.25, 0.3
 SHORT_CODE = 200
 
-# Or a piece of one that is too long.
+# This matches a sentence, or a piece of one that is too long.
 _SENTENCE = re.compile(r"(?m)\S(?:.{0,250}?(?:[.!?](?=\s)|[。\uff01\uff1f]|$)|.{100,150}\s|.{150})")
 _FENCED = re.compile(r"(?ms)^[ \t]*```.*?^[ \t]*```")
 _REASON = re.compile(
@@ -29,96 +32,152 @@ _COURTESY = re.compile(
     r"|(?:let me|here's) [^:]*:|#+ (?:summary|changes(?: made)?)"
 )
 _BOLD_OR_HEADING = re.compile(r"(?<![\w/*])\*\*([^*/\s][^*]*)\*\*(?![\w/*])|^#+ ")
-_ENDING = re.compile(r"(?<=[a-z]{4})(?:ations?|y?ing|i?ed|ies|es|ly|[sey])$")
+_ENGLISH_ENDING = re.compile(r"(?<=[a-z]{4})(?:ations?|y?ing|i?ed|ies|es|ly|[sey])$")
+_LIST_ITEM = re.compile(r"\s*(?:[-*•|]|\d+[.)])\s")
+# A heading, a line in bold or a colon announces what comes next.
+_LEAD_IN = re.compile(r"^#+ |^\*\*[^*]+\*\*$|[:\uff1a]\**$")
 
 
 class Excerpt(NamedTuple):
-    start: int  # in the record's `content`
-    text: str  # on one line, and with a little more than was asked for
+    start: int  # This is a position in the record's `content`.
+    text: str  # It is on one line, with an ellipsis at each end where the record has more.
+
+
+class _Sentence(NamedTuple):
+    start: int
+    text: str
+    begins_a_thought: bool  # It opens a paragraph, and is not what the one before led up to.
 
 
 @dataclass(frozen=True)
 class Clues:
-    """What a search has learned of its query."""
+    """What a search has learned of its query, by which it finds the place in each result."""
 
     rarities: dict[Term, float]
-    similarities: dict[int, list[float]]  # by record and passage
+    similarities: dict[int, list[float]]  # Each record has one for each of its passages.
 
     @classmethod
     def of(cls, found: Candidates) -> "Clues":
         similarities = found.similarities if found.understanding > 0.5 else {}
         return cls({word.term: word.rarity for word in found.words}, similarities)
 
-    def excerpt(self, record: Record, length: int) -> Excerpt:
-        sentences = list(_sentences(record, re.compile(pattern_of(list(self.rarities)))))
+    def excerpt(self, record: Record, length: int, longest: int | None = None) -> Excerpt:
+        """Return the best stretch of about `length` characters.
+
+        It goes on, up to `longest`, to finish its paragraph with the list or reason that follows.
+        """
+        longest = longest or length
+        language = stems.latin_language(record.content)
+        asked = re.compile(_pattern(list(self.rarities), language))
+        if not (sentences := list(_sentences(record, asked))):
+            return Excerpt(0, head(" ".join(record.content.split()), length))
         texts = [sentence.text for sentence in sentences]
-        reach = list(accumulate(len(text) + 1 for text in texts))
-        if not texts or reach[-1] <= length:
-            return Excerpt(0, _joined(texts) or " ".join(record.content.split()))
-        # After the last sentence that fits, if one begins there.
-        starts = enumerate([0, *reach[:-1]])
-        ends = [max(bisect_right(reach, start + length), n + 1) for n, start in starts]
-        worths = self._of_words(texts, ends)
+        ends = _stretch_ends(texts, length)
+        first = 0
+        if ends[0] < len(texts):
+            worths = self._worths(record, sentences, ends, language)
+            first = worths.index(max(worths))
+
+        after = range(ends[first] + 1, len(texts))
+        end = next((n for n in after if sentences[n].begins_a_thought), len(texts))
+        text = _joined(texts[first:end])
+        text = ("…" if first else "") + text + (" …" if end < len(texts) else "")
+        return Excerpt(sentences[first].start if first else 0, head(text, longest))
+
+    def _worths(
+        self, record: Record, sentences: list[_Sentence], ends: list[int], language: str | None
+    ) -> list[float]:
+        """Score the stretch that begins at each sentence."""
+        lowered = [sentence.text.lower() for sentence in sentences]
+        has_reason = _any_in_stretch([bool(_REASON.search(text)) for text in lowered], ends)
+        worths = [REASON * has_reason[n] - EARLY * n / len(ends) for n in range(len(ends))]
+
+        total = sum(self.rarities.values()) or 1
+        for term, rarity in self.rarities.items():
+            pattern = re.compile(_pattern([term], language))
+            holds = [bool(pattern.search(text)) for text in lowered]
+            for n, is_held in enumerate(_any_in_stretch(holds, ends)):
+                worths[n] += rarity / total * (is_held + OPENING * holds[n])
+
         passages = [passage.start for passage in passages_of(record)]
         meanings = self.similarities.get(record.id, [])
-        nearest = max([0.1, *meanings])
-        reasons = _within(map(_REASON.search, texts), ends)
-        for n, sentence in enumerate(sentences):
-            if len(meanings) == len(passages):
-                worths[n] += (
-                    MEANING * meanings[bisect_right(passages, sentence.start) - 1] / nearest
-                )
-            worths[n] += REASON * reasons[n] - EARLY * n / len(texts)
-        best = worths.index(max(worths))
-        start = sentences[best].start if best else 0
-        return Excerpt(start, _joined(texts[best : ends[best] + 1]))
-
-    def _of_words(self, texts: list[str], ends: list[int]) -> list[float]:
-        worths, total = [0.0] * len(texts), sum(self.rarities.values()) or 1
-        lowered = [text.lower() for text in texts]
-        for term, rarity in self.rarities.items():
-            holds = list(map(bool, map(re.compile(pattern_of([term])).search, lowered)))
-            for n, is_within in enumerate(_within(holds, ends) if any(holds) else ()):
-                # It reads better if it opens with what was asked for.
-                worths[n] += rarity / total * (is_within + OPENING * holds[n])
+        if len(meanings) == len(passages):
+            nearest = max(0.1, *meanings)
+            for n, sentence in enumerate(sentences):
+                passage = bisect_right(passages, sentence.start) - 1
+                worths[n] += MEANING * meanings[passage] / nearest
         return worths
 
 
-def pattern_of(terms: list[Term]) -> str:
-    """In lower case. It is looser than the index, which is right for choosing what to show."""
-    spellings = (as_written(s).strip('" *').lower() for term in terms for s in term.spellings)
-    stems = (re.escape(_ENDING.sub("", one)).replace(r"\ ", r"[\W_]*") for one in spellings)
-    return "|".join(stems) or "(?!)"
+def pattern_of(terms: list[Term], record: Record) -> str:
+    """Return a regular expression, in lower case, that finds the terms in that record.
+
+    It is looser than the index, which is right for choosing what to show.
+    """
+    return _pattern(terms, stems.latin_language(record.content))
 
 
-def _within(marks: Iterable[object], ends: list[int]) -> list[bool]:
-    """For the stretch from each sentence to its end, whether any sentence is marked."""
-    counts = [0, *accumulate(map(bool, marks))]
+def _pattern(terms: list[Term], language: str | None) -> str:
+    roots = []
+    for term in terms:
+        for spelling in term.spellings:
+            word = as_written(spelling).strip('" *').lower()
+            roots.append(_ENGLISH_ENDING.sub("", word))
+            if term.stems and (stem := stems.stem(word, language)):
+                roots.append(stem)
+    pattern = "|".join(re.escape(root) for root in dict.fromkeys(roots))
+    pattern = pattern.replace(r"\ ", r"[\W_]*").replace("ss", "(?:ss|ß)")
+    return pattern.replace(stems.fold("ё"), f"[ё{stems.fold('ё')}]") or "(?!)"
+
+
+def _stretch_ends(texts: list[str], length: int) -> list[int]:
+    """Return, for each sentence, the first one that no longer fits in a stretch begun there."""
+    offsets = [0, *accumulate(len(text) + 1 for text in texts)]
+    return [max(bisect_right(offsets, offsets[n] + length) - 1, n + 1) for n in range(len(texts))]
+
+
+def _any_in_stretch(marks: list[bool], ends: list[int]) -> list[bool]:
+    """Return, for the stretch that begins at each sentence, whether a sentence in it is marked."""
+    counts = [0, *accumulate(marks)]
     return [counts[end] > counts[first] for first, end in enumerate(ends)]
 
 
-def _sentences(record: Record, asked: re.Pattern[str]) -> Iterator[Excerpt]:
-    """A reply loses its courtesies and its long code, unless they have a word of the query."""
-    content, is_reply, has_gap = record.content, record.kind == "reply", False
+def _sentences(record: Record, asked: re.Pattern[str]) -> Iterator[_Sentence]:
+    """Split a record. A reply loses courtesies and long code that have no word of the query."""
+    content, is_reply = record.content, record.kind == "reply"
     blocks = (block for block in _FENCED.finditer(content) if len(block[0]) > SHORT_CODE)
-    edges = [edge for block in blocks for edge in block.span()]
+    code_edges = [edge for block in blocks for edge in block.span()]
+    has_skipped_code, previous = False, None
     for sentence in _SENTENCE.finditer(content):
+        begins_a_thought = _begins_a_thought(sentence, previous)
+        previous = sentence
         text = " ".join(sentence[0].split())
-        is_code = bisect_right(edges, sentence.start()) % 2 == 1
+        is_code = bisect_right(code_edges, sentence.start()) % 2 == 1
         if is_reply and (is_code or _COURTESY.fullmatch(text)) and not asked.search(text.lower()):
-            has_gap |= is_code
+            has_skipped_code |= is_code
             continue
-        text = _BOLD_OR_HEADING.sub(r"\1", text) if is_reply and not is_code else text
-        yield Excerpt(sentence.start(), "…" * has_gap + text)
-        has_gap = False
+        if is_reply and not is_code:
+            text = _BOLD_OR_HEADING.sub(r"\1", text)
+        yield _Sentence(sentence.start(), "…" * has_skipped_code + text, begins_a_thought)
+        has_skipped_code = False
+
+
+def _begins_a_thought(sentence: re.Match[str], previous: re.Match[str] | None) -> bool:
+    if previous is None:
+        return True
+    content = sentence.string
+    opens_a_paragraph = content.count("\n", previous.end(), sentence.start()) > 1
+    return opens_a_paragraph and not (
+        _LEAD_IN.search(previous[0].strip())
+        or _LIST_ITEM.match(content, sentence.start())
+        or _REASON.search(sentence[0])
+    )
 
 
 def _joined(texts: list[str]) -> str:
-    """Lines must not run into one another."""
-    ended = (
-        f"{text};"
-        if re.search(r"[\w`)]$", text) and not following.startswith(tuple("-*|…"))
-        else text
-        for text, following in pairwise(texts)
-    )
-    return " ".join([*ended, *texts[-1:]])
+    """Put sentences on one line, with a semicolon where two lines would run into one another."""
+    ended = []
+    for text, following in pairwise(texts):
+        runs_on = re.search(r"[\w`)]$", text) and not following.startswith(tuple("-*|…"))
+        ended.append(f"{text};" if runs_on else text)
+    return " ".join([*ended, texts[-1]])

@@ -14,6 +14,8 @@ from backtrail.store.records import headings
 # A hook's clock and the client's differ by less.
 SAME_MOMENT = 120
 
+_ON_A_TIMELINE = f"""r.project_id is ? and r.superseded_by is null
+    and +r.kind not in {("digest", *LEARNED_KINDS)}"""
 _IS_FIRST = "(r.turn_id is null or r.id = (select min(id) from records where turn_id = r.turn_id))"
 
 
@@ -55,11 +57,26 @@ def beside(
 ) -> list[Heading]:
     """The records just before or after one, oldest first."""
     sign, order = (">", "asc") if later else ("<", "desc")
-    where = f"""r.project_id is ? and (r.at, r.id) {sign} (?, ?) and r.superseded_by is null
-        and +r.kind not in {("digest", *LEARNED_KINDS)}
+    where = f"""{_ON_A_TIMELINE} and (r.at, r.id) {sign} (?, ?)
         order by r.at {order}, r.id {order} limit ?"""
     found = headings(db, where, [project_id, anchor.at, anchor.id, count])
     return found if later else found[::-1]
+
+
+def next_prompt_of_user(db: Database, record: Record) -> Record | None:
+    """Return the first message that the user sent in the record's session after it."""
+    where = """r.session_id = ? and (r.at, r.id) > (?, ?) and +r.kind = 'prompt'
+        and r.origin = 'user' and r.role is not 'rewind' and +r.superseded_by is null
+        order by r.at, r.id limit 1"""
+    return next(iter(records.select(db, where, [record.session_id, record.at, record.id])), None)
+
+
+def count_between(db: Database, first: Heading, last: Heading) -> int:
+    """Count the records that a timeline has between these two."""
+    sql = f"""select count(*) from records r where {_ON_A_TIMELINE}
+        and (r.at, r.id) > (?, ?) and (r.at, r.id) < (?, ?)"""
+    values = [first.project_id, first.at, first.id, last.at, last.id]
+    return int(db.execute(sql, values).fetchone()[0])
 
 
 def newest_of_kind(db: Database, project_id: int | None, kind: str, limit: int) -> list[Heading]:

@@ -5,7 +5,6 @@ import re
 from starlette.responses import Response
 
 from backtrail.base.errors import BadInput, NotFound
-from backtrail.base.text import head
 from backtrail.model import Record
 from backtrail.repo.scope import Caller
 from backtrail.search.excerpts import Clues, pattern_of
@@ -35,12 +34,12 @@ def search(visit: Visit) -> Response:
 
 
 def _excerpts(record: Record, clues: Clues | None, terms: list[Term]) -> tuple[str, str]:
-    """Its title and its passage, with marks around the words that match."""
+    """Return its title and its passage, with marks around the words that match."""
     start, text = (clues or Clues({}, {})).excerpt(record, EXCERPT_LENGTH)
-    text = head(("…" if start else "") + text, EXCERPT_LENGTH)
     if not start and not record.repeats_title:
         text = text.removeprefix(record.title)
-    pattern = re.compile(f"(?:(?:{pattern_of(terms)})(?-i:[a-z]*))+", re.I)
+    words = pattern_of(terms, record)
+    pattern = re.compile(f"(?:(?:{words})(?-i:[a-z]*))+", re.I)
     title, text = (pattern.sub(rf"{MARK_START}\g<0>{MARK_END}", t) for t in (record.title, text))
     return title, "" if text.split() == title.split() else text
 
