@@ -14,9 +14,8 @@ import pytest
 
 from backtrail.base.home import Home
 from backtrail.events import spool
-from backtrail.server.daemon.housekeeper import IDLE_EXIT_SECONDS, Housekeeper
-from backtrail.server.daemon.presence import Notice
-from backtrail.server.traffic import Traffic
+from backtrail.server.api.guard import Traffic
+from backtrail.server.daemon import IDLE_EXIT_SECONDS, AddressFile, Housekeeper
 from tests.support.sandbox import (
     Sandbox,
     download_settings,
@@ -157,7 +156,7 @@ def test_a_worker_whose_folder_is_removed_exits(box):
 
 
 def test_an_idle_worker_exits_unless_a_session_is_open(memory):
-    services, traffic, left, notice = memory.parts, Traffic(), [], Notice(memory.home)
+    services, traffic, left, notice = memory.parts, Traffic(), [], AddressFile(memory.home)
     memory.home.token.write_text("token")
     notice.post(1, "1")
     services.distiller.start()

@@ -8,7 +8,7 @@ from email.utils import formatdate
 
 import pytest
 
-from backtrail.llm.providers.proxies import proxy_for
+from backtrail.llm.providers.base import proxy_for
 from backtrail.store import batches
 from tests.support.stub_model import GOOD_ANSWER
 

@@ -4,15 +4,15 @@ import pytest
 
 from backtrail.search import candidates
 from backtrail.search.keywords import terms_of
-from backtrail.store import full_text, prominence, record_lists
+from backtrail.store import full_text, record_lists
 from backtrail.store.filters import Filters
-from backtrail.store.full_text import Filtered
+from backtrail.store.full_text import FilteredIndex
 
 
 @pytest.fixture
 def large(memory, monkeypatch):
     monkeypatch.setattr(full_text, "WIDESPREAD", 10)
-    monkeypatch.setattr(prominence, "FAR_APART", 0)
+    monkeypatch.setattr(full_text, "FAR_APART", 0)
     monkeypatch.setattr(candidates, "COMMON", 5)
     return memory
 
@@ -89,7 +89,7 @@ def test_a_page_by_date_reads_no_records_far_behind_it(memory):
 )
 def test_the_records_that_a_filter_leaves_out_are_not_read(memory, filters):
     def look(db):
-        assert [one.id for one in Filtered(db, filters).newest_holding("cart", 5)] == [1]
+        assert [one.id for one in FilteredIndex(db, filters).newest_holding("cart", 5)] == [1]
 
     first = {"text": "cart", "type": "decision", "created_at": "2020-01-01", "session": "first"}
     memory.add(first, *replies(5, "cart", project="maps"))

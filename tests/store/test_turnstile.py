@@ -4,7 +4,7 @@ import threading
 
 from backtrail.base.system.locks import is_locked, locked
 from backtrail.memory.transfers import Transfers
-from backtrail.store import records, turnstile
+from backtrail.store import database, records
 from backtrail.store.file import driver
 from backtrail.store.file.opening import open_store
 from backtrail.transfer.incoming import Tally
@@ -12,7 +12,7 @@ from tests.support.sandbox import wait_for
 
 
 def test_one_that_waits_comes_before_the_others_next_transaction(memory, monkeypatch):
-    monkeypatch.setattr(turnstile, "PATIENCE", 30)
+    monkeypatch.setattr(database, "TURNSTILE_PATIENCE", 30)
     importer, order = open_store(memory.home, memory.clock), []
 
     def hook():

@@ -17,10 +17,8 @@ from backtrail import cli
 from backtrail.app import create_app
 from backtrail.launch import client, starter
 from backtrail.memory.facade import Memory
-from backtrail.server.api.access import Access
-from backtrail.server.api.protocol import LongQueryProtocol
-from backtrail.server.daemon import presence
-from backtrail.server.traffic import Traffic
+from backtrail.server import daemon
+from backtrail.server.api.guard import Access, LongQueryProtocol, Traffic
 from backtrail.settings import SettingsFile
 from tests.support.clock import MovableClock
 from tests.support.memory import empty_store
@@ -41,14 +39,14 @@ class Fronts(Sandbox):
         if not self.facade:
             self.facade = memory = Memory(self.home, SettingsFile(self.home), self.clock)
             memory.background.flush = self._flush
-            listener = presence.listen(memory.settings.current.port)
+            listener = daemon.listen(memory.settings.current.port)
             memory.port = listener.getsockname()[1]
             app = create_app(memory, Access(self.home), Traffic())
             options = {"ws": "none", "lifespan": "off", "log_config": None, "proxy_headers": False}
             self._server = uvicorn.Server(uvicorn.Config(app, http=LongQueryProtocol, **options))
             self._thread = threading.Thread(target=self._server.run, args=[[listener]], daemon=True)
             self._thread.start()
-            self._notice = presence.Notice(self.home)
+            self._notice = daemon.AddressFile(self.home)
             self._notice.post(memory.port, memory.version)
         self.facade.background.tick()
         return self.home.worker()

@@ -22,16 +22,17 @@ from backtrail.base.system.ending import when_asked_to_end
 from backtrail.clock import Clock
 from backtrail.launch.inherited import inherited_environment
 from backtrail.memory.facade import Memory
-from backtrail.server import mcp, viewer
-from backtrail.server.api import command, curating, hook, internal, projects, public
-from backtrail.server.api.access import Access
+from backtrail.server import daemon, mcp, viewer
+from backtrail.server.api import command, internal, public
 from backtrail.server.api.endpoint import explain
-from backtrail.server.api.guard import HOOK_BYTES, TOKEN_ONLY, Guard
-from backtrail.server.api.protocol import LongQueryProtocol
-from backtrail.server.daemon import presence
-from backtrail.server.daemon.housekeeper import Housekeeper
-from backtrail.server.daemon.logs import start_logging
-from backtrail.server.traffic import Traffic
+from backtrail.server.api.guard import (
+    HOOK_BYTES,
+    TOKEN_ONLY,
+    Access,
+    Guard,
+    LongQueryProtocol,
+    Traffic,
+)
 from backtrail.settings import SettingsFile, environment_overrides
 
 log = logging.getLogger("backtrail")
@@ -50,12 +51,9 @@ def create_app(memory: Memory, access: Access, traffic: Traffic) -> Guard:
 
     app = Starlette(
         routes=[
-            *hook.ROUTES,
-            *public.ROUTES,
             *internal.ROUTES,
+            *public.ROUTES,
             *command.ROUTES,
-            *curating.ROUTES,
-            *projects.ROUTES,
             *mcp.ROUTES,
             *viewer.ROUTES,
         ],
@@ -69,7 +67,7 @@ def create_app(memory: Memory, access: Access, traffic: Traffic) -> Guard:
 class Worker(uvicorn.Server):
     def __init__(self, memory: Memory, on_ready: Callable[[int], None], stays: bool) -> None:
         self._memory, self._on_ready, self._stays = memory, on_ready, stays
-        self._access, self._notice = Access(memory.home), presence.Notice(memory.home)
+        self._access, self._address_file = Access(memory.home), daemon.AddressFile(memory.home)
         self._traffic, self.starts_again = Traffic(), False
         memory.viewer_address = lambda: self._access.viewer_address(memory.port)
         config = uvicorn.Config(
@@ -89,14 +87,15 @@ class Worker(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         memory = self._memory
-        self._notice.post(memory.port, memory.version)
+        self._address_file.post(memory.port, memory.version)
         memory.background.start()
-        Housekeeper(memory, self._traffic, self._access.token, self._stays, self._leave).start()
+        token = self._access.token
+        daemon.Housekeeper(memory, self._traffic, token, self._stays, self._leave).start()
         log.info("Version %s is serving on port %s", memory.version, memory.port)
         self._on_ready(memory.port)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._notice.withdraw()  # before the port is free for a stranger to take
+        self._address_file.withdraw()  # before the port is free for a stranger to take
         await super().shutdown(sockets)
         self._memory.shut_down()
 
@@ -119,11 +118,11 @@ def serve(on_ready: Callable[[int], None] = lambda port: None, stays: bool = Fal
     os.environ.clear()
     os.environ.update(kept)
     os.chdir(home.path)
-    with presence.elected(home):
-        start_logging(home)
+    with daemon.elected(home):
+        daemon.start_logging(home)
         memory = Memory(home, settings, Clock())
         memory.background.tick()
-        listener = presence.listen(settings.current.port)
+        listener = daemon.listen(settings.current.port)
         memory.port = listener.getsockname()[1]
         worker = Worker(memory, on_ready, stays)
         if IS_WINDOWS:  # uvicorn listens only for signals

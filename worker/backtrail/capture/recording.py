@@ -123,7 +123,7 @@ def _settle_verdict(db: Database, plan: Record) -> None:
         # A model may have read the rejection already, and taken it for a decision.
         misled = [one.id for one in record_sources.citing(db, record_id) if one.type == "decision"]
         for untrue in (record_id, *misled):
-            records.point(db, untrue, approved[-1], plan.at)
+            records.set_superseded(db, untrue, approved[-1], plan.at)
 
 
 def _follow_transcript(db: Database, event: Event, session_id: int) -> None:

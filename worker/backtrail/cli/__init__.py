@@ -18,7 +18,6 @@ from backtrail.cli import (
     installing,
     knowledge,
     memory,
-    pausing,
     projects,
     running,
     syncing,
@@ -45,7 +44,6 @@ for module in (
     syncing,
     backups,
     config,
-    pausing,
     running,
     doctor,
 ):

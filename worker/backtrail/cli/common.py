@@ -5,6 +5,9 @@ import os
 import shlex
 import sys
 from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from io import StringIO
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
@@ -13,7 +16,6 @@ import typer
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.rendezvous import Address
-from backtrail.cli import guest
 from backtrail.edge.quick_command import terminal_columns
 from backtrail.hosts import shells
 from backtrail.launch import client, starter
@@ -24,9 +26,24 @@ ProjectName = Annotated[
 ]
 
 
+@dataclass(frozen=True)
+class RemoteTerminal:
+    """Stands for the user's terminal while the worker runs a command on its behalf."""
+
+    worker: Address
+    folder: str
+    is_agent: bool
+    columns: int
+    output: StringIO = field(default_factory=StringIO)
+    remarks: StringIO = field(default_factory=StringIO)
+
+
+remote_terminal = ContextVar[RemoteTerminal | None]("remote_terminal", default=None)
+
+
 def worker(home: Home | None = None) -> Address:
-    if one := guest.current.get():
-        return one.worker
+    if remote := remote_terminal.get():
+        return remote.worker
     address = starter.ensure_worker(home or Home())
     assert address
     return address
@@ -42,7 +59,7 @@ def post(path: str, body: dict[str, Any], as_json: bool = True, timeout: float =
     return client.request(worker(), path, body, _headers(as_json), timeout)
 
 
-def patiently(
+def post_with_progress(
     path: str, body: dict[str, Any], timeout: float, progress: Callable[[dict[str, Any]], str]
 ) -> Any:
     """A long request. Meanwhile `progress` makes a line of the worker's status, for a terminal."""
@@ -63,20 +80,20 @@ def patiently(
 
 def emit(result: Any) -> None:
     text = result if isinstance(result, str) else json.dumps(result, indent=2, ensure_ascii=False)
-    print(text, file=one.output if (one := guest.current.get()) else sys.stdout)
+    print(text, file=remote.output if (remote := remote_terminal.get()) else sys.stdout)
 
 
 def remark(text: str) -> None:
-    print(text, file=one.remarks if (one := guest.current.get()) else sys.stderr)
+    print(text, file=remote.remarks if (remote := remote_terminal.get()) else sys.stderr)
 
 
 def columns() -> int:
     """0 if the output goes to no terminal."""
-    return one.columns if (one := guest.current.get()) else terminal_columns()
+    return remote.columns if (remote := remote_terminal.get()) else terminal_columns()
 
 
 def is_agent() -> bool:
-    return one.is_agent if (one := guest.current.get()) else shells.is_an_agents(os.environ)
+    return remote.is_agent if (remote := remote_terminal.get()) else shells.is_an_agents(os.environ)
 
 
 def only_a_person(action: str) -> None:
@@ -95,6 +112,6 @@ def command_in(project: str | None, name: str) -> str:
 
 
 def _headers(as_json: bool) -> dict[str, str]:
-    folder = one.folder if (one := guest.current.get()) else os.getcwd()
+    folder = remote.folder if (remote := remote_terminal.get()) else os.getcwd()
     headers = client.caller_headers(folder, is_agent())
     return headers if as_json else {**headers, "Accept": "text/plain"}

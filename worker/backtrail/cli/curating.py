@@ -9,7 +9,7 @@ from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
 from backtrail.base.pace import with_time_left
 from backtrail.base.text import count, headline
-from backtrail.cli.common import AsJson, emit, is_agent, patiently, post
+from backtrail.cli.common import AsJson, emit, is_agent, post, post_with_progress
 from backtrail.cli.confirmation import agreed, has_yes
 from backtrail.model import parse_id
 
@@ -87,7 +87,7 @@ def forget(
             raise BadInput(f"--{name} is empty, so nothing was forgotten.")
     request: dict[str, Any] = {"ids": ids, "session": session, "project": project}
     request |= {"matching": matching, "with_sources": with_sources}
-    plan = patiently("/internal/forget", {**request, "dry_run": True}, 3600, _progress)
+    plan = post_with_progress("/internal/forget", {**request, "dry_run": True}, 3600, _progress)
     number = sum(len(plan[part]) for part in ("results", "derived", "hidden", "backed_up"))
     if dry_run:
         return emit(plan if as_json else _listing(plan) or "No record matches.")
@@ -100,7 +100,7 @@ def forget(
         request["confirmed"] = len(plan["results"])
         if plan["offered"]:
             request["with_sources"] = agreed(context, "And those that hold the same text?")
-    done = patiently("/internal/forget", request, 3600, _progress)
+    done = post_with_progress("/internal/forget", request, 3600, _progress)
     if matching and not number and not as_json:
         return emit("\n".join(["No record matches.", *done["remains"][:-1]]))
     return emit(done if as_json else _outcome(done))

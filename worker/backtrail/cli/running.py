@@ -13,7 +13,7 @@ from backtrail.base.home import Home
 from backtrail.base.pace import with_time_left
 from backtrail.base.system.children import become
 from backtrail.base.text import count
-from backtrail.cli.common import AsJson, emit, get, patiently, post
+from backtrail.cli.common import AsJson, emit, get, post, post_with_progress
 from backtrail.cli.syncing import describe_sync
 from backtrail.edge import relay
 from backtrail.launch import client, release
@@ -63,7 +63,7 @@ def _finish_work(timeout: float, retry: bool = False) -> Any:
         queue = f"{report['queue']:,} to store or distill. " if report["queue"] else ""
         return f"{queue}Vectors: {_describe_vectors(report['vectors'])}"
 
-    return patiently(
+    return post_with_progress(
         "/internal/flush", {"timeout": timeout, "retry": retry}, timeout + 60, progress
     )
 

@@ -9,7 +9,7 @@ import typer
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.text import count
-from backtrail.cli.common import AsJson, emit, patiently
+from backtrail.cli.common import AsJson, emit, post_with_progress
 from backtrail.cli.confirmation import agreed
 
 commands = typer.Typer()
@@ -42,7 +42,7 @@ def _sync(agreed_to: list[str]) -> Any:
         done = (report["sync"] or {}).get("progress") or {}
         return f"Syncing: {done.get('received', 0):,} received, {done.get('sent', 0):,} sent"
 
-    return patiently("/internal/sync", {"agreed": agreed_to}, 86_400, progress)
+    return post_with_progress("/internal/sync", {"agreed": agreed_to}, 86_400, progress)
 
 
 def _preview(outcome: dict[str, Any]) -> str:

@@ -10,8 +10,7 @@ from backtrail.base.place import locate
 from backtrail.base.system.locks import locked
 from backtrail.capture.intake import Intake
 from backtrail.curate.forget_plan import EXAMINED, ForgetRequest, Forgotten, plan_of
-from backtrail.curate.progress import Progress
-from backtrail.curate.scrubbing import Scrubber
+from backtrail.curate.scrubbing import Progress, Scrubber
 from backtrail.events.pauses import Pauses
 from backtrail.events.withheld import Withheld, prompt_marks
 from backtrail.model import VERBATIM_KINDS, Project, Record
@@ -178,7 +177,7 @@ class Forgetter:
 
     def erase_long_hidden(self) -> None:
         with self._store.writing() as db:
-            hidden_records.restart_weeks(db, self._store.clock.now() - BELIEVABLE_SECONDS)
+            hidden_records.restart_waiting_time(db, self._store.clock.now() - BELIEVABLE_SECONDS)
             due = [
                 one
                 for one in hidden_records.every(db)

@@ -2,18 +2,18 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.system.disk import describe
 from backtrail.base.text import count
 from backtrail.curate.file_search import files_holding
-from backtrail.curate.progress import Progress
 from backtrail.hosts.registry import HOSTS
 from backtrail.model import Heading
 from backtrail.search.vectors.index import VectorIndex
@@ -26,6 +26,34 @@ from backtrail.store.file.opening import ask_backups, catch_up
 
 T = TypeVar("T")
 MOST_SESSIONS_NAMED = 50
+# Rewriting so much of a file takes about as long as removing one record from it.
+BYTES_PER_RECORD = 8_000
+
+
+class Progress:
+    """Each file has its records removed, and is then rewritten."""
+
+    def __init__(self, records: int, files: list[Path]) -> None:
+        self._records = records
+        self._work = {file: records + file.stat().st_size / BYTES_PER_RECORD for file in files}
+        self._done = dict.fromkeys(files, 0.0)
+        self._began = self._noted_at = time.monotonic()
+
+    def removing(self, file: Path) -> Callable[[float], None]:
+        """To be called with the share of the records that is gone."""
+        return lambda share: self._note(file, share * self._records)
+
+    def rewritten(self, file: Path) -> None:
+        self._note(file, self._work.get(file, 0))
+
+    def to_json(self) -> dict[str, Any]:
+        share = sum(self._done.values()) / (sum(self._work.values()) or 1)
+        end = self._began + (self._noted_at - self._began) / share if share else None
+        return {"share": share, "seconds_left": end and max(round(end - time.monotonic()), 1)}
+
+    def _note(self, file: Path, done: float) -> None:
+        if file in self._done:  # and is not a backup that was made meanwhile
+            self._done[file], self._noted_at = done, time.monotonic()
 
 
 class Scrubber:
@@ -70,7 +98,7 @@ class Scrubber:
         with self._store.reading() as db:
             if not erasing.is_unscrubbed(db):
                 return
-            removal, now = erasing.last_removal(db), catching_up.since(db)
+            removal, now = erasing.last_removal(db), catching_up.changes(db)
         self._vectors.discard()
         # SQLite works outside Python's lock. More threads would need more room on the disk.
         with ThreadPoolExecutor(1) as beside:
@@ -86,7 +114,7 @@ class Scrubber:
         with self._store.writing() as db:
             erasing.set_unscrubbed(db, erasing.last_removal(db) != removal)
 
-    def _scrub_backups(self, now: catching_up.Since, progress: Progress) -> None:
+    def _scrub_backups(self, now: catching_up.Changes, progress: Progress) -> None:
         for backup in ask_backups(self._home, self._store.clock, lambda db: None):
             with suppress(Damaged):  # `remains` names it, if it holds the text
                 catch_up(self._home, self._store.clock, backup, now, progress.removing(backup))

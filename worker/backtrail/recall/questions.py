@@ -6,7 +6,7 @@ from backtrail.model import Record
 from backtrail.recall.known import Known
 from backtrail.search.engine import ANY_WORK
 from backtrail.search.keywords import terms_of
-from backtrail.search.named_times import time_in
+from backtrail.search.periods import time_in
 from backtrail.store import threads
 from backtrail.store.filters import Filters
 

@@ -12,7 +12,7 @@ from backtrail.store import full_text, projects
 from backtrail.store.candidates import Candidate, load_candidates
 from backtrail.store.connection import Database
 from backtrail.store.filters import Filters
-from backtrail.store.prominence import Few, guessed
+from backtrail.store.full_text import RecordSubset, estimated_prominence
 
 # A word in more records than this nominates only its newest, which keeps the time nearly flat as a
 # store grows. It still counts for every record that another word, or the meaning, nominates.
@@ -24,7 +24,7 @@ _REASONS = 'because OR cause OR reason OR instead OR "the issue" OR "the problem
 
 
 @dataclass(frozen=True)
-class Asked:
+class ParsedQuery:
     terms: list[Term]
     phrase: str | None  # all of the query, word for word
     period: tuple[float, float] | None
@@ -53,7 +53,7 @@ class Candidates:
 
 
 def gather(
-    db: Database, asked: Asked, meaning: Meaning | None, filters: Filters, depth: int
+    db: Database, asked: ParsedQuery, meaning: Meaning | None, filters: Filters, depth: int
 ) -> Candidates:
     """`depth` is how many records the keywords nominate, and how many the meaning does."""
     terms, period = asked.terms, asked.period
@@ -85,7 +85,7 @@ def gather(
 
 
 def weigh(db: Database, terms: list[Term], filters: Filters, limit: int) -> list[Word]:
-    size, passing = projects.size(db, filters.project_id), full_text.Filtered(db, filters)
+    size, passing = projects.size(db, filters.project_id), full_text.FilteredIndex(db, filters)
     words = []
     for term in terms:
         found = passing.newest_holding(term.match, limit)
@@ -99,23 +99,23 @@ def weigh(db: Database, terms: list[Term], filters: Filters, limit: int) -> list
             holders = max(holders, anywhere / projects.size(db, None) * size)
         rarity = math.log(1 + (max(size - holders, 0) + 0.5) / (holders + 0.5))
         if is_widespread:
-            scores = guessed(found)
+            scores = estimated_prominence(found)
         else:
-            scores = Few(db, [one.id for one in found]).prominence(term.match)
+            scores = RecordSubset(db, [one.id for one in found]).prominence(term.match)
         was_said = is_common or any(one.kind != "tool" for one in found)
         words.append(Word(term, rarity, scores, is_common, is_widespread, was_said))
     return words
 
 
-def complete(db: Database, words: list[Word], ids: list[int]) -> Few:
+def complete(db: Database, words: list[Word], ids: list[int]) -> RecordSubset:
     """Give these records their true prominence, where that is missing or was guessed."""
-    few = Few(db, ids)
+    few = RecordSubset(db, ids)
     for word in words:
         if word.is_widespread:
             word.prominence |= few.prominence(word.term.match, is_widespread=True)
         elif word.is_common:
             oldest = min(word.prominence)
-            older = Few(db, [record_id for record_id in ids if record_id < oldest])
+            older = RecordSubset(db, [record_id for record_id in ids if record_id < oldest])
             word.prominence |= older.prominence(word.term.match)
     return few
 
@@ -132,7 +132,7 @@ def _by_several_words(
     db: Database, words: list[Word], phrase: str | None, filters: Filters, limit: int
 ) -> tuple[set[int], set[int]]:
     """The newest records with the whole phrase, and the newest with all of the common words."""
-    passing = full_text.Filtered(db, filters)
+    passing = full_text.FilteredIndex(db, filters)
 
     @functools.cache
     def newest(match: str) -> list[int]:
@@ -142,7 +142,7 @@ def _by_several_words(
         # FTS5 walks the list of every word asked for. The rarest mostly leave few to check.
         rarest = _all_of(heapq.nlargest(RAREST, needed, key=lambda word: word.rarity))
         if rarest and len(newest(rarest)) < limit:
-            return Few(db, newest(rarest)).holding(match)
+            return RecordSubset(db, newest(rarest)).holding(match)
         return set(newest(match))
 
     in_phrase = [word for word in words if word.term.word in (phrase or "").strip('"').split()]

@@ -7,12 +7,12 @@ from typing import Any
 
 from backtrail.model import Heading
 from backtrail.search import candidates
-from backtrail.search.candidates import Asked, Candidates
+from backtrail.search.candidates import Candidates, ParsedQuery
 from backtrail.search.duplicates import distinct
 from backtrail.search.evidence import JUDGED, Evidence, Strength, judge, strength
 from backtrail.search.excerpts import Clues
 from backtrail.search.keywords import Term, any_term, is_sentence, terms_of, whole_phrase
-from backtrail.search.named_times import NamedTime, time_in
+from backtrail.search.periods import NamedTime, time_in
 from backtrail.search.ranking import rank
 from backtrail.search.requests import SearchRequest
 from backtrail.search.vectors.index import VectorIndex, keywords_only
@@ -118,7 +118,7 @@ def _ranked(
             *terms,
             *(replace(t, role="joined") for t in terms_of(request.query) if t not in terms),
         ]
-    asked = Asked(terms, whole_phrase(request.query), period)
+    asked = ParsedQuery(terms, whole_phrase(request.query), period)
     rounds = _rounds(db, asked, meaning, filters, is_sentence(request.query))
     found, ids = next(rounds)
     results, clues = list(islice(distinct(db, ids), max(end, JUDGED))), Clues.of(found)
@@ -135,7 +135,7 @@ def _ranked(
 
 
 def _rounds(
-    db: Database, asked: Asked, meaning: Meaning | None, filters: Filters, is_a_sentence: bool
+    db: Database, asked: ParsedQuery, meaning: Meaning | None, filters: Filters, is_a_sentence: bool
 ) -> Iterator[tuple[Candidates, list[int]]]:
     """Ever more candidates. Each ranking only adds to the last, so that pages never overlap."""
     lines: dict[int, int] = {}

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -9,15 +10,17 @@ from pathlib import Path
 import sqlite_utils
 
 from backtrail.base.errors import BacktrailError
+from backtrail.base.system.locks import locked
 from backtrail.clock import Clock
 from backtrail.store.connection import Database
 from backtrail.store.file import driver
 from backtrail.store.file.driver import Damaged, StoreError
 from backtrail.store.migrations import migrations
-from backtrail.store.turnstile import passing
 
 OLDEST_SQLITE = (3, 35)
 READER_PATIENCE = 30
+# The turnstile is only a courtesy, and its holder may be frozen.
+TURNSTILE_PATIENCE = 0.1
 IDLE_READERS = 4
 WAL_SIZE_LIMIT = 16 << 20
 
@@ -65,7 +68,7 @@ class Store:
         """One transaction, committed when the block ends. Not reentrant."""
         with self._lock, self.noticing_damage():
             # Immediate, because a read that turns into a write does not wait for a busy database.
-            with passing(self._turnstile):
+            with _first_in_line(self._turnstile):
                 self._writer.conn.execute("begin immediate")
             try:
                 yield self._writer
@@ -178,3 +181,21 @@ def _refuse_newer(db: Database, path: Path) -> None:
     known = {migration.name for migration in migrations.pending(sqlite_utils.Database(memory=True))}
     if any(migration.name not in known for migration in migrations.applied(db)):
         raise BacktrailError(f"{path} was written by a newer Backtrail; update the plugin.")
+
+
+@contextmanager
+def _first_in_line(turnstile: Path | None) -> Iterator[None]:
+    """Hold the turnstile's lock while waiting for the database, so that processes take turns.
+
+    SQLite has no queue: a hook would sleep, try again, and find that an import has begun its next
+    transaction.
+    """
+    deadline = time.monotonic() + TURNSTILE_PATIENCE
+    with ExitStack() as held:
+        with suppress(OSError):  # a full disk is the database's to report
+            while turnstile and time.monotonic() < deadline:
+                if held.enter_context(locked(turnstile, wait=False)):
+                    break
+                held.close()
+                time.sleep(0.001)
+        yield

@@ -101,7 +101,7 @@ def remove(
     for record_id, successor, at in db.execute(sql, values).fetchall():
         while successor in going:
             successor = successors[successor]
-        records.point(db, record_id, successor, at if successor else None)
+        records.set_superseded(db, record_id, successor, at if successor else None)
         records.set_flag(db, record_id, "pinned", False)  # the pin had passed to the new version
     sql = f"insert or replace into tombstones select uid, ?2, ?3 from records where id {AMONG}"
     db.execute(sql, [*values, db.clock.now(), have_expired])

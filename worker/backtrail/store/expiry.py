@@ -32,7 +32,7 @@ def has_expired(db: Database, uid: str) -> bool:
 def rows_in(backup: Database, uids: list[str]) -> dict[str, Rows]:
     sql = "select uid, r.id from json_each(?) cross join records r on uid = value"
     found = backup.execute(sql, [json.dumps(uids)]).fetchall()
-    return {uid: record_rows.of(backup, record_id) for uid, record_id in found}
+    return {uid: record_rows.rows_of(backup, record_id) for uid, record_id in found}
 
 
 def undo(db: Database, uids: list[str], saved: dict[str, Rows]) -> None:

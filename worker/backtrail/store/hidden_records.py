@@ -34,7 +34,7 @@ def hide(db: Database, named: list[int], since: float | None = None) -> None:
     request = records.next_change(db)
     erasing.keep_from_relearning(db, named, derived)
     for record_id in (*named, *derived):
-        rows = record_rows.of(db, record_id)
+        rows = record_rows.rows_of(db, record_id)
         sql = "select id, superseded_at from records where superseded_by = ?"
         rows["replaced"] = list(db.query(sql, [record_id]))
         values = [record_id, request, since or db.clock.now(), record_id in named, json.dumps(rows)]
@@ -50,7 +50,7 @@ def every(db: Database) -> list[Hidden]:
     ]
 
 
-def restart_weeks(db: Database, earliest: float) -> None:
+def restart_waiting_time(db: Database, earliest: float) -> None:
     """Of records that were hidden before `earliest`, or in the future."""
     sql = "update hidden set at = ?1 where at not between ?2 and ?1 + 86400"
     db.execute(sql, [db.clock.now(), earliest])
@@ -66,5 +66,5 @@ def restore(db: Database, together: list[Hidden]) -> None:
         links += [(old["id"], one.id, old["superseded_at"]) for old in one.rows["replaced"]]
         for old, new, at in links:
             if new and len(records.get(db, [old, new])) == 2 and records.current_id(db, new) != old:
-                records.point(db, old, new, at)
+                records.set_superseded(db, old, new, at)
     db.execute(f"delete from hidden where id {AMONG}", [json.dumps([one.id for one in together])])

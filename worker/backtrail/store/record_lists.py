@@ -29,7 +29,7 @@ def by_time(
 ) -> list[Heading]:
     where, values = filters.sql()
     if match:
-        passing = full_text.Filtered(db, filters)
+        passing = full_text.FilteredIndex(db, filters)
         where += """ and r.id in (select rowid from records_fts
             where records_fts match ? and rowid between ? and ?)"""
         values += [

@@ -11,7 +11,7 @@ Rows = dict[str, list[dict[str, Any]]]  # by table
 _REBUILT = ("embeddings",)
 
 
-def of(db: Database, record_id: int) -> Rows:
+def rows_of(db: Database, record_id: int) -> Rows:
     rows = {"records": list(db.query("select * from records where id = ?", [record_id]))}
     for table, column, _, on_delete in schema.references_to(db, "records"):
         if on_delete == "CASCADE" and table not in _REBUILT:

@@ -104,13 +104,13 @@ def cite(db: Database, record_id: int, sources: list[int]) -> None:
 
 def supersede(db: Database, record_id: int, successor: int, at: float) -> None:
     """On this user's word, which sync passes on."""
-    point(db, record_id, successor, at)
+    set_superseded(db, record_id, successor, at)
     sql = """insert or ignore into replacements select old.uid, new.uid, '', ?, ?
         from records old, records new where old.id = ? and new.id = ?"""
     db.conn.execute(sql, [at, next_change(db), record_id, successor])
 
 
-def point(db: Database, record_id: int, successor: int | None, at: float | None) -> None:
+def set_superseded(db: Database, record_id: int, successor: int | None, at: float | None) -> None:
     differs = "id = ?3 and (superseded_by is not ?1 or superseded_at is not ?2)"
     values = [successor, at, record_id]
     if db.conn.execute(f"select 1 from records where {differs}", values).fetchone():

@@ -30,7 +30,7 @@ def take_back(db: Database, ids: list[int], rewind: Record) -> None:
     batches.distill_again(db, {record.turn_id for record in derived if record.turn_id})
     db.execute(f"delete from failures where record_id {AMONG}", [json.dumps(ids)])
     for record_id in ids:
-        records.point(db, record_id, rewind.id, rewind.at)
+        records.set_superseded(db, record_id, rewind.id, rewind.at)
 
 
 def _prompts_time(db: Database, session_id: int, at: float) -> float:

@@ -38,7 +38,7 @@ class Exchange:
                 self.outcome.role = hub.role
                 self._erase_all(hub)  # first, so that no other trouble delays it
                 for name in dict.fromkeys(names):
-                    with self._going_on():
+                    with self._noting_refusal():
                         self._sync(hub, name, name in agreed)
                 for share in self._shares(hub.name):
                     if not share.project_id:
@@ -88,7 +88,7 @@ class Exchange:
             due = [share for share in self._shares(hub.name) if shares.to_erase(db, share, 1)]
         for share in due:
             if hub.is_still_there(share.key):
-                with self._going_on():
+                with self._noting_refusal():
                     Push(self.store, hub, share, self.outcome.tally).erase()
             else:
                 with self.store.writing() as db:
@@ -115,7 +115,7 @@ class Exchange:
             return [share for share in shares.shares(db) if share.hub == hub]
 
     @contextmanager
-    def _going_on(self) -> Iterator[None]:
+    def _noting_refusal(self) -> Iterator[None]:
         """One project's trouble does not hold up the others."""
         try:
             yield

@@ -23,7 +23,7 @@ class Repository:
     first_commit: str | None
 
 
-class Entry(NamedTuple):
+class HubRow(NamedTuple):
     """A record, or with `new_uid` somebody's word that it was replaced."""
 
     position: int
@@ -83,7 +83,7 @@ class Hub:
         )
         return key
 
-    def after(self, key: str, position: int, erasures_only: bool) -> list[Entry]:
+    def after(self, key: str, position: int, erasures_only: bool) -> list[HubRow]:
         page = f"project = %s and position > %s order by position limit {PAGE_ROWS}"
         rows = self._ask(
             f"""select position, author, uid, body, new_uid, at from (
@@ -96,7 +96,7 @@ class Hub:
             where coalesce(size, 0) <= {PAGE_BYTES} order by position""",
             [erasures_only, key, position] * 2,
         )
-        return list(map(Entry._make, rows))
+        return list(map(HubRow._make, rows))
 
     def write(self, key: str, bodies: dict[str, Any]) -> dict[str, int]:
         """None erases. Gives the position of each, unless it is another's or was erased."""

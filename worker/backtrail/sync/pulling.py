@@ -22,7 +22,7 @@ from backtrail.store.records import Prepared
 from backtrail.store.replacements import ME, Claim
 from backtrail.store.shares import Copy, Share
 from backtrail.sync import versions, wire
-from backtrail.sync.hub import Entry, Hub
+from backtrail.sync.hub import Hub, HubRow
 from backtrail.transfer.incoming import in_batches
 from backtrail.transfer.loading import localize_links
 
@@ -59,7 +59,7 @@ class Pull:
                     share.pulled = batch[-1][0].position
                     shares.save(db, share)
 
-    def _read(self, entries: list[Entry]) -> Iterator[tuple[Entry, Read | None]]:
+    def _read(self, entries: list[HubRow]) -> Iterator[tuple[HubRow, Read | None]]:
         """Outside any transaction, as redacting takes longer than storing."""
         with self.store.reading() as db:
             copies = [shares.copy_of(db, self.share, entry.uid) for entry in entries]
@@ -74,10 +74,10 @@ class Pull:
                     self.tally["refused"] += 1
             yield entry, read
 
-    def _author(self, entry: Entry) -> str | None:
+    def _author(self, entry: HubRow) -> str | None:
         return None if entry.author == self.hub.role else entry.author
 
-    def _apply(self, db: Database, entry: Entry, read: Read | None) -> bool:
+    def _apply(self, db: Database, entry: HubRow, read: Read | None) -> bool:
         """False if it was no news."""
         if not self._author(entry):
             self.share.note_own_write(entry.uid, entry.position)
@@ -96,12 +96,12 @@ class Pull:
         if all(record.project_id == self.share.project_id for record in named):
             replacements.add(db, claim)
 
-    def _is_about(self, db: Database, entry: Entry, record: Record | None) -> bool:
+    def _is_about(self, db: Database, entry: HubRow, record: Record | None) -> bool:
         """Two people's records may have one uid, as when both have imported one file."""
         known = shares.copy_of(db, self.share, entry.uid)
         return bool(known and known.digest) or bool(record and record.author == self._author(entry))
 
-    def _erase(self, db: Database, entry: Entry) -> None:
+    def _erase(self, db: Database, entry: HubRow) -> None:
         is_own = not self._author(entry)
         if is_own or self._is_about(db, entry, _stored(db, entry.uid)):
             self.tally["erased"] += forgetting.erase_uid(db, entry.uid)
@@ -111,7 +111,7 @@ class Pull:
         shares.note_erased(db, self.share, [entry.uid])
 
     def _take_record(
-        self, db: Database, entry: Entry, prepared: Prepared, links: list[str]
+        self, db: Database, entry: HubRow, prepared: Prepared, links: list[str]
     ) -> None:
         new, known = prepared.record, shares.copy_of(db, self.share, entry.uid)
         copy, change = Copy(entry.uid, not new.author, entry.position), 0

@@ -27,7 +27,7 @@ def arrange(claims: Iterable[Claim], live: Mapping[str, Record]) -> Lines:
         is_by_its_author = claim.old in live and claim.author == (live[claim.old].author or ME)
         return is_by_its_author, claim.at, claim.new, claim.old
 
-    ordered = sorted(_among_the_living(claims, live), key=weight, reverse=True)
+    ordered = sorted(_between_live_records(claims, live), key=weight, reverse=True)
     lines, newness = Lines(), {claim.new: claim.at for claim in sorted(ordered)}
     for claim in ordered:
         if claim.old not in lines.successors and lines.end(claim.new) != claim.old:
@@ -45,7 +45,7 @@ def arrange(claims: Iterable[Claim], live: Mapping[str, Record]) -> Lines:
     return lines
 
 
-def _among_the_living(claims: Iterable[Claim], live: Mapping[str, Record]) -> Iterator[Claim]:
+def _between_live_records(claims: Iterable[Claim], live: Mapping[str, Record]) -> Iterator[Claim]:
     """A record that is forgotten, or stays at its author's, passes its place to its successors."""
     later = defaultdict(list)
     for claim in (claims := list(claims)):
@@ -81,7 +81,7 @@ def settle(db: Database, uids: Iterable[str]) -> None:
         elif not claim and uid in lines.disputes and not record.author:
             _ask(db, record, live[lines.end(lines.disputes[uid])])
         successor = live[claim.new].id if claim else None
-        records.point(db, record.id, successor, claim.at if claim else None)
+        records.set_superseded(db, record.id, successor, claim.at if claim else None)
         if claim and not record.superseded_by:
             proposals.withdraw_all(db, record.id)
             if record.pinned:

@@ -1,6 +1,8 @@
 """Brings the notes of one file in step with it."""
 
+import hashlib
 import re
+import struct
 
 from backtrail import trust
 from backtrail.model import Record
@@ -8,12 +10,12 @@ from backtrail.store import file_notes, lessons, proposals, records
 from backtrail.store.connection import Database
 from backtrail.store.file_notes import words_of
 from backtrail.store.records import Prepared
-from backtrail.transfer.sketches import likeness
 
-# So alike, a note that came is a new version of one that went.
+# A note that came is a new version of one that went, if they are this alike.
 ALIKE = 0.5
+SKETCH_BYTES = 32
 
-# Of each note that a file has held, by its uid.
+# This has the sketch of each note that a file has held, by its uid.
 Sketches = dict[str, str]
 
 
@@ -50,7 +52,7 @@ def follow(db: Database, prefix: str, notes: list[Prepared]) -> None:
         )
         if record_id and (old := earlier.get(uid)):
             gone.remove(old)
-            records.point(db, old.id, record_id, max(new.at, old.at))
+            records.set_superseded(db, old.id, record_id, max(new.at, old.at))
             if old.pinned:  # whoever can write the file must not get a pin by it
                 proposals.add(db, record_id, None)
     for old in gone:
@@ -68,7 +70,7 @@ def may_follow(db: Database, imported_uid: str, uid: str) -> bool:
 def replace_imported(db: Database, imported_uid: str, uid: str) -> None:
     old, new = records.id_of(db, imported_uid), records.id_of(db, uid)
     if old and new and _is_in_force(imported := records.get(db, [old])[0]):
-        records.point(db, old, new, imported.at)
+        records.set_superseded(db, old, new, imported.at)
 
 
 def _is_in_force(note: Record) -> bool:
@@ -98,3 +100,18 @@ def _earlier_versions(
         if uid not in pairs and number not in pairs.values():
             pairs[uid] = number
     return {uid: gone[number] for uid, number in pairs.items()}
+
+
+def sketch_of(text: str) -> str:
+    """MinHash. One byte of each minimum is too little to guess a word from."""
+    words = set(re.findall(r"\w+", text.casefold())) or {""}
+    hashes = (
+        struct.unpack(f"<{SKETCH_BYTES}H", hashlib.blake2b(w.encode()).digest()) for w in words
+    )
+    return bytes(min(column) % 256 for column in zip(*hashes, strict=True)).hex()
+
+
+def likeness(one: str, other: str) -> float:
+    """About the share of all their words that both have."""
+    pairs = zip(bytes.fromhex(one), bytes.fromhex(other), strict=True)
+    return sum(a == b for a, b in pairs) / SKETCH_BYTES

@@ -23,8 +23,8 @@ from backtrail.store import file_notes, projects, records
 from backtrail.store.database import Store
 from backtrail.transfer import limits, note_versions
 from backtrail.transfer.markdown_notes import MARKDOWN, notes_in
+from backtrail.transfer.note_versions import sketch_of
 from backtrail.transfer.owners import owner_of
-from backtrail.transfer.sketches import sketch_of
 from backtrail.transfer.textfile import read_text
 
 EVERY_SECONDS = 5

@@ -139,4 +139,4 @@ def _settle_contradictions(db: Database, lesson: Record) -> None:
     for other in lessons.of_project(db, lesson.project_id, IN_FORCE, 200):
         old, new = sorted((other, lesson), key=lambda one: one.at)
         if other.kind == "lesson" and other.type == "preference" and contradicts(new, old):
-            records.point(db, old.id, new.id, new.at)
+            records.set_superseded(db, old.id, new.id, new.at)

@@ -79,7 +79,7 @@ def _merge(db: Database, twin: Record, kept: Record) -> None:
         _confirm(db, kept, [one for one in sources if one.typed or kept.type != "preference"])
     (kept,) = records.get(db, [kept.id])
     if kept.standing != "tentative" or twin.standing == "tentative":
-        records.point(db, twin.id, kept.id, max(twin.at, kept.at))
+        records.set_superseded(db, twin.id, kept.id, max(twin.at, kept.at))
 
 
 def _confirm(db: Database, old: Record, cited: list[Record]) -> None:

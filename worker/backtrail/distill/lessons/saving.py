@@ -16,7 +16,7 @@ def current_of(db: Database, versions: list[Record]) -> Record | None:
     current = [version for version in versions if not version.superseded_by]
     current.sort(key=lambda version: version.origin != "user" and version.standing != "rejected")
     for twin in current[1:]:
-        records.point(db, twin.id, current[0].id, max(twin.at, current[0].at))
+        records.set_superseded(db, twin.id, current[0].id, max(twin.at, current[0].at))
     return next(iter([*current, *versions]), None)
 
 
@@ -30,7 +30,7 @@ def save(db: Database, lesson: Record, old: Record | None) -> int:
         return old.id
     lesson_id = add(db, replace(lesson, pinned=bool(old and old.pinned)))
     if old:
-        records.point(db, old.id, lesson_id, max(lesson.at, old.at))
+        records.set_superseded(db, old.id, lesson_id, max(lesson.at, old.at))
     return lesson_id
 
 

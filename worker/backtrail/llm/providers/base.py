@@ -7,7 +7,10 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from ipaddress import ip_address, ip_network
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 import httpx2
@@ -15,8 +18,8 @@ import httpx2
 from backtrail.base.json_values import mapping
 from backtrail.base.text import headline
 from backtrail.credentials import service_of
+from backtrail.launch.inherited import standard_proxy_url
 from backtrail.llm.failures import ProviderError
-from backtrail.llm.providers.proxies import proxy_for
 from backtrail.llm.request import Completion
 from backtrail.privacy.redact import redact
 
@@ -120,3 +123,23 @@ def tokens_in(usage: Any, *names: str) -> int:
 def anthropic_completion(text: str, usage: Any, stop_reason: object = None) -> Completion:
     read = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
     return Completion(text, tokens_in(usage, *read), tokens_in(usage, "output_tokens"), stop_reason)
+
+
+def proxy_for(url: str) -> str | None:
+    """Choose the proxy for an address. httpx would refuse entries that other programs accept."""
+    parts, proxies = urlsplit(url), getproxies()
+    host = parts.hostname or ""
+    # A proxy cannot reach this machine's own servers, and should not see what they are sent.
+    direct = ["127.0.0.0/8", "::1", *proxies.get("no", "").split(",")]
+    if host == "localhost" or any(_is_in(host, entry) for entry in direct):
+        return None
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(parts.netloc.rpartition("@")[2]):
+        return None
+    return standard_proxy_url(proxy)
+
+
+def _is_in(host: str, network: str) -> bool:
+    with suppress(ValueError):  # one of them is a name
+        return ip_address(host) in ip_network(network.strip(" []"), strict=False)
+    return False

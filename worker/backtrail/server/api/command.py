@@ -14,7 +14,7 @@ from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.edge.quick_command import COMMANDS
 
-# Their own threads, since a command waits for the requests that it makes.
+# Commands have their own threads, since each waits for the requests that it makes.
 _THREADS = ThreadPoolExecutor(4, "command")
 
 
@@ -31,13 +31,14 @@ def _run(home: Home, fields: list[str]) -> str | None:
     """Its output, a NUL and its remarks. None leaves it to the command line, which explains."""
     import typer  # a worker that is given no command does without the command line
 
-    from backtrail.cli import guest
+    from backtrail.cli.common import RemoteTerminal, remote_terminal
 
     match fields, home.worker():
         case [folder, origin, columns, name, *rest], worker if (
             worker and name in COMMANDS and columns.isdecimal()
         ):
-            guest.current.set(one := guest.Guest(worker, folder, origin != "user", int(columns)))
+            terminal = RemoteTerminal(worker, folder, origin != "user", int(columns))
+            remote_terminal.set(terminal)
         case _:
             return None
     try:
@@ -45,7 +46,7 @@ def _run(home: Home, fields: list[str]) -> str | None:
         failed = _parser().main([name, *rest], standalone_mode=False, help_option_names=[])
     except (BacktrailError, typer.TyperException):
         return None
-    return None if failed else f"{one.output.getvalue()}\0{one.remarks.getvalue()}"
+    return None if failed else f"{terminal.output.getvalue()}\0{terminal.remarks.getvalue()}"
 
 
 @functools.cache

@@ -1,27 +1,90 @@
-"""The checks in front of every route."""
+"""Who gets in: the holder of the token everywhere, and the owner's browser to the viewer."""
 
+import hmac
 import re
+import secrets
 import time
+from dataclasses import dataclass, field
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from backtrail.base.files import write_file
+from backtrail.base.home import Home
 from backtrail.base.rendezvous import MOST_BYTES
-from backtrail.base.system.peers import is_owners_socket
-from backtrail.server.api.access import Access
-from backtrail.server.traffic import Traffic
+from backtrail.base.system.peers import is_owners_socket, system_shows_owners
 
+LINK_SECONDS = 86_400
 COOKIE_SECONDS = 365 * 86_400
 REQUEST_BYTES, HOOK_BYTES = 2 << 20, MOST_BYTES + (1 << 20)
 
-# With any port, for the sake of `ssh -L`. Another name here means DNS rebinding.
+# Any port is allowed, for the sake of `ssh -L`. Another name here means DNS rebinding.
 _LOOPBACK = re.compile(r"(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?", re.I)
 TOKEN_ONLY = ("/api/", "/internal/", "/hook", "/mcp")
 
 
+@dataclass
+class Traffic:
+    """Whether anybody is using the worker."""
+
+    open_requests: int = 0  # A viewer's live stream counts as one.
+    last_request_at: float = field(default_factory=time.monotonic)
+
+
+class Access:
+    """The token, the viewer's cookie, and the one-time links that hand the cookie out."""
+
+    def __init__(self, home: Home) -> None:
+        self.token = _ensure_token(home)
+        # Browsers send a cookie to every port of a host, so it must not be the token itself.
+        self.cookie = hmac.new(self.token.encode(), b"viewer", "sha256").hexdigest()
+        self.cookie_name = (
+            "backtrail-" + hmac.new(self.token.encode(), b"name", "sha256").hexdigest()[:8]
+        )
+        self._keys: dict[str, float] = {}
+
+    def is_token(self, authorization: str) -> bool:
+        scheme, _, token = authorization.partition(" ")
+        return scheme.lower() == "bearer" and _same(token.strip(), self.token)
+
+    def is_cookie(self, value: str) -> bool:
+        return _same(value, self.cookie)
+
+    def viewer_address(self, port: int) -> str:
+        return f"http://localhost:{port}" if system_shows_owners() else self.one_time_link(port)
+
+    def one_time_link(self, port: int) -> str:
+        now, key = time.monotonic(), secrets.token_urlsafe(16)
+        self._keys = {old: until for old, until in self._keys.items() if until > now}
+        self._keys[key] = now + LINK_SECONDS
+        # Not `localhost`, which may lead to somebody else's listener on ::1.
+        return f"http://127.0.0.1:{port}/?key={key}"
+
+    def redeem(self, key: str) -> bool:
+        return self._keys.pop(key, float("-inf")) > time.monotonic()
+
+
+def _same(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), expected.encode())
+
+
+def _ensure_token(home: Home) -> str:
+    token = (
+        home.token.read_text(encoding="utf-8", errors="replace").strip()
+        if home.token.exists()
+        else ""
+    )
+    if len(token) < 16 or not token.isascii() or not token.isprintable():
+        write_file(home.token, token := secrets.token_hex(32))
+    return token
+
+
 class Guard:
+    """Checks every request before any route sees it."""
+
     def __init__(self, app: ASGIApp, traffic: Traffic, access: Access) -> None:
         self._app, self._traffic, self._access = app, traffic, access
 
@@ -81,3 +144,16 @@ def _is_from_another_site(request: Request, host: str) -> bool:
     # An image or script tag sends no Origin. Following a link to the viewer is harmless.
     is_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"
     return headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_link
+
+
+class LongQueryProtocol(HttpToolsProtocol):
+    """httptools refuses an address over 64 KB, which 7,300 Chinese characters fill."""
+
+    def on_url(self, url: bytes) -> None:
+        if len(self.url) <= 2 * REQUEST_BYTES:  # The guard refuses what is longer.
+            super().on_url(url)
+
+    def on_headers_complete(self) -> None:
+        self.url, _, query = self.url.partition(b"?")
+        super().on_headers_complete()
+        self.scope["query_string"] = query

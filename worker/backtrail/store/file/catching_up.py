@@ -25,7 +25,7 @@ FINAL_TOMBSTONES = """select uid, at from tombstones where not has_expired
 
 
 @dataclass(frozen=True)
-class Since:
+class Changes:
     """What a copy must respect."""
 
     tombstones: list[tuple[str, float]] = field(default_factory=list)
@@ -37,7 +37,7 @@ class Since:
     masked: list[Record] = field(default_factory=list)  # A copy may have them unmasked.
 
 
-def since(db: Database) -> Since:
+def changes(db: Database) -> Changes:
     keys = [row[0] for row in db.execute("select key from projects")]
     hidden = [one.row["uid"] for one in hidden_records.every(db) if one.was_named]
     where = (
@@ -45,7 +45,7 @@ def since(db: Database) -> Since:
     )
     masked = records.select(db, where, [PRIVATE])
     final = db.execute(FINAL_TOMBSTONES).fetchall()
-    return Since(final, keys, *marks(db), hidden, shares.on_hubs(db), masked)
+    return Changes(final, keys, *marks(db), hidden, shares.on_hubs(db), masked)
 
 
 def marks(db: Database) -> tuple[int, int]:
@@ -54,7 +54,7 @@ def marks(db: Database) -> tuple[int, int]:
     return row[0] if row else 0, records.last_change(db)
 
 
-def catch_up(db: Database, now: Since, note_share: Callable[[float], object]) -> None:
+def catch_up(db: Database, now: Changes, note_share: Callable[[float], object]) -> None:
     for on_hub in now.on_hubs:
         shares.recall_hub(db, on_hub)
     for masked in now.masked:

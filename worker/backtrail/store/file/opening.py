@@ -41,7 +41,7 @@ def catch_up(
     home: Home,
     clock: Clock,
     copy: Path,
-    now: catching_up.Since,
+    now: catching_up.Changes,
     note_share: Callable[[float], object] = float,
 ) -> None:
     """Take out of a copy all that was forgotten since."""

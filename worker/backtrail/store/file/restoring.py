@@ -31,7 +31,7 @@ def restore(home: Home, clock: Clock, backup: Path) -> Path:
     draft = _sound_copy(home, clock, backup)
     try:
         with closing(open_store(home, clock)) as store, store.reading() as db:
-            now, key = catching_up.since(db), store.key
+            now, key = catching_up.changes(db), store.key
         former = backups.take(home, clock, key, "restore")
     except BacktrailError as error:
         # Only a backup that the same key opens shows that the key is right.
@@ -140,14 +140,14 @@ def _sound_copy(home: Home, clock: Clock, backup: Path) -> Path:
     return draft
 
 
-def _guessed(home: Home, clock: Clock) -> catching_up.Since:
+def _guessed(home: Home, clock: Clock) -> catching_up.Changes:
     """Our own backups have every tombstone, since forgetting reaches into them."""
     marks, tombstones = read_state(home.marks), []
     for backup in backups.newest_first(home, clock)[:1]:
         with suppress(Damaged), driver.connected(backup, keys.key_for(home, backup)) as connection:
             tombstones = connection.execute(catching_up.FINAL_TOMBSTONES).fetchall()
     last_id, last_change = (marks.get(name, 0) + MARGIN for name in ("id", "change"))
-    return catching_up.Since(tombstones, None, last_id, last_change)
+    return catching_up.Changes(tombstones, None, last_id, last_change)
 
 
 def _set_aside(home: Home, clock: Clock) -> Path:
@@ -162,7 +162,7 @@ def _set_aside(home: Home, clock: Clock) -> Path:
 
 
 def _install(
-    home: Home, clock: Clock, draft: Path, now: catching_up.Since, key: str | None
+    home: Home, clock: Clock, draft: Path, now: catching_up.Changes, key: str | None
 ) -> None:
     catch_up(home, clock, draft, now)
     if key and not driver.is_encrypted(draft):
