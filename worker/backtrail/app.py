@@ -105,7 +105,7 @@ class Worker(uvicorn.Server):
 
 
 def serve(on_ready: Callable[[int], None] = lambda port: None, stays: bool = False) -> None:
-    """A worker that `stays` does not exit when it is idle."""
+    """Run the worker until it ends. One that `stays` does not exit when it is idle."""
     os.umask(0o077)
     sys.setswitchinterval(SWITCH_SECONDS)
     if IS_WINDOWS:  # its registry often calls these plain text, which a browser then refuses
@@ -134,7 +134,7 @@ def serve(on_ready: Callable[[int], None] = lambda port: None, stays: bool = Fal
 
 
 def main() -> None:
-    """Given `--foreground`, as by `backtrail serve`, it says where it is and stays up."""
+    """Run the worker. With `--foreground`, it prints its address and stays up when idle."""
     try:
         if "--foreground" in sys.argv:
             serve(lambda port: print(f"Serving at http://127.0.0.1:{port}", flush=True), stays=True)

@@ -62,7 +62,7 @@ def post(path: str, body: dict[str, Any], as_json: bool = True, timeout: float =
 def post_with_progress(
     path: str, body: dict[str, Any], timeout: float, progress: Callable[[dict[str, Any]], str]
 ) -> Any:
-    """A long request. Meanwhile `progress` makes a line of the worker's status, for a terminal."""
+    """Make a long request. On a terminal, show the line that `progress` makes of the status."""
     if not sys.stderr.isatty():
         return post(path, body, timeout=timeout)
     from multiprocessing.pool import ThreadPool  # these are slow to import
@@ -88,7 +88,7 @@ def remark(text: str) -> None:
 
 
 def columns() -> int:
-    """0 if the output goes to no terminal."""
+    """Return the terminal's width, or 0 if the output goes to no terminal."""
     return remote.columns if (remote := remote_terminal.get()) else terminal_columns()
 
 
@@ -102,7 +102,7 @@ def only_a_person(action: str) -> None:
 
 
 def review_notice(proposal: str) -> str:
-    """For an agent, which may only propose."""
+    """Return the sentence that tells an agent that its proposal waits for the user."""
     review = Home().command("review")
     return f"From an agent's shell, {proposal} waits for the user's review: {review}."
 

@@ -24,7 +24,7 @@ def _options(
         typer.Option("--yes", "-y", help="Ask nothing.", callback=_note_yes, expose_value=False),
     ] = False,
 ) -> None:
-    """Typer makes options only from a function's parameters."""
+    """Declare the option. Typer makes options only from a function's parameters."""
 
 
 class GroupWithYes(TyperGroup):

@@ -120,7 +120,7 @@ def _request(record: dict[str, Any]) -> str:
 
 
 def _question_on_rejecting(ids: list[str]) -> str:
-    """Only a record that was never approved is forgotten."""
+    """Return the question to ask, which names the records that rejecting would forget."""
     waiting, wanted = post("/internal/review", {})["results"], list(map(parse_id, ids))
     lost = [f"m{r['id']}" for r in waiting if r["id"] in wanted and not r["approved"]]
     forgetting = f", and forget {', '.join(lost)}" if lost else ""

@@ -24,7 +24,10 @@ def files_holding(paths: Iterable[Path], needles: list[str]) -> list[str]:
 
 
 def _holds(path: str, needles: list[str]) -> bool:
-    """The file is mapped, since Windows refuses to read the bytes that SQLite has locked."""
+    """Whether the file holds any of the needles.
+
+    It is mapped, since Windows refuses to read the bytes that SQLite has locked.
+    """
     wanted = [needle.encode(errors="replace").lower() for needle in needles]
     size = _PIECE + max(map(len, wanted))
     try:

@@ -117,7 +117,7 @@ def plan_of(
 
 
 def _holding_the_same(db: Database, ids: list[int]) -> list[int]:
-    """Among their sources, their turns and their other versions."""
+    """Return the records with the same text, among their sources, turns and other versions."""
     found: list[int] = []
     for record in records.get(db, ids[:EXAMINED]):
         versions = [
@@ -132,7 +132,10 @@ def _holding_the_same(db: Database, ids: list[int]) -> list[int]:
 
 
 def _pieces(record: Record) -> set[str]:
-    """Its codes and names with digits, and each run of four words that is not all everyday ones."""
+    """Return what would give its text away.
+
+    That is each word with a digit, and each run of four words that are not all everyday ones.
+    """
     words = re.findall(
         r"\w[\w.@-]*\w|\w", "\n".join([record.title, record.text, *record.facts]).casefold()
     )

@@ -134,7 +134,7 @@ class Forgetter:
         withheld.add_marks([mark for prompt in prompts for mark in prompt_marks(*prompt)])
 
     def _was_told(self, text: str) -> bool:
-        """The ledger may still quote a record that has expired."""
+        """Whether the ledger quotes the text, as it may after the record has expired."""
         with self._store.reading() as db:
             is_here = injections.quote(db, text)
         return is_here or any(self._scrubber.ask_backups(lambda db: injections.quote(db, text)))
@@ -142,9 +142,12 @@ class Forgetter:
     def _erase_rows(
         self, plan: Forgotten, request: ForgetRequest, project: Project | None, progress: Progress
     ) -> set[bool]:
-        """For those that were shared, whether they are the user's own."""
+        """Delete the plan's records.
+
+        For those that were shared, return whether they are the user's own.
+        """
         with self._store.writing() as db:
-            # Again, for what was distilled since.
+            # More may have been distilled since the plan was made.
             plan.derived = record_lists.by_ids(
                 db, erasing.made_from(db, [h.id for h in plan.named])
             )
@@ -191,7 +194,10 @@ class Forgetter:
 
 @contextmanager
 def between_imports(home: Home) -> Iterator[None]:
-    """A project or a session must not vanish under an import, which holds on to its id."""
+    """Wait until no import runs, and keep the next one out.
+
+    A project or a session must not vanish under an import, which holds on to its id.
+    """
     deadline = time.monotonic() + IMPORT_PATIENCE
     while time.monotonic() < deadline:
         with locked(home.importing, wait=False) as is_free:
@@ -203,7 +209,7 @@ def between_imports(home: Home) -> Iterator[None]:
 
 
 def erase_uid(db: Database, uid: str) -> bool:
-    """As if the user had forgotten it. False unless it is here, or hidden."""
+    """Erase a record as if the user had forgotten it. Return whether it was here or hidden."""
     found = records.get(db, [records.id_of(db, uid) or 0])
     hidden = [one for one in hidden_records.every(db) if one.row["uid"] == uid]
     if found or hidden:

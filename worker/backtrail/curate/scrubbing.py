@@ -31,7 +31,7 @@ BYTES_PER_RECORD = 8_000
 
 
 class Progress:
-    """Each file has its records removed, and is then rewritten."""
+    """How far an erasing has come. Each file has its records removed, and is then rewritten."""
 
     def __init__(self, records: int, files: list[Path]) -> None:
         self._records = records
@@ -40,7 +40,7 @@ class Progress:
         self._began = self._noted_at = time.monotonic()
 
     def removing(self, file: Path) -> Callable[[float], None]:
-        """To be called with the share of the records that is gone."""
+        """Return a function to call with the share of the records that is gone from the file."""
         return lambda share: self._note(file, share * self._records)
 
     def rewritten(self, file: Path) -> None:
@@ -63,7 +63,10 @@ class Scrubber:
         self.problem: str | None = None
 
     def back_up(self, by_hand: bool) -> Path | None:
-        """Here, so that no copy is half made while the others are being scrubbed."""
+        """Take a backup, if one is due or asked for by hand.
+
+        The scrubber does this, so that no copy is half made while the others are being scrubbed.
+        """
         with self._lock, self._store.noticing_damage():
             with self._store.reading() as db:
                 is_due = projects.size(db, None) and backups.is_due(self._home, self._store.clock)
@@ -82,7 +85,10 @@ class Scrubber:
             return Progress(records, [self._home.database, *backups.every(self._home)])
 
     def scrub(self, progress: Progress | None = None) -> None:
-        """If it is due. It stays due until it is done, so a crash only delays it."""
+        """Take forgotten text out of all files, if that is due.
+
+        It stays due until it is done, so a crash only delays it.
+        """
         with self._lock:
             try:
                 self._scrub(progress or Progress(0, []))
@@ -121,7 +127,7 @@ class Scrubber:
             progress.rewritten(backup)
 
     def remains(self, needles: list[str], forgotten: list[Heading]) -> list[str]:
-        """A sentence for each place where the text may still be."""
+        """Return a sentence for each place where the text may still be."""
         found = []
         with self._store.reading() as db:
             holders = sorted({i for text in needles for i in erasing.still_holding(db, text)})

@@ -15,7 +15,7 @@ from backtrail.store.database import Store
 
 EVERY_SECONDS = 3600
 QUIET_SECONDS = 20
-# Small, so that a hook never waits long for the database.
+# Transactions are small, so that a hook never waits long for the database.
 AT_ONCE = 50
 RETRY_SECONDS = 300
 
@@ -59,7 +59,7 @@ class Upkeep(Loop):
         """Do one round of the work, and yield wherever it can stand back."""
         self._forgetter.erase_long_hidden()
         yield from iter(self._revive_some, False)
-        # Before anything expires, since only a backup can undo what a wrong clock did.
+        # Back up before anything expires, since only that can undo what a wrong clock did.
         self._scrubber.back_up(by_hand=False)
         has_expired = False
         while self._expire_some():

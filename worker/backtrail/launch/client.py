@@ -20,7 +20,7 @@ STOP_TIMEOUT = 8
 
 
 def caller_headers(folder: str, is_agent: bool) -> dict[str, str]:
-    """Where the caller stands, which decides the default project, and whose words it brings."""
+    """Return the headers that give the caller's folder, and say if it is an agent or a person."""
     return {
         "Backtrail-Folder": quote(os.fsencode(folder)),
         "Backtrail-Origin": "agent" if is_agent else "user",
@@ -34,7 +34,7 @@ def request(
     headers: Mapping[str, str] | None = None,
     timeout: float = 60,
 ) -> Any:
-    """GET, or POST if there is a body. Gives the answer's JSON, or its text."""
+    """Send a GET, or a POST if there is a body. Return the answer's JSON, or its text."""
     connection = http.client.HTTPConnection("127.0.0.1", worker.port, timeout=timeout)
     try:
         connection.request(

@@ -21,7 +21,7 @@ from backtrail.launch.packages import Installer
 OLDEST, NEWEST = 11, 14
 
 LOCK, FIRST = "requirements.lock", "extras/first.txt"
-# In an environment that is not complete: the rest of its lock file.
+# An environment that is not complete keeps the rest of its lock file under this name.
 PENDING = "pending.lock"
 # These show that the vectors extra is installed.
 VECTOR_MODULES = ("chromadb", "huggingface_hub", "onnxruntime", "tokenizers")
@@ -44,12 +44,12 @@ def is_built(root: Path = Path(ROOT)) -> bool:
 
 
 def progress() -> str | None:
-    """How far it is, while any process installs into it."""
+    """Return how far an installation has come, or None if no process is installing."""
     return Installer(Home(), folder()).progress()
 
 
 def ensure(home: Home, root: Path = Path(ROOT)) -> Path:
-    """The environment's interpreter, after building the environment if need be."""
+    """Return the environment's interpreter, after building the environment if need be."""
     target = folder(root)
     if not is_built(root):
         installer = Installer(home, target)
@@ -100,18 +100,21 @@ def ensure_extra(name: str, *modules: str) -> None:
 
 
 def _unfinished(extra: str) -> Path:
-    """This file is there from the start of the extra's installation until it succeeds."""
+    """Return the file that is there from the start of an extra's installation to its success."""
     return Path(sys.prefix, f"{extra}.unfinished")
 
 
 def _came_with_its_libraries() -> bool:
-    """A wheel without the vectors extra does not count: adding it would replace a user's numpy."""
+    """Whether this is a wheel that was installed with all its libraries.
+
+    One without the vectors extra does not count, since adding that would replace a user's numpy.
+    """
     is_in_a_venv = ROOT == PACKAGE and sys.prefix != sys.base_prefix
     return is_in_a_venv and has_extra("vectors", *VECTOR_MODULES)
 
 
 def _build(installer: Installer, root: Path, target: Path) -> None:
-    """The environment gets its name last, so that half of one is never used."""
+    """Build the environment. It gets its name last, so that half of one is never used."""
     draft = target.with_suffix(".building")
     shutil.rmtree(draft, ignore_errors=True)
     try:

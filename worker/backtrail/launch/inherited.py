@@ -34,5 +34,5 @@ def inherited_environment(home: Home) -> dict[str, str]:
 
 
 def standard_proxy_url(url: str) -> str:
-    """GNOME writes socks://, which HTTP libraries know as socks5://."""
+    """Spell a proxy's address as HTTP libraries do. GNOME writes socks:// for socks5://."""
     return url.replace("socks://", "socks5://", 1) if "://" in url else f"http://{url}"

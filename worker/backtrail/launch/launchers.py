@@ -65,7 +65,7 @@ def _write_batch_file(home: Home, copy: Path) -> None:
 
 
 def _in_batch(path: Path) -> str:
-    """A batch file is read in the console's code page, which may lack the user's name."""
+    """Spell a path for a batch file, whose code page may lack the letters of the user's name."""
     if not path.is_relative_to(Path.home()):
         return str(path).replace("%", "%%")
     return "%USERPROFILE%\\" + str(path.relative_to(Path.home())).replace("%", "%%")
@@ -80,7 +80,7 @@ def _write_shell_scripts(home: Home, copy: Path) -> None:
 
 
 def _spellings(path: Path) -> str:
-    """As shell words: where it is now, and where it will be if the home folder moves."""
+    """Spell a path as shell words: where it is now, and where it is if the home folder moves."""
     words = [shlex.quote(str(path))]
     if path.is_relative_to(Path.home()):
         words.append(f'"$HOME"/{shlex.quote(str(path.relative_to(Path.home())))}')

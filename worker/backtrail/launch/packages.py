@@ -23,12 +23,12 @@ from backtrail.privacy.redact import redact
 
 TIMEOUT = 1800
 
-# In what `pip config list` prints: a setting that says where packages come from.
+# This finds a setting for where packages come from, in what `pip config list` prints.
 _SOURCE = re.compile(r"(?m)^(?:global|install|:env:)\.(?:(?:extra-)?index-url|no-index)=")
 
 
 class Installer:
-    """Whoever uses one holds its `lock`."""
+    """Installs libraries into one environment. Whoever uses it must hold its `lock`."""
 
     def __init__(self, home: Home, environment: Path) -> None:
         self.lock = environment.with_suffix(".lock")
@@ -36,14 +36,14 @@ class Installer:
         self._progress = environment.with_suffix(".progress")
 
     def progress(self) -> str | None:
-        """Of the installation that any process has under way."""
+        """Return how far an installation has come, or None if no process is installing."""
         with contextlib.suppress(OSError):
             if (text := self._progress.read_text(encoding="utf-8")) and is_locked(self.lock):
                 return text
         return None
 
     def install(self, what: str, base: str, environment: Path, requirements: Path) -> None:
-        """`base` is the Python that the environment is made from, if it is not there yet."""
+        """Install the requirements. A missing environment is first made from the Python `base`."""
         self._log.unlink(missing_ok=True)
         venv = [base, "-I", "-m", "venv", "--without-pip", str(environment)]
         try:
@@ -59,7 +59,7 @@ class Installer:
             self._progress.unlink(missing_ok=True)
 
     def _find_pip(self, base: str, python: str) -> list[str]:
-        """The command that runs pip for the environment. It is empty if there is no pip."""
+        """Return the command that runs pip for the environment. It is empty if there is no pip."""
         # Borrowing a pip saves the seconds and 20 MB that the environment's own would take.
         borrowed = [base, "-I", "-m", "pip", "--python", python]
         if self._run([*borrowed, "--version"]):
@@ -67,7 +67,10 @@ class Installer:
         return [python, "-I", "-m", "pip"] if self._run([python, "-I", "-m", "ensurepip"]) else []
 
     def _with_uv(self, pip: list[str], environment: Path, requirements: Path) -> bool:
-        """uv takes seconds where pip takes a minute, but it does not read pip's settings."""
+        """Try uv, and return whether it worked.
+
+        It takes seconds where pip takes a minute, but it does not read pip's settings.
+        """
         if not (uv := shutil.which("uv")) or (pip and self._has_own_index(pip)):
             return False
         python = str(environment / IN_ENVIRONMENT)
@@ -75,7 +78,10 @@ class Installer:
         return self._run([uv, "pip", "install", *wanted])
 
     def _has_own_index(self, pip: list[str]) -> bool:
-        """The settings stay out of the log, since they may hold a password."""
+        """Whether the user has told pip where packages come from.
+
+        The settings stay out of the log, since they may hold a password.
+        """
         command, env = [*pip, "config", "list"], inherited_environment(self._home)
         listed = subprocess.run(command, env=env, input=b"", capture_output=True).stdout
         return bool(_SOURCE.search(listed.decode(errors="replace")))
@@ -140,7 +146,7 @@ class Installer:
 
 
 class _PipProgress:
-    """pip prints a line as it turns to each requirement, and another before it unpacks them."""
+    """Follows pip, which prints a line for each requirement and another before it unpacks."""
 
     def __init__(self, total: int, file: Path) -> None:
         self._wanted, self._file = total, file

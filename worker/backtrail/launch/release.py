@@ -29,7 +29,7 @@ _PACKAGE = "worker/backtrail"
 
 
 def newest(home: Home) -> Path:
-    """The folder of the newest version that has used this data folder, which may be this one."""
+    """Return the code of the newest version that has used this data folder, perhaps this one."""
     record = home.state / "release.json"
     with locked(cache_folder() / "releases" / ".lock"):
         known = read_state(record)
@@ -44,16 +44,17 @@ def newest(home: Home) -> Path:
 
 
 def command(module: str, python: Path | None = None, root: Path | None = None) -> list[str]:
-    """The command that runs a module's `main`, deaf to PYTHONPATH and the current folder."""
+    """Return a command that runs a module's `main`, and ignores PYTHONPATH and the folder."""
     interpreter = [str(python), *OPTIONS] if python else [sys.executable, *OPTIONS, "-S"]
     package = root / _PACKAGE if root else Path(PACKAGE)
     return [*interpreter, str(package / "edge" / "run.py"), module]
 
 
 def plugin_folder(home: Home) -> Path:
-    """One that Claude Code can run from. A wheel has another layout, and the cache may go.
+    """Return a folder from which Claude Code can run the plugin.
 
-    On Windows it is always a copy, since its manifests are rewritten.
+    A wheel has another layout, and the cache may be deleted, so those get a copy. So does Windows,
+    whose manifests are rewritten.
     """
     if ROOT != PACKAGE and not IS_WINDOWS and not ROOT.startswith(str(cache_folder())):
         return Path(ROOT)
@@ -67,7 +68,7 @@ def plugin_folder(home: Home) -> Path:
 
 
 def _copy() -> Path:
-    """In the layout of a checkout."""
+    """Copy this code into the cache, in the layout of a checkout, and return the copy."""
     import hashlib  # with it comes OpenSSL, which the relay does without
 
     files = {file.relative_to(ROOT): file for part in _PARTS for file in _files(Path(ROOT, part))}

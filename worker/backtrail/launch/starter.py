@@ -37,7 +37,10 @@ def start_in_background(home: Home) -> None:
 
 
 def ensure_worker(home: Home, wait: bool = True) -> Address | None:
-    """A worker no older than this code. None if another starter is at work and not `wait`."""
+    """Return a worker that is no older than this code, after starting one if need be.
+
+    Without `wait`, return None if another starter is at work.
+    """
     if _is_current(worker := home.worker()):
         return worker
     with locked(home.create().starting, wait) as won:
@@ -60,7 +63,7 @@ def last_failure(home: Home) -> str | None:
 
 
 def failed_lately(home: Home) -> bool:
-    """Hooks leave a failed start alone for a while; a command tries again at once."""
+    """Whether a start has just failed. Hooks then wait, while a command tries again at once."""
     failed_at: float = read_state(home.state / "failure.json").get("at", 0)
     return 0 <= time.time() - failed_at < REST_AFTER_FAILURE
 
@@ -82,7 +85,7 @@ def _start(home: Home) -> Address:
         process = start_apart(
             release.command("app", python, root),
             cwd=home.path,
-            # Or glibc keeps a heap for each thread.
+            # Without this, glibc keeps a heap for each thread.
             env={**inherited_environment(home), "MALLOC_ARENA_MAX": "1"},
             stdin=subprocess.DEVNULL,
             stdout=output,

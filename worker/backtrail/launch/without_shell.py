@@ -15,7 +15,7 @@ _IF_THERE = "import os, sys; os.path.isfile(p := sys.argv[1]) and exec(open(p, '
 
 
 def hook(entry: Json) -> Json:
-    """An entry of hooks.json, in the form with `args`, for which the client starts no shell."""
+    """Rewrite an entry of hooks.json with `args`, so that the client starts no shell for it."""
     if not (named := re.search(r"BACKTRAIL_AGENT=([\w-]+);.* set -- (\w+);", entry["command"])):
         return entry
     return entry | _python("-c", _IF_THERE, f"{PLUGIN_ROOT}/hooks/launch.py", *named.groups())

@@ -17,8 +17,8 @@ from backtrail.transfer import distilling, exporting, markdown_tree
 from backtrail.transfer.importer import Importer
 from backtrail.transfer.incoming import Stages, Tally, unseen
 
-# In seconds. The worker may hold the database for long, as when it rewrites the file.
-PATIENCE = 300
+# The worker may hold the database for long, as when it rewrites the file.
+PATIENCE_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Transfers:
     @contextmanager
     def opened(cls, home: Home, clock: Clock) -> Iterator["Transfers"]:
         with closing(open_store(home, clock)) as store:
-            store.wait_for_others(PATIENCE)
+            store.wait_for_others(PATIENCE_SECONDS)
             yield cls(home, store)
 
     def importer(
@@ -42,12 +42,12 @@ class Transfers:
         return Importer(self.home, self.store, read_switches(self.home), tally, is_trusted, stages)
 
     def distilling_cost(self, tally: Tally) -> tuple[list[int], int]:
-        """The imported batches that a model could be asked about, and their input tokens."""
+        """Return the imported batches that a model could be asked about, and their tokens."""
         distilling.by_rules(self.store, tally.sessions)
         return distilling.cost(self.store, tally.sessions)
 
     def projects_of(self, tally: Tally) -> list[str]:
-        """Those that the imported sessions belong to, the one with the most first."""
+        """Return the projects of the imported sessions, the one with the most sessions first."""
         with self.store.reading() as db:
             ids = [one for key in sorted(tally.sessions) for one in sessions.ids_of(db, key)]
             found = filter(None, (sessions.described(db, one) for one in ids))

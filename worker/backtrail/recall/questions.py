@@ -12,7 +12,7 @@ from backtrail.store.filters import Filters
 
 MOST_THREADS = 500
 
-# Each question is all of a query, but for these.
+# A query is such a question only if it has no other words than these.
 _FILLER = r"still|here|project|repo\w*|currently|right|now|things?|stuff|list|show|tell|work\w*"
 _UNFINISHED = (
     r"unfinished|open|left|remain\w*|pending|outstanding|todos?|incomplete|progress|loose",
@@ -37,7 +37,7 @@ _JOBS = {
 
 
 def answer_to(query: str, known: Known) -> list[Record] | None:
-    """None if it is no such question, or an ordinary search would do better."""
+    """Return the lessons or threads that answer, or None if a search would do better."""
     time = time_in(known.db, query, Filters(known.project_id))
     asked = terms_of(time.rest if time else query, or_any=False)
     words = [t.word.lower() for t in asked if not re.fullmatch(_FILLER, t.word, re.I)]

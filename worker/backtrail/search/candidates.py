@@ -55,7 +55,7 @@ class Candidates:
 def gather(
     db: Database, asked: ParsedQuery, meaning: Meaning | None, filters: Filters, depth: int
 ) -> Candidates:
-    """`depth` is how many records the keywords nominate, and how many the meaning does."""
+    """Find the candidates. The keywords nominate `depth` records, and so does the meaning."""
     terms, period = asked.terms, asked.period
     if meaning:
         meaning.begin(filters.project_id, depth)
@@ -131,7 +131,7 @@ def keyword_scores(words: list[Word]) -> dict[int, float]:
 def _by_several_words(
     db: Database, words: list[Word], phrase: str | None, filters: Filters, limit: int
 ) -> tuple[set[int], set[int]]:
-    """The newest records with the whole phrase, and the newest with all of the common words."""
+    """Return the newest records with the whole phrase, and those with all the common words."""
     passing = full_text.FilteredIndex(db, filters)
 
     @functools.cache

@@ -11,7 +11,7 @@ _CALENDAR = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?")
 
 
 def period(name: str, text: str, now: float) -> tuple[float, float]:
-    """Its first instant, and the first one after it."""
+    """Return the first instant of a date, and the first one after it. Errors mention `name`."""
     start, end = _checked(name, text, now)
     return start.timestamp(), end.timestamp()
 

@@ -13,7 +13,7 @@ _CHUNK = 30
 
 
 def distinct(db: Database, ids: list[int]) -> Iterator[Heading]:
-    """In the order given, without those that repeat an earlier one."""
+    """Yield the headings in the order given, without those that repeat an earlier one."""
     kept: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
     wordings: dict[int, set[str]] = {}
     for start in range(0, len(ids), _CHUNK):
@@ -36,7 +36,7 @@ def wording(record: Record) -> set[str]:
 
 
 def are_alike(first: set[str], second: set[str]) -> bool:
-    """A number or a "not" makes all the difference."""
+    """Whether two sets of words say the same. They do not if a number or a "not" differs."""
     differences = first ^ second
     if any(not word.isalpha() or word in ("not", "no", "never", "t") for word in differences):
         return False

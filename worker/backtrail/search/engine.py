@@ -78,7 +78,7 @@ class Engine:
         self._store, self._vectors = store, vectors
 
     def search(self, request: SearchRequest, filters: Filters, waits: bool = True) -> Answer:
-        """Unless it `waits`, it uses vectors only if they are ready."""
+        """Answer a request. Without `waits`, vectors are used only if they are ready."""
         with self._store.reading() as db:
             time = time_in(db, request.query, filters)
             if time and all(t.word.lower() in ANY_WORK for t in terms_of(time.rest, or_any=False)):
@@ -137,7 +137,7 @@ def _ranked(
 def _rounds(
     db: Database, asked: ParsedQuery, meaning: Meaning | None, filters: Filters, is_a_sentence: bool
 ) -> Iterator[tuple[Candidates, list[int]]]:
-    """Ever more candidates. Each ranking only adds to the last, so that pages never overlap."""
+    """Rank ever more candidates. Each round only adds to the last, so pages never overlap."""
     lines: dict[int, int] = {}
     by_turn = not filters.labels
     for depth in DEPTHS:
@@ -174,7 +174,7 @@ def _in_time_order(
 
 
 def history(db: Database, request: SearchRequest, filters: Filters) -> Answer:
-    """What was distilled, or else whatever there is."""
+    """List what was distilled or, if nothing was, whatever passes the filters."""
     distilled = replace(filters, labels=(*filters.labels, HISTORY))
     has_any = record_lists.by_time(db, distilled, limit=1)
     return Answer.listing(_by_time(db, request, distilled if has_any else filters))

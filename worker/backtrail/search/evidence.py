@@ -43,7 +43,10 @@ def strength(record_id: int, words: list[Word], similarity: float | None = None)
 
 
 def judge(ids: list[int], words: list[Word], similarities: dict[int, float], size: int) -> Evidence:
-    """`ids` are the results, best first, and `size` is the project's number of records."""
+    """Judge whether the results `ids`, best first, answer the query.
+
+    `size` is the project's number of records.
+    """
     words, first = [word for word in words if word.term.role != "joined"], ids[:FIRST]
     covered = {w.term.word for w in words if any(i in w.prominence for i in ids[:JUDGED])}
     missing = [word for word in dict.fromkeys(w.term.word for w in words) if word not in covered]

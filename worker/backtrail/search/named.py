@@ -17,7 +17,7 @@ _ID_IN_TEXT = re.compile(r"(?<![\w./-])m(\d{3,18})(?![\w/-]|\.\w)")
 
 
 def records_in(db: Database, request: SearchRequest, filters: Filters) -> Answer | None:
-    """If the query is nothing but ids of records, or that of a session, of whichever project."""
+    """List the records of any project, if the query is only their ids or a session's id."""
     query, anywhere = request.query, replace(filters, project_id=None)
     if re.fullmatch(rf"(?i)(?:{_ID}[\s,]*)+", query):
         found = _passing(db, re.findall(_ID, query.lower()), anywhere)
@@ -44,7 +44,7 @@ def session_called(db: Database, start: str) -> str:
 
 
 def _passing(db: Database, digits: list[str], filters: Filters) -> list[Heading]:
-    """With no filter at all, also one that is no longer in force."""
+    """Return the records that pass the filters. With no filter, replaced ones pass too."""
     ids = list(dict.fromkeys(map(int, digits)))
     if ids and filters != Filters():
         ids = record_lists.passing(db, ids, filters)

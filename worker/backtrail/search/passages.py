@@ -9,7 +9,7 @@ from backtrail.model import Record
 # A stored vector is matched with its passage by position. Raise it with any change to the cutting.
 VERSION = 1
 LENGTH = 600
-# Of a text that is longer still, the passages grow.
+# A text that would have more passages than this gets longer ones instead.
 MOST = 200
 
 _BREAKS = [
@@ -23,7 +23,7 @@ class Passage(NamedTuple):
 
 
 def passages_of(record: Record) -> list[Passage]:
-    """Never empty."""
+    """Cut a record's content into passages. There is always at least one."""
     return cut(record.content)
 
 

@@ -83,7 +83,7 @@ def _named_day(parts: dict[str, str], today: date) -> list[Span]:
 
 
 def _whole(unit: str, day: date, offset: int) -> Span:
-    """The day, week, month or year that lies `offset` of them after that day's."""
+    """Return the day, week, month or year that lies `offset` of them after that day's."""
     if unit in ("day", "week"):
         length = 7 if unit == "week" else 1
         start = day + timedelta(offset * length - day.weekday() % length)
@@ -137,7 +137,10 @@ class NamedTime:
 
 
 def time_in(db: Database, query: str, filters: Filters) -> NamedTime | None:
-    """Without a year, it is the last such time before the project's latest record."""
+    """Return the time that the query names, or None.
+
+    A date without a year is the last such one up to the project's latest record.
+    """
     today = date.fromtimestamp(filters.as_of - 1) if filters.as_of else db.clock.today()
     if '"' in query or not (period := period_in(query, today)):
         return None

@@ -42,7 +42,7 @@ Ids = Annotated[list[Id], BeforeValidator(_as_list), Field(max_length=1000)]
 class Arguments(BaseModel, extra="forbid"):
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
-        """An argument that is null or empty counts as not given."""
+        """Check the arguments, or raise `BadInput`. A null or empty one counts as not given."""
         try:
             return cls.model_validate({k: v for k, v in given.items() if v not in (None, "")})
         except ValidationError as error:
@@ -74,7 +74,7 @@ class SearchRequest(Arguments):
     def filters(
         self, project_id: int | None, kinds: str | None, place: Place | None, now: float
     ) -> Filters:
-        """`kinds` is what a route asks for beside the caller's own `type`."""
+        """Turn the request into filters. `kinds` is what a route asks for, beside `type`."""
         file = place.relative(self.file) if self.file and place else self.file
         wanted = [labels for labels in (kinds, self.type, self.obs_type) if labels]
         since = period("dateStart", self.dateStart, now)[0] if self.dateStart else None

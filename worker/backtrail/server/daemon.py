@@ -57,7 +57,7 @@ def elected(home: Home) -> Iterator[None]:
 
 
 def listen(port: int) -> socket.socket:
-    """On that port or, if it is taken, on a free one."""
+    """Listen on that port or, if it is taken, on a free one."""
     try:
         return socket.create_server(("127.0.0.1", port), backlog=1024)
     except OSError:
@@ -65,7 +65,7 @@ def listen(port: int) -> socket.socket:
 
 
 class AddressFile:
-    """The address file. `base.rendezvous.find_worker` believes it only while we hold its lock."""
+    """Tells clients where the worker is. They believe it only while we hold its lock."""
 
     def __init__(self, home: Home) -> None:
         self._home = home

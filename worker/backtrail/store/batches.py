@@ -49,7 +49,7 @@ class Batch:
 def add(
     db: Database, turn_id: int, first_id: int, last_id: int, at: float, is_imported: bool
 ) -> int:
-    """An imported one is the importer's to distill, and never enters the queue by itself."""
+    """Add a batch, and return its id. An imported one is left to the importer, and not queued."""
     sql = """insert into batches (turn_id, first_id, last_id, at, imported, state)
         values (?, ?, ?, ?, ?5, iif(?5, 'done', 'queued'))"""
     return db.execute(sql, [turn_id, first_id, last_id, at, is_imported]).lastrowid or 0
@@ -68,7 +68,10 @@ def get(db: Database, ids: list[int]) -> list[Batch]:
 
 
 def first_in(db: Database, state: State, due_by: float = float("inf")) -> Batch | None:
-    """Live work goes in order. Catching up goes back from today, for seven days or as asked."""
+    """Return the next batch to work on.
+
+    Live work goes in order, while catching up goes back from today, for seven days or as asked.
+    """
     since, order = (_horizon(db), "at desc") if state == State.CATCHING_UP else (0, "at")
     sql = f"""select * from batches where state = ? and {_IS_WANTED} and due_at <= ?
         order by {order} limit 1"""
@@ -119,7 +122,7 @@ def failed(db: Database) -> int:
 
 
 def trouble(db: Database) -> tuple[int, str | None]:
-    """How many batches the model has failed on, live or catching up, and the latest error."""
+    """Return how many batches the model has failed on, and the latest error."""
     sql = f"select count(*), error, max(due_at) from batches where {_IS_TROUBLED}"
     number, error, _ = db.execute(sql, [_horizon(db)]).fetchone()
     return number, error

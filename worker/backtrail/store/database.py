@@ -55,7 +55,7 @@ class Store:
 
     @contextmanager
     def noticing_damage(self) -> Iterator[None]:
-        """The driver's errors leave the block as `StoreError`."""
+        """Turn the driver's errors into `StoreError`, and remember if one showed damage."""
         try:
             with driver.translating_errors(self.path):
                 yield
@@ -65,9 +65,9 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[Database]:
-        """One transaction, committed when the block ends. Not reentrant."""
+        """Open one transaction, which is committed when the block ends. It is not reentrant."""
         with self._lock, self.noticing_damage():
-            # Immediate, because a read that turns into a write does not wait for a busy database.
+            # A read that turned into a write would not wait for a busy database.
             with _first_in_line(self._turnstile):
                 self._writer.conn.execute("begin immediate")
             try:
@@ -78,7 +78,7 @@ class Store:
 
     @contextmanager
     def reading(self) -> Iterator[Database]:
-        """One snapshot. It never waits for the writer."""
+        """Open one snapshot. It never waits for the writer."""
         try:
             db = self._readers.pop()
         except IndexError:
@@ -97,7 +97,7 @@ class Store:
                 db.close()
 
     def wait_for_others(self, seconds: int) -> None:
-        """How long a transaction waits for another process's to end."""
+        """Set how long a transaction waits for another process's to end."""
         self._writer.execute(f"pragma busy_timeout = {seconds * 1000}")
 
     def check(self) -> None:

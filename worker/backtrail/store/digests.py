@@ -17,7 +17,7 @@ class Level(IntEnum):
 
 @dataclass(frozen=True)
 class Span:
-    """A week is cut where a month ends, so that each span has one parent."""
+    """A day, week or month. A week is cut where a month ends, so that it has one parent."""
 
     project_id: int
     level: Level
@@ -25,7 +25,7 @@ class Span:
 
     @property
     def end(self) -> date:
-        """The day after its last."""
+        """The day after the span's last."""
         next_month = (self.start.replace(day=28) + timedelta(4)).replace(day=1)
         next_week = self.start + timedelta(7 - self.start.weekday())
         return (self.start + timedelta(1), min(next_week, next_month), next_month)[self.level]
@@ -46,7 +46,7 @@ _IS = "project_id = ? and level = ? and start = ?"
 
 
 def next_stale(db: Database, today: date) -> Span | None:
-    """Children before parents. Today is not over, and waits."""
+    """Return the next span to rebuild, children before parents. Today waits until it is over."""
     return _first(db, "stale and start < ? order by level, start desc", today)
 
 
@@ -96,7 +96,7 @@ def mark_stale(db: Database, span: Span) -> None:
 def newest(
     db: Database, project_id: int | None, level: Level, limit: int, before: date = date.max
 ) -> list[Heading]:
-    """Of the spans that start before that day."""
+    """Return the newest digests of one level that start before that day."""
     own = "?1 is null" if project_id is None else "project_id = ?1"
     where = f"""r.id in (select record_id from digests where {own}
         and level = ?2 and start < ?3 and record_id order by start desc limit ?4)

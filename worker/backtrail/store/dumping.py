@@ -27,7 +27,7 @@ def owners(db: Database, project_id: int | None) -> list[tuple[int | None, str]]
 
 
 def turn_and_replacement(db: Database, record_id: int) -> tuple[str | None, float | None]:
-    """The uid of the first record in its turn, and when it was superseded."""
+    """Return the uid of the first record in its turn, and when it was superseded."""
     sql = """select (select uid from records where turn_id = r.turn_id order by id limit 1),
         superseded_at from records r where id = ?"""
     first, superseded_at = db.conn.execute(sql, [record_id]).fetchone()

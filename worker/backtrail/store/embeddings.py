@@ -35,7 +35,7 @@ def begin_generation(db: Database) -> int:
 
 
 def pending(db: Database, model: str, limit: int) -> list[Pending]:
-    """New records before those of older generations, and the newest first."""
+    """Return the next records to index: new ones before older generations, newest first."""
     oldest = f"select min(generation) from embeddings where generation < {_NOW}"
     sql = f"""select record_id, project_id, change, iif(model = ?, vector, null) from embeddings
         where generation = ({oldest}) order by at desc limit ?"""
@@ -43,7 +43,7 @@ def pending(db: Database, model: str, limit: int) -> list[Pending]:
 
 
 def save(db: Database, rows: list[Pending], model: str) -> None:
-    """A record that was rewritten meanwhile stays pending."""
+    """Store the vectors. A record that was rewritten meanwhile stays pending."""
     db.conn.executemany(
         f"""update embeddings set generation = {_NOW}, model = ?, vector = ?
         where record_id = ? and change = ?""",
@@ -70,7 +70,7 @@ def retry_failed(db: Database) -> None:
 
 
 def samples(db: Database, limit: int) -> list[tuple[int, bytes]]:
-    """Projects and vectors that the index must hold: so many of the newest, and so many of any."""
+    """Return vectors that the index must hold, with their projects: some new, some random."""
     some = f"select record_id from embeddings where generation = {_NOW} order by {{}} limit ?1"
     sql = f"""select project_id, vector from embeddings where vector is not null and
         (record_id in ({some.format("at desc")}) or record_id in ({some.format("random()")}))"""
@@ -78,7 +78,7 @@ def samples(db: Database, limit: int) -> list[tuple[int, bytes]]:
 
 
 def indexed_sizes(db: Database, filters: Filters) -> dict[int, dict[int, int]]:
-    """The bytes of those that pass the filters, by project and record."""
+    """Return the bytes of the vectors that pass the filters, by project and record."""
     where, values = filters.sql()
     sql = f"""select e.project_id, r.id, length(e.vector) from records r
         cross join embeddings e on e.record_id = r.id where {where} and {_INDEXED}"""

@@ -17,14 +17,17 @@ REMOVED_AT_ONCE = 1000
 def ids_where(
     db: Database, project_id: int | None, session: str | None, text: str | None
 ) -> list[int]:
-    """Those that pass every test that is given. `text` is found in any letter case."""
+    """Return the records that pass every test that is given. `text` may be in any case."""
     where = """(?1 is null or project_id = ?1)
         and (?2 is null or session_id in (select id from sessions where key = ?2))"""
     return _holding(db, text or "", where, [project_id, session])
 
 
 def still_holding(db: Database, text: str) -> list[int]:
-    """Its first and last words may be parts of longer ones. The index knows the others."""
+    """Return the records that hold the text.
+
+    Its first and last words may be parts of longer ones, so the index is asked only for the others.
+    """
     inner = " ".join(text.replace('"', " ").split()[1:-1])
     if not (inner.isascii() and any(map(str.isalnum, inner))):
         return ids_where(db, None, None, text)
@@ -39,7 +42,7 @@ def _holding(db: Database, text: str, where: str, values: list[Any]) -> list[int
 
 
 def made_from(db: Database, ids: Iterable[int]) -> list[int]:
-    """What cites them, at any remove, and what was distilled in sight of them."""
+    """Return what cites these records, at any remove, and what was distilled in sight of them."""
     sql = f"""with recursive seen(turn_id) as (
             select turn_id from records where id {AMONG} and kind in {VERBATIM_KINDS}
             -- The next turn's distiller is shown the reply.
@@ -78,7 +81,7 @@ def prompts_among(db: Database, ids: list[int]) -> list[tuple[str, float, str | 
 
 
 def keep_from_relearning(db: Database, named: list[int], derived: list[int]) -> None:
-    """A lesson that was named stays away. One that only lost a source is learned again."""
+    """Ban the lessons that were named. Those that only lost a source are learned again."""
     wanted_gone = [*named, *earlier_versions(db, named)]
     wanted_gone = evidence.without_their_sources(db, wanted_gone)
     evidence.ban(db, wanted_gone)
@@ -93,7 +96,10 @@ def remove(
     have_expired: bool = False,
     note_share: Callable[[float], object] = float,
 ) -> None:
-    """Each leaves a tombstone. What it replaced passes to its successor, or is current again."""
+    """Delete records, and leave a tombstone for each.
+
+    What one had replaced passes to its successor, or is current again.
+    """
     values, going = [json.dumps(ids)], set(ids)
     successors = dict(db.execute(f"select id, superseded_by from records where id {AMONG}", values))
     sql = f"""select id, superseded_by, superseded_at from records
@@ -118,7 +124,7 @@ def remove(
 
 
 def erase_traces(db: Database, ids: list[int]) -> None:
-    """Of records that are gone from their table."""
+    """Erase what other tables still hold of records that are gone from their own."""
     values = [json.dumps(ids)]
     db.execute(f"delete from hidden where id {AMONG}", values)
     kept = f"select json_group_array(value) from json_each(record_ids) where value not {AMONG}"
@@ -131,7 +137,7 @@ def erase_traces(db: Database, ids: list[int]) -> None:
 
 
 def current_again(db: Database, going: list[int]) -> list[int]:
-    """The notes and findings that those had replaced, and that nothing later replaces."""
+    """Return the notes and findings that would be current again if those records went."""
     sql = f"""select id, superseded_by from records r where superseded_by {AMONG} and id not {AMONG}
         and +kind in ('note', 'observation') and not {IS_OF_A_FILE}"""
     gone, rows = set(going), db.execute(sql, [json.dumps(going)]).fetchall()
@@ -146,7 +152,7 @@ def earlier_versions(db: Database, ids: list[int]) -> list[int]:
 
 
 def drop_if_empty(db: Database, project_id: int | None, session: str | None) -> None:
-    """Their names and folders are content too."""
+    """Delete a project or a session that has no records, since its name is content too."""
     sql = """select id from sessions
         where (?1 is null or project_id = ?1) and (?2 is null or key = ?2)"""
     drop_empty_sessions(db, [row[0] for row in db.execute(sql, [project_id, session])])
@@ -165,7 +171,7 @@ def drop_empty_sessions(db: Database, ids: list[int]) -> None:
 
 
 def last_removal(db: Database) -> int:
-    """The change counter then. A live page that is older must be loaded again."""
+    """Return the change counter at the last removal. An older live page must load again."""
     return int(db.conn.execute("select value from counters where name = 'removal'").fetchone()[0])
 
 

@@ -8,7 +8,7 @@ from backtrail.store.record_rows import Rows
 
 
 def due(db: Database, stored_before: float, limit: int) -> list[int]:
-    """Those that nothing cites or links to, in turns that are distilled."""
+    """Return the old calls that nothing cites or links to, in turns that are distilled."""
     sql = """select id from records r where kind = 'tool' and stored_at < ? and not pinned
         and not exists (select 1 from record_sources where source_id = r.id)
         and not exists (select 1 from record_links where target_uid = r.uid)
@@ -36,7 +36,7 @@ def rows_in(backup: Database, uids: list[str]) -> dict[str, Rows]:
 
 
 def undo(db: Database, uids: list[str], saved: dict[str, Rows]) -> None:
-    """What no backup has saved is left for an import to bring back."""
+    """Put expired calls back. What no backup has saved is left for an import to bring back."""
     expired = [uid for uid in uids if has_expired(db, uid)]
     for uid in expired:
         release(db, uid)

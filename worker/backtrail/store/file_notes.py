@@ -18,7 +18,11 @@ def prefix_of(path: Path) -> str:
 
 
 def uid_of(prefix: str, root: str, title: str, text: str) -> str:
-    """`root` is the project's folder, so that what is forgotten in one is not in another."""
+    """Make a note's uid.
+
+    It depends on the project's folder `root`, so that what is forgotten in one project is not in
+    another.
+    """
     words = stable_uid(root, re.findall(r"\w+", text.casefold()) or text)
     return f"{prefix}{stable_uid(title, text.split())[:12]}-{words}"
 
@@ -28,38 +32,38 @@ def words_of(uid: str) -> str:
 
 
 def versions(db: Database, prefix: str) -> list[Record]:
-    """All that a file has ever held."""
+    """Return every note that a file has ever held."""
     return records.select(db, "r.uid between ?1 and ?1 || 'z'", [prefix])
 
 
 def uids(db: Database, prefix: str) -> list[str]:
-    """Of those, and of any that were forgotten."""
+    """Return the uid of every note that a file has ever held, also of forgotten ones."""
     sql = """select uid from records where uid between ?1 and ?1 || 'z'
         union select uid from tombstones where uid between ?1 and ?1 || 'z'"""
     return [uid for (uid,) in db.execute(sql, [prefix])]
 
 
 def forgotten(db: Database) -> set[str]:
-    """The words of those that were forgotten or hidden, in any file."""
+    """Return the hashed words of the notes that were forgotten or hidden, in any file."""
     sql = f"""select uid from tombstones t where uid {_ANY}
         and not exists (select 1 from records where uid = t.uid)"""
     return {words_of(uid) for (uid,) in db.execute(sql)}
 
 
 def corrected(db: Database) -> set[str]:
-    """The words of those that a record from elsewhere has replaced."""
+    """Return the hashed words of the notes that a record from elsewhere has replaced."""
     sql = f"""select old.uid from records old cross join records r on r.id = old.superseded_by
         where old.uid {_ANY} and not {IS_OF_A_FILE}"""
     return {words_of(uid) for (uid,) in db.execute(sql)}
 
 
 def circumstances(db: Database) -> tuple[int, ...]:
-    """It changes when any record is forgotten, hidden or restored."""
+    """Return a value that changes when any record is forgotten, hidden or restored."""
     sql = "select value, (select count(*) from hidden) from counters where name = 'removal'"
     return tuple(db.execute(sql).fetchone())
 
 
 def version(db: Database, prefix: str) -> tuple[int, ...]:
-    """It changes with any record of that file."""
+    """Return a value that changes with any record of that file."""
     sql = "select count(*), max(change) from records where uid between ?1 and ?1 || 'z'"
     return tuple(db.execute(sql, [prefix]).fetchone())

@@ -16,7 +16,7 @@ OWN = "(you)"
 
 @dataclass(frozen=True)
 class Filters:
-    """A record must pass them all. Notes that hold everywhere belong to every project."""
+    """Tests that a record must all pass. Notes that hold everywhere belong to every project."""
 
     project_id: int | None = None
     labels: tuple[frozenset[str], ...] = ()  # its kind or its type is in each of these sets
@@ -89,7 +89,7 @@ class Filters:
         return _joined([*tests, *self._for_indexes()])
 
     def sql_for_indexes(self) -> tuple[str, list[Any]]:
-        """The part that an index answers alone. It may be empty."""
+        """Return the part of the SQL that an index answers alone. It may be empty."""
         return _joined(list(self._for_indexes()))
 
     def _for_indexes(self) -> Iterator[tuple[Any, ...]]:

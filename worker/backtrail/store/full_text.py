@@ -23,8 +23,8 @@ _MARK = "\ue000"
 # Between ids that are further apart, reading the records is quicker than walking the index.
 FAR_APART = 100_000
 
-# BM25 without its measure of rarity, which FTS5 takes over all projects. Under huge weights a
-# score is that measure times 2.2, so dividing by it leaves about 1 for one mention in a usual text.
+# This is BM25 without its rarity, which FTS5 measures over all projects. Under huge weights a
+# score is that rarity times 2.2, so dividing by it leaves about 1 for one mention in a usual text.
 _PROMINENCE = "2.2 * bm25(records_fts, 1.0, 1.0, 1.0) / bm25(records_fts, 1e9, 1e9, 1e9)"
 
 
@@ -37,7 +37,7 @@ class Holder(NamedTuple):
 
 @dataclass(frozen=True)
 class FilteredIndex:
-    """The records that pass some filters."""
+    """The full-text index, limited to the records that pass some filters."""
 
     db: Database
     filters: Filters
@@ -46,7 +46,10 @@ class FilteredIndex:
         return self._holding(match, limit, "desc")
 
     def ids_of_page(self, match: str, size: int, oldest_first: bool) -> tuple[int, int]:
-        """Between these ids lie the first so many holders by time. Ids mostly follow the time."""
+        """Return two ids, between which lie the first `size` holders by time.
+
+        They are close together, because ids mostly follow the time.
+        """
         some = self._holding(match, size, "asc" if oldest_first else "desc")
         if len(some) < size:
             return self._first_and_last
@@ -66,7 +69,7 @@ class FilteredIndex:
         return list(map(Holder._make, self.db.conn.execute(sql, values)))
 
     def narrowed(self, match: str) -> str:
-        """Lets the index skip other projects and kinds, so that no row of theirs is read."""
+        """Add words to a match, by which the index itself skips other projects and kinds."""
         return " AND ".join(f"({choice})" for choice in (match, *self._marks))
 
     @cached_property
@@ -82,14 +85,17 @@ class FilteredIndex:
 
     @cached_property
     def _first_and_last(self) -> tuple[int, int]:
-        """The same for other sessions and times."""
+        """The range of ids outside which no record is of the wanted session and time."""
         where, values = self.filters.sql_for_indexes()
         sql = f"select coalesce(min(id), 0), coalesce(max(id), 0) from records r where {where}"
         return self.db.conn.execute(sql, values).fetchone() if where else (0, 2**62)
 
 
 def count_holding(db: Database, match: str) -> int:
-    """In all projects. From `WIDESPREAD` on, it is judged by how far back so many reach."""
+    """Count the records of all projects that hold a phrase.
+
+    From `WIDESPREAD` on, the number is estimated from how far back so many reach.
+    """
     sql = """select count(*), min(rowid), (select max(id) from records) from (
         select rowid from records_fts where records_fts match ? order by rowid desc limit ?)"""
     number, oldest, last = db.conn.execute(sql, [match, WIDESPREAD]).fetchone()
@@ -124,7 +130,7 @@ class RecordSubset:
 
     @cached_property
     def _own_index(self) -> sqlite3.Connection:
-        """Of these records alone, so that the size of the store does not matter."""
+        """An index of these records alone, so that the size of the store does not matter."""
         index: sqlite3.Connection = type(self._db.conn)(":memory:", check_same_thread=False)
         weakref.finalize(self, index.close)
         index.execute("""create virtual table records_fts using fts5 (title, text, terms,
@@ -138,6 +144,6 @@ class RecordSubset:
 
 
 def estimated_prominence(holders: list[Holder]) -> dict[int, float]:
-    """The prominence of one mention in each."""
+    """Estimate the prominence in each record, as if it mentioned the phrase once."""
     usual = sum(holder.tokens for holder in holders) / (len(holders) or 1)
     return {holder.id: 2.2 / (1.3 + 0.9 * holder.tokens / usual) for holder in holders}

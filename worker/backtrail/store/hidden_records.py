@@ -51,13 +51,13 @@ def every(db: Database) -> list[Hidden]:
 
 
 def restart_waiting_time(db: Database, earliest: float) -> None:
-    """Of records that were hidden before `earliest`, or in the future."""
+    """Treat records that were hidden before `earliest`, or in the future, as hidden now."""
     sql = "update hidden set at = ?1 where at not between ?2 and ?1 + 86400"
     db.execute(sql, [db.clock.now(), earliest])
 
 
 def restore(db: Database, together: list[Hidden]) -> None:
-    """Digests are not restored but rebuilt."""
+    """Put hidden records back. Digests are left out, and will be built again."""
     restored = [one for one in together if one.row["kind"] != "digest"]
     record_rows.put_back(db, [one.rows for one in restored])
     evidence.lift_ban(db, [one.id for one in restored if one.row.get("standing") != "rejected"])

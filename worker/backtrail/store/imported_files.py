@@ -23,7 +23,10 @@ def outcome(db: Database, stamp: str) -> Outcome | None:
 
 
 def note(db: Database, stamp: str, session: str, skipped: Counter[str]) -> None:
-    """Not for a session that lies in several projects, since the row could follow only one."""
+    """Note that a file was imported.
+
+    A session that lies in several projects is not noted, since the row could follow only one.
+    """
     sql = """insert or replace into imported_files select ?, min(id), ? from sessions
         where key = ? group by key having count(*) = 1"""
     db.execute(sql, [stamp, json.dumps(skipped), session])

@@ -13,7 +13,7 @@ class Usage:
 
 
 def reserve(db: Database, provider: str, catching_up: bool, input_tokens: int) -> int:
-    """Booked before the call, so that a crash cannot hide what it cost."""
+    """Book a call before it is made, so that a crash cannot hide its cost. Return its id."""
     sql = "insert into model_calls values (null, ?, ?, ?, ?, ?, 0)"
     values = [db.clock.today().isoformat(), db.clock.now(), provider, catching_up, input_tokens]
     return db.execute(sql, values).lastrowid or 0

@@ -9,7 +9,7 @@ from backtrail.model import Project
 from backtrail.store import evidence, records, schema
 from backtrail.store.connection import Database
 
-# As a first commit: git could not be asked. None says that there is no commit.
+# This first commit says that git could not be asked. None says that there is no commit.
 UNKNOWN = ""
 
 
@@ -44,7 +44,7 @@ def add(db: Database, name: str) -> Project:
 
 
 def checkouts(db: Database) -> list[Checkout]:
-    """The most recently seen first."""
+    """Return every checkout, the most recently seen first."""
     rows = db.execute("""select p.id, p.name, root, first_commit, remotes
         from checkouts join projects p on p.id = project_id order by seen_at desc""")
     return [
@@ -72,7 +72,10 @@ def rename(db: Database, project_id: int, name: str) -> None:
 
 
 def merge(db: Database, project_id: int, into: int) -> None:
-    """Its digests are built anew. A session that was in both becomes one."""
+    """Move one project into another.
+
+    Its digests are built anew, and a session that was in both becomes one.
+    """
     pair = [project_id, into]
     evidence.follow_merge(db, project_id, into)
     db.execute("delete from records where kind = 'digest' and project_id = ?", [project_id])

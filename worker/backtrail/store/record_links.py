@@ -11,7 +11,7 @@ def add(db: Database, record_id: int, uids: Iterable[str]) -> None:
 
 
 def drop_conflicts(db: Database, lesson_id: int) -> None:
-    """A lesson's links are its conflicts, which end when one side is no longer in force."""
+    """Delete a lesson's links. They are its conflicts, which end when it is out of force."""
     sql = """delete from record_links where record_id = ?1
         or target_uid = (select uid from records where id = ?1)
         and (select kind from records where id = record_id) = 'lesson'"""

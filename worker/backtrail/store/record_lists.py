@@ -55,7 +55,7 @@ def by_ids(db: Database, ids: list[int]) -> list[Heading]:
 def beside(
     db: Database, anchor: Heading, project_id: int | None, count: int, later: bool
 ) -> list[Heading]:
-    """The records just before or after one, oldest first."""
+    """Return the records just before or after one, oldest first."""
     sign, order = (">", "asc") if later else ("<", "desc")
     where = f"""{_ON_A_TIMELINE} and (r.at, r.id) {sign} (?, ?)
         order by r.at {order}, r.id {order} limit ?"""
@@ -107,7 +107,7 @@ def page(
     firsts_only: bool,
     oldest_first: bool = False,
 ) -> list[Record]:
-    """Records past a time and id; with `firsts_only`, one for each turn."""
+    """Return the records past a time and id. With `firsts_only`, a turn gives only its first."""
     where, values = filters.sql()
     sign, order = (">", "asc") if oldest_first else ("<", "desc")
     if beyond:
@@ -126,7 +126,7 @@ def first_of_its_turn(db: Database, record_id: int) -> list[Heading]:
 
 
 def changed_since(db: Database, change: int, filters: Filters, firsts_only: bool) -> list[int]:
-    """The ids of records that changed; with `firsts_only`, of the first in each one's turn."""
+    """Return the records that changed or, with `firsts_only`, the first of each one's turn."""
     where, values = filters.sql(superseded_too=True)
     first = "coalesce((select min(id) from records where turn_id = r.turn_id), r.id)"
     sql = f"""select distinct {first if firsts_only else "r.id"}
@@ -135,7 +135,7 @@ def changed_since(db: Database, change: int, filters: Filters, firsts_only: bool
 
 
 def findings(db: Database, turn_id: int) -> list[Record]:
-    """What was distilled from it, and what was decided in it."""
+    """Return what was distilled from a turn, and what was decided in it."""
     where = """r.turn_id = ? and r.superseded_by is null
         and (+r.kind in ('observation', 'summary') or r.role in ('plan', 'refusal', 'answer'))
         order by r.id"""
@@ -143,7 +143,7 @@ def findings(db: Database, turn_id: int) -> list[Record]:
 
 
 def calls(db: Database, turn_id: int, limit: int) -> Calls:
-    """Its tool calls, and what its subagents answered."""
+    """Return a turn's tool calls, and what its subagents answered."""
     where = "r.turn_id = ? and (+r.kind = 'tool' or (+r.kind = 'reply' and r.subagent is not null))"
     sql = f"select count(*), total(failed) from records r where {where}"
     number, failed = db.execute(sql, [turn_id]).fetchone()
@@ -165,7 +165,7 @@ def replaced_by(db: Database, record_id: int) -> list[Heading]:
 
 
 def earlier_versions(db: Database, ids: list[int]) -> defaultdict[int, list[int]]:
-    """What each one made untrue: not a turn that was rewound, or a draft of its own."""
+    """Return what each record made untrue. A rewound turn or its own draft does not count."""
     sql = """select new.id, old.id from json_each(?) j cross join records new on new.id = j.value
         cross join records old on old.superseded_by = new.id
         where new.role is not 'rewind' and coalesce(old.turn_id != new.turn_id, true)
@@ -177,7 +177,7 @@ def earlier_versions(db: Database, ids: list[int]) -> defaultdict[int, list[int]
 
 
 def authors(db: Database) -> list[str]:
-    """With one step along the index for each, however much they have shared."""
+    """List the authors. It takes one step along the index for each, however much they wrote."""
     sql = """with recursive found(name) as (select ''
             union all select (select min(author) from records where author > name) from found
             where name is not null)
@@ -187,14 +187,14 @@ def authors(db: Database) -> list[str]:
 
 
 def calls_from(db: Database, first: Record, limit: int) -> list[Record]:
-    """That call, and those after it in its session."""
+    """Return that call, and those after it in its session."""
     where = """r.session_id = ? and r.at >= ? and r.id >= ? and +r.kind = 'tool'
         and +r.superseded_by is null order by r.at, r.id limit ?"""
     return records.select(db, where, [first.session_id, first.at, first.id, limit])
 
 
 def pinned(db: Database, project_id: int | None) -> list[Record]:
-    """Those that hold in the project; without one, all."""
+    """Return the pinned records that hold in the project or, without one, in any."""
     where = f"""r.pinned and {CURRENT} and coalesce(r.project_id = ?, true)
         and r.standing is not 'retired' order by r.at desc"""
     return records.select(db, where, [project_id])
@@ -203,7 +203,7 @@ def pinned(db: Database, project_id: int | None) -> list[Record]:
 def of_session(
     db: Database, session_id: int, kind: str, limit: int, oldest_first: bool = False
 ) -> list[Record]:
-    """The last so many, or the first, in the order in which they happened. None has a role."""
+    """Return a session's last or first records that have no role, in the order of time."""
     order = "asc" if oldest_first else "desc"
     where = f"""r.session_id = ? and +r.kind = ? and r.role is null and {CURRENT}
         order by r.at {order}, r.id {order} limit ?"""
@@ -212,7 +212,7 @@ def of_session(
 
 
 def refusals_and_answers(db: Database, session_id: int, limit: int) -> list[Record]:
-    """The newest first."""
+    """Return the user's refusals and answers in a session, newest first."""
     where = f"""r.session_id = ? and +r.kind = 'prompt' and r.role is not null and {CURRENT}
         order by r.at desc limit ?"""
     return records.select(db, where, [session_id, limit])
@@ -226,7 +226,7 @@ def task_calls(db: Database, session_id: int) -> list[Record]:
 
 
 def same_note(db: Database, note: Record) -> Record | None:
-    """The user's current one that says the same, but for a capital, spacing and a full stop."""
+    """Find a current note that says the same, but for a capital, spacing and a full stop."""
 
     def plain(text: str) -> str:
         return " ".join((text[:1].lower() + text[1:]).split()).rstrip(".!")
@@ -240,7 +240,7 @@ def same_note(db: Database, note: Record) -> Record | None:
 
 
 def unmerged_observations(db: Database, stored_before: float, limit: int) -> list[Record]:
-    """Of those that were stored since `mark_merged`."""
+    """Return observations that were stored since `mark_merged` was last called."""
     where = """r.id > (select value from counters where name = 'merged_through')
         and +r.kind = 'observation' and r.stored_at < ? order by r.id limit ?"""
     return records.select(db, where, [stored_before, limit])
@@ -260,7 +260,7 @@ def earlier_namesakes(db: Database, observation: Record) -> list[Record]:
 
 
 def written_since(db: Database, session_id: int, project_id: int, at: float) -> list[Record]:
-    """The session's records, and the notes that its agent may have saved."""
+    """Return the session's records since then, and the notes that its agent may have saved."""
     where = """r.id in (select id from records where session_id = ?1 and at >= ?3
         union select id from records where kind = 'note' and at >= ?3 and origin = 'agent'
             and coalesce(project_id = ?2, true) and author is null)"""
@@ -274,7 +274,7 @@ def titled_near(db: Database, record: Record, title: str, seconds: float) -> lis
 
 
 def twin(db: Database, session: str, record: Record, stored_by_change: int) -> int | None:
-    """The same message under another uid, as from claude-mem or a client that gave no ids."""
+    """Find the same message under another uid, as from claude-mem or a client without ids."""
     if record.kind == "tool" or record.role:
         return None
     sql = """select id from records where session_id in (select id from sessions where key = ?1)

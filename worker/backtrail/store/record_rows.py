@@ -21,7 +21,7 @@ def rows_of(db: Database, record_id: int) -> Rows:
 
 
 def put_back(db: Database, removed: list[Rows]) -> None:
-    """Under their old ids, with those of their ties whose other end exists."""
+    """Insert records under their old ids, with each tie whose other end still exists."""
     # Its project, and its session with it, may have been merged into another meanwhile.
     owners = """select project_id, session_id from turns t join sessions s on s.id = session_id
         where t.id = ?"""

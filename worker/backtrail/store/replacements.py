@@ -17,14 +17,14 @@ class Claim(NamedTuple):
 
 
 def add(db: Database, claim: Claim) -> None:
-    """One from the hub. Its time stands, so that all machines go by the same."""
+    """Store a claim from the hub. Its time stands, so that all machines go by the same."""
     sql = """insert into replacements (at, new, old, author, change) values (?, ?, ?, ?, 0)
         on conflict do update set at = excluded.at"""
     db.conn.execute(sql, claim)
 
 
 def around(db: Database, uids: Iterable[str]) -> set[Claim]:
-    """Every claim about these records, and about all their other versions."""
+    """Return every claim about these records, and about all their other versions."""
     sql = """with recursive version(uid) as (select value from json_each(?)
             union select new from replacements join version on old = uid
             union select old from replacements join version on new = uid)

@@ -13,7 +13,7 @@ _SLACK = 2
 
 
 def undone(db: Database, session_id: int, rewind: Event) -> list[int]:
-    """The records from the first prompt that it takes back, up to the turn that follows it."""
+    """Return the records that a rewind takes back: from its first prompt to the next turn."""
     sql = f"""select id from records r where session_id = ? and at >= ? and at < ?
         and +kind in {VERBATIM_KINDS} and superseded_by is null
         and not exists (select 1 from turns where id = r.turn_id and key = ?)"""
@@ -22,7 +22,7 @@ def undone(db: Database, session_id: int, rewind: Event) -> list[int]:
 
 
 def take_back(db: Database, ids: list[int], rewind: Record) -> None:
-    """What was made of them is removed, and made again from what is left."""
+    """Supersede the records. What was made of them is made again from what is left."""
     made = records.get(db, erasing.made_from(db, ids))
     derived = [record for record in made if record.kind != "note"]
     erasing.keep_from_relearning(db, [], [record.id for record in derived])

@@ -27,7 +27,7 @@ def references_to(db: Database, target: str) -> list[Reference]:
 
 
 def delete_with_dependants(db: Database, table: str, column: str, ids: Iterable[int]) -> None:
-    """Also the rows that refer to them, where the schema does not itself say what happens."""
+    """Delete rows, with the rows that refer to them where the schema has no rule for that."""
     values = [json.dumps(list(ids))]
     for reference in references_to(db, table):
         if reference.on_delete == "NO ACTION" and reference.table != "records":

@@ -52,7 +52,7 @@ def see(db: Database, event: Event, project: Project) -> int:
 
 
 def of_import(db: Database, record: Record) -> int:
-    """The id of the session that the record names, which is over unless it is known otherwise."""
+    """Return the id of an imported record's session. A new session counts as ended."""
     identity = [record.session, record.agent or "", record.project_id]
     sql = "select id from sessions where key = ? and agent = ? and project_id is ?"
     if row := db.conn.execute(sql, identity).fetchone():
@@ -73,13 +73,13 @@ def project_of(db: Database, event: Event) -> Project | None:
 
 
 def whole_key(db: Database, start: str) -> str:
-    """The viewer shows only the first eight characters."""
+    """Complete a session's key from its start, which is all that the viewer shows."""
     keys = keys_like(db, start)
     return keys[0] if len(keys) == 1 else start
 
 
 def keys_like(db: Database, start: str) -> list[str]:
-    """That key, or else those that begin with these eight or more characters."""
+    """Return that key, or else those that begin with these eight or more characters."""
     sql = "select distinct key from sessions where key >= ?1 and key < ?1 || char(0x10ffff) limit 5"
     keys = [row[0] for row in db.execute(sql, [start])]
     return [start] if start in keys else keys if len(start) >= SHORT_KEY else []
@@ -101,7 +101,7 @@ def worktree_of_turn(db: Database, turn_id: int) -> str:
 
 
 def recent(db: Database, project_id: int, worktree: str | None, limit: int) -> list[Session]:
-    """Those in which a person did some work, latest first. Without a worktree, in any."""
+    """Return the latest sessions in which a person did some work, in that worktree or in any."""
     where = "project_id = ?1" + (" and worktree = ?2" if worktree else "")
     sql = f"""{_SELECT} where {where} and not headless
         and exists (select 1 from turns where session_id = sessions.id)
@@ -156,7 +156,7 @@ def mark_headless(db: Database, session_id: int) -> None:
 
 
 def start_of_last(db: Database, project_id: int, number: int) -> float:
-    """When the last so many with some work began; 0 if there are fewer."""
+    """Return when the last `number` sessions with some work began, or 0 if there are fewer."""
     sql = """select started_at from sessions s where project_id = ? and not headless
         and exists (select 1 from turns where session_id = s.id)
         order by started_at desc limit 1 offset ?"""

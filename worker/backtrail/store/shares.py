@@ -68,7 +68,10 @@ def on_hubs(db: Database) -> list[OnHub]:
 
 
 def recall_hub(db: Database, on_hub: OnHub) -> None:
-    """A share that the backup never knew is suspended, so only erasures cross."""
+    """Tell a backup what is on a hub.
+
+    A share that the backup never knew is suspended, so only erasures cross.
+    """
     share = Share(on_hub.key, None, on_hub.hub)
     db.execute("insert or ignore into shares values (?, ?, ?, ?, ?, ?, ?, ?)", astuple(share))
     # One that the backup merely lacks was not forgotten, and stays on the hub.
@@ -84,7 +87,7 @@ def shares(db: Database) -> list[Share]:
 
 
 def begin(db: Database, key: str, project_id: int, hub: str) -> None:
-    """It takes the place of the project's share with any other hub."""
+    """Start to share a project with a hub, in place of any other hub."""
     values = [project_id, key, hub]
     db.execute("delete from shares where project_id = ? and key != ? and hub != ?", values)
     suspend(db, project_id)
@@ -94,7 +97,7 @@ def begin(db: Database, key: str, project_id: int, hub: str) -> None:
 
 
 def suspend(db: Database, project_id: int) -> bool:
-    """Until a person agrees again, only erasures cross. False if it was not shared."""
+    """Let only erasures cross, until a person agrees again. Return whether it was shared."""
     sql = "update shares set project_id = null where project_id = ?"
     return bool(db.conn.execute(sql, [project_id]).rowcount)
 
@@ -129,7 +132,7 @@ def copy_of(db: Database, share: Share, uid: str) -> Copy | None:
 
 
 def note_copy(db: Database, share: Share, copy: Copy, change: int = 0) -> None:
-    """`change` is the record's, if the hub is known to be up to date with it."""
+    """Note what the hub holds. `change` is the record's, if the hub is up to date with it."""
     sql = """insert into copies (uid, is_own, position, digest, share, change, is_removed)
         values (?1, ?2, ?3, ?4, ?5, ?6, not exists (select 1 from records where uid = ?1))
         on conflict do update set (is_own, position, digest, change, is_removed) =
@@ -138,13 +141,13 @@ def note_copy(db: Database, share: Share, copy: Copy, change: int = 0) -> None:
 
 
 def ownership(db: Database, uids: list[str]) -> set[bool]:
-    """For those that are on a hub, whether they are the user's own."""
+    """For those records that are on a hub, return whether they are the user's own."""
     sql = "select distinct is_own from json_each(?) cross join copies on uid = value"
     return {bool(row[0]) for row in db.execute(sql, [json.dumps(uids)])}
 
 
 def is_first_request(db: Database, old_uid: str, new_uid: str) -> bool:
-    """So that a person who has said no is not asked again."""
+    """Note a request, and return whether it is new. Whoever said no is not asked again."""
     sql = "insert or ignore into requests values (?, ?)"
     return bool(db.conn.execute(sql, [old_uid, new_uid]).rowcount)
 
@@ -155,7 +158,7 @@ def unsent(db: Database, share: Share, limit: int) -> list[Record]:
 
 
 def changed(db: Database, share: Share, through: int) -> list[str]:
-    """The uids of the project's records that changed, and that replace or were replaced."""
+    """Return the uids of the project's changed records that replace or were replaced."""
     sql = """select uid from records indexed by records_by_change
         where change > ? and change <= ? and project_id = ?
         and (uid in (select old from replacements) or uid in (select new from replacements))"""
@@ -188,7 +191,7 @@ def number_to_erase(db: Database, share: Share) -> int:
 
 
 def would_cross(db: Database, project_id: int, shown: int) -> tuple[dict[str, int], list[Heading]]:
-    """How many of each kind, and the newest."""
+    """Return how many records of each kind the project would share, and the newest of them."""
     where = f"r.project_id = ? and {_CROSSES}"
     counts = db.execute(
         f"select kind, count(*) from records r where {where} group by 1", [project_id]

@@ -13,7 +13,7 @@ class ProjectSize(NamedTuple):
 
 
 def project_sizes(db: Database) -> list[ProjectSize]:
-    """The most recently active first."""
+    """Return the size of each project, the most recently active first."""
     rows = db.execute("""select name, coalesce(project_sizes.records, 0),
         (select count(*) from sessions where project_id = p.id),
         (select max(at) from records where project_id = p.id)

@@ -7,7 +7,7 @@ from backtrail.store.connection import Database
 
 
 def bury(db: Database, uid: str) -> None:
-    """A tombstone for a record that was forgotten while it was not here."""
+    """Add a tombstone for a record that was forgotten while it was not here."""
     sql = "insert into tombstones values (?, ?, 0) on conflict do update set has_expired = 0"
     db.conn.execute(sql, [uid, db.clock.now()])
 
@@ -24,14 +24,17 @@ def is_forgotten(db: Database, uid: str) -> bool:
 
 
 def times_of(db: Database, uids: list[str]) -> list[float]:
-    """When those among them that are forgotten were."""
+    """Return when each of these records was forgotten, for those that were."""
     sql = """select t.at from json_each(?) cross join tombstones t on t.uid = value
         where not has_expired and not exists (select 1 from records where uid = t.uid)"""
     return [row[0] for row in db.execute(sql, [json.dumps(uids)])]
 
 
 def forgotten_at(db: Database, session: str) -> float:
-    """Its transcript may hold more than was captured, and none of that is wanted either."""
+    """Return when a whole session was forgotten, or 0.
+
+    Its transcript may hold more than was captured, and none of that is wanted either.
+    """
     row = db.execute(
         "select at from tombstones where uid = ?", [stable_uid("session", session)]
     ).fetchone()

@@ -9,7 +9,7 @@ from backtrail.events.event import Event
 from backtrail.store.connection import Database
 from backtrail.store.schema import AMONG
 
-# Of a row of `turns`: its transcript may hold something that is not stored yet.
+# This tests a row of `turns`: whether its transcript may hold something that is not stored yet.
 IS_UNREAD = """exists (select 1 from transcripts where session_id = turns.session_id
     and (due_at is not null or read_for < turns.seen_at))"""
 
@@ -61,7 +61,11 @@ def to_read(db: Database, ripe_turns: Iterable[int]) -> list[Followed]:
 def mark_read(
     db: Database, session: Followed, file: Transcript, cursor: Json | None, error: str | None
 ) -> None:
-    """It stays due if another event has come meanwhile. Only a reading ends a row of failures."""
+    """Note how far a transcript was read.
+
+    It stays due if another event has come meanwhile. Only a successful reading ends a row of
+    failures.
+    """
     sql = """insert or ignore into transcripts (session_id, path, folder)
         select id, ?, ? from sessions where id = ?"""
     db.execute(sql, [file.path, file.folder, session.id])
@@ -80,7 +84,7 @@ def mark_read(
 
 
 def failing(db: Database, since: float) -> list[tuple[str, str]]:
-    """The path and the error of each that failed twice in a row, latest first."""
+    """Return the path and error of each transcript that failed twice in a row, latest first."""
     sql = """select path, error from transcripts where failures > 1 and read_for > ?
         order by read_for desc"""
     return list(db.execute(sql, [since]))

@@ -17,7 +17,7 @@ def begin(db: Database, session_id: int, key: str | None, at: float, state: str 
 
 
 def latest(db: Database, session_id: int, key: str | None = None) -> int | None:
-    """With a key, the latest turn that has it."""
+    """Return the session's latest turn or, given a key, the latest that has it."""
     sql = """select id from turns where session_id = ?1 and (?2 is null or key = ?2)
         order by id desc limit 1"""
     row = db.conn.execute(sql, [session_id, key]).fetchone()
@@ -25,7 +25,7 @@ def latest(db: Database, session_id: int, key: str | None = None) -> int | None:
 
 
 def going_on(db: Database, session_id: int, at: float) -> int | None:
-    """At that time; if it is before them all, the latest."""
+    """Return the turn that was going on at that time or, if none had begun, the latest."""
     sql = """select turn_id from records where session_id = ? and at <= ? and +turn_id
         order by at desc limit 1"""
     row = db.conn.execute(sql, [session_id, at]).fetchone()
@@ -71,7 +71,7 @@ def close_in_session(db: Database, session_id: int, seen_by: float) -> None:
 
 
 def ripe(db: Database, idle_since: float, most_records: int) -> list[int]:
-    """Turns that ended, went idle or grew long."""
+    """Return the turns that have ended, gone idle or grown long."""
     sql = """select id from turns where state != 'batched' and (
         state = 'closed' or seen_at < ? or ? <= (select count(*) from records
             where turn_id = turns.id and id > batched_through))"""
@@ -79,13 +79,16 @@ def ripe(db: Database, idle_since: float, most_records: int) -> list[int]:
 
 
 def ready(db: Database, idle_since: float, most_records: int) -> list[int]:
-    """Ripe ones whose transcript has been read."""
+    """Return the ripe turns whose transcript has been read."""
     sql = f"select id from turns where id {AMONG} and not {IS_UNREAD} order by id"
     return [row[0] for row in db.execute(sql, [json.dumps(ripe(db, idle_since, most_records))])]
 
 
 def holding(db: Database, session_id: int, key: str | None, at: float) -> int | None:
-    """For a record that comes after later ones. A key may be shared, or have been replaced."""
+    """Return the turn for a record that arrives after later ones.
+
+    A key may be shared by several turns, or have been replaced.
+    """
     sql = """select id from turns where session_id = ?1 and key = ?2
         order by (select max(at) from records where turn_id = turns.id and at <= ?3) desc, id
         limit 1"""
@@ -94,7 +97,7 @@ def holding(db: Database, session_id: int, key: str | None, at: float) -> int | 
 
 
 def split(db: Database, turn_id: int, at: float) -> int:
-    """A new turn takes over what happened from then on, unless that is distilled already."""
+    """Move what happened after `at`, and is not yet distilled, to a new turn. Return that."""
     sql = """insert into turns (session_id, key, seen_at, state)
         select session_id, key, seen_at, iif(state = 'open', 'open', 'closed') from turns
         where id = ?"""
@@ -111,7 +114,7 @@ def close(db: Database, turn_id: int) -> None:
 
 
 def is_batched(db: Database, turn_id: int) -> bool:
-    """With all of its records."""
+    """Whether all of its records are in batches."""
     sql = f"""select 1 from turns t where id = ? and state = 'batched' and not exists (
         select 1 from records where turn_id = t.id and id > batched_through
             and +kind in {VERBATIM_KINDS})"""
@@ -119,7 +122,7 @@ def is_batched(db: Database, turn_id: int) -> bool:
 
 
 def batched_through(db: Database, turn_id: int) -> int:
-    """The id of its last record that is in a batch."""
+    """Return the id of its last record that is in a batch."""
     sql = "select batched_through from turns where id = ?"
     return int(db.execute(sql, [turn_id]).fetchone()[0])
 
@@ -130,7 +133,7 @@ def mark_batched(db: Database, turn_id: int, through: int) -> None:
 
 
 def under_way(db: Database, project_id: int) -> list[int]:
-    """The latest of each session that has not ended, if the agent has not answered it yet."""
+    """Return the latest turn of each live session, if the agent has not answered it yet."""
     sql = """select id from turns t where id in (
             select (select max(id) from turns where session_id = s.id) from sessions s
             where project_id = ? and ended_at is null and seen_at > ?)
@@ -176,7 +179,7 @@ def begun_elsewhere(
 
 
 def undistilled(db: Database, sessions: Iterable[str]) -> list[int]:
-    """Imported ones that came without a summary."""
+    """Return the imported turns of these sessions that came without a summary."""
     sql = f"""select id from turns t where session_id in ({WITH_KEYS}) and state = 'batched'
         and exists (select 1 from records where turn_id = t.id and id > batched_through
             and +kind in ('prompt', 'reply', 'tool'))

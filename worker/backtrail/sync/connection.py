@@ -17,11 +17,11 @@ _DEFAULTS = {"connect_timeout": "10", "application_name": "backtrail"}
 
 
 class HubError(BacktrailError):
-    """It stands in the way of every project."""
+    """A failure that stands in the way of every project."""
 
 
 class Refused(BacktrailError):
-    """It stands in the way of one project."""
+    """A refusal that stands in the way of one project."""
 
 
 class Address:
@@ -70,7 +70,7 @@ class Connection:
         self._connection.close()
 
     def ask(self, sql: str, values: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
-        """One transaction, sent whole, so that a client that is cut off holds no lock."""
+        """Run one transaction. It is sent whole, so that a client that is cut off holds no lock."""
         try:
             with self._deadline():
                 cursor = self._connection.execute(sql.encode(), values)
@@ -88,7 +88,10 @@ class Connection:
 
     @contextmanager
     def _deadline(self) -> Iterator[None]:
-        """A server that is frozen still acknowledges packets, so libpq would wait for ever."""
+        """Hang up if the block takes too long.
+
+        A frozen server still acknowledges packets, so libpq would wait for ever.
+        """
 
         def hang_up() -> None:
             with suppress(OSError):

@@ -26,7 +26,7 @@ class Exchange:
     outcome: Outcome
 
     def run(self, url: str, names: list[str], agreed: Collection[str], may_offer: bool) -> None:
-        """Without consent to this address, only a person's own command may reach it."""
+        """Sync the projects. Only a person's own command reaches a hub that has no consent yet."""
         try:
             address = Address(url)
             self.outcome.hub = address.name
@@ -83,7 +83,7 @@ class Exchange:
         self.outcome.synced.append(name)
 
     def _erase_all(self, hub: Hub) -> None:
-        """Even for a project that is no longer listed, or is gone."""
+        """Erase forgotten records on the hub, even of a project that is unlisted or gone."""
         with self.store.reading() as db:
             due = [share for share in self._shares(hub.name) if shares.to_erase(db, share, 1)]
         for share in due:
@@ -116,7 +116,7 @@ class Exchange:
 
     @contextmanager
     def _noting_refusal(self) -> Iterator[None]:
-        """One project's trouble does not hold up the others."""
+        """Note a refusal and go on, so that one project's trouble does not hold up the others."""
         try:
             yield
         except Refused as error:

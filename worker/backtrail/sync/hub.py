@@ -44,7 +44,10 @@ class Hub:
         self._migrate()
 
     def find(self, repository: Repository) -> tuple[str, str | None]:
-        """Its name on the hub, and its key if it is there. Refused without a grant."""
+        """Return the repository's name on the hub, and its key if it is there.
+
+        Without a grant for it, raise `Refused`.
+        """
         ((name, key, is_granted),) = self._ask(
             """select called, (select key::text from backtrail.projects where name = called),
                 not row_security_active('backtrail.projects')
@@ -99,7 +102,11 @@ class Hub:
         return list(map(HubRow._make, rows))
 
     def write(self, key: str, bodies: dict[str, Any]) -> dict[str, int]:
-        """None erases. Gives the position of each, unless it is another's or was erased."""
+        """Write records, and return the position of each.
+
+        A body of None erases. A record that is another's, or was erased, is left as it is and gets
+        no position.
+        """
         rows = self._ask(
             """insert into backtrail.records as r (project, uid, body)
             select %s, * from unnest(%b::text[], %b::text[])
@@ -120,7 +127,7 @@ class Hub:
         return dict(rows)
 
     def authors(self, key: str, uids: list[str]) -> dict[str, str]:
-        """Of those that are not erased."""
+        """Return the author of each of these records that is not erased."""
         rows = self._ask(
             """select uid, author from backtrail.records
             where project = %s and uid = any(%s) and body is not null""",
@@ -136,7 +143,7 @@ class Hub:
         return bool(self._ask(found, [key, uid, position] * 2))
 
     def is_still_there(self, key: str) -> bool:
-        """False if the project was deleted, and not just closed to this role."""
+        """Whether the project still exists, even if it is closed to this role."""
         return bool(self._ask("select backtrail.has_project(%s)", [key])[0][0])
 
     def _migrate(self) -> None:

@@ -60,7 +60,7 @@ class Pull:
                     shares.save(db, share)
 
     def _read(self, entries: list[HubRow]) -> Iterator[tuple[HubRow, Read | None]]:
-        """Outside any transaction, as redacting takes longer than storing."""
+        """Parse and redact rows outside any transaction, as that takes longer than storing."""
         with self.store.reading() as db:
             copies = [shares.copy_of(db, self.share, entry.uid) for entry in entries]
         for entry, copy in zip(entries, copies, strict=True):
@@ -78,7 +78,7 @@ class Pull:
         return None if entry.author == self.hub.role else entry.author
 
     def _apply(self, db: Database, entry: HubRow, read: Read | None) -> bool:
-        """False if it was no news."""
+        """Store one row of the hub, and return whether it was news."""
         if not self._author(entry):
             self.share.note_own_write(entry.uid, entry.position)
         if entry.new_uid:
@@ -91,13 +91,16 @@ class Pull:
         return entry.body is None or bool(read)
 
     def _take_claim(self, db: Database, claim: Claim) -> None:
-        """A grant for one project gives no say in another."""
+        """Store a claim, unless it names a record of another project, where it has no say."""
         named = records.get(db, [records.id_of(db, uid) or 0 for uid in (claim.old, claim.new)])
         if all(record.project_id == self.share.project_id for record in named):
             replacements.add(db, claim)
 
     def _is_about(self, db: Database, entry: HubRow, record: Record | None) -> bool:
-        """Two people's records may have one uid, as when both have imported one file."""
+        """Whether the hub's row is about our record.
+
+        Two people's records may have one uid, as when both have imported one file.
+        """
         known = shares.copy_of(db, self.share, entry.uid)
         return bool(known and known.digest) or bool(record and record.author == self._author(entry))
 
@@ -139,7 +142,10 @@ def _stored(db: Database, uid: str) -> Record | None:
 
 
 def _revise(db: Database, old: Record, new: Record, known: Copy | None) -> None:
-    """A summary grows with its turn, and a note gains files. What the hub then lacks is sent."""
+    """Bring a stored record in line with its new version.
+
+    A summary grows with its turn, and a note gains files. What the hub then lacks is sent.
+    """
     is_own = not (old.author or new.author)
     is_edited = known and known.digest and known.digest != wire.digest(old)
     is_later = old.at > new.at + 0.001 or (old.at > new.at - 0.001 and is_edited)

@@ -71,7 +71,7 @@ class Push:
                 if shares.any_crosses(db, share, replacements.with_earlier(db, claim.old))
             ]
             changed = shares.changed(db, share, through)
-        # First, so that what is forgotten is erased there even if the hub's answer is lost.
+        # Note them first, so that forgetting reaches the hub even if its answer is lost.
         with self.store.writing() as db:
             for uid in (uid for uid in bodies if not copies[uid]):
                 shares.note_copy(db, share, Copy(uid, True, 0))

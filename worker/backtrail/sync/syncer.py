@@ -54,7 +54,7 @@ class Syncer(Loop):
         self._left_over = 0  # of the backlog, which trying sooner would not send
 
     def sync(self, caller: Caller, agreed: Collection[str] = ()) -> Outcome:
-        """At once. A project that is new to the hub is only offered, unless it is `agreed`."""
+        """Sync now. A project that is new to the hub is only offered, unless it is `agreed`."""
         settings, command = self._settings.current, self._home.command
         if not settings.sync_url:
             raise BadInput(f"No hub is set; {command('config sync_url postgresql://…')} names one.")
@@ -121,7 +121,7 @@ class Syncer(Loop):
         }
 
     def _notice_changes(self) -> None:
-        """To take a project off the list is to withdraw consent."""
+        """Suspend each project that was taken off the list, since that withdraws consent."""
         if (wanted := self._wanted()) == self._noticed or self._settings.load().problems:
             return
         self._noticed, self._due_at, self._look_at = wanted, 0, 0
@@ -153,7 +153,7 @@ class Syncer(Loop):
                 )
             self._failures = 0 if outcome.synced or not outcome.problems else self._failures + 1
             rest = min(EVERY_SECONDS * 2 ** max(self._failures - 1, 0), LONGEST_REST_SECONDS)
-            # Unevenly, so that a hub that comes back is not met by everyone at once.
+            # The rest varies, so that a hub that comes back is not met by everyone at once.
             self._due_at = time.monotonic() + rest * random.uniform(0.8, 1.2)
             self._last, self._tried = outcome, wanted
             is_whole = outcome.synced == wanted[1] and not outcome.problems

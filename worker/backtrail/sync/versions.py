@@ -46,7 +46,10 @@ def arrange(claims: Iterable[Claim], live: Mapping[str, Record]) -> Lines:
 
 
 def _between_live_records(claims: Iterable[Claim], live: Mapping[str, Record]) -> Iterator[Claim]:
-    """A record that is forgotten, or stays at its author's, passes its place to its successors."""
+    """Yield the claims between records that are here.
+
+    A record that is forgotten, or stays at its author's, passes its place to its successors.
+    """
     later = defaultdict(list)
     for claim in (claims := list(claims)):
         later[claim.old].append(claim)

@@ -26,7 +26,7 @@ _FIELDS = (
 
 
 def digest(record: Record) -> str:
-    """Of what may change in a record once it is shared."""
+    """Return a hash of all that may change in a record once it is shared."""
     paths = sorted(use.path for use in _crossing(record.files))
     said = (record.title, record.text, record.facts, record.concepts, record.origin)
     return stable_uid("content", *said, paths, round(record.at, 3))
@@ -46,7 +46,10 @@ def body(db: Database, record: Record) -> str:
 def received(
     uid: str, text: str, author: str | None, now: float
 ) -> tuple[records.Prepared, list[str]]:
-    """Redacted and cut to size, with the uids that it links to. A member may write anything."""
+    """Return a record from the hub, with the uids that it links to.
+
+    It is redacted and cut to size, since a member may write anything.
+    """
     given = jsonl.json_object(text)
     incoming = jsonl.parse({name: given[name] for name in _FIELDS if name in given}, now)
     record = incoming.record
@@ -63,12 +66,18 @@ def received(
 
 
 def _crossing(files: list[FileUse]) -> list[FileUse]:
-    """Of too many, every machine picks the same, or they would correct each other for ever."""
+    """Return the files to share.
+
+    If there are too many, every machine picks the same, or they would correct each other for ever.
+    """
     paths = set(sorted(use.path for use in files if _is_inside(use.path))[:MOST_ITEMS])
     return [use for use in files if use.path in paths]
 
 
 def _is_inside(path: str) -> bool:
-    """Any other path tells of its author's machine, or would be read on this one."""
+    """Whether a path lies in the project.
+
+    Any other tells of its author's machine, or would be read on this one.
+    """
     plain = posixpath.normpath(path.replace("\\", "/")) + "/"  # as Windows would take it
     return len(path) <= LONGEST_ITEM and not re.match(r"/|\.\./|~|[A-Za-z]:", plain)

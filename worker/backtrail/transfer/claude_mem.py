@@ -23,7 +23,7 @@ from backtrail.model import TYPES, Summary
 from backtrail.transfer import jsonl
 from backtrail.transfer.incoming import EXCLUDED, Incoming, Tally
 
-# Their tables, by their names in an export, in the order of a turn.
+# These are claude-mem's tables, by their names in an export, in the order of a turn.
 _TABLES = {
     "prompts": "user_prompts",
     "tool_uses": "tool_uses",
@@ -107,7 +107,10 @@ def _prompt(row: Json, common: Json) -> Json:
 
 
 def _tool_use(row: Json, common: Json) -> Json:
-    """With the uid that capture gives it, so that its transcript adds no second copy."""
+    """Convert a tool call.
+
+    It gets the uid that capture gives it, so that its transcript adds no second copy.
+    """
     payload = {name: _decoded(row.get(name)) for name in ("tool_input", "tool_response")}
     payload |= {name: row.get(name) for name in ("tool_name", "tool_use_id", "agent_id", "cwd")}
     payload |= {"hook_event_name": "PostToolUse", "session_id": common["session"]}
@@ -146,7 +149,7 @@ def _summary(row: Json, common: Json) -> Json:
 
 
 def _files(row: Json, changed: str, project: str) -> list[Json]:
-    """One file may be listed by both its whole path and its path in the project."""
+    """Return a row's files, each once. It may list one by both its whole and its short path."""
     found = {}
     for column in ("files_read", changed):
         for path in _texts(row.get(column)):

@@ -17,7 +17,7 @@ _LABELS = ("session", "author", "agent", "subagent", "tool", "branch", "commit")
 
 
 def cut(record: Record) -> Record:
-    """All but its text, which is cut as it is prepared."""
+    """Cut a record's fields to size, apart from its text, which is cut as it is prepared."""
     labels = {name: _cut(getattr(record, name) or "", LONGEST_LABEL) or None for name in _LABELS}
     return replace(
         record,

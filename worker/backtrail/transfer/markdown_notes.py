@@ -85,7 +85,7 @@ def notes_in(db: Database, path: Path, text: str, project: str | None) -> list[N
 
 
 def _description(front_matter: str) -> str:
-    """Not by a YAML parser, which refuses the colons that people leave unquoted."""
+    """Read the description. A YAML parser would refuse the colons that people leave unquoted."""
     found = re.search(r"(?m)^description:[ \t]*(?:[>|][+-]? *\n)?(.*(?:\n[ \t]+.*)*)", front_matter)
     return re.sub(r"""^(["'])(.*)\1$""", r"\2", " ".join(found[1].split())) if found else ""
 

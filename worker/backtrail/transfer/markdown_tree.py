@@ -18,7 +18,7 @@ _LIST_NUMBER = re.compile(r"^(\d+)([.)])")
 
 
 def write_tree(db: Database, project_id: int | None, top: Path) -> int:
-    """Project, month and day, with an index at each level. Gives the number of records."""
+    """Write pages by project, month and day, with indexes. Return the number of records."""
     total, entries, taken = 0, [], {"index"}
     for owner, name in dumping.owners(db, project_id):
         # Stored text must not choose a path, nor clash on a disk that ignores letter case.
@@ -78,7 +78,7 @@ def _section(record: Record) -> str:
 
 
 def _block(text: str) -> str:
-    """One line is escaped. Several keep their shape in a fence, which grep prefers too."""
+    """Escape one line, or put several in a fence, where they keep their shape for grep."""
     if len(text.splitlines()) <= 1:
         return _inline(text)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])

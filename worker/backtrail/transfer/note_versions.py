@@ -22,7 +22,7 @@ Sketches = dict[str, str]
 def wanted(
     db: Database, before: Sketches, now: Sketches, withheld: set[str]
 ) -> tuple[set[str], Sketches]:
-    """The uids that may be notes, and the sketches to keep until the file is read again."""
+    """Return the uids that may be notes, and the sketches to keep until the next reading."""
     forgotten, held = file_notes.forgotten(db), set(map(words_of, now))
     forgotten |= set(map(words_of, withheld))
     lost = {uid: sketch for uid, sketch in before.items() if words_of(uid) in forgotten}
@@ -34,7 +34,7 @@ def wanted(
         if records.id_of(db, uid)
         or not (words_of(uid) in refused or any(likeness(sketch, old) >= ALIKE for old in edited))
     }
-    # Of one that was stored too, as its earlier wordings may be forgotten later.
+    # A stored note's sketch is kept too, as its earlier wordings may be forgotten later.
     kept = {uid: s for uid, s in before.items() if uid in withheld or records.is_known(db, uid)}
     return uids, kept | now
 
@@ -60,7 +60,10 @@ def follow(db: Database, prefix: str, notes: list[Prepared]) -> None:
 
 
 def may_follow(db: Database, imported_uid: str, uid: str) -> bool:
-    """Not if it was imported, and the user has owned, replaced or forgotten it."""
+    """Whether a note may follow its file.
+
+    It may not if it was imported, and the user has since owned, replaced or forgotten it.
+    """
     if not records.is_known(db, imported_uid) or records.id_of(db, uid):
         return True
     imported = records.get(db, [records.id_of(db, imported_uid) or 0])
@@ -78,7 +81,10 @@ def _is_in_force(note: Record) -> bool:
 
 
 def _revive(db: Database, note: Record, at: float) -> int | None:
-    """Its words are in the file again. None if a note from elsewhere has replaced it."""
+    """Bring back a note whose words are in the file again, and return its id.
+
+    Return None if a note from elsewhere has replaced it.
+    """
     successors = records.uids_of(db, [note.superseded_by or 0]).values()
     if not all(uid.startswith(file_notes.MARK) for uid in successors):
         return None
@@ -103,7 +109,10 @@ def _earlier_versions(
 
 
 def sketch_of(text: str) -> str:
-    """MinHash. One byte of each minimum is too little to guess a word from."""
+    """Return a MinHash of the text's words, by which to compare it without keeping a word.
+
+    One byte of each minimum is too little to guess a word from.
+    """
     words = set(re.findall(r"\w+", text.casefold())) or {""}
     hashes = (
         struct.unpack(f"<{SKETCH_BYTES}H", hashlib.blake2b(w.encode()).digest()) for w in words
@@ -112,6 +121,6 @@ def sketch_of(text: str) -> str:
 
 
 def likeness(one: str, other: str) -> float:
-    """About the share of all their words that both have."""
+    """Estimate from two sketches the share of all their words that both texts have."""
     pairs = zip(bytes.fromhex(one), bytes.fromhex(other), strict=True)
     return sum(a == b for a, b in pairs) / SKETCH_BYTES

@@ -187,7 +187,10 @@ def _files_in(listed: str, had_files: bool) -> list[Path]:
 
 
 def _markdown_in(top: str) -> Iterator[Path]:
-    """Not through links, by which a `git pull` could have any file of the user's read."""
+    """Find the Markdown files below a folder.
+
+    Links are not followed, or a `git pull` could have any file of the user's read.
+    """
 
     def refuse(error: OSError) -> None:
         raise BadInput(f"{error.filename} cannot be read: {error.strerror}.")

@@ -26,7 +26,11 @@ def read_text(path: Path) -> str:
 def numbered_lines(
     path: Path, advance: Callable[[int], None] = lambda size: None, errors: str = "replace"
 ) -> Iterator[tuple[int, str]]:
-    """`errors` is as for `open`, and `advance` hears how many more bytes were read."""
+    """Yield each line with its number.
+
+    `errors` is as for `open`, and `advance` is called with the number of bytes read since its last
+    call.
+    """
     try:
         with path.open("rb") as raw:
             text = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors)

@@ -78,6 +78,6 @@ def _day(text: str) -> str:
 
 
 def _linked(row: Row, known: dict[str, str], sort: str | None = None) -> list[str]:
-    """A link is a key, perhaps after its sort: `supersedes:old-plan`."""
+    """Return the keys that a row links to. A link may name its sort: `supersedes:old-plan`."""
     links = (link.rpartition(":") for link in re.split(r"[\s;]+", row["links"]))
     return [key for its_sort, _, key in links if key in known and sort in (None, its_sort)]

@@ -10,7 +10,7 @@ from backtrail.llm.failures import ProviderError
 from backtrail.llm.request import Completion, Request, Transport
 from backtrail.settings import Settings
 
-# Imported on first use: the anthropic SDK alone takes seconds and 60 MB.
+# Each is imported on first use: the anthropic SDK alone takes seconds and 60 MB.
 _MODULES = {"claude-cli": "claude_cli", "anthropic": "anthropic_api", "openai": "openai_api"}
 
 
@@ -25,5 +25,9 @@ def complete(request: Request, schema: Json | None, settings: Settings) -> Compl
 
 
 def takes_schema(settings: Settings) -> bool:
-    """Claude Code enforces one through a tool, and pays twice if the model does not call it."""
+    """Whether to hand the provider a JSON Schema for its answer.
+
+    Claude Code gets none: it enforces one through a tool, and pays twice if the model does not call
+    that.
+    """
     return settings.provider in ("anthropic", "openai")

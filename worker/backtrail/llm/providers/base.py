@@ -55,7 +55,7 @@ def refusal(
 
 
 def _message_in(body: str) -> str:
-    """Without the JSON or the web page around it."""
+    """Return an error's message, without the JSON or the web page around it."""
     with suppress(ValueError, RecursionError):
         found = json.loads(body)
         while isinstance(found, dict | list) and found:
@@ -70,7 +70,7 @@ def _message_in(body: str) -> str:
 
 
 def _seconds_to_wait(retry_after: str) -> float:
-    """The header holds either seconds or a date."""
+    """Read a Retry-After header, which holds either seconds or a date."""
     with suppress(ValueError):
         return max(0, float(retry_after))
     with suppress(ValueError):
@@ -95,7 +95,7 @@ def unreachable(url: str, cause: BaseException | None) -> ProviderError:
 
 
 def http_transport(kind: Callable[..., T], url: str) -> T:
-    """`kind` is the HTTPTransport of either HTTP library."""
+    """Make a transport with the right proxy. `kind` is the HTTPTransport of either library."""
     proxy = proxy_for(url)
     try:
         return kind(proxy=proxy)
@@ -109,7 +109,7 @@ def http_transport(kind: Callable[..., T], url: str) -> T:
 
 
 def quote(text: str, *secrets: str) -> str:
-    """Somebody else's error message, which may repeat the key that it refused."""
+    """Make a provider's error safe to show. It may repeat the key that it refused."""
     for secret in secrets:
         text = text.replace(secret, "[redacted]") if len(secret) >= 8 else text
     return headline(redact(text), 200)

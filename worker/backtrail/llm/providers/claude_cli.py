@@ -66,7 +66,7 @@ def complete(request: Request, schema: Json | None, settings: Settings) -> Compl
             command += ["--setting-sources", ""]
             env["CLAUDE_CONFIG_DIR"] = folder
             env.pop("CLAUDE_CODE_OAUTH_TOKEN", None)
-        # In files, by relative names: npm's claude.cmd cuts an argument at a newline or an `&`.
+        # These go in files, since npm's claude.cmd cuts an argument at a newline or an `&`.
         Path(folder, "system.md").write_bytes(request.system.encode())
         Path(folder, "overrides.json").write_bytes(json.dumps(_overrides(env, settings)).encode())
         command += ["--system-prompt-file", "system.md", "--settings", "overrides.json"]
@@ -105,7 +105,10 @@ def _completion(output: str, errors: str, settings: Settings) -> Completion:
 
 
 def _environment(settings: Settings) -> dict[str, str]:
-    """The worker's own holds nothing of any session, and so no key that nobody chose."""
+    """Return the variables to run `claude` with.
+
+    The worker's own come from no session, so they hold no key that the user did not choose.
+    """
     chosen = {"ANTHROPIC_API_KEY": settings.api_key, "ANTHROPIC_BASE_URL": settings.base_url}
     chosen = {} if settings.route.uses_cloud else {k: v for k, v in chosen.items() if v}
     return {**os.environ, **_THRIFTY, **chosen, **settings.provider_env, **_ALWAYS}

@@ -11,7 +11,7 @@ from backtrail.llm.providers import base
 from backtrail.llm.request import Completion, Request
 from backtrail.settings import Settings
 
-# For a server whose model or context has no room for the usual limit.
+# Some servers' models or contexts have no room for the usual limit.
 SMALLER_OUTPUT_TOKENS = 2_000
 
 

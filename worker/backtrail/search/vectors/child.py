@@ -20,7 +20,7 @@ from backtrail.search.vectors.process import Key, Model, UnusableModel
 
 
 class Child:
-    """Its public methods are what the worker may call."""
+    """The embedder and the index. Its public methods are what the worker may call."""
 
     _embedder: Embedder
     _chroma: chroma.Chroma
@@ -69,7 +69,10 @@ class Child:
     def nearest(
         self, query: str, by_project: dict[int, list[Key] | None] | None, limit: int
     ) -> dict[Key, float]:
-        """Best first: from every project, from whole projects, or from some passages of each."""
+        """Return the nearest passages, best first.
+
+        `by_project` limits the search to some projects, or to some passages of each.
+        """
         found: dict[Key, float] = {}
         for project_id, keys in (
             dict.fromkeys(self._chroma.project_ids) if by_project is None else by_project

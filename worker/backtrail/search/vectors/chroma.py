@@ -72,7 +72,7 @@ class Chroma:
     def nearest(
         self, vector: Vector, project_id: int, keys: list[Key] | None, limit: int
     ) -> dict[Key, float]:
-        """Cosines, from the whole project or from some of its passages."""
+        """Return the cosines of a project's nearest passages, or of the nearest among `keys`."""
         if project_id not in self._collections and not keys:
             return {}
         with self._lock:
@@ -86,7 +86,7 @@ class Chroma:
         return {_key(name): 1 - distance for name, distance in pairs}
 
     def seal(self) -> None:
-        """Nothing may use it after this."""
+        """Write down the files' checksums. Nothing may use the index after this."""
         if self._lock.acquire(timeout=3) and self._folder.exists():
             write_object(self._folder / _SEAL, _seal(self._folder, self._label))
 

@@ -16,7 +16,7 @@ from backtrail.search.vectors.process import Model, UnusableModel
 
 Vector = NDArray[np.float32]
 
-# Enough for a passage, even one of code.
+# This is enough for a passage, even one of code.
 MOST_TOKENS = 256
 # The inputs that a model may ask for, each with its name in the tokenizer's result.
 _INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
@@ -83,7 +83,7 @@ class Embedder:
         return Model(identity, len(pack(answers[0])), unrelated, related, is_multilingual)
 
     def unpack(self, blobs: list[bytes]) -> Vector:
-        """A row for each vector, of which a blob may hold several."""
+        """Return a row for each vector in the blobs. One blob may hold several."""
         numbers = np.frombuffer(b"".join(blobs), "<f2").astype(np.float32)
         return numbers.reshape(-1, self.about.vector_bytes // 2)
 

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 AWAKE_SECONDS = 1800
 WAKING_PATIENCE = 8
 HOOK_PATIENCE = 0.15
-# Seconds before each new attempt. After the last, none is made until the first is an hour old.
+# Each new attempt waits so many seconds. After the last, the first must be an hour old.
 BACKOFF = (0, 1, 5, 30)
 FAILURE_MEMORY = 3600
 BATCH, BATCH_SECONDS = 200, 0.5
@@ -71,7 +71,7 @@ class VectorIndex(Loop):
         self.need()
 
     def discard(self) -> None:
-        """Chroma keeps deleted vectors in its files, so to erase one is to erase them all."""
+        """Delete the whole index, since Chroma keeps a deleted vector in its files."""
         if child := self._child:
             self._starts_over.set()
             child.kill("the vector index was discarded")
@@ -105,12 +105,12 @@ class VectorIndex(Loop):
 
     @property
     def is_settled(self) -> bool:
-        """It has done all that it can for now."""
+        """Whether it has done all that it can for now."""
         may_retry = self._wanted_model() and not self._is_refused and len(self._failures) < 3
         return self.is_idle and not (self.failure and not self._ready and may_retry)
 
     def meaning(self, query: str, waits: bool = True) -> tuple[Meaning | None, str | None]:
-        """What vectors can say of a query, and in what way they fall short."""
+        """Return what vectors can say of a query, and a sentence on how they fall short."""
         if not self._wanted_model():
             return None, None
         if waits:

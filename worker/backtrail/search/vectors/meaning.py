@@ -27,7 +27,10 @@ class Meaning:
 
     @property
     def understanding(self) -> float:
-        """From 0 to 1. To an English model, all Korean sentences look alike."""
+        """How well the model reads the query, from 0 to 1.
+
+        To an English model, all Korean sentences look alike.
+        """
         letters = sum(map(str.isalpha, self._query))
         if self._model.is_multilingual or not letters:
             return 1
@@ -42,7 +45,7 @@ class Meaning:
         return self._begun[project_id, limit]
 
     def nearest(self, db: Database, filters: Filters, limit: int) -> list[int]:
-        """The records of the nearest passages, among those that pass the filters."""
+        """Return the records of the nearest passages, among those that pass the filters."""
         found = self.begin(filters.project_id, limit).result(self._patience)
         passing = record_lists.passing(db, ids := _records(found), filters)
         is_narrow = filters != replace(Filters(), project_id=filters.project_id)
@@ -54,9 +57,9 @@ class Meaning:
         return passing
 
     def similarities(self, db: Database, ids: list[int]) -> dict[int, list[float]]:
-        """Of each passage: 0 for an unrelated text and 1 for an answer, whatever the model.
+        """Score each passage of these records: 0 if unrelated and 1 if it answers.
 
-        They come from SQLite's vectors, which also shows whether the index told the truth.
+        The scores come from SQLite's vectors, which also shows whether the index told the truth.
         """
         vectors = embeddings.vectors(db, ids, self._model.identity)
         if not vectors:

@@ -84,7 +84,7 @@ def _download(name: str, folder: Path, report: Callable[[str], None]) -> None:
     report(f"downloading {name}")
     draft = folder.with_name(f"{folder.name}.partial")
     try:
-        # Not list_repo_files, which takes twenty seconds to give up without a network.
+        # list_repo_files would take twenty seconds to give up without a network.
         listed = hub.model_info(name, token=False, timeout=30).siblings or []
         files = {file.rfilename for file in listed}
         weights = _weights(name, files)

@@ -24,7 +24,7 @@ from backtrail.launch.inherited import inherited_environment
 from backtrail.privacy.redact import redact
 
 QUERY_SECONDS = 8
-# Without a sign of life. Indexing runs at the lowest priority, perhaps beside a long build.
+# A child may be silent for so long. It indexes at the lowest priority, perhaps beside a build.
 SLOW_SECONDS = 180
 
 _QUIET = {
@@ -78,16 +78,19 @@ class ChildProcess:
         self.pid = self._process.pid
 
     def ask(self, method: str, *arguments: Any) -> Any:
-        """For searches, from any thread."""
+        """Call a method of the child for a search. Any thread may do so."""
         with self._query_lock:
             return self._call(self._queries, (method, arguments), QUERY_SECONDS)
 
     def prepare(self, method: str, *arguments: Any, watch: Callable[[str | None], None]) -> Any:
-        """Before any search. `watch` is called with each word of progress, and between them."""
+        """Call a slow method of the child, before any search.
+
+        `watch` is called with each report of progress, and with None between them.
+        """
         return self._call(self._queries, (method, arguments), SLOW_SECONDS, watch)
 
     def work(self, method: str, *arguments: Any) -> Any:
-        """For the one thread that indexes."""
+        """Call a method of the child on its slow channel. Only the indexing thread may."""
         return self._call(self._indexing, (method, arguments), SLOW_SECONDS)
 
     def check(self) -> None:
@@ -95,7 +98,10 @@ class ChildProcess:
             raise self.kill(self._last_words())
 
     def kill(self, reason: str) -> ChildFailure:
-        """Killed, it leaves no seal, so the next one builds the index afresh."""
+        """Kill the child, and return the failure to raise.
+
+        It leaves no seal, so the next one builds the index afresh.
+        """
         self.failure = self.failure or headline(redact(reason), 240)
         self._process.kill()
         self._process.wait()
@@ -135,7 +141,7 @@ class ChildProcess:
 
     @contextmanager
     def _deadline(self, seconds: float) -> Iterator[None]:
-        """Killing a frozen child closes its end, which ends any wait on ours."""
+        """Kill the child if the block takes too long, which ends any wait for its answer."""
         timer = threading.Timer(seconds, self.kill, ["the vector process hung"])
         timer.daemon = True
         timer.start()

@@ -28,7 +28,10 @@ async def command(request: Request) -> Response:
 
 
 def _run(home: Home, fields: list[str]) -> str | None:
-    """Its output, a NUL and its remarks. None leaves it to the command line, which explains."""
+    """Run a command, and return its output, a NUL and its remarks.
+
+    If it fails, return None, so that the command line runs it again and explains.
+    """
     import typer  # a worker that is given no command does without the command line
 
     from backtrail.cli.common import RemoteTerminal, remote_terminal

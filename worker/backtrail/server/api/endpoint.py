@@ -27,7 +27,7 @@ class Query:
 
 
 def endpoint(function: Callable[[Query], Any]) -> Callable[[Request], Awaitable[Response]]:
-    """A result with `to_text` is given as text to a client that accepts only that."""
+    """Make a route of a function. A client that accepts only text gets `to_text`, if any."""
 
     async def respond(request: Request) -> Response:
         query = Query(request.app.state.memory, caller_of(request), await _arguments(request))
@@ -42,14 +42,14 @@ def endpoint(function: Callable[[Query], Any]) -> Callable[[Request], Awaitable[
 
 
 def caller_of(request: Request) -> Caller:
-    """See `launch.client.caller_headers`."""
+    """Read who is asking from the headers that `launch.client.caller_headers` writes."""
     folder = os.fsdecode(unquote_to_bytes(request.headers.get("backtrail-folder", "")))
     is_usable = is_absolute(folder) and "\0" not in folder
     return Caller(folder if is_usable else None, request.headers.get("backtrail-origin") != "user")
 
 
 def explain(memory: Memory, error: Exception) -> tuple[int, str]:
-    """The HTTP status, and a sentence for whoever asked."""
+    """Return the HTTP status for an error, and a sentence for whoever asked."""
     if isinstance(error, HTTPException):
         return error.status_code, f"{error.detail}."
     if isinstance(error, BadInput):

@@ -60,7 +60,7 @@ class Access:
         now, key = time.monotonic(), secrets.token_urlsafe(16)
         self._keys = {old: until for old, until in self._keys.items() if until > now}
         self._keys[key] = now + LINK_SECONDS
-        # Not `localhost`, which may lead to somebody else's listener on ::1.
+        # The name `localhost` may lead to somebody else's listener on ::1.
         return f"http://127.0.0.1:{port}/?key={key}"
 
     def redeem(self, key: str) -> bool:
@@ -147,7 +147,7 @@ def _is_from_another_site(request: Request, host: str) -> bool:
 
 
 class LongQueryProtocol(HttpToolsProtocol):
-    """httptools refuses an address over 64 KB, which 7,300 Chinese characters fill."""
+    """Accepts addresses over 64 KB, which httptools refuses and 7,300 Chinese letters fill."""
 
     def on_url(self, url: bytes) -> None:
         if len(self.url) <= 2 * REQUEST_BYTES:  # The guard refuses what is longer.

@@ -47,7 +47,7 @@ def _threads(memory: Memory, caller: Caller, project: Project | None) -> str:
 
 
 def _as_context(lines: list[str]) -> str:
-    """So that it is not captured again."""
+    """Wrap the lines in our tags, so that they are not captured again."""
     return "\n".join(["<backtrail-context>", *lines, "</backtrail-context>"]) if lines else ""
 
 
@@ -59,7 +59,7 @@ _RESOURCES: dict[str, Callable[[Memory, Caller, Project | None], str]] = {
 
 
 async def read(request: Request, uri: str) -> dict[str, Any]:
-    """MCP's result."""
+    """Read a resource, and return MCP's result."""
     memory, caller = request.app.state.memory, replace(caller_of(request), is_agent=True)
 
     def text() -> str:

@@ -12,7 +12,7 @@ from backtrail.server.mcp import resources, tools
 
 
 async def serve(scope: Scope, receive: Receive, send: Send) -> None:
-    """One request. Nothing is kept between two, so a restart of the worker ends no session."""
+    """Answer one request. Nothing is kept between two, so a restart ends no session."""
     server: Server[Any] = Server(
         "backtrail",
         version=scope["app"].state.memory.version,

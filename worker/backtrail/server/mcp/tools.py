@@ -64,7 +64,7 @@ _TOOLS: dict[str, Callable[[Query], str]] = {
 
 
 async def call(request: Request, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    """MCP's result of a call."""
+    """Run a tool, and return MCP's result. An error is a result too."""
     memory = request.app.state.memory
     query = Query(memory, replace(caller_of(request), is_agent=True), arguments)
     try:

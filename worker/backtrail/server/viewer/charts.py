@@ -13,7 +13,7 @@ class Column(NamedTuple):
 
 
 def columns(first: date, last: date, by_day: dict[str, int]) -> list[Column]:
-    """One for each day, quiet ones too, or else for each week or four."""
+    """Return a column for each day, quiet ones too. A long time gets one for a week or more."""
     days = [last - timedelta(back) for back in range((last - first).days + 1)]
     width = next((n for n in (1, 7) if len(days) <= n * MOST_COLUMNS), 28)
     width *= len(days) // (width * MOST_COLUMNS + 1) + 1

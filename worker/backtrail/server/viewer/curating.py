@@ -56,7 +56,10 @@ def close(visit: Visit) -> Response:
 
 
 def _back(visit: Visit, record: Record) -> Response:
-    """A form names its page by the project, and not by an address that could lead anywhere."""
+    """Go back to the form's page.
+
+    A form names it by its project, and not by an address that could lead anywhere.
+    """
     if not (page := visit.given.get("page")):
         return back_to(f"/m/{record.id}")
     return back_to("/profile") if page == EVERY_PROJECT else back_to("/project", name=page)

@@ -85,7 +85,7 @@ class Visit:
         )
 
     def but(self, **changes: object) -> str:
-        """This page's address, with other arguments."""
+        """Return this page's address, with some arguments changed."""
         return address(self.path, **{k: v for k, v in self.given.items() if k != "id"} | changes)
 
 
@@ -99,7 +99,7 @@ def render(template: str, **values: Any) -> str:
 
 
 def back_to(path: str, **arguments: object) -> Response:
-    """After a change, so that reloading does not repeat it."""
+    """Redirect after a change, so that reloading the page does not repeat it."""
     return RedirectResponse(address(path, **arguments), 303)
 
 
@@ -114,7 +114,7 @@ def visit_of(request: Request, form: bytes = b"") -> Visit:
 
 
 def error_page(request: Request, status: int, message: str) -> Response:
-    """It asks nothing of the store, which may be what failed."""
+    """Render an error without asking anything of the store, which may be what failed."""
     frame = {"visit": visit_of(request), "problems": [], "paused": [], "to_review": []}
     html = render("error.html", heading=HTTPStatus(status).phrase, message=message, **frame)
     return HTMLResponse(html, status, HEADERS)

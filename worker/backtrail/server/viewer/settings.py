@@ -80,7 +80,7 @@ def form(visit: Visit) -> Response:
 def save(visit: Visit) -> Response:
     current, changes, errors = visit.memory.settings.current, {}, {}
     given = {name: text.strip().replace("\r\n", "\n") for name, text in visit.given.items()}
-    # As the page was opened. The settings may have been changed elsewhere since.
+    # Compare with what the page showed, since the settings may have changed elsewhere.
     shown = {key: given.get(f"was_{key}", text) for key, text in _shown(current).items()}
     typed = {field.key: given.get(field.key, shown[field.key]) for field in _FIELDS}
     for field in _FIELDS:

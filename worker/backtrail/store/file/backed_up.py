@@ -21,7 +21,7 @@ class Wanted:
 
 @dataclass(frozen=True)
 class ProjectKeys:
-    """Of the database as it is now."""
+    """The projects of the database as it is now, by which those of a backup are recognised."""
 
     by_name: dict[str, str]
     former_names: list[str]  # of the project to forget
@@ -33,7 +33,7 @@ def project_keys(db: Database, name: str | None) -> ProjectKeys:
 
 
 def find(backup: Database, wanted: Wanted, keys: ProjectKeys) -> list[Heading]:
-    """It reads only columns that every released schema has."""
+    """Return the wanted records of a backup. It reads only columns that every release has."""
     session = wanted.session and sessions.whole_key(backup, wanted.session)
     session_ids = sessions.ids_of(backup, session) if session else None
     project_ids = _projects(backup, wanted.project, keys) if wanted.project else [None]
@@ -62,7 +62,7 @@ def find(backup: Database, wanted: Wanted, keys: ProjectKeys) -> list[Heading]:
 
 
 def _projects(backup: Database, name: str, keys: ProjectKeys) -> list[int | None]:
-    """That project, and those of its names that were since merged into it or undone."""
+    """Return that project, and any of its names that were since merged into it or undone."""
     return [
         project_id
         for project_id, key, called in backup.execute("select id, key, name from projects")

@@ -35,13 +35,13 @@ def take(home: Home, clock: Clock, key: str | None, occasion: Occasion) -> Path:
 
 
 def newest_first(home: Home, clock: Clock, occasion: str = "*") -> list[Path]:
-    """One that is dated in the future was made under a wrong clock, and counts as oldest."""
+    """List our backups. One dated in the future had a wrong clock, and counts as oldest."""
     now, found = clock.now(), home.backups.glob(f"[0-9]*T*Z-{occasion}.db")
     return sorted(found, key=lambda path: (taken_at(path) < now + DAY, path.name), reverse=True)
 
 
 def every(home: Home) -> list[Path]:
-    """Also those that the user has renamed."""
+    """List every database in the backups folder, also those that the user has renamed."""
     files = home.backups.rglob("*")
     return sorted(path for path in files if path.suffix != ".draft" and _is_database(path))
 
@@ -62,7 +62,7 @@ def is_due(home: Home, clock: Clock) -> bool:
 
 
 def put_in_place(draft: Path, target: Path) -> None:
-    """Whole or not at all, even through a power cut."""
+    """Rename a file, so that it arrives whole or not at all, even through a power cut."""
     draft.chmod(0o600)
     with draft.open("r+b") as file:  # Windows flushes only what is open for writing
         os.fsync(file)

@@ -26,7 +26,7 @@ FINAL_TOMBSTONES = """select uid, at from tombstones where not has_expired
 
 @dataclass(frozen=True)
 class Changes:
-    """What a copy must respect."""
+    """What has happened to the database, which an older copy of it must respect."""
 
     tombstones: list[tuple[str, float]] = field(default_factory=list)
     projects: list[str] | None = None  # the keys of those that still exist, if that is known
@@ -49,7 +49,7 @@ def changes(db: Database) -> Changes:
 
 
 def marks(db: Database) -> tuple[int, int]:
-    """The last id that was given out, and the change counter."""
+    """Return the last id that was given out, and the change counter."""
     row = db.conn.execute("select seq from sqlite_sequence where name = 'records'").fetchone()
     return row[0] if row else 0, records.last_change(db)
 

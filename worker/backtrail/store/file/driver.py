@@ -31,12 +31,15 @@ class Damaged(StoreError):
 
 
 class NotADatabase(Damaged):
-    """Or it is encrypted with another key, which looks the same."""
+    """The file is no database, or is encrypted with another key, which looks the same."""
 
 
 @contextmanager
 def translating_errors(path: Path) -> Iterator[None]:
-    """By their codes, since SQLite and SQLCipher have no exception class in common."""
+    """Raise `StoreError` for errors of the database.
+
+    They are told by their codes, since SQLite and SQLCipher have no exception class in common.
+    """
     try:
         yield
     except Exception as error:
@@ -54,7 +57,7 @@ def translating_errors(path: Path) -> Iterator[None]:
 
 
 def connect(path: Path, key: str | None) -> sqlite3.Connection:
-    """`key` is 64 hexadecimal digits."""
+    """Open a database file. `key` is 64 hexadecimal digits, or None for a plain file."""
     if not key:
         return sqlite3.connect(path, timeout=BUSY_TIMEOUT, check_same_thread=False)
     connection: sqlite3.Connection = sqlcipher().connect(
@@ -68,7 +71,7 @@ def connect(path: Path, key: str | None) -> sqlite3.Connection:
 
 @contextmanager
 def connected(path: Path, key: str | None) -> Iterator[sqlite3.Connection]:
-    """To the file as it is, with no migration."""
+    """Connect to the file as it is, with no migration."""
     with translating_errors(path), closing(connect(path, key)) as connection:
         yield connection
 
@@ -79,9 +82,9 @@ def sqlcipher() -> Any:
 
 
 def is_encrypted(path: Path) -> bool:
-    """Noise at both ends, which a damaged plain file seldom is.
+    """Whether the file is noise at both ends, which a damaged plain file seldom is.
 
-    Not for a file that this process has open: closing it here would drop SQLite's locks.
+    Do not call it on a file that this process has open: closing it here would drop SQLite's locks.
     """
     if not path.exists() or not (size := path.stat().st_size) or size % PAGE:
         return False

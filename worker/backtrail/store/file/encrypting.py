@@ -15,7 +15,7 @@ from backtrail.store.file.opening import open_store
 
 
 def convert_all(home: Home, clock: Clock, encrypt: bool) -> int:
-    """Gives the number of files that it changed."""
+    """Encrypt or decrypt the database and its backups, and return how many files changed."""
     open_store(home, clock).close()  # it exists, and its key is right
     files = [home.database, *backups.every(home)]
     todo = [path for path in files if driver.is_encrypted(path) != encrypt]

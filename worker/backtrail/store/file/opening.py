@@ -34,7 +34,7 @@ def open_store(home: Home, clock: Clock) -> Store:
 
 
 class WrongKey(Damaged):
-    """Or its first page is damaged, which looks the same."""
+    """The key does not open the file, or its first page is damaged, which looks the same."""
 
 
 def catch_up(
@@ -59,7 +59,7 @@ def catch_up(
 
 
 def ask_backups(home: Home, clock: Clock, question: Callable[[Database], T]) -> dict[Path, T]:
-    """Each in the schema of its day. A damaged file, or another program's, gives no answer."""
+    """Ask each backup, in the schema of its day. A damaged or foreign file gives no answer."""
     answers = {}
     for backup in backups.every(home):
         with suppress(Damaged), driver.connected(backup, keys.key_for(home, backup)) as connection:

@@ -27,7 +27,7 @@ NOTICE_SECONDS = 3 * 86_400
 
 
 def restore(home: Home, clock: Clock, backup: Path) -> Path:
-    """Gives the file that holds what was there before."""
+    """Put a backup in place, and return the file that holds what was there before."""
     draft = _sound_copy(home, clock, backup)
     try:
         with closing(open_store(home, clock)) as store, store.reading() as db:
@@ -59,7 +59,7 @@ def open_or_recover(home: Home, clock: Clock) -> Store:
 
 
 def note_marks(home: Home, marks: tuple[int, int]) -> None:
-    """Outside the database, so that no id is given out twice even if that is lost."""
+    """Save the marks outside the database, so that no id is reused even if that is lost."""
     write_object(home.marks, dict(zip(("id", "change"), marks, strict=True)))
 
 
@@ -141,7 +141,10 @@ def _sound_copy(home: Home, clock: Clock, backup: Path) -> Path:
 
 
 def _guessed(home: Home, clock: Clock) -> catching_up.Changes:
-    """Our own backups have every tombstone, since forgetting reaches into them."""
+    """Guess the changes when the database cannot be read.
+
+    Our own backups have every tombstone, since forgetting reaches into them.
+    """
     marks, tombstones = read_state(home.marks), []
     for backup in backups.newest_first(home, clock)[:1]:
         with suppress(Damaged), driver.connected(backup, keys.key_for(home, backup)) as connection:
@@ -151,7 +154,7 @@ def _guessed(home: Home, clock: Clock) -> catching_up.Changes:
 
 
 def _set_aside(home: Home, clock: Clock) -> Path:
-    """As a copy, so that a crash never leaves the folder without a database."""
+    """Copy the damaged database aside. Moving it could leave the folder without one."""
     former = home.path / f"damaged-{datetime.fromtimestamp(clock.now()):%Y%m%d-%H%M%S-%f}.db"
     for file, aside in zip(
         backups.with_logs(home.database), backups.with_logs(former), strict=True
