@@ -61,3 +61,15 @@ def test_a_stale_record_is_marked_everywhere_ranks_lower_and_is_not_hinted(memor
     assert "[gone] Rounding" in memory.context()
     hint = memory.session().prompt("where rounding happens").context
     assert "kept.py" in hint and "lost.py" not in hint
+
+
+def test_a_stale_summary_is_marked_and_keeps_its_place(memory):
+    path, session = memory.repo / "cart.py", memory.session()
+    path.write_text(ORIGINAL.replace("line.total", "line.net"))
+    session.prompt("Use the net price")
+    session.edit("cart.py", "line.total", "line.net")
+    memory.distill(hurry=True)
+    memory.remember("The price of tea")
+    path.write_text(ORIGINAL)
+    first, _ = memory.search("net price", type="summary,note").answer.results
+    assert (first.kind, first.freshness.state) == ("summary", "reverted")

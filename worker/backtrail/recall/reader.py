@@ -157,7 +157,7 @@ class Reader:
         from_the_top = request.model_copy(update={"offset": 0, "limit": limit})
         answer = self._checked(caller, self._engine.search(from_the_top, filters))
         places = {
-            heading.id: place + (STALE_PLACES + 0.5 if heading.freshness.is_stale else 0)
+            heading.id: place + (STALE_PLACES + 0.5 if _sinks(heading) else 0)
             for place, heading in enumerate(answer.results)
         }
         results = sorted(answer.results, key=lambda heading: places[heading.id])
@@ -244,6 +244,11 @@ class Reader:
         if not (found := self.fetch(FetchRequest.parse({"ids": record_id}), caller).found):
             raise NotFound(_no_such([record_id]))
         return found[0]
+
+
+def _sinks(heading: Heading) -> bool:
+    """Whether it is stale. A summary keeps its place, like the reply that it stands in for."""
+    return heading.freshness.is_stale and heading.kind != "summary"
 
 
 def _line(heading: Heading, with_project: bool) -> str:
