@@ -14,7 +14,7 @@ from bench.replay.judging import key_of, read_lines, verdicts_on, write_lines
 from bench.replay.measures import share
 from bench.replay.playing import WITH_A_MODEL, Player, Told
 
-MOST_DECISIONS_JUDGED = 40
+MOST_DECISIONS_JUDGED = 60
 
 LESSONS = """\
 subjects.jsonl lists things that a developer said to their coding agent. Each line of cases.jsonl
@@ -30,13 +30,13 @@ Append a line for each case to verdicts.jsonl:
 """
 DECISIONS = """\
 Each line of cases.jsonl is a decision that a memory told a coding agent, with the developer's
-request at that moment, the file that the agent had just opened if any, and the messages that the
-decision cites.
+latest requests (the last is the current one), the file that the agent had just opened if any, and
+the messages that the decision cites.
 
 Append a line for each case to verdicts.jsonl:
 {"key": "...", "bears": true, "wrong": false}
 
-- bears: an agent doing that request should know it, since the work could touch what was decided.
+- bears: an agent doing that work should know it, since the work could touch what was decided.
 - wrong: it goes against the messages that it cites, or they show no such decision.
 """
 

@@ -40,7 +40,7 @@ def test_a_correction_is_told_by_its_trigger_until_a_second_session_confirms_it(
     tentative = teach(CENTS, when=ON_PYTHON)
     session = memory.session()
     assert CENTS not in memory.context(session)
-    assert f"{CENTS} (the user said on" in session.edit("tax.py").context
+    assert f"{CENTS} (said once)" in session.edit("tax.py").context
     said(memory, "that discount is a float again")
     teach(action="confirm", lesson=tentative)
     assert f"{CENTS} (2 sessions)" in memory.context()
@@ -247,6 +247,13 @@ class TestDecisions:
     def test_it_is_told_with_a_prompt_that_bears_on_it(self, memory, decision):
         assert "The end." in memory.session().prompt("Turn trailingSlash off for each page").context
         assert memory.session().prompt("Draw a new logo in blue").context == ""
+
+    def test_in_a_large_file_it_is_told_if_the_task_or_the_edit_is_near_it(self, memory, decision):
+        (memory.repo / "next.config.ts").write_text("// A setting.\n" * 500)
+        session = memory.session()
+        session.prompt("Allow images from the new CDN")
+        assert session.edit("next.config.ts", "images: []", "images: [cdn]").context == ""
+        assert "The end." in session.edit("next.config.ts", "trailingSlash: true", "").context
 
     def test_an_amendment_replaces_it(self, memory, teach, decision):
         said(memory, "the new host needs trailingSlash off for each page and folder")

@@ -15,7 +15,7 @@ RELEASE = "0.2.0"
 # Migrations set these right. They hold nothing that a user or an agent wrote.
 CORRECTED = {
     *("transcripts.cursor", "turns.is_studied", "turns.reading", "counters.value"),
-    *("records.standing", "records.topic", "records.change"),
+    *("records.standing", "records.topic", "records.change", "records.origin"),
 }
 
 
@@ -58,6 +58,8 @@ def test_every_record_reads_as_it_did(store):
     for then, now in zip(objects_in("records.jsonl", RELEASE), contents(store), strict=True):
         if then["kind"] == "lesson" and now["standing"] == "retired":
             then |= {"standing": "retired"}
+        if then["text"].startswith('{"task_id"'):
+            then |= {"origin": "agent"}
         assert then == {name: now[name] for name in then}
 
 

@@ -104,7 +104,7 @@ def reminds(trigger: Trigger, record: Record) -> bool:
     if not call or call.outcome == "declined":
         return False
     if trigger.on == "file":
-        return bool(_matching(record.paths, trigger.paths))
+        return bool(matching(record.paths, trigger.paths))
     if trigger.on == "error":
         run = activity.run_of(record)
         has_failed = record.failed or bool(run and not run.passed)
@@ -114,11 +114,16 @@ def reminds(trigger: Trigger, record: Record) -> bool:
     return bool(_watched(trigger, activity.changed_paths([record])))
 
 
-def objection_to_call(trigger: Trigger, call: Call, earlier: Iterable[Record]) -> str | None:
-    """Say what the call would do against the lesson. `earlier` are the calls of its session."""
+def objection_to_call(
+    trigger: Trigger, call: Call, earlier: Iterable[Record], by_git: Iterable[Record] = ()
+) -> str | None:
+    """Say what the call would do against the lesson.
+
+    `earlier` are the calls of its session, and `by_git` has the changes that git knows of.
+    """
     if trigger.on == "edit":
         for diff in call.diffs:
-            if not is_outside(diff.path) and _matching([diff.path], trigger.paths or ["*"]):
+            if not is_outside(diff.path) and matching([diff.path], trigger.paths or ["*"]):
                 for line in activity.added_lines(diff):
                     if _search(trigger.adds, line):
                         return f"this adds `{headline(line, 80)}` to {diff.path}"
@@ -133,14 +138,14 @@ def objection_to_call(trigger: Trigger, call: Call, earlier: Iterable[Record]) -
             has_committed = record.call and is_a_commit(record.call) and record.call.outcome == "ok"
             uncommitted = [] if has_committed else [*uncommitted, record]
         if not (trigger.unless_ran and _runs(call, trigger.unless_ran)):
-            return objection_to_state(trigger, uncommitted)
+            return objection_to_state(trigger, [*by_git, *uncommitted])
     return None
 
 
 def objection_to_state(trigger: Trigger, calls: list[Record]) -> str | None:
     """Say what these calls have left undone, for a trigger on `commit` or `done`."""
     changed = activity.changed_paths(calls)
-    if not (watched := _watched(trigger, changed)) or _matching(changed, trigger.unless_changed):
+    if not (watched := _watched(trigger, changed)) or matching(changed, trigger.unless_changed):
         return None
     for record in reversed(calls) if trigger.unless_ran else ():
         if (run := activity.run_of(record)) and _runs(run.call, trigger.unless_ran):
@@ -155,6 +160,10 @@ def objection_to_state(trigger: Trigger, calls: list[Record]) -> str | None:
 
 def is_a_commit(call: Call) -> bool:
     return "commit" in call.command and _runs(call, "git commit")
+
+
+def stages_all(commit: Call) -> bool:
+    return bool(re.search(r"git add (?:-A|--all|\.)(?!\S)|git commit (?:-a|--all)", commit.command))
 
 
 def describe(trigger: Trigger) -> str:
@@ -188,11 +197,11 @@ def _runs(call: Call, words: str) -> bool:
 
 
 def _watched(trigger: Trigger, paths: list[str]) -> list[str]:
-    others = _matching(paths, trigger.unless_changed)
-    return [path for path in _matching(paths, trigger.changed or ["*"]) if path not in others]
+    others = matching(paths, trigger.unless_changed)
+    return [path for path in matching(paths, trigger.changed or ["*"]) if path not in others]
 
 
-def _matching(paths: list[str], globs: list[str]) -> list[str]:
+def matching(paths: list[str], globs: list[str]) -> list[str]:
     inside = (path for path in paths if not is_outside(path))
     return [path for path in inside if any(_glob(glob).match(path) for glob in globs)]
 

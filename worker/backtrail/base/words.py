@@ -1,4 +1,4 @@
-"""Words, in scripts with spaces and without."""
+"""Finds words, both in scripts that use spaces and in those that do not."""
 
 import re
 from pathlib import Path
@@ -10,6 +10,7 @@ STOP_WORDS, COMMON_WORDS = (
 CJK = "\u1100-\u11ff\u3040-\u30ff\u3130-\u318f\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 CJK_RUN = re.compile(f"[{CJK}]+")
 WORD = re.compile(rf"[^\W{CJK}]+")
+CODE_NAME = re.compile(r"\b(?:[A-Za-z][a-z0-9]+(?:[A-Z]\w*)+|[A-Za-z]\w*_\w+|\w{4,}(?=\())")
 
 
 def pairs(run: str) -> list[str]:
@@ -30,6 +31,11 @@ def likeness(first: str, second: str) -> float:
 
 def telling_words_in(text: str) -> set[str]:
     return words_in(text) - STOP_WORDS
+
+
+def stems_in(text: str) -> set[str]:
+    """A word's first letters stand in for its stem, which works in any language."""
+    return {word[:5] for word in telling_words_in(text.replace("_", " "))}
 
 
 def has_words(text: str, quote: str) -> bool:

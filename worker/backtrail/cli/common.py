@@ -16,8 +16,8 @@ import typer
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.rendezvous import Address
-from backtrail.edge.quick_command import terminal_columns
-from backtrail.hosts import shells
+from backtrail.edge.quick_command import set_variables, terminal_columns
+from backtrail.hosts.registry import is_an_agents_shell
 from backtrail.launch import client, starter
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -93,7 +93,8 @@ def columns() -> int:
 
 
 def is_agent() -> bool:
-    return remote.is_agent if (remote := remote_terminal.get()) else shells.is_an_agents(os.environ)
+    remote = remote_terminal.get()
+    return remote.is_agent if remote else is_an_agents_shell(set_variables())
 
 
 def only_a_person(action: str) -> None:

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from backtrail.base.home import Home
 from backtrail.base.loop import Loop
-from backtrail.capture.listening import Listener
+from backtrail.capture.transcript_follower import TranscriptFollower
 from backtrail.distill.digests import DigestJob
 from backtrail.distill.job import Job
 from backtrail.distill.lessons.by_model import LessonJob
@@ -25,7 +25,12 @@ SomeJob = TypeVar("SomeJob", bound=Job)
 
 class Distiller(Loop):
     def __init__(
-        self, home: Home, store: Store, settings: SettingsFile, gateway: Gateway, listener: Listener
+        self,
+        home: Home,
+        store: Store,
+        settings: SettingsFile,
+        gateway: Gateway,
+        listener: TranscriptFollower,
     ) -> None:
         super().__init__("distiller")
         self._store, self._gateway, self._listener = store, gateway, listener

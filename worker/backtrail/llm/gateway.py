@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from backtrail.edge.billing import chosen_provider
-from backtrail.hosts import accounts
+from backtrail.hosts.claude_code.client import ACCOUNT_VARIABLE
 from backtrail.llm import providers
 from backtrail.llm.answers import Answer, Text, parse, schema_of
 from backtrail.llm.failures import (
@@ -167,5 +167,5 @@ def _on_account(settings: Settings, account: str) -> Settings:
     """A folder that the user has named in `provider_env` goes before the session's own."""
     if not account or not settings.route.runs_claude:
         return settings
-    env = {accounts.VARIABLE: account} | settings.provider_env
+    env = {ACCOUNT_VARIABLE: account} | settings.provider_env
     return settings.model_copy(update={"provider_env": env})

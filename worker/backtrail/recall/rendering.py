@@ -50,6 +50,17 @@ def lesson_line(record: Record, most_bytes: int = 500) -> str:
     return f"{record.citation} {warnings(record)}{said}" + (f" ({remark})" if remark else "")
 
 
+def reminder_line(record: Record, was_briefed: bool) -> str:
+    """Return a lesson briefly, since a session may get many. The briefing has it whole."""
+    lesson = record.lesson or Lesson()
+    if record.kind == "note" or record.conflicts_with:
+        return lesson_line(record, 1200)
+    remark = lesson.file or ("said once" if record.standing == "tentative" else "")
+    first, *others = re.split(r"(?<=[.。])\s(?=[A-Z])", record.text)
+    said = f"{first} …" if was_briefed and others else record.text
+    return f"{record.citation} {one_line(said, 1200)}" + (f" ({remark})" if remark else "")
+
+
 def whole_line(record: Record) -> str:
     """Return a decision or a note with nothing cut."""
     said = one_line(record.content, 4 * len(record.content))
@@ -115,7 +126,7 @@ def whole_record(
         record.created_at.strftime("%Y-%m-%d %H:%M"),
         one_line(record.project or "all projects", 80),
         record.branch and f"branch {one_line(record.branch, 80)}",
-        record.session and f"session {one_line(_short(record.session), 80)}",
+        record.session and f"session {one_line(record.session, 80)}",
         record.author and f"shared by {one_line(record.author, 63)}",
         record.origin == "user" and not record.author and "from the user",
         record.origin == "outside" and "holds text from outside",
@@ -151,10 +162,6 @@ def whole_record(
 def _when(record: Record) -> str:
     verb = "enforced" if record.is_enforced else "told"
     return f"It is {verb} {triggers.describe(record.when)}." if record.when else ""
-
-
-def _short(session: str) -> str:
-    return session[:8] if re.match(r"[0-9a-f]{8}-[0-9a-f]{4}-4", session) else session  # if random
 
 
 def _freshness(record: Record) -> str:

@@ -13,9 +13,9 @@ from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.loop import Loop
 from backtrail.base.rendezvous import ROOT
-from backtrail.base.system.heap import release_free_memory
+from backtrail.base.system.disk import retry_while_open
 from backtrail.base.system.locks import is_locked, lock, locked
-from backtrail.base.system.open_files import patiently
+from backtrail.base.system.resources import release_free_memory
 from backtrail.memory.facade import Memory
 from backtrail.privacy.redact import redact
 from backtrail.server.api.guard import Traffic
@@ -88,7 +88,7 @@ class AddressFile:
 
     def _remove(self) -> None:
         with suppress(PermissionError):  # Once unlocked, the file misleads nobody.
-            patiently(lambda: self._home.address.unlink(missing_ok=True))
+            retry_while_open(lambda: self._home.address.unlink(missing_ok=True))
 
 
 class Housekeeper(Loop):

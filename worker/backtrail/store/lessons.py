@@ -81,12 +81,6 @@ def versions_of(db: Database, record_id: int) -> list[int]:
     return [row[0] for row in db.conn.execute(sql, [record_id])]
 
 
-def latest_sessions(db: Database, project_id: int | None, limit: int) -> list[int]:
-    sql = """select id from sessions where coalesce(project_id = ?, true)
-        order by seen_at desc limit ?"""
-    return [row[0] for row in db.execute(sql, [project_id, limit])]
-
-
 def prompts_and_calls(db: Database, session_id: int) -> list[Record]:
     where = """r.session_id = ? and +r.kind in ('prompt', 'tool') and +r.superseded_by is null
         order by r.at, r.id"""
@@ -98,6 +92,12 @@ def latest_commands(db: Database, project_id: int, word: str = "") -> list[Recor
     where = """r.kind = 'tool' and r.project_id = ? and not r.failed and instr(r.text, ?)
         and json_extract(call, '$.action') = 'run' and json_extract(call, '$.outcome') is null
         order by r.at desc limit 2000"""
+    return records.select(db, where, [project_id, word])
+
+
+def prompts_with(db: Database, project_id: int, word: str) -> list[Record]:
+    where = f"""r.kind = 'prompt' and r.project_id = ? and instr(r.text, ?) and {CURRENT}
+        and r.author is null order by r.at desc limit 200"""
     return records.select(db, where, [project_id, word])
 
 

@@ -102,6 +102,13 @@ def prompts_cited_by(db: Database, ids: list[int]) -> list[Heading]:
     return headings(db, where, [json.dumps(ids)])
 
 
+def latest_talk(db: Database, project_id: int) -> list[str]:
+    """Return how the project's latest prompts and replies begin."""
+    sql = """select substr(text, 1, 600) from records where kind = ? and project_id = ?
+        order by at desc limit 300"""
+    return [row[0] for kind in ("prompt", "reply") for row in db.execute(sql, [kind, project_id])]
+
+
 def last_words(db: Database, session_id: int) -> Record | None:
     """Return what the session's main agent said last, within a turn or at its end."""
     where = f"""r.session_id = ? and +r.kind = 'reply' and r.subagent is null and r.tool is null
@@ -233,6 +240,12 @@ def refusals_and_answers(db: Database, session_id: int, limit: int) -> list[Reco
     where = f"""r.session_id = ? and +r.kind = 'prompt' and r.role is not null and {CURRENT}
         order by r.at desc limit ?"""
     return records.select(db, where, [session_id, limit])
+
+
+def commit_calls(db: Database, session_id: int) -> list[Record]:
+    """Return the session's calls that may have made a commit, the oldest first."""
+    where = "r.session_id = ? and +r.kind = 'tool' and r.text like '%git%commit%]%' order by r.at"
+    return records.select(db, where, [session_id])
 
 
 def task_calls(db: Database, session_id: int) -> list[Record]:

@@ -13,6 +13,7 @@ from starlette.routing import Route
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.edge.quick_command import COMMANDS
+from backtrail.hosts.registry import is_an_agents_shell
 
 # Commands have their own threads, since each waits for the requests that it makes.
 _THREADS = ThreadPoolExecutor(4, "command")
@@ -37,10 +38,11 @@ def _run(home: Home, fields: list[str]) -> str | None:
     from backtrail.cli.common import RemoteTerminal, remote_terminal
 
     match fields, home.worker():
-        case [folder, origin, columns, name, *rest], worker if (
+        case [folder, variables, columns, name, *rest], worker if (
             worker and name in COMMANDS and columns.isdecimal()
         ):
-            terminal = RemoteTerminal(worker, folder, origin != "user", int(columns))
+            is_agent = is_an_agents_shell(variables.split("="))
+            terminal = RemoteTerminal(worker, folder, is_agent, int(columns))
             remote_terminal.set(terminal)
         case _:
             return None

@@ -1,5 +1,6 @@
 """What 0.3.0 changes in the schema."""
 
+import re
 from pathlib import Path
 
 from sqlite_utils import Database
@@ -56,3 +57,19 @@ def m025_retire_guessed_lessons(db: Database) -> None:
         -- Pitfalls are counted afresh, and `learn` offers to read whole exchanges.
         update turns set is_studied = 0, reading = iif(reading = 3, 0, reading);
     """)
+
+
+@migrations()
+def m026_programs_prompts(db: Database) -> None:
+    """0.2.0 took task notices, skills and other plugins' directives for the user's own words."""
+    by_a_program = re.compile(
+        r"(?s)\s*(?:(?><([a-z]+[-_][a-z_-]+)[ >].*?</\1>\s*)*\[[A-Z]{2,}[ _][A-Z]{2,}\b"
+        r"|Base directory for this skill:"
+        r'|\{[^\n]*"(?:tool_use_id|task_type)":[^\n]*\}\s*\Z)'
+    )
+    sql = "select id, text from records where kind = 'prompt' and origin = 'user' and role is null"
+    for record_id in [i for i, text in db.execute(sql) if by_a_program.match(text)]:
+        db.execute("update counters set value = value + 1 where name = 'change'")
+        sql = """update records set origin = 'agent',
+            change = (select value from counters where name = 'change') where id = ?"""
+        db.execute(sql, [record_id])
