@@ -38,7 +38,7 @@ def test_the_sample_has_every_kind_of_record(before):
 
 def test_every_row_of_every_table_is_kept(store, before):
     sql = "select name from sqlite_master where type = 'table' and name not like '%sqlite_%'"
-    with store.facade.reading() as db:
+    with store.parts.store.reading() as db:
         for (table,) in before.execute(f"{sql} and name not like 'records_fts%'").fetchall():
             if table == "failures":  # It held only hashes, for hints that are gone.
                 continue

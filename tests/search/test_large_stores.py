@@ -4,15 +4,15 @@ import pytest
 
 from backtrail.search import candidates
 from backtrail.search.keywords import terms_of
-from backtrail.store import full_text, prominence, record_lists
+from backtrail.store import full_text, record_lists
 from backtrail.store.filters import Filters
-from backtrail.store.full_text import Filtered
+from backtrail.store.full_text import FilteredIndex
 
 
 @pytest.fixture
 def large(memory, monkeypatch):
     monkeypatch.setattr(full_text, "WIDESPREAD", 10)
-    monkeypatch.setattr(prominence, "FAR_APART", 0)
+    monkeypatch.setattr(full_text, "FAR_APART", 0)
     monkeypatch.setattr(candidates, "COMMON", 5)
     return memory
 
@@ -24,7 +24,7 @@ def replies(number, text, **fields):
 def steps_of(memory, action):
     """Of SQLite's virtual machine, in hundreds. They count the rows that it reads."""
     steps = []
-    with memory.facade.reading() as db:
+    with memory.parts.store.reading() as db:
         db.conn.set_progress_handler(lambda: steps.append(1), 100)
         action(db)
         db.conn.set_progress_handler(None, 0)
@@ -57,7 +57,7 @@ def test_an_old_phrase_is_found_behind_many_records_with_its_words(large):
 
 def test_the_holders_of_a_widespread_word_are_estimated(large):
     large.add(*({"kind": "reply", "text": f"{word} {n}"} for n in range(50) for word in "ab"))
-    with large.facade.reading() as db:
+    with large.parts.store.reading() as db:
         assert 45 <= full_text.count_holding(db, "a") <= 55
 
 
@@ -89,7 +89,7 @@ def test_a_page_by_date_reads_no_records_far_behind_it(memory):
 )
 def test_the_records_that_a_filter_leaves_out_are_not_read(memory, filters):
     def look(db):
-        assert [one.id for one in Filtered(db, filters).newest_holding("cart", 5)] == [1]
+        assert [one.id for one in FilteredIndex(db, filters).newest_holding("cart", 5)] == [1]
 
     first = {"text": "cart", "type": "decision", "created_at": "2020-01-01", "session": "first"}
     memory.add(first, *replies(5, "cart", project="maps"))
@@ -108,5 +108,5 @@ def test_a_merged_projects_records_are_found_in_the_other(memory):
 @pytest.mark.parametrize("word", ["1", "1reply", "reply"])
 def test_no_query_matches_the_words_for_projects_and_kinds(memory, word):
     memory.add({"kind": "reply", "text": "cart"})
-    with memory.facade.reading() as db:
+    with memory.parts.store.reading() as db:
         assert full_text.count_holding(db, terms_of(word)[0].match) == 0

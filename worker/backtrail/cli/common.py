@@ -5,6 +5,9 @@ import os
 import shlex
 import sys
 from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from io import StringIO
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
@@ -13,7 +16,6 @@ import typer
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.rendezvous import Address
-from backtrail.cli import guest
 from backtrail.edge.quick_command import set_variables, terminal_columns
 from backtrail.hosts.registry import is_an_agents_shell
 from backtrail.launch import client, starter
@@ -24,9 +26,24 @@ ProjectName = Annotated[
 ]
 
 
+@dataclass(frozen=True)
+class RemoteTerminal:
+    """Stands for the user's terminal while the worker runs a command on its behalf."""
+
+    worker: Address
+    folder: str
+    is_agent: bool
+    columns: int
+    output: StringIO = field(default_factory=StringIO)
+    remarks: StringIO = field(default_factory=StringIO)
+
+
+remote_terminal = ContextVar[RemoteTerminal | None]("remote_terminal", default=None)
+
+
 def worker(home: Home | None = None) -> Address:
-    if one := guest.current.get():
-        return one.worker
+    if remote := remote_terminal.get():
+        return remote.worker
     address = starter.ensure_worker(home or Home())
     assert address
     return address
@@ -42,10 +59,10 @@ def post(path: str, body: dict[str, Any], as_json: bool = True, timeout: float =
     return client.request(worker(), path, body, _headers(as_json), timeout)
 
 
-def patiently(
+def post_with_progress(
     path: str, body: dict[str, Any], timeout: float, progress: Callable[[dict[str, Any]], str]
 ) -> Any:
-    """A long request. Meanwhile `progress` makes a line of the worker's status, for a terminal."""
+    """Make a long request. On a terminal, show the line that `progress` makes of the status."""
     if not sys.stderr.isatty():
         return post(path, body, timeout=timeout)
     from multiprocessing.pool import ThreadPool  # these are slow to import
@@ -63,20 +80,21 @@ def patiently(
 
 def emit(result: Any) -> None:
     text = result if isinstance(result, str) else json.dumps(result, indent=2, ensure_ascii=False)
-    print(text, file=one.output if (one := guest.current.get()) else sys.stdout)
+    print(text, file=remote.output if (remote := remote_terminal.get()) else sys.stdout)
 
 
 def remark(text: str) -> None:
-    print(text, file=one.remarks if (one := guest.current.get()) else sys.stderr)
+    print(text, file=remote.remarks if (remote := remote_terminal.get()) else sys.stderr)
 
 
 def columns() -> int:
-    """0 if the output goes to no terminal."""
-    return one.columns if (one := guest.current.get()) else terminal_columns()
+    """Return the terminal's width, or 0 if the output goes to no terminal."""
+    return remote.columns if (remote := remote_terminal.get()) else terminal_columns()
 
 
 def is_agent() -> bool:
-    return one.is_agent if (one := guest.current.get()) else is_an_agents_shell(set_variables())
+    remote = remote_terminal.get()
+    return remote.is_agent if remote else is_an_agents_shell(set_variables())
 
 
 def only_a_person(action: str) -> None:
@@ -85,7 +103,7 @@ def only_a_person(action: str) -> None:
 
 
 def review_notice(proposal: str) -> str:
-    """For an agent, which may only propose."""
+    """Return the sentence that tells an agent that its proposal waits for the user."""
     review = Home().command("review")
     return f"From an agent's shell, {proposal} waits for the user's review: {review}."
 
@@ -95,6 +113,6 @@ def command_in(project: str | None, name: str) -> str:
 
 
 def _headers(as_json: bool) -> dict[str, str]:
-    folder = one.folder if (one := guest.current.get()) else os.getcwd()
+    folder = remote.folder if (remote := remote_terminal.get()) else os.getcwd()
     headers = client.caller_headers(folder, is_agent())
     return headers if as_json else {**headers, "Accept": "text/plain"}

@@ -203,7 +203,7 @@ def replace(db: Database, old: Record, new: Record) -> None:
         # A lesson of the profile has a twin in each project that it was learned in.
         twins = [] if old.project_id or new.project_id else lessons.of_topic(db, old.topic or "")
         for twin in (one for one in twins if not one.superseded_by and not one.is_enforced):
-            records.point(db, twin.id, new.id, max(new.at, twin.at))
+            records.set_superseded(db, twin.id, new.id, max(new.at, twin.at))
         evidence.ban(db, [old.id, *(twin.id for twin in twins)])
         record_links.drop_conflicts(db, old.id)
     if old.is_enforced and new.when and new.when.on in ENFORCEABLE:

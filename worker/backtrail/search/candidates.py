@@ -6,13 +6,13 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from backtrail.search.keywords import Term, by_its_start
+from backtrail.search.keywords import Term, as_prefix
 from backtrail.search.vectors.meaning import Meaning
-from backtrail.store import full_text, placing, projects, record_links, record_sources
+from backtrail.store import full_text, projects
+from backtrail.store.candidates import Candidate, load_candidates
 from backtrail.store.connection import Database
 from backtrail.store.filters import Filters
-from backtrail.store.placing import Placed
-from backtrail.store.prominence import Few, guessed
+from backtrail.store.full_text import RecordSubset, estimated_prominence
 
 # A word in more records than this nominates only its newest, which keeps the time nearly flat as a
 # store grows. It still counts for every record that another word, or the meaning, nominates.
@@ -24,7 +24,7 @@ _REASONS = 'because OR cause OR reason OR instead OR "the issue" OR "the problem
 
 
 @dataclass(frozen=True)
-class Asked:
+class ParsedQuery:
     terms: list[Term]
     phrase: str | None  # all of the query, word for word
     period: tuple[float, float] | None
@@ -43,11 +43,9 @@ class Word:
 @dataclass
 class Candidates:
     words: list[Word]
-    records: dict[int, Placed] = field(default_factory=dict)
+    records: dict[int, Candidate] = field(default_factory=dict)
     similarities: dict[int, list[float]] = field(default_factory=dict)  # of each one's passages
     understanding: float = 0  # how far the similarities can be trusted; 0 without vectors
-    citations: list[tuple[int, int]] = field(default_factory=list)
-    links: list[tuple[int, int]] = field(default_factory=list)
     giving_reasons: set[int] = field(default_factory=set)
     word_for_word: set[int] = field(default_factory=set)
     period: tuple[float, float] | None = None
@@ -55,9 +53,9 @@ class Candidates:
 
 
 def gather(
-    db: Database, asked: Asked, meaning: Meaning | None, filters: Filters, depth: int
+    db: Database, asked: ParsedQuery, meaning: Meaning | None, filters: Filters, depth: int
 ) -> Candidates:
-    """`depth` is how many records the keywords nominate, and how many the meaning does."""
+    """Find the candidates. The keywords nominate `depth` records, and so does the meaning."""
     terms, period = asked.terms, asked.period
     if meaning:
         meaning.begin(filters.project_id, depth)
@@ -71,19 +69,15 @@ def gather(
         then = filters.within(*period)
         ids += _best_by_words(weigh(db, terms, then, COMMON), depth // 2)
         ids += meaning.nearest(db, then, depth) if meaning else []
-    records = {record.id: record for record in placing.placed(db, list(set(ids)), filters)}
+    records = load_candidates(db, set(ids), filters)
 
     best = [*by_words[:BEST_WITH_NEIGHBOURS], *by_meaning[:BEST_WITH_NEIGHBOURS]]
     leaders = [records[i] for i in best if i in records]
     beside = {n for record in leaders for n in (record.before, record.after) if n}
-    beside.update(placing.main_talk(db, {record.turn_id for record in leaders if record.turn_id}))
-    found.links = record_links.linked(db, list(set(best)))
-    beside |= {linked for _, linked in found.links}
-    records |= {r.id: r for r in placing.placed(db, list(beside - records.keys()), filters)}
+    records |= load_candidates(db, beside - records.keys(), filters)
 
     found.records, ids = records, list(records)
     found.giving_reasons = complete(db, found.words, ids).holding(_REASONS)
-    found.citations = record_sources.citations(db, ids)
     if meaning:
         found.similarities = meaning.similarities(db, ids)
         found.understanding = meaning.understanding if found.similarities else 0
@@ -91,12 +85,12 @@ def gather(
 
 
 def weigh(db: Database, terms: list[Term], filters: Filters, limit: int) -> list[Word]:
-    size, passing = projects.size(db, filters.project_id), full_text.Filtered(db, filters)
+    size, passing = projects.size(db, filters.project_id), full_text.FilteredIndex(db, filters)
     words = []
     for term in terms:
         found = passing.newest_holding(term.match, limit)
         anywhere = full_text.count_holding(db, term.match)
-        if not found and anywhere < full_text.WIDESPREAD and (start := by_its_start(term)):
+        if not found and anywhere < full_text.WIDESPREAD and (start := as_prefix(term)):
             term, found = start, passing.newest_holding(start.match, limit)
             anywhere = full_text.count_holding(db, term.match)
         is_common, is_widespread = len(found) == limit, anywhere >= full_text.WIDESPREAD
@@ -105,23 +99,23 @@ def weigh(db: Database, terms: list[Term], filters: Filters, limit: int) -> list
             holders = max(holders, anywhere / projects.size(db, None) * size)
         rarity = math.log(1 + (max(size - holders, 0) + 0.5) / (holders + 0.5))
         if is_widespread:
-            scores = guessed(found)
+            scores = estimated_prominence(found)
         else:
-            scores = Few(db, [one.id for one in found]).prominence(term.match)
+            scores = RecordSubset(db, [one.id for one in found]).prominence(term.match)
         was_said = is_common or any(one.kind != "tool" for one in found)
         words.append(Word(term, rarity, scores, is_common, is_widespread, was_said))
     return words
 
 
-def complete(db: Database, words: list[Word], ids: list[int]) -> Few:
+def complete(db: Database, words: list[Word], ids: list[int]) -> RecordSubset:
     """Give these records their true prominence, where that is missing or was guessed."""
-    few = Few(db, ids)
+    few = RecordSubset(db, ids)
     for word in words:
         if word.is_widespread:
             word.prominence |= few.prominence(word.term.match, is_widespread=True)
         elif word.is_common:
             oldest = min(word.prominence)
-            older = Few(db, [record_id for record_id in ids if record_id < oldest])
+            older = RecordSubset(db, [record_id for record_id in ids if record_id < oldest])
             word.prominence |= older.prominence(word.term.match)
     return few
 
@@ -137,8 +131,8 @@ def keyword_scores(words: list[Word]) -> dict[int, float]:
 def _by_several_words(
     db: Database, words: list[Word], phrase: str | None, filters: Filters, limit: int
 ) -> tuple[set[int], set[int]]:
-    """The newest records with the whole phrase, and the newest with all of the common words."""
-    passing = full_text.Filtered(db, filters)
+    """Return the newest records with the whole phrase, and those with all the common words."""
+    passing = full_text.FilteredIndex(db, filters)
 
     @functools.cache
     def newest(match: str) -> list[int]:
@@ -148,7 +142,7 @@ def _by_several_words(
         # FTS5 walks the list of every word asked for. The rarest mostly leave few to check.
         rarest = _all_of(heapq.nlargest(RAREST, needed, key=lambda word: word.rarity))
         if rarest and len(newest(rarest)) < limit:
-            return Few(db, newest(rarest)).holding(match)
+            return RecordSubset(db, newest(rarest)).holding(match)
         return set(newest(match))
 
     in_phrase = [word for word in words if word.term.word in (phrase or "").strip('"').split()]

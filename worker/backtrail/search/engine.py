@@ -7,12 +7,12 @@ from typing import Any
 
 from backtrail.model import Heading
 from backtrail.search import candidates
-from backtrail.search.candidates import Asked, Candidates
+from backtrail.search.candidates import Candidates, ParsedQuery
 from backtrail.search.duplicates import distinct
 from backtrail.search.evidence import JUDGED, Evidence, Strength, judge, strength
 from backtrail.search.excerpts import Clues
 from backtrail.search.keywords import Term, any_term, is_sentence, terms_of, whole_phrase
-from backtrail.search.named_times import NamedTime, time_in
+from backtrail.search.periods import NamedTime, time_in
 from backtrail.search.ranking import rank
 from backtrail.search.requests import SearchRequest
 from backtrail.search.vectors.index import VectorIndex, keywords_only
@@ -40,12 +40,28 @@ class Answer:
     anchor: int | None = None
     degraded: str | None = None
     remark: str | None = None
-    strengths: dict[int, Strength] = field(default_factory=dict)  # of the first results
-    clues: Clues | None = None  # of a query
+    strengths: dict[int, Strength] = field(default_factory=dict)  # The first results have one.
+    clues: Clues | None = None  # Only the answer to a query has them.
+    gaps: dict[int, int] = field(default_factory=dict)  # A timeline skips so many before each id.
 
     @classmethod
     def listing(cls, results: list[Heading]) -> "Answer":
         return cls(results, Evidence("found" if results else "none"))
+
+    def later_match(self, first: Heading) -> Heading | None:
+        """Return the newest of the best results that came after `first` and matches as well."""
+        if first.id not in self.strengths:
+            return None
+        enough = self.strengths[first.id].support
+        later = [
+            heading
+            for heading in self.results
+            if heading.id in self.strengths
+            and self.strengths[heading.id].support >= enough
+            and heading.happened > first.happened
+            and heading.kind != "tool"
+        ]
+        return max(later, key=lambda heading: heading.happened, default=None)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -62,7 +78,7 @@ class Engine:
         self._store, self._vectors = store, vectors
 
     def search(self, request: SearchRequest, filters: Filters, waits: bool = True) -> Answer:
-        """Unless it `waits`, it uses vectors only if they are ready."""
+        """Answer a request. Without `waits`, vectors are used only if they are ready."""
         with self._store.reading() as db:
             time = time_in(db, request.query, filters)
             if time and all(t.word.lower() in ANY_WORK for t in terms_of(time.rest, or_any=False)):
@@ -102,7 +118,7 @@ def _ranked(
             *terms,
             *(replace(t, role="joined") for t in terms_of(request.query) if t not in terms),
         ]
-    asked = Asked(terms, whole_phrase(request.query), period)
+    asked = ParsedQuery(terms, whole_phrase(request.query), period)
     rounds = _rounds(db, asked, meaning, filters, is_sentence(request.query))
     found, ids = next(rounds)
     results, clues = list(islice(distinct(db, ids), max(end, JUDGED))), Clues.of(found)
@@ -119,9 +135,9 @@ def _ranked(
 
 
 def _rounds(
-    db: Database, asked: Asked, meaning: Meaning | None, filters: Filters, is_a_sentence: bool
+    db: Database, asked: ParsedQuery, meaning: Meaning | None, filters: Filters, is_a_sentence: bool
 ) -> Iterator[tuple[Candidates, list[int]]]:
-    """Ever more candidates. Each ranking only adds to the last, so that pages never overlap."""
+    """Rank ever more candidates. Each round only adds to the last, so pages never overlap."""
     lines: dict[int, int] = {}
     by_turn = not filters.labels
     for depth in DEPTHS:
@@ -158,7 +174,7 @@ def _in_time_order(
 
 
 def history(db: Database, request: SearchRequest, filters: Filters) -> Answer:
-    """What was distilled, or else whatever there is."""
+    """List what was distilled or, if nothing was, whatever passes the filters."""
     distilled = replace(filters, labels=(*filters.labels, HISTORY))
     has_any = record_lists.by_time(db, distilled, limit=1)
     return Answer.listing(_by_time(db, request, distilled if has_any else filters))

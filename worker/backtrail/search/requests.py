@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
@@ -41,7 +42,7 @@ Ids = Annotated[list[Id], BeforeValidator(_as_list), Field(max_length=1000)]
 class Arguments(BaseModel, extra="forbid"):
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
-        """An argument that is null or empty counts as not given."""
+        """Check the arguments, or raise `BadInput`. A null or empty one counts as not given."""
         try:
             return cls.model_validate({k: v for k, v in given.items() if v not in (None, "")})
         except ValidationError as error:
@@ -73,7 +74,7 @@ class SearchRequest(Arguments):
     def filters(
         self, project_id: int | None, kinds: str | None, place: Place | None, now: float
     ) -> Filters:
-        """`kinds` is what a route asks for beside the caller's own `type`."""
+        """Turn the request into filters. `kinds` is what a route asks for, beside `type`."""
         file = place.relative(self.file) if self.file and place else self.file
         wanted = [labels for labels in (kinds, self.type, self.obs_type) if labels]
         since = period("dateStart", self.dateStart, now)[0] if self.dateStart else None
@@ -90,6 +91,17 @@ class SearchRequest(Arguments):
             before=before,
             as_of=period("as_of", self.as_of, now)[1] if self.as_of else None,
         )
+
+
+class AuthorSearchRequest(SearchRequest):
+    """A search of the viewer's, which can also ask for one teammate's records."""
+
+    author: Text | None = None
+
+    def filters(
+        self, project_id: int | None, kinds: str | None, place: Place | None, now: float
+    ) -> Filters:
+        return replace(super().filters(project_id, kinds, place, now), author=self.author)
 
 
 class TimelineRequest(Arguments):

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -9,15 +10,17 @@ from pathlib import Path
 import sqlite_utils
 
 from backtrail.base.errors import BacktrailError
+from backtrail.base.system.locks import locked
 from backtrail.clock import Clock
 from backtrail.store.connection import Database
 from backtrail.store.file import driver
 from backtrail.store.file.driver import Damaged, StoreError
 from backtrail.store.migrations import migrations
-from backtrail.store.turnstile import passing
 
 OLDEST_SQLITE = (3, 35)
 READER_PATIENCE = 30
+# The turnstile is only a courtesy, and its holder may be frozen.
+TURNSTILE_PATIENCE = 0.1
 IDLE_READERS = 4
 WAL_SIZE_LIMIT = 16 << 20
 
@@ -53,7 +56,7 @@ class Store:
 
     @contextmanager
     def noticing_damage(self) -> Iterator[None]:
-        """The driver's errors leave the block as `StoreError`."""
+        """Turn the driver's errors into `StoreError`, and remember if one showed damage."""
         try:
             with driver.translating_errors(self.path):
                 yield
@@ -63,10 +66,10 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[Database]:
-        """One transaction, committed when the block ends. Not reentrant."""
+        """Open one transaction, which is committed when the block ends. It is not reentrant."""
         with self._lock, self.noticing_damage():
-            # Immediate, because a read that turns into a write does not wait for a busy database.
-            with passing(self._turnstile):
+            # A read that turned into a write would not wait for a busy database.
+            with _first_in_line(self._turnstile):
                 self._writer.conn.execute("begin immediate")
             try:
                 yield self._writer
@@ -77,7 +80,7 @@ class Store:
 
     @contextmanager
     def reading(self) -> Iterator[Database]:
-        """One snapshot. It never waits for the writer."""
+        """Open one snapshot. It never waits for the writer."""
         try:
             db = self._readers.pop()
         except IndexError:
@@ -96,8 +99,31 @@ class Store:
                 db.close()
 
     def wait_for_others(self, seconds: int) -> None:
-        """How long a transaction waits for another process's to end."""
+        """Set how long a transaction waits for another process's to end."""
         self._writer.execute(f"pragma busy_timeout = {seconds * 1000}")
+
+    def check(self) -> None:
+        """Raise `Damaged` unless the file is sound."""
+        with self.reading() as db:
+            verdict = str(db.execute("pragma quick_check(1)").fetchone()[0])
+        # Newer SQLite checks the full-text index too, which can be rebuilt.
+        if verdict != "ok" and "records_fts" not in verdict:
+            raise Damaged(" ".join(verdict.split()))
+
+    def full_text_agrees(self) -> bool:
+        """Whether the full-text index holds exactly the words of the records."""
+        sql = "insert into records_fts (records_fts, rank) values ('integrity-check', 1)"
+        try:
+            with self.writing() as db:
+                db.execute(sql)
+        except Damaged:
+            return False
+        return True
+
+    def rebuild_full_text(self) -> None:
+        with self.writing() as db:
+            db.execute("insert into records_fts (records_fts) values ('rebuild')")
+        self.is_damaged = False
 
     def checkpoint(self) -> None:
         """Empty the write-ahead log, so that the database is one file that can be copied."""
@@ -157,3 +183,21 @@ def _refuse_newer(db: Database, path: Path) -> None:
     known = {migration.name for migration in migrations.pending(sqlite_utils.Database(memory=True))}
     if any(migration.name not in known for migration in migrations.applied(db)):
         raise BacktrailError(f"{path} was written by a newer Backtrail; update the plugin.")
+
+
+@contextmanager
+def _first_in_line(turnstile: Path | None) -> Iterator[None]:
+    """Hold the turnstile's lock while waiting for the database, so that processes take turns.
+
+    SQLite has no queue: a hook would sleep, try again, and find that an import has begun its next
+    transaction.
+    """
+    deadline = time.monotonic() + TURNSTILE_PATIENCE
+    with ExitStack() as held:
+        with suppress(OSError):  # a full disk is the database's to report
+            while turnstile and time.monotonic() < deadline:
+                if held.enter_context(locked(turnstile, wait=False)):
+                    break
+                held.close()
+                time.sleep(0.001)
+        yield

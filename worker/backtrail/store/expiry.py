@@ -8,7 +8,7 @@ from backtrail.store.record_rows import Rows
 
 
 def due(db: Database, stored_before: float, limit: int) -> list[int]:
-    """Those that nothing cites or links to, in turns that are distilled."""
+    """Return the old calls that nothing cites or links to, in turns that are distilled."""
     sql = """select id from records r where kind = 'tool' and stored_at < ? and not pinned
         and not exists (select 1 from record_sources where source_id = r.id)
         and not exists (select 1 from record_links where target_uid = r.uid)
@@ -32,11 +32,11 @@ def has_expired(db: Database, uid: str) -> bool:
 def rows_in(backup: Database, uids: list[str]) -> dict[str, Rows]:
     sql = "select uid, r.id from json_each(?) cross join records r on uid = value"
     found = backup.execute(sql, [json.dumps(uids)]).fetchall()
-    return {uid: record_rows.of(backup, record_id) for uid, record_id in found}
+    return {uid: record_rows.rows_of(backup, record_id) for uid, record_id in found}
 
 
 def undo(db: Database, uids: list[str], saved: dict[str, Rows]) -> None:
-    """What no backup has saved is left for an import to bring back."""
+    """Put expired calls back. What no backup has saved is left for an import to bring back."""
     expired = [uid for uid in uids if has_expired(db, uid)]
     for uid in expired:
         release(db, uid)

@@ -1,6 +1,9 @@
-"""Finding the records that hold a phrase, without reading all of a large index."""
+"""Finds the records that hold a phrase, and how prominently, without reading a whole index."""
 
+import json
 import math
+import sqlite3
+import weakref
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -17,6 +20,14 @@ WIDESPREAD = 5_000
 _MARK = "\ue000"
 
 
+# Between ids that are further apart, reading the records is quicker than walking the index.
+FAR_APART = 100_000
+
+# This is BM25 without its rarity, which FTS5 measures over all projects. Under huge weights a
+# score is that rarity times 2.2, so dividing by it leaves about 1 for one mention in a usual text.
+_PROMINENCE = "2.2 * bm25(records_fts, 1.0, 1.0, 1.0) / bm25(records_fts, 1e9, 1e9, 1e9)"
+
+
 class Holder(NamedTuple):
     id: int
     kind: str
@@ -25,8 +36,8 @@ class Holder(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Filtered:
-    """The records that pass some filters."""
+class FilteredIndex:
+    """The full-text index, limited to the records that pass some filters."""
 
     db: Database
     filters: Filters
@@ -35,7 +46,10 @@ class Filtered:
         return self._holding(match, limit, "desc")
 
     def ids_of_page(self, match: str, size: int, oldest_first: bool) -> tuple[int, int]:
-        """Between these ids lie the first so many holders by time. Ids mostly follow the time."""
+        """Return two ids, between which lie the first `size` holders by time.
+
+        They are close together, because ids mostly follow the time.
+        """
         some = self._holding(match, size, "asc" if oldest_first else "desc")
         if len(some) < size:
             return self._first_and_last
@@ -55,7 +69,7 @@ class Filtered:
         return list(map(Holder._make, self.db.conn.execute(sql, values)))
 
     def narrowed(self, match: str) -> str:
-        """Lets the index skip other projects and kinds, so that no row of theirs is read."""
+        """Add words to a match, by which the index itself skips other projects and kinds."""
         return " AND ".join(f"({choice})" for choice in (match, *self._marks))
 
     @cached_property
@@ -71,14 +85,17 @@ class Filtered:
 
     @cached_property
     def _first_and_last(self) -> tuple[int, int]:
-        """The same for other sessions and times."""
+        """The range of ids outside which no record is of the wanted session and time."""
         where, values = self.filters.sql_for_indexes()
         sql = f"select coalesce(min(id), 0), coalesce(max(id), 0) from records r where {where}"
         return self.db.conn.execute(sql, values).fetchone() if where else (0, 2**62)
 
 
 def count_holding(db: Database, match: str) -> int:
-    """In all projects. From `WIDESPREAD` on, it is judged by how far back so many reach."""
+    """Count the records of all projects that hold a phrase.
+
+    From `WIDESPREAD` on, the number is estimated from how far back so many reach.
+    """
     sql = """select count(*), min(rowid), (select max(id) from records) from (
         select rowid from records_fts where records_fts match ? order by rowid desc limit ?)"""
     number, oldest, last = db.conn.execute(sql, [match, WIDESPREAD]).fetchone()
@@ -86,3 +103,47 @@ def count_holding(db: Database, match: str) -> int:
         return int(number)
     share: float = number / (last - oldest + 1)
     return max(WIDESPREAD, math.ceil(share * projects.size(db, None)))
+
+
+class RecordSubset:
+    """Tells which of a few given records hold a phrase, and how prominently."""
+
+    def __init__(self, db: Database, ids: list[int]) -> None:
+        self._db, self.ids = db, ids
+
+    def holding(self, match: str) -> set[int]:
+        is_spread = bool(self.ids) and max(self.ids) - min(self.ids) > FAR_APART
+        return set(self._scores("1", match, by_reading=is_spread))
+
+    def prominence(self, match: str, is_widespread: bool = False) -> dict[int, float]:
+        return self._scores(_PROMINENCE, match, by_reading=is_widespread)
+
+    def _scores(self, score: str, match: str, by_reading: bool) -> dict[int, float]:
+        if not self.ids:
+            return {}
+        # With the +, FTS5 reads the phrase's list once, and not once for each id.
+        sql = f"""select rowid, {score} from records_fts where records_fts match ?
+            and rowid between ? and ? and +rowid in (select value from json_each(?))"""
+        values = [match, min(self.ids), max(self.ids), json.dumps(self.ids)]
+        index = self._own_index if by_reading else self._db.conn
+        return dict(index.execute(sql, values).fetchall())
+
+    @cached_property
+    def _own_index(self) -> sqlite3.Connection:
+        """An index of these records alone, so that the size of the store does not matter."""
+        index: sqlite3.Connection = type(self._db.conn)(":memory:", check_same_thread=False)
+        weakref.finalize(self, index.close)
+        index.execute("""create virtual table records_fts using fts5 (title, text, terms,
+            content = '', tokenize = 'porter unicode61 remove_diacritics 2')""")
+        sql = "select * from searched_records where id in (select value from json_each(?))"
+        index.executemany(
+            "insert into records_fts (rowid, title, text, terms) values (?, ?, ?, ?)",
+            self._db.conn.execute(sql, [json.dumps(self.ids)]),
+        )
+        return index
+
+
+def estimated_prominence(holders: list[Holder]) -> dict[int, float]:
+    """Estimate the prominence in each record, as if it mentioned the phrase once."""
+    usual = sum(holder.tokens for holder in holders) / (len(holders) or 1)
+    return {holder.id: 2.2 / (1.3 + 0.9 * holder.tokens / usual) for holder in holders}

@@ -34,7 +34,7 @@ def hide(db: Database, named: list[int], since: float | None = None) -> None:
     request = records.next_change(db)
     erasing.keep_from_relearning(db, named, derived)
     for record_id in (*named, *derived):
-        rows = record_rows.of(db, record_id)
+        rows = record_rows.rows_of(db, record_id)
         sql = "select id, superseded_at from records where superseded_by = ?"
         rows["replaced"] = list(db.query(sql, [record_id]))
         values = [record_id, request, since or db.clock.now(), record_id in named, json.dumps(rows)]
@@ -50,14 +50,14 @@ def every(db: Database) -> list[Hidden]:
     ]
 
 
-def restart_weeks(db: Database, earliest: float) -> None:
-    """Of records that were hidden before `earliest`, or in the future."""
+def restart_waiting_time(db: Database, earliest: float) -> None:
+    """Treat records that were hidden before `earliest`, or in the future, as hidden now."""
     sql = "update hidden set at = ?1 where at not between ?2 and ?1 + 86400"
     db.execute(sql, [db.clock.now(), earliest])
 
 
 def restore(db: Database, together: list[Hidden]) -> None:
-    """Digests are not restored but rebuilt."""
+    """Put hidden records back. Digests are left out, and will be built again."""
     restored = [one for one in together if one.row["kind"] != "digest"]
     record_rows.put_back(db, [one.rows for one in restored])
     evidence.lift_ban(db, [one.id for one in restored if one.row.get("standing") != "rejected"])
@@ -66,5 +66,5 @@ def restore(db: Database, together: list[Hidden]) -> None:
         links += [(old["id"], one.id, old["superseded_at"]) for old in one.rows["replaced"]]
         for old, new, at in links:
             if new and len(records.get(db, [old, new])) == 2 and records.current_id(db, new) != old:
-                records.point(db, old, new, at)
+                records.set_superseded(db, old, new, at)
     db.execute(f"delete from hidden where id {AMONG}", [json.dumps([one.id for one in together])])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from backtrail.store import records, schema
+from backtrail.store import records, reindexing, schema
 from backtrail.store.connection import Database
 
 Rows = dict[str, list[dict[str, Any]]]  # by table
@@ -11,7 +11,7 @@ Rows = dict[str, list[dict[str, Any]]]  # by table
 _REBUILT = ("embeddings",)
 
 
-def of(db: Database, record_id: int) -> Rows:
+def rows_of(db: Database, record_id: int) -> Rows:
     rows = {"records": list(db.query("select * from records where id = ?", [record_id]))}
     for table, column, _, on_delete in schema.references_to(db, "records"):
         if on_delete == "CASCADE" and table not in _REBUILT:
@@ -21,7 +21,7 @@ def of(db: Database, record_id: int) -> Rows:
 
 
 def put_back(db: Database, removed: list[Rows]) -> None:
-    """Under their old ids, with those of their ties whose other end exists."""
+    """Insert records under their old ids, with each tie whose other end still exists."""
     # Its project, and its session with it, may have been merged into another meanwhile.
     owners = """select project_id, session_id from turns t join sessions s on s.id = session_id
         where t.id = ?"""
@@ -37,6 +37,8 @@ def put_back(db: Database, removed: list[Rows]) -> None:
             ends = ((one.target, row[one.column]) for one in references if one.table == table)
             if all(_exists(db, target, row_id) for target, row_id in ends):
                 _insert(db, table, row)
+    # The store may have been indexed again while they were away.
+    reindexing.add_missing_terms(db, [rows["records"][0]["id"] for rows in removed])
 
 
 def _exists(db: Database, table: str, row_id: int | None) -> bool:

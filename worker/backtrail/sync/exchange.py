@@ -26,7 +26,7 @@ class Exchange:
     outcome: Outcome
 
     def run(self, url: str, names: list[str], agreed: Collection[str], may_offer: bool) -> None:
-        """Without consent to this address, only a person's own command may reach it."""
+        """Sync the projects. Only a person's own command reaches a hub that has no consent yet."""
         try:
             address = Address(url)
             self.outcome.hub = address.name
@@ -38,7 +38,7 @@ class Exchange:
                 self.outcome.role = hub.role
                 self._erase_all(hub)  # first, so that no other trouble delays it
                 for name in dict.fromkeys(names):
-                    with self._going_on():
+                    with self._noting_refusal():
                         self._sync(hub, name, name in agreed)
                 for share in self._shares(hub.name):
                     if not share.project_id:
@@ -83,12 +83,12 @@ class Exchange:
         self.outcome.synced.append(name)
 
     def _erase_all(self, hub: Hub) -> None:
-        """Even for a project that is no longer listed, or is gone."""
+        """Erase forgotten records on the hub, even of a project that is unlisted or gone."""
         with self.store.reading() as db:
             due = [share for share in self._shares(hub.name) if shares.to_erase(db, share, 1)]
         for share in due:
             if hub.is_still_there(share.key):
-                with self._going_on():
+                with self._noting_refusal():
                     Push(self.store, hub, share, self.outcome.tally).erase()
             else:
                 with self.store.writing() as db:
@@ -115,8 +115,8 @@ class Exchange:
             return [share for share in shares.shares(db) if share.hub == hub]
 
     @contextmanager
-    def _going_on(self) -> Iterator[None]:
-        """One project's trouble does not hold up the others."""
+    def _noting_refusal(self) -> Iterator[None]:
+        """Note a refusal and go on, so that one project's trouble does not hold up the others."""
         try:
             yield
         except Refused as error:

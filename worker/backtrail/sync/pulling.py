@@ -22,7 +22,7 @@ from backtrail.store.records import Prepared
 from backtrail.store.replacements import ME, Claim
 from backtrail.store.shares import Copy, Share
 from backtrail.sync import versions, wire
-from backtrail.sync.hub import Entry, Hub
+from backtrail.sync.hub import Hub, HubRow
 from backtrail.transfer.incoming import in_batches
 from backtrail.transfer.loading import localize_links
 
@@ -59,8 +59,8 @@ class Pull:
                     share.pulled = batch[-1][0].position
                     shares.save(db, share)
 
-    def _read(self, entries: list[Entry]) -> Iterator[tuple[Entry, Read | None]]:
-        """Outside any transaction, as redacting takes longer than storing."""
+    def _read(self, entries: list[HubRow]) -> Iterator[tuple[HubRow, Read | None]]:
+        """Parse and redact rows outside any transaction, as that takes longer than storing."""
         with self.store.reading() as db:
             copies = [shares.copy_of(db, self.share, entry.uid) for entry in entries]
         for entry, copy in zip(entries, copies, strict=True):
@@ -74,11 +74,11 @@ class Pull:
                     self.tally["refused"] += 1
             yield entry, read
 
-    def _author(self, entry: Entry) -> str | None:
+    def _author(self, entry: HubRow) -> str | None:
         return None if entry.author == self.hub.role else entry.author
 
-    def _apply(self, db: Database, entry: Entry, read: Read | None) -> bool:
-        """False if it was no news."""
+    def _apply(self, db: Database, entry: HubRow, read: Read | None) -> bool:
+        """Store one row of the hub, and return whether it was news."""
         if not self._author(entry):
             self.share.note_own_write(entry.uid, entry.position)
         if entry.new_uid:
@@ -91,17 +91,20 @@ class Pull:
         return entry.body is None or bool(read)
 
     def _take_claim(self, db: Database, claim: Claim) -> None:
-        """A grant for one project gives no say in another."""
+        """Store a claim, unless it names a record of another project, where it has no say."""
         named = records.get(db, [records.id_of(db, uid) or 0 for uid in (claim.old, claim.new)])
         if all(record.project_id == self.share.project_id for record in named):
             replacements.add(db, claim)
 
-    def _is_about(self, db: Database, entry: Entry, record: Record | None) -> bool:
-        """Two people's records may have one uid, as when both have imported one file."""
+    def _is_about(self, db: Database, entry: HubRow, record: Record | None) -> bool:
+        """Whether the hub's row is about our record.
+
+        Two people's records may have one uid, as when both have imported one file.
+        """
         known = shares.copy_of(db, self.share, entry.uid)
         return bool(known and known.digest) or bool(record and record.author == self._author(entry))
 
-    def _erase(self, db: Database, entry: Entry) -> None:
+    def _erase(self, db: Database, entry: HubRow) -> None:
         is_own = not self._author(entry)
         if is_own or self._is_about(db, entry, _stored(db, entry.uid)):
             self.tally["erased"] += forgetting.erase_uid(db, entry.uid)
@@ -111,7 +114,7 @@ class Pull:
         shares.note_erased(db, self.share, [entry.uid])
 
     def _take_record(
-        self, db: Database, entry: Entry, prepared: Prepared, links: list[str]
+        self, db: Database, entry: HubRow, prepared: Prepared, links: list[str]
     ) -> None:
         new, known = prepared.record, shares.copy_of(db, self.share, entry.uid)
         copy, change = Copy(entry.uid, not new.author, entry.position), 0
@@ -139,7 +142,10 @@ def _stored(db: Database, uid: str) -> Record | None:
 
 
 def _revise(db: Database, old: Record, new: Record, known: Copy | None) -> None:
-    """A summary grows with its turn, and a note gains files. What the hub then lacks is sent."""
+    """Bring a stored record in line with its new version.
+
+    A summary grows with its turn, and a note gains files. What the hub then lacks is sent.
+    """
     is_own = not (old.author or new.author)
     is_edited = known and known.digest and known.digest != wire.digest(old)
     is_later = old.at > new.at + 0.001 or (old.at > new.at - 0.001 and is_edited)

@@ -24,7 +24,7 @@ from backtrail.model import TYPES, Summary
 from backtrail.transfer import jsonl
 from backtrail.transfer.incoming import EXCLUDED, Incoming, Tally
 
-# Their tables, by their names in an export, in the order of a turn.
+# These are claude-mem's tables, by their names in an export, in the order of a turn.
 _TABLES = {
     "prompts": "user_prompts",
     "tool_uses": "tool_uses",
@@ -108,7 +108,10 @@ def _prompt(row: Json, common: Json) -> Json:
 
 
 def _tool_use(row: Json, common: Json) -> Json:
-    """With the uid that capture gives it, so that its transcript adds no second copy."""
+    """Convert a tool call.
+
+    It gets the uid that capture gives it, so that its transcript adds no second copy.
+    """
     given, output = mapping(_decoded(row.get("tool_input"))), _decoded(row.get("tool_response"))
     use = ToolUse(string(row.get("tool_name")), string(row.get("tool_use_id")), given, output)
     moment = Moment(f"claude-mem-{row.get('id')}", 0, use, session=string(common["session"]))
@@ -145,7 +148,7 @@ def _summary(row: Json, common: Json) -> Json:
 
 
 def _files(row: Json, changed: str, project: str) -> list[Json]:
-    """One file may be listed by both its whole path and its path in the project."""
+    """Return a row's files, each once. It may list one by both its whole and its short path."""
     found = {}
     for column in ("files_read", changed):
         for path in _texts(row.get(column)):

@@ -1,6 +1,8 @@
 """Brings the notes of one file in step with it."""
 
+import hashlib
 import re
+import struct
 
 from backtrail import trust
 from backtrail.model import Record
@@ -8,19 +10,19 @@ from backtrail.store import file_notes, lessons, proposals, records
 from backtrail.store.connection import Database
 from backtrail.store.file_notes import words_of
 from backtrail.store.records import Prepared
-from backtrail.transfer.sketches import likeness
 
-# So alike, a note that came is a new version of one that went.
+# A note that came is a new version of one that went, if they are this alike.
 ALIKE = 0.5
+SKETCH_BYTES = 32
 
-# Of each note that a file has held, by its uid.
+# This has the sketch of each note that a file has held, by its uid.
 Sketches = dict[str, str]
 
 
 def wanted(
     db: Database, before: Sketches, now: Sketches, withheld: set[str]
 ) -> tuple[set[str], Sketches]:
-    """The uids that may be notes, and the sketches to keep until the file is read again."""
+    """Return the uids that may be notes, and the sketches to keep until the next reading."""
     forgotten, held = file_notes.forgotten(db), set(map(words_of, now))
     forgotten |= set(map(words_of, withheld))
     lost = {uid: sketch for uid, sketch in before.items() if words_of(uid) in forgotten}
@@ -32,7 +34,7 @@ def wanted(
         if records.id_of(db, uid)
         or not (words_of(uid) in refused or any(likeness(sketch, old) >= ALIKE for old in edited))
     }
-    # Of one that was stored too, as its earlier wordings may be forgotten later.
+    # A stored note's sketch is kept too, as its earlier wordings may be forgotten later.
     kept = {uid: s for uid, s in before.items() if uid in withheld or records.is_known(db, uid)}
     return uids, kept | now
 
@@ -50,7 +52,7 @@ def follow(db: Database, prefix: str, notes: list[Prepared]) -> None:
         )
         if record_id and (old := earlier.get(uid)):
             gone.remove(old)
-            records.point(db, old.id, record_id, max(new.at, old.at))
+            records.set_superseded(db, old.id, record_id, max(new.at, old.at))
             if old.pinned:  # whoever can write the file must not get a pin by it
                 proposals.add(db, record_id, None)
     for old in gone:
@@ -58,7 +60,10 @@ def follow(db: Database, prefix: str, notes: list[Prepared]) -> None:
 
 
 def may_follow(db: Database, imported_uid: str, uid: str) -> bool:
-    """Not if it was imported, and the user has owned, replaced or forgotten it."""
+    """Whether a note may follow its file.
+
+    It may not if it was imported, and the user has since owned, replaced or forgotten it.
+    """
     if not records.is_known(db, imported_uid) or records.id_of(db, uid):
         return True
     imported = records.get(db, [records.id_of(db, imported_uid) or 0])
@@ -68,7 +73,7 @@ def may_follow(db: Database, imported_uid: str, uid: str) -> bool:
 def replace_imported(db: Database, imported_uid: str, uid: str) -> None:
     old, new = records.id_of(db, imported_uid), records.id_of(db, uid)
     if old and new and _is_in_force(imported := records.get(db, [old])[0]):
-        records.point(db, old, new, imported.at)
+        records.set_superseded(db, old, new, imported.at)
 
 
 def _is_in_force(note: Record) -> bool:
@@ -76,7 +81,10 @@ def _is_in_force(note: Record) -> bool:
 
 
 def _revive(db: Database, note: Record, at: float) -> int | None:
-    """Its words are in the file again. None if a note from elsewhere has replaced it."""
+    """Bring back a note whose words are in the file again, and return its id.
+
+    Return None if a note from elsewhere has replaced it.
+    """
     successors = records.uids_of(db, [note.superseded_by or 0]).values()
     if not all(uid.startswith(file_notes.MARK) for uid in successors):
         return None
@@ -98,3 +106,21 @@ def _earlier_versions(
         if uid not in pairs and number not in pairs.values():
             pairs[uid] = number
     return {uid: gone[number] for uid, number in pairs.items()}
+
+
+def sketch_of(text: str) -> str:
+    """Return a MinHash of the text's words, by which to compare it without keeping a word.
+
+    One byte of each minimum is too little to guess a word from.
+    """
+    words = set(re.findall(r"\w+", text.casefold())) or {""}
+    hashes = (
+        struct.unpack(f"<{SKETCH_BYTES}H", hashlib.blake2b(w.encode()).digest()) for w in words
+    )
+    return bytes(min(column) % 256 for column in zip(*hashes, strict=True)).hex()
+
+
+def likeness(one: str, other: str) -> float:
+    """Estimate from two sketches the share of all their words that both texts have."""
+    pairs = zip(bytes.fromhex(one), bytes.fromhex(other), strict=True)
+    return sum(a == b for a, b in pairs) / SKETCH_BYTES

@@ -23,7 +23,7 @@ from backtrail.store import file_notes, projects, records
 from backtrail.store.database import Store
 from backtrail.transfer import limits, note_versions
 from backtrail.transfer.markdown_notes import MARKDOWN, notes_in
-from backtrail.transfer.sketches import sketch_of
+from backtrail.transfer.note_versions import sketch_of
 from backtrail.transfer.sources import owner_of
 from backtrail.transfer.textfile import read_text
 
@@ -187,7 +187,10 @@ def _files_in(listed: str, had_files: bool) -> list[Path]:
 
 
 def _markdown_in(top: str) -> Iterator[Path]:
-    """Not through links, by which a `git pull` could have any file of the user's read."""
+    """Find the Markdown files below a folder.
+
+    Links are not followed, or a `git pull` could have any file of the user's read.
+    """
 
     def refuse(error: OSError) -> None:
         raise BadInput(f"{error.filename} cannot be read: {error.strerror}.")

@@ -136,7 +136,7 @@ def apply(db: Database, checked: Checked) -> None:
         record_links.drop_conflicts(db, old.id)
     elif old and action == "merge":
         records.rewrite(db, draft.id, draft)
-        records.point(db, old.id, draft.id, max(old.at, draft.at))
+        records.set_superseded(db, old.id, draft.id, max(old.at, draft.at))
     elif old and action == "confirm":
         _confirm(db, old, draft)
     else:
@@ -245,7 +245,7 @@ def _replace_quoted_orders(db: Database, lesson: Record) -> None:
     quote = lesson.lesson.quote if lesson.lesson else ""
     for order in lessons.citing(db, lesson.sources):
         if is_a_quoted_order(order) and order.id != lesson.id and has_words(order.text, quote):
-            records.point(db, order.id, lesson.id, max(order.at, lesson.at))
+            records.set_superseded(db, order.id, lesson.id, max(order.at, lesson.at))
 
 
 def _add_to_profile(db: Database, lesson: Record) -> None:

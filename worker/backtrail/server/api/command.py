@@ -15,7 +15,7 @@ from backtrail.base.home import Home
 from backtrail.edge.quick_command import COMMANDS
 from backtrail.hosts.registry import is_an_agents_shell
 
-# Their own threads, since a command waits for the requests that it makes.
+# Commands have their own threads, since each waits for the requests that it makes.
 _THREADS = ThreadPoolExecutor(4, "command")
 
 
@@ -29,17 +29,21 @@ async def command(request: Request) -> Response:
 
 
 def _run(home: Home, fields: list[str]) -> str | None:
-    """Its output, a NUL and its remarks. None leaves it to the command line, which explains."""
+    """Run a command, and return its output, a NUL and its remarks.
+
+    If it fails, return None, so that the command line runs it again and explains.
+    """
     import typer  # a worker that is given no command does without the command line
 
-    from backtrail.cli import guest
+    from backtrail.cli.common import RemoteTerminal, remote_terminal
 
     match fields, home.worker():
         case [folder, variables, columns, name, *rest], worker if (
             worker and name in COMMANDS and columns.isdecimal()
         ):
             is_agent = is_an_agents_shell(variables.split("="))
-            guest.current.set(one := guest.Guest(worker, folder, is_agent, int(columns)))
+            terminal = RemoteTerminal(worker, folder, is_agent, int(columns))
+            remote_terminal.set(terminal)
         case _:
             return None
     try:
@@ -47,7 +51,7 @@ def _run(home: Home, fields: list[str]) -> str | None:
         failed = _parser().main([name, *rest], standalone_mode=False, help_option_names=[])
     except (BacktrailError, typer.TyperException):
         return None
-    return None if failed else f"{one.output.getvalue()}\0{one.remarks.getvalue()}"
+    return None if failed else f"{terminal.output.getvalue()}\0{terminal.remarks.getvalue()}"
 
 
 @functools.cache

@@ -1,7 +1,6 @@
 """Turns a plain function into a route: arguments in, JSON or text out, errors as sentences."""
 
 import json
-import logging
 import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -13,15 +12,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
-from backtrail.base.errors import BacktrailError, BadInput, NotFound
-from backtrail.base.system.disk import full_disk_notice, is_out_of_room
+from backtrail.base.errors import BadInput, NotFound
 from backtrail.base.system.paths import is_absolute
 from backtrail.memory.facade import Memory
 from backtrail.privacy.redact import storable
 from backtrail.repo.scope import Caller
-from backtrail.store.file import driver
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -32,7 +27,7 @@ class Query:
 
 
 def endpoint(function: Callable[[Query], Any]) -> Callable[[Request], Awaitable[Response]]:
-    """A result with `to_text` is given as text to a client that accepts only that."""
+    """Make a route of a function. A client that accepts only text gets `to_text`, if any."""
 
     async def respond(request: Request) -> Response:
         query = Query(request.app.state.memory, caller_of(request), await _arguments(request))
@@ -47,26 +42,20 @@ def endpoint(function: Callable[[Query], Any]) -> Callable[[Request], Awaitable[
 
 
 def caller_of(request: Request) -> Caller:
-    """See `launch.client.caller_headers`."""
+    """Read who is asking from the headers that `launch.client.caller_headers` writes."""
     folder = os.fsdecode(unquote_to_bytes(request.headers.get("backtrail-folder", "")))
     is_usable = is_absolute(folder) and "\0" not in folder
     return Caller(folder if is_usable else None, request.headers.get("backtrail-origin") != "user")
 
 
 def explain(memory: Memory, error: Exception) -> tuple[int, str]:
-    """The HTTP status, and a sentence for whoever asked."""
+    """Return the HTTP status for an error, and a sentence for whoever asked."""
     if isinstance(error, HTTPException):
         return error.status_code, f"{error.detail}."
     if isinstance(error, BadInput):
         return 404 if isinstance(error, NotFound) else 400, storable(str(error))
-    if is_out_of_room(error):
-        return 503, full_disk_notice(memory.home.path)
-    if isinstance(error, driver.StoreError) or not isinstance(error, BacktrailError):
-        log.error("A request failed", exc_info=error)
-    if isinstance(error, driver.Damaged):
-        return 503, "The database is damaged, and the worker is mending it; try again in a moment."
-    if isinstance(error, BacktrailError):
-        return 503, storable(str(error))
+    if reason := memory.explain(error):
+        return 503, storable(reason)
     return 500, f"Backtrail failed with {type(error).__name__}; see {memory.home.logs}."
 
 

@@ -18,7 +18,7 @@ from backtrail.events.pauses import Pauses
 from backtrail.memory.facade import Memory
 from backtrail.model import IN_FORCE, KINDS, LEARNED_KINDS, TYPES
 from backtrail.repo.scope import EVERY_PROJECT
-from backtrail.server.viewer import formats, ledger
+from backtrail.server.viewer import formats
 
 if TYPE_CHECKING:
     import jinja2
@@ -34,6 +34,16 @@ HEADERS = {
     "X-DNS-Prefetch-Control": "off",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
+}
+# Why a session was told something, as its page says it.
+REASONS = {
+    "start": "The briefing at a session's start",
+    "handover": "The handover after a compaction",
+    "subagent": "A subagent's briefing",
+    "prompt": "A hint on a prompt",
+    "file": "A hint on a file",
+    "parallel": "A warning of another session",
+    "error": "A hint on an error",
 }
 
 
@@ -52,7 +62,7 @@ def _templates() -> "jinja2.Environment":
     templates.filters.update(formats.FILTERS)
     templates.globals.update(KINDS=KINDS, LEARNED_KINDS=LEARNED_KINDS, TYPES=TYPES)
     templates.globals.update(IN_FORCE=IN_FORCE, EVERY_PROJECT=EVERY_PROJECT, address=address)
-    templates.globals.update(REASONS=ledger.REASONS)
+    templates.globals.update(REASONS=REASONS)
     return templates
 
 
@@ -75,7 +85,7 @@ class Visit:
         )
 
     def but(self, **changes: object) -> str:
-        """This page's address, with other arguments."""
+        """Return this page's address, with some arguments changed."""
         return address(self.path, **{k: v for k, v in self.given.items() if k != "id"} | changes)
 
 
@@ -89,7 +99,7 @@ def render(template: str, **values: Any) -> str:
 
 
 def back_to(path: str, **arguments: object) -> Response:
-    """After a change, so that reloading does not repeat it."""
+    """Redirect after a change, so that reloading the page does not repeat it."""
     return RedirectResponse(address(path, **arguments), 303)
 
 
@@ -104,7 +114,7 @@ def visit_of(request: Request, form: bytes = b"") -> Visit:
 
 
 def error_page(request: Request, status: int, message: str) -> Response:
-    """It asks nothing of the store, which may be what failed."""
+    """Render an error without asking anything of the store, which may be what failed."""
     frame = {"visit": visit_of(request), "problems": [], "paused": [], "to_review": []}
     html = render("error.html", heading=HTTPStatus(status).phrase, message=message, **frame)
     return HTMLResponse(html, status, HEADERS)

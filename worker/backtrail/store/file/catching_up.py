@@ -25,8 +25,8 @@ FINAL_TOMBSTONES = """select uid, at from tombstones where not has_expired
 
 
 @dataclass(frozen=True)
-class Since:
-    """What a copy must respect."""
+class Changes:
+    """What has happened to the database, which an older copy of it must respect."""
 
     tombstones: list[tuple[str, float]] = field(default_factory=list)
     projects: list[str] | None = None  # the keys of those that still exist, if that is known
@@ -37,7 +37,7 @@ class Since:
     masked: list[Record] = field(default_factory=list)  # A copy may have them unmasked.
 
 
-def since(db: Database) -> Since:
+def changes(db: Database) -> Changes:
     keys = [row[0] for row in db.execute("select key from projects")]
     hidden = [one.row["uid"] for one in hidden_records.every(db) if one.was_named]
     where = (
@@ -45,16 +45,16 @@ def since(db: Database) -> Since:
     )
     masked = records.select(db, where, [PRIVATE])
     final = db.execute(FINAL_TOMBSTONES).fetchall()
-    return Since(final, keys, *marks(db), hidden, shares.on_hubs(db), masked)
+    return Changes(final, keys, *marks(db), hidden, shares.on_hubs(db), masked)
 
 
 def marks(db: Database) -> tuple[int, int]:
-    """The last id that was given out, and the change counter."""
+    """Return the last id that was given out, and the change counter."""
     row = db.conn.execute("select seq from sqlite_sequence where name = 'records'").fetchone()
     return row[0] if row else 0, records.last_change(db)
 
 
-def catch_up(db: Database, now: Since, note_share: Callable[[float], object]) -> None:
+def catch_up(db: Database, now: Changes, note_share: Callable[[float], object]) -> None:
     for on_hub in now.on_hubs:
         shares.recall_hub(db, on_hub)
     for masked in now.masked:

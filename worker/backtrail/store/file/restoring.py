@@ -15,7 +15,7 @@ from backtrail.base.files import read_state, write_object
 from backtrail.base.home import Home
 from backtrail.clock import Clock
 from backtrail.store.database import Store
-from backtrail.store.file import backups, catching_up, driver, encrypting, health, keys
+from backtrail.store.file import backups, catching_up, driver, encrypting, keys
 from backtrail.store.file.driver import Damaged, NotADatabase
 from backtrail.store.file.opening import WrongKey, catch_up, open_store
 
@@ -27,11 +27,11 @@ NOTICE_SECONDS = 3 * 86_400
 
 
 def restore(home: Home, clock: Clock, backup: Path) -> Path:
-    """Gives the file that holds what was there before."""
+    """Put a backup in place, and return the file that holds what was there before."""
     draft = _sound_copy(home, clock, backup)
     try:
         with closing(open_store(home, clock)) as store, store.reading() as db:
-            now, key = catching_up.since(db), store.key
+            now, key = catching_up.changes(db), store.key
         former = backups.take(home, clock, key, "restore")
     except BacktrailError as error:
         # Only a backup that the same key opens shows that the key is right.
@@ -59,7 +59,7 @@ def open_or_recover(home: Home, clock: Clock) -> Store:
 
 
 def note_marks(home: Home, marks: tuple[int, int]) -> None:
-    """Outside the database, so that no id is given out twice even if that is lost."""
+    """Save the marks outside the database, so that no id is reused even if that is lost."""
     write_object(home.marks, dict(zip(("id", "change"), marks, strict=True)))
 
 
@@ -85,9 +85,9 @@ def notice(home: Home, clock: Clock) -> str | None:
 
 def _examine(store: Store) -> None:
     try:
-        health.check(store)
-        if not health.full_text_agrees(store):
-            health.rebuild_full_text(store)
+        store.check()
+        if not store.full_text_agrees():
+            store.rebuild_full_text()
     except BacktrailError:
         store.close()
         raise
@@ -129,7 +129,7 @@ def _sound_copy(home: Home, clock: Clock, backup: Path) -> Path:
             ).fetchone():
                 raise Damaged("it holds no records")
         with closing(Store(draft, clock, key)) as store:
-            health.check(store)
+            store.check()
     except BacktrailError as error:
         draft.unlink()
         if key and isinstance(error, NotADatabase):
@@ -140,18 +140,21 @@ def _sound_copy(home: Home, clock: Clock, backup: Path) -> Path:
     return draft
 
 
-def _guessed(home: Home, clock: Clock) -> catching_up.Since:
-    """Our own backups have every tombstone, since forgetting reaches into them."""
+def _guessed(home: Home, clock: Clock) -> catching_up.Changes:
+    """Guess the changes when the database cannot be read.
+
+    Our own backups have every tombstone, since forgetting reaches into them.
+    """
     marks, tombstones = read_state(home.marks), []
     for backup in backups.newest_first(home, clock)[:1]:
         with suppress(Damaged), driver.connected(backup, keys.key_for(home, backup)) as connection:
             tombstones = connection.execute(catching_up.FINAL_TOMBSTONES).fetchall()
     last_id, last_change = (marks.get(name, 0) + MARGIN for name in ("id", "change"))
-    return catching_up.Since(tombstones, None, last_id, last_change)
+    return catching_up.Changes(tombstones, None, last_id, last_change)
 
 
 def _set_aside(home: Home, clock: Clock) -> Path:
-    """As a copy, so that a crash never leaves the folder without a database."""
+    """Copy the damaged database aside. Moving it could leave the folder without one."""
     former = home.path / f"damaged-{datetime.fromtimestamp(clock.now()):%Y%m%d-%H%M%S-%f}.db"
     for file, aside in zip(
         backups.with_logs(home.database), backups.with_logs(former), strict=True
@@ -162,7 +165,7 @@ def _set_aside(home: Home, clock: Clock) -> Path:
 
 
 def _install(
-    home: Home, clock: Clock, draft: Path, now: catching_up.Since, key: str | None
+    home: Home, clock: Clock, draft: Path, now: catching_up.Changes, key: str | None
 ) -> None:
     catch_up(home, clock, draft, now)
     if key and not driver.is_encrypted(draft):
