@@ -122,7 +122,7 @@ def test_a_backtest_says_what_it_would_have_done(memory, teach):
     lesson = teach(RULE, sources=asked, when=IN_STEP)
     _, backtest = memory.facade.knowledge.backtest(lesson.id)
     assert str(backtest) == (
-        "You said this in 2 sessions. It would have come before all 2, and fired in 2 of 6 turns."
+        "You said this in 2 sessions. It would have come before both, and fired in 2 of 6 turns."
     )
     assert backtest.firings[0].seen == "site.config.ts changed, and *.example.ts did not"
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, islice
+from typing import Any
 
 from backtrail import triggers
 from backtrail.base.text import count
@@ -32,6 +33,13 @@ class Backtest:
     def fires_nearly_always(self) -> bool:
         return len(self.firings) >= max(NEARLY_ALWAYS * self.turns_with_calls, 5)
 
+    def to_json(self) -> dict[str, Any]:
+        firings = [
+            {"id": one.record.id, "created_at": one.record.created_at.isoformat(), "seen": one.seen}
+            for one in self.firings
+        ]
+        return vars(self) | {"firings": firings, "text": str(self)}
+
     def __str__(self) -> str:
         fired = f"fired in {len(self.firings):,} of {count(self.turns, 'turn')}"
         warning = " That is nearly every turn with work in it." if self.fires_nearly_always else ""
@@ -39,7 +47,7 @@ class Backtest:
             return f"It would have {fired}.{warning}"
         before = f"{self.came_before} of them"
         if self.came_before == self.said_in:
-            before = f"all {self.said_in}" if self.said_in > 1 else "that"
+            before = {1: "that", 2: "both"}.get(self.said_in, f"all {self.said_in}")
         said = f"You said this in {count(self.said_in, 'session')}."
         return f"{said} It would have come before {before}, and {fired}.{warning}"
 

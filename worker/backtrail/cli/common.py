@@ -112,7 +112,10 @@ def command_in(project: str | None, name: str) -> str:
     return Home().command(f"{name} --project {shlex.quote(project)}" if project else name)
 
 
+def current_folder() -> str:
+    return remote.folder if (remote := remote_terminal.get()) else os.getcwd()
+
+
 def _headers(as_json: bool) -> dict[str, str]:
-    folder = remote.folder if (remote := remote_terminal.get()) else os.getcwd()
-    headers = client.caller_headers(folder, is_agent())
+    headers = client.caller_headers(current_folder(), is_agent())
     return headers if as_json else {**headers, "Accept": "text/plain"}

@@ -1,13 +1,13 @@
-"""What Backtrail has learned: lessons, threads, and the briefing that is made of them."""
+"""The commands `threads`, `context` and `learn`."""
 
 from typing import Annotated
 
 import typer
 from typer import Option
 
-from backtrail.base.errors import BacktrailError, BadInput
+from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
-from backtrail.base.text import count, headline
+from backtrail.base.text import count
 from backtrail.cli import knowledge_text
 from backtrail.cli.common import (
     AsJson,
@@ -18,43 +18,11 @@ from backtrail.cli.common import (
     only_a_person,
     post,
     remark,
-    review_notice,
 )
 from backtrail.cli.confirmation import agreed
+from backtrail.cli.lessons import judge
 
 commands = typer.Typer()
-
-# For each decision: what an agent proposes, and what a person has done.
-_OUTCOMES = {
-    "confirm": ("confirming", "is verified"),
-    "reject": ("rejecting", "is rejected, and will be neither told nor learned again"),
-    "close": ("closing", "is closed"),
-}
-
-
-@commands.command()
-def lessons(
-    project: ProjectName = None,
-    confirm: Annotated[
-        list[str] | None, Option(metavar="ID", help="Vouch for it; may repeat.")
-    ] = None,
-    reject: Annotated[
-        list[str] | None, Option(metavar="ID", help="Never tell it again; may repeat.")
-    ] = None,
-    rejected: Annotated[bool, Option("--rejected", help="List the rejected ones.")] = False,
-    markdown: Annotated[bool, Option("--markdown", help="Print them for a CLAUDE.md.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """List the preferences, commands, pitfalls and decisions that were learned."""
-    if sum(map(bool, (confirm, reject, rejected, markdown))) > 1:
-        raise BadInput("Give only one of --confirm, --reject, --rejected and --markdown.")
-    if ids := confirm or reject:
-        return _judge("confirm" if confirm else "reject", ids, as_json)
-    if markdown:
-        return _print_markdown(project, as_json)
-    found = post("/internal/lessons", {"project": project, "rejected": rejected})
-    describe = knowledge_text.rejected_lessons if rejected else knowledge_text.lessons
-    return emit(found if as_json else describe(found, project))
 
 
 @commands.command()
@@ -67,7 +35,7 @@ def threads(
 ) -> None:
     """List the pieces of work that span sessions, and what is left to do in each."""
     if close:
-        return _judge("close", close, as_json)
+        return judge("close", close, as_json)
     found = post("/internal/threads", {"project": project})
     return emit(found if as_json else knowledge_text.threads(found))
 
@@ -95,7 +63,7 @@ def print_context(project: ProjectName = None, as_json: AsJson = False) -> None:
 
 @commands.command()
 def learn(context: typer.Context, project: ProjectName = None) -> None:
-    """Have the model find lessons in what you typed in past sessions. It asks before it spends."""
+    """Have the model find lessons in past sessions and CLAUDE.md. It asks before it spends."""
     only_a_person("have the model read past sessions")
     home, price = Home(), post("/internal/price", {"project": project}, timeout=600)
     where = price["project"] or "all projects"
@@ -110,9 +78,11 @@ def learn(context: typer.Context, project: ProjectName = None) -> None:
             f"There is nothing new for the model to read in {where}. It reads what you typed, "
             f"once, and nothing of a paused or excluded project. {knowledge_text.import_advice()}"
         )
+    files = f" It would also read {', '.join(sorted({*price['files']}))}." if price["files"] else ""
     emit(
         f"The model would read {count(price['messages'], 'message')} that you typed in {where}, "
-        f"and no tool's output.\nThat takes {count(price['requests'], 'request')} and about "
+        "each with the files and commands that followed and the end of the reply, and no tool's "
+        f"output.{files}\nThat takes {count(price['requests'], 'request')} and about "
         f"{price['tokens']:,} input tokens, charged to {price['payer']}, at up to "
         f"{price['tokens_a_day']:,} tokens a day."
     )
@@ -126,27 +96,3 @@ def learn(context: typer.Context, project: ProjectName = None) -> None:
     for problem in get("/internal/status")["problems"]:
         remark(problem)
     return None
-
-
-def _judge(action: str, ids: list[str], as_json: bool) -> None:
-    done = post("/internal/judge", {"action": action, "ids": ids})
-    proposal, outcome = _OUTCOMES[action]
-    if as_json:
-        emit(done)
-    elif done["waits"]:
-        named = ", ".join(f"m{record['id']}" for record in done["results"])
-        emit(review_notice(f"{proposal} {named}"))
-    else:
-        for record in done["results"]:
-            emit(f"m{record['id']} {outcome}: {headline(record['title'])}")
-
-
-def _print_markdown(project: str | None, as_json: bool) -> None:
-    """Remarks go to stderr, since the output may be appended to a file."""
-    found = post("/internal/markdown", {"project": project})
-    if as_json or found["text"]:
-        emit(found if as_json else found["text"])
-    if not found["project"]:
-        remark("Without one project, only lessons that hold in all are printed.")
-    elif not found["text"]:
-        remark(f"There are no lessons of {found['project']} yet.")

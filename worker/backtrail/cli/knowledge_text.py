@@ -32,12 +32,26 @@ def lessons(found: Json, asked_for: str | None) -> str:
     command = Home().command
     return (
         f"{_grouped(found)}\n\n"
-        "Inferred: drawn from your sessions. Verified: you said or confirmed it, or the cure "
-        "worked again.\n"
+        "Tentative: seen in one session. Inferred: drawn from your sessions. Verified: you wrote "
+        "or confirmed it.\n"
         f"{command('show ID')} names a lesson's evidence.\n"
-        f"{command('lessons --confirm ID')} vouches for one, --reject ID drops it, and --rejected "
-        "lists those dropped."
+        f"{command('lessons --confirm ID')} vouches for one. There are also --reject, --edit, "
+        "--backtest, --enforce and --relax."
     )
+
+
+def backtest(lesson: Json) -> str:
+    found = lesson["backtest"]
+    lines = [
+        f"m{lesson['id']} {headline(lesson['text'], 600)}",
+        f"  Its trigger fires {lesson['told_when']}.",
+        f"  {found['text']}",
+    ]
+    for one in found["firings"][-MOST_SHOWN:]:
+        lines.append(f"    m{one['id']} {one['created_at'][:10]} {headline(one['seen'], 140)}")
+    if offer := _offer(lesson):
+        lines.append(f"  {offer}")
+    return "\n".join(lines)
 
 
 def rejected_lessons(found: Json, asked_for: str | None) -> str:
@@ -77,6 +91,7 @@ def threads(found: Json) -> str:
 def learned(names: list[str], lessons: list[Json], threads: list[Json], has_model: bool) -> str:
     """What is known of the projects that an import added to, given the largest first."""
     lessons = [one for one in lessons if one["project"] in (*names, None)]
+    lessons = [one for one in lessons if one["standing"] != "tentative"]
     threads = [one for one in threads if one["project"] in names]
     where = names[0] if len(names) == 1 else count(len(names), "project")
     lines = [
@@ -118,7 +133,7 @@ def _grouped(found: Json) -> str:
         title = f"{name or 'In all projects'}: {count(len(by_project[name]), 'lesson')}"
         blocks.append(f"── {title}")
         for heading, group in _by_heading(by_project[name]).items():
-            blocks.append("\n".join([heading, *map(_lesson, group)]))
+            blocks.append("\n".join([heading, *map(_lesson_in_full, group)]))
     return "\n\n".join(blocks)
 
 
@@ -134,6 +149,27 @@ def _by(field: str, found: list[Json]) -> defaultdict[Any, list[Json]]:
     for record in found:
         groups[record[field]].append(record)
     return groups
+
+
+def _lesson_in_full(lesson: Json) -> str:
+    score, verb = lesson["score"], "Enforced" if lesson["enforced"] else "Told"
+    is_quoted = lesson["quote"] and lesson["quote"] != lesson["text"]
+    details = [
+        lesson["reason"] and f"Why: {headline(lesson['reason'], 300)}",
+        is_quoted and f'You said: "{headline(lesson["quote"], 160)}"',
+        lesson["when"] and f"{verb} {lesson['told_when']}.",
+        score and score["told"] and f"Score: {score['text']}.",
+        score and score["said_again"] and _offer(lesson),
+        lesson["left_out"] and f"Not in the briefing: {lesson['left_out']}.",
+    ]
+    return "\n".join([_lesson(lesson), *(_entry("", detail) for detail in details if detail)])
+
+
+def _offer(lesson: Json) -> str:
+    if lesson["enforced"] or not lesson["can_be_enforced"]:
+        return ""
+    command = Home().command(f"lessons --enforce m{lesson['id']}")
+    return f"{command} holds the agent to it."
 
 
 def _lesson(lesson: Json) -> str:

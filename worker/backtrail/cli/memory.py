@@ -16,6 +16,7 @@ from backtrail.cli.common import (
     remark,
     review_notice,
 )
+from backtrail.cli.lessons import print_backtest
 from backtrail.model import parse_place
 
 commands = typer.Typer()
@@ -95,14 +96,19 @@ def remember(
     happened_at: Annotated[
         str | None, Option(metavar="DATE", help="When it happened, if not now.")
     ] = None,
+    when: Annotated[
+        str | None, Option(metavar="JSON", help='Its trigger, as in {"on": "commit"}.')
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Save a note, word for word."""
     given = {"text": " ".join(text), "title": title, "type": type, "files": file}
-    given |= {"standing": standing, "happened_at": happened_at}
+    given |= {"standing": standing, "happened_at": happened_at, "when": when}
     note = post(
         "/internal/remember", {**given, "project": project, "pinned": pin, "supersedes": supersedes}
     )
     emit(note if as_json else post("/api/observations/batch", {"ids": [note["id"]]}, False))
+    if note["when"] and not as_json:
+        print_backtest(note)
     if is_agent() and standing == "verified" != note["standing"]:
         (remark if as_json else emit)(review_notice(f"making m{note['id']} verified"))

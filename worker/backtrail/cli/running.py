@@ -124,6 +124,7 @@ def _describe(report: dict[str, Any]) -> str:
         *([("Learning", unread)] if unread else []),
         ("Model", cost),
         ("Injected", _injected(list(report["injected"].values()))),
+        ("Lessons", report["score"]["text"]),
         ("Vectors", _describe_vectors(report["vectors"])),
         *([("Sync", describe_sync(report["sync"]))] if report["sync"] else []),
         *([("Paused", ", ".join(paused))] if paused else []),
@@ -139,7 +140,4 @@ def _describe_vectors(vectors: dict[str, Any]) -> str:
 
 def _injected(totals: list[dict[str, int]]) -> str:
     total = sum(map(Counter, totals), Counter[str]())
-    return (
-        f"{count(total['tokens'], 'token')} on {count(total['times'], 'occasion')}; of the "
-        f"{count(total['records'], 'record')} named, {total['records_used']:,} fetched or cited"
-    )
+    return f"{count(total['tokens'], 'token')} on {count(total['times'], 'occasion')}"

@@ -11,7 +11,7 @@ from backtrail.base.rendezvous import data_folder, find_worker, version_at
 # They ask no question and open no file, and running one twice does no harm.
 COMMANDS = (
     *("search", "timeline", "show", "lessons", "threads", "context", "status"),
-    *("remember", "pin", "unpin"),
+    *("sessions", "why", "remember", "pin", "unpin"),
 )
 PATIENCE = 30
 

@@ -1,23 +1,27 @@
 """Lessons, threads and the briefing, as the user sees and steers them."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from backtrail import scores, triggers, trust
 from backtrail.backtests import Backtest, History
-from backtrail.base.errors import BadInput
-from backtrail.base.place import Place
+from backtrail.base.errors import BadInput, NotFound
+from backtrail.base.place import Place, locate
 from backtrail.distill.lessons import by_model, instruction_files
 from backtrail.distill.lessons.instruction_files import InstructionFile
 from backtrail.hosts.registry import DEFAULT
 from backtrail.memory.parts import Parts
 from backtrail.model import Project, Record
+from backtrail.recall import past_sessions
 from backtrail.recall.arrival import Arrival
 from backtrail.recall.briefing import briefing
 from backtrail.recall.known import Known, as_markdown
 from backtrail.recall.page import Page
+from backtrail.recall.past_sessions import PastSession
+from backtrail.recall.why import Why, why
 from backtrail.repo.scope import Caller
-from backtrail.store import lessons, projects, record_lists, records, studies, threads
+from backtrail.store import lessons, projects, record_lists, records, sessions, studies, threads
 from backtrail.store.connection import Database
 from backtrail.store.studies import Reading
 
@@ -35,11 +39,15 @@ class Price:
 @dataclass(frozen=True)
 class Listed:
     lesson: Record
-    left_out: str  # This says why it does not open a session, if it does not.
+    left_out: str = ""  # This says why it does not open a session, if it does not.
 
     def to_json(self) -> dict[str, Any]:
-        when = self.lesson.when and triggers.describe(self.lesson.when)
-        return {**self.lesson.to_json(), "left_out": self.left_out or None, "told_when": when}
+        when = self.lesson.when
+        return self.lesson.to_json() | {
+            "left_out": self.left_out or None,
+            "told_when": when and triggers.describe(when),
+            "can_be_enforced": bool(when and when.on in triggers.ENFORCEABLE),
+        }
 
 
 class Knowledge:
@@ -76,7 +84,7 @@ class Knowledge:
             known = self._known(db, caller, project)
             tentative = lessons.of_project(db, known.project_id, ("tentative",), MOST_LISTED)
             found = [*known.lessons, *tentative, *lessons.unapproved(db, known.project_id)]
-            no_room = "the briefing has no room for it; confirming it gives it a place"
+            no_room = "it has no room there; confirming it gives it a place"
             return [
                 Listed(
                     one,
@@ -119,6 +127,25 @@ class Knowledge:
         with self._reading() as db:
             known = self._known(db, caller, project)
             return list(map(known.settled, threads.newest(db, known.project_id, limit)))
+
+    def sessions(self, project: Project | None, limit: int) -> list[PastSession]:
+        with self._reading() as db:
+            ids = sessions.with_work(db, project.id if project else None, limit)
+            return [past_sessions.describe(db, session_id) for session_id in ids]
+
+    def why(self, caller: Caller, file: str, line: int | None) -> Why:
+        """The file says which project is meant, and the caller's folder only if git does not."""
+        folder = next(str(one) for one in Path(file).parents if one.is_dir())
+        place = locate(folder) if locate(folder).in_git or not caller.place else caller.place
+        if not (project := self._parts.projects.known_at(place)):
+            raise NotFound(f"Nothing is recorded of the project in {place.worktree}.")
+        if Path(file).is_dir():
+            raise BadInput(f"{file} is a folder; name a file.")
+        with self._reading() as db:
+            found = why(db, project.id, place, place.relative(file), line)
+        if not found.causes and not Path(file).exists():
+            raise NotFound(f"There is no file {found.path}, and no session has changed one.")
+        return found
 
     def confirm(self, caller: Caller, ids: list[int]) -> list[Record]:
         return self._parts.review.judge(caller, ids, "verified")

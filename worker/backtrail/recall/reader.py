@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
+from backtrail import scores
 from backtrail.base.errors import BadInput, NotFound
 from backtrail.base.place import Place
 from backtrail.base.text import count
@@ -228,6 +229,9 @@ class Reader:
         with self._store.reading() as db:
             checker = FreshnessChecker(db, here)
             found = as_fetched(db, checker.check_all(record_lists.by_ids(db, list(starts))))
+            known = Known(db, self._profile, *(here or (None,)))
+            found = [known.settled(one) if one.kind == "thread" else one for one in found]
+            scores.add_to(db, [one for one in found if one.kind == "lesson" or one.standing])
             children = {
                 r.id: checker.check_all(timeline.children(db, r))
                 for r in found

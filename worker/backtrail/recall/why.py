@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from backtrail import activity
 from backtrail.base.errors import BadInput
 from backtrail.base.git import GitFailed
+from backtrail.base.json_values import Json
 from backtrail.base.place import Place
 from backtrail.base.prose import gist
 from backtrail.model import Record
@@ -31,11 +32,21 @@ class Cause:
     reason: Record | None
     session: PastSession
 
-    @property
-    def reason_text(self) -> str:
-        if not self.reason or self.reason.kind == "reply":
-            return f"The agent said: {gist(self.reason.text)}" if self.reason else ""
-        return " ".join(self.reason.content.split())
+    def to_json(self) -> Json:
+        reason = None
+        if self.reason:
+            is_a_reply = self.reason.kind == "reply"
+            said = (
+                f"The agent said: {gist(self.reason.text)}" if is_a_reply else self.reason.content
+            )
+            reason = {"id": self.reason.id, "text": said}
+        return {
+            "edit": self.edit.id,
+            "created_at": self.edit.created_at.isoformat(),
+            "requests": [{"id": one.id, "text": one.text} for one in self.requests],
+            "reason": reason,
+            "session": vars(self.session),
+        }
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,17 @@ class Why:
     causes: list[Cause]  # The latest comes first.
     more: int  # So many earlier turns changed it too.
     decisions: list[Record]
+
+    def to_json(self) -> Json:
+        return {
+            "path": self.path,
+            "former_paths": self.former_paths,
+            "line": self.line,
+            "commit": self.blame and {"hash": self.blame.commit, "subject": self.blame.subject},
+            "results": [cause.to_json() for cause in self.causes],
+            "more": self.more,
+            "decisions": [{"id": one.id, "text": one.content} for one in self.decisions],
+        }
 
 
 def why(db: Database, project_id: int, place: Place, path: str, number: int | None) -> Why:

@@ -1,7 +1,9 @@
 """The internal routes for lessons, threads and the briefing."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from starlette.routing import Route
@@ -11,6 +13,7 @@ from backtrail.edge.billing import payer
 from backtrail.llm.gateway import CATCH_UP_SHARE
 from backtrail.memory.knowledge import Listed
 from backtrail.model import Project, Record, parse_id
+from backtrail.repo.scope import Caller
 from backtrail.server.api.endpoint import Query, endpoint
 
 MOST_THREADS = 10_000
@@ -23,7 +26,7 @@ def lessons(query: Query) -> dict[str, Any]:
     owners = [None, *([project] if project and project.id else others)]
     if query.arguments.get("rejected"):
         found = [one for owner in owners for one in memory.knowledge.rejected_lessons(owner)]
-        return _listing(project, found)
+        return _listing(project, list(map(Listed, found)))
     owners = owners[-1:] if project else owners
     listed = {
         one.lesson.id: one for o in owners for one in memory.knowledge.listed(query.caller, o)
@@ -48,10 +51,29 @@ def threads(query: Query) -> dict[str, Any]:
 
 def judge(query: Query) -> dict[str, Any]:
     knowledge = query.memory.knowledge
+    actions: dict[str, Callable[[Caller, list[int]], list[Record]]]
     actions = {"confirm": knowledge.confirm, "reject": knowledge.reject, "close": knowledge.close}
+    actions |= {"enforce": knowledge.enforce, "relax": partial(knowledge.enforce, is_on=False)}
     ids = list(dict.fromkeys(map(parse_id, query.arguments["ids"])))
     found = actions[query.arguments["action"]](query.caller, ids)
     return {"results": [one.to_json() for one in found], "waits": query.caller.is_agent}
+
+
+def backtest(query: Query) -> dict[str, Any]:
+    found = map(query.memory.knowledge.backtest, map(parse_id, query.arguments["ids"]))
+    results = [Listed(one).to_json() | {"backtest": outcome.to_json()} for one, outcome in found]
+    return {"results": results}
+
+
+def sessions(query: Query) -> dict[str, Any]:
+    project = _project(query)
+    found = query.memory.knowledge.sessions(project, query.arguments["limit"])
+    return {"project": project and project.name, "results": list(map(vars, found))}
+
+
+def why(query: Query) -> dict[str, Any]:
+    path, line = query.arguments["path"], query.arguments.get("line")
+    return query.memory.knowledge.why(query.caller, os.path.normpath(path), line).to_json()
 
 
 def context(query: Query) -> dict[str, Any]:
@@ -95,5 +117,16 @@ def _listing(project: Project | None, found: Sequence[Record | Listed]) -> dict[
 
 ROUTES = [
     Route(f"/internal/{function.__name__}", endpoint(function), methods=["POST"])
-    for function in (lessons, markdown, threads, judge, context, price, learn)
+    for function in (
+        lessons,
+        markdown,
+        threads,
+        judge,
+        backtest,
+        sessions,
+        why,
+        context,
+        price,
+        learn,
+    )
 ]

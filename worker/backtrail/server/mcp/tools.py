@@ -7,6 +7,7 @@ from typing import Any
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
+from backtrail import triggers
 from backtrail.base.errors import BadInput
 from backtrail.curate.forget_plan import ForgetRequest
 from backtrail.curate.notes import NoteRequest
@@ -33,6 +34,9 @@ def _get_observations(query: Query) -> str:
 def _remember(query: Query) -> str:
     note = query.memory.remember(query.caller, NoteRequest.parse(query.arguments))
     said = f"Remembered as {note.citation}, for {note.project or 'all projects'}."
+    if note.when:
+        _, backtest = query.memory.knowledge.backtest(note.id)
+        said += f" Its trigger fires {triggers.describe(note.when)}. {backtest}"
     asks = next((one.asks for one in query.memory.waiting() if one.record.id == note.id), [])
     review = query.memory.home.command("review")
     if asks == [_TO_BE_VERIFIED] and note.approved:

@@ -43,6 +43,9 @@ REASONS = {
     "prompt": "A hint on a prompt",
     "file": "A hint on a file",
     "parallel": "A warning of another session",
+    "reminder": "A lesson's reminder",
+    "new": "A lesson that was just learned",
+    "hold": "An enforced lesson",
     "error": "A hint on an error",
 }
 
