@@ -40,7 +40,7 @@ def line_with(text, printed):
 @pytest.fixture
 def lesson(fronts):
     """A command that three sessions have used."""
-    for prompt in (f"Round the cart total. {ORDER}", "Sort the cart by name", "Cap the cart size"):
+    for prompt in (ORDER, "Sort the cart by name", "Cap the cart size"):
         work(fronts, prompt)
     (found,) = (one for one in listed(fronts, "lessons") if one["type"] == "procedure")
     return f"m{found['id']}"
@@ -58,12 +58,13 @@ def test_a_lesson_is_listed_under_its_type_with_its_standing_and_evidence(fronts
     today = date.fromtimestamp(fronts.clock.now())
     assert f"Commands\n  {lesson} " in printed
     assert line_with("make lint", printed).endswith(f"(inferred, 3 sessions, last {today})")
-    assert "(verified, 1 session" in line_with(ORDER, printed)
+    assert "(inferred, 1 session" in line_with(ORDER, printed)
 
 
 def test_lessons_are_those_of_this_project_and_the_profile(fronts, lesson):
     blog = repository(fronts.folder / "blog")
-    work(fronts, "Never use tabs in any project.", blog)
+    work(fronts, "Add a post", blog)
+    fronts.cli("remember", "Never use tabs.", "--project", "*", "--standing", "verified")
     printed = fronts.cli("lessons", cwd=blog)
     assert "In all projects: 1 lesson" in printed
     assert ORDER not in printed
@@ -72,7 +73,8 @@ def test_lessons_are_those_of_this_project_and_the_profile(fronts, lesson):
 
 @pytest.mark.parametrize("arguments", [("--project", "*"), ()])
 def test_outside_a_project_every_lesson_is_listed_once(fronts, lesson, arguments):
-    work(fronts, "Never use tabs in any project.", repository(fronts.folder / "blog"))
+    work(fronts, "Add a post", repository(fronts.folder / "blog"))
+    fronts.cli("remember", "Never use tabs.", "--project", "*", "--standing", "verified")
     found = listed(fronts, "lessons", *arguments, cwd=fronts.user_home)
     assert sorted(one["project"] or "" for one in found) == ["", "shop", "shop"]
 
@@ -103,6 +105,53 @@ def test_a_rejected_lesson_is_listed_apart_and_can_be_brought_back(fronts, lesso
     fronts.cli("lessons", "--confirm", lesson)
     assert "make lint" in fronts.cli("lessons")
     assert fronts.cli("lessons", "--rejected") == "You have rejected no lesson of shop.\n"
+
+
+@pytest.fixture
+def checked(fronts, lesson):
+    """A note whose trigger would have fired in each of the three sessions."""
+    when = '{"on": "done", "changed": ["*.py"], "unless_ran": "pytest"}'
+    printed = fronts.cli("remember", "Run the tests.", "--when", when)
+    assert "It would have fired in 3 of 3 turns." in printed
+    return re.search(r"m\d+", printed)[0]
+
+
+def test_a_backtest_shows_where_it_would_have_fired(fronts, checked):
+    printed = fronts.cli("lessons", "--backtest", checked)
+    assert printed.count("cart.py changed, and `pytest` has not run since") == 3
+    assert f"lessons --enforce {checked}" in printed
+
+
+def test_only_a_person_enforces_and_relaxes(fronts, checked):
+    assert "waits for the user's review" in fronts.cli("lessons", "--enforce", checked, env=AGENT)
+    assert "Told when the agent ends a turn with changes to *.py" in fronts.cli("lessons")
+    assert f"{checked} is enforced" in fronts.cli("lessons", "--enforce", checked)
+    assert "Enforced when the agent ends a turn" in fronts.cli("lessons")
+    assert "Only a person" in fronts.run("lessons", "--relax", checked, env=AGENT).stderr
+    fronts.cli("lessons", "--relax", checked)
+    assert not fronts.cli("show", checked, "--json")[0]["enforced"]
+
+
+def test_editing_replaces_a_lesson_and_asks_again_about_enforcing(fronts, checked):
+    fronts.cli("lessons", "--enforce", checked)
+    assert "not JSON" in fronts.run("lessons", "--edit", checked, "--when", "{").stderr
+    printed = fronts.cli("lessons", "--edit", checked, "--text", "Run pytest.")
+    assert f"replaces {checked}" in printed and "not enforced until" in printed
+    assert "Run the tests." not in fronts.cli("lessons")
+
+
+def test_editing_in_an_editor(box):
+    box.cli("remember", "Run the tests.", "--when", '{"on": "commit"}')
+    editor = "sed -i -e s/tests/linter/ -e s/commit/done/"
+    box.env |= {"EDITOR": editor}
+    box.cli("lessons", "--edit", "m1")
+    (lesson,) = listed(box, "lessons")
+    assert (lesson["text"], lesson["when"]) == ("Run the linter.", {"on": "done"})
+
+
+def test_show_and_threads_agree_that_a_merged_thread_is_closed(fronts, thread):
+    git(fronts.repo, "switch", "-q", "main")
+    assert standing(fronts, thread) == listed(fronts, "threads")[0]["standing"] == "closed"
 
 
 def test_markdown_has_nothing_but_the_lessons(fronts, lesson):
@@ -206,7 +255,7 @@ def unread(fronts, model):
     """A session from before there was a model."""
     work(fronts, "The cart should show prices with the currency sign in front")
     fronts.configure(**model.settings())
-    change = {"action": "add", "type": "decision", "stated": True, "sources": ["m1"]}
+    change = {"action": "add", "type": "decision", "quote": "currency sign in front"}
     model.answers = [{"changes": [change | {"text": "Prices show the currency sign in front."}]}]
 
 

@@ -33,15 +33,16 @@ def test_only_serve_takes_settings_from_the_environment(box, command, budget):
     assert model["daily_token_budget"] == budget
 
 
-def test_the_demo_prints_what_the_next_session_is_told_and_leaves_nothing(box):
+def test_the_demo_stops_the_next_session_from_the_same_mistake_and_leaves_nothing(box):
     scratch = box.folder / "tmp"
     scratch.mkdir()
-    printed = box.cli("demo", env={"TMPDIR": str(scratch)})
+    printed = box.cli("demo", env={"TMPDIR": str(scratch), "CLAUDECODE": "1"})
     told = printed[printed.index("<backtrail-context>") :]
     assert "Make the handler idempotent" in told
-    assert re.search(r"`pytest` fails .* `uv run pytest`", told)
-    assert "Add tests" in told
-    assert "`make lint`" in told
+    assert re.search(r"`pytest` failed .* `uv run pytest`", told)
+    assert "recorded in advance" in printed and "and fired in 2 of 3 turns" in printed
+    assert told.count("Backtrail reminds") == told.count("Backtrail denies") == 1
+    assert "config.py changed, and config.example.py did not" in told
     assert "PAYMENTS_API_KEY=[redacted]" in told
     assert "Juniper" not in told
     assert list(scratch.iterdir()) == []

@@ -39,20 +39,30 @@ def test_the_three_steps(fronts, transport):
     fronts.cli("flush")
     found, around, whole, unknown, wrong = call(
         over_stdio(fronts, fronts.repo) if transport == "stdio" else over_http(fronts),
-        ("search", {"query": "AssertionError", "type": "bugfix"}),
+        ("search", {"query": "AssertionError", "type": "tool"}),
         ("timeline", {"anchor": "m6"}),
         ("get_observations", {"ids": ["m6", 3]}),
         ("search", {"qeury": "cart"}),
         ("nothing", {}),
     )
-    assert "m6" in found
-    assert "Fixed in cart.py" in found
+    assert "m2 " in found
     assert ("all projects (no project is known here)" in found) == (transport == "http")
     assert around.index("$ pytest") < around.index("← anchor")
-    assert "Sources: m2, m3, m4" in whole
+    assert "Sources: m1, m2, m3, m5" in whole
     assert "+i.price * i.qty" in whole
     assert unknown == "ERROR Unknown argument 'qeury'; use query."
     assert wrong.startswith("ERROR")
+
+
+@pytest.mark.parametrize("when", [{"on": "commit"}, '{"on": "commit"}'])
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_remember_takes_a_trigger_and_backtests_it(fronts, transport, when):
+    fronts.session().turn()
+    (said,) = call(
+        over_stdio(fronts, fronts.repo) if transport == "stdio" else over_http(fronts),
+        ("remember", {"text": "Lint first.", "when": when, "project": "shop"}),
+    )
+    assert "fires when the agent commits" in said and "fired in 0 of 1 turn" in said
 
 
 def test_remember_keeps_the_words_and_asks_for_a_project_where_none_is_known(fronts):

@@ -76,13 +76,14 @@ def read_all(transport):
 def test_resources_let_a_client_without_hooks_start_informed(fronts):
     session = fronts.session()
     session.prompt("From now on, always run the linter before you commit.")
-    session.bash("pytest", "E  AssertionError: 3 != 6", fails=True)
-    session.reply("Noted.")
+    session.prompt("Mend the cart total")
+    session.tool("TaskCreate", {"subject": "Round the tax"}, {"task": {"id": "1"}})
+    session.reply("Stopped.")
     fronts.cli("flush")
     texts = read_all(over_stdio(fronts, fronts.repo))
     assert "run the linter" in texts["briefing"]
     assert "run the linter" in texts["lessons"]
-    assert "`pytest` still fails" in texts["threads"]
+    assert "Round the tax" in texts["threads"]
 
 
 def test_a_pause_holds_for_the_briefing(fronts):

@@ -130,9 +130,8 @@ def _edit(citation: str, text: str | None, when: str | None, as_json: bool) -> N
     if new["when"]:
         print_backtest(new)
     if old["enforced"] and new["when"]:
-        emit(
-            f"It has changed, so it is not enforced until you run {Home().command(f'lessons --enforce m{new['id']}')}."
-        )
+        command = Home().command(f"lessons --enforce m{new['id']}")
+        emit(f"It has changed, so it is not enforced until you run {command}.")
     return None
 
 

@@ -93,7 +93,7 @@ TOOLS = [
         pinned={"type": "boolean", "description": "show at every session's start"},
         supersedes={"type": "array", "items": _TEXT, "description": "ids that this makes untrue"},
         standing={**_TEXT, "description": "inferred or verified"},
-        when={"type": "object", "description": "a trigger; see the remember skill"},
+        when={**_TEXT, "description": "a trigger as JSON; see the remember skill"},
         happened_at=_TEXT,
         project=_PROJECT,
     ),
