@@ -7,6 +7,7 @@ from datetime import date
 import pytest
 
 from tests.support.payloads import git, repository
+from tests.support.sessions import said
 
 AGENT = {"CLAUDECODE": "1"}
 ORDER = "Always keep amounts in cents."
@@ -266,9 +267,7 @@ def lesson_requests(model):
 def test_learn_names_the_price_and_spends_nothing_unasked(fronts, model, unread):
     done = fronts.run("learn")
     assert "1 message that you typed in shop" in done.stdout
-    assert re.search(
-        r"1 request and about [\d,]+ input tokens, charged to the 127.0.0.1 key", done.stdout
-    )
+    assert re.search(r"2 requests and [\d,]+ input tokens, charged to .*127.0.0.1", done.stdout)
     assert "--yes" in done.stderr
     fronts.cli("flush")
     assert lesson_requests(model) == []
@@ -281,6 +280,19 @@ def test_learn_shows_its_progress_in_status_and_its_result_in_lessons(fronts, mo
     assert "Learning" not in fronts.cli("status")
     assert "Prices show the currency sign in front." in fronts.cli("lessons")
     assert fronts.cli("learn").startswith("There is nothing new for the model to read in shop.")
+
+
+def test_learn_spends_no_more_than_its_price_and_leaves_the_days_budget_alone(memory, model):
+    for number in range(3):
+        said(memory, *[f"Session {number}: " + "mind the details " * 50] * 30)
+    memory.clock.ahead += 30 * 86_400
+    memory.configure(**model.settings(), daily_token_budget=3_000)
+    memory.facade.knowledge.learn(memory.caller, None, tokens=20_000)
+    memory.distill()
+    assert len(lesson_requests(model)) == 2
+    memory.session().turn()
+    memory.distill()
+    assert memory.records("summary")[-1].made_by == "model"
 
 
 def test_learn_reads_only_the_project_that_is_named(fronts, model, unread):

@@ -7,7 +7,6 @@ import subprocess
 import pytest
 
 from backtrail.base.files import read_object, write_object
-from backtrail.cli.installing import clients_to_install_again
 from backtrail.hosts.installer import Dialogue
 from backtrail.hosts.registry import HOSTS
 from tests.cli.test_doctor import plugin_check
@@ -166,8 +165,8 @@ def test_an_install_without_that_hook_is_named_until_it_is_made_again(fronts, mo
         config, (event,) = read_object(installer.hooks_path), installer.matchers
         del config["hooks"][event]
         write_object(installer.hooks_path, config)
-    assert clients_to_install_again() == [HOSTS[name]]
+    assert HOSTS[name].installer.lacks_hook_before_a_call()
     found = plugin_check(fronts)
     assert (found["status"], f"install --agent {name}" in found["remedy"]) == ("WARN", True)
     fronts.cli("install", "--agent", name)
-    assert clients_to_install_again() == []
+    assert not HOSTS[name].installer.lacks_hook_before_a_call()

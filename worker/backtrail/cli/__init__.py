@@ -17,12 +17,14 @@ from backtrail.cli import (
     history,
     importing,
     installing,
-    knowledge,
+    learning,
     lessons,
     memory,
     projects,
     running,
+    setup,
     syncing,
+    threads,
 )
 from backtrail.cli.confirmation import GroupWithYes
 
@@ -38,9 +40,11 @@ app = typer.Typer(
 for module in (
     demo,
     installing,
-    memory,
+    setup,
+    learning,
     lessons,
-    knowledge,
+    memory,
+    threads,
     history,
     curating,
     importing,

@@ -37,24 +37,13 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Add transcripts, notes, commits or an export. What is here already is skipped."""
-    from backtrail.transfer import sources
-    from backtrail.transfer.incoming import Tally
-
-    home, tally = Home(), Tally(dry_run)
+    home = Home()
     if distill and not payer(read_state(home.settings)):
         raise BadInput(f"--distill needs a model; set one with {home.command('config provider')}.")
-    paths = [] if source == "git" else sources.files_of(source)
+    tally = import_source(source, dry_run, as_json)
+    if not tally.added and list(+tally.skipped) == ["damaged"]:
+        raise typer.Exit(1)
     with _opened(home) as transfers:
-        with _progress() as stages:
-            importer = transfers.importer(tally, not is_agent(), stages)
-            importer.read_git(os.getcwd()) if source == "git" else importer.read_files(paths)
-        for error in tally.errors:
-            print(error, file=sys.stderr)
-        skipped = [f"Skipped {n:,}: {reason}." for reason, n in (+tally.skipped).items()]
-        added = f"{'Would add' if dry_run else 'Added'} {count(tally.added, 'record')}."
-        emit(tally.to_json() if as_json else " ".join([added, *skipped]))
-        if not tally.added and list(+tally.skipped) == ["damaged"]:
-            raise typer.Exit(1)
         if tally.added and not (dry_run or as_json):
             _show_what_was_learned(home, transfers.projects_of(tally))
         if distill and dry_run:
@@ -65,6 +54,22 @@ def import_(
             )
         elif distill:
             _offer_distilling(context, home, transfers, tally)
+
+
+def import_source(source: str, dry_run: bool = False, as_json: bool = False) -> "Tally":
+    from backtrail.transfer import sources
+    from backtrail.transfer.incoming import Tally
+
+    tally, paths = Tally(dry_run), [] if source == "git" else sources.files_of(source)
+    with _opened(Home()) as transfers, progress_bars() as stages:
+        importer = transfers.importer(tally, not is_agent(), stages)
+        importer.read_git(os.getcwd()) if source == "git" else importer.read_files(paths)
+    for error in tally.errors:
+        print(error, file=sys.stderr)
+    skipped = [f"Skipped {n:,}: {reason}." for reason, n in (+tally.skipped).items()]
+    added = f"{'Would add' if dry_run else 'Added'} {count(tally.added, 'record')}."
+    emit(tally.to_json() if as_json else " ".join([added, *skipped]))
+    return tally
 
 
 @commands.command()
@@ -133,7 +138,7 @@ def _offer_distilling(
 
 
 @contextmanager
-def _progress() -> Iterator["Stages"]:
+def progress_bars() -> Iterator["Stages"]:
     from rich.console import Console
     from rich.progress import Progress
 

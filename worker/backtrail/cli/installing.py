@@ -1,8 +1,5 @@
 """The commands that put Backtrail into an agent, and take it out."""
 
-import json
-import os
-import shlex
 import shutil
 import sys
 from collections.abc import Iterator
@@ -11,16 +8,14 @@ from typing import Annotated
 
 import typer
 
-from backtrail.base.errors import BacktrailError, BadInput
+from backtrail.base.errors import BacktrailError
 from backtrail.base.files import read_state
 from backtrail.base.home import Home, cache_folder
-from backtrail.base.place import locate
-from backtrail.base.rendezvous import ROOT
 from backtrail.base.system import IS_WINDOWS
 from backtrail.base.system.locks import locked
 from backtrail.cli.common import emit, only_a_person
 from backtrail.cli.confirmation import agreed, has_yes
-from backtrail.cli.importing import import_
+from backtrail.cli.setup import guide, link_on_the_path
 from backtrail.edge.billing import cost_notice
 from backtrail.hosts import mcp_clients
 from backtrail.hosts.host import Host
@@ -39,7 +34,7 @@ def install(
         typer.Option(help=f"{', '.join(HOSTS | mcp_clients.clients())}. Default: those found."),
     ] = None,
 ) -> None:
-    """Add Backtrail to your agents. For one that it does not know, it prints what to add."""
+    """Add Backtrail to your agents, and go through the first run, as `setup` does."""
     home, yes, can_ask = Home().create(), has_yes(context), sys.stdin.isatty()
     dialogue = Dialogue(emit, lambda question: yes or (can_ask and typer.confirm(question, True)))
     release.newest(home)
@@ -53,19 +48,12 @@ def install(
             installed.append(name)
         except BacktrailError as error:  # one agent's broken file keeps us out of no other
             failures.append(str(error))
-    if hosts := [HOSTS[name] for name in installed if name in HOSTS]:
+    if any(name in HOSTS for name in installed):
         notice = cost_notice(home, read_state(home.settings))
         emit(f"{notice[0].upper()}{notice[1:]}.")
-        for host in hosts:
-            _offer_following(home, host, asks=can_ask and not yes)
-        _offer_imports(context, home, asks=can_ask and not yes)
+        guide(home, yes)
     if failures:
         raise BacktrailError("\n".join(failures))
-
-
-def clients_to_install_again() -> list[Host]:
-    """Return those that an earlier release set up, in which no lesson can hold a call."""
-    return [host for host in HOSTS.values() if host.installer.lacks_hook_before_a_call()]
 
 
 def _proper_name(given: str) -> str:
@@ -111,40 +99,6 @@ def _install_in(agent: str, home: Home, dialogue: Dialogue) -> None:
         emit({"mcpServers": {mcp_clients.SERVER: mcp_clients.McpConfig(Path()).entry(home)}})
 
 
-def _offer_following(home: Home, host: Host, asks: bool) -> None:
-    from backtrail.settings import SettingsFile  # pydantic is slow to import
-
-    settings, folders = SettingsFile(home), host.own_notes_folders()
-    if not folders or folders in settings.current.notes_folders:
-        return
-    both, what = [*settings.current.notes_folders, folders], f"{host.title}'s own memory"
-    if not asks:
-        listed = shlex.quote(json.dumps(both))
-        emit(f"To follow {what}: {home.command(f'config notes_folders {listed}')}")
-    elif typer.confirm(f"Follow {what}, so that every agent can search it?", default=True):
-        settings.change({"notes_folders": both})
-
-
-def _offer_imports(context: typer.Context, home: Home, asks: bool) -> None:
-    """Always ask, even with --yes, since a transcript may hold what its owner would not keep."""
-    from backtrail.transfer.sources import usual_places
-
-    found = {name: f"{name}'s history" for name, path in usual_places().items() if path.exists()}
-    if (place := locate(os.getcwd())).in_git and place.root != ROOT:
-        notes = (Path(place.worktree, name) for name in ("CLAUDE.md", "AGENTS.md"))
-        found |= {"git": "this repository's commits"} | {
-            str(p): p.name for p in notes if p.exists()
-        }
-    for source, what in found.items():
-        if not asks:
-            emit(f"To import {what}: {home.command(f'import {shlex.quote(source)}')}")
-        elif typer.confirm(f"Import {what}? It calls no model.", default=True):
-            try:
-                import_(context, source)
-            except (BadInput, typer.Exit) as error:
-                emit(str(error))
-
-
 @commands.command()
 def uninstall(
     context: typer.Context,
@@ -166,6 +120,8 @@ def uninstall(
             remove()
         except BacktrailError as error:  # one agent's broken file keeps us in no other
             failures.append(str(error))
+    if link_on_the_path().resolve() == home.launcher.resolve():
+        link_on_the_path().unlink()
     if purge:
         _delete_data(home)
     memories = "are deleted" if purge else f"stay in {home.path}"

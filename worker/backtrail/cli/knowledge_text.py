@@ -54,6 +54,17 @@ def backtest(lesson: Json) -> str:
     return "\n".join(lines)
 
 
+def lesson_to_review(lesson: Json) -> str:
+    tested = lesson.get("backtest")
+    shown = _lesson_in_full(lesson | {"score": None, "left_out": None})
+    warning = (
+        "" if lesson["approved"] else "It has a command, an address or words that you did not type."
+    )
+    return "\n".join(
+        [shown, *(_entry("", line) for line in (tested and tested["text"], warning) if line)]
+    )
+
+
 def rejected_lessons(found: Json, asked_for: str | None) -> str:
     if not found["results"]:
         return f"You have rejected no lesson{_of(found)}."

@@ -21,7 +21,7 @@ from backtrail.cli.common import (
     remote_terminal,
     review_notice,
 )
-from backtrail.cli.installing import clients_to_install_again
+from backtrail.hosts.registry import HOSTS
 
 commands = typer.Typer()
 
@@ -87,7 +87,7 @@ def lessons(
         emit(found if as_json else describe(found, project))
 
 
-def judge(action: str, ids: list[str], as_json: bool) -> None:
+def judge(action: str, ids: list[str], as_json: bool, backtests: bool = True) -> None:
     done = post("/internal/judge", {"action": action, "ids": ids})
     proposal, outcome = _OUTCOMES[action]
     if as_json:
@@ -98,11 +98,12 @@ def judge(action: str, ids: list[str], as_json: bool) -> None:
     else:
         for record in done["results"]:
             emit(f"m{record['id']} {outcome}: {headline(record['title'])}")
-            if action == "enforce":
+            if action == "enforce" and backtests:
                 print_backtest(record)
-    for host in clients_to_install_again() if action == "enforce" else ():
-        command = Home().command(f"install --agent {host.name}")
-        remark(f"No call can be held in {host.title} until you run {command} again.")
+    for host in HOSTS.values() if action == "enforce" else ():
+        if host.installer.lacks_hook_before_a_call():  # An earlier release set it up.
+            command = Home().command(f"install --agent {host.name}")
+            remark(f"No call can be held in {host.title} until you run {command} again.")
 
 
 def print_backtest(record: Json) -> None:

@@ -54,6 +54,10 @@ class Distiller(Loop):
         self._job(InstructionFileJob).waiting += tuple(files)
         self.wake()
 
+    @property
+    def files_to_read(self) -> int:
+        return len(self._job(InstructionFileJob).waiting)
+
     def retry(self) -> None:
         self._retry_now(failed_too=True)
         self.wake()

@@ -49,6 +49,8 @@ def first_time_notices(
 ) -> list[str]:
     """Return what the user is told once, and again only when it changes."""
     notices = {"model": cost_notice(home, settings)}
+    if not (home.state / "guided").exists():  # Installing only the plugin asks nothing.
+        notices["setup"] = f"{home.command('setup')} learns from your past sessions"
     if advice := HOSTS[event.agent].advice(home, env):
         notices["rules"] = advice
 

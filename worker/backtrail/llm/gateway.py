@@ -1,5 +1,7 @@
 """The one way to a model. It keeps to the budget, backs off, and reads the answer."""
 
+from dataclasses import replace
+
 from pydantic import BaseModel
 
 from backtrail.edge.billing import chosen_provider
@@ -72,7 +74,14 @@ class Gateway:
         settings = self.settings
         if chosen_provider(vars(settings)) == "none":
             raise NotAsked("there is no model")
-        if request.tokens > self._tokens_left(settings, request.catching_up):
+        if not settings.daily_token_budget:
+            raise OverBudget
+        with self._store.reading() as db:
+            if request.is_asked_for and request.tokens > model_calls.agreed_tokens(db):
+                request = replace(request, is_asked_for=False)
+        if not request.is_asked_for and request.tokens > self._tokens_left(
+            settings, request.catching_up
+        ):
             raise OverBudget
         if self.rest_left:
             raise Resting(self._last_error)
@@ -108,7 +117,9 @@ class Gateway:
         provider = chosen_provider(vars(settings))
         with self._store.writing() as db:
             settings = _on_account(settings, sessions.account(db, request.session_id))
-            call = model_calls.reserve(db, provider, request.catching_up, request.tokens)
+            call = model_calls.reserve(
+                db, provider, request.tokens, request.catching_up, request.is_asked_for
+            )
         try:
             answer = self._send(request, model, settings)
         except ProviderError as error:
@@ -119,6 +130,8 @@ class Gateway:
         written = answer.output_tokens or estimate_tokens(answer.text)
         with self._store.writing() as db:
             model_calls.settle(db, call, answer.input_tokens or request.tokens, written)
+            if request.is_asked_for:
+                model_calls.set_agreed_tokens(db, model_calls.agreed_tokens(db) - request.tokens)
         return answer
 
     def _send(self, request: Request, model: type[Answer], settings: Settings) -> Completion:
@@ -144,7 +157,7 @@ class Gateway:
     def _tokens_left(self, settings: Settings, catching_up: bool) -> float:
         with self._store.reading() as db:
             used = model_calls.today(db)
-        left = settings.daily_token_budget - used.tokens
+        left = settings.daily_token_budget - used.budgeted_tokens
         if catching_up:
             return min(left, settings.daily_token_budget * CATCH_UP_SHARE - used.catching_up_tokens)
         return left

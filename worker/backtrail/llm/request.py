@@ -24,6 +24,7 @@ class Request:
     # What each citation in the text stands for, since ids differ from one store to the next.
     citations: Mapping[str, str] = field(default_factory=dict)
     session_id: int | None = None  # Its text goes out on the account that this session ran on.
+    is_asked_for: bool = False  # The user may have agreed to its price, with `learn`.
 
     @property
     def key(self) -> tuple[str, int, tuple[str, ...]]:

@@ -10,6 +10,7 @@ from backtrail.base.errors import BadInput, NotFound
 from backtrail.base.place import Place, locate
 from backtrail.distill.lessons import by_model, instruction_files
 from backtrail.distill.lessons.instruction_files import InstructionFile
+from backtrail.distill.threads.by_model import LATEST
 from backtrail.hosts.registry import DEFAULT
 from backtrail.memory.parts import Parts
 from backtrail.model import Project, Record
@@ -21,11 +22,21 @@ from backtrail.recall.page import Page
 from backtrail.recall.past_sessions import PastSession
 from backtrail.recall.why import Why, why
 from backtrail.repo.scope import Caller
-from backtrail.store import lessons, projects, record_lists, records, sessions, studies, threads
+from backtrail.store import (
+    lessons,
+    model_calls,
+    projects,
+    record_lists,
+    records,
+    sessions,
+    studies,
+    threads,
+)
 from backtrail.store.connection import Database
 from backtrail.store.studies import Reading
 
 MOST_LISTED = 200
+THREAD_TOKENS = 1_800  # Naming one thread takes at most so many.
 
 
 @dataclass(frozen=True)
@@ -159,17 +170,26 @@ class Knowledge:
     def price_of_learning(self, caller: Caller, project: Project | None) -> Price:
         """Of having the model read what the user typed, and it has not read yet."""
         with self._reading() as db:
-            messages, requests, tokens = by_model.price(db, self._unread(db, project))
+            unread = self._unread(db, project)
+            messages, requests, tokens = by_model.price(db, unread)
+            owners = {turn.project_id for turn in unread} if requests else set()
+            named = [one for i in owners for one in threads.newest(db, i, LATEST) if one.files]
         files = self._unread_files(caller, project)
-        tokens += sum(file.request([]).tokens for file in files)
-        return Price(messages, requests + len(files), tokens, [file.name for file in files])
+        tokens += sum(file.request([]).tokens + by_model.MOST_LESSON_TOKENS for file in files)
+        tokens += len(named) * THREAD_TOKENS
+        requests += len(files) + len(named)
+        return Price(messages, requests, tokens, [file.name for file in files])
 
-    def learn(self, caller: Caller, project: Project | None) -> None:
-        """In the background."""
+    def learn(self, caller: Caller, project: Project | None, tokens: int | None = None) -> None:
+        """Begin it in the background. `tokens` is the price that was named, or else today's."""
         trust.only_a_person(caller, "have the model read past sessions")
         if not self._parts.gateway.has_model:
             raise BadInput("There is no model to learn with; set a provider first.")
+        tokens = tokens or self.price_of_learning(caller, project).tokens
         with self._parts.store.writing() as db:
+            # Another project's reading may still be under way, on what was agreed for it.
+            is_under_way = any(turn.reading == Reading.URGENT for turn in studies.to_read(db))
+            model_calls.set_agreed_tokens(db, tokens + model_calls.agreed_tokens(db) * is_under_way)
             studies.set_reading(db, [turn.id for turn in self._unread(db, project)], Reading.URGENT)
         self._parts.distiller.read_instructions(self._unread_files(caller, project))
 

@@ -30,7 +30,7 @@ def status(parts: Parts, port: int) -> dict[str, Any]:
         unindexed = embeddings.backlog(db) if settings.vectors else 0
         unfinished = len(spool.waiting(home)) + batches.pending(db)
         to_learn = sum(turn.reading == studies.Reading.URGENT for turn in studies.to_read(db))
-    vectors = parts.vectors.state
+    vectors, to_learn = parts.vectors.state, to_learn + parts.distiller.files_to_read
     return {
         "url": f"http://127.0.0.1:{port}",
         "pid": os.getpid(),
@@ -41,6 +41,8 @@ def status(parts: Parts, port: int) -> dict[str, Any]:
         "pending": unfinished + (0 if vectors == "failed" else unindexed),
         "to_review": len(parts.review.waiting()),
         "to_learn": to_learn,
+        # It has found nothing that it may do, as when the provider is down.
+        "learning_is_stuck": bool(to_learn) and parts.distiller.is_idle,
         "queue": unfinished,
         "failed": failed,
         "paused": Pauses(home).names(),

@@ -13,6 +13,7 @@ from backtrail.store.connection import Database
 MOST_ERRORS_NAMED = 20
 BATCH_SECONDS = 0.01
 EXCLUDED, HERE = "in excluded_projects or skip_tools", "already here"
+ROUTINE = "routine calls that hold nothing to remember"
 
 T = TypeVar("T")
 Advance = Callable[[int], None]

@@ -15,14 +15,14 @@ from backtrail.capture.transcript_turns import (
     had_another_uid,
 )
 from backtrail.events.gate import Gate, Refusal
-from backtrail.events.switches import Switches
+from backtrail.events.switches import DEFAULT_SKIP_TOOLS, Switches
 from backtrail.events.withheld import Withheld
 from backtrail.model import Project, Record
 from backtrail.repo.past import PastPlace, PastPlaces
 from backtrail.store import record_lists, records, rewinds, sessions, tombstones, turns
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
-from backtrail.transfer.incoming import EXCLUDED, HERE, Tally, in_batches
+from backtrail.transfer.incoming import EXCLUDED, HERE, ROUTINE, Tally, in_batches
 from backtrail.transfer.transcript_parsing import Parsed, Start
 
 FORGOTTEN = "forgotten or expired"
@@ -79,6 +79,13 @@ class Replayer:
         self, one: Parsed, refusal: Refusal | None, verdict: Verdict, turn_filter: TurnFilter
     ) -> str | None:
         found, event = one.found, one.found.event
+        if (
+            refusal
+            and refusal.reason == "skipped"
+            and event.entry
+            and event.entry.tool in DEFAULT_SKIP_TOOLS
+        ):
+            return ROUTINE
         if refusal:
             return BACKGROUND if refusal.reason == "background" else EXCLUDED
         if event.at <= self._past_of(one.start)[1]:

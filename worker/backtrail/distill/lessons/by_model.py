@@ -25,8 +25,8 @@ PROMPT_VERSION = 3  # Raise it with any change that would change the answers.
 ENOUGH_TURNS = 30  # A session that is still under way is read after so many.
 MOST_IN_FORCE, MOST_TENTATIVE, MOST_REJECTED = 50, 50, 15
 DECISIONS_FOR_A_SESSION, MOST_DECISIONS = 3, 15
-# A price allows this much for the lessons of a project that has some history.
-USUAL_LESSON_TOKENS = 1200
+# A price allows this much for the lessons that go with a request.
+MOST_LESSON_TOKENS = 4_000
 
 _INSTRUCTIONS = Path(__file__).with_name("instructions.md").read_text(encoding="utf-8")
 
@@ -83,9 +83,9 @@ class LessonJob(OccasionalJob):
 
 
 def price(db: Database, unread: list[Turn]) -> tuple[int, int, int]:
-    """Return the number of messages and of requests, and about how many input tokens they take."""
+    """Return the number of messages and of requests, and the most input tokens that they take."""
     found = [passage for passage in passages(db, unread) if passage.messages]
-    tokens = sum(_request(passage, [], False).tokens + USUAL_LESSON_TOKENS for passage in found)
+    tokens = sum(_request(passage, [], False).tokens + MOST_LESSON_TOKENS for passage in found)
     return sum(len(passage.messages) for passage in found), len(found), tokens
 
 
@@ -149,6 +149,7 @@ def _request(passage: Passage, shown: list[Record], catching_up: bool) -> Reques
         {message.citation: message.uid for message in passage.messages}
         | {lesson.citation: stable_uid(lesson.text) for lesson in shown},
         passage.turns[0].session_id,
+        is_asked_for=any(turn.reading == Reading.URGENT for turn in passage.turns),
     )
 
 

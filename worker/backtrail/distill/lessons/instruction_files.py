@@ -52,7 +52,13 @@ class InstructionFile:
         shown = element("lessons", "\n".join(headline(one.text, 160) for one in known if one.when))
         asked = f"{shown}\n{element('file', self.text)}\nWrite the JSON object now."
         return Request(
-            "rules", PROMPT_VERSION, (stable_uid(self.text),), _INSTRUCTIONS, asked, True
+            "rules",
+            PROMPT_VERSION,
+            (stable_uid(self.text),),
+            _INSTRUCTIONS,
+            asked,
+            True,
+            is_asked_for=True,
         )
 
 

@@ -46,6 +46,8 @@ class ThreadJob(OccasionalJob):
                 return False
             summaries = sorted(records.get(db, thread.sources), key=lambda summary: summary.at)
         request = _request(thread, summaries, self._settings.current.language)
+        if summaries[-1].made_by == "rules":  # It is a thread of imported history.
+            request = replace(request, catching_up=True, is_asked_for=True)
         try:
             answer = self._ask(request, ThreadAnswer)
         except NotAsked:

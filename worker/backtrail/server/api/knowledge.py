@@ -103,7 +103,7 @@ def price(query: Query) -> dict[str, Any]:
 
 
 def learn(query: Query) -> None:
-    query.memory.knowledge.learn(query.caller, _project(query))
+    query.memory.knowledge.learn(query.caller, _project(query), query.arguments.get("tokens"))
 
 
 def _project(query: Query) -> Project | None:

@@ -73,3 +73,12 @@ def m026_programs_prompts(db: Database) -> None:
         sql = """update records set origin = 'agent',
             change = (select value from counters where name = 'change') where id = ?"""
         db.execute(sql, [record_id])
+
+
+@migrations()
+def m027_agreed_price(db: Database) -> None:
+    """What the user agrees to pay for `learn` is kept apart from the daily budget."""
+    db.executescript("""
+        alter table model_calls add column was_agreed integer not null default 0;
+        insert into counters values ('agreed_tokens', 0);
+    """)
