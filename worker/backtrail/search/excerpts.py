@@ -1,5 +1,6 @@
 """Chooses the few sentences of a record that best answer a query."""
 
+import functools
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -68,7 +69,7 @@ class Clues:
         """
         longest = longest or length
         language = stems.latin_language(record.content)
-        asked = re.compile(_pattern(list(self.rarities), language))
+        asked = re.compile(_pattern(tuple(self.rarities), language))
         if not (sentences := list(_sentences(record, asked))):
             return Excerpt(0, head(" ".join(record.content.split()), length))
         texts = [sentence.text for sentence in sentences]
@@ -94,8 +95,10 @@ class Clues:
 
         total = sum(self.rarities.values()) or 1
         for term, rarity in self.rarities.items():
-            pattern = re.compile(_pattern([term], language))
+            pattern = re.compile(_pattern((term,), language))
             holds = [bool(pattern.search(text)) for text in lowered]
+            if not any(holds):
+                continue
             for n, is_held in enumerate(_any_in_stretch(holds, ends)):
                 worths[n] += rarity / total * (is_held + OPENING * holds[n])
 
@@ -114,10 +117,11 @@ def pattern_of(terms: list[Term], record: Record) -> str:
 
     It is looser than the index, which is right for choosing what to show.
     """
-    return _pattern(terms, stems.latin_language(record.content))
+    return _pattern(tuple(terms), stems.latin_language(record.content))
 
 
-def _pattern(terms: list[Term], language: str | None) -> str:
+@functools.lru_cache(256)  # Each result of a search asks for the same ones.
+def _pattern(terms: tuple[Term, ...], language: str | None) -> str:
     roots = []
     for term in terms:
         for spelling in term.spellings:

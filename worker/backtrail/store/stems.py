@@ -4,7 +4,6 @@ A record is indexed with the stems of its own language. A query is too short to 
 so it asks for its words' stems in every language that they could belong to.
 """
 
-import re
 import unicodedata
 
 import Stemmer  # type: ignore[import-not-found]
@@ -37,8 +36,6 @@ _ANY_COMMON_WORD = frozenset().union(*_LATIN.values())
 # A text needs two different ones of its language, and at least one in every so many words.
 _WORDS_PER_COMMON_WORD = 20
 
-_LETTERS = re.compile(r"[^\W\d_]+")
-
 
 def fold(word: str) -> str:
     """Remove differences of case, such as that of ß and SS, and the dots of ё."""
@@ -47,12 +44,13 @@ def fold(word: str) -> str:
 
 def latin_language(text: str) -> str | None:
     """Return the text's language, if it is one in Latin letters that we stem. English is not."""
-    words = _LETTERS.findall(text.lower())
-    common = [word for word in words if word in _ANY_COMMON_WORD]
-    if len(common) * _WORDS_PER_COMMON_WORD < len(words):
+    words = text.lower().split()
+    common = _ANY_COMMON_WORD.intersection(words)
+    language = max(_LATIN, key=lambda name: len(_LATIN[name] & common))
+    if len(_LATIN[language] & common) < 2:
         return None
-    language = max(_LATIN, key=lambda name: len(_LATIN[name].intersection(common)))
-    return language if len(_LATIN[language].intersection(common)) >= 2 else None
+    uses = sum(word in _LATIN[language] for word in words)
+    return language if uses * _WORDS_PER_COMMON_WORD >= len(words) else None
 
 
 def stem(word: str, latin: str | None) -> str | None:
