@@ -18,6 +18,8 @@ Vector = NDArray[np.float32]
 
 # This is enough for a passage, even one of code.
 MOST_TOKENS = 256
+# Each mark is a token. In an agent's Markdown they are a third of the work, and mean little.
+_MARKS = re.compile(r"[ !-&(-/:->@\[-`{-~\u2010-\u2015\u2190-\u27bf]+")
 # The inputs that a model may ask for, each with its name in the tokenizer's result.
 _INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 
@@ -57,14 +59,15 @@ class Embedder:
         self.about = self._measure(f"{Path(name).name}@{digest}/{passages.VERSION}")
 
     def passage(self, text: str) -> Vector:
-        return self._embed(f"passage: {text}" if self._is_e5 else text)
+        return self._embed("passage", text)
 
     def _query(self, text: str) -> Vector:
-        return self._embed(f"query: {text}" if self._is_e5 else text)
+        return self._embed("query", text)
 
-    def _embed(self, text: str) -> Vector:
+    def _embed(self, role: str, text: str) -> Vector:
+        words = _MARKS.sub(" ", text)
         # One at a time: in a batch, a quantised model's vector depends on the other texts.
-        tokens = self._tokenizer.encode(text)
+        tokens = self._tokenizer.encode(f"{role}: {words}" if self._is_e5 else words)
         inputs = {i: np.array([getattr(tokens, _INPUTS[i])], np.int64) for i in self._inputs}
         by_token = np.atleast_2d(self._session.run(None, inputs)[0][0])  # unless it has pooled them
         pooled = by_token[0] if self._by_first_token else by_token.mean(axis=0)
