@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from backtrail.distill.turns.batches import load_work
@@ -115,8 +115,7 @@ class Run:
         with self.memory.parts.store.reading() as db:
             every = batches.get(db, [row[0] for row in db.execute("select id from batches")])
             works = [work for batch in every if (work := load_work(db, batch)).is_worth_a_model]
-            for work in works:
-                work.related = related_records(db, work)
+            works = [replace(work, related=related_records(db, work)) for work in works]
         yield "Turns", len({batch.turn_id for batch in every})
         yield (
             "Model input for summaries, in tokens",

@@ -96,6 +96,8 @@ def verdicts(db: Database, session_id: int) -> Iterator[tuple[int, bool]]:
 
 def _was_followed(trigger: Trigger, session: list[Record], told_at: float) -> bool | None:
     """Return whether the agent kept to the lesson once it was told, or None if nothing shows it."""
+    if trigger.on in ("done", "commit") and not (trigger.unless_changed or trigger.unless_ran):
+        return None
     before = [record for record in session if record.at <= told_at]
     later = [record for record in session[len(before) :] if record.call]
     if trigger.on == "done":

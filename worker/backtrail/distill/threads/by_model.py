@@ -75,11 +75,12 @@ class ThreadJob(OccasionalJob):
         is_live = is_recent and studies.was_captured_live(db, last.turn_id or 0)
         if not is_live and not studies.was_read(db, last.turn_id or 0):
             return False
+        if is_live and threads.is_under_way(db, thread, db.clock.now() - 3 * IDLE_SECONDS):
+            return False
         summaries = records.get(db, thread.sources)
         return (
             (len(summaries) >= LEAST_TURNS or last.made_by == "rules")
             and len({sessions.account(db, summary.session_id) for summary in summaries}) == 1
-            and not threads.is_under_way(db, thread, db.clock.now() - 3 * IDLE_SECONDS)
             and not self._is_switched_off(thread)
         )
 
