@@ -81,18 +81,29 @@ IN_THE_WORKER = [
     ("remember", "The café opens at nine"),
     ("pin", "m1"),
     ("unpin", "m1", "-y"),
+    ("sessions",),
+    ("why", "."),
+    ("review",),
+    ("projects",),
+    ("config", "hints", "false"),
+    ("start",),
+    ("pause", "-p", "shop"),
+    ("resume",),
 ]
+FAILING_OR_HELPING = [("show", "m1", "m77"), ("pin", "--colour"), ("import", "-h"), ()]
 
 
 def test_the_worker_runs_a_command_as_the_command_line_does(box):
     assert {command[0] for command in IN_THE_WORKER} == set(quick_command.COMMANDS)
     box.cli("remember", "The café opens at nine")
-    for command in IN_THE_WORKER:
+    for command in IN_THE_WORKER + FAILING_OR_HELPING:
         # With this cache, the command line would first have to be built.
         quick = box.run(*command, env={"BACKTRAIL_CACHE": str(box.folder / "none")})
         own = [*release.command("cli", Path(sys.executable)), *command]
         slow = subprocess.run(own, cwd=box.repo, env=box.env, capture_output=True, text=True)
-        assert (quick.returncode, quick.stdout, quick.stderr) == (0, slow.stdout, slow.stderr)
+        assert (quick.stdout, quick.stderr) == (slow.stdout, slow.stderr)
+        assert quick.returncode == slow.returncode
+        assert quick.returncode == 0 or command in FAILING_OR_HELPING
         assert quick.stdout or quick.stderr
         assert not (box.folder / "none").exists()
 
@@ -102,22 +113,24 @@ def test_an_agent_stays_an_agent_when_the_worker_runs_its_command(box):
     assert "once a person approves" in box.cli("pin", "m1", env={"CLAUDECODE": "1"})
 
 
-def test_help_reaches_the_user_while_a_worker_runs(box):
+def test_a_command_that_reads_stdin_is_handed_back_by_the_worker(box):
     box.start()
-    assert "Usage: backtrail show" in box.cli("show", "--help")
+    assert box.cli("config", "language", "-", input="Welsh\n") == "language = Welsh\n"
+
+
+def test_pausing_works_beside_a_worker_that_hangs(box):
+    worker = psutil.Process(box.start().pid)
+    worker.suspend()
+    try:
+        assert box.cli("pause").startswith("Paused: everything")
+    finally:
+        worker.resume()
 
 
 @pytest.mark.parametrize("body", [b"", b"/\0user\0wide\0status", b"/\0user\x000\0stop"])
 def test_the_worker_runs_no_other_command(box, body):
     box.start()
-    assert box.request("POST", "/internal/command", content=body).status_code == 422
-
-
-def test_a_read_that_fails_is_explained_by_the_command_line(box):
-    box.cli("remember", "The shop opens at nine")
-    done = box.run("show", "m1", "m77")
-    assert (done.returncode, done.stderr) == (1, "There is no record m77.\n")
-    assert "nine" in done.stdout
+    assert box.request("POST", "/internal/command", content=body).content == b""
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="needs Linux, to list what a process has loaded")

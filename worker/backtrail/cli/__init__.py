@@ -1,9 +1,12 @@
 """The command line. Commands that touch memory ask the worker, and start it if need be."""
 
+import functools
 import os
 import sys
+from typing import Any
 
 import typer
+from typer.main import get_command
 
 from backtrail.base.errors import BacktrailError
 from backtrail.base.system import IS_WINDOWS
@@ -26,16 +29,15 @@ from backtrail.cli import (
     syncing,
     threads,
 )
-from backtrail.cli.confirmation import GroupWithYes
+from backtrail.cli.common import columns, remark
+from backtrail.cli.confirmation import SharedOptionsGroup
 
 app = typer.Typer(
     name="backtrail",
-    cls=GroupWithYes,
+    cls=SharedOptionsGroup,
     help="Persistent memory for coding agents.",
     add_completion=True,
     rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
 )
 for module in (
     demo,
@@ -63,14 +65,29 @@ def main() -> None:
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     if IS_WINDOWS and sys.stdin:  # a pipe would be read in the code page
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """Run a command, here or in the worker, and return its exit status."""
+    width = min(columns() or 80, 80) - 2
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="backtrail", standalone_mode=False))
+        status = _parser().main(
+            arguments or ["--help"], "backtrail", standalone_mode=False, terminal_width=width
+        )
+        return int(status or 0)
     except typer.Abort:
-        sys.exit("Nothing was changed.")
+        remark("Nothing was changed.")
     except typer.TyperException as error:
-        print(error.format_message(), file=sys.stderr)
-        sys.exit(2)
+        remark(error.format_message())
+        return 2
     except BrokenPipeError:
         os._exit(0)
     except (BacktrailError, OSError) as error:
-        sys.exit(describe(error))
+        remark(describe(error))
+    return 1
+
+
+@functools.cache
+def _parser() -> Any:
+    return get_command(app)

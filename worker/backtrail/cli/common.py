@@ -30,7 +30,7 @@ ProjectName = Annotated[
 class RemoteTerminal:
     """Stands for the user's terminal while the worker runs a command on its behalf."""
 
-    worker: Address
+    ask: Callable[[str, dict[str, Any], bool], Any]  # It calls a route's function.
     folder: str
     is_agent: bool
     columns: int
@@ -41,9 +41,17 @@ class RemoteTerminal:
 remote_terminal = ContextVar[RemoteTerminal | None]("remote_terminal", default=None)
 
 
+class NeedsOwnProcess(Exception):
+    """The worker hands the command back."""
+
+
+def require_own_process() -> None:
+    """Call this before a command changes anything, if it will read stdin or take long."""
+    if remote_terminal.get():
+        raise NeedsOwnProcess
+
+
 def worker(home: Home | None = None) -> Address:
-    if remote := remote_terminal.get():
-        return remote.worker
     address = starter.ensure_worker(home or Home())
     assert address
     return address
@@ -51,12 +59,11 @@ def worker(home: Home | None = None) -> Address:
 
 def get(path: str, as_json: bool = True, **arguments: Any) -> Any:
     given = {name: value for name, value in arguments.items() if value is not None}
-    query = urlencode(given, errors="replace")
-    return client.request(worker(), f"{path}?{query}", headers=_headers(as_json))
+    return _ask(f"{path}?{urlencode(given, errors='replace')}", None, as_json)
 
 
 def post(path: str, body: dict[str, Any], as_json: bool = True, timeout: float = 60) -> Any:
-    return client.request(worker(), path, body, _headers(as_json), timeout)
+    return _ask(path, body, as_json, timeout)
 
 
 def post_with_progress(
@@ -116,6 +123,9 @@ def current_folder() -> str:
     return remote.folder if (remote := remote_terminal.get()) else os.getcwd()
 
 
-def _headers(as_json: bool) -> dict[str, str]:
+def _ask(path: str, body: dict[str, Any] | None, as_json: bool, timeout: float = 60) -> Any:
+    if remote := remote_terminal.get():
+        return remote.ask(path, body or {}, as_json)
     headers = client.caller_headers(current_folder(), is_agent())
-    return headers if as_json else {**headers, "Accept": "text/plain"}
+    headers |= {} if as_json else {"Accept": "text/plain"}
+    return client.request(worker(), path, body, headers, timeout)

@@ -8,7 +8,7 @@ import typer
 
 from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
-from backtrail.cli.common import AsJson, emit, worker
+from backtrail.cli.common import AsJson, emit, remark, require_own_process, worker
 from backtrail.launch import client
 
 commands = typer.Typer()
@@ -29,6 +29,8 @@ def config(
     if unset and (key is None or value is not None):
         raise BadInput("--unset takes a key, and no value.")
     if key and (unset or value is not None):
+        if key == "port" or value == "-":
+            require_own_process()
         file.change({key: sys.stdin.readline().strip() if value == "-" else value})
         if key == "port" and client.stop_worker(home):
             worker(home)
@@ -44,7 +46,7 @@ def config(
         shown = json.dumps(values[key]) if as_json else _spelled(values[key])
         emit(shown if as_json or (value is None and not unset) else f"{key} = {shown}")
     for problem in filter(None, [*loaded.problems, loaded.withheld]):
-        print(problem, file=sys.stderr)
+        remark(problem)
 
 
 def _spelled(value: Any) -> str:

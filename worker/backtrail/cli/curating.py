@@ -9,7 +9,14 @@ from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
 from backtrail.base.pace import with_time_left
 from backtrail.base.text import count, headline
-from backtrail.cli.common import AsJson, emit, is_agent, post, post_with_progress
+from backtrail.cli.common import (
+    AsJson,
+    emit,
+    is_agent,
+    post,
+    post_with_progress,
+    require_own_process,
+)
 from backtrail.cli.confirmation import agreed, has_yes
 from backtrail.model import parse_id
 
@@ -58,8 +65,10 @@ def review(
     actions = [action for action, is_given in flags.items() if is_given]
     if len(actions) != bool(ids):
         raise BadInput("Give ids with one of --approve, --reject, --restore and --wrong, or none.")
-    if reject and not agreed(context, _question_on_rejecting(ids or [])):
-        raise typer.Abort
+    if reject:
+        require_own_process()
+        if not agreed(context, _question_on_rejecting(ids or [])):
+            raise typer.Abort
     found = post("/internal/review", dict.fromkeys(actions, ids), timeout=3600)
     lines = [f"{_line(record)}\n    {_request(record)}" for record in found["results"]]
     lines += [f"m{r['id']} hidden until {r['until']}: {r['title']}" for r in found["hidden"]]

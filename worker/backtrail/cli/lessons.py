@@ -18,7 +18,7 @@ from backtrail.cli.common import (
     get,
     post,
     remark,
-    remote_terminal,
+    require_own_process,
     review_notice,
 )
 from backtrail.hosts.registry import HOSTS
@@ -137,8 +137,7 @@ def _edit(citation: str, text: str | None, when: str | None, as_json: bool) -> N
 
 
 def _in_an_editor(text: str, when: Json | None) -> tuple[str, str]:
-    if remote_terminal.get():  # After this failure, the command runs again in the user's terminal.
-        raise BacktrailError("The worker has no editor.")
+    require_own_process()
     import click  # Only this needs it.
 
     before = f"{text}\n{_WHEN} {json.dumps(when or {}, ensure_ascii=False)}\n"

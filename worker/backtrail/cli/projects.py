@@ -6,7 +6,7 @@ import typer
 
 from backtrail.base.home import Home
 from backtrail.base.text import count
-from backtrail.cli.common import AsJson, emit, post
+from backtrail.cli.common import AsJson, emit, post, require_own_process
 from backtrail.cli.confirmation import agreed
 from backtrail.events.pauses import Pauses
 
@@ -35,6 +35,7 @@ def rename(name: str, new_name: str) -> None:
 @_group.command()
 def merge(context: typer.Context, name: str, into: str) -> None:
     """Move all of the first project into the second, for good."""
+    require_own_process()
     if not agreed(context, f"Merge {name} into {into}? They cannot be parted again."):
         raise typer.Abort
     emit(post("/internal/merge", {"name": name, "into": into}, timeout=3600))

@@ -18,8 +18,8 @@ def main() -> None:
         relay.main()
         return
     try:
-        if not quick_command.answer(arguments):
-            _become_the_cli(arguments)
+        quick_command.answer(arguments)
+        _become_the_cli(arguments)
     except KeyboardInterrupt:
         sys.exit(130)
 

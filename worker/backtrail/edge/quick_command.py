@@ -8,35 +8,48 @@ import time
 
 from backtrail.base.rendezvous import data_folder, find_worker, version_at
 
-# They ask no question and open no file, and running one twice does no harm.
+# They take a moment, and reach the terminal and the folder only through `cli.common`.
 COMMANDS = (
-    *("search", "timeline", "show", "lessons", "threads", "context", "status"),
-    *("sessions", "why", "remember", "pin", "unpin"),
+    *("search", "timeline", "show", "lessons", "threads", "context", "status", "start"),
+    *("sessions", "why", "remember", "pin", "unpin", "review", "projects", "config"),
+    *("pause", "resume"),
 )
-PATIENCE = 30
+PATIENCE = 60
+GREETING_PATIENCE = 1
 
 
-def answer(arguments: list[str]) -> bool:
-    """Have the worker run the command. Return False if it did not, as for help or a failure."""
-    worker = find_worker(data_folder())
-    if not (arguments and arguments[0] in COMMANDS and worker and worker.version == version_at()):
-        return False
+def is_quick(arguments: list[str]) -> bool:
+    asks_for_help = len(arguments) <= 2 and arguments[-1:] in ([], ["-h"], ["--help"])
+    return asks_for_help or arguments[0] in COMMANDS
+
+
+def answer(arguments: list[str]) -> None:
+    """Have the worker run the command, and exit with its status. Return if it has not run."""
+    worker, path = find_worker(data_folder()), "/internal/command"
+    is_completing = "_BACKTRAIL_COMPLETE" in os.environ
+    if is_completing or not (is_quick(arguments) and worker and worker.version == version_at()):
+        return
+    # `pause` and `config` must work beside a worker that hangs, and it must not run them later.
+    if worker.post(path, b"", time.monotonic() + GREETING_PATIENCE) is None:
+        return
     try:
         fields = [os.getcwd(), "=".join(set_variables()), str(terminal_columns()), *arguments]
     except OSError:
-        return False
+        return
     body = "\0".join(fields).encode("utf-8", "surrogateescape")
-    printed = worker.post("/internal/command", body, time.monotonic() + PATIENCE)
+    printed = worker.post(path, body, time.monotonic() + PATIENCE)
     if printed is None:
-        return False
-    output, _, remarks = printed.rpartition(b"\0")
+        sys.exit(f"The worker (pid {worker.pid}) did not answer. It may have run the command.")
+    if not printed:
+        return
+    output, remarks, status = printed.rsplit(b"\0", 2)
     try:
         for stream, text in ((sys.stdout, output), (sys.stderr, remarks)):
             stream.buffer.write(text)
             stream.flush()
     except BrokenPipeError:
         os._exit(0)
-    return True
+    sys.exit(int(status))
 
 
 def set_variables() -> list[str]:

@@ -1,66 +1,67 @@
 """The route at which the worker runs a command for `edge.quick_command`."""
 
-import asyncio
-import contextvars
-import functools
-from concurrent.futures import ThreadPoolExecutor
+import json
+from functools import partial
 from typing import Any
 
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
 from backtrail.base.errors import BacktrailError
-from backtrail.base.home import Home
-from backtrail.edge.quick_command import COMMANDS
+from backtrail.edge.quick_command import is_quick
 from backtrail.hosts.registry import is_an_agents_shell
-
-# Commands have their own threads, since each waits for the requests that it makes.
-_THREADS = ThreadPoolExecutor(4, "command")
+from backtrail.memory.facade import Memory
+from backtrail.repo.scope import Caller
+from backtrail.server.api import internal, public
+from backtrail.server.api.endpoint import Endpoint, Query, explain
 
 
 async def command(request: Request) -> Response:
     fields = (await request.body()).decode("utf-8", "surrogateescape").split("\0")
-    run = functools.partial(contextvars.Context().run, _run, request.app.state.memory.home, fields)
-    printed = await asyncio.get_running_loop().run_in_executor(_THREADS, run)
-    if printed is None:
-        return Response(status_code=422)
+    printed = await run_in_threadpool(_run, request.app.state.memory, fields)
     return Response(printed.encode(errors="replace"))
 
 
-def _run(home: Home, fields: list[str]) -> str | None:
-    """Run a command, and return its output, a NUL and its remarks.
+def _run(memory: Memory, fields: list[str]) -> str:
+    """Run a command, and return its output, its remarks and its exit status, with NULs between.
 
-    If it fails, return None, so that the command line runs it again and explains.
+    Return nothing for a command that is left to its own process. It has changed nothing.
     """
-    import typer  # a worker that is given no command does without the command line
-
-    from backtrail.cli.common import RemoteTerminal, remote_terminal
-
-    match fields, home.worker():
-        case [folder, variables, columns, name, *rest], worker if (
-            worker and name in COMMANDS and columns.isdecimal()
+    match fields:
+        case [folder, variables, columns, *arguments] if (
+            is_quick(arguments) and columns.isdecimal()
         ):
-            is_agent = is_an_agents_shell(variables.split("="))
-            terminal = RemoteTerminal(worker, folder, is_agent, int(columns))
-            remote_terminal.set(terminal)
+            caller = Caller(folder, is_an_agents_shell(variables.split("=")))
         case _:
-            return None
+            return ""
+    from backtrail import cli  # A worker that is given no command does without it.
+    from backtrail.cli.common import NeedsOwnProcess, RemoteTerminal, remote_terminal
+
+    terminal = RemoteTerminal(partial(_ask, memory, caller), folder, caller.is_agent, int(columns))
+    remote_terminal.set(terminal)  # The thread has a context of its own for this request.
     try:
-        # Help would be printed here, so it is no option.
-        failed = _parser().main([name, *rest], standalone_mode=False, help_option_names=[])
-    except (BacktrailError, typer.TyperException):
-        return None
-    return None if failed else f"{terminal.output.getvalue()}\0{terminal.remarks.getvalue()}"
+        status = cli.run(arguments)
+    except NeedsOwnProcess:
+        return ""
+    return f"{terminal.output.getvalue()}\0{terminal.remarks.getvalue()}\0{status}"
 
 
-@functools.cache
-def _parser() -> Any:
-    from typer.main import get_command
-
-    from backtrail.cli import app
-
-    return get_command(app)
+def _ask(memory: Memory, caller: Caller, address: str, body: dict[str, Any], as_json: bool) -> Any:
+    """Return what the route would answer over HTTP."""
+    path, _, query = address.partition("?")
+    for route in (*internal.ROUTES, *public.ROUTES):
+        if isinstance(route, Endpoint) and (found := route.path_regex.match(path)):
+            arguments = {**QueryParams(query), **body, **found.groupdict()}
+            try:
+                answer = route.answer(Query(memory, caller, arguments), wants_text=not as_json)
+            except Exception as error:
+                raise BacktrailError(explain(memory, error)[1]) from None
+            text = bytes(answer.body).decode()
+            return json.loads(text) if answer.media_type == "application/json" else text
+    raise BacktrailError(f"The worker has no route {path}.")
 
 
 ROUTES = [Route("/internal/command", command, methods=["POST"])]

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote_to_bytes
@@ -11,6 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
 
 from backtrail.base.errors import BadInput, NotFound
 from backtrail.base.system.paths import is_absolute
@@ -26,19 +27,24 @@ class Query:
     arguments: dict[str, Any]
 
 
-def endpoint(function: Callable[[Query], Any]) -> Callable[[Request], Awaitable[Response]]:
-    """Make a route of a function. A client that accepts only text gets `to_text`, if any."""
+class Endpoint(Route):
+    def __init__(self, path: str, function: Callable[[Query], Any], method: str = "GET") -> None:
+        super().__init__(path, self._respond, methods=[method])
+        self._function = function
 
-    async def respond(request: Request) -> Response:
-        query = Query(request.app.state.memory, caller_of(request), await _arguments(request))
-        result = await run_in_threadpool(function, query)
-        if request.headers.get("accept") == "text/plain" and hasattr(result, "to_text"):
+    def answer(self, query: Query, wants_text: bool) -> Response:
+        """Call the function. Whoever wants text gets its result's `to_text`, if it has one."""
+        result = self._function(query)
+        if wants_text and hasattr(result, "to_text"):
             result = result.to_text()
         if isinstance(result, str):
             return PlainTextResponse(storable(result))
         return JSONResponse(result.to_json() if hasattr(result, "to_json") else result)
 
-    return respond
+    async def _respond(self, request: Request) -> Response:
+        query = Query(request.app.state.memory, caller_of(request), await _arguments(request))
+        wants_text = request.headers.get("accept") == "text/plain"
+        return await run_in_threadpool(self.answer, query, wants_text)
 
 
 def caller_of(request: Request) -> Caller:

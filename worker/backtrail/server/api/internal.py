@@ -16,7 +16,7 @@ from backtrail.curate.notes import NoteRequest
 from backtrail.memory.facade import Memory
 from backtrail.model import Record, parse_id
 from backtrail.server.api import knowledge
-from backtrail.server.api.endpoint import Query, endpoint
+from backtrail.server.api.endpoint import Endpoint, Query
 from backtrail.sync.outcome import Outcome
 
 # Hooks have their own threads, so that no number of searches keeps one waiting.
@@ -138,8 +138,8 @@ _POSTED: dict[str, Callable[[Query], Any]] = {
 }
 ROUTES = [
     Route("/hook", hook, methods=["POST"]),
-    Route("/internal/status", endpoint(status)),
+    Endpoint("/internal/status", status),
     Route("/internal/viewer-link", viewer_link, methods=["POST"]),
-    *(Route(path, endpoint(function), methods=["POST"]) for path, function in _POSTED.items()),
+    *(Endpoint(path, function, "POST") for path, function in _POSTED.items()),
     *knowledge.ROUTES,
 ]

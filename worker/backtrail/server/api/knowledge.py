@@ -6,15 +6,13 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from starlette.routing import Route
-
 from backtrail.base.errors import BadInput
 from backtrail.edge.billing import payer
 from backtrail.llm.gateway import CATCH_UP_SHARE
 from backtrail.memory.knowledge import Listed
 from backtrail.model import Project, Record, parse_id
 from backtrail.repo.scope import Caller
-from backtrail.server.api.endpoint import Query, endpoint
+from backtrail.server.api.endpoint import Endpoint, Query
 
 MOST_THREADS = 10_000
 
@@ -116,7 +114,7 @@ def _listing(project: Project | None, found: Sequence[Record | Listed]) -> dict[
 
 
 ROUTES = [
-    Route(f"/internal/{function.__name__}", endpoint(function), methods=["POST"])
+    Endpoint(f"/internal/{function.__name__}", function, "POST")
     for function in (
         lessons,
         markdown,

@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from starlette.routing import Route
-
 from backtrail.base.errors import BadInput
 from backtrail.model import Record, parse_id
 from backtrail.recall.reader import Fetched, Listing
 from backtrail.search.engine import HISTORY
 from backtrail.search.requests import Arguments, FetchRequest, SearchRequest, Text, TimelineRequest
-from backtrail.server.api.endpoint import Query, endpoint
+from backtrail.server.api.endpoint import Endpoint, Query
 
 
 class ContextRequest(Arguments):
@@ -73,6 +71,6 @@ _READ: dict[str, Callable[[Query], Any]] = {
     "/api/observation/{id}": observation,
 }
 ROUTES = [
-    *(Route(path, endpoint(function)) for path, function in _READ.items()),
-    Route("/api/observations/batch", endpoint(observations), methods=["POST"]),
+    *(Endpoint(path, function) for path, function in _READ.items()),
+    Endpoint("/api/observations/batch", observations, "POST"),
 ]
