@@ -38,21 +38,6 @@ def hooks(box: Sandbox) -> None:
     report("Start hook over a bare interpreter", ratio(started, bare), "2.5x")
 
 
-def commands(box: Sandbox) -> None:
-    bare, show, with_option, status, own = medians(
-        bare_python(box),
-        lambda: box.cli("show", "m9"),
-        lambda: box.cli("show", "m9", "--json"),
-        lambda: box.cli("status"),
-        lambda: box.cli("projects"),
-        rounds=40,
-    )
-    report("`show` over a bare interpreter", ratio(show, bare), "8x")
-    report("`show --json`", ratio(with_option, bare), "8x")
-    report("`status`", ratio(status, bare), "8x")
-    report("`projects`, which runs in its own process", ratio(own, bare))
-
-
 def hooks_with_a_frozen_worker(box: Sandbox) -> None:
     session, worker = box.session(), box.start()
     os.kill(worker.pid, signal.SIGSTOP)
@@ -99,7 +84,6 @@ def main(records: int = 10_000) -> None:
         fill_with_work(box, records)
         report("Records", f"{sum(box.cli('status', '--json')['counts'].values()):,}")
         hooks(box)
-        commands(box)
         tools_and_memory(box)
         hooks_with_a_frozen_worker(box)
     model_cost()

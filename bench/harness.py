@@ -1,6 +1,7 @@
 """A scratch machine to measure on, and a table to print the figures in."""
 
 import json
+import resource
 import statistics
 import subprocess
 import tempfile
@@ -45,6 +46,21 @@ def seconds(action: Callable[[], object]) -> float:
     began = time.perf_counter()
     action()
     return time.perf_counter() - began
+
+
+def cpu_seconds(box: Sandbox, action: Callable[[], object]) -> float:
+    """Of this process, those that it waits for and the worker. A busy machine changes it little."""
+
+    def used() -> tuple[float, int | None, float]:
+        ended, worker = resource.getrusage(resource.RUSAGE_CHILDREN), box.home.worker()
+        # This is Linux's id for the CPU clock of a process.
+        workers = time.clock_gettime(~worker.pid << 3 | 2) if worker else 0
+        return time.process_time() + ended.ru_utime + ended.ru_stime, worker and worker.pid, workers
+
+    own, pid, workers = used()
+    action()
+    own_now, pid_now, workers_now = used()
+    return own_now - own + workers_now - (workers if pid == pid_now else 0)
 
 
 def medians(*actions: Callable[[], object], rounds: int = 200, warm_up: int = 5) -> list[float]:

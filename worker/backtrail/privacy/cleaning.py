@@ -19,11 +19,16 @@ _BASE64 = re.compile(
     r"|[A-Za-z0-9+/]{0,20}(?:\n[-+ ]?[A-Za-z0-9+/]{60,80}(?=[=\n]|\Z))+"
     r"(?:\n[-+ ]?[A-Za-z0-9+/]+(?=[=\n]|\Z))?)=*"
 )
+# The pattern is slow, and this table shows in a tenth of the time that a text has no such run.
+_BASE64_AS_A = bytes(ord("a") if bytes([c]).isalnum() or c in b"+/" else 0 for c in range(256))
 
 
 def clean(value: Any) -> str:
     """A payload's text, redacted, without injected context or base64."""
-    return _BASE64.sub(_drop_base64, _without_injected(redact(string(value)))).strip("\n")
+    text = _without_injected(redact(string(value)))
+    if b"a" * 60 in text.encode("ascii", "replace").translate(_BASE64_AS_A) or ";base64," in text:
+        text = _BASE64.sub(_drop_base64, text)
+    return text.strip("\n")
 
 
 def _without_injected(text: str) -> str:

@@ -114,8 +114,7 @@ def complete(db: Database, words: list[Word], ids: list[int]) -> RecordSubset:
         if word.is_widespread:
             word.prominence |= few.prominence(word.term.match, is_widespread=True)
         elif word.is_common:
-            oldest = min(word.prominence)
-            older = RecordSubset(db, [record_id for record_id in ids if record_id < oldest])
+            older = RecordSubset(db, [one for one in ids if one not in word.prominence])
             word.prominence |= older.prominence(word.term.match)
     return few
 

@@ -1,5 +1,6 @@
 """Finds the records that hold a phrase, and how prominently, without reading a whole index."""
 
+import heapq
 import json
 import math
 import sqlite3
@@ -19,7 +20,8 @@ WIDESPREAD = 5_000
 # and with its type. This private character begins them, so that nobody types one.
 _MARK = "\ue000"
 
-
+# So many records are about two weeks of heavy use.
+LATEST_WORK = 20_000
 # Between ids that are further apart, reading the records is quicker than walking the index.
 FAR_APART = 100_000
 
@@ -43,14 +45,22 @@ class FilteredIndex:
     filters: Filters
 
     def newest_holding(self, match: str, limit: int) -> list[Holder]:
-        return self._holding(match, limit, "desc")
+        """Ids mostly follow the time, but an import stores the latest work before the rest."""
+        found = self._holding(match, limit, "desc", self._first_and_last)
+        if len(found) == limit:
+            sql = """select min(id), max(id) from (
+                select id from records where at > ? order by at desc limit ?) where id < ?"""
+            values = [min(holder.at for holder in found), LATEST_WORK, found[-1].id]
+            if (overtaken := self.db.conn.execute(sql, values).fetchone())[0]:
+                found += self._holding(match, limit, "desc", overtaken)
+        return heapq.nlargest(limit, found, key=lambda holder: holder.at)
 
     def ids_of_page(self, match: str, size: int, oldest_first: bool) -> tuple[int, int]:
         """Return two ids, between which lie the first `size` holders by time.
 
         They are close together, because ids mostly follow the time.
         """
-        some = self._holding(match, size, "asc" if oldest_first else "desc")
+        some = self._holding(match, size, "asc" if oldest_first else "desc", self._first_and_last)
         if len(some) < size:
             return self._first_and_last
         times = [holder.at for holder in some]
@@ -59,13 +69,13 @@ class FilteredIndex:
         first, last = self.db.conn.execute(sql, [edge]).fetchone()
         return first, last
 
-    def _holding(self, match: str, limit: int, order: str) -> list[Holder]:
+    def _holding(self, match: str, limit: int, order: str, ids: tuple[int, int]) -> list[Holder]:
         where, values = self.filters.sql()
         sql = f"""select r.id, r.kind, r.at, r.tokens from records_fts
             cross join records r on r.id = records_fts.rowid
             where records_fts match ? and records_fts.rowid between ? and ? and {where}
             order by records_fts.rowid {order} limit ?"""
-        values = [self.narrowed(match), *self._first_and_last, *values, limit]
+        values = [self.narrowed(match), *ids, *values, limit]
         return list(map(Holder._make, self.db.conn.execute(sql, values)))
 
     def narrowed(self, match: str) -> str:

@@ -1,5 +1,6 @@
 """Words that FTS5 cannot see by itself: parts of identifiers, stems, marked and unspaced words."""
 
+import functools
 import re
 import unicodedata
 
@@ -50,10 +51,16 @@ def extra_terms(text: str) -> list[str]:
         terms += dict.fromkeys("".join(runs))
         text = " ".join(WORD.findall(text))
         terms.append(text)  # words that touch such text, and would be one token with it
-    for identifier in filter(_COMPOUND.fullmatch, dict.fromkeys(re.findall(r"\w+", text))):
-        parts = identifier_parts(identifier)
-        terms.append("".join(parts) if "_" in identifier else " ".join(parts))
+    terms += filter(None, map(_other_spelling, dict.fromkeys(re.findall(r"\w+", text))))
     return terms
+
+
+@functools.lru_cache(4096)
+def _other_spelling(word: str) -> str | None:
+    """Return `getUser` as two words and `get_user` as one, so that each finds the other."""
+    if not _COMPOUND.fullmatch(word):
+        return None
+    return ("" if "_" in word else " ").join(identifier_parts(word))
 
 
 def _stems_and_folded_words(text: str) -> list[str]:
@@ -61,7 +68,8 @@ def _stems_and_folded_words(text: str) -> list[str]:
     if text.isascii() and not latin:
         return []
     found = []
-    for word in map(as_written, dict.fromkeys(WORD.findall(text))):
+    words = (word for word in dict.fromkeys(WORD.findall(text)) if latin or not word.isascii())
+    for word in map(as_written, words):
         if stem := stems.indexed_stem(word, latin):
             found.append(stem)
         if stems.fold(word) != word.lower():

@@ -31,7 +31,7 @@ from backtrail.transfer import (
 )
 from backtrail.transfer.incoming import HERE, Stages, Tally, unseen
 from backtrail.transfer.loading import Loader
-from backtrail.transfer.textfile import read_text
+from backtrail.transfer.textfile import lines_of, read_text
 from backtrail.transfer.transcript_parsing import Family, ParallelParser
 from backtrail.transfer.transcript_replay import Replayer
 
@@ -139,7 +139,7 @@ class Importer:
     def _load(self, path: Path, form: sources.Format) -> None:
         now, load = self.store.clock.now(), self._loader().load
         if form == "jsonl":
-            lines = sources.lines_of(path, self._advance, errors="surrogateescape")
+            lines = lines_of(path, self._advance, errors="surrogateescape")
             load(jsonl.read(path, lines, self.tally, now), revives=True)
         elif form == "claude-mem":
             load(claude_mem.read_database(path, self.switches, self.tally, now))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -10,13 +10,14 @@ from typing import Literal
 
 from backtrail.base.errors import BadInput
 from backtrail.base.json_values import Json
-from backtrail.hosts.history import DatabaseHistory, unpacked_lines
+from backtrail.hosts.history import DatabaseHistory
 from backtrail.hosts.host import Host
 from backtrail.hosts.registry import HOSTS
 from backtrail.transfer import jsonl, toon_memory
 from backtrail.transfer.incoming import Tally
 from backtrail.transfer.markdown_notes import MARKDOWN
-from backtrail.transfer.textfile import numbered_lines
+from backtrail.transfer.reading_order import in_reading_order
+from backtrail.transfer.textfile import lines_of
 
 Format = Literal["jsonl", "claude-mem", "claude-mem export", "toon-memory", "markdown"]
 
@@ -59,29 +60,11 @@ def files_of(source: str) -> list[Path]:
         ]
     if not (found := [file for file in found if file.is_file()]):
         raise BadInput(f"There is nothing to import in {path}.")
-    return sorted(found, key=_reading_order)
-
-
-def _reading_order(path: Path) -> tuple[bool, float]:
-    """A session comes before its forks and its subagents, whose privacy it decides."""
-    histories = [host.history for host in HOSTS.values()]
-    is_a_subagents = any(history.is_a_subagents(path) for history in histories)
-    start_times = filter(None, (history.start_time(path) for history in histories))
-    return is_a_subagents, next(start_times, path.stat().st_mtime)
+    return in_reading_order(found)
 
 
 def _is_database_of(host: Host, path: Path) -> bool:
     return isinstance(host.history, DatabaseHistory) and host.history.holds(path)
-
-
-def lines_of(
-    path: Path, advance: Callable[[int], None] = lambda size: None, errors: str = "replace"
-) -> Iterator[tuple[int, str]]:
-    if path.suffix == ".zst":
-        yield from enumerate(unpacked_lines(path), 1)
-        advance(path.stat().st_size)
-    else:
-        yield from numbered_lines(path, advance, errors)
 
 
 def format_of(path: Path) -> Format | Host:
@@ -132,4 +115,4 @@ def owner_of(folder: Path, roots: list[str]) -> str | None:
 
 
 def _sound_rows(path: Path) -> Iterator[Json]:
-    return (row for _, row in jsonl.objects(path, numbered_lines(path), Tally()))
+    return (row for _, row in jsonl.objects(path, lines_of(path), Tally()))

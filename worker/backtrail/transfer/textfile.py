@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from backtrail.base.errors import BadInput
-from backtrail.hosts.history import LONGEST_LINE
+from backtrail.hosts.history import LONGEST_LINE, unpacked_lines
 
 NOT_UNICODE = "it is not in UTF-8; save the file in that encoding."
 
@@ -23,7 +23,7 @@ def read_text(path: Path) -> str:
         raise BadInput(f"{path}, line {line}: {NOT_UNICODE}") from None
 
 
-def numbered_lines(
+def lines_of(
     path: Path, advance: Callable[[int], None] = lambda size: None, errors: str = "replace"
 ) -> Iterator[tuple[int, str]]:
     """Yield each line with its number.
@@ -31,6 +31,10 @@ def numbered_lines(
     `errors` is as for `open`, and `advance` is called with the number of bytes read since its last
     call.
     """
+    if path.suffix == ".zst":
+        yield from enumerate(unpacked_lines(path), 1)
+        advance(path.stat().st_size)
+        return
     try:
         with path.open("rb") as raw:
             text = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors)

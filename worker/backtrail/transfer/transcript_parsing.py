@@ -1,6 +1,6 @@
 """Makes redacted events and records of a transcript's rows.
 
-That needs no store, so a large import parses the next transcripts in a second process while it
+That needs no store, so a large import parses the next transcripts in other processes while it
 stores the last.
 """
 
@@ -20,7 +20,7 @@ from typing import NamedTuple
 from backtrail.base.errors import BadInput
 from backtrail.base.json_values import Json
 from backtrail.base.place import Place
-from backtrail.base.system.resources import lower_priority
+from backtrail.base.system.resources import collect_garbage_seldom, lower_priority
 from backtrail.capture.recording import prepared_record
 from backtrail.capture.transcript_turns import TranscriptEvent
 from backtrail.hosts.history import DatabaseHistory, rows_in
@@ -28,11 +28,13 @@ from backtrail.hosts.moments import Moment
 from backtrail.hosts.registry import HOSTS
 from backtrail.repo.past import place_by_path
 from backtrail.store.records import Prepared
-from backtrail.transfer import sources
 from backtrail.transfer.incoming import Advance, Tally
+from backtrail.transfer.textfile import lines_of
 
 MOST_OPEN_FILES = 100
 FAMILIES_AHEAD = 6
+# Parsing takes less than twice as long as storing, so a third process would only wait.
+PARSERS = 2
 # Fewer bytes of transcripts do not pay for starting a process.
 WORTH_A_PROCESS = 4 << 20
 # What is parsed ahead is held whole, so a larger family is streamed.
@@ -104,7 +106,7 @@ def _in_order(family: Family, tally: Tally, advance: Advance) -> Iterator[Moment
 
 
 def _rows(path: Path, tally: Tally, advance: Advance) -> Iterator[Json]:
-    for number, line in sources.lines_of(path, advance):
+    for number, line in lines_of(path, advance):
         try:
             yield from rows_in(line)
         except BadInput as error:
@@ -149,7 +151,7 @@ class ParallelParser:
         with suppress(BrokenExecutor, BadInput, OSError):
             while len(self._asked) < FAMILIES_AHEAD and (coming := next(self._waiting, None)):
                 spawn = multiprocessing.get_context("spawn")
-                self._pool = self._pool or ProcessPoolExecutor(1, spawn, _set_up_child)
+                self._pool = self._pool or ProcessPoolExecutor(PARSERS, spawn, _set_up_child)
                 self._asked[id(coming)] = self._pool.submit(_parse_whole, coming)
             return asked.result() if asked else None
         return None
@@ -169,5 +171,6 @@ def _set_up_child() -> None:
             os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_garbage_seldom()
     lower_priority(10)  # Hooks come first.
     threading.Thread(target=end_with_the_parent, daemon=True).start()
