@@ -1,8 +1,10 @@
 """Each `console` block of the manual runs after the demo's sessions, and must print what it shows.
 
 The blocks of a page run in order. Ids and dates may differ, and a line of `…` stands for any lines.
+In a command, `m23` is the lesson that the model found.
 """
 
+import json
 import re
 import shlex
 import tomllib
@@ -26,22 +28,27 @@ def examples(page):
         yield from re.findall(r"(?m)^\$ (.*)\n((?:(?!\$ backtrail ).*\n)*)", block)
 
 
-def play_the_demo(fronts):
-    script = (ROOT / "worker/backtrail/cli/demo.toml").read_text(encoding="utf-8")
-    for (_, branch), turns in groupby(
-        tomllib.loads(script)["turn"], itemgetter("session", "branch")
-    ):
+def play_the_demo(fronts, model):
+    """Play its first two sessions, and have the model learn from them."""
+    script = tomllib.loads((ROOT / "worker/backtrail/cli/demo.toml").read_text(encoding="utf-8"))
+    earlier = (turn for turn in script["turn"] if turn["session"] < 3)
+    for (_, branch), turns in groupby(earlier, itemgetter("session", "branch")):
         git(fronts.repo, "checkout", "-qB", branch)
         session = fronts.session()
         session.start()
         for turn in turns:
             session.prompt(turn["prompt"])
             for call in turn["call"]:
-                demo._change_file(fronts.repo, call["tool_input"])
+                demo.change_file(fronts.repo, call["tool_input"])
                 session.send("PostToolUseFailure" if "error" in call else "PostToolUse", **call)
             session.reply(turn["reply"])
         session.end()
         fronts.cli("flush")
+    model.answers = [json.loads(script["answer"]) | {"observations": []}]
+    fronts.configure(**model.settings())
+    fronts.cli("learn", "--yes")
+    fronts.cli("flush")
+    fronts.configure(provider="none")
 
 
 def write_a_transcript(fronts, memory):
@@ -66,14 +73,15 @@ def general(text):
 
 def run(page, fronts, request):
     """Gives each command, with what the page shows and what it printed."""
-    play_the_demo(fronts)
+    play_the_demo(fronts, request.getfixturevalue("model"))
     if page.stem == "import":
         write_a_transcript(fronts, request.getfixturevalue("memory"))
     if page.stem == "sync":
         git(fronts.repo, "remote", "add", "origin", REMOTE)
         fronts.configure(sync_url=request.getfixturevalue("team").admit("maya"))
     for command, shown in examples(page):
-        done = fronts.run(*shlex.split(command)[1:])
+        (learned,) = (one for one in fronts.cli("lessons", "--json")["results"] if one["reason"])
+        done = fronts.run(*shlex.split(command.replace("m23", f"m{learned['id']}"))[1:])
         yield command, shown, as_a_user_sees_it(done.stdout + done.stderr, fronts)
 
 

@@ -45,23 +45,15 @@ def test_the_demo_stops_the_next_session_from_the_same_mistake_and_leaves_nothin
     assert "config.py changed, and config.example.py did not" in told
     assert "PAYMENTS_API_KEY=[redacted]" in told
     assert "Juniper" not in told
+    shown = re.search(r"(?s)```text\n(.*?)```", (ROOT / "README.md").read_text("utf-8"))[1]
+    for part in re.split(r"(?m)^…\n", shown):
+        assert without_ids_and_dates(part) in without_ids_and_dates(told)
     assert list(scratch.iterdir()) == []
     assert not box.home.database.exists()
 
 
-def briefing_in(text):
-    return re.search(r"(?s)<backtrail-context>.*?</backtrail-context>", text)[0]
-
-
 def without_ids_and_dates(text):
-    return re.sub(r"\bm\d+\b|\d{4}-\d\d-\d\d(?: \d\d:\d\d)?", "…", text)
-
-
-def test_the_readme_shows_the_demos_briefing(box):
-    printed = briefing_in(box.cli("demo"))
-    shown = briefing_in((ROOT / "README.md").read_text(encoding="utf-8"))
-    if without_ids_and_dates(shown) != without_ids_and_dates(printed):
-        pytest.fail(f"Paste this into README.md:\n\n{printed}", pytrace=False)
+    return re.sub(r"\bm\d+\b|\d{4}-\d\d-\d\d(?: \d\d:\d\d)?", "_", text)
 
 
 @pytest.mark.parametrize(("arguments", "status"), [(("show", "m99"), 1), (("frobnicate",), 2)])

@@ -35,7 +35,7 @@ def change(memory, session, path):
 
 
 def ledger(memory):
-    with memory.store.reading() as db:
+    with memory.parts.store.reading() as db:
         return [one for one in injections.of_session(db, 1) if one.reason == "hold"]
 
 

@@ -128,10 +128,15 @@ def _play_call(shop: Path, call: Json) -> None:
             return _quote("Backtrail denies the call", reason)
     elif path := given.get("file_path"):
         emit(f"    Edit {path}")
-        with (shop / path).open("a", encoding="utf-8") as file:
-            print(given["new_string"], file=file)
+        change_file(shop, given)
     answer = _fire(shop, "PostToolUseFailure" if "error" in call else "PostToolUse", **call)
     return _quote("Backtrail reminds the agent", answer.get("additionalContext", ""))
+
+
+def change_file(shop: Path, tool_input: Json) -> None:
+    if path := tool_input.get("file_path"):
+        with (shop / path).open("a", encoding="utf-8") as file:
+            print(tool_input["new_string"], file=file)
 
 
 def _quote(label: str, told: str) -> None:

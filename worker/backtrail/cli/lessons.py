@@ -106,9 +106,11 @@ def judge(action: str, ids: list[str], as_json: bool, backtests: bool = True) ->
             remark(f"No call can be held in {host.title} until you run {command} again.")
 
 
-def print_backtest(record: Json) -> None:
+def print_backtest(record: Json, names_trigger: bool = True) -> None:
     (found,) = post("/internal/backtest", {"ids": [record["id"]]})["results"]
-    emit(f"Its trigger fires {found['told_when']}. {found['backtest']['text']}")
+    if names_trigger:
+        emit(f"Its trigger fires {found['told_when']}.")
+    emit(found["backtest"]["text"])
 
 
 def _edit(citation: str, text: str | None, when: str | None, as_json: bool) -> None:

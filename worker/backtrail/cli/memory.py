@@ -109,6 +109,6 @@ def remember(
     )
     emit(note if as_json else post("/api/observations/batch", {"ids": [note["id"]]}, False))
     if note["when"] and not as_json:
-        print_backtest(note)
+        print_backtest(note, names_trigger=False)
     if is_agent() and standing == "verified" != note["standing"]:
         (remark if as_json else emit)(review_notice(f"making m{note['id']} verified"))
