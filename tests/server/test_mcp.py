@@ -77,7 +77,7 @@ def test_remember_keeps_the_words_and_asks_for_a_project_where_none_is_known(fro
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        ({"standing": "verified"}, "It holds as inferred, and is verified once the user approves"),
+        ({"standing": "verified"}, "It is in use already, and is verified once the user approves"),
         ({"standing": "verified", "pinned": True}, "It takes effect, and is verified, once"),
         ({"standing": "inferred", "pinned": True}, "It takes effect once the user approves"),
     ],

@@ -135,7 +135,9 @@ class SettingsFile:
         try:
             return read_object(self._home.settings)
         except (OSError, ValueError) as error:
-            raise BadInput(f"{self._home.settings} cannot be read ({error}); mend it.") from None
+            raise BadInput(
+                f"{self._home.settings} cannot be read ({error}); fix that file."
+            ) from None
 
     def _read(self) -> Loaded:
         loaded = self._read_values()

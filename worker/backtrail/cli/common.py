@@ -22,7 +22,12 @@ from backtrail.launch import client, starter
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ProjectName = Annotated[
-    str | None, typer.Option("--project", "-p", help='Default: the one you are in. "*" is all.')
+    str | None,
+    typer.Option(
+        "--project",
+        "-p",
+        help='The project. By default it is the one you are in, and "*" means all.',
+    ),
 ]
 
 

@@ -17,7 +17,9 @@ commands = typer.Typer()
 @commands.command(context_settings={"ignore_unknown_options": True})
 def config(
     key: Annotated[str | None, typer.Argument()] = None,
-    value: Annotated[str | None, typer.Argument(help='"-" reads it from stdin.')] = None,
+    value: Annotated[
+        str | None, typer.Argument(help='The new value. "-" reads it from stdin.')
+    ] = None,
     unset: Annotated[bool, typer.Option("--unset", help="Go back to the default.")] = False,
     as_json: AsJson = False,
 ) -> None:

@@ -45,11 +45,17 @@ def unpin(record: Id, as_json: AsJson = False) -> None:
 def review(
     context: typer.Context,
     ids: Ids = None,
-    approve: Annotated[bool, Option("--approve", help="Let these take effect.")] = False,
-    reject: Annotated[bool, Option("--reject", help="Refuse what these ask for.")] = False,
-    restore: Annotated[bool, Option("--restore", help="Undo an agent's forget.")] = False,
+    approve: Annotated[
+        bool, Option("--approve", help="Approve these records, so that they take effect.")
+    ] = False,
+    reject: Annotated[
+        bool, Option("--reject", help="Refuse the change that is proposed for these records.")
+    ] = False,
+    restore: Annotated[
+        bool, Option("--restore", help="Bring back records that an agent has forgotten.")
+    ] = False,
     wrong: Annotated[
-        bool, Option("--wrong", help="Never again give a hint that cites these.")
+        bool, Option("--wrong", help="Never use these records in a hint again.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -74,14 +80,22 @@ def review(
 def forget(
     context: typer.Context,
     ids: Ids = None,
-    session: Annotated[str | None, Option(help="Everything of this session.")] = None,
-    project: Annotated[str | None, Option("--project", "-p", help="Everything of it.")] = None,
-    matching: Annotated[str | None, Option(help="Every record that holds this text.")] = None,
-    with_sources: Annotated[bool, Option("--with-sources", help="And those offered.")] = False,
-    dry_run: Annotated[bool, Option("--dry-run", help="List it, and change nothing.")] = False,
+    session: Annotated[str | None, Option(help="Forget a whole session.")] = None,
+    project: Annotated[
+        str | None, Option("--project", "-p", help="Forget a whole project.")
+    ] = None,
+    matching: Annotated[
+        str | None, Option(help="Forget every record that holds this text.")
+    ] = None,
+    with_sources: Annotated[
+        bool, Option("--with-sources", help="Also forget records that hold the same text.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List what would go, and change nothing.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Erase records, and what was distilled from them, from every file of ours."""
+    """Erase records, and the summaries made from them, from the database and its backups."""
     for name, value in (("session", session), ("project", project), ("matching", matching)):
         if value is not None and not value.strip():  # left out, it would widen what is erased
             raise BadInput(f"--{name} is empty, so nothing was forgotten.")
@@ -99,7 +113,9 @@ def forget(
             raise typer.Abort
         request["confirmed"] = len(plan["results"])
         if plan["offered"]:
-            request["with_sources"] = agreed(context, "And those that hold the same text?")
+            request["with_sources"] = agreed(
+                context, "Also erase the records that hold the same text?"
+            )
     done = post_with_progress("/internal/forget", request, 3600, _progress)
     if matching and not number and not as_json:
         return emit("\n".join(["No record matches.", *done["remains"][:-1]]))
@@ -144,7 +160,7 @@ def _outcome(done: dict[str, Any]) -> str:
 def _listing(plan: dict[str, Any]) -> str:
     parts = {
         "results": "To be forgotten",
-        "derived": "Distilled from or beside those, and so erased or made again",
+        "derived": "Summaries of those, which will be erased or written again",
         "backed_up": "Only in backups, and to be erased there",
         "revived": "Earlier versions, which will be current again",
         "offered": "These hold some of the same text, and stay unless you say so",

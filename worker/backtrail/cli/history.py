@@ -19,7 +19,7 @@ commands = typer.Typer()
 @commands.command()
 def sessions(
     project: ProjectName = None,
-    limit: Annotated[int, Option(min=1, max=10_000, help="List the latest so many.")] = 20,
+    limit: Annotated[int, Option(min=1, max=10_000, help="How many sessions to list.")] = 20,
     as_json: AsJson = False,
 ) -> None:
     """List past sessions, each with the command that resumes it."""
@@ -34,7 +34,9 @@ def sessions(
 
 @commands.command()
 def why(
-    place: Annotated[str, Argument(metavar="FILE[:LINE]", help="As in src/cart.py:42.")],
+    place: Annotated[
+        str, Argument(metavar="FILE[:LINE]", help="A file or a line, as in src/cart.py:42.")
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Show the request, the reason and the session behind a file or a line."""

@@ -31,9 +31,11 @@ commands = typer.Typer()
 @commands.command("import")
 def import_(
     context: typer.Context,
-    source: Annotated[str, Argument(help="A path, or claude-code, codex, claude-mem or git.")],
-    dry_run: Annotated[bool, Option("--dry-run", help="Count, and store nothing.")] = False,
-    distill: Annotated[bool, Option("--distill", help="Have the model distill it.")] = False,
+    source: Annotated[str, Argument(help="A path, git, claude-mem, or an agent such as codex.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Only count what would be added.")] = False,
+    distill: Annotated[
+        bool, Option("--distill", help="Have the model summarise each turn.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Add transcripts, notes, commits or an export. What is here already is skipped."""
@@ -48,7 +50,7 @@ def import_(
             _show_what_was_learned(home, transfers.projects_of(tally))
         if distill and dry_run:
             print(
-                "What distilling costs is known once the turns are stored. "
+                "What the summaries cost is known once the turns are stored. "
                 "Without --dry-run, you are told that, and asked before any model call.",
                 file=sys.stderr,
             )
@@ -128,7 +130,7 @@ def _offer_distilling(
 
     (ids, tokens), settings = transfers.distilling_cost(tally), SettingsFile(home).current
     typer.echo(
-        f"Distilling takes {count(len(ids), 'model call')} and about {tokens:,} input tokens, "
+        f"Summarising takes {count(len(ids), 'model call')} and about {tokens:,} input tokens, "
         f"charged to {payer(vars(settings))}, at up to "
         f"{settings.daily_token_budget * CATCH_UP_SHARE:,.0f} tokens a day.",
         err=True,

@@ -126,7 +126,7 @@ def uninstall(
         _delete_data(home)
     memories = "are deleted" if purge else f"stay in {home.path}"
     if failures:
-        rest = f"Mend that and uninstall again; the rest is removed, and the memories {memories}."
+        rest = f"Fix that and uninstall again; the rest is removed, and the memories {memories}."
         raise BacktrailError("\n".join([*failures, rest]))
     emit(f"Backtrail is removed. Its memories {memories}.")
 

@@ -35,7 +35,7 @@ def lessons(found: Json, asked_for: str | None) -> str:
         "Tentative: seen in one session. Inferred: drawn from your sessions. Verified: you wrote "
         "or confirmed it.\n"
         f"{command('show ID')} names a lesson's evidence.\n"
-        f"{command('lessons --confirm ID')} vouches for one. There are also --reject, --edit, "
+        f"{command('lessons --confirm ID')} confirms one. There are also --reject, --edit, "
         "--backtest, --enforce and --relax."
     )
 
@@ -95,7 +95,7 @@ def threads(found: Json) -> str:
         lines += [_thread(thread, with_project) for thread in closed[:MOST_CLOSED]]
     lines += ["", f"{Home().command('show ID')} prints one in full."]
     if still_open:
-        lines.append(f"{Home().command('threads --close ID')} calls one finished.")
+        lines.append(f"{Home().command('threads --close ID')} marks one as finished.")
     return "\n".join(lines)
 
 

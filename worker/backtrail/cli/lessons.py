@@ -44,20 +44,25 @@ def _ids(help: str) -> typer.models.OptionInfo:
 @commands.command()
 def lessons(
     project: ProjectName = None,
-    confirm: Annotated[list[str] | None, _ids("Vouch for it")] = None,
-    reject: Annotated[list[str] | None, _ids("Never tell it again")] = None,
-    enforce: Annotated[list[str] | None, _ids("Hold the agent to it")] = None,
-    relax: Annotated[list[str] | None, _ids("Only remind the agent of it")] = None,
-    backtest: Annotated[list[str] | None, _ids("Run its trigger over past sessions")] = None,
+    confirm: Annotated[
+        list[str] | None, _ids("Confirm a lesson, so that it is always told")
+    ] = None,
+    reject: Annotated[list[str] | None, _ids("Reject a lesson, so that it is never told")] = None,
+    enforce: Annotated[list[str] | None, _ids("Stop the agent when it breaks a lesson")] = None,
+    relax: Annotated[list[str] | None, _ids("Stop enforcing a lesson")] = None,
+    backtest: Annotated[list[str] | None, _ids("Try a trigger on past sessions")] = None,
     edit: Annotated[
-        str | None, Option(metavar="ID", help="Change it in your editor, or by --text and --when.")
+        str | None,
+        Option(metavar="ID", help="Edit a lesson in your editor, or with --text and --when."),
     ] = None,
     text: Annotated[str | None, Option(help="With --edit: its new words.")] = None,
     when: Annotated[
         str | None, Option(metavar="JSON", help="With --edit: its new trigger, or {} for none.")
     ] = None,
-    rejected: Annotated[bool, Option("--rejected", help="List the rejected ones.")] = False,
-    markdown: Annotated[bool, Option("--markdown", help="Print them for a CLAUDE.md.")] = False,
+    rejected: Annotated[bool, Option("--rejected", help="List the rejected lessons.")] = False,
+    markdown: Annotated[
+        bool, Option("--markdown", help="Print the lessons for a CLAUDE.md.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """List the preferences, commands, pitfalls and decisions that were learned."""

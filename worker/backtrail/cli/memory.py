@@ -24,16 +24,20 @@ commands = typer.Typer()
 
 @commands.command()
 def search(
-    query: Annotated[list[str] | None, Argument(help="Without one: the newest records.")] = None,
+    query: Annotated[
+        list[str] | None, Argument(help="Leave it out to list the newest records.")
+    ] = None,
     project: ProjectName = None,
     type: Annotated[str | None, Option(help="Types or kinds, such as bugfix,summary.")] = None,
     file: Annotated[str | None, Option(help="A path, its last parts, or a folder.")] = None,
     concept: Annotated[str | None, Option(help="A topic word of an observation.")] = None,
     branch: Annotated[str | None, Option(help="The branch that the work was done on.")] = None,
-    session: Annotated[str | None, Option(help="Its id, or the first eight characters.")] = None,
+    session: Annotated[
+        str | None, Option(help="A session's id, or its first eight characters.")
+    ] = None,
     date_start: Annotated[str | None, Option(help="The first day or time.")] = None,
     date_end: Annotated[str | None, Option(help="The last day or time.")] = None,
-    as_of: Annotated[str | None, Option(help="What memory held then.")] = None,
+    as_of: Annotated[str | None, Option(help="Search memory as it was on that date.")] = None,
     order_by: Annotated[str | None, Option(help="relevance, date_desc or date_asc.")] = None,
     limit: int = 20,
     offset: int = 0,
@@ -50,7 +54,7 @@ def search(
 @commands.command()
 def timeline(
     anchor: Annotated[
-        str | None, Argument(metavar="[ID]", help="Without one: the history.")
+        str | None, Argument(metavar="[ID]", help="Leave it out to list the history by month.")
     ] = None,
     query: Annotated[str | None, Option(help="Centre on this query's best match.")] = None,
     depth_before: int = 5,
@@ -65,7 +69,10 @@ def timeline(
 
 @commands.command()
 def show(
-    ids: Annotated[list[str], Argument(metavar="ID...", help="m123, or m123@1800 to start there.")],
+    ids: Annotated[
+        list[str],
+        Argument(metavar="ID...", help="An id such as m123. m123@1800 starts at that character."),
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Print records in full."""
@@ -83,13 +90,17 @@ def show(
 def remember(
     text: Annotated[list[str], Argument(metavar="TEXT", help="The note.")],
     project: ProjectName = None,
-    title: Annotated[str | None, Option(help="Default: the start of the text.")] = None,
+    title: Annotated[
+        str | None, Option(help="By default, the title is the start of the text.")
+    ] = None,
     type: Annotated[str | None, Option(help="fact, decision, preference and so on.")] = None,
     file: Annotated[
-        list[str] | None, Option(metavar="PATH", help="What it concerns; may repeat.")
+        list[str] | None, Option(metavar="PATH", help="A file that the note is about; may repeat.")
     ] = None,
     pin: Annotated[bool, Option("--pin", help="Open every session with it.")] = False,
-    supersedes: Annotated[list[str] | None, Option(metavar="ID", help="What it replaces.")] = None,
+    supersedes: Annotated[
+        list[str] | None, Option(metavar="ID", help="A record that the note replaces.")
+    ] = None,
     standing: Annotated[
         Literal["inferred", "verified"] | None, Option(help="List it among the lessons.")
     ] = None,
@@ -97,7 +108,7 @@ def remember(
         str | None, Option(metavar="DATE", help="When it happened, if not now.")
     ] = None,
     when: Annotated[
-        str | None, Option(metavar="JSON", help='Its trigger, as in {"on": "commit"}.')
+        str | None, Option(metavar="JSON", help='When to remind the agent, as in {"on": "commit"}.')
     ] = None,
     as_json: AsJson = False,
 ) -> None:

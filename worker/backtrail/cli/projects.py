@@ -45,7 +45,7 @@ Paused = Annotated[str, typer.Option("--project", "-p", help="A project's name. 
 
 @commands.command()
 def pause(project: Paused = Pauses.EVERYTHING) -> None:
-    """Stop recording until resume. No context is injected, and no model is called."""
+    """Stop recording until you run resume. Agents are told nothing, and no model is called."""
     home = Home().create()
     if project == Pauses.EVERYTHING:
         Pauses(home).pause(project, [])
@@ -56,7 +56,7 @@ def pause(project: Paused = Pauses.EVERYTHING) -> None:
 
 @commands.command()
 def resume(project: Paused = Pauses.EVERYTHING) -> None:
-    """End a pause. Without a project, every pause."""
+    """End a project's pause, or all pauses if you name no project."""
     home = Home().create()
     if project not in (Pauses.EVERYTHING, *Pauses(home).names()):
         project = post("/internal/project", {"name": project})["name"]

@@ -40,10 +40,12 @@ def open_viewer(as_json: AsJson = False) -> None:
 @commands.command()
 def flush(
     timeout: Annotated[float, typer.Option(min=0, max=86_400, help="In seconds.")] = 60,
-    retry: Annotated[bool, typer.Option("--retry", help="Try failed batches again.")] = False,
+    retry: Annotated[
+        bool, typer.Option("--retry", help="Also retry what the model failed on.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Distill and index everything that waits, open turns included. Fails if work remains."""
+    """Summarise and index everything that is waiting. It exits with 1 if work remains."""
     _conclude(_finish_work(timeout, retry), as_json)
 
 
@@ -106,7 +108,7 @@ def mcp() -> None:
 
 def _describe(report: dict[str, Any]) -> str:
     model = report["model"]
-    cost = "none: rules write the memories, at no cost"
+    cost = "none, so summaries are simpler and few lessons are learned"
     if model["provider"] != "none":
         cost = (
             f"{model['provider']}, charged to {model['payer'] or 'nobody yet'}; today "
@@ -123,7 +125,7 @@ def _describe(report: dict[str, Any]) -> str:
         ("Waiting", report["pending"]),
         *([("Learning", unread)] if unread else []),
         ("Model", cost),
-        ("Injected", _injected(list(report["injected"].values()))),
+        ("Told", _injected(list(report["injected"].values()))),
         ("Lessons", report["score"]["text"]),
         ("Vectors", _describe_vectors(report["vectors"])),
         *([("Sync", describe_sync(report["sync"]))] if report["sync"] else []),

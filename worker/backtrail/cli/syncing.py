@@ -56,7 +56,7 @@ def _preview(outcome: dict[str, Any]) -> str:
             lines.append(f"  and {more:,} older")
         if offer["former_hub"]:
             lines.append(f"What is on {offer['former_hub']} stays there, even if you forget it.")
-    home = "Prompts, replies, tool output, rule-based records, preferences and pins stay here."
+    home = "Prompts, replies, tool output, summaries made with no model, preferences and pins stay here."
     return "\n".join([*lines, home])
 
 

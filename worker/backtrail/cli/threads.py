@@ -23,7 +23,7 @@ commands = typer.Typer()
 def threads(
     project: ProjectName = None,
     close: Annotated[
-        list[str] | None, Option(metavar="ID", help="Call it finished; may repeat.")
+        list[str] | None, Option(metavar="ID", help="Mark a thread as finished; may repeat.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:

@@ -39,7 +39,7 @@ def payer(settings: Mapping[str, Any]) -> str | None:
 
 def cost_notice(home: Home, settings: Mapping[str, Any]) -> str:
     if not (account := payer(settings)):
-        return "memories are written by rules, with no model and no cost"
+        return "no model is set, so nothing is charged and few lessons are learned"
     budget = settings.get("daily_token_budget", DEFAULT_DAILY_TOKEN_BUDGET)
     cap = f"{budget:,}" if isinstance(budget, int) else budget
     return (

@@ -153,7 +153,7 @@ class HookInstaller(Installer):
         title, path = self.title, self.hooks_path
         if not config_files.load(path):
             problem = f"{title} runs no hooks, because {path} does not parse."
-            return Installation(Finding("FAIL", problem, "Mend that file."))
+            return Installation(Finding("FAIL", problem, "Fix that file."))
         launcher = json.dumps(shlex.quote(str(home.hook_launcher)), ensure_ascii=False)[1:-1]
         if launcher not in config_files.read(path):
             problem = f"{title}'s hooks name another data folder."

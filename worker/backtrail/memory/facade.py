@@ -202,7 +202,7 @@ class Memory:
         if isinstance(error, StoreError) or not isinstance(error, BacktrailError):
             log.error("A request failed", exc_info=error)
         if isinstance(error, Damaged):
-            return "The database is damaged, and the worker is mending it; try again in a moment."
+            return "The database is damaged, and the worker is repairing it; try again in a moment."
         return str(error) if isinstance(error, BacktrailError) else None
 
     def try_provider(self) -> str | None:

@@ -95,7 +95,7 @@ class Knowledge:
             known = self._known(db, caller, project)
             tentative = lessons.of_project(db, known.project_id, ("tentative",), MOST_LISTED)
             found = [*known.lessons, *tentative, *lessons.unapproved(db, known.project_id)]
-            no_room = "it has no room there; confirming it gives it a place"
+            no_room = "the briefing is full, and confirming this lesson would put it first"
             return [
                 Listed(
                     one,

@@ -134,15 +134,15 @@ def _vector_problems(parts: Parts) -> list[str | None]:
 def _model_problems(parts: Parts) -> list[str]:
     command = parts.home.command
     found = [
-        f"The model failed on {failure}, so rules stood in. "
-        f"Once that is mended, run {command('flush --retry')}."
+        f"The model failed on {failure}, so simpler text was saved. "
+        f"Once that is fixed, run {command('flush --retry')}."
         for failure in parts.distiller.failures()
     ]
     with parts.store.reading() as db:
         is_over_budget = batches.ran_out_of_budget_today(db)
     if is_over_budget:
         found.append(
-            "Today's token budget is spent, so rules stand in until tomorrow; "
+            "Today's token budget is spent, so no model is called until tomorrow; "
             f"{command('config daily_token_budget NUMBER')} raises it."
         )
     return found

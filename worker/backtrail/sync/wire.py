@@ -55,7 +55,7 @@ def received(
     record = incoming.record
     is_distilled = record.kind in ("observation", "summary") and record.made_by == "model"
     if not (record.kind == "note" or is_distilled) or record.type == "preference":
-        raise BadInput("it is of a kind that stays home.")
+        raise BadInput("its kind is never shared.")
     record.uid, record.author = uid, author
     # Its author's review is not this user's.
     record.approved = not (author and trust.is_suspect(record))

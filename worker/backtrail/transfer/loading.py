@@ -61,7 +61,7 @@ class Loader:
             with self._store.writing() as db:
                 for uid, incoming in unresolved[start : start + 100]:
                     if not _link(db, uid, incoming):
-                        self._tally.skipped["a reference to nothing"] += 1
+                        self._tally.skipped["a link to a record that is missing"] += 1
 
     def _prepare(self, incoming: Incoming) -> tuple[Incoming, records.Prepared] | None:
         record = incoming.record

@@ -14,10 +14,10 @@ commands = typer.Typer()
 
 @commands.command()
 def doctor(
-    fix: Annotated[bool, typer.Option("--fix", help="Mend what is safe to.")] = False,
+    fix: Annotated[bool, typer.Option("--fix", help="Repair what can be repaired safely.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Check every part, and say how to mend what is wrong. Fails if a check does."""
+    """Check every part, and say how to fix what is wrong. It exits with 1 if a check fails."""
     from backtrail.cli.doctor import machine_checks, worker_checks  # These are slow to import.
 
     home, rows = Home(), []
@@ -35,7 +35,7 @@ def doctor(
     has_worker = True
     for check in checks:
         if check in worker_checks.NEEDING_THE_WORKER and not has_worker:
-            found = Finding("WARN", "Not checked.", "Mend the worker first.")
+            found = Finding("WARN", "Not checked.", "Fix the worker's problem first.")
         else:
             found = _run(check, home, fix)
         if check is worker_checks.worker:

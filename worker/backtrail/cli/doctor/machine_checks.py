@@ -66,7 +66,9 @@ def plugin(home: Home) -> Finding:
             findings[0], detail=" ".join(details), remedy=" ".join(filter(None, remedies))
         )
     remedy = f"Run {home.command('install')}."
-    return Finding("WARN", "It is in no agent, so nothing is recorded.", remedy)
+    return Finding(
+        "WARN", "Backtrail is not installed in any agent, so nothing is recorded.", remedy
+    )
 
 
 def versions(home: Home) -> Finding:
@@ -104,7 +106,7 @@ def file_modes(home: Home) -> Finding:
 def settings(home: Home) -> Finding:
     if problems := SettingsFile(home).load().problems:
         return Finding("FAIL", " ".join(problems), f"Edit {home.settings}.")
-    return passed("They are valid.")
+    return passed("The settings are valid.")
 
 
 def disk(home: Home) -> Finding:
@@ -123,7 +125,7 @@ def claude_mem(home: Home) -> Finding:
         return Finding(
             "WARN", "It runs too, so every turn is summarised and recalled twice.", remedy
         )
-    return passed("It is not running beside us.")
+    return passed("It is not enabled, so nothing is recorded twice.")
 
 
 def installations(home: Home) -> list[Installation]:

@@ -43,9 +43,9 @@ def database(home: Home) -> Finding:
     try:
         fault = DatabaseFile(home, Clock()).damage()
     except BacktrailError as error:
-        return Finding("FAIL", str(error), "Mend that; nothing shows that the file is damaged.")
+        return Finding("FAIL", str(error), "Fix that cause. The file itself shows no damage.")
     if not fault:
-        return passed("It is sound.")
+        return passed("The database is intact.")
 
     def recover() -> None:
         home.suspect.touch()
@@ -88,12 +88,12 @@ def queue(home: Home) -> Finding:
         return Finding(
             "WARN", detail, flush, lambda: post("/internal/flush", {"timeout": 30, "retry": True})
         )
-    return passed(f"The spool is empty; {report['queue']:,} in the queue.")
+    return passed(f"No event waits to be stored; {report['queue']:,} in the queue.")
 
 
 def provider(home: Home) -> Finding:
     if (model := get("/internal/status")["model"])["provider"] == "none":
-        return passed("None: rules write the memories.")
+        return passed("No model is set, so summaries are simpler.")
     if error := post("/internal/try-provider", {}, timeout=200)["error"]:
         remedy = f"Sign in with `claude`, or check {home.command('config')}."
         return Finding("FAIL", f"{model['provider']}: {error}", remedy)

@@ -22,9 +22,7 @@ class CodexInstaller(HookInstaller):
     command = PLAIN_COMMAND + " || true"
     server_file = "config.toml"
     server_section = "mcp_servers"
-    closing_words = (
-        ".\nIt skips hooks, without a word, until you trust them: start codex and run /hooks."
-    )
+    closing_words = ".\nIt silently skips hooks until you trust them: start codex and run /hooks."
 
     def entry(self, event: str, command: str) -> Json:
         timeout = 2 if event == "SessionEnd" else 10

@@ -40,7 +40,7 @@ def _remember(query: Query) -> str:
     asks = next((one.asks for one in query.memory.waiting() if one.record.id == note.id), [])
     review = query.memory.home.command("review")
     if asks == [_TO_BE_VERIFIED] and note.approved:
-        return f"{said} It holds as inferred, and is verified once the user approves: {review}."
+        return f"{said} It is in use already, and is verified once the user approves: {review}."
     if _TO_BE_VERIFIED in asks:
         return f"{said} It takes effect, and is verified, once the user approves it: {review}."
     return f"{said} It takes effect once the user approves it: {review}." if asks else said
