@@ -37,7 +37,7 @@ def service_of(url: str) -> str:
 
 @dataclass(frozen=True)
 class Route:
-    """Where model calls go, and with what."""
+    """A route says where model calls go, and with which credential."""
 
     provider: str
     base_url: str
@@ -69,7 +69,7 @@ class Route:
 
     @property
     def token(self) -> str:
-        """What `provider_env` gives Claude Code in place of its sign-in."""
+        """Return the credential that `provider_env` gives Claude Code in place of its sign-in."""
         env = self.provider_env
         return env.get("ANTHROPIC_API_KEY") or env.get("ANTHROPIC_AUTH_TOKEN", "")
 
@@ -83,7 +83,7 @@ class Route:
         return self.runs_claude and not self.uses_cloud and bool(self.token or self.sends_api_key)
 
     def credentials(self) -> dict[str, tuple[str, "Route"]]:
-        """By setting: the secret, and the route that it would take."""
+        """Give each setting's secret, with the route that it would take."""
         headers = self.provider_env.get("ANTHROPIC_CUSTOM_HEADERS", "") if self.address else ""
         through_claude = self if self.runs_claude else replace(self, provider="auto")
         found = {

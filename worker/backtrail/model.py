@@ -59,7 +59,7 @@ class Trigger(BaseModel, frozen=True, extra="forbid"):
 
 
 class Lesson(BaseModel, frozen=True):
-    """What a lesson has beside its record's text, which is the lesson itself."""
+    """These are a lesson's own fields. The lesson itself is its record's text."""
 
     reason: str = ""
     quote: str = ""  # These are words that the user typed.
@@ -87,7 +87,7 @@ class _Answers(BaseModel, frozen=True):
 
 
 class Summary(_Answers, frozen=True):
-    """What happened in a turn."""
+    """A summary says what happened in a turn."""
 
     request: str = ""
     investigated: str = ""
@@ -98,7 +98,7 @@ class Summary(_Answers, frozen=True):
 
 
 class Thread(_Answers, frozen=True):
-    """Where a piece of work stands."""
+    """A thread says where a piece of work stands."""
 
     goal: str = ""
     state: str = ""
@@ -192,7 +192,7 @@ class Heading:
         return self._local(self.happened_at or self.at)
 
     def _local(self, at: float) -> datetime:
-        """In the time zone where it happened."""
+        """Return the time in the zone where it happened."""
         offset = local_offset(at) if self.utc_offset is None else self.utc_offset
         return datetime.fromtimestamp(at, timezone(timedelta(seconds=offset)))
 
@@ -260,7 +260,7 @@ class Record(Heading):
 
     @property
     def typed(self) -> str:
-        """Of a prompt, the user's own words: not what they pasted, or what a program wrote."""
+        """Return a prompt's own words, without what the user pasted or a program wrote."""
         has_any = self.origin == "user" or self.text.startswith(PLAN_OPENING)
         return typed_part(self.text) if self.kind == "prompt" and has_any else ""
 
@@ -273,7 +273,7 @@ class Record(Heading):
 
     @property
     def content(self) -> str:
-        """All that it says, once."""
+        """Return all that the record says, with nothing repeated."""
         title = "" if self.repeats_title or self.text.endswith(self.title) else self.title
         lines = [title, self.text, self.lesson.reason if self.lesson else ""]
         return "\n".join(filter(None, [*lines, *(f"- {fact}" for fact in self.facts)]))

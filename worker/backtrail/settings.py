@@ -98,7 +98,7 @@ class SettingsFile:
         return self.load().settings
 
     def load(self) -> Loaded:
-        """What holds now. It costs one `stat` unless the file has changed."""
+        """Return the settings as they are now. It costs one `stat` unless the file has changed."""
         try:
             facts = self._home.settings.stat()
             stamp: object = (facts.st_ino, facts.st_ctime_ns, facts.st_mtime_ns, facts.st_size)

@@ -32,13 +32,13 @@ def only_a_person(caller: Caller, action: str) -> None:
 
 
 def is_a_persons(record: Record) -> bool:
-    """Nothing but a person may replace it."""
+    """Return whether only a person may replace the record."""
     holds_everywhere = record.kind == "note" and not record.project
     return record.origin == "user" or record.pinned or holds_everywhere
 
 
 def is_suspect(record: Record) -> bool:
-    """It would steer an agent, and text from outside may have put it there."""
+    """Return whether it would steer an agent, and may have come from text from outside."""
     steers = record.when or (record.kind == "note" and commands_and_addresses(record.content))
     return record.origin == "outside" and (record.type in STEERING_TYPES or bool(steers))
 
@@ -54,7 +54,7 @@ def is_vouched_for(claim: str, prompts: Iterable[Record]) -> bool:
 
 
 def origin_of(read: Iterable[Record]) -> str:
-    """Of what was written in sight of these records."""
+    """Return the origin of a text whose writer had read these records."""
     return "outside" if any(record.origin == "outside" for record in read) else "agent"
 
 
@@ -63,7 +63,7 @@ def may_a_model_replace(record: Record) -> bool:
 
 
 def speaks_for_the_user(note: Record, prompts: list[Record], replaced: list[Record]) -> bool:
-    """Of an agent's note. Echoing any prompt must not be a way to replace any note."""
+    """Return whether an agent's note repeats the user, and replaces only notes on its subject."""
     is_related = all(set(_stems(old.text)) & set(_stems(note.text)) for old in replaced)
     return is_related and is_vouched_for(claim_of(note), prompts)
 
@@ -78,7 +78,7 @@ def needs_the_users_word(note: Record, pins: bool, replaced: list[Record]) -> bo
 
 
 def lower_to_an_agents(record: Record) -> None:
-    """What an agent imports gets no further than its notes would."""
+    """Give a record that an agent imports no more rights than its notes would have."""
     record.origin = record.origin.replace("user", "agent")
     if is_a_persons(record) or record.type in STEERING_TYPES or record.standing or record.when:
         record.approved = False

@@ -100,7 +100,7 @@ def threads(found: Json) -> str:
 
 
 def learned(names: list[str], lessons: list[Json], threads: list[Json], has_model: bool) -> str:
-    """What is known of the projects that an import added to, given the largest first."""
+    """Describe what is known of the projects that an import added to, the largest first."""
     lessons = [one for one in lessons if one["project"] in (*names, None)]
     lessons = [one for one in lessons if one["standing"] != "tentative"]
     threads = [one for one in threads if one["project"] in names]
@@ -132,7 +132,7 @@ def import_advice() -> str:
 
 
 def _best(found: list[Json]) -> list[Json]:
-    """Of each type in turn, or the commands, which recur most, would be all there is."""
+    """Pick a few of each type, since commands recur most and would crowd out the rest."""
     ranks = zip_longest(*_by_heading(found).values())
     best = list(filter(None, chain.from_iterable(ranks)))[:MOST_SHOWN]
     return [one for group in _by_heading(best).values() for one in group]

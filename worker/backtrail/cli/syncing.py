@@ -56,8 +56,8 @@ def _preview(outcome: dict[str, Any]) -> str:
             lines.append(f"  and {more:,} older")
         if offer["former_hub"]:
             lines.append(f"What is on {offer['former_hub']} stays there, even if you forget it.")
-    home = "Prompts, replies, tool output, summaries made with no model, preferences and pins stay here."
-    return "\n".join([*lines, home])
+    kept = "Prompts, replies, tool output, summaries made with no model, preferences and pins"
+    return "\n".join([*lines, f"{kept} stay here."])
 
 
 def _describe(outcome: dict[str, Any]) -> str:

@@ -208,7 +208,7 @@ def _save(
 
 
 def _is_reworded(old: Record, new: Record) -> bool:
-    """If only by a capital or a full stop."""
+    """Return whether the words differ, even if only by a capital or a full stop."""
     return any(
         getattr(old, name) != getattr(new, name)
         for name in ("text", "title", "type", "paths", "when")

@@ -47,7 +47,7 @@ def credited(record: Record) -> str:
 
 
 def _by_rules(db: Database, span: Span, children: list[Record]) -> Digest:
-    """By its threads, the largest first, and then by what is in none, such as a teammate's work."""
+    """List a period's threads, the largest first, and then the work that is in no thread."""
     told = threads.holding(db, digests.summaries_in(db, span))[:HIGHLIGHTS]
     if span.level == Level.DAY:
         others = [child for child in children if child.author or not (told and child.turn_id)]

@@ -34,7 +34,7 @@ class Job(ABC):
         return
 
     def failure(self) -> str | None:
-        """For status: what the model failed on and why, as in "a thread (the server …)"."""
+        """Say what the model failed on and why, as in "a thread (the server …)"."""
         return None
 
     def _is_switched_off(self, record: Heading, worktree: str = "") -> bool:
@@ -66,7 +66,7 @@ class OccasionalJob(Job):
         return is_due and self._gateway.has_model and not self._gateway.rest_left
 
     def _ask(self, request: Request, model: type[Answer]) -> Answer | None:
-        """None if the answer was of no use. Raises NotAsked if it is to be asked again."""
+        """Return the answer, or None if it was of no use. Raise NotAsked to be tried again."""
         try:
             answer, self._error = self._gateway.ask(request, model), None
         except ModelError as error:

@@ -70,5 +70,5 @@ def missed_notices(home: Home, event: Event) -> list[str]:
 
 
 def _may_go_unseen(event: Event) -> bool:
-    """Whether nobody may see the line, in which case its notices do not count as told."""
+    """Return whether nobody may see the line, in which case its notices do not count as told."""
     return event.headless or not HOSTS[event.agent].shows_messages

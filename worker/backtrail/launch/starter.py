@@ -63,7 +63,7 @@ def last_failure(home: Home) -> str | None:
 
 
 def failed_lately(home: Home) -> bool:
-    """Whether a start has just failed. Hooks then wait, while a command tries again at once."""
+    """Return whether a start has just failed. Hooks then wait, and a command tries at once."""
     failed_at: float = read_state(home.state / "failure.json").get("at", 0)
     return 0 <= time.time() - failed_at < REST_AFTER_FAILURE
 

@@ -41,7 +41,7 @@ class Background:
                     self._marks = marks
 
     def is_busy(self) -> bool:
-        """Whether a session is open, or work is under way."""
+        """Return whether a session is open, or work is under way."""
         parts = self._parts
         with parts.store.reading() as db:
             has_session = any(map(is_running, sessions.unended(db)))

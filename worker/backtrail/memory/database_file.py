@@ -30,7 +30,7 @@ class DatabaseFile:
         return None
 
     def full_text_agrees(self) -> bool:
-        """Whether the full-text index holds exactly the words of the records."""
+        """Return whether the full-text index holds exactly the words of the records."""
         with closing(open_store(self.home, self.clock)) as store:
             return store.full_text_agrees()
 

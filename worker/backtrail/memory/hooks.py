@@ -51,7 +51,7 @@ class Hooks:
         self._unhinted: dict[int, Stored] = {}
 
     def answer_bytes(self, body: bytes) -> bytes:
-        """From what a hook posts to what it prints."""
+        """Take what a hook has posted, and return what it is to print."""
         try:
             envelope, payload = open_envelope(body)
             answer = self.answer(envelope, payload)
@@ -102,7 +102,7 @@ class Hooks:
         return [hint for one in due for hint in self._parts.hinter.hints(one).values()]
 
     def _is_briefed_now(self, stored: Stored) -> bool:
-        """At its first prompt, in a client that drops what it is told at the start."""
+        """Return whether this is the first prompt in a client that drops a start hook's text."""
         if stored.event.action != "prompt" or not HOSTS[stored.event.agent].briefs_with_prompt:
             return False
         with self._parts.store.reading() as db:
@@ -130,7 +130,7 @@ class Hooks:
         return Answer(stored, context, start_line(notices))
 
     def _recall(self, stored: Stored) -> tuple[str, str]:
-        """What to tell the user, and the model."""
+        """Return the start line for the user, and the briefing for the agent."""
         store, event, name = self._parts.store, stored.event, stored.project.name
         budget = self._parts.settings.current.context_tokens
         budget = min(budget, HOSTS[event.agent].most_context_tokens)

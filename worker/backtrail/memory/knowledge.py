@@ -68,7 +68,7 @@ class Knowledge:
         self._parts, self._reading = parts, parts.store.reading
 
     def briefing(self, caller: Caller, project: Project, agent: str | None = DEFAULT.name) -> str:
-        """What its next session there would be told. Without an `agent`, nothing is left out."""
+        """Return what the next session would be told. Without an `agent`, nothing is left out."""
         return self._briefing(caller, project, agent).text
 
     def _briefing(self, caller: Caller, project: Project, agent: str | None) -> Page:
@@ -134,7 +134,7 @@ class Knowledge:
             return sorted(records.get(db, lesson.sources), key=lambda source: -source.at)[:limit]
 
     def threads(self, caller: Caller, project: Project | None, limit: int) -> list[Record]:
-        """The latest first, each open or closed as git and the time have it."""
+        """Return the threads, the latest first, with the standing that git and time give."""
         with self._reading() as db:
             known = self._known(db, caller, project)
             return list(map(known.settled, threads.newest(db, known.project_id, limit)))
@@ -168,7 +168,7 @@ class Knowledge:
         return self._parts.review.judge(caller, ids, "closed")
 
     def price_of_learning(self, caller: Caller, project: Project | None) -> Price:
-        """Of having the model read what the user typed, and it has not read yet."""
+        """Return what it would cost to have the model read all that it has not read yet."""
         with self._reading() as db:
             unread = self._unread(db, project)
             messages, requests, tokens = by_model.price(db, unread)

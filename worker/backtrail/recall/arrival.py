@@ -34,7 +34,7 @@ class Arrival:
 
     @cached_property
     def instructions(self) -> str:
-        """What its client has loaded by itself. A subagent may not have been given that."""
+        """Return the instructions that the client loads itself. A subagent may lack them."""
         if not self.place or not self.agent or self.task:
             return ""
         names = HOSTS[self.agent].loaded_instruction_files(self.place.worktree)
@@ -43,7 +43,7 @@ class Arrival:
         return "\n".join([own, *imported, *self._own_notes.values()])
 
     def has_loaded(self, note: Record) -> bool:
-        """Line for line, or as an entry in the index of its client's own memory."""
+        """Return whether the client has loaded the note's lines, or lists the note's file."""
         if note.uid.startswith(self._listed_files):
             return True
         # An import puts the line that leads a list in front of each bullet.

@@ -122,7 +122,7 @@ def _held_in_this_turn(db: Database, session_id: int) -> set[int]:
 
 
 class _Work:
-    """What the agent has done, and is about to do. Each part is read once, if it is needed."""
+    """Holds what the agent has done and is about to do. Each part is read only if needed."""
 
     def __init__(self, db: Database, stored: Stored) -> None:
         self._db, self._session_id = db, stored.session_id
@@ -170,7 +170,7 @@ class _Work:
 
     @cached_property
     def _status(self) -> dict[str, bool]:
-        """Each changed path, whoever changed it, and whether it is staged."""
+        """Return each changed path, whoever changed it, and whether it is staged."""
         listing, entries = ("status", "--porcelain", "-z", "--no-renames", "-uall"), []
         if self._place.in_git:
             with suppress(GitFailed):

@@ -85,7 +85,7 @@ class Known:
         return ""
 
     def why_outdated(self, record: Record) -> str:
-        """What the user has vouched for is theirs to take back, unless it has left their file."""
+        """Say why a lesson no longer holds. One that the user confirmed never goes by disuse."""
         lesson = record.lesson or Lesson()
         if record.kind == "note" or (trust.is_a_persons(record) and not lesson.file):
             return ""

@@ -24,7 +24,7 @@ class Page:
     def add(
         self, section: str, entry: str, ids: Iterable[int] = (), up_to: float = 1, place: float = 0
     ) -> bool:
-        """False if it would fill more than the share `up_to`. A section is sorted by `place`."""
+        """Add a line, unless the page would then be fuller than `up_to`. `place` sorts it."""
         entries = self._sections[section]
         cost = self._cost(f"{entry}\n" if entries else f"\n{section}\n{entry}\n")
         if self._spent + cost > up_to:
@@ -54,7 +54,7 @@ class Page:
         return self._gap.join([self._opening, *filled, self._closing]) if filled else ""
 
     def _cost(self, text: str) -> float:
-        """As a share of the page, by whichever limit it strains more."""
+        """Return a text's share of the page, by whichever limit it strains more."""
         units = len(text.encode("utf-16-le")) // 2
         return max(estimate_tokens(text) / self._most_tokens, units / MOST_UTF16_UNITS)
 

@@ -251,7 +251,7 @@ class Reader:
 
 
 def _sinks(heading: Heading) -> bool:
-    """Whether it is stale. A summary keeps its place, like the reply that it stands in for."""
+    """Return whether it is stale and so goes last. A summary always keeps its place."""
     return heading.freshness.is_stale and heading.kind != "summary"
 
 

@@ -99,7 +99,7 @@ def thread_line(thread: Record) -> str:
 
 
 def warnings(heading: Heading) -> str:
-    """To stand in front of its text."""
+    """Return the marks, such as "[unreviewed] ", that stand before a record's text."""
     replaced = heading.superseded_by and f"replaced by m{heading.superseded_by}"
     found = [
         heading.author and f"by {one_line(heading.author, 30)}",

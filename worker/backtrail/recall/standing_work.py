@@ -65,7 +65,7 @@ class Work:
         return self._attended_thread() or self._headless_run()
 
     def _headless_run(self) -> Record | None:
-        """If it is the latest work, as it always is where a script drives the agent."""
+        """Return the latest thread if a script ran it, as where scripts drive all the work."""
         latest = next(iter(self.known.threads), None)
         summaries = self._summaries(latest) if latest else []
         return (
@@ -75,7 +75,7 @@ class Work:
         )
 
     def _attended_thread(self) -> Record | None:
-        """Return this branch's, or else the latest."""
+        """Return this branch's thread, or else the latest one."""
         db, arrival = self._db, self.arrival
         branch = arrival.place.branch if arrival.place else None
         if not is_trunk(branch) and (
@@ -103,11 +103,11 @@ class Work:
 
     @cached_property
     def _attended(self) -> list[Record]:
-        """Not those of headless runs, or that the user has closed."""
+        """Return the threads that no script ran, and that the user has not closed."""
         return [thread for thread in self.known.threads if thread.standing == "open"]
 
     def is_set_aside(self, thread: Record) -> bool:
-        """Its latest session is still running, or was just cleared."""
+        """Return whether the thread's latest session is still running, or was just cleared."""
         aside = {session.id for session in self._set_aside}
         return bool(aside) and any(one.session_id in aside for one in self._summaries(thread)[-1:])
 
@@ -176,7 +176,7 @@ class Work:
 
     @cached_property
     def _sessions(self) -> list[Session]:
-        """The latest others in this worktree."""
+        """Return the latest other sessions in this worktree."""
         project_id, place = self.arrival.project.id, self.arrival.place
         found = sessions.recent(self._db, project_id, place.worktree if place else None, limit=6)
         if not found:  # the repository may have been moved
@@ -186,7 +186,7 @@ class Work:
 
     @cached_property
     def _set_aside(self) -> dict[Session, str]:
-        """Those whose next steps are not this session's to take, and why."""
+        """Return the sessions whose next steps are not this one's to take, each with why."""
         found = {}
         for session in self._sessions:
             if not self._was_just_cleared(session) and self._goes_on_beside(session):

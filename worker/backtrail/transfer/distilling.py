@@ -22,7 +22,7 @@ def by_rules(store: Store, sessions: Collection[str]) -> None:
 
 
 def study_all(store: Store, tally: Tally, stages: Stages) -> None:
-    """So that the next session has the lessons and threads of what was imported."""
+    """Study what was imported, so that the next session has its lessons and threads."""
     with store.reading() as db:
         advance, has_more = stages("Learning", studies.number_unstudied(db)), True
     while has_more:

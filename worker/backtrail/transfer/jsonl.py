@@ -127,7 +127,7 @@ def read(
 def objects(
     path: Path, lines: Iterable[tuple[int, str]], tally: Tally
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each with its place in the file."""
+    """Yield each object with its place in the file."""
     for number, line in lines:
         try:
             if re.search("[\udc80-\udcff]", line):  # These stand for bytes that are not text.
@@ -197,7 +197,7 @@ def _details(line: Line) -> dict[str, Any]:
 
 
 def _call(line: Line) -> Call | None:
-    """None if the text was edited since, and the call no longer fits it."""
+    """Return the call, or None if the text was edited since and no longer fits it."""
     if line.kind != "tool" or not isinstance(line.call, _Call):
         return None
     call = Call.unpack(line.call.model_dump(), line.text)
@@ -205,7 +205,7 @@ def _call(line: Line) -> Call | None:
 
 
 def _uid(line: Line) -> str:
-    """Of what the line says, however it spells it."""
+    """Return a hash of what the line says, however it spells it."""
     fields = line.model_dump(exclude_defaults=True)
     if line.created_at:
         fields["created_at"] = line.created_at.astimezone(UTC).isoformat()

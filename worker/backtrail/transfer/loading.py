@@ -107,7 +107,7 @@ def localize_links(db: Database, record: Record) -> None:
 
 
 def _turn(db: Database, record: Record, session_id: int, first: str | None) -> int | None:
-    """Unless the line says, a prompt begins one."""
+    """Return the record's turn. If the line names none, each prompt begins one."""
     if first and (named := records.get(db, [records.id_of(db, first) or 0])):
         return named[0].turn_id
     begins = first or (record.kind == "prompt" and not record.role)
@@ -123,7 +123,7 @@ def _turn(db: Database, record: Record, session_id: int, first: str | None) -> i
 
 
 def _link(db: Database, uid: str, incoming: Incoming) -> bool:
-    """False if a record that it refers to is unknown."""
+    """Link the record, and return False if one that it refers to is unknown."""
     sources, successor = incoming.sources, incoming.superseded_by
     if not (sources or successor or incoming.links) or not (record_id := records.id_of(db, uid)):
         return True

@@ -124,7 +124,7 @@ class Replayer:
             records.take_from_user(db, prepared.record.uid, prepared.record.origin)
 
     def _is_here(self, db: Database, found: TranscriptEvent, record: Record) -> bool:
-        """Whether the record is stored under another uid, or is a rewind with nothing to undo."""
+        """Return whether it is stored under another uid, or is a rewind with nothing to undo."""
         event = found.event
         if event.action == "rewind":
             ids = sessions.ids_of(db, event.session)

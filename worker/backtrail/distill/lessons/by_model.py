@@ -95,7 +95,7 @@ def _is_over(db: Database, turn: Turn) -> bool:
 
 
 def _lessons_shown(db: Database, passage: Passage) -> list[Record]:
-    """What rules have counted is no business of the model's, and neither is a teammate's."""
+    """Return the lessons that the model may change. Counted and shared ones are left out."""
     project_id = passage.turns[0].project_id
     known = lessons.of_project(db, project_id, (*IN_FORCE, "tentative", "rejected"), 5000)
     notes = records.get(

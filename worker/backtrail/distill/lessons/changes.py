@@ -183,7 +183,7 @@ def _unless_known(
     cited: list[Record],
     when: Trigger | None,
 ) -> Checked | None:
-    """What was rejected stays away, and the same words again are only more evidence."""
+    """Drop a change that repeats a rejected lesson, and count a known one as more evidence."""
     if evidence.banned_at(db, draft.topic or "", draft.project_id):
         return None
     for other in lessons.of_project(db, draft.project_id, ("rejected",), 1000):

@@ -100,7 +100,7 @@ def _describe(db: Database, topic: str, summaries: list[Record]) -> Record:
 
 
 def _save(db: Database, thread: Record, old: Record | None, worked_at: float) -> None:
-    """Only work opens again what the user has closed, and no mere question."""
+    """Store the thread. If the user has closed it, only a change to a file opens it again."""
     if not old:
         add(db, thread)
         return

@@ -15,7 +15,7 @@ MOST_TURNS, MOST_CANDIDATES = 500, 5
 
 
 def assign(db: Database, turn: Turn) -> None:
-    """With the turns around it on the same branch: its stretch."""
+    """Put the turn in a thread, with its stretch: the turns around it on the same branch."""
     summaries = record_lists.of_session(db, turn.session_id, "summary", MOST_TURNS)
     # An order by itself is a lesson, and no piece of work.
     orders = [
@@ -54,7 +54,7 @@ def _on_its_branch(db: Database, stretch: list[Record]) -> str | None:
 
 
 def _summaries(db: Database, topic: str) -> list[Record]:
-    """The latest first."""
+    """Return the thread's summaries, the latest first."""
     return records.get(db, [piece.id for piece in evidence.pieces(db, topic)[:MOST_TURNS]])
 
 

@@ -19,7 +19,7 @@ from backtrail.store.connection import Database
 
 
 def is_intact(db: Database, work: Work) -> bool:
-    """False if something that the distiller saw was forgotten meanwhile."""
+    """Return False if something that the distiller saw was forgotten meanwhile."""
     seen = {r.id for r in (*work.turn, *work.related, work.summary, work.earlier_reply) if r}
     return len(records.uids_of(db, seen)) == len(seen)
 
@@ -41,7 +41,7 @@ def save_answer(db: Database, work: Work, answer: TurnAnswer) -> None:
 
 
 def _supersede(db: Database, record_id: int, record: Record, related: list[int]) -> None:
-    """What is newer goes by when it happened, and a batch may be distilled days late."""
+    """Let the later record replace the earlier, by when each happened and not when it was saved."""
     for other in records.get(db, related):
         if other.superseded_by or trust.is_a_persons(other):
             continue
@@ -121,7 +121,7 @@ def _made_from(work: Work, sources: list[Record], maker: Maker) -> Record:
 
 
 def _with_signature(use: FileUse, cited: list[Record], work: Work) -> FileUse:
-    """With the lines that the cited calls changed, or else a sketch of the whole file."""
+    """Add the lines that the cited calls changed, or else a sketch of the whole file."""
     edits = [r for r in work.turn if any(u.changed and u.path == use.path for u in r.files)]
     own = [record for record in edits if record in cited] or edits
     later = [record.call for record in edits if record.call and record.id > own[-1].id]
@@ -139,7 +139,7 @@ def _with_signature(use: FileUse, cited: list[Record], work: Work) -> FileUse:
 
 
 def _files(calls: Iterable[Record]) -> list[FileUse]:
-    """Each file once, as it was last seen."""
+    """Return each file once, as it was last seen."""
     latest: dict[str, FileUse] = {}
     for use in (use for call in calls for use in call.files):
         latest[use.path] = replace(use, changed=use.changed or latest.get(use.path, use).changed)

@@ -107,7 +107,7 @@ def learn(query: Query) -> None:
 
 
 def _project(query: Query) -> Project | None:
-    """None for all. A repository of which nothing is recorded has the id 0."""
+    """Return the project, or None for all. One with nothing recorded has the id 0."""
     return query.memory.scope(query.caller, query.arguments.get("project")).project
 
 
