@@ -98,7 +98,7 @@ class SettingsFile:
         return self.load().settings
 
     def load(self) -> Loaded:
-        """What holds now. It costs one `stat` unless the file has changed."""
+        """Return the settings as they are now. It costs one `stat` unless the file has changed."""
         try:
             facts = self._home.settings.stat()
             stamp: object = (facts.st_ino, facts.st_ctime_ns, facts.st_mtime_ns, facts.st_size)
@@ -135,7 +135,9 @@ class SettingsFile:
         try:
             return read_object(self._home.settings)
         except (OSError, ValueError) as error:
-            raise BadInput(f"{self._home.settings} cannot be read ({error}); mend it.") from None
+            raise BadInput(
+                f"{self._home.settings} cannot be read ({error}); fix that file."
+            ) from None
 
     def _read(self) -> Loaded:
         loaded = self._read_values()
