@@ -115,9 +115,8 @@ def recent(sources: list[Path], gigabytes: float = 1) -> None:
         size = 0
         for years, path in ((years, path) for years in itertools.count() for path in files):
             text = years_earlier(path.read_text(), years)
-            if (
-                size := size + (folder / f"{years}-{path.name}").write_text(text)
-            ) > gigabytes * 1e9:
+            size += (folder / f"{years}-{path.name}").write_text(text)
+            if size > gigabytes * 1e9:
                 break
         box.start()
         began, took = time.time(), seconds(lambda: box.cli("import", folder))

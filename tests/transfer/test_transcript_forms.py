@@ -167,14 +167,16 @@ def test_a_fork_of_codex_does_not_repeat_its_parent(memory):
     ]
 
 
-def test_a_fork_of_codex_is_read_after_a_parent_that_went_on_later(memory, tmp_path):
+@pytest.mark.parametrize("forked_at", ["03-14T10:", "04-10T09:"])
+def test_a_fork_of_codex_is_read_after_its_parent(memory, tmp_path, forked_at):
+    parent_id = "019b2f3c-1111-7222-8333-444455556666"
     (folder := tmp_path / "sessions").mkdir()
     rows = turn("t2", "Go on", event("agent_message", message="The code is walnut9083."))
-    fork = rollout(memory, *rows, id="fork", forked_from_id="s").read_text()
-    (folder / "rollout-fork.jsonl").write_text(fork.replace("T09:", "T10:"))
+    fork = rollout(memory, *rows, id="fork", forked_from_id=parent_id).read_text()
+    (folder / "rollout-fork.jsonl").write_text(fork.replace("03-14T09:", forked_at))
     os.utime(folder / "rollout-fork.jsonl", (1, 1))
-    parent = rollout(memory, *turn("t1", "Open it <private>walnut9083</private>"))
-    parent.rename(folder / "rollout-parent.jsonl")
+    parent = rollout(memory, *turn("t1", "Open it <private>walnut9083</private>"), id=parent_id)
+    parent.rename(folder / f"rollout-{parent_id}.jsonl")
     memory.load(folder)
     assert memory.texts("reply") == ["The code is [private]."]
 

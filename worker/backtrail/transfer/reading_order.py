@@ -63,7 +63,7 @@ def _recent(transcripts: list[_Transcript]) -> set[Path]:
 
 
 def _glance_at(path: Path) -> _Transcript | None:
-    """Return None for a file with no timed rows. A file's own time says little once it is copied."""
+    """Return None for a file with no timed rows. Copying a file loses its own time."""
     if ".jsonl" not in path.suffixes:
         return None
     with suppress(BadInput, OSError), path.open("rb") as file:  # Reading it names the error later.

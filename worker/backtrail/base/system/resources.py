@@ -1,7 +1,6 @@
 """Adjusts this process's priority, its limit on open files and its memory."""
 
 import ctypes
-import gc
 import sys
 
 if sys.platform == "win32":
@@ -27,11 +26,6 @@ else:
         wanted = wanted if hard == resource.RLIM_INFINITY else min(hard, wanted)
         if 0 <= soft < wanted:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-
-
-def collect_garbage_seldom() -> None:
-    """Parsed JSON is many objects with no cycle, which Python would search again and again."""
-    gc.set_threshold(50_000)
 
 
 def release_free_memory() -> None:
