@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from tests.support.sandbox import wait_for
 from tests.support.transcribing import Client
 
 RULE = "Change the example too."
@@ -58,7 +59,7 @@ def test_it_links_imports_learns_at_once_and_reviews(box, history):
     assert "excluded" not in printed and "export PATH=" in printed
     (lesson,) = box.cli("lessons", "--json")["results"]
     assert (lesson["text"], lesson["enforced"]) == (RULE, True)
-    assert box.cli("threads", "--json")["results"][0]["title"] == "A timeout"
+    wait_for(lambda: box.cli("threads", "--json")["results"][0]["title"] == "A timeout")
     assert "setup" not in box.session().start().line
     link = box.user_home / ".local" / "bin" / "backtrail"
     assert subprocess.run([link, "status"], env=box.env, capture_output=True).returncode == 0

@@ -31,7 +31,7 @@ def test_no_secret_reaches_the_disk_or_the_model(box, model):
     play_secrets(box.session())
     box.cli("flush")
     assert "Shipped with [private]." in box.titles()
-    assert len(model.requests) == 3
+    assert len(model.about_turns) == 3 < len(model.requests)
     assert_no_secret(box.home.path, model)
 
 

@@ -34,9 +34,11 @@ def test_a_fix_reaches_a_teammates_start_context_with_its_author(team, box, othe
     assert "storefront (there: shop)" in other.cli("sync", "--yes")
     assert "bugfix: [by ana] Cart total ignored quantity" in other.session().start().context
     assert "shared by ana" in other.cli("show", 1)
-    assert (
-        "[by ana]" in other.session().prompt("Why was quantity ignored in the cart total?").context
-    )
+    box.cli("remember", "Refunds above 500 euros need a second approval.")
+    box.cli("sync")
+    other.cli("sync")
+    told = other.session().prompt("Do refunds above 500 euros need an approval?").context
+    assert "[by ana] Refunds above 500 euros" in told
     assert "0 to send" in other.cli("status") and "PASS sync" in other.run("doctor").stdout
 
     other.cli("projects", "rename", "storefront", "front")
