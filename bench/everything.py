@@ -26,6 +26,7 @@ import typer
 from typer.main import get_command
 
 from backtrail import cli
+from backtrail.base.errors import BacktrailError
 from backtrail.edge.tools import RESOURCES, TOOLS
 from backtrail.launch import client
 from backtrail.server import viewer
@@ -137,7 +138,7 @@ def pages(store: Store) -> Rows:
     """Follow the viewer's links. Each route counts once for each argument that a link gives it."""
     found, waiting = {"/": "/"}, ["/"]
     while waiting:
-        page = store.ask(waiting.pop(0))
+        page = store.box.request("GET", waiting.pop(0)).text
         links = re.findall(r'(?:href|hx-get)="(/[^"#]*)', page)
         searches = re.findall(r'(?s)<form action="(/\w+)" role="search".*?name="(\w+)"', page)
         links += [f"{path}?{urlencode({name: QUERY})}" for path, name in searches]
@@ -229,7 +230,10 @@ def main(sources: list[Path], keep: Path | None = None, only: str = "") -> None:
         small, large = tables
         times = {}
         for name in (one for one in large if one in small and re.search(only, one)):
-            times[name] = measure(stores, [small[name], large[name]])
+            try:
+                times[name] = measure(stores, [small[name], large[name]])
+            except (AssertionError, BacktrailError) as error:
+                print(f"{name} failed: {str(error)[:200]!r}", flush=True)
             for store in stores:
                 store.box.home.worker() or store.box.start()
     print("\n| What | Small store, ms | Large store, ms | Large over small |\n|---|---|---|---|")
