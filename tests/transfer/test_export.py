@@ -80,7 +80,7 @@ def test_stored_text_is_not_markup_in_markdown(memory, tmp_path, text):
     fields = {"title": f"T {text}", "text": text, "facts": [text], "concepts": [text]}
     memory.add({**fields, "project": "<i>shop</i>", "branch": text, "created_at": "2026-03-14"})
     with memory.parts.store.reading() as db:
-        write_tree(db, None, tmp_path / "out")
+        write_tree(db, None, tmp_path / "out", lambda number: None)
     render = MarkdownIt("commonmark").enable("strikethrough").render
     pages = {path.name: render(path.read_text()) for path in tmp_path.glob("out/**/*.md")}
     tags = set(re.findall(r"<(\w+)", "".join(pages.values())))

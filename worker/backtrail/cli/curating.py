@@ -18,7 +18,6 @@ from backtrail.cli.common import (
     require_own_process,
 )
 from backtrail.cli.confirmation import agreed, has_yes
-from backtrail.model import parse_id
 
 commands = typer.Typer()
 
@@ -146,6 +145,8 @@ def _request(record: dict[str, Any]) -> str:
 
 def _question_on_rejecting(ids: list[str]) -> str:
     """Return the question to ask, which names the records that rejecting would forget."""
+    from backtrail.model import parse_id  # Pydantic is slow to import.
+
     waiting, wanted = post("/internal/review", {})["results"], list(map(parse_id, ids))
     lost = [f"m{r['id']}" for r in waiting if r["id"] in wanted and not r["approved"]]
     forgetting = f", and forget {', '.join(lost)}" if lost else ""

@@ -96,11 +96,13 @@ def export(
         if not output:
             sys.stdout.writelines(transfers.export_lines(name))
             return
-        if format == "markdown":
-            number = transfers.export_markdown(output, name)
-        else:
-            with output.open("w", encoding="utf-8") as file:
-                number = sum(bool(file.write(line)) for line in transfers.export_lines(name))
+        with progress_bars() as stages:
+            if format == "markdown":
+                number = transfers.export_markdown(output, name, stages)
+            else:
+                with output.open("w", encoding="utf-8") as file:
+                    lines = transfers.export_lines(name, stages)
+                    number = sum(bool(file.write(line)) for line in lines)
     emit(f"Wrote {count(number, 'record')} to {output}.")
 
 

@@ -17,7 +17,6 @@ from backtrail.cli.common import (
     review_notice,
 )
 from backtrail.cli.lessons import print_backtest
-from backtrail.model import parse_place
 
 commands = typer.Typer()
 
@@ -76,6 +75,8 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print records in full."""
+    from backtrail.model import parse_place  # Pydantic is slow to import.
+
     wanted, path = [parse_place(given)[0] for given in ids], "/api/observations/batch"
     found = post(path, {"ids": wanted})
     present = [record["id"] for record in found]

@@ -1,6 +1,7 @@
 """`backtrail sync`."""
 
 import sys
+import time
 from datetime import datetime
 from typing import Any
 
@@ -8,6 +9,7 @@ import typer
 
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
+from backtrail.base.pace import Pace, with_time_left
 from backtrail.base.text import count
 from backtrail.cli.common import AsJson, emit, post_with_progress
 from backtrail.cli.confirmation import agreed
@@ -38,9 +40,17 @@ def sync(context: typer.Context, as_json: AsJson = False) -> None:
 
 
 def _sync(agreed_to: list[str]) -> Any:
+    began = time.monotonic()
+
     def progress(report: dict[str, Any]) -> str:
-        done = (report["sync"] or {}).get("progress") or {}
-        return f"Syncing: {done.get('received', 0):,} received, {done.get('sent', 0):,} sent"
+        if not (report["sync"] and (now := report["sync"]["progress"])):
+            return "Syncing…"
+        pace = Pace()
+        pace.note(now["received"] + now["sent"], time.monotonic() - began)
+        seconds = pace.seconds_for(now["unread"] + report["sync"]["backlog"])
+        return with_time_left(
+            f"Syncing: {now['received']:,} received, {now['sent']:,} sent", seconds
+        )
 
     return post_with_progress("/internal/sync", {"agreed": agreed_to}, 86_400, progress)
 

@@ -58,13 +58,19 @@ class Transfers:
         with self.store.writing() as db:
             batches.ask_model_for(db, batch_ids)
 
-    def export_lines(self, project: str = "") -> Iterator[str]:
+    def export_lines(self, project: str = "", stages: Stages = unseen) -> Iterator[str]:
         with self.store.reading() as db:
-            yield from exporting.lines(db, _id_of(db, project))
+            project_id = _id_of(db, project)
+            advance = stages("Exporting", projects.size(db, project_id))
+            for line in exporting.lines(db, project_id):
+                advance(1)
+                yield line
 
-    def export_markdown(self, folder: Path, project: str = "") -> int:
+    def export_markdown(self, folder: Path, project: str = "", stages: Stages = unseen) -> int:
         with self.store.reading() as db:
-            return markdown_tree.write_tree(db, _id_of(db, project), folder)
+            project_id = _id_of(db, project)
+            advance = stages("Exporting", projects.size(db, project_id))
+            return markdown_tree.write_tree(db, project_id, folder, advance)
 
 
 def _id_of(db: Database, name: str) -> int | None:

@@ -101,6 +101,10 @@ class Hub:
         )
         return list(map(HubRow._make, rows))
 
+    def number_after(self, key: str, position: int) -> int:
+        sql = "select count(*) from backtrail.records where project = %s and position > %s"
+        return int(self._ask(sql, [key, position])[0][0])
+
     def write(self, key: str, bodies: dict[str, Any]) -> dict[str, int]:
         """Write records, and return the position of each.
 

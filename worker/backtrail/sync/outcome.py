@@ -21,6 +21,7 @@ class Outcome:
     hub: str = ""
     role: str = ""
     # Records received, erased (here), refused (on arrival), sent and withdrawn (from the hub).
+    # "unread" is about how many the pull under way has yet to read.
     tally: Counter[str] = field(default_factory=Counter)
     synced: list[str] = field(default_factory=list)
     unagreed: list[str] = field(default_factory=list)
@@ -30,6 +31,10 @@ class Outcome:
     @property
     def counts(self) -> dict[str, int]:
         return {n: self.tally[n] for n in ("received", "sent", "erased", "withdrawn", "refused")}
+
+    @property
+    def progress(self) -> dict[str, int]:
+        return self.counts | {"unread": max(self.tally["unread"], 0)}
 
     def to_json(self) -> dict[str, Any]:
         plain = {name: getattr(self, name) for name in ("hub", "role", "synced", "problems")}

@@ -52,12 +52,16 @@ class Pull:
             with self.store.writing() as db:  # the hub went back to a backup
                 shares.send_again(db, share)
         while entries := self.hub.after(share.key, share.pulled, not share.project_id):
+            if self.tally["unread"] <= 0:
+                self.tally["unread"] = self.hub.number_after(share.key, share.pulled)
             for batch in filter(None, in_batches(self._read(entries))):
                 with self.store.writing() as db:
                     touched = [entry.uid for entry, read in batch if self._apply(db, entry, read)]
                     versions.settle(db, touched)
                     share.pulled = batch[-1][0].position
                     shares.save(db, share)
+                self.tally["unread"] -= len(batch)
+        self.tally["unread"] = 0
 
     def _read(self, entries: list[HubRow]) -> Iterator[tuple[HubRow, Read | None]]:
         """Parse and redact rows outside any transaction, as that takes longer than storing."""

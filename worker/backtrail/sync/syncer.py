@@ -116,7 +116,7 @@ class Syncer(Loop):
             "projects": settings.sync_projects,
             "synced_at": datetime.fromtimestamp(int(at)).astimezone().isoformat() if at else None,
             "backlog": self._backlog(),
-            "progress": self._running.counts if self._lock.locked() else None,
+            "progress": self._running.progress if self._lock.locked() else None,
             "problems": self.problems(),
         }
 

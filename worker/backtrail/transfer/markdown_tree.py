@@ -11,13 +11,14 @@ from backtrail.base.text import count, headline
 from backtrail.model import Record
 from backtrail.store import dumping
 from backtrail.store.connection import Database
+from backtrail.transfer.incoming import Advance
 
 # An underscore inside a word is no markup, and stays as it is for grep.
 _MARKUP = re.compile(r"[\\`*\[\]<>&#|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])")
 
 
-def write_tree(db: Database, project_id: int | None, top: Path) -> int:
+def write_tree(db: Database, project_id: int | None, top: Path, advance: Advance) -> int:
     """Write pages by project, month and day, with indexes. Return the number of records."""
     total, entries, taken = 0, [], {"index"}
     for owner, name in dumping.owners(db, project_id):
@@ -25,14 +26,14 @@ def write_tree(db: Database, project_id: int | None, top: Path) -> int:
         slug = re.sub(r"[^\w-]+", "-", name).strip("-")[:50] or "project"
         slug = f"{slug}-{owner}" if slug.casefold() in taken else slug
         taken.add(slug.casefold())
-        if written := _write_project(top / slug, name, dumping.by_day(db, owner)):
+        if written := _write_project(top / slug, name, dumping.by_day(db, owner), advance):
             entries.append(f"- [{_inline(slug)}]({slug}/index.md): {_inline(headline(name))}")
             total += written
     _write(top / "index.md", "Backtrail", entries)
     return total
 
 
-def _write_project(folder: Path, name: str, records: Iterable[Record]) -> int:
+def _write_project(folder: Path, name: str, records: Iterable[Record], advance: Advance) -> int:
     total, months = 0, []
     by_day = groupby(records, lambda record: str(record.created_at.date()))
     for month, days in groupby(by_day, lambda pair: pair[0][:7]):
@@ -47,6 +48,7 @@ def _write_project(folder: Path, name: str, records: Iterable[Record]) -> int:
                 f"- [{day}]({day}.md): {count(len(found), 'record')}. {_inline(gist.title)}"
             )
             total += len(found)
+            advance(len(found))
         _write(folder / month / "index.md", f"{name}, {month}", listed)
         months.append(f"- [{month}]({month}/index.md): {count(len(listed), 'day')}")
     if months:
