@@ -16,7 +16,8 @@ _MODULES = {"claude-cli": "claude_cli", "anthropic": "anthropic_api", "openai": 
 
 def complete(request: Request, schema: Json | None, settings: Settings) -> Completion:
     try:
-        environment.complete()
+        if settings.provider == "anthropic":  # Its SDK is not among the first libraries.
+            environment.complete()
     except (BacktrailError, OSError) as error:
         raise ProviderError(str(error).removesuffix(".")) from None
     module = importlib.import_module(f"{__name__}.{_MODULES[chosen_provider(vars(settings))]}")
