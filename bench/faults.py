@@ -1,12 +1,12 @@
-"""Long runs: `scripts/python -m bench.faults [kills|storm|crowd|soak|encryption]...`."""
+"""Long runs: `scripts/python -m bench.faults kills|storm|crowd|soak|encryption...`."""
 
 import json
 import statistics
-import sys
 import time
 import uuid
 
 import psutil
+import typer
 
 from bench.corpus import Writer
 from bench.harness import fire, load, machine, medians, ratio, report
@@ -34,7 +34,7 @@ def weather(sessions: int, turns: int, faults: list[str], has_children: bool = F
     )
 
 
-def soak() -> None:
+def soak(step: int) -> None:
     """Posted as the hook posts them, without a process for each."""
     with machine() as box:
         worker, writer, sent = box.start(), Writer(), 0
@@ -48,7 +48,7 @@ def soak() -> None:
             assert answer is not None
 
         process = psutil.Process(worker.pid)
-        for goal in range(20_000, 100_001, 20_000):
+        for goal in range(step, 5 * step + 1, step):
             while sent < goal:
                 session = Session(deliver, box.repo)
                 for _ in range(5):
@@ -75,13 +75,18 @@ def encryption() -> None:
             report(f"{what} with encryption, over without", ratio(with_it, without), "1.3x")
 
 
-RUNS = {
-    "kills": lambda: weather(8, 250, ["kill_worker"] * 200),
-    "storm": lambda: weather(8, 20, FAULTS * 3, has_children=True),
-    "crowd": lambda: weather(32, 10, []),
-    **{run.__name__: run for run in (soak, encryption)},
-}
+def main(runs: list[str], scale: float = 1) -> None:
+    """`scale` shortens or lengthens `kills` and `soak`."""
+    known = {
+        "kills": lambda: weather(8, round(250 * scale), ["kill_worker"] * round(200 * scale)),
+        "storm": lambda: weather(8, 20, FAULTS * 3, has_children=True),
+        "crowd": lambda: weather(32, 10, []),
+        "soak": lambda: soak(round(20_000 * scale)),
+        "encryption": encryption,
+    }
+    for name in runs:
+        known[name]()
+
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or RUNS:
-        RUNS[name]()
+    typer.run(main)
