@@ -35,7 +35,7 @@ def test_it_gets_the_chosen_sign_in_and_no_other_and_its_hooks_store_nothing(box
     box.session(ANTHROPIC_API_KEY="unchosen").turn()
     box.cli("flush")
     seen = (box.folder / "seen").read_text()
-    assert seen.count("CLAUDE_CODE_USE_BEDROCK=1") == 1
+    assert seen.count("CLAUDE_CODE_USE_BEDROCK=1") == seen.count("\nPATH=") > 0
     assert "unchosen" not in seen
     assert box.titles(type="prompt,bugfix") == ["Fix the cart total", "Cart total ignored quantity"]
 
@@ -46,7 +46,7 @@ def test_a_login_notice_is_a_failure_that_the_next_session_hears_of(box, command
     flushed = box.run("flush", "--timeout", 1.5)
     assert flushed.returncode == 1
     wait_for(lambda: "Not logged in" in box.session().start().line)
-    assert box.titles(type="bugfix") == ["Fixed in cart.py: AssertionError: 3 != 6"]
+    assert box.titles(type="summary") == ["Fix the cart total"]
 
 
 def test_a_wrong_model_that_shows_only_at_the_start_of_a_call_ends_the_calls(box, command):

@@ -68,6 +68,8 @@ IN_THE_WORKER = [
     ("show", "m1"),
     ("lessons", "--markdown", "-p", "*"),
     ("threads",),
+    ("sessions",),
+    ("why", "cart.py"),
     ("context",),
     ("status",),
     ("remember", "The café opens at nine"),

@@ -1,77 +1,81 @@
-"""`setup` in a terminal: from a folder of transcripts to an enforced lesson."""
+"""A machine with nothing cached: the worker's libraries come first, and the rest when needed."""
 
-import os
-import pty
+import re
 import subprocess
+import sys
+from importlib.metadata import packages_distributions
 
-import pytest
+from packaging.utils import canonicalize_name
 
-from tests.support.sandbox import wait_for
-from tests.support.transcribing import Client
+from backtrail.launch import environment
+from tests.support.sandbox import ROOT, download_settings, plugin_copy, wait_for
 
-RULE = "Change the example too."
-WHEN = {"on": "done", "changed": ["config.py"], "unless_changed": ["example.py"]}
-
-
-@pytest.fixture
-def history(box, memory, model):
-    client = Client(memory, box.repo, has_hooks=False)
-    client.prompt("Add a timeout setting")
-    client.tool("Edit", {"file_path": str(box.repo / "config.py"), "new_string": "T = 1"}, {})
-    client.tool("ToolSearch", {"query": "edit"}, {})
-    client.reply("Added.")
-    client.prompt("you forgot the example")
-    client.reply("Sorry.")
-    (folder := box.user_home / ".claude" / "projects" / "shop").mkdir(parents=True)
-    client.path.rename(folder / client.path.name)
-    change = {"type": "preference", "text": RULE, "quote": "forgot the example", "when": WHEN}
-    model.answers = [{"changes": [change], "goal": "A timeout"}]
-    # The budget of a day would not pay for a single request.
-    box.configure(**model.settings(), daily_token_budget=100)
-    box.start()
+FIRST = (ROOT / environment.FIRST).read_text().splitlines()
 
 
-def in_a_terminal(box, command, *answers):
-    """Type the answers ahead, and return what the command printed."""
-    ours, theirs = pty.openpty()
-    os.write(ours, "".join(f"{answer}\n" for answer in answers).encode())
-    try:
-        done = subprocess.run(
-            [box.root / "bin" / "backtrail", *command.split()],
-            env=box.env,
-            cwd=box.user_home,
-            stdin=theirs,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
-    finally:
-        os.close(ours)
-        os.close(theirs)
-    assert done.returncode == 0, done.stderr
-    return done.stdout + done.stderr
+def test_the_first_libraries_are_those_of_the_lock():
+    assert set(FIRST) < set((ROOT / "requirements.lock").read_text().splitlines())
 
 
-def test_it_links_imports_learns_at_once_and_reviews(box, history):
-    printed = in_a_terminal(box, "setup", "y", "y", "y", "y", "what", "e")
-    for part in ('You said: "you forgot the example"', "fired in 1 of 2 turns", "is enforced"):
-        assert part in printed
-    assert "excluded" not in printed and "export PATH=" in printed
-    (lesson,) = box.cli("lessons", "--json")["results"]
-    assert (lesson["text"], lesson["enforced"]) == (RULE, True)
-    wait_for(lambda: box.cli("threads", "--json")["results"][0]["title"] == "A timeout")
-    assert "setup" not in box.session().start().line
-    link = box.user_home / ".local" / "bin" / "backtrail"
-    assert subprocess.run([link, "status"], env=box.env, capture_output=True).returncode == 0
-    box.cli("uninstall", "--yes")
-    assert not link.is_symlink()
+def test_only_modules_behind_a_call_of_complete_need_later_libraries():
+    first = {line.partition("==")[0] for line in FIRST} | {"backtrail"}
+    later = [
+        module
+        for module, names in packages_distributions().items()
+        if first.isdisjoint(map(canonicalize_name, names))
+    ]
+    script = f"""if True:
+        import pkgutil, sys
+        sys.modules.update(dict.fromkeys({later!r}))
+        sys.path.insert(0, {str(ROOT / "worker")!r})
+        import backtrail
+        for module in pkgutil.walk_packages(backtrail.__path__, "backtrail."):
+            try:
+                __import__(module.name)
+            except ImportError:
+                print(module.name.removeprefix("backtrail."))
+    """
+    failed = subprocess.check_output([sys.executable, "-I", "-c", script], text=True).split()
+    # Sync and vectors install their own extras, and the rest with them.
+    assert {name for name in failed if not name.startswith("sync.")} == {
+        *(
+            f"llm.providers.{name}"
+            for name in ("base", "anthropic_api", "openai_api", "claude_cli")
+        ),
+        *(f"search.vectors.{name}" for name in ("child", "chroma", "embedder")),
+        "server.mcp.server",
+        "base.system.windows",  # for its system, and not for a library
+    }
 
 
-def test_each_step_can_be_skipped_and_taken_up_later(box, model, history):
-    assert "setup` learns from your past sessions" in box.session().start().line
-    assert "To import your past sessions from Claude Code" in in_a_terminal(box, "setup --yes")
-    assert box.titles(project="*") == []
-    in_a_terminal(box, "setup", "n", "y", "n")
-    assert box.titles(project="*") and model.requests == []
-    in_a_terminal(box, "setup", "n", "n", "y", "y", "d")
-    assert len(box.cli("lessons", "--rejected", "--json")["results"]) == 1
+def test_memory_works_before_the_vector_libraries_are_there(box, embedding_model):
+    box.env |= {**download_settings(), "BACKTRAIL_CACHE": str(box.folder / "cache")}
+    box.cli("remember", "Deploys are on Tuesdays")
+    assert box.request("GET", "/").status_code == 200
+    box.cli("stop")
+
+    box.configure(vectors=True, embedding_model=str(embedding_model))
+    box.cli("start", env={"PIP_NO_INDEX": "1", "UV_OFFLINE": "1"})
+    wait_for(lambda: "could not be installed" in box.cli("status"), 120)
+    box.cli("stop")
+
+    wait_for(lambda: "installing its libraries" in box.cli("status"))
+    found = box.cli("search", "Tuesdays", "--json")
+    assert found["results"]
+    assert "installing its libraries" in found["degraded"]
+    assert box.cli("flush", "--timeout", 900, "--json")["vectors"]["state"] == "ready"
+    assert "Deploys" in box.cli("search", "when do we release", "--date-start", "last week")
+
+
+def test_where_onnxruntime_has_no_wheel_only_vectors_are_missing(box, model, embedding_model):
+    box.root = plugin_copy(box, "9.0.0")
+    lock = box.root / "extras" / "vectors.lock"
+    lock.write_text(re.sub(r"onnxruntime==[\d.]+", "onnxruntime==0.0.0", lock.read_text()))
+    box.env |= {**download_settings(), "BACKTRAIL_CACHE": str(box.folder / "cache")}
+    box.configure(vectors=True, embedding_model=str(embedding_model), **model.settings())
+    box.cli("remember", "Deploys are on Tuesdays")
+    wait_for(lambda: "no build of onnxruntime for this system" in box.cli("status"), 600)
+    box.configure(vectors=False)
+    assert "Deploys" in box.cli("search", "Tuesdays", "--date-start", "2 weeks ago")
+    findings = {row["check"]: row["status"] for row in box.cli("doctor", "--json")}
+    assert (findings["environment"], findings["provider"]) == ("PASS", "PASS")
