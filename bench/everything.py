@@ -11,6 +11,7 @@ import itertools
 import re
 import shutil
 import sqlite3
+import sys
 import tempfile
 import time
 import uuid
@@ -232,6 +233,7 @@ def main(sources: list[Path], keep: Path | None = None, only: str = "") -> None:
         for name in (one for one in large if one in small and re.search(only, one)):
             try:
                 times[name] = measure(stores, [small[name], large[name]])
+                print(name, *(f"{one * 1000:.0f}" for one in times[name]), file=sys.stderr)
             except (AssertionError, BacktrailError) as error:
                 print(f"{name} failed: {str(error)[:200]!r}", flush=True)
             for store in stores:
