@@ -124,6 +124,7 @@ def routes(store: Store) -> Rows:
         "/api/search/by-concept": {"concept": "test"},
         "/api/search/by-type": {"type": "summary"},
         "/api/timeline": {"anchor": store.record},
+        "/api/observations/batch": {},
         "/api/context/recent": {},
         "/api/context/inject": {},
     }

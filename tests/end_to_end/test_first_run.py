@@ -38,10 +38,7 @@ def test_only_modules_behind_a_call_of_complete_need_later_libraries():
     failed = subprocess.check_output([sys.executable, "-I", "-c", script], text=True).split()
     # Sync and vectors install their own extras, and the rest with them.
     assert {name for name in failed if not name.startswith("sync.")} == {
-        *(
-            f"llm.providers.{name}"
-            for name in ("base", "anthropic_api", "openai_api", "claude_cli")
-        ),
+        "llm.providers.anthropic_api",
         *(f"search.vectors.{name}" for name in ("child", "chroma", "embedder")),
         "server.mcp.server",
         "base.system.windows",  # for its system, and not for a library

@@ -3,6 +3,7 @@
 import sys
 import time
 from contextlib import suppress
+from typing import Any
 
 import typer
 
@@ -11,7 +12,16 @@ from backtrail.base.home import Home
 from backtrail.base.json_values import Json
 from backtrail.base.text import count
 from backtrail.cli import knowledge_text
-from backtrail.cli.common import ProjectName, command_in, emit, get, only_a_person, post, remark
+from backtrail.cli.common import (
+    ProjectName,
+    command_in,
+    emit,
+    get,
+    only_a_person,
+    post,
+    post_with_progress,
+    remark,
+)
 from backtrail.cli.confirmation import agreed, has_yes
 from backtrail.cli.importing import progress_bars
 
@@ -22,7 +32,7 @@ commands = typer.Typer()
 def learn(context: typer.Context, project: ProjectName = None) -> None:
     """Have the model find lessons in past sessions and CLAUDE.md. It asks before it spends."""
     only_a_person("have the model read past sessions")
-    home, price = Home(), post("/internal/price", {"project": project}, timeout=600)
+    home, price = Home(), price_of_learning(project)
     if not price["payer"]:
         remedy = price["withheld"] or f"set one with {home.command('config provider')}."
         raise BacktrailError(f"There is no model to learn with: {remedy}")
@@ -40,6 +50,11 @@ def learn(context: typer.Context, project: ProjectName = None) -> None:
         raise typer.Abort
     learn_and_wait(project, price, waits=sys.stderr.isatty() and not has_yes(context))
     return emit(f"{command_in(project, 'lessons')} shows what was found.")
+
+
+def price_of_learning(project: str | None) -> Any:
+    doing = "Counting what the model would read…"
+    return post_with_progress("/internal/price", {"project": project}, 600, lambda status: doing)
 
 
 def describe_price(price: Json) -> str:

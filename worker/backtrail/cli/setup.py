@@ -21,7 +21,7 @@ from backtrail.cli import knowledge_text
 from backtrail.cli.common import emit, is_agent, post, remark
 from backtrail.cli.confirmation import has_yes
 from backtrail.cli.importing import import_source
-from backtrail.cli.learning import describe_price, learn_and_wait
+from backtrail.cli.learning import describe_price, learn_and_wait, price_of_learning
 from backtrail.cli.lessons import judge
 from backtrail.edge.billing import payer
 from backtrail.hosts.registry import HOSTS
@@ -123,9 +123,9 @@ def _offer_a_model(home: Home) -> None:
 
 def _offer_learning(home: Home) -> str | None:
     """Offer the project that the user stands in, or else all. Return the one that was meant."""
-    project, price = None, post("/internal/price", {}, timeout=600)
+    project, price = None, price_of_learning(None)
     if not price["messages"]:
-        project, price = "*", post("/internal/price", {"project": "*"}, timeout=600)
+        project, price = "*", price_of_learning("*")
     if price["payer"] and price["tokens_a_day"] and price["requests"]:
         emit(f"\nNow the model can find what you keep having to say. {describe_price(price)}")
         if typer.confirm("Go ahead?", default=False):

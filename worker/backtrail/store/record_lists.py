@@ -28,6 +28,7 @@ def by_time(
     match: str | None = None,
 ) -> list[Heading]:
     where, values = filters.sql()
+    order = "r.at, r.id" if oldest_first else "r.at desc, r.id desc"
     if match:
         passing = full_text.FilteredIndex(db, filters)
         where += """ and r.id in (select rowid from records_fts
@@ -36,7 +37,12 @@ def by_time(
             passing.narrowed(match),
             *passing.ids_of_page(match, offset + limit, oldest_first),
         ]
-    order = "r.at, r.id" if oldest_first else "r.at desc, r.id desc"
+    elif filters.project_id and not (filters.session_id or filters.session or filters.file):
+        # The project's own index skips the other projects. What holds everywhere has none.
+        page = f"""select id from (select id from records r
+            where r.project_id is ? and {where} order by {order} limit ?)"""
+        where = f"r.id in ({page} union all {page})"
+        values = [filters.project_id, *values, offset + limit, None, *values, offset + limit]
     return headings(db, f"{where} order by {order} limit ? offset ?", [*values, limit, offset])
 
 
