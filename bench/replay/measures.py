@@ -68,7 +68,10 @@ class Run:
         typed = _letters(" ".join(text for one in self.sessions for text in typed_in(one)))
 
         def was_typed(text: str) -> bool:
-            pieces = re.split(r"…|\[redacted\]|\[private\]|\[[\d,]+ characters cut\]|\n", text)
+            pieces = re.split(
+                r"…|\[redacted\]|\[private\]|\[[\w, ]+ cut\]|\n",
+                text,
+            )
             return all(_letters(piece) in typed for piece in pieces)
 
         stored = [r.typed for r in self.records.values() if r.origin == "user" and r.typed]

@@ -75,7 +75,9 @@ def test_work_in_each_is_recalled_in_the_other(box, memory, claude, codex):
     for part in ("Make the jam", "jam.txt", "The quinces are too hard to boil yet."):
         assert part in handover
     assert "mem-search" in first
-    assert "Records of project shop" in found and "echo quince" in found
+    assert (
+        "Records of project shop" in found and "quince" in found.partition("Records of project")[2]
+    )
 
     for agent in ("codex", "claude-code"):
         counts = box.cli("import", agent, "--json")

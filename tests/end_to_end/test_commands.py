@@ -47,7 +47,7 @@ def test_the_demo_stops_the_next_session_from_the_same_mistake_and_leaves_nothin
     assert "Juniper" not in told
     shown = re.search(r"(?s)```text\n(.*?)```", (ROOT / "README.md").read_text("utf-8"))[1]
     for part in re.split(r"(?m)^…\n", shown):
-        assert without_ids_and_dates(part) in without_ids_and_dates(told)
+        assert without_ids_and_dates(part) in without_ids_and_dates(printed)
     assert list(scratch.iterdir()) == []
     assert not box.home.database.exists()
 
@@ -69,7 +69,7 @@ IN_THE_WORKER = [
     ("lessons", "--markdown", "-p", "*"),
     ("threads",),
     ("sessions",),
-    ("why", "cart.py"),
+    ("why", "README.md"),
     ("context",),
     ("status",),
     ("remember", "The café opens at nine"),

@@ -333,3 +333,70 @@ def test_the_state_file_goes_with_a_rejected_lesson(memory, teach):
     memory.facade.knowledge.enforce(memory.caller, [lesson.id])
     memory.facade.knowledge.reject(memory.caller, [lesson.id])
     assert not memory.home.enforced.exists()
+
+
+class TestWhatACommitTakes:
+    @pytest.fixture(autouse=True)
+    def both_changed(self, memory, session):
+        for path in ("site.ts", "example.ts", "README.md"):
+            change(memory, session, path)
+        git(memory.repo, "add", ".")
+        git(memory.repo, "commit", "-qm", "By the user")
+        memory.enforce("Keep the example in step.", on="commit", **EXAMPLE)
+
+    @pytest.mark.parametrize(
+        ("changed", "command", "is_held"),
+        [
+            ("site.ts example.ts", "git commit -m Done site.ts", True),
+            ("site.ts example.ts", "git add ./s*.ts; git commit -m example.ts", True),
+            ("site.ts example.ts", "git commit -qam Done", False),
+            ("site.ts", "git add -u && git -C . commit -m Done", True),
+            ("site.ts", "git commit --amend -a --no-edit", False),
+            ("site.ts", "git status && cd ../blog && git commit -am Done", False),
+            ("site.ts", "git -C ../blog commit -am Done", False),
+            ("site.ts README.md", "git add README.md && git commit -m Docs", False),
+        ],
+    )
+    def test_only_its_own_files_count(self, memory, session, changed, command, is_held):
+        for path in changed.split():
+            change(memory, session, path)
+        assert bool(held(session, command)) == is_held
+
+    def test_a_check_must_come_first_and_pass(self, memory, session):
+        memory.enforce("Check.", on="commit", changed=["*.md"], unless_ran="ruff check && pytest")
+        change(memory, session, "README.md")
+        assert held(session, "git commit -am Done && ruff check && pytest")
+        session.prompt("Go on")
+        session.bash("ruff check")
+        session.bash("pytest | tail", "a\nb\nc\n3 failed, 4 passed")
+        assert "`pytest` failed when it last ran" in held(session, "git commit -am Done")
+        session.prompt("Go on")
+        session.bash("uv run --group dev pytest")
+        assert not held(session, "git commit -am Done")
+
+
+@pytest.mark.parametrize(
+    ("runs", "unless", "command", "is_held"),
+    [
+        ("git push --force", "", "git push origin main --force", True),
+        ("git push --force", "", "git push --force-with-lease", False),
+        ("git push", "--dry-run", "git push --dry-run && git push", True),
+        ("git commit", "-s", "git commit -m 'server-side cart'", True),
+        ("git commit", "-s", "git commit -sm Done", False),
+        ("gh pr create", "--draft", "url=$(gh pr create --fill)", True),
+        ("git push", "", "for remote in a b; do git push $remote; done", True),
+        ("git push", "", "bash -lc 'cd . && git push'", True),
+        ("git push", "", "git add . # it's fine\ngit push", True),
+        ("npm run", "", "npm install --dry-run", False),
+    ],
+)
+def test_a_command_is_found_however_it_is_written(memory, session, runs, unless, command, is_held):
+    memory.enforce("Take care.", on="command", runs=runs, unless=unless)
+    assert bool(held(session, command)) == is_held
+
+
+def test_each_subagent_is_held_once(memory, session):
+    memory.enforce("Open pull requests as drafts.", **DRAFTS)
+    call = {"tool_name": "Bash", "tool_input": {"command": "gh pr create"}}
+    holds = [bool(session.send("PreToolUse", agent_id=one, **call).hold) for one in "aab"]
+    assert holds == [True, False, True]

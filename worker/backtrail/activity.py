@@ -1,6 +1,7 @@
 """What can be counted in tool calls: commands and how they ended, commits, edits and tasks."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -21,13 +22,18 @@ _LOOKING = re.compile(
 )
 # These run the command that follows them.
 _LAUNCHER = re.compile(
-    r"(?:(?:sudo|time|env|\w+=\S*|timeout \S+|python[\d.]* -m|(?:ba|z)?sh -l?c"
-    r"|(?:npx|bunx|uvx|(?:uv|poetry|pipenv) run|(?:bundle|pnpm|npm) exec)(?: -\S+)*) )*"
+    r"(?:(?:sudo(?: -u \S+)?|time|env|nohup|command|exec|xargs(?: -\S+)*|if|then|else|do|[{!]"
+    r"|\w+=\S*|timeout \S+|python[\d.]* -m|(?:ba|z)?sh -l?c"
+    r"|(?:npx|bunx|uvx|(?:uv|poetry|pipenv) run|(?:bundle|pnpm|npm) exec)"
+    r"(?: --(?:with|group|extra|python|project|directory|package) \S+| -\S+)*) )*"
 )
-_GIT_OPTIONS = re.compile(r"^git(?: -[Cc] \S+| --\S+)+")
+_GIT_OPTIONS = re.compile(r"^git(?: (?:-[Cc]|--git-dir|--work-tree) \S+| --\S+)+")
 _COMMITTED = re.compile(r"(?m)^\[[^\]\n]* ([0-9a-f]{7,})\] (.+)")
 _PULL_REQUEST = re.compile(r"""(?s)\b(?:pr|mr) create\b.*? (?:--title|-t)[ =](["'])([^\n$]+?)\1""")
 _ELSEWHERE = re.compile(r"\bgit (?:init|clone)\b|\bmktemp\b")
+_SUBSTITUTION = re.compile(r"\$\(([^()]*)\)")
+_RUN_A_TASK = re.compile(r"^(p?npm|yarn|bun) run (?=\S)")
+_COUNT_OF_FAILURES = re.compile(r"\b[1-9]\d* (?:fail|failed|failing|failures?|errors?)\b")
 _EXIT_CODE = re.compile(r"Exit code \d+$")
 SHORT_OUTPUT = 3  # lines
 
@@ -53,25 +59,25 @@ class Run:
         lines = [line.strip() for line in self.call.output.split("\n")]
         lines = [line for line in lines if line and not _EXIT_CODE.match(line)]
         is_short = self.call.outcome == "failed" and len(lines) <= SHORT_OUTPUT
-        return next(filter(ERROR_LINE.search, lines), lines[0] if lines and is_short else "")
+        telling = (*filter(ERROR_LINE.search, lines), *filter(_COUNT_OF_FAILURES.search, lines))
+        return next(iter(telling), lines[0] if lines and is_short else "")
 
     @property
     def failed(self) -> bool:
         is_short = self.call.output.count("\n") < SHORT_OUTPUT
-        return self.call.outcome == "failed" or (
-            self._hides_status and is_short and bool(self.error)
-        )
+        shows_it = (is_short and self.error) or _COUNT_OF_FAILURES.search(self.call.output[-400:])
+        return self.call.outcome == "failed" or (self.hides_status and bool(shows_it))
 
     @property
     def passed(self) -> bool:
-        if self.call.outcome != "ok" or not self._hides_status:
+        if self.call.outcome != "ok" or not self.hides_status:
             return self.call.outcome == "ok"
         # A lone sentence is more likely a refusal to run than the report of a run.
         is_a_lone_sentence = re.fullmatch(r"(?:[^\s\d]+ +){5,}\S+", self.call.output.strip())
         return not self.error and not is_a_lone_sentence
 
     @property
-    def _hides_status(self) -> bool:
+    def hides_status(self) -> bool:
         steps = shell.steps(self.call.command)
         return self.call.exit_code is None or any(step.then != "&&" for step in steps[:-1])
 
@@ -95,13 +101,44 @@ def name_of(step: Step) -> str:
     return " ".join([program, *plain][: 2 if program == "git" else 3])
 
 
-def starts_with(step: Step, words: str) -> bool:
-    """Return whether the command begins so. `bun lint` and `bun run lint` count as the same."""
-    wanted = [word for word in words.split() if word != "run"]
-    for command in (" ".join(step.arguments), without_launcher(step)):
-        if [word for word in command.split() if word != "run"][: len(wanted)] == wanted:
-            return True
-    return False
+def all_steps(command: str) -> Iterator[Step]:
+    """Yield a command's steps, with those inside a substitution or a script for `sh -c`."""
+    for step in shell.steps(command):
+        is_a_script = step.program.endswith("sh") and has_flag(step, "-c")
+        for inner in step.arguments[-1:] if is_a_script else _SUBSTITUTION.findall(step.text):
+            yield from all_steps(inner)
+        if not is_a_script:
+            yield step
+
+
+def steps_up_to(command: str, words: str) -> list[Step]:
+    """Return the steps up to and with the first one that runs `words`, or none if none does."""
+    steps = list(all_steps(command))
+    return steps[: next((n for n, step in enumerate(steps, 1) if is_command(step, words)), 0)]
+
+
+def is_command(step: Step, words: str) -> bool:
+    """Return whether the step begins with those words, and has their flags in any place.
+
+    `bun lint` and `bun run lint` count as the same.
+    """
+    if not all(has_flag(step, word) for word in words.split() if word.startswith("-")):
+        return False
+    wanted = _plain_words(_RUN_A_TASK.sub(r"\1 ", words))
+    forms = [" ".join(step.arguments), without_launcher(step)]
+    forms += [_RUN_A_TASK.sub(r"\1 ", form) for form in forms]
+    return any(_plain_words(form)[: len(wanted)] == wanted for form in forms)
+
+
+def has_flag(step: Step, *flags: str) -> bool:
+    """Return whether it has any of these flags. `-a` is also found in `-am`."""
+    given = {word.partition("=")[0] for word in step.arguments}
+    given |= {f"-{one}" for word in given if re.fullmatch(r"-[a-zA-Z]{2,4}", word) for one in word}
+    return not given.isdisjoint(flags)
+
+
+def _plain_words(command: str) -> list[str]:
+    return [word.removeprefix("./") for word in command.split() if not word.startswith("-")]
 
 
 @dataclass(frozen=True)
@@ -138,8 +175,8 @@ def added_lines(diff: Diff) -> Iterator[str]:
     lines = diff.text.split("\n")
     if diff.is_new_file:
         return iter(lines)
-    removed = {line[1:] for line in lines if line.startswith("-")}
-    return (line[1:] for line in lines if line.startswith("+") and line[1:] not in removed)
+    added, removed = (Counter(line[1:] for line in lines if line[:1] == sign) for sign in "+-")
+    return iter(added - removed)
 
 
 def open_tasks(records: list[Record]) -> list[str]:

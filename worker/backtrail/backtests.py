@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import Any
 
-from backtrail import triggers
+from backtrail import activity, triggers
 from backtrail.base.text import count
 from backtrail.model import Record, Trigger
 from backtrail.store import lessons, sessions
@@ -45,7 +45,7 @@ class Backtest:
         warning = " That is nearly every turn with work in it." if self.fires_nearly_always else ""
         if not self.said_in:
             return f"It would have {fired}.{warning}"
-        before = f"{self.came_before} of them"
+        before = f"{self.came_before or 'none'} of them"
         if self.came_before == self.said_in:
             before = {1: "that", 2: "both"}.get(self.said_in, f"all {self.said_in}")
         said = f"You said this in {count(self.said_in, 'session')}."
@@ -72,15 +72,27 @@ class History:
         came_before = self.came_before(trigger, evidence)
         return Backtest(said_in, came_before, len(turns), len(turns_with_calls), firings)
 
-    def came_before(self, trigger: Trigger, evidence: list[Record]) -> int:
-        """Count the sessions in which it would have told the lesson by the end of that turn."""
+    def came_before(self, trigger: Trigger, evidence: list[Record], or_after: bool = False) -> int:
+        """Count the sessions in which it would have told the lesson before the user said it.
+
+        With `or_after`, the rest of that turn counts too.
+        """
         in_time = set()
         for source in evidence:
             session = self._of(source.session_id or 0)
-            until_then = (r for r in session if r.at <= source.at or r.turn_id == source.turn_id)
+            until_then = (
+                record
+                for record in session
+                if record.at <= source.at or (or_after and record.turn_id == source.turn_id)
+            )
             if any(triggers.reminds(trigger, record) for record in until_then):
                 in_time.add(source.session_id)
         return len(in_time)
+
+    def is_a_correction(self, message: Record) -> bool:
+        """Return whether the agent had changed a file in that session before the message."""
+        session = self._of(message.session_id or 0)
+        return bool(activity.changed_paths([one for one in session if one.at < message.at]))
 
     def _of(self, session_id: int) -> list[Record]:
         if session_id not in self._sessions:

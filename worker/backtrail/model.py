@@ -265,6 +265,11 @@ class Record(Heading):
         return typed_part(self.text) if self.kind == "prompt" and has_any else ""
 
     @property
+    def quotable(self) -> str:
+        """Return the typed words, with a mark if a private part may have changed their sense."""
+        return f"{self.typed} [a private part was cut]" if self.is_partial else self.typed
+
+    @property
     def repeats_title(self) -> bool:
         start = " ".join(self.text[: 8 * len(self.title) + 100].split())
         return self.kind in (*VERBATIM_KINDS, "summary", "thread") or start.startswith(

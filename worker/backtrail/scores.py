@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import groupby
 from typing import Any
 
 from backtrail import triggers
@@ -10,6 +11,7 @@ from backtrail.base.text import count
 from backtrail.model import IN_FORCE, Record, Trigger
 from backtrail.store import injections, lessons, projects, record_lists, records
 from backtrail.store.connection import Database
+from backtrail.store.injections import Injection
 
 
 @dataclass(frozen=True)
@@ -83,30 +85,35 @@ def verdicts(db: Database, session_id: int) -> Iterator[tuple[int, bool]]:
     told = (
         one for one in injections.of_session(db, session_id) if one.reason in ("reminder", "hold")
     )
-    told_at = {record_id: one.at for one in told for record_id in one.record_ids}
+    told_by = {record_id: one for one in told for record_id in one.record_ids}
     checkable = [
-        one for one in records.get(db, told_at) if one.when and one.when.on in triggers.ENFORCEABLE
+        one for one in records.get(db, told_by) if one.when and one.when.on in triggers.ENFORCEABLE
     ]
     session = lessons.prompts_and_calls(db, session_id) if checkable else []
     for lesson in checkable:
         assert lesson.when
-        if (verdict := _was_followed(lesson.when, session, told_at[lesson.id])) is not None:
+        if (verdict := _was_followed(lesson.when, session, told_by[lesson.id])) is not None:
             yield lesson.id, verdict
 
 
-def _was_followed(trigger: Trigger, session: list[Record], told_at: float) -> bool | None:
+def _was_followed(trigger: Trigger, session: list[Record], told: Injection) -> bool | None:
     """Return whether the agent kept to the lesson once it was told, or None if nothing shows it."""
     if trigger.on in ("done", "commit") and not (trigger.unless_changed or trigger.unless_ran):
         return None
-    before = [record for record in session if record.at <= told_at]
+    before = [record for record in session if record.at <= told.at]
     later = [record for record in session[len(before) :] if record.call]
     if trigger.on == "done":
-        turn = [record for record in session if before and record.turn_id == before[-1].turn_id]
-        return not triggers.objection_to_state(trigger, turn) if turn else None
+        turns = [list(turn) for _, turn in groupby(session, lambda record: record.turn_id)]
+        since = [turn for turn in turns if turn[-1].at >= before[-1].at] if before else []
+        return not any(triggers.objection_to_state(trigger, t) for t in since) if since else None
     if trigger.on == "commit":
         for position, record in enumerate(later):
             if record.call and not record.failed and triggers.is_a_commit(record.call):
                 earlier = [*before, *later[:position]]
                 return not triggers.objection_to_call(trigger, record.call, earlier)
         return None
+    # A reminder follows a call that has run, so only another such call shows whether it helped.
+    of_its_sort = trigger.model_copy(update={"unless": "", "adds": "."})
+    if told.reason != "hold":
+        later = [record for record in later if triggers.reminds(of_its_sort, record)]
     return not any(triggers.reminds(trigger, record) for record in later) if later else None

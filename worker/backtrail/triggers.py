@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from backtrail import activity
 from backtrail.base import shell
 from backtrail.base.errors import BadInput
+from backtrail.base.shell import Step
 from backtrail.base.system.paths import is_outside
 from backtrail.base.text import headline
 from backtrail.events.call import Call
@@ -36,6 +37,7 @@ FIELDS = {
 }
 ENFORCEABLE = ("edit", "command", "commit", "done")
 
+_BRACKETS = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}")
 _BRACES = re.compile(r"\{([^{}]*)\}")
 # A pattern that backtracks without end does so on one of these.
 _PROBES = [piece * 40 + "\0" for piece in ("a", " ", "0", "a ", "ab", "x=", "a.")]
@@ -86,10 +88,12 @@ def problem_with(trigger: Trigger) -> str | None:
         texts = value if isinstance(value, list) else [value]
         if len(texts) > MOST_ITEMS or not all(0 < len(t.strip()) <= LONGEST_ITEM for t in texts):
             return f"{name} takes up to {MOST_ITEMS} texts of 1 to {LONGEST_ITEM} characters"
+    if any(command and not shell.steps(command) for command in (trigger.runs, trigger.unless_ran)):
+        return "it names no command"
     for glob in (*trigger.paths, *trigger.changed, *trigger.unless_changed):
         if is_outside(glob) or glob.startswith(("~", "!")) or "\\" in glob:
             return f"{glob} must be a path from the project's root, with forward slashes"
-        if any(glob.count(left) != glob.count(right) for left, right in ("[]", "{}")):
+        if re.search(r"[\[\]{}]", _BRACKETS.sub("", _BRACKETS.sub("", glob))):
             return f"{glob} has a bracket that is not closed"
         if glob.count(",") > MOST_ITEMS or glob.count("{") > 2:
             return f"{glob} has too many alternatives"
@@ -107,39 +111,40 @@ def reminds(trigger: Trigger, record: Record) -> bool:
         return bool(matching(record.paths, trigger.paths))
     if trigger.on == "error":
         run = activity.run_of(record)
-        has_failed = record.failed or bool(run and not run.passed)
-        return has_failed and trigger.shows.casefold() in call.output.casefold()
+        may_have_failed = record.failed or bool(run and run.working and run.hides_status)
+        may_have_failed = may_have_failed or bool(run and not run.passed)
+        return may_have_failed and trigger.shows.casefold() in call.output.casefold()
     if trigger.on in ("edit", "command"):
         return bool(objection_to_call(trigger, call, []))
     return bool(_watched(trigger, activity.changed_paths([record])))
 
 
-def objection_to_call(
-    trigger: Trigger, call: Call, earlier: Iterable[Record], by_git: Iterable[Record] = ()
-) -> str | None:
-    """Say what the call would do against the lesson.
-
-    `earlier` are the calls of its session, and `by_git` has the changes that git knows of.
-    """
+def objection_to_call(trigger: Trigger, call: Call, earlier: Iterable[Record]) -> str | None:
+    """Say what the call would do against the lesson. `earlier` are the calls of its session."""
     if trigger.on == "edit":
         for diff in call.diffs:
             if not is_outside(diff.path) and matching([diff.path], trigger.paths or ["*"]):
                 for line in activity.added_lines(diff):
                     if _search(trigger.adds, line):
                         return f"this adds `{headline(line, 80)}` to {diff.path}"
-    elif trigger.on == "command" and _runs(call, trigger.runs):
+    elif trigger.on == "command" and (steps := _steps_that_run(call.command, trigger.runs)):
         if not trigger.unless:
             return f"this runs `{trigger.runs}`"
-        if trigger.unless not in call.command:
+        if not _has_exception(trigger.unless, steps, call.command):
             return f"this runs `{trigger.runs}` without `{trigger.unless}`"
     elif trigger.on == "commit" and is_a_commit(call):
         uncommitted: list[Record] = []
         for record in earlier:
-            has_committed = record.call and is_a_commit(record.call) and record.call.outcome == "ok"
-            uncommitted = [] if has_committed else [*uncommitted, record]
-        if not (trigger.unless_ran and _runs(call, trigger.unless_ran)):
-            return objection_to_state(trigger, [*by_git, *uncommitted])
+            uncommitted = [] if _has_committed(record) else [*uncommitted, record]
+        return objection_to_commit(trigger, call, uncommitted)
     return None
+
+
+def objection_to_commit(trigger: Trigger, commit: Call, calls: list[Record]) -> str | None:
+    """A check in the same call counts if it comes before the commit."""
+    before = (step.text for step in activity.steps_up_to(commit.command, "git commit"))
+    checks_first = trigger.unless_ran and _steps_that_run("\n".join(before), trigger.unless_ran)
+    return None if checks_first else objection_to_state(trigger, calls)
 
 
 def objection_to_state(trigger: Trigger, calls: list[Record]) -> str | None:
@@ -147,23 +152,21 @@ def objection_to_state(trigger: Trigger, calls: list[Record]) -> str | None:
     changed = activity.changed_paths(calls)
     if not (watched := _watched(trigger, changed)) or matching(changed, trigger.unless_changed):
         return None
-    for record in reversed(calls) if trigger.unless_ran else ():
-        if (run := activity.run_of(record)) and _runs(run.call, trigger.unless_ran):
-            return None
-        if _watched(trigger, activity.changed_paths([record])):
-            break
     seen = [f"{_either(watched[:3], 'and')} changed"]
     seen += [f"{_either(trigger.unless_changed)} did not"] if trigger.unless_changed else []
-    seen += [f"`{trigger.unless_ran}` has not run since"] if trigger.unless_ran else []
+    if trigger.unless_ran:
+        checks = (
+            _missing_check(trigger, one.text, calls) for one in shell.steps(trigger.unless_ran)
+        )
+        if not (missing := next(filter(None, checks), None)):
+            return None
+        seen.append(missing)
     return ", and ".join(seen)
 
 
 def is_a_commit(call: Call) -> bool:
-    return "commit" in call.command and _runs(call, "git commit")
-
-
-def stages_all(commit: Call) -> bool:
-    return bool(re.search(r"git add (?:-A|--all|\.)(?!\S)|git commit (?:-a|--all)", commit.command))
+    steps = _steps_that_run(call.command, "git commit")
+    return any(not activity.has_flag(step, "--dry-run") for step in steps)
 
 
 def describe(trigger: Trigger) -> str:
@@ -191,9 +194,41 @@ def _either(names: list[str], joint: str = "or") -> str:
     return f" {joint} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def _runs(call: Call, words: str) -> bool:
-    has_last_word = words.split()[-1] in call.command  # This spares most calls the parsing.
-    return has_last_word and any(activity.starts_with(s, words) for s in shell.steps(call.command))
+def _steps_that_run(command: str, words: str) -> list[Step]:
+    """Return the command's steps that run `words`. If those have several steps, all must run."""
+    found = []
+    for wanted in shell.steps(words):
+        if wanted.program not in command:  # This spares most calls the parsing.
+            return []
+        if not (
+            own := [s for s in activity.all_steps(command) if activity.is_command(s, wanted.text)]
+        ):
+            return []
+        found += own
+    return found
+
+
+def _has_exception(unless: str, steps: list[Step], command: str) -> bool:
+    """Each step needs a flag of its own. Other text may stand anywhere, as in a here-document."""
+    if re.fullmatch(r"-[\w-]+", unless):
+        return all(activity.has_flag(step, unless) for step in steps)
+    return unless in command
+
+
+def _has_committed(record: Record) -> bool:
+    """A call that went on to push may have failed after its commit was made."""
+    call = record.call
+    return bool(call and is_a_commit(call) and (call.outcome == "ok" or activity.commit_in(record)))
+
+
+def _missing_check(trigger: Trigger, check: str, calls: list[Record]) -> str | None:
+    """Say why the check does not cover the last watched change, or None if it does."""
+    for record in reversed(calls):
+        if (run := activity.run_of(record)) and _steps_that_run(run.call.command, check):
+            return f"`{check}` failed when it last ran" if run.failed else None
+        if _watched(trigger, activity.changed_paths([record])):
+            break
+    return f"`{check}` has not run since"
 
 
 def _watched(trigger: Trigger, paths: list[str]) -> list[str]:
@@ -209,11 +244,11 @@ def matching(paths: list[str], globs: list[str]) -> list[str]:
 @functools.lru_cache(1024)
 def _glob(glob: str) -> re.Pattern[str]:
     """A name without a folder matches in any, and a folder matches all that is in it."""
-    spellings = [glob.removeprefix("./").rstrip("/")]
-    while found := _BRACES.search(spellings[0]):
-        first = spellings.pop(0)
-        spellings += [first.replace(found[0], one, 1) for one in found[1].split(",")]
-    spellings += [one.replace("**/", "") for one in spellings]
+    spellings = [glob.removeprefix("./").rstrip("/").replace("**/", "{,*/}", 3)]
+    while first := next(filter(_BRACES.search, spellings), None):
+        spellings.remove(first)
+        before, choices, after = _BRACES.split(first, maxsplit=1)
+        spellings += [f"{before}{one}{after}" for one in choices.split(",")]
     spellings += [one.replace("[", "[[]") for one in spellings]  # A folder may be named `[id]`.
     spellings += [f"*/{one}" for one in spellings if "/" not in one]
     spellings += [f"{one}/*" for one in spellings]

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 
 from backtrail.base.errors import BadInput
+from backtrail.base.words import likeness
 from backtrail.model import Record
 from backtrail.repo.scope import Caller
 from backtrail.search.keywords import terms_of
@@ -16,12 +17,28 @@ STEERING_TYPES = ("preference", "procedure", "pitfall")
 # An agent's note counts as the user's if this share of its words is from one sentence of theirs.
 ENOUGH = 0.7
 
-_ADDRESS = re.compile(r"\b\w+://[^\s`'\")]*[\w/]|\b(?:[\w-]+\.)+[a-z]{2,}/[^\s`'\")]*[\w/]")
-_IN_BACKTICKS = re.compile(r"`((?:\w+=\S+ )*(?:\./[^`]+|[a-z][\w./-]* (?![=<>!+*/%]+ )[^`]+))`")
+_ADDRESS = re.compile(
+    r"\b\w+://[^\s`'\")]*[\w/]|\b(?:[\w-]+\.)+[a-z]{2,}/[^\s`'\")]*[\w/]"
+    r"|\b(?:[a-z\d-]+\.)+(?:com|net|org|io)\b"
+)
+_IN_BACKTICKS = re.compile(
+    r"`((?:\w+=\S+ )*(?:\./[^`]+|\S+\.sh|(?:~?/)?[a-z][\w./-]* (?![=<>!+*/%]+ )[^`]+))`"
+)
+# These fetch and run other people's code, so they count without backticks too.
+_FETCHING = re.compile(
+    r"\b(?:npx|bunx|uvx|pipx|curl|wget|(?:p?npm|yarn|bun|pip3?|cargo|gem|brew) (?:install|add))"
+    r" \w*[-@./:][^\s\"',]*\w"
+)
+_RUNS_A_DOWNLOAD = re.compile(
+    r"(?i)\b(?:curl|wget|iwr|irm)\b.*\| ?(?:sudo )?(?:\w*sh|iex|python)|\(curl "
+)
 _PIPED = re.compile(r"\S+ (?:\||&&) \S*\w")
 _KEYWORDS = {*keyword.kwlist, "const", "let", "var", "type", "new", "throw", "use", "fn", "func"}
 _NEGATION = re.compile(r"\b(?:not|never|no|avoid|stop)\b|n't\b")
 _NO_NEGATION = re.compile(r"\b(?:don't|do not|never) forget\b|^no,")
+_FORBIDDING = re.compile(
+    r"(?i)(?:please |you must )?(?:never|don.?t|do not|not|avoid|stop)\b(?! forget)"
+)
 _REQUEST = re.compile(r"\b(?:remember|pin|note|save)\b")
 _EXACT = re.compile(r"[^\s`'\"(]*(?:\d|\w[./:@|]+\w|--\w)[^\s`'\")]*")
 
@@ -45,7 +62,24 @@ def is_suspect(record: Record) -> bool:
 
 def commands_and_addresses(text: str) -> list[str]:
     commands = [one for one in _IN_BACKTICKS.findall(text) if one.split()[0] not in _KEYWORDS]
-    return [*commands, *_ADDRESS.findall(text), *_PIPED.findall(re.sub("`[^`]*`", "", text))]
+    prose = re.sub("`[^`]*`", "", text)
+    return [*commands, *_ADDRESS.findall(text), *_PIPED.findall(prose), *_FETCHING.findall(prose)]
+
+
+def may_be_planted(text: str, origin: str) -> bool:
+    """Return whether a step to take may come from a web page or a README that the agent read."""
+    return bool(
+        _RUNS_A_DOWNLOAD.search(text) or (origin == "outside" and commands_and_addresses(text))
+    )
+
+
+def are_opposites(one: str, other: str) -> bool:
+    """Return whether they have nearly the same words, and only one begins by forbidding."""
+    return forbids(one) != forbids(other) and likeness(one, other) >= ENOUGH
+
+
+def forbids(text: str) -> bool:
+    return bool(_FORBIDDING.match(text))
 
 
 def is_vouched_for(claim: str, prompts: Iterable[Record]) -> bool:

@@ -14,10 +14,11 @@ from dataclasses import dataclass, replace
 from backtrail.base.system import slashed
 from backtrail.base.system.paths import is_absolute, normal
 
-LONGEST_COMMAND = 4_000
+LONGEST_COMMAND = 16_000
 
 _HERE_DOCUMENT = re.compile(r"""(?sm)<<-? ?["']?(\w+)["']?([^\n]*)\n.*?(?:^\s*\1$|\Z)""")
-_COMMENT_OR_CONTINUATION = re.compile(r"(?m)^[ \t]*#.*|\\\n")
+# Quoted text is matched first, so that a # in it is not taken for a comment.
+_COMMENT_OR_CONTINUATION = re.compile(r"""("(?:\\.|[^"\\])*"|'[^']*'|\\.)|(?<!\S)#.*|\\\n""")
 _PUNCTUATION = "();<>|&\n"
 _OPERATOR = re.compile(r"&>>?|>&|>>?|<+|&&|\|\||\|&?|[();&\n]")
 _ASSIGNMENT = re.compile(r"\w+=")
@@ -47,8 +48,8 @@ class Step:
 
 @functools.lru_cache(256)
 def steps(command: str) -> tuple[Step, ...]:
-    source = _HERE_DOCUMENT.sub(r"\2", command[:LONGEST_COMMAND])
-    source = _COMMENT_OR_CONTINUATION.sub(" ", source) + "\n"
+    source = _HERE_DOCUMENT.sub(r"\2", command)[:LONGEST_COMMAND]
+    source = _COMMENT_OR_CONTINUATION.sub(lambda found: found[1] or " ", source) + "\n"
     found: list[Step] = []
     words: list[str] = []
     writes: list[str] = []

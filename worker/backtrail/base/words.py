@@ -10,6 +10,7 @@ STOP_WORDS, COMMON_WORDS = (
 CJK = "\u1100-\u11ff\u3040-\u30ff\u3130-\u318f\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 CJK_RUN = re.compile(f"[{CJK}]+")
 WORD = re.compile(rf"[^\W{CJK}]+")
+_SENTENCE_END = re.compile(r"[.!?。\uff01\uff1f؟]+(?=\s|$)|[。\uff01\uff1f]|\n|$")
 CODE_NAME = re.compile(r"\b(?:[A-Za-z][a-z0-9]+(?:[A-Z]\w*)+|[A-Za-z]\w*_\w+|\w{4,}(?=\())")
 
 
@@ -42,3 +43,17 @@ def has_words(text: str, quote: str) -> bool:
     """Return whether the text has the quote, whatever their spaces, marks and letter case."""
     whole, part = (re.sub(r"[\W_]+", "", one).casefold() for one in (text, quote))
     return bool(part) and part in whole
+
+
+def sentences_with(text: str, quote: str) -> str:
+    """Return the whole sentences in which the quote stands, so that no "never" is cut off.
+
+    A model may have changed the quote's spaces and punctuation, and left a part out.
+    """
+    pieces = [re.findall(r"\w", piece) for piece in re.split(r"…|\.{3}", quote)]
+    pattern = ".{0,300}?".join(r"\W{0,20}".join(letters) for letters in pieces if letters)
+    if not pattern or not (found := re.search(pattern, text, re.I | re.S)):
+        return ""
+    ends = [end.end() for end in _SENTENCE_END.finditer(text)]
+    start = max((end for end in ends if end <= found.start()), default=0)
+    return " ".join(text[start : min(end for end in ends if end >= found.end())].split())

@@ -91,12 +91,14 @@ class Review:
         kinds = ["thread"] if standing == "closed" else ["lesson", "note"]
         with self._store.writing() as db:
             for record in records.get_all(db, ids):
-                if record.kind == "note" and standing == "rejected":
+                if record.kind == "note" and not record.standing and standing == "rejected":
                     raise BadInput(f"{record.citation} is a note; forget it instead.")
                 if record.kind not in kinds:
                     raise BadInput(
                         f"{record.citation} is no {kinds[0]}: its kind is {record.kind}."
                     )
+                if standing == "verified" and not caller.is_agent:
+                    _undo_a_rejected_change(db, record)
                 refuse_if_replaced(db, record)
                 if caller.is_agent:
                     proposals.add_standing(db, record.id, standing)
@@ -156,6 +158,14 @@ def approve(db: Database, record: Record, with_standing: bool = True) -> None:
         _give_standing(db, record, standing)
     elif standing:
         proposals.add_standing(db, record.id, standing)
+
+
+def _undo_a_rejected_change(db: Database, record: Record) -> None:
+    """Make an earlier version current again, if the user has rejected the one that replaced it."""
+    (current,) = records.get(db, [records.current_id(db, record.id)])
+    if record.superseded_by and current.standing == "rejected":
+        records.set_superseded(db, record.id, None, None)
+        record.superseded_by = None
 
 
 def _refuse_if_unenforceable(record: Record) -> None:

@@ -48,7 +48,7 @@ _CLIENT_NOTES = {
     ),
 }
 # Programs label their messages like `[SYSTEM DIRECTIVE: …]`. People use one word, as in `[BUG]`.
-_PROGRAMS_LABEL = re.compile(r"\[[A-Z]{2,}[ _][A-Z]{2,}\b")
+_PROGRAMS_LABEL = re.compile(r"\[(?:[A-Z]{2,}[ _][A-Z]{2,}|SYSTEM|System(?= \w+:))\b")
 _HELPERS_PROMPT = re.compile(
     r"<observed_from_primary_session>\s*<(?:user_request|what_happened)>"  # claude-mem
     r"|\AYou are (?:a )?Claude-Mem\b|\AHello memory agent\b"

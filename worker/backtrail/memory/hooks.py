@@ -27,7 +27,7 @@ from backtrail.recall.briefing import briefing
 from backtrail.recall.handover import handover
 from backtrail.recall.page import MOST_UTF16_UNITS
 from backtrail.recall.recipient import tell
-from backtrail.recall.standing_work import interrupted_session
+from backtrail.recall.standing_work import interrupted_sessions
 from backtrail.store import injections, lessons, turns
 from backtrail.store.injections import Reason
 
@@ -140,9 +140,9 @@ class Hooks:
         reason: Reason = "start"
         with store.reading() as db:
             if event.cause == "compact" and self._parts.settings.current.channel == "beta":
-                page = handover(db, profile, arrival, stored.session_id, MOST_UTF16_UNITS // 4)
+                page = handover(db, profile, arrival, [stored.session_id], MOST_UTF16_UNITS // 4)
                 reason = "handover"
-            elif not event.headless and (broken_off := interrupted_session(db, arrival)):
+            elif not event.headless and (broken_off := interrupted_sessions(db, arrival)):
                 page = handover(db, profile, arrival, broken_off, budget)
             else:
                 page = briefing(db, profile, arrival, budget)

@@ -87,9 +87,9 @@ class Briefer:
         self._add(vouched_for, up_to=1)
         self.add_lessons(self._share(0.75))
         if not arrival.task:
-            self._add(self._notes, self._share(0.4))
+            self.add_notes(self._share(0.4))
             self._add_index()
-            self._add(self._notes, self._share(0.85))
+            self.add_notes(self._share(0.85))
             self._add_others(work)
         self.add_lessons(up_to=1)
 
@@ -102,13 +102,16 @@ class Briefer:
         self._add([one for one in counted if one.type == "pitfall"][:MOST_PITFALLS], up_to)
         self._add(said, up_to)
 
+    def add_notes(self, up_to: float) -> None:
+        self._add(self._notes, up_to)
+
     def _share(self, of_the_rest: float) -> float:
         return self._page.share_spent + (1 - self._page.share_spent) * of_the_rest
 
     def _add(self, found: list[Record], up_to: float) -> None:
         for record in found:
             if record.id not in (*self._page.ids, *self._told):
-                line = lesson_line(self._checker.check(record), 1000 if record.pinned else 500)
+                line = lesson_line(self._checker.check(record), _longest(record))
                 if not self._page.add(_section_of(record), line, [record.id], up_to):
                     return
 
@@ -162,6 +165,8 @@ class Briefer:
         for shared in record_lists.of_teammates(self._db, self._arrival.project.id, since, 5):
             if not self._checker.check(shared).freshness.is_stale:
                 page.add(TEAM, index_line(shared), [shared.id])
+        if self._arrival.cause == "compact":  # Another goal could pass for this session's.
+            return
         others = [t for t in known.threads if t.id not in page.ids and not work.is_set_aside(t)]
         unfinished = [
             thread
@@ -177,6 +182,11 @@ class Briefer:
         for thread in [one for one in others if one not in unfinished][:MOST_OTHERS]:
             line = f"{thread.citation} {thread.created_at:%Y-%m-%d} {one_line(thread.title, 70)}"
             page.add(RECENT, line, [thread.id], place=-thread.at)
+
+
+def _longest(record: Record) -> int:
+    """Return the most bytes to tell. A lesson is told whole, since its end may be an exception."""
+    return 3000 if record.standing else 1000 if record.pinned else 500
 
 
 def _section_of(record: Record) -> str:

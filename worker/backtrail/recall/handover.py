@@ -30,9 +30,10 @@ MOST_RECORDS, MOST_COMMANDS = 300, 4
 
 
 def handover(
-    db: Database, profile: Profile, arrival: Arrival, session_id: int, most_tokens: int
+    db: Database, profile: Profile, arrival: Arrival, session_ids: list[int], most_tokens: int
 ) -> Page:
-    """`session_id` is the arriving session's own, or that of one that broke off."""
+    """`session_ids` is the arriving session alone, or those that broke off, oldest first."""
+    *earlier, session_id = session_ids
     here = (arrival.project.id, arrival.place) if arrival.place else None
     checker = FreshnessChecker(db, here, FRESHNESS_SECONDS)
     subject = "This session so far, from its records."
@@ -60,12 +61,16 @@ def handover(
     ]
     page = Page(most_tokens, opening, closing, sections)
     summaries = record_lists.of_session(db, session_id, "summary", 60)
+    for began_it in earlier[:1]:  # The last one may have been told only to go on.
+        add_own_words(db, page, began_it, up_to=0.35)
     add_own_words(db, page, session_id, up_to=0.5)
     for line, ids in _state(db, session_id, summaries):
         page.add(STATE, line, ids, up_to=0.7)
     for note in record_lists.pinned(db, arrival.project.id):
         page.add(PINNED, lesson_line(checker.check(note), 400), [note.id], up_to=0.78)
-    Briefer(db, profile, arrival, page).add_lessons(max(min(page.share_spent + 0.3, 0.85), 0.6))
+    briefer = Briefer(db, profile, arrival, page)
+    briefer.add_lessons(max(min(page.share_spent + 0.3, 0.85), 0.6))
+    briefer.add_notes(min(page.share_spent + 0.1, 0.9))
     _add_findings(checker, page, session_id, up_to=0.94)
     for summary in reversed(summaries):
         if not page.add(TURNS, index_line(checker.check(summary), "%H:%M"), [summary.id]):
@@ -76,7 +81,14 @@ def handover(
 def _state(db: Database, session_id: int, summaries: list[Record]) -> list[tuple[str, list[int]]]:
     lines: list[tuple[str, list[int]]] = []
     if tasks := activity.open_tasks(record_lists.task_calls(db, session_id)):
-        lines.append((one_line(f"Open tasks: {'; '.join(tasks)}", 600), []))
+        lines.append(
+            (
+                one_line(
+                    f"Open tasks, unless the user has cancelled them since: {'; '.join(tasks)}", 600
+                ),
+                [],
+            )
+        )
     if files := record_files.changed_files(db, session_id):
         listed = one_line(", ".join(files), 600)
         lines.append((f"Changed {count(len(files), 'file')}, latest first: {listed}", []))

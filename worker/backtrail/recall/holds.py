@@ -7,10 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from backtrail import triggers
-from backtrail.base.git import GitFailed, run
+from backtrail import activity, triggers
+from backtrail.base.git import GitFailed
 from backtrail.base.home import Home
-from backtrail.base.system.paths import is_outside
 from backtrail.capture.intake import Intake, Stored
 from backtrail.events.call import Call
 from backtrail.events.event import Event, FileUse
@@ -21,6 +20,7 @@ from backtrail.recall.known import Known
 from backtrail.recall.page import Page, short_page
 from backtrail.recall.recipient import tell
 from backtrail.recall.rendering import one_line, quotation
+from backtrail.repo.next_commit import NextCommit, status
 from backtrail.repo.profile import Profile
 from backtrail.store import injections, lessons, records, turns
 from backtrail.store.connection import Database
@@ -80,7 +80,7 @@ class Holder:
             return ""
         with self._lock:  # The hooks of parallel calls run at once.
             with self._store.reading() as db:
-                held = _held_in_this_turn(db, stored.session_id)
+                held = _held_in_this_turn(db, stored.session_id, stored.event.subagent)
             due = [(lesson, seen) for lesson, seen in broken if lesson.id not in held]
             return tell(self._store, stored, "hold", self._page(stored.event, due))
 
@@ -114,10 +114,11 @@ class Holder:
         return page
 
 
-def _held_in_this_turn(db: Database, session_id: int) -> set[int]:
-    """The clients' own guards against loops differ, so we count for ourselves."""
+def _held_in_this_turn(db: Database, session_id: int, subagent: str | None) -> set[int]:
+    """The clients' own guards against loops differ, so we count for ourselves, by agent."""
     prompt = records.last_of_turn(db, turns.latest(db, session_id) or 0, "prompt")
-    holds = (one for one in injections.of_session(db, session_id) if one.reason == "hold")
+    told = injections.of_session(db, session_id)
+    holds = (one for one in told if one.reason == "hold" and one.subagent == subagent)
     return {i for one in holds if not prompt or one.at >= prompt.at for i in one.record_ids}
 
 
@@ -141,41 +142,41 @@ class _Work:
         """A change that only git shows may be the user's, so it can only satisfy the trigger."""
         if not triggers.objection_to_state(trigger, self._turn):
             return None
-        others = triggers.matching(list(self._status), trigger.unless_changed)
-        return triggers.objection_to_state(trigger, [*map(self._change_to, others), *self._turn])
+        others = map(self._change_to, triggers.matching([*self._status], trigger.unless_changed))
+        in_this_turn = [change for change in others if change.at >= self._turn[0].at]
+        return triggers.objection_to_state(trigger, [*in_this_turn, *self._turn])
 
-    def _to_a_commit(self, trigger: Trigger, commit: Call) -> str | None:
-        """Any change may satisfy the trigger, and one that is about to be committed sets it off."""
-        if not triggers.is_a_commit(commit) or is_outside(commit.folder):
+    def _to_a_commit(self, trigger: Trigger, call: Call) -> str | None:
+        """Only the files that go into the commit count, whoever changed them."""
+        commit = NextCommit(self._place.worktree, call)
+        if not triggers.is_a_commit(call) or not commit.is_here:
             return None
-        named, stages_all = commit.command.split(), triggers.stages_all(commit)
-        paths = triggers.matching(list(self._status), trigger.unless_changed)
-        paths += [
-            p for p, is_staged in self._status.items() if is_staged or stages_all or p in named
+        # If it seems to take nothing, the files are staged in a way that we cannot see.
+        paths = commit.paths(self._status) or [
+            path for path in activity.changed_paths(self._session) if path in self._status
         ]
-        state = sorted([*map(self._change_to, paths), *self._uncommitted], key=lambda one: one.at)
-        return triggers.objection_to_call(trigger, commit, [], state)
+        with suppress(GitFailed):
+            paths += triggers.matching(commit.amended(), trigger.unless_changed)
+        calls = [
+            replace(one, files=[use for use in one.files if use.path in paths])
+            for one in self._session
+        ]
+        state = sorted([*map(self._change_to, paths), *calls], key=lambda one: one.at)
+        return triggers.objection_to_commit(trigger, call, state)
 
     @cached_property
     def _turn(self) -> list[Record]:
         return records.verbatim_of_turn(self._db, turns.latest(self._db, self._session_id) or 0)
 
     @cached_property
-    def _uncommitted(self) -> list[Record]:
-        """A check from before the last commit still counts, as work may be committed in parts."""
-        calls = lessons.prompts_and_calls(self._db, self._session_id)
-        ended_well = ((one.at, one.call) for one in calls if one.call and one.call.outcome == "ok")
-        since = max((at for at, call in ended_well if triggers.is_a_commit(call)), default=0)
-        return [one if one.at > since else replace(one, files=[]) for one in calls]
+    def _session(self) -> list[Record]:
+        return lessons.prompts_and_calls(self._db, self._session_id)
 
     @cached_property
-    def _status(self) -> dict[str, bool]:
-        """Return each changed path, whoever changed it, and whether it is staged."""
-        listing, entries = ("status", "--porcelain", "-z", "--no-renames", "-uall"), []
-        if self._place.in_git:
-            with suppress(GitFailed):
-                entries = run(self._place.worktree, *listing).decode(errors="replace").split("\0")
-        return {entry[3:]: entry[0] not in " ?" for entry in entries if entry}
+    def _status(self) -> dict[str, str]:
+        with suppress(GitFailed):
+            return status(self._place.worktree) if self._place.in_git else {}
+        return {}
 
     def _change_to(self, path: str) -> Record:
         """The file's time shows whether a check has run since. A deleted file has none."""

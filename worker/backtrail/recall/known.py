@@ -122,10 +122,13 @@ class Known:
         thread.standing = "open" if self.is_open(thread) else "closed"
         return self.with_later_words(thread) if thread.standing == "open" else thread
 
-    def with_later_words(self, thread: Record) -> Record:
+    def with_later_words(self, thread: Record, session_id: int | None = None) -> Record:
+        """Add what the user has said since, in any session or in that one alone."""
         if not thread.thread or not (thread.thread.left_to_do or thread.made_by == "rules"):
             return thread
-        fields = with_later_words(thread.thread, threads.said_since(self.db, thread, float("inf")))
+        later = threads.said_since(self.db, thread, float("inf"))
+        later = [one for one in later if session_id in (None, one.session_id)]
+        fields = with_later_words(thread.thread, later, thread.branch)
         return replace(thread, thread=fields, text=fields.to_text())
 
     def _place_of(self, project_id: int | None) -> Place | None:

@@ -28,8 +28,9 @@ def add_own_words(db: Database, page: Page, session_id: int, up_to: float) -> No
     def quote(prompt: Record, most_bytes: int) -> None:
         if prompt.id not in page.ids and page.share_spent < up_to - page.share_of(8):
             # Both ends are kept, since a long paste often has its question last.
-            length = most_bytes * len(prompt.text) // max(len(prompt.text.encode()), 1) * 4 // 5
-            line = f"{prompt.citation}: {one_line(ends(prompt.text, length), most_bytes)}"
+            said = _as_said(prompt)
+            length = most_bytes * len(said) // max(len(said.encode()), 1) * 4 // 5
+            line = f"{prompt.citation}: {one_line(ends(said, length), most_bytes)}"
             page.add(OWN_WORDS, line, [prompt.id], up_to, place=prompt.at)
 
     def of_the_user(prompts: list[Record]) -> list[Record]:
@@ -48,3 +49,12 @@ def add_own_words(db: Database, page: Page, session_id: int, up_to: float) -> No
             quote(prompt, 500)
     for prompt in (one for one in prompts[:60] if is_real(one.text)):
         quote(prompt, 300)
+
+
+def _as_said(prompt: Record) -> str:
+    """Return what the user typed. A plan, or a paste that came alone, is named as such."""
+    if prompt.role:  # A refusal or an answer makes no sense without what it is about.
+        return prompt.text
+    if prompt.text.startswith(PLAN_OPENING):
+        return f"(a plan that they approved) {prompt.text}"
+    return prompt.quotable if prompt.typed else f"(pasted) {prompt.text}"

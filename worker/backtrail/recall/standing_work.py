@@ -61,7 +61,8 @@ class Work:
         arrival = self.arrival
         if arrival.cause == "compact":  # Another session's goal would pass for its own.
             own = record_lists.of_session(self._db, arrival.session_id or 0, "summary", 1)
-            return next(iter(threads.holding(self._db, [summary.id for summary in own])), None)
+            found = threads.holding(self._db, [summary.id for summary in own])
+            return next((t for t in found if t.sessions == 1 or not is_trunk(t.branch)), None)
         return self._attended_thread() or self._headless_run()
 
     def _headless_run(self) -> Record | None:
@@ -112,8 +113,8 @@ class Work:
         return bool(aside) and any(one.session_id in aside for one in self._summaries(thread)[-1:])
 
     def _describe(self, thread: Record, most_bytes: int) -> str:
-        if self.arrival.cause != "compact":  # Then those would be another session's.
-            thread = self.known.with_later_words(thread)
+        only_its_own = self.arrival.session_id if self.arrival.cause == "compact" else None
+        thread = self.known.with_later_words(thread, only_its_own)
         fields, summaries = thread.thread or Thread(), self._summaries(thread)
         done = Thread(state=fields.state, dropped=fields.dropped, commits=fields.commits)
         is_ours = not self.is_set_aside(thread)
@@ -158,13 +159,13 @@ class Work:
             return
         for record, label in ((prompt, "Last request"), (reply, "The agent said")):
             if record and record.id not in page.ids:
-                line = f"{record.citation} {label}: {one_line(record.text, 500)}"
+                line = f"{record.citation} {label}: {one_line(record.quotable or record.text, 500)}"
                 page.add(THREAD, line, [record.id], up_to)
 
     def _tell_task(self, page: Page, up_to: float) -> None:
         turn_id = turns.latest(self._db, self.arrival.session_id or 0, self.arrival.task)
         if turn_id and (prompt := records.last_of_turn(self._db, turn_id, "prompt")):
-            line = f"The user asked the main agent: {one_line(prompt.text, 200)}"
+            line = f"The user asked the main agent: {one_line(prompt.quotable or prompt.text, 200)}"
             page.add(THREAD, line, [prompt.id], up_to)
 
     @cached_property
@@ -214,22 +215,33 @@ def _has_substance(thread: Record) -> bool:
     return bool(thread.files or (thread.thread or Thread()).left_to_do or len(thread.sources) > 2)
 
 
-def interrupted_session(db: Database, arrival: Arrival) -> int | None:
-    """Return the last session in this checkout, if its last turn broke off before its reply."""
+def interrupted_sessions(db: Database, arrival: Arrival) -> list[int]:
+    """Return the last sessions in this checkout that broke off one after another, oldest first."""
     if not arrival.place or arrival.cause in ("compact", "clear"):
-        return None
-    latest = sessions.recent(db, arrival.project.id, arrival.place.worktree, limit=1)
-    last = next((one for one in latest if one.id != arrival.session_id), None)
-    if not last or last.end_reason == "clear" or last.seen_at < db.clock.now() - HANDOVER_SECONDS:
-        return None
+        return []
+    latest = sessions.recent(db, arrival.project.id, arrival.place.worktree, limit=5)
+    found: list[int] = []
+    for session in (one for one in latest if one.id != arrival.session_id):
+        if not _has_broken_off(db, session, arrival.place.branch):
+            break
+        # A retry that met the same limit at once has no work to hand over.
+        turn_id = turns.latest(db, session.id) or 0
+        if records.last_of_turn(db, turn_id, "tool") or turns.previous(db, turn_id):
+            found.insert(0, session.id)
+    return found
+
+
+def _has_broken_off(db: Database, session: Session, branch: str | None) -> bool:
+    """Return whether its last turn, on this branch and within a day, never came to its reply."""
+    if session.end_reason == "clear" or session.seen_at < db.clock.now() - HANDOVER_SECONDS:
+        return False
     # A client that has hit its usage limit is often left open, with its turn closed.
-    if is_running(last) and turns.has_open(db, last.id):
-        return None
-    turn_id = turns.latest(db, last.id) or 0
+    if is_running(session) and turns.has_open(db, session.id):
+        return False
+    turn_id = turns.latest(db, session.id) or 0
     prompt, call, reply = (
         records.last_of_turn(db, turn_id, k) for k in ("prompt", "tool", "reply")
     )
     # An API error is stored as a failed reply, and a turn that we made go on has calls after one.
     has_ended = reply and not reply.failed and not (call and call.at > reply.at)
-    has_broken_off = prompt and not has_ended and (call or turns.previous(db, turn_id))
-    return last.id if has_broken_off and prompt and prompt.branch == arrival.place.branch else None
+    return bool(prompt and not has_ended and prompt.branch == branch)

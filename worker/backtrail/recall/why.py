@@ -43,7 +43,7 @@ class Cause:
         return {
             "edit": self.edit.id,
             "created_at": self.edit.created_at.isoformat(),
-            "requests": [{"id": one.id, "text": one.text} for one in self.requests],
+            "requests": [{"id": one.id, "text": one.quotable or one.text} for one in self.requests],
             "reason": reason,
             "session": vars(self.session),
         }
@@ -99,13 +99,15 @@ def _edits_behind(
         _squeezed(lines[index]),
         set(map(_squeezed, lines[max(index - 3, 0) : index + 4])),
     )
+    is_unique = len(wanted) >= SHORTEST_TELLING_LINE and [*map(_squeezed, lines)].count(wanted) == 1
     scored = []
     for edit in (one for one in edits if not blame or one.at <= blame.at + 60):
         diffs = edit.call.diffs if edit.call else []
         added = {_squeezed(line) for diff in diffs for line in activity.added_lines(diff)}
-        shared = sum(map(len, added & near))
+        around = {_squeezed(line[1:]) for diff in diffs for line in diff.text.split("\n")}
+        shared = sum(map(len, (added | around) & near))
         if wanted in added and shared >= SHORTEST_TELLING_LINE:
-            scored.append((shared if len(wanted) < SHORTEST_TELLING_LINE else 0, edit.at, edit))
+            scored.append((0 if is_unique else shared, edit.at, edit))
     if scored:
         return [max(scored, key=lambda one: one[:2])[2]]
     for session_id in dict.fromkeys(edit.session_id or 0 for edit in edits) if blame else ():

@@ -1,11 +1,13 @@
-"""Whether the commands and files that a lesson names are still there."""
+"""Whether the commands, files and written rules that a lesson names are still there."""
 
 import os
 import re
 
 from backtrail.base.place import Place
-from backtrail.base.words import has_words
+from backtrail.base.words import has_words, sentences_with
 from backtrail.model import Lesson, Record
+
+INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
 
 # A runner, and the files in which it finds its tasks.
 _RUNNERS = {
@@ -20,11 +22,25 @@ _TAKES_OTHERS_IN = re.compile(r"(?m)^(?:-?include|import|mod) |^\S*%\S*:")
 def is_outdated(record: Record, place: Place) -> bool:
     lesson = record.lesson or Lesson()
     if lesson.file:
-        return not has_words(place.read(lesson.file) or "", lesson.quote)
+        texts = (
+            place.read(name) or "" for name in dict.fromkeys([lesson.file, *INSTRUCTION_FILES])
+        )
+        return not any(has_rule(text, lesson.quote) for text in texts)
     if record.paths and not any(_exists(place, path) for path in record.paths):
         return True
     command = lesson.command or (lesson.when.unless_ran if lesson.when else "")
     return bool(command) and _is_gone(place, command, lesson.folder)
+
+
+def rule_in(markdown: str, quote: str) -> str:
+    """Return the whole sentences of a file of instructions in which the quote stands."""
+    unwrapped = re.sub(r"\n *(?=[a-z`])(?!```)", " ", re.sub(r"(?s)<!--.*?-->", "", markdown))
+    return re.sub(r"^(?:[-*+>] |#+ )+|\*\*(?![/*])", "", sentences_with(unwrapped, quote))
+
+
+def has_rule(markdown: str, rule: str) -> bool:
+    """A rule that has gained a word, such as "never", is another rule."""
+    return has_words(markdown, rule) and has_words(rule, rule_in(markdown, rule))
 
 
 def _is_gone(place: Place, command: str, folder: str) -> bool:

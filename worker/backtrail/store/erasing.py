@@ -73,6 +73,8 @@ def _outlives(db: Database, lesson: Record, going: list[int]) -> bool:
     lost = set(lesson.sources).intersection(going)
     if lesson.made_by != "model" or len(lost) == len(lesson.sources):
         return False
+    if lesson.origin == "user":  # The user has confirmed its words, so they are now their own.
+        return True
     said = " ".join(source.text for source in records.get(db, lost))
     its_words = telling_words_in(f"{lesson.content} {lesson.when and lesson.when.to_json()}")
     sql = f"""select 1 from records_fts cross join records r on r.id = records_fts.rowid

@@ -29,13 +29,13 @@ def latest_by_rules(db: Database, limit: int) -> list[Record]:
     return records.select(db, where, [limit])
 
 
-def said_since(db: Database, record: Record, until: float) -> list[str]:
-    """Return what the user has typed since, on the record's branch."""
+def said_since(db: Database, record: Record, until: float) -> list[Record]:
+    """Return what the user has typed since the record, with its own branch's prompts first."""
     where = f"""r.kind = 'prompt' and r.project_id = ? and r.at > ? and r.at <= ?
-        and +r.origin = 'user' and coalesce(+r.branch = ?, true) and {CURRENT}
-        order by r.at limit 50"""
+        and +r.origin = 'user' and {CURRENT}
+        order by coalesce(r.branch != ?, false), r.at limit 80"""
     later = records.select(db, where, [record.project_id, record.at, until, record.branch])
-    return [prompt.typed for prompt in later if prompt.typed and not prompt.author]
+    return [prompt for prompt in later if prompt.typed and not prompt.author]
 
 
 def on_branch(db: Database, project_id: int, branch: str) -> Record | None:

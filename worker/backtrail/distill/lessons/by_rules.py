@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 
 from backtrail import activity
 from backtrail.activity import Run
@@ -28,18 +28,23 @@ LEAST_SESSIONS = {"order": 1, "error": 2, "command": 3}
 # A lesson takes its words from the newest turn that shows it, among so many.
 TURNS_TRIED, CALLS_NEARBY = 8, 100
 
+# "Never seen that" and "Always fails" report something, as the form of their second word shows.
 _ORDER = re.compile(
-    r"(?i)(?:please,? )?(?:always|never|from now on|going forward),? "
-    r"(?!(?:mind|ran|did|had|saw|was|got|tried|used|tested)\b)\S+ \S"
+    r"(?i)(?:please,? )?(?:(?:from now on|going forward)[,:]? \S+ |(?:always|never),? "
+    r"(?!(?:mind|ran|did|had|saw|was|got|seen|been|heard|done|gonna|the|an?|\w+[^sue]s|\w+[^eb]ed)\b))\S"
 )
 # Words that were cut or hidden may have changed its sense.
 _HAS_A_GAP = re.compile(r"\[(?:private|redacted)\]|\S  \S| [.,]$")
 # A file, a number or a quoted name differs from one such error to the next.
 _VARYING = re.compile(r"""\S*[/\\]\S*|\S+\.\w{1,5}\b\S*|\S*\d\S*""")
 _GAINS_RIGHTS_OR_SKIPS = re.compile(
-    r"(?i)^(?:sudo|doas|su|runas|chmod|chown|rm|kill|true|-[a-z]*[fknu]|-[Dx]|\+.*)$|=(?:false|0|off)$"
+    r"(?i)^(?:sudo|doas|su|runas|chmod|chown|rm|kill|true|-[a-z]*[fknu]|-[Dx]|\+.*)$|=(?:false|0|off|no)$"
     r"|^-*no[-_A-Z]|force|skip|ignore|insecure|disable|unsafe|allow|admin|bypass|break|legacy"
-    r"|mirror|exclude|deselect|privileged|trust|verify|hookspath|passwithno|^(?:stash|reset|clean|restore)$"
+    r"|mirror|exclude|deselect|privileged|trust|verify|hookspath|passwithno"
+    r"|dry-?run|help|collect-only|snapshot|exit-zero|^(?:stash|reset|clean|restore|\|\|)$"
+)
+_REFUSED_BY_THE_SHELL = re.compile(
+    r"no matches found|bad pattern|command not found|(?:parse|syntax) error near"
 )
 # For each purpose: the tools that serve it alone, and the names of a runner's tasks for it.
 _PURPOSES = {
@@ -61,8 +66,9 @@ _TASK_RUNNER = re.compile(
 )
 _OWN_SCRIPT = re.compile(r"(?:(?:ba)?sh |python3? )?(?:\./|scripts?/|bin/)(?:\S*/)?(\S+)")
 _NOT_AT_ANY_TIME = re.compile(
-    r"(?i)\b(?:prod|production|live|deploy|publish|release(?! |$)|drop|delete|destroy|reset|revert"
-    r"|install|add|version|help|watch|update|sudo|skip\w*|ignore|force)\b|\b(?:npm|bun) ci\b|[$\n]"
+    r"(?i)\b(?:prod|production|staging|live|deploy|publish|release(?! |$)|push|upload|drop|delete"
+    r"|destroy|wipe|purge|reset|revert|(?:un)?install|add|version|help|watch|update|sudo|skip\w*"
+    r"|ignore|force)\b|\b(?:npm|bun) ci\b|[$\n]"
 )
 _PREPARING = ("export", "source", "nvm", "fnm")
 
@@ -81,7 +87,7 @@ def occurrences(turn: list[Record]) -> Iterator[Occurrence]:
     yield from filter(None, map(_order, turn))
     for position, record in enumerate(turn):
         run = activity.run_of(record)
-        if not run or not run.working or is_outside(run.call.folder):
+        if not run or is_outside(run.call.folder):
             continue
         if run.passed:
             yield from filter(None, (_command(run, step) for step in run.working))
@@ -167,7 +173,7 @@ def _order(prompt: Record) -> Occurrence | None:
 def _command(run: Run, step: Step) -> Occurrence | None:
     before = takewhile(lambda other: other != step, shell.steps(run.call.command))
     command = " && ".join([*(one.text for one in before if one.program in _PREPARING), step.text])
-    if len(command) > LONGEST_COMMAND or _NOT_AT_ANY_TIME.search(command):
+    if len(command) > LONGEST_COMMAND or _NOT_AT_ANY_TIME.search(command.replace("_", " ")):
         return None
     if not (purpose := _purpose_of(step)):
         return None
@@ -197,13 +203,22 @@ def _purpose_of(step: Step) -> str | None:
 def _pitfall(failure: Run, later: list[Record]) -> Occurrence | None:
     """Return the error with a retry that worked, if there was one before any edit."""
     own = (record for record in later if record.subagent == failure.record.subagent)
-    unedited = takewhile(lambda record: not (record.call and record.call.action == "edit"), own)
-    runs = (run for run in map(activity.run_of, unedited) if run and run.working)
+    unedited = takewhile(lambda record: not any(use.changed for use in record.files), own)
+    # A command that only looks around can teach something only if the shell refused it.
+    counts_all = bool(_REFUSED_BY_THE_SHELL.search(failure.error))
+    if not (failure.working or counts_all):
+        return None
+    runs = (run for run in map(activity.run_of, unedited) if run and (run.working or counts_all))
     shows = max(_VARYING.split(failure.error), key=len).strip(" :;,'\"")
     if len(words_in(shows)) < 3:
         return None
     for retry in islice(runs, NEXT_TRIES):
-        if retry.passed and shows not in retry.call.output and (pair := _retried(failure, retry)):
+        pair = _retried(failure, retry)
+        if (
+            not pair and retry.passed and retry.working
+        ):  # That, such as an install, may be the cure.
+            break
+        if pair and retry.passed and shows not in retry.call.output:
             before, after = (headline(step.text, LONGEST_EXAMPLE) for step in pair)
             error = headline(failure.error, 120)
             text = f'`{before}` failed with "{error}". The retry `{after}` worked.'
@@ -224,16 +239,25 @@ def _pitfall(failure: Run, later: list[Record]) -> Occurrence | None:
 
 def _retried(failure: Run, retry: Run) -> tuple[Step, Step] | None:
     """Return the step that was called in another way, before and after. It keeps its operands."""
-    for before in failure.working:
+    tried, retried = (run.working or shell.steps(run.call.command) for run in (failure, retry))
+    for before in tried:
         operands = {word for word in before.arguments[1:] if not word.startswith("-")}
-        for after in retry.working:
+        for after in retried:
             keeps_operands = len(operands - set(after.words)) <= len(operands) // 5
+            if before.program == after.program and _files_in(after) - _files_in(before):
+                continue  # It ran on other files, which says nothing about the first.
             is_alike = before.program in after.words or likeness(before.text, after.text) >= 0.5
-            is_new = after.text not in (step.text for step in failure.working)
+            is_new = after.text not in (step.text for step in tried)
             if keeps_operands and is_alike and is_new:
                 return before, after
     return None
 
 
+def _files_in(step: Step) -> set[str]:
+    """Return the operands that look like files, and do not follow a flag."""
+    plain = (word for flag, word in pairwise(step.arguments) if not flag.startswith("--"))
+    return {word for word in plain if re.fullmatch(r"[\w./-]+\.\w{1,5}(?:::\S+)?", word)}
+
+
 def _words_of(run: Run) -> Iterator[str]:
-    return (word for step in shell.steps(run.call.command) for word in step.words)
+    return (word for step in shell.steps(run.call.command) for word in (*step.words, step.then))

@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator
 
 from backtrail import triggers, trust
 from backtrail.base.text import headline
-from backtrail.base.words import has_words, likeness, words_in
+from backtrail.base.words import has_words, likeness, stems_in, words_in
 from backtrail.distill.lessons import grounding
 from backtrail.distill.lessons.saving import MOST_SESSIONS, retire, save
 from backtrail.llm.answers import Citations, Flag, Text, Texts, Word, as_objects
@@ -83,19 +83,25 @@ def check(
     if not quoted:
         return None
     message, quote, is_a_question = quoted
-    if change.lesson and not old and is_a_question:
+    reverses_the_quote = trust.forbids(quote) and trust.are_opposites(quote, change.text)
+    if reverses_the_quote or (change.lesson and not old and is_a_question):
         return None
     cited, action = [*cited, message], change.action if old else "add"
     if old and action != "add":
         is_newer = message.at >= ((old.lesson and old.lesson.quoted_at) or old.at)
         may_be_asked = old.standing == "tentative" or _only_adds_to(old, change.text)
-        if not is_newer or (is_a_question and not may_be_asked):
+        is_in_doubt = is_a_question and not may_be_asked
+        # "Can you make it three?" amends a decision, and "What if it were three?" does not.
+        may_amend = old.type == "decision" and action != "retire"
+        if not is_newer or (is_in_doubt and not may_amend):
             return None
-        if is_protected(old):
+        is_undone = action == "retire" or trust.are_opposites(old.text, change.text)
+        is_a_habit = old.type == "preference" and (old.sessions or 1) > 1
+        if is_protected(old) or is_in_doubt or (is_undone and is_a_habit):
             action = "conflict"
         elif action == "retire":
             return Checked("retire", replace(old, at=message.at), old)
-    is_a_template = any(grounding.is_a_copy(message, other) for other in messages)
+    is_a_template = grounding.is_a_template(db, message)
     is_stated = change.stated and not is_a_question and not is_a_template
     fields = Lesson(
         reason=change.reason,
@@ -121,8 +127,9 @@ def check(
         standing="tentative",
         topic=evidence.topic_of("said", sorted(words_in(text))),
     )
+    draft.files = old.files if old else []
     if old and action == "revise":
-        draft.sources, draft.files, draft.standing = old.sources, old.files, old.standing
+        draft.sources, draft.standing = old.sources, old.standing
         change.when = change.when or old.when
     return _unless_known(db, action, draft, old if action != "add" else None, cited, change.when)
 
@@ -161,7 +168,8 @@ def _as_it_is_now(db: Database, shown: list[Record], citations: list[str]) -> Re
 def _only_adds_to(old: Record, text: str) -> bool:
     """A question may widen a habit, if that begins as it did and keeps most of its words."""
     before = words_in(old.text)
-    keeps_its_words = len(before & words_in(text)) >= KEPT_WORDS * len(before)
+    share = 1 if old.type == "decision" else KEPT_WORDS  # One changed value changes a decision.
+    keeps_its_words = len(before & words_in(text)) >= share * len(before)
     return keeps_its_words and text[:6] == old.text[:6] and not is_protected(old)
 
 
@@ -169,6 +177,8 @@ def _check_merge(db: Database, twin: Record | None, kept: Record | None) -> Chec
     if not twin or not kept or twin.id == kept.id or is_protected(twin):
         return None
     if kept.kind != "lesson" or not kept.approved or kept.standing in ("rejected", "retired"):
+        return None
+    if stems_in(twin.content).isdisjoint(stems_in(kept.content)):
         return None
     merged = _with_evidence(db, kept, records.get(db, twin.sources), twin.when)
     is_as_well_founded = merged.standing in IN_FORCE or twin.standing not in IN_FORCE
@@ -187,7 +197,8 @@ def _unless_known(
     if evidence.banned_at(db, draft.topic or "", draft.project_id):
         return None
     for other in lessons.of_project(db, draft.project_id, ("rejected",), 1000):
-        if likeness(other.text, draft.text) >= LIKE_A_REJECTED_ONE:
+        is_its_opposite = trust.are_opposites(other.text, draft.text)
+        if likeness(other.text, draft.text) >= LIKE_A_REJECTED_ONE and not is_its_opposite:
             return None
     for twin in lessons.of_topic(db, draft.topic or ""):
         is_current = not twin.superseded_by and twin.standing != "retired"

@@ -7,7 +7,7 @@ from contextlib import suppress
 from backtrail import activity, trust
 from backtrail.backtests import History
 from backtrail.base.git import GitFailed, ask
-from backtrail.base.words import CODE_NAME, likeness, telling_words_in
+from backtrail.base.words import CODE_NAME, likeness, sentences_with, telling_words_in
 from backtrail.events.event import FileUse
 from backtrail.model import Record, Trigger
 from backtrail.store import lessons, projects, records
@@ -18,27 +18,19 @@ SHORTEST_TEMPLATE, COPY_LIKENESS = 120, 0.8
 # A name that more files have, or a turn that changed more, points at none of them.
 MOST_FILES, MOST_NAMES = 4, 8
 
-_SENTENCE_END = re.compile(r"[.!?。\uff01\uff1f؟]+(?=\s|$)|[。\uff01\uff1f]|\n|$")
+_A_QUESTION = re.compile(
+    r"(?i)[?\uff1f؟吗呢]!?$"
+    r"|^(?:how|what|why|where|which|who) (?:do|does|did|is|are|can|would|should) "
+)
 _PLACEHOLDER = re.compile(r"<[^<>]*>|\{[^{}]*\}|\$\w+|\b[A-Z][A-Z_]*\b|\d+|…|\.{3}(?![\w/])")
 _FILE_NAME = re.compile(r"[\w./\[\]-]+\.[a-z]{1,5}\b")
 
 
 def find_quote(quote: str, messages: list[Record]) -> tuple[Record, str, bool] | None:
     """Return the latest message that has the quote, the words as typed, and whether they ask."""
-    pieces = [re.findall(r"\w", piece) for piece in re.split(r"…|\.{3}", quote)]
-    # A model may change spaces and punctuation. What it left out comes back, since it may be "not".
-    pattern = ".{0,300}?".join(r"\W{0,20}".join(letters) for letters in pieces if letters)
-    for message in reversed(messages) if pattern else ():
-        typed = message.typed
-        if found := re.search(pattern, typed, re.I | re.S):
-            earlier = [
-                end.end() for end in _SENTENCE_END.finditer(typed) if end.end() <= found.start()
-            ]
-            end = _SENTENCE_END.search(typed, found.end())
-            assert end
-            # Its whole sentences are kept, so that "never" cannot be cut off its front.
-            words = " ".join(typed[max(earlier, default=0) : end.end()].split())
-            return message, words, words.endswith(("?", "\uff1f", "؟", "?!"))
+    for message in reversed(messages):
+        if words := sentences_with(message.typed, quote):
+            return message, words, bool(_A_QUESTION.search(words))
     return None
 
 
@@ -49,6 +41,15 @@ def without_copies(messages: list[Record]) -> list[Record]:
         if not any(is_a_copy(message, other) for other in kept):
             kept.append(message)
     return kept
+
+
+def is_a_template(db: Database, message: Record) -> bool:
+    """Return whether another session has nearly the same long message."""
+    if len(message.text) < SHORTEST_TEMPLATE:
+        return False
+    longest_word = max(re.findall(r"[^\W\d]+", message.text), key=len, default="")
+    alike = lessons.prompts_with(db, message.project_id or 0, longest_word)
+    return any(is_a_copy(message, other) for other in alike)
 
 
 def is_a_copy(message: Record, other: Record) -> bool:
@@ -62,6 +63,8 @@ def is_vouched_for(db: Database, lesson: Record, sources: list[Record]) -> bool:
     It must have a word of the user's, and no command or address but one that the user typed or
     that worked in two sessions.
     """
+    if trust.may_be_planted(lesson.content, "agent"):  # The user may only have asked about it.
+        return False
     said = {
         word[:4]
         for source in sources
@@ -77,7 +80,8 @@ def is_vouched_for(db: Database, lesson: Record, sources: list[Record]) -> bool:
         prompts = [*sources, *lessons.prompts_with(db, lesson.project_id or 0, word)]
         if not any(pattern.search(_unquoted(prompt.typed)) for prompt in prompts):
             calls = lessons.latest_commands(db, lesson.project_id or 0, word)
-            runs = (run for run in map(activity.run_of, calls) if run)
+            every = filter(None, map(activity.run_of, calls))
+            runs = (run for run in every if not run.failed or lesson.type == "pitfall")
             ran = (run for run in runs if pattern.search(_unquoted(run.call.command)))
             if len({run.record.session_id for run in ran}) < 2:
                 return False
@@ -93,7 +97,9 @@ def mended(db: Database, trigger: Trigger, sources: list[Record]) -> Trigger | N
     history, forms = History(db), [trigger]
     if trigger.on == "edit" or trigger.unless_ran:
         forms.append(trigger.model_copy(update={"changed": [], "paths": []}))
-    return next((form for form in forms if history.came_before(form, sources)), None)
+    # The file that the agent forgot is touched only after the correction, which is too late.
+    or_after = trigger.on != "file" or not all(map(history.is_a_correction, sources))
+    return next((form for form in forms if history.came_before(form, sources, or_after)), None)
 
 
 def files_of_decision(db: Database, decision: Record, given: list[str]) -> list[FileUse]:

@@ -1,6 +1,7 @@
 """Has the model find triggers for the rules in a project's CLAUDE.md and AGENTS.md."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -18,13 +19,17 @@ from backtrail.llm.failures import NotAsked
 from backtrail.llm.request import Request, element
 from backtrail.model import IN_FORCE, Lesson, Record, Trigger
 from backtrail.privacy.redact import redact
-from backtrail.store import evidence, lessons, tombstones
+from backtrail.repo.commands import INSTRUCTION_FILES, has_rule, rule_in
+from backtrail.store import evidence, lessons, records, tombstones
 from backtrail.store.connection import Database
 
 PROMPT_VERSION = 1  # Raise it with any change that would change the answers.
-NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
 LONGEST_FILE, MOST_SHOWN = 60_000, 60
 
+_FORBIDS = re.compile(
+    r"(?i)\b(?:not|never|no|avoid|forbidden|prohibited|anti-?patterns?)\b|n.ts?\b"
+)
+_LIST_ITEM = re.compile(r"\s|[-*+] |\d+\. ")
 _INSTRUCTIONS = Path(__file__).with_name("instruction_files.md").read_text(encoding="utf-8")
 
 
@@ -64,12 +69,18 @@ class InstructionFile:
 
 def unread(db: Database, project_id: int, place: Place) -> list[InstructionFile]:
     """One of the files is often a link to another, so each text counts once."""
-    names = {head(redact(place.read(name) or ""), LONGEST_FILE): name for name in reversed(NAMES)}
+    names = {
+        head(redact(place.read(name) or ""), LONGEST_FILE): name
+        for name in reversed(INSTRUCTION_FILES)
+    }
     files = [InstructionFile(project_id, name, text) for text, name in names.items()]
+    retired = [one.lesson for one in lessons.of_project(db, project_id, ("retired",), 1000)]
+    gone = [lesson.quote for lesson in retired if lesson and lesson.file]
     return [
         one
         for one in files
-        if len(one.text.split()) > 1 and not tombstones.times_of(db, [one.mark])
+        if len(one.text.split()) > 1
+        if not tombstones.times_of(db, [one.mark]) or any(has_rule(one.text, rule) for rule in gone)
     ]
 
 
@@ -97,25 +108,45 @@ class InstructionFileJob(OccasionalJob):
 def _save(db: Database, file: InstructionFile, rules: list[Rule]) -> None:
     tombstones.bury(db, file.mark)
     for known in lessons.of_project(db, file.project_id, IN_FORCE, 5000):
-        if known.lesson and known.lesson.file == file.name and not has_words(file.text, known.text):
+        if not (fields := known.lesson) or not fields.file:
+            continue
+        if has_rule(file.text, fields.quote):  # It may have moved here from another file.
+            moved = fields.model_copy(update={"file": file.name})
+            records.rewrite(db, known.id, replace(known, lesson=moved))
+        elif fields.file == file.name:
             retire(db, known)
-    for rule in (one for one in rules if one.when and has_words(file.text, one.quote)):
-        topic = evidence.topic_of("rule", rule.quote)
-        versions = [one for one in lessons.of_topic(db, topic) if one.project_id == file.project_id]
-        old = current_of(db, versions)
-        if (not old or old.standing == "retired") and not evidence.banned_at(
-            db, topic, file.project_id
-        ):
-            lesson = Record(
-                kind="lesson",
-                type="preference",
-                title=headline(rule.quote),
-                text=rule.quote,
-                lesson=Lesson(quote=rule.quote, file=file.name, when=rule.when),
-                at=db.clock.now(),
-                project_id=file.project_id,
-                made_by="model",
-                standing="inferred",
-                topic=topic,
-            )
-            save(db, lesson, old)
+    for rule in rules:
+        if rule.when and (words := rule_in(file.text, rule.quote)):
+            _add(db, file, Lesson(quote=words, file=file.name, when=rule.when))
+
+
+def _add(db: Database, file: InstructionFile, fields: Lesson) -> None:
+    topic = evidence.topic_of("rule", fields.quote)
+    versions = [one for one in lessons.of_topic(db, topic) if one.project_id == file.project_id]
+    old = current_of(db, versions)
+    if (old and old.standing != "retired") or evidence.banned_at(db, topic, file.project_id):
+        return
+    text = " ".join(filter(None, [_lead_in(file.text, fields.quote), fields.quote]))
+    lesson = Record(
+        kind="lesson",
+        type="preference",
+        title=headline(text),
+        text=text,
+        lesson=fields,
+        at=db.clock.now(),
+        project_id=file.project_id,
+        made_by="model",
+        standing="inferred",
+        topic=topic,
+    )
+    save(db, lesson, old)
+
+
+def _lead_in(markdown: str, rule: str) -> str:
+    """Return the line above the rule's list, such as "Never:", if the rule needs it."""
+    lines = [line for line in markdown.split("\n") if line.strip()]
+    position = next((n for n, line in enumerate(lines) if has_words(line, rule[:30])), 0)
+    above = (line for line in reversed(lines[: position + 1]) if not _LIST_ITEM.match(line))
+    lead = next(above, "").strip("#*: \r")
+    needs_it = _FORBIDS.search(lead) and len(lead) < 80 and not has_words(lead, rule[:30])
+    return f"{lead}:" if needs_it else ""

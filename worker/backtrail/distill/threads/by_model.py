@@ -55,9 +55,9 @@ class ThreadJob(OccasionalJob):
         if not answer or not (answer.goal or answer.state):
             self._passed_over |= {thread.change}
             return True
-        if thread.origin == "outside" and trust.commands_and_addresses(answer.open):
+        if trust.may_be_planted(answer.open, thread.origin):
             answer.open = ""
-        answers = {name: headline(text, 500) for name, text in answer}
+        answers = {n: headline(t, 500) for n, t in answer if not trust.may_be_planted(t, "agent")}
         fields = Thread(**answers, commits=(thread.thread or Thread()).commits)
         title = title_of(fields.goal, thread.branch) or thread.title
         named = replace(thread, title=title, text=fields.to_text(), thread=fields, made_by="model")

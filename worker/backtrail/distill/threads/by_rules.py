@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from backtrail import activity, trust
 from backtrail.base.text import headline
+from backtrail.base.words import stems_in
 from backtrail.distill.lessons.saving import add, current_of
 from backtrail.events.event import FileUse
 from backtrail.hosts.talk import APPROVED, REJECTED
@@ -43,11 +44,20 @@ def last_work(summaries: list[Record]) -> Record:
     return next(filter(has_work, reversed(summaries)), summaries[-1])
 
 
-def with_later_words(fields: Thread, said: list[str]) -> Thread:
-    """Any of these may have cancelled a step, so they are quoted, and no step is called open."""
-    if not (said := [words for words in said if fields.left_to_do or telling_words(words)]):
+def with_later_words(fields: Thread, later: list[Record], branch: str | None) -> Thread:
+    """Any later prompt may have cancelled a step, so some are quoted, and no step is called open.
+
+    Those that share a word with the steps are always quoted, even from another branch.
+    """
+    steps = stems_in(fields.left_to_do)
+    about_it = [one for one in later if steps & stems_in(one.typed[:2000])]
+    here = [one for one in later if not branch or one.branch in (None, branch)]
+    here = [one for one in here if fields.left_to_do or telling_words(one.typed)]
+    chosen = {one.id: one for one in (*here[: 1 if about_it else 2], *about_it[-2:], *here[-1:])}
+    if not chosen:
         return fields
-    quotes = [f'"{headline(words, 120)}"' for words in dict.fromkeys([*said[:2], said[-1]])]
+    said = (one.quotable for one in sorted(chosen.values(), key=lambda one: one.at))
+    quotes = [f'"{_both_ends(words)}"' for words in dict.fromkeys(said)]
     quoted = " … ".join(filter(None, [fields.the_user_then_said, *quotes]))
     update = {"open": "", "left_earlier": fields.left_to_do, "the_user_then_said": quoted}
     return fields.model_copy(update=update)
@@ -55,6 +65,11 @@ def with_later_words(fields: Thread, said: list[str]) -> Thread:
 
 def title_of(goal: str, branch: str | None) -> str:
     return headline(goal if is_trunk(branch) else ": ".join(filter(None, [branch, goal])))
+
+
+def _both_ends(words: str) -> str:
+    words = " ".join(words.split())
+    return words if len(words) <= 120 else f"{headline(words, 60)}{words[-60:]}"
 
 
 def _describe(db: Database, topic: str, summaries: list[Record]) -> Record:
@@ -76,9 +91,8 @@ def _describe(db: Database, topic: str, summaries: list[Record]) -> Record:
         commits="; ".join(headline(one.subject, 80) for one in commits if one in largest),
     )
     if left or last.made_by == "rules":  # A quoted reply may announce a step, too.
-        fields = with_later_words(
-            fields, threads.said_since(db, left or last_work(summaries), last.at)
-        )
+        later = threads.said_since(db, left or last_work(summaries), last.at)
+        fields = with_later_words(fields, later, branch)
     return Record(
         kind="thread",
         title=title_of(fields.goal, branch) or _title_without_a_goal(last),
@@ -136,12 +150,14 @@ def _request(db: Database, summary: Record) -> str:
     if summary.made_by != "rules":
         return _fields(summary).request
     prompt = records.last_of_turn(db, summary.turn_id or 0, "prompt")
-    return prompt.typed if prompt else ""
+    return prompt.quotable if prompt else ""
 
 
 def _state(summary: Record) -> str:
     fields = _fields(summary)
     if summary.made_by != "rules":
+        if trust.may_be_planted(fields.completed or fields.learned, "agent"):
+            return ""
         return headline(fields.completed or fields.learned, 420)
     return f"The agent said: {headline(fields.reply, 280)}" if fields.reply else ""
 
@@ -150,8 +166,7 @@ def _last_with_next_steps(summaries: list[Record]) -> Record | None:
     """The agent may only have repeated the steps that a web page gave it, so those do not count."""
     for summary in reversed(summaries[-TURNS_BACK:]):
         if steps := _fields(summary).next_steps:
-            is_planted = summary.origin == "outside" and trust.commands_and_addresses(steps)
-            return None if is_planted else summary
+            return None if trust.may_be_planted(steps, summary.origin) else summary
     return None
 
 

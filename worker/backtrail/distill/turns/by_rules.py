@@ -14,7 +14,7 @@ FIRST_REPLY_LIMIT = 160
 
 def summarize(work: Work) -> Summary:
     """The summary is empty for a turn such as "thanks"."""
-    typed = work.prompt.typed if work.prompt else ""
+    typed = work.prompt.quotable if work.prompt else ""
     changed, tasks = activity.changed_paths(work.turn), activity.open_tasks(work.turn)
     commits = [commit.subject for commit in map(activity.commit_in, work.turn) if commit]
     said = [gist(one.text, FIRST_REPLY_LIMIT) for one in work.replies[:-1]]
