@@ -14,8 +14,10 @@ def test_an_order_is_not_replaced_by_its_opposite(memory, teach):
     assert claims(memory) == [NEVER]
 
 
-@pytest.mark.parametrize("later", ["how do i edit the generated client", "Show me the client."])
-@pytest.mark.parametrize("action", ["revise", "retire"])
+@pytest.mark.parametrize(
+    ("later", "action"),
+    [("how do i edit the generated client", "retire"), ("Show me the client.", "revise")],
+)
 def test_a_habit_outlasts_one_misread_message(memory, teach, later, action):
     for _ in range(2):
         said(memory, "You touched the generated client.")

@@ -75,9 +75,7 @@ def test_work_in_each_is_recalled_in_the_other(box, memory, claude, codex):
     for part in ("Make the jam", "jam.txt", "The quinces are too hard to boil yet."):
         assert part in handover
     assert "mem-search" in first
-    assert (
-        "Records of project shop" in found and "quince" in found.partition("Records of project")[2]
-    )
+    assert "quince" in found.partition("Records of project shop")[2]
 
     for agent in ("codex", "claude-code"):
         counts = box.cli("import", agent, "--json")

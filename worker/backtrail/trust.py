@@ -36,9 +36,7 @@ _PIPED = re.compile(r"\S+ (?:\||&&) \S*\w")
 _KEYWORDS = {*keyword.kwlist, "const", "let", "var", "type", "new", "throw", "use", "fn", "func"}
 _NEGATION = re.compile(r"\b(?:not|never|no|avoid|stop)\b|n't\b")
 _NO_NEGATION = re.compile(r"\b(?:don't|do not|never) forget\b|^no,")
-_FORBIDDING = re.compile(
-    r"(?i)(?:please |you must )?(?:never|don.?t|do not|not|avoid|stop)\b(?! forget)"
-)
+_FORBIDDING = re.compile(r"(?i)(?:please )?(?:never|don.?t|do not|avoid|stop)\b(?! forget)")
 _REQUEST = re.compile(r"\b(?:remember|pin|note|save)\b")
 _EXACT = re.compile(r"[^\s`'\"(]*(?:\d|\w[./:@|]+\w|--\w)[^\s`'\")]*")
 

@@ -95,9 +95,8 @@ def check(
         may_amend = old.type == "decision" and action != "retire"
         if not is_newer or (is_in_doubt and not may_amend):
             return None
-        is_undone = action == "retire" or trust.are_opposites(old.text, change.text)
-        is_a_habit = old.type == "preference" and (old.sessions or 1) > 1
-        if is_protected(old) or is_in_doubt or (is_undone and is_a_habit):
+        reverses_a_habit = (old.sessions or 1) > 1 and trust.are_opposites(old.text, change.text)
+        if is_protected(old) or is_in_doubt or reverses_a_habit:
             action = "conflict"
         elif action == "retire":
             return Checked("retire", replace(old, at=message.at), old)

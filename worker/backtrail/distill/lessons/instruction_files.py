@@ -26,9 +26,7 @@ from backtrail.store.connection import Database
 PROMPT_VERSION = 1  # Raise it with any change that would change the answers.
 LONGEST_FILE, MOST_SHOWN = 60_000, 60
 
-_FORBIDS = re.compile(
-    r"(?i)\b(?:not|never|no|avoid|forbidden|prohibited|anti-?patterns?)\b|n.ts?\b"
-)
+_FORBIDS = re.compile(r"(?i)\b(?:not|never|no|avoid|forbidden|prohibited)\b|n.ts?\b")
 _LIST_ITEM = re.compile(r"\s|[-*+] |\d+\. ")
 _INSTRUCTIONS = Path(__file__).with_name("instruction_files.md").read_text(encoding="utf-8")
 
