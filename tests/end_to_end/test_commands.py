@@ -75,8 +75,6 @@ IN_THE_WORKER = [
     ("remember", "The café opens at nine"),
     ("pin", "m1"),
     ("unpin", "m1", "-y"),
-    ("sessions",),
-    ("why", "."),
     ("review",),
     ("projects",),
     ("config", "hints", "false"),
@@ -90,6 +88,7 @@ FAILING_OR_HELPING = [("show", "m1", "m77"), ("pin", "--colour"), ("import", "-h
 def test_the_worker_runs_a_command_as_the_command_line_does(box):
     assert {command[0] for command in IN_THE_WORKER} == set(quick_command.COMMANDS)
     box.cli("remember", "The café opens at nine")
+    (box.repo / "README.md").touch()
     for command in IN_THE_WORKER + FAILING_OR_HELPING:
         # With this cache, the command line would first have to be built.
         quick = box.run(*command, env={"BACKTRAIL_CACHE": str(box.folder / "none")})

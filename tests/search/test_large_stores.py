@@ -113,6 +113,6 @@ def test_no_query_matches_the_words_for_projects_and_kinds(memory, word):
 
 
 def test_a_common_word_finds_the_latest_work_though_it_was_stored_first(large):
-    large.add(*replies(1, "the cart, of late days", created_at="2026-03-01"))
-    large.add(*replies(200, "the cart, earlier", created_at="2026-01-01"))
-    assert large.found("cart")[0] == "the cart, of late days 0"
+    large.add({"kind": "reply", "text": "new cart 100", "created_at": "2026-03-01"})
+    large.add(*replies(200, "old cart", created_at="2026-01-01"))
+    assert large.found("cart")[0] == "new cart 100"
