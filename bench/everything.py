@@ -157,6 +157,7 @@ def pages(store: Store) -> Rows:
 
 def commands(store: Store) -> Rows:
     box, numbers = store.box, itertools.count()
+    box.cli("import", store.source)  # A kept store has seen these files under another path.
     backup = box.cli("backup").strip()
     values: dict[str, Callable[[], object]] = {
         "QUERY": lambda: QUERY,
