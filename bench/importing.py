@@ -67,7 +67,8 @@ def speed(source: Path) -> None:
                 time.sleep(0.2)
             assert process.returncode == 0
 
-        began, cpu = time.perf_counter(), cpu_seconds(box, watched_import)
+        began, own = time.perf_counter(), time.process_time()
+        cpu = cpu_seconds(box, watched_import) - (time.process_time() - own)  # less the watching
         took = time.perf_counter() - began
         bare = min(cpu_seconds(other, partial(parse, folder)) for _ in range(3))
         size = sum(path.stat().st_size for path in folder.iterdir()) / 1e6
