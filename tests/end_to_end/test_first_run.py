@@ -74,5 +74,6 @@ def test_where_onnxruntime_has_no_wheel_only_vectors_are_missing(box, model, emb
     wait_for(lambda: "no build of onnxruntime for this system" in box.cli("status"), 600)
     box.configure(vectors=False)
     assert "Deploys" in box.cli("search", "Tuesdays", "--date-start", "2 weeks ago")
+    model.answers = ['{"ok": "yes"}']
     findings = {row["check"]: row["status"] for row in box.cli("doctor", "--json")}
     assert (findings["environment"], findings["provider"]) == ("PASS", "PASS")
