@@ -155,8 +155,10 @@ def test_no_client_is_named_outside_hosts():
 def test_few_modules_reach_into_one_clients_folder():
     folders = tuple(f"hosts.{name.replace('-', '_')}" for name in HOSTS)
     assert {a for a, b in IMPORTS if b.startswith(folders) and package_of(a) != "hosts"} == {
-        # `claude` as a model's provider, and not as a host.
+        # A client as a model's provider, and not as a host.
         "llm.providers.claude_cli",
+        "llm.providers.codex_cli",
+        "cli.setup",
         "llm.gateway",
         "edge.billing",
         # They try out the plugin itself.

@@ -139,3 +139,11 @@ def test_the_viewer_says_what_a_change_withholds(fronts):
     fronts.start()
     fronts.request("POST", "/settings", {"Origin": fronts.url}, data={"provider": "openai"})
     assert f"is not sent to {OPENAI}" in fronts.request("GET", "/settings").text
+
+
+def test_setting_up_a_local_model_only_names_the_next_step(fronts):
+    fronts.configure(provider="auto")
+    steps = {"base_url": FIRST, "model": "small", "provider": "openai"}
+    first, *later = (fronts.run("config", *step).stderr for step in steps.items())
+    assert "config provider openai" in first and "sign-in" not in first
+    assert later == ["", ""]

@@ -4,6 +4,7 @@ import json
 import subprocess
 import threading
 import uuid
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 FLAGS = "-m gpt-5.5 -s danger-full-access"
@@ -54,6 +55,12 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         self.server.requests.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
         item = dict(self.server.scripts["x-openai-subagent" in self.headers].pop(0))
+        self.server.keys.append(self.headers["Authorization"])
+        if "status" in item:
+            self.send_response(item.pop("status"))
+            self.end_headers()
+            self.wfile.write(json.dumps(item).encode())
+            return
         response = {"id": uuid.uuid4().hex, "usage": item.pop("usage", None)}
         narration = item.pop("narration", [])
         item = item if item["type"] == "message" else item | {"call_id": f"call_{response['id']}"}
@@ -71,15 +78,25 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+@contextmanager
+def scripted_model(items, subagent_items=()):
+    """An item with a `status` is an HTTP error."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as model:
+        model.scripts, model.requests, model.keys = [list(items), list(subagent_items)], [], []
+        model.url = f"http://127.0.0.1:{model.server_port}/v1"
+        threading.Thread(target=model.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield model
+        finally:
+            model.shutdown()
+
+
 def run_codex(codex, box, prompt, items, subagent_items=(), resumes=False, flags=FLAGS):
     """Gives the bodies of the model's requests, a subagent's among them."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as model:
-        model.scripts, model.requests = [list(items), list(subagent_items)], []
-        threading.Thread(target=model.serve_forever, args=(0.02,), daemon=True).start()
-        url = f"http://127.0.0.1:{model.server_port}/v1"
+    with scripted_model(items, subagent_items) as model:
         options = [
             'model_provider="mock"',
-            f'model_providers.mock={{name="mock",base_url="{url}",env_key="MOCK_KEY"}}',
+            f'model_providers.mock={{name="mock",base_url="{model.url}",env_key="MOCK_KEY"}}',
             *("analytics.enabled=false", "check_for_update_on_startup=false"),
             "features.plugins=false",
         ]
@@ -94,6 +111,5 @@ def run_codex(codex, box, prompt, items, subagent_items=(), resumes=False, flags
             text=True,
             timeout=120,
         )
-        model.shutdown()
     assert (done.returncode, model.scripts) == (0, [[], []]), done.stderr
     return model.requests

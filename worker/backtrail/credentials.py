@@ -49,6 +49,10 @@ class Route:
         return self.provider in ("auto", "claude-cli")
 
     @property
+    def takes_key(self) -> bool:
+        return self.provider not in ("none", "codex-cli")
+
+    @property
     def uses_cloud(self) -> bool:
         """Claude Code then signs in to that cloud, and reads neither key nor address."""
         values = (self.provider_env.get(name, "").lower() for name in _CLOUDS)
@@ -65,7 +69,9 @@ class Route:
     def service(self) -> str:
         if self.address:
             return service_of(self.address)
-        return {"openai": OPENAI, "none": ""}.get(self.provider, ANTHROPIC)
+        if not self.takes_key:
+            return ""
+        return OPENAI if self.provider == "openai" else ANTHROPIC
 
     @property
     def token(self) -> str:
@@ -128,7 +134,7 @@ def after_use(known: Owners, route: Route) -> Owners:
 
 
 def withheld(owners: Owners, route: Route, home: Home) -> Withheld | None:
-    if route.provider == "none" or route.uses_cloud:
+    if not route.takes_key or route.uses_cloud:
         return None
     if route.runs_claude and route.service != ANTHROPIC and not route.replaces_sign_in:
         return Withheld(_sign_in_problem(route, home), stops_calls=True)
@@ -154,7 +160,7 @@ def _stated_owner(secret: str, route: Route) -> str:
 
 def _late_owner(secret: str, route: Route) -> str:
     """It was saved before its address. An issuer's key also waits for the provider's name."""
-    is_chosen = route.provider not in ("auto", "none") or not _issuer(secret)
+    is_chosen = (route.takes_key and route.provider != "auto") or not _issuer(secret)
     return route.service if route.address and is_chosen and _suits(secret, route) else ""
 
 
@@ -176,6 +182,11 @@ def _fingerprint(secret: str) -> str:
 
 def _sign_in_problem(route: Route, home: Home) -> str:
     setting = "provider_env" if "ANTHROPIC_BASE_URL" in route.provider_env else "base_url"
+    if route.provider == "auto" and setting == "base_url":  # A setup is halfway through.
+        return (
+            f"To use the model at {route.service}, name its API, as in "
+            f"{home.command('config provider openai')}. Until then no model is called."
+        )
     return (
         f"Your Claude sign-in is not sent to {route.service}, the address in {setting}, so no "
         f"model is called; name that server's API, as in {home.command('config provider openai')}, "

@@ -21,9 +21,9 @@ from backtrail.edge.billing import DEFAULT_DAILY_TOKEN_BUDGET
 from backtrail.events.switches import DEFAULT_SKIP_TOOLS, Switches, as_list, read_switches
 
 SECRET_KEYS = ("api_key", "provider_env", "sync_url")
-_ROUTE_KEYS = ("provider", "base_url", "api_key", "provider_env")
+ROUTE_KEYS = ("provider", "base_url", "api_key", "provider_env")
 # A mistake in one of these could send text, or a bill, where the user did not mean it to go.
-_MODEL_KEYS = (*_ROUTE_KEYS, "model", "daily_token_budget")
+_MODEL_KEYS = (*ROUTE_KEYS, "model", "daily_token_budget")
 
 
 def _from_json_text(value: Any) -> Any:
@@ -32,13 +32,12 @@ def _from_json_text(value: Any) -> Any:
 
 _Word = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Names = Annotated[list[str], BeforeValidator(lambda v: as_list(_from_json_text(v)))]
+Provider = Literal["auto", "claude-cli", "codex-cli", "anthropic", "openai", "none"]
 
 
 class Settings(BaseModel, extra="forbid", frozen=True):
     port: int = Field(37777, ge=0, le=65535)
-    provider: Annotated[Literal["auto", "claude-cli", "anthropic", "openai", "none"], _Word] = (
-        "auto"
-    )
+    provider: Annotated[Provider, _Word] = "auto"
     model: str = ""
     base_url: str = Field("", pattern=r"^$|^https?://[^\s/\[\]]+(/\S*)?$|^https?://\[[0-9a-f:]+\]")
     api_key: Annotated[str, StringConstraints(strip_whitespace=True)] = ""
@@ -162,7 +161,7 @@ class SettingsFile:
     def _assign_owners(self, saved: dict[str, Any], just_saved: Collection[str] = ()) -> Owners:
         owners = known = read_state(self._owners_file)
         with suppress(BadInput):  # a wrong value says nothing of where a key belongs
-            given = {key: checked(key, saved[key]) for key in _ROUTE_KEYS if saved.get(key)}
+            given = {key: checked(key, saved[key]) for key in ROUTE_KEYS if saved.get(key)}
             owners = credentials.assign_owners(known, Settings(**given).route, just_saved)
         if owners != known:
             write_object(self._owners_file, owners)

@@ -22,7 +22,7 @@ def config(
     as_json: AsJson = False,
 ) -> None:
     """Show the settings, show one, or change one."""
-    from backtrail.settings import SettingsFile, check_key  # pydantic is slow to import
+    from backtrail.settings import ROUTE_KEYS, SettingsFile, check_key  # pydantic is slow to import
 
     home = Home()
     file = SettingsFile(home)
@@ -43,7 +43,8 @@ def config(
     elif key in values:
         shown = json.dumps(values[key]) if as_json else _spelled(values[key])
         emit(shown if as_json or (value is None and not unset) else f"{key} = {shown}")
-    for problem in filter(None, [*loaded.problems, loaded.withheld]):
+    withheld = loaded.withheld if key in (None, *ROUTE_KEYS) else None
+    for problem in filter(None, [*loaded.problems, withheld]):
         print(problem, file=sys.stderr)
 
 

@@ -23,7 +23,8 @@ from backtrail.cli.confirmation import has_yes
 from backtrail.cli.importing import import_source
 from backtrail.cli.learning import describe_price, learn_and_wait
 from backtrail.cli.lessons import judge
-from backtrail.edge.billing import payer
+from backtrail.edge.billing import cost_notice, payer
+from backtrail.hosts.codex.client import can_offer_codex
 from backtrail.hosts.registry import HOSTS
 
 commands = typer.Typer()
@@ -43,10 +44,10 @@ def guide(home: Home, yes: bool) -> None:
     _offer_the_path(home, asks)
     _offer_following(home, asks)
     _offer_imports(home, asks)
+    _offer_a_model(home, asks)
     if not asks:
         return emit(f"{home.command('setup')} goes through these in a terminal, and then learns.")
     (home.state / "guided").touch()
-    _offer_a_model(home)
     project = _offer_learning(home)
     _review(post("/internal/lessons", {"project": project})["results"])
     return emit(
@@ -113,12 +114,23 @@ def _offer_imports(home: Home, asks: bool) -> None:
                 emit(str(error))
 
 
-def _offer_a_model(home: Home) -> None:
-    if not payer(read_state(home.settings)):
-        emit(
-            "Without a model, Backtrail only quotes your orders and counts commands. "
-            f"{home.command('config provider')} sets one."
-        )
+def _offer_a_model(home: Home, asks: bool) -> None:
+    from backtrail.settings import SettingsFile  # Pydantic is slow to import.
+
+    if payer(saved := read_state(home.settings)):
+        return
+    emit("\nWithout a model, Backtrail only quotes your orders and counts commands.")
+    is_half_set_up = any(saved.get(key) for key in ("base_url", "model"))
+    if not is_half_set_up and can_offer_codex():
+        chosen = {"provider": "codex-cli"}
+        if not asks:
+            emit(f"To use your Codex account: {home.command('config provider codex-cli')}")
+            return
+        emit(f"With Codex as its model, {cost_notice(home, saved | chosen)}.")
+        if typer.confirm("Use Codex?", default=False):
+            SettingsFile(home).change(chosen)
+            return
+    emit(f"{home.command('config provider NAME')} sets one.")
 
 
 def _offer_learning(home: Home) -> str | None:

@@ -27,9 +27,11 @@ def payer(settings: Mapping[str, Any]) -> str | None:
     provider = chosen_provider(settings)
     if provider == "none":
         return None
+    if provider == "codex-cli":
+        return "your Codex account"
     server = urlsplit(string(settings.get("base_url"))).hostname
     if settings.get("api_key"):
-        return f"the {server or provider} key in Backtrail's settings"
+        return f"your API key for {server or ('OpenAI' if provider == 'openai' else 'Anthropic')}"
     if provider == "claude-cli" and server in (None, "api.anthropic.com"):
         return "your Claude Code account"
     if provider == "claude-cli" and not settings.get("provider_env"):

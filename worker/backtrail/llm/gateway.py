@@ -31,7 +31,7 @@ SCHEMA_REST = 3600  # seconds for which a server that refused a schema is sent n
 _SCHEMA_REFUSALS = (400, 404, 422, 500, 501)
 _ENDINGS = {
     **dict.fromkeys(
-        ("max_tokens", "length", "model_context_window_exceeded"),
+        ("max_tokens", "max_output_tokens", "length", "model_context_window_exceeded"),
         "the model ran out of tokens before it finished",
     ),
     **dict.fromkeys(("refusal", "content_filter"), "the model declined this batch"),

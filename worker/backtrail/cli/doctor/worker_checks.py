@@ -95,9 +95,9 @@ def provider(home: Home) -> Finding:
     if (model := get("/internal/status")["model"])["provider"] == "none":
         return passed("None: rules write the memories.")
     if error := post("/internal/try-provider", {}, timeout=200)["error"]:
-        remedy = f"Sign in with `claude`, or check {home.command('config')}."
+        remedy = f"Check the sign-in or the key, and {home.command('config')}."
         return Finding("FAIL", f"{model['provider']}: {error}", remedy)
-    return passed(f"{model['provider']} answered one small request.")
+    return passed(f"{model['provider']} answered one small request, charged to {model['payer']}.")
 
 
 def budget(home: Home) -> Finding:

@@ -11,7 +11,12 @@ from backtrail.llm.request import Completion, Request, Transport
 from backtrail.settings import Settings
 
 # Each is imported on first use: the anthropic SDK alone takes seconds and 60 MB.
-_MODULES = {"claude-cli": "claude_cli", "anthropic": "anthropic_api", "openai": "openai_api"}
+_MODULES = {
+    "claude-cli": "claude_cli",
+    "codex-cli": "codex_cli",
+    "anthropic": "anthropic_api",
+    "openai": "openai_api",
+}
 
 
 def complete(request: Request, schema: Json | None, settings: Settings) -> Completion:

@@ -3,19 +3,22 @@
 import html
 import json
 import re
+import tempfile
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from email.utils import parsedate_to_datetime
 from ipaddress import ip_address, ip_network
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
 import httpx2
 
-from backtrail.base.json_values import mapping
+from backtrail.base.json_values import Json, mapping
+from backtrail.base.system.disk import written_so_far
+from backtrail.base.system.processes import start_bound
 from backtrail.base.text import headline
 from backtrail.credentials import service_of
 from backtrail.launch.inherited import standard_proxy_url
@@ -47,14 +50,14 @@ def refusal(
     if moved_to := headers.get("location"):  # not followed, since the key would go along
         body, remedy = f"it has moved to {moved_to}", "correct base_url"
     wait = _seconds_to_wait(headers.get("retry-after", ""))
-    said = quote(_message_in(body), api_key).removesuffix(".")
+    said = quote(message_in(body), api_key).removesuffix(".")
     reason = f"the server answered {status}{said and ': '}{said}{remedy and '; '}{remedy}"
     return ProviderError(
         reason, retry_after=wait, status=status, is_limit=status == 429 and wait > 0
     )
 
 
-def _message_in(body: str) -> str:
+def message_in(body: str) -> str:
     """Return an error's message, without the JSON or the web page around it."""
     with suppress(ValueError, RecursionError):
         found = json.loads(body)
@@ -143,3 +146,45 @@ def _is_in(host: str, network: str) -> bool:
     with suppress(ValueError):  # one of them is a name
         return ip_address(host) in ip_network(network.strip(" []"), strict=False)
     return False
+
+
+def run(
+    command: list[str],
+    prompt: str,
+    env: dict[str, str],
+    folder: str,
+    must_stop: Callable[[list[Json]], object] = lambda events: False,
+) -> tuple[str, str]:
+    """Run a client until it ends or `must_stop`, and return its output and its errors."""
+    # Files, because a pipe would stay open for as long as any grandchild lives.
+    with (
+        tempfile.TemporaryFile() as stdin,
+        tempfile.TemporaryFile() as stdout,
+        tempfile.TemporaryFile() as stderr,
+        ExitStack() as running,
+    ):
+        stdin.write(prompt.encode())
+        stdin.seek(0)
+        streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
+        try:
+            process = running.enter_context(start_bound(command, cwd=folder, env=env, **streams))
+        except OSError as error:
+            raise ProviderError(f"{command[0]} could not be run: {error.strerror}") from None
+        deadline = time.monotonic() + TIMEOUT
+        while process.poll() is None and not must_stop(events_in(_written(stdout))):
+            if time.monotonic() > deadline:
+                raise timed_out()
+            time.sleep(0.05)
+        return _written(stdout), _written(stderr)
+
+
+def events_in(output: str) -> list[Json]:
+    events = []
+    for line in output.split("\n"):
+        with suppress(ValueError):  # a warning, or a line that is still being written
+            events.append(mapping(json.loads(line)))
+    return events
+
+
+def _written(file: IO[bytes]) -> str:
+    return written_so_far(file).decode(errors="replace")

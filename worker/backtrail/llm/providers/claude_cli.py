@@ -3,17 +3,13 @@
 import json
 import math
 import os
-import subprocess
 import tempfile
 import time
-from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import IO
 
 from backtrail.base.json_values import Json, mapping, string
-from backtrail.base.system.disk import written_so_far
-from backtrail.base.system.processes import start_bound
 from backtrail.hosts.claude_code.client import find_claude
 from backtrail.llm.failures import ProviderError
 from backtrail.llm.providers import base
@@ -71,12 +67,13 @@ def complete(request: Request, schema: Json | None, settings: Settings) -> Compl
         Path(folder, "overrides.json").write_bytes(json.dumps(_overrides(env, settings)).encode())
         command += ["--system-prompt-file", "system.md", "--settings", "overrides.json"]
         _check_model_beforehand(command, env, folder, settings)
-        output, errors = _run(command, request.user, env, folder, settings)
+        must_stop = partial(_reason_to_stop, settings=settings)
+        output, errors = base.run(command, request.user, env, folder, must_stop)
     return _completion(output, errors, settings)
 
 
 def _completion(output: str, errors: str, settings: Settings) -> Completion:
-    events = _events(output)
+    events = base.events_in(output)
     if reason := _reason_to_stop(events, settings):
         raise reason
     answer = next((event for event in reversed(events) if "result" in event), {})
@@ -129,7 +126,8 @@ def _check_model_beforehand(
 ) -> None:
     """Ask in a run with no prompt, as a real run names its model only as the request leaves."""
     command = [*command, "--input-format", "stream-json"]
-    for event in _events(_run(command, _ASK_FOR_SETTINGS + "\n", env, folder, settings)[0]):
+    output, _ = base.run(command, _ASK_FOR_SETTINGS + "\n", env, folder)
+    for event in base.events_in(output):
         applied = mapping(mapping(mapping(event.get("response")).get("response")).get("applied"))
         if problem := _wrong_model(string(applied.get("model")), settings):
             raise ProviderError(problem)
@@ -148,6 +146,7 @@ def _wrong_model(used: str, settings: Settings) -> str | None:
 
 
 def _reason_to_stop(events: list[Json], settings: Settings) -> ProviderError | None:
+    """It has taken a wrong model, or is waiting out a limit, which is the queue's job."""
     start = next((event for event in events if event.get("subtype") == "init"), {})
     if problem := _wrong_model(string(start.get("model")), settings):
         # The request may have left already, and so would each later one: rest as long as can be.
@@ -159,14 +158,6 @@ def _has_answered(events: list[Json]) -> bool:
     """Whether a request was paid for, since one run may send several."""
     usages = (mapping(event.get("message")).get("usage") for event in events)
     return any(base.tokens_in(usage, "input_tokens", "output_tokens") for usage in usages)
-
-
-def _events(output: str) -> list[Json]:
-    events = []
-    for line in output.split("\n"):
-        with suppress(ValueError):  # a warning, or a line that is still being written
-            events.append(mapping(json.loads(line)))
-    return events
 
 
 def _told_to_wait(events: list[Json]) -> ProviderError | None:
@@ -188,37 +179,3 @@ def _seconds_until_reset(events: list[Json]) -> float:
     limits = (mapping(event.get("rate_limit_info")) for event in events)
     resets = [limit.get("resetsAt") or 0 for limit in limits if limit.get("status") == "rejected"]
     return max(0, max(resets, default=0) - time.time())
-
-
-def _run(
-    command: list[str], prompt: str, env: dict[str, str], folder: str, settings: Settings
-) -> tuple[str, str]:
-    # Files, because a pipe would stay open for as long as any grandchild lives.
-    with (
-        tempfile.TemporaryFile() as stdin,
-        tempfile.TemporaryFile() as stdout,
-        tempfile.TemporaryFile() as stderr,
-        ExitStack() as running,
-    ):
-        stdin.write(prompt.encode())
-        stdin.seek(0)
-        streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
-        try:
-            process = running.enter_context(start_bound(command, cwd=folder, env=env, **streams))
-        except OSError as error:
-            raise ProviderError(f"{command[0]} could not be run: {error.strerror}") from None
-        _wait(process, stdout, settings)
-        return _written(stdout), _written(stderr)
-
-
-def _wait(process: subprocess.Popen[bytes], stdout: IO[bytes], settings: Settings) -> None:
-    """Wait until it ends, takes a wrong model, or waits out a limit, which is the queue's job."""
-    deadline = time.monotonic() + base.TIMEOUT
-    while process.poll() is None and not _reason_to_stop(_events(_written(stdout)), settings):
-        if time.monotonic() > deadline:
-            raise base.timed_out()
-        time.sleep(0.05)
-
-
-def _written(file: IO[bytes]) -> str:
-    return written_so_far(file).decode(errors="replace")
