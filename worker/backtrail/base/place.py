@@ -11,7 +11,7 @@ import sys
 from dataclasses import dataclass
 
 from backtrail.base.system import slashed
-from backtrail.base.system.paths import is_absolute, normal, real
+from backtrail.base.system.paths import comparable, is_absolute, is_foreign, normal, real
 
 FINGERPRINT_LIMIT = 1 << 20
 # Like `os.fsdecode`, which on Windows refuses bytes that are not text.
@@ -36,11 +36,11 @@ class Place:
         """Return the path from the top of the checkout, or the whole path if it lies outside."""
         path = normal(cwd or self.worktree, path)
         top = self.worktree.rstrip("/") + "/"
-        if not path.startswith(top):
-            folder, name = os.path.split(path)
-            on_disk = normal(_canonical(folder), name)
-            path = on_disk if on_disk.startswith(top) else path
-        return path.removeprefix(top)
+        if comparable(path).startswith(comparable(top)):
+            return path[len(top) :]
+        folder, name = os.path.split(path)
+        on_disk = normal(_canonical(folder), name)
+        return on_disk.removeprefix(top) if on_disk.startswith(top) else path
 
     def fingerprint(self, path: str) -> str | None:
         """Return git's blob id for a file of the project as it is now, with LF line endings."""
@@ -96,7 +96,7 @@ def locate(folder: str) -> Place:
             if _is_home(top) and folder != top:
                 return Place(folder, folder)
             return Place(_canonical(repository.removesuffix("/.jj/repo")), top, True)
-        if top == os.path.dirname(top):
+        if top == os.path.dirname(top) or is_foreign(top):
             return Place(folder, folder)
         top = os.path.dirname(top)
 

@@ -11,8 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from backtrail.base.system import slashed
-from backtrail.base.system.paths import is_absolute, normal
+from backtrail.base.system.paths import is_absolute, is_of_windows, normal
 
 LONGEST_COMMAND = 4_000
 
@@ -84,6 +83,8 @@ def folder_of(command: str, cwd: str, cwd_has_followed: bool = False) -> str:
 
     Some clients report `cwd` as it is after the command's own `cd`.
     """
+    if is_of_windows(cwd):  # There a backslash before a name separates folders.
+        command = re.sub(r"\\(?=[\w.])", "/", command)
     first = next((step for step in steps(command) if step.program not in _PREPARING), None)
     if not first or first.program != "cd" or len(first.arguments) < 2:
         return cwd
@@ -92,7 +93,7 @@ def folder_of(command: str, cwd: str, cwd_has_followed: bool = False) -> str:
     if (
         cwd_has_followed
         and not is_absolute(target)
-        and slashed(cwd).endswith(f"/{below}" if below else "")
+        and normal(cwd).endswith(f"/{below}" if below else "")
     ):
         return cwd
     return normal(cwd, os.path.expanduser(target))

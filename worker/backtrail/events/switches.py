@@ -13,7 +13,7 @@ from backtrail.base.files import read_object, read_state, write_object
 from backtrail.base.home import Home
 from backtrail.base.place import locate
 from backtrail.base.system import slashed
-from backtrail.base.system.paths import comparable, is_absolute, real
+from backtrail.base.system.paths import comparable, is_absolute, normal, real
 from backtrail.events.event import Event
 from backtrail.events.reach import paths_reached
 
@@ -42,7 +42,7 @@ class Switches:
             locate(folder) for folder in named if os.path.isabs(folder) and "\0" not in folder
         ]
         tops = {top for place in places for top in (place.root, place.worktree)}
-        paths = [Path(folder) for folder in named | tops]
+        paths = [Path(folder) for folder in (*tops, *map(normal, named))]
         folders = {comparable(str(folder)) for path in paths for folder in (path, *path.parents)}
         globs = [
             comparable(spelling) for glob in self.excluded_projects for spelling in _spellings(glob)
@@ -108,4 +108,4 @@ def _spellings(glob: str) -> list[str]:
     glob = slashed(os.path.expanduser(glob)).rstrip("/") or "/"
     glob = glob.removesuffix("/**").removesuffix("/*") or "/"
     # Places are real paths, and the glob may lead through a symlink. A bare name matches anywhere.
-    return [glob, real(glob)] if is_absolute(glob) else [glob, f"*/{glob}"]
+    return [normal(glob), real(glob)] if is_absolute(glob) else [glob, f"*/{glob}"]

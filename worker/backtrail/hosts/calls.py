@@ -17,6 +17,7 @@ from backtrail.base import shell
 from backtrail.base.files import last_bytes
 from backtrail.base.json_values import Json, items, mapping, string
 from backtrail.base.place import Place
+from backtrail.base.system.paths import normal
 from backtrail.base.text import ends, head, headline
 from backtrail.events.call import Call, Diff, Task
 from backtrail.events.event import FileUse
@@ -54,15 +55,13 @@ class FileTracker:
     place: Place
     cwd: str
     used: list[FileUse] = field(default_factory=list)
-    diffs: list[Diff] = field(
-        default_factory=list
-    )  # These are not cut, and only triggers see them.
+    diffs: list[Diff] = field(default_factory=list)  # They are not cut; only triggers see them.
 
     def in_project(self, path: str) -> str:
         return self.place.relative(path, self.cwd)
 
     def folder_in_project(self, folder: str) -> str:
-        return self.in_project(os.path.join(folder, "_")).removesuffix("_").rstrip("/")
+        return self.in_project(normal(folder, "_")).removesuffix("_").rstrip("/")
 
     def touch(self, given: Any, changed: bool = False) -> str:
         """Note that the call used the file, and return its path in the project."""
@@ -105,7 +104,7 @@ def command_call(
     script = as_for_sh(use, command)
     folder = shell.folder_of(script, files.cwd or files.place.worktree, has_moved)
     for name, is_written in _files_named(script, folder):
-        files.touch(os.path.join(folder, name), is_written)
+        files.touch(normal(folder, name), is_written)
     files.diffs += [Diff(path, text, True) for path, text in written_by(script, folder, files)]
     return Call("run", command, output, folder=files.folder_in_project(folder), exit_code=exit_code)
 
@@ -140,7 +139,7 @@ def written_by(script: str, folder: str, files: FileTracker) -> Iterator[tuple[s
         found += [(step, text) for step in shell.steps(line) if step.program in ("cat", "tee")]
     for step, text in found:
         for name in (name for name in _targets(step) if not name.startswith("-")):
-            yield files.in_project(os.path.join(folder, name)), text
+            yield files.in_project(normal(folder, name)), text
 
 
 def with_end_of_output(start: str, path: str) -> str:

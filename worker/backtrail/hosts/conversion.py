@@ -12,7 +12,7 @@ from backtrail.base.errors import BadInput
 from backtrail.base.json_values import strings_in
 from backtrail.base.place import Place
 from backtrail.base.prose import gist
-from backtrail.base.system.paths import is_absolute
+from backtrail.base.system.paths import is_absolute, normal
 from backtrail.base.text import TITLE_LENGTH, ends, headline
 from backtrail.base.typed import PLAN_OPENING
 from backtrail.base.uids import stable_uid
@@ -175,7 +175,7 @@ def _add_pending_call(event: Event, use: ToolUse) -> None:
 
 def _move_to_its_folder(event: Event, use: ToolUse) -> None:
     if use.folder:
-        event.cwd = os.path.normpath(os.path.join(event.cwd, storable(use.folder)))
+        event.cwd = normal(event.cwd, storable(use.folder))
 
 
 def _add_call(host: Host, event: Event, use: ToolUse, reason: str | None = None) -> None:

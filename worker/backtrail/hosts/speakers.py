@@ -8,7 +8,7 @@ messages that nobody has listed. `base/typed.py` finds the typed part of what re
 from __future__ import annotations
 
 import re
-from pathlib import PurePath
+from pathlib import PureWindowsPath
 
 from backtrail.base.json_values import Json, mapping, parsed
 from backtrail.base.text import ends
@@ -110,7 +110,7 @@ def is_a_client_note(client: str, text: str) -> bool:
 
 def is_a_helpers_folder(folder: str) -> bool:
     """Whether another tool runs the client in that folder for its own ends."""
-    return PurePath(folder).name == "observer-sessions"
+    return PureWindowsPath(folder).name == "observer-sessions"
 
 
 def is_a_helpers_prompt(prompt: str) -> bool:

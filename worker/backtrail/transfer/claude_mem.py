@@ -14,6 +14,7 @@ from backtrail.base.errors import BadInput
 from backtrail.base.json_values import Json, items, mapping, string
 from backtrail.base.place import Place
 from backtrail.base.system import slashed
+from backtrail.base.system.paths import normal
 from backtrail.base.uids import stable_uid
 from backtrail.events.switches import Switches
 from backtrail.hosts.conversion import to_event
@@ -116,7 +117,7 @@ def _tool_use(row: Json, common: Json) -> Json:
     use = ToolUse(string(row.get("tool_name")), string(row.get("tool_use_id")), given, output)
     moment = Moment(f"claude-mem-{row.get('id')}", 0, use, session=string(common["session"]))
     moment.subagent, moment.cwd = string(row.get("agent_id")), string(row.get("cwd"))
-    folder, host = moment.cwd or "/", HOSTS.get(common["agent"], DEFAULT)
+    folder, host = normal("/", moment.cwd), HOSTS.get(common["agent"], DEFAULT)
     if not (entry := to_event(host, moment, Place(folder, folder, is_past=True)).entry):
         return {}
     files = [use.to_json() for use in entry.files]

@@ -14,6 +14,7 @@ from backtrail.base.home import Home
 from backtrail.base.place import Place, locate
 from backtrail.base.rendezvous import version_at
 from backtrail.base.system.locks import locked
+from backtrail.base.system.paths import is_absolute
 from backtrail.base.uids import stable_uid
 from backtrail.events.switches import Switches
 from backtrail.hosts.host import Host
@@ -165,7 +166,7 @@ class Importer:
         folder = notes.absolute().parent
         with self.store.reading() as db:
             owner = sources.owner_of(folder, [checkout.root for checkout in projects.checkouts(db)])
-        if not owner or not os.path.isabs(owner):
+        if not owner or not is_absolute(owner):
             return owner
         place = locate(owner)
         return self._project(

@@ -13,6 +13,7 @@ from backtrail.base.home import Home
 from backtrail.base.json_values import Json
 from backtrail.base.loop import Loop
 from backtrail.base.place import Place, locate
+from backtrail.base.system.paths import is_absolute
 from backtrail.capture.intake import Intake
 from backtrail.events.pauses import Pauses
 from backtrail.events.withheld import Withheld, file_mark
@@ -159,7 +160,7 @@ class NotesFolders(Loop):
         """Return its project's place, or None for notes that hold in all, and its own root."""
         with self._store.reading() as db:
             roots = [checkout.root for checkout in projects.checkouts(db)]
-        if (owner := owner_of(folder, roots)) and not os.path.isabs(owner):
+        if (owner := owner_of(folder, roots)) and not is_absolute(owner):
             raise LeftAlone
         place = locate(owner or str(folder))
         if self._settings.load().switches.excludes_folders(place.worktree, place.root):

@@ -20,6 +20,7 @@ from typing import NamedTuple
 from backtrail.base.errors import BadInput
 from backtrail.base.json_values import Json
 from backtrail.base.place import Place
+from backtrail.base.system.paths import normal
 from backtrail.base.system.resources import lower_priority
 from backtrail.capture.recording import prepared_record
 from backtrail.capture.transcript_turns import TranscriptEvent
@@ -74,7 +75,7 @@ def parse(
     account = host.history.account_of(family.paths[0])
     for moment in _in_order(family, tally, advance):
         if moment.session not in starts:
-            folder = os.path.join("/", moment.cwd.replace("\0", ""))
+            folder = normal("/", moment.cwd.replace("\0", ""))
             starts[moment.session] = Start(moment.session, folder, moment.remote, moment.commit)
         start = starts[moment.session]
         # One event that is not headless makes the session a person's. A subagent's proves nothing.

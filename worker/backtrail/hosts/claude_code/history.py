@@ -58,7 +58,7 @@ def _owner_by_place(folder: Path, roots: list[str], rows: Rows) -> str | None:
         for row in islice(rows(transcript), 50):
             if cwd := string(row.get("cwd")):
                 return cwd
-    if not (spelling := folder.parent.name).startswith("-"):
+    if not re.match("-|[A-Za-z]--", spelling := folder.parent.name):
         return None
     return {client.dashed(root): root for root in roots}.get(spelling, spelling.strip("-"))
 

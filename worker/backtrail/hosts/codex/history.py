@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from urllib.parse import unquote
 
 from backtrail.base.errors import BadInput
 from backtrail.base.json_values import Json, integer, items, mapping, parsed, string
@@ -208,7 +209,7 @@ def _use_of_item(item: Json, call: Json) -> ToolUse | None:
     if kind == "CommandExecution":
         given = {"command": _command(item.get("command"))}
         use = ToolUse("Bash", call_id, given, item.get("aggregated_output"))
-        use.exit_code = integer(item.get("exit_code"))
+        use.exit_code, use.folder = integer(item.get("exit_code")), _folder(item.get("cwd"))
     elif kind == "FileChange":
         patch = call.get("input") or _as_patch(mapping(item.get("changes")))
         use = ToolUse("apply_patch", call_id, {"command": patch}, item.get("stderr"))
@@ -226,12 +227,14 @@ def _use_of_call(call: Json, output: object) -> ToolUse:
     name, whole = string(call.get("name")), string(output)
     given = mapping(call.get("action")) or mapping(parsed(call.get("arguments")))
     given = given or {"command": call.get("input")}
+    folder = ""
     if name in ("", "shell", "shell_command", "exec_command"):
+        folder = string(given.get("workdir"))
         name, given = "Bash", {"command": _command(given.get("cmd") or given.get("command"))}
     elif namespace := string(call.get("namespace")):
         name = f"{namespace}__{name}"
     text = string(mapping(parsed(whole)).get("output")) or _OUTPUT_HEADER.sub("", whole, count=1)
-    use = ToolUse(name, string(call.get("call_id")), given, text or output)
+    use = ToolUse(name, string(call.get("call_id")), given, text or output, folder=folder)
     if status := _EXIT_CODE.search(whole[:300] + whole[-200:]):
         use.exit_code = int(status[1])
     was_stopped = any(re.match(pattern, text) for pattern in ERROR_PATTERNS.values())
@@ -257,9 +260,15 @@ def _as_patch(changes: Json) -> str:
 
 def _command(given: object) -> str:
     words = list(map(str, items(given)))
-    if len(words) == 3 and words[1] in ("-lc", "-c"):
-        return words[2]
+    if (len(words) == 3 and words[1] in ("-lc", "-c")) or words[-2:-1] == ["-Command"]:
+        return words[-1]
     return string(given) or shlex.join(words)
+
+
+def _folder(given: object) -> str:
+    """Return the path of a folder that may be given as a `file:` URL."""
+    url = re.match(r"file:(?:///(?=[A-Za-z]:)|//(?=/))?(.*)", string(given))
+    return unquote(url[1]) if url else string(given)
 
 
 def _text_of(message: Json) -> str:
