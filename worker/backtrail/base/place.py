@@ -42,6 +42,11 @@ class Place:
         on_disk = normal(_canonical(folder), name)
         return on_disk.removeprefix(top) if on_disk.startswith(top) else path
 
+    def relative_folder(self, folder: str, cwd: str = "") -> str:
+        """Like `relative`, but the top of the checkout itself is an empty path."""
+        inside = self.relative(normal(cwd or self.worktree, folder, "_"))
+        return inside.removesuffix("_").rstrip("/")
+
     def fingerprint(self, path: str) -> str | None:
         """Return git's blob id for a file of the project as it is now, with LF line endings."""
         if (content := self._content(path)) is None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from backtrail.base.errors import BadInput
 from backtrail.base.home import Home
 from backtrail.base.place import Place
+from backtrail.capture.filing import file_event, filed_in, target_of
 from backtrail.capture.recording import prepared_record, record_event
 from backtrail.events import spool
 from backtrail.events.event import Event
@@ -62,6 +63,9 @@ class Intake:
         with self._lock:
             if refusal := self._gate.admit(event):
                 return Paused(event, refusal.pause) if refusal.pause else None
+            switches = self._settings.load().switches
+            if switches.excluded_projects and switches.excludes(self._where_it_moved(event)):
+                return None
             self.drain()  # What happened earlier is stored earlier.
             return self._record(event)
 
@@ -71,8 +75,9 @@ class Intake:
             if was_uninstalled(self._home, event) or not self._gate.is_open_to(event):
                 return None
             self.drain()
-            project = self._project_of(event)
+            project, target = self._project_of(event), target_of(event, self._projects)
             with self._store.writing() as db:
+                event, project = file_event(db, event, project, target)
                 return Stored(event, project, sessions.see(db, event, project), None)
 
     def drain(self) -> int:
@@ -109,7 +114,8 @@ class Intake:
             return None
         if not event.folder and (project := self._project_of_session(event)):
             return self._pauses.holding(event, lambda place: project.name)
-        return self._pauses.holding(event, self._name_at)
+        forms = event, self._where_it_moved(event)
+        return next(filter(None, (self._pauses.holding(one, self._name_at) for one in forms)), None)
 
     def _name_at(self, place: Place) -> str | None:
         project = self._projects.known_at(place)
@@ -134,15 +140,23 @@ class Intake:
 
     def _record(self, event: Event) -> Stored:
         try:
-            project = self._project_of(event)
-            prepared = prepared_record(event)
+            project, target = self._project_of(event), target_of(event, self._projects)
             with self._store.writing() as db:
-                session_id, record = record_event(db, event, project, prepared)
+                event, project = file_event(db, event, project, target)
+                session_id, record = record_event(db, event, project, prepared_record(event))
         except driver.StoreError as error:
             self.problem = f"Events wait in the spool, as the database refuses them. {error}"
             raise
         self.problem = None
         return Stored(event, project, session_id, record)
+
+    def _where_it_moved(self, event: Event) -> Event:
+        """Return a message as it would be filed, if its session has moved. A call may move on."""
+        if event.pending or (event.entry and event.entry.call):
+            return event
+        with self._store.reading() as db:
+            row = sessions.at_the_time(db, event)
+        return filed_in(row, event).event if row else event
 
     def _project_of(self, event: Event) -> Project:
         project = None if event.folder else self._project_of_session(event)

@@ -2,6 +2,7 @@
 
 import re
 
+from backtrail.capture.filing import filed_in
 from backtrail.events.event import Event, EventEntry
 from backtrail.hosts.registry import HOSTS
 from backtrail.hosts.talk import APPROVED, REJECTED
@@ -19,7 +20,6 @@ from backtrail.store import (
 )
 from backtrail.store.connection import Database
 from backtrail.store.records import Prepared
-from backtrail.store.transcripts import Followed
 
 HANDOVER_SECONDS = 30
 
@@ -67,20 +67,23 @@ def _close_if_over(
         turns.close_in_session(db, session_id, seen_by)
 
 
-def record_late(db: Database, event: Event, session: Followed, prepared: Prepared) -> None:
+def record_late(db: Database, event: Event) -> None:
     """Store what a live session's transcript adds to the records of its hooks."""
+    if not (found := sessions.at_the_time(db, event)):  # It has been forgotten meanwhile.
+        return
+    session_id, prepared = found.id, prepared_record(filed_in(found, event).event)
+    if not prepared or records.is_known(db, prepared.record.uid):
+        return
     record = prepared.record
-    if records.is_known(db, record.uid) or not sessions.described(db, session.id):
+    may_be_stored = record.kind != "reply" or HOSTS[event.agent].tells_replies
+    if may_be_stored and record_lists.twin(db, event.session, record, records.last_change(db)):
         return
-    may_be_stored = record.kind != "reply" or HOSTS[session.agent].tells_replies
-    if may_be_stored and record_lists.twin(db, session.key, record, records.last_change(db)):
-        return
-    record.project_id, record.session_id = session.project_id, session.id
-    if event.action == "prompt" and (joined := turns.holding(db, session.id, event.turn, event.at)):
+    record.project_id, record.session_id = found.project.id, session_id
+    if event.action == "prompt" and (joined := turns.holding(db, session_id, event.turn, event.at)):
         record.turn_id = turns.split(db, joined, event.at)
         _insert(db, prepared)
     else:
-        _add_late(db, event, session.id, prepared, may_distill_again=record.origin == "user")
+        _add_late(db, event, session_id, prepared, may_distill_again=record.origin == "user")
 
 
 def is_only_in_transcripts(record: Record | EventEntry) -> bool:
@@ -93,7 +96,7 @@ def _add_late(
     """A turn that is distilled already takes it without another call of the model."""
     record = prepared.record
     if event.action == "rewind":
-        if undone := rewinds.undone(db, session_id, event):
+        if undone := rewinds.undone(db, event):
             _insert(db, prepared)
             rewinds.take_back(db, undone, record)
         return

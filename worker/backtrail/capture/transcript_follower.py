@@ -15,7 +15,7 @@ from backtrail.base.place import locate
 from backtrail.base.text import count
 from backtrail.base.uids import stable_uid
 from backtrail.capture.intake import Intake
-from backtrail.capture.recording import prepared_record, record_late
+from backtrail.capture.recording import record_late
 from backtrail.capture.transcript_turns import TranscriptEvent, TurnFilter, by_turn
 from backtrail.events.event import Event
 from backtrail.events.gate import Gate
@@ -138,7 +138,7 @@ class TranscriptFollower:
             return False
         has_changed = False
         with self._store.writing() as db:
-            for record in record_lists.written_since(db, session.id, session.project_id, since):
+            for record in record_lists.written_since(db, session.key, since):
                 if (masked := record.map_text(state.masks.apply)) != record:
                     records.rewrite(db, record.id, masked)
                     injections.drop_texts(db)
@@ -151,11 +151,11 @@ class TranscriptFollower:
         if event.action in ("prompt", "notice") and not found.is_queued:
             self._correct_origin(session, found)  # Its hook has stored it already.
         elif event.action == "rewind":  # It holds nobody's words.
-            self._add(session, event)
+            self._add(event)
         elif event.action == "compacted" or not is_whole:  # A summary may span left-out turns.
             return
         elif self._is_new(session, found) and self._intake.admits_late(event):
-            self._add(session, event)
+            self._add(event)
 
     def _is_new(self, session: Followed, found: TranscriptEvent) -> bool:
         """Whether the event is new, and belongs to a turn whose start was recorded."""
@@ -164,10 +164,9 @@ class TranscriptFollower:
         with self._store.reading() as db:
             return not any(records.is_known(db, uid) for uid in found.uids)
 
-    def _add(self, session: Followed, event: Event) -> None:
-        if prepared := prepared_record(event):
-            with self._store.writing() as db:
-                record_late(db, event, session, prepared)
+    def _add(self, event: Event) -> None:
+        with self._store.writing() as db:
+            record_late(db, event)
 
     def _correct_origin(self, session: Followed, found: TranscriptEvent) -> None:
         """A transcript may show that no person typed a prompt, where its hook could not tell."""

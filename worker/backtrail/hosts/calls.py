@@ -61,7 +61,7 @@ class FileTracker:
         return self.place.relative(path, self.cwd)
 
     def folder_in_project(self, folder: str) -> str:
-        return self.in_project(normal(folder, "_")).removesuffix("_").rstrip("/")
+        return self.place.relative_folder(folder, self.cwd)
 
     def touch(self, given: Any, changed: bool = False) -> str:
         """Note that the call used the file, and return its path in the project."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from backtrail.base.errors import BadInput
 from backtrail.base.json_values import Json
 from backtrail.base.text import count
+from backtrail.capture.filing import filed_in
 from backtrail.capture.intake import Paused, Stored
 from backtrail.capture.recording import ends_turn
 from backtrail.edge.start_line import (
@@ -28,7 +29,7 @@ from backtrail.recall.handover import handover
 from backtrail.recall.page import MOST_UTF16_UNITS
 from backtrail.recall.recipient import tell
 from backtrail.recall.standing_work import interrupted_session
-from backtrail.store import injections, lessons, turns
+from backtrail.store import injections, lessons, sessions, turns
 from backtrail.store.injections import Reason
 
 # These conversations still hold what they were told when they began.
@@ -129,14 +130,28 @@ class Hooks:
         ]
         return Answer(stored, context, start_line(notices))
 
+    def _arrival(self, stored: Stored) -> Arrival:
+        """A folder that holds repositories is briefed on the one that it last worked in."""
+        arrival, place = Arrival.of(stored), stored.event.place
+        if place.in_git or stored.event.cause == "compact":
+            return arrival
+        with self._parts.store.reading() as db:
+            last = sessions.last_reached_from(db, place.worktree)
+            if not last or last.project.id in self._parts.profile.switched_off(db):
+                return arrival
+        return replace(
+            arrival, project=last.project, place=filed_in(last, stored.event).event.place
+        )
+
     def _recall(self, stored: Stored) -> tuple[str, str]:
         """What to tell the user, and the model."""
-        store, event, name = self._parts.store, stored.event, stored.project.name
+        store, event = self._parts.store, stored.event
         budget = self._parts.settings.current.context_tokens
         budget = min(budget, HOSTS[event.agent].most_context_tokens)
         if event.cause in _CARRIED_OVER or not budget:
-            return f"recording {name}", ""
-        profile, arrival = self._parts.profile, Arrival.of(stored)
+            return f"recording {stored.project.name}", ""
+        profile, arrival = self._parts.profile, self._arrival(stored)
+        name = arrival.project.name
         reason: Reason = "start"
         with store.reading() as db:
             if event.cause == "compact" and self._parts.settings.current.channel == "beta":

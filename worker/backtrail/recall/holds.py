@@ -101,7 +101,7 @@ class Holder:
         section = BEFORE_A_CALL if event.pending else AT_THE_END
         page, masks = (
             short_page(MOST_TOKENS, section),
-            self._intake.masks_for(event.place, event.at),
+            self._intake.masks_for(None, event.at),
         )
         for lesson, seen in due:
             entry = f"{lesson.citation} {one_line(lesson.text, 1200)}"

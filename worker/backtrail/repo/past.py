@@ -36,7 +36,7 @@ class PastPlace:
 
 class PastPlaces:
     def __init__(self, store: Store, switches: Switches) -> None:
-        self._store, self._switches, self._projects = store, switches, Projects(store)
+        self._store, self._switches, self.projects = store, switches, Projects(store)
 
     def find(self, folder: str, remote: str, commit: str) -> PastPlace:
         """`remote` and `commit` are what the transcript says, if anything."""
@@ -45,7 +45,7 @@ class PastPlaces:
             lineage = Lineage(None, git.remote_names(remote))
             if found := self._by_clues(place, lineage, commit):
                 return found
-        return PastPlace(place, functools.cache(lambda: self._projects.at(place)))
+        return PastPlace(place, functools.cache(lambda: self.projects.at(place)))
 
     def _by_clues(self, place: Place, lineage: Lineage, commit: str) -> PastPlace | None:
         named = _worktree_with("name", place.worktree)
@@ -63,7 +63,7 @@ class PastPlaces:
         is_known_folder = any(checkout.root == place.root for checkout in known)
         if is_known_folder or not (lineage.remotes or name):
             return None
-        project = functools.cache(lambda: self._projects.of_missing(name, top, lineage.remotes))
+        project = functools.cache(lambda: self.projects.of_missing(name, top, lineage.remotes))
         return PastPlace(Place(place.root, top, True), project)
 
     @functools.cached_property

@@ -10,7 +10,7 @@ from backtrail.base.system.paths import is_absolute
 from backtrail.model import Project
 from backtrail.repo.git import with_head
 from backtrail.repo.identity import Projects
-from backtrail.store import projects
+from backtrail.store import projects, sessions
 from backtrail.store.database import Store
 
 EVERY_PROJECT = "*"
@@ -49,7 +49,9 @@ class Scopes:
             return Scope(self.named(name))
         if not (place := caller.place):
             return Scope(None, is_fallback=True)
-        if project := self._projects.known_at(place):
+        with self._store.reading() as db:
+            holds_repositories = not place.in_git and sessions.last_reached_from(db, place.worktree)
+        if not holds_repositories and (project := self._projects.known_at(place)):
             return Scope(project)
         if place.in_git:
             return Scope(Project(_UNSEEN, os.path.basename(place.root)))

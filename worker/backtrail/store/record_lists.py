@@ -289,12 +289,14 @@ def earlier_namesakes(db: Database, observation: Record) -> list[Record]:
     return records.select(db, where, values)
 
 
-def written_since(db: Database, session_id: int, project_id: int, at: float) -> list[Record]:
+def written_since(db: Database, session: str, at: float) -> list[Record]:
     """Return the session's records since then, and the notes that its agent may have saved."""
-    where = """r.id in (select id from records where session_id = ?1 and at >= ?3
-        union select id from records where kind = 'note' and at >= ?3 and origin = 'agent'
-            and coalesce(project_id = ?2, true) and author is null)"""
-    return records.select(db, where, [session_id, project_id, at])
+    where = """r.id in (select id from records
+            where session_id in (select id from sessions where key = ?1) and at >= ?2
+        union select id from records where kind = 'note' and at >= ?2 and origin = 'agent'
+            and coalesce(project_id in (select project_id from sessions where key = ?1), true)
+            and author is null)"""
+    return records.select(db, where, [session, at])
 
 
 def titled_near(db: Database, record: Record, title: str, seconds: float) -> list[int]:

@@ -7,15 +7,16 @@ from backtrail.store.connection import Database
 
 # A hook and the transcript give one prompt times that differ by less.
 _SLACK = 2
+_OF_THE_SESSION = "session_id in (select id from sessions where key = ?1)"
 
 
-def undone(db: Database, session_id: int, rewind: Event) -> list[int]:
+def undone(db: Database, rewind: Event) -> list[int]:
     """Return the records that a rewind takes back: from its first prompt to the next turn."""
-    sql = f"""select id from records r where session_id = ? and at >= ? and at < ?
+    sql = f"""select id from records r where {_OF_THE_SESSION} and at >= ? and at < ?
         and +kind in {VERBATIM_KINDS} and superseded_by is null
         and not exists (select 1 from turns where id = r.turn_id and key = ?)"""
-    since = _prompts_time(db, session_id, rewind.undoes_since or rewind.at)
-    return [row[0] for row in db.execute(sql, [session_id, since, rewind.at, rewind.turn])]
+    since = _prompts_time(db, rewind.session, rewind.undoes_since or rewind.at)
+    return [row[0] for row in db.execute(sql, [rewind.session, since, rewind.at, rewind.turn])]
 
 
 def take_back(db: Database, ids: list[int], rewind: Record) -> None:
@@ -29,8 +30,8 @@ def take_back(db: Database, ids: list[int], rewind: Record) -> None:
         records.set_superseded(db, record_id, rewind.id, rewind.at)
 
 
-def _prompts_time(db: Database, session_id: int, at: float) -> float:
-    sql = """select at from records where session_id = ?1 and at between ?2 - ?3 and ?2 + ?3
+def _prompts_time(db: Database, session: str, at: float) -> float:
+    sql = f"""select at from records where {_OF_THE_SESSION} and at between ?2 - ?3 and ?2 + ?3
         and +kind = 'prompt' and role is null order by abs(at - ?2) limit 1"""
-    row = db.execute(sql, [session_id, at, _SLACK]).fetchone()
+    row = db.execute(sql, [session, at, _SLACK]).fetchone()
     return float(row[0]) if row else at

@@ -22,6 +22,15 @@ class Session:
     worktree: str | None
 
 
+@dataclass(frozen=True)
+class Filing:
+    """A session's row in one project. See capture/filing.py."""
+
+    id: int
+    project: Project
+    moved_to: str | None  # its worktree, unless the session was opened there
+
+
 _SELECT = "select id, client_pid, seen_at, ended_at, end_reason, worktree from sessions"
 
 
@@ -47,8 +56,36 @@ def see(db: Database, event: Event, project: Project) -> int:
             event.account,
         ],
     )
+    if event.action == "end":  # It also ends in the projects that it has left.
+        sql = """update sessions set ended_at = ?1, end_reason = ?2
+            where key = ?3 and agent = ?4 and ended_at is null and seen_at <= ?1"""
+        db.conn.execute(sql, [*ending, event.session, event.agent])
     sql = "select id from sessions where key = ? and agent = ? and project_id = ?"
     return int(db.conn.execute(sql, identity).fetchone()[0])
+
+
+def set_opened_in(db: Database, session_id: int, folder: str) -> None:
+    db.execute("update sessions set opened_in = ? where id = ?", [storable(folder), session_id])
+
+
+def at_the_time(db: Database, event: Event) -> Filing | None:
+    """Return the row under which the event's session was working at the event's time."""
+    sql = """select s.id, p.id, p.name, iif(opened_in = ?3, worktree, null) from sessions s
+        join projects p on p.id = project_id where s.key = ?1 and agent = ?2
+        order by coalesce(opened_in, worktree) = ?3 desc, (select at from records
+            where session_id = s.id and at <= ?4 and +turn_id and +made_by is null
+            order by at desc limit 1) desc, s.id"""
+    values = [event.session, event.agent, storable(event.place.worktree), event.at]
+    row = db.conn.execute(sql, values).fetchone()
+    return Filing(row[0], Project(*row[1:3]), row[3]) if row else None
+
+
+def last_reached_from(db: Database, folder: str) -> Filing | None:
+    """Return the latest row of a session that was opened in that folder, and moved on."""
+    sql = """select s.id, p.id, p.name, worktree from sessions s
+        join projects p on p.id = project_id where opened_in = ? order by seen_at desc limit 1"""
+    row = db.conn.execute(sql, [storable(folder)]).fetchone()
+    return Filing(row[0], Project(*row[1:3]), row[3]) if row else None
 
 
 def of_import(db: Database, record: Record) -> int:

@@ -50,6 +50,13 @@ def admit_turn(db: Database, session_id: int, key: str, prompt_uid: str | None) 
     db.conn.execute(sql, [session_id, key, prompt_uid])
 
 
+def hand_over(db: Database, session_id: int, to: int) -> None:
+    """Follow the transcripts under the row of the project that the session has moved to."""
+    for table in ("transcripts", "admitted_turns"):
+        sql = f"update or replace {table} set session_id = ? where session_id = ?"
+        db.execute(sql, [to, session_id])
+
+
 def to_read(db: Database, ripe_turns: Iterable[int]) -> list[Followed]:
     sql = f"""select id, key, agent, project_id, seen_at, headless from sessions where id in (
         select session_id from transcripts where due_at is not null

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 
+from backtrail.base.system.paths import is_outside
 from backtrail.events.event import Event
 from backtrail.model import VERBATIM_KINDS
 from backtrail.store.connection import Database
@@ -193,3 +194,17 @@ def was_stored_by_0_1(db: Database, event: Event) -> bool:
         where t.key = ? and s.key = ?
         and t.id <= (select value from counters where name = 'last_turn_of_0_1')"""
     return db.conn.execute(sql, [event.turn, event.session]).fetchone() is not None
+
+
+def work_in_own_checkout(db: Database, turn_id: int) -> tuple[bool, bool]:
+    """Return whether the turn has used a file or a folder of its checkout, and edited a file."""
+    sql = """select coalesce(path, json_extract(call, '$.folder'), ''), max(changed) from records
+        left join record_files on record_id = id
+        where turn_id = ? and (path is not null or json_extract(call, '$.action') = 'run')
+        group by 1"""
+    inside = [changed for path, changed in db.execute(sql, [turn_id]) if not is_outside(path)]
+    return bool(inside), any(inside)
+
+
+def move(db: Database, turn_id: int, session_id: int) -> None:
+    db.execute("update turns set session_id = ? where id = ?", [session_id, turn_id])

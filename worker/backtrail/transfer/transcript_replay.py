@@ -6,6 +6,7 @@ from pathlib import Path
 
 from backtrail.base.home import Home
 from backtrail.base.place import Place
+from backtrail.capture.filing import Target, file_event, target_of
 from backtrail.capture.recording import prepared_record, record_event
 from backtrail.capture.transcript_turns import (
     TranscriptEvent,
@@ -19,7 +20,7 @@ from backtrail.events.switches import DEFAULT_SKIP_TOOLS, Switches
 from backtrail.events.withheld import Withheld
 from backtrail.model import Project, Record
 from backtrail.repo.past import PastPlace, PastPlaces
-from backtrail.store import record_lists, records, rewinds, sessions, tombstones, turns
+from backtrail.store import record_lists, records, rewinds, tombstones, turns
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.transfer.incoming import EXCLUDED, HERE, ROUTINE, Tally, in_batches
@@ -30,7 +31,7 @@ KEPT_OUT = "kept out by a pause, BACKTRAIL_DISABLE or a forgetting"
 BACKGROUND = "of another tool's background session"
 MOST_AT_ONCE = 16  # in one transaction, of about five milliseconds
 
-Ready = tuple[TranscriptEvent, Project | None, records.Prepared | None]
+Ready = tuple[TranscriptEvent, Project | None, Target | None, records.Prepared | None]
 
 
 class Replayer:
@@ -73,7 +74,8 @@ class Replayer:
                     if found.event.entry != entry:  # The gate has masked it.
                         prepared = prepared_record(found.event)
                     project = None if self._tally.dry_run else self._past_of(start)[0].project()
-                    yield found, project, prepared
+                    target = target_of(found.event, self._places.projects) if project else None
+                    yield found, project, target, prepared
 
     def _why_skipped(
         self, one: Parsed, refusal: Refusal | None, verdict: Verdict, turn_filter: TurnFilter
@@ -111,6 +113,7 @@ class Replayer:
         db: Database,
         found: TranscriptEvent,
         project: Project | None,
+        target: Target | None,
         prepared: records.Prepared | None,
     ) -> None:
         event = found.event
@@ -119,6 +122,9 @@ class Replayer:
         if prepared and self._is_here(db, found, prepared.record):
             self._tally.skipped[HERE] += 1
         elif (not prepared or self._tally.admits(db, prepared.record.uid)) and project:
+            event, project = file_event(db, event, project, target)
+            if event is not found.event:
+                prepared = prepared_record(event)
             record_event(db, event, project, prepared, is_past=True)
         if project and prepared and event.action == "prompt" and prepared.record.origin != "user":
             records.take_from_user(db, prepared.record.uid, prepared.record.origin)
@@ -127,8 +133,7 @@ class Replayer:
         """Whether the record is stored under another uid, or is a rewind with nothing to undo."""
         event = found.event
         if event.action == "rewind":
-            ids = sessions.ids_of(db, event.session)
-            return not any(rewinds.undone(db, one, event) for one in ids)
+            return not rewinds.undone(db, event)
         if twin := record_lists.twin(db, event.session, record, self._last_change):
             if event.action == "prompt" and not self._tally.dry_run:
                 turns.adopt(db, twin, event.turn)

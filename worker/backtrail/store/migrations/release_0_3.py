@@ -82,3 +82,19 @@ def m027_agreed_price(db: Database) -> None:
         alter table model_calls add column was_agreed integer not null default 0;
         insert into counters values ('agreed_tokens', 0);
     """)
+
+
+@migrations()
+def m028_sessions_in_several_projects(db: Database) -> None:
+    """A turn can move to the project of its files. `opened_in` is where its session began."""
+    db.executescript("""
+        alter table sessions add column opened_in text;
+        create index sessions_opened_elsewhere on sessions (opened_in, seen_at)
+            where opened_in is not null;
+        create trigger project_sizes_update after update of project_id on records
+        when old.project_id is not new.project_id begin
+            update project_sizes set records = records - 1 where id = coalesce(old.project_id, 0);
+            insert into project_sizes values (coalesce(new.project_id, 0), 1)
+                on conflict (id) do update set records = records + 1;
+        end;
+    """)
