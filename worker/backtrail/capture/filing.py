@@ -79,8 +79,7 @@ def file_event(db: Database, event: Event, opened: Project, target: Target | Non
             return here
     there = Filed(_event_at(event, target.place), project)
     new_id = sessions.see(db, there.event, project)
-    if target.project:
-        sessions.set_opened_in(db, new_id, event.place.worktree)
+    sessions.set_opened_in(db, new_id, event.place.worktree if target.project else "")
     transcripts.hand_over(db, session_id, new_id)
     if turn_id:
         for record in records.verbatim_of_turn(db, turn_id):

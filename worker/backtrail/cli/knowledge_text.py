@@ -35,7 +35,7 @@ def lessons(found: Json, asked_for: str | None) -> str:
         "Tentative: seen in one session. Inferred: drawn from your sessions. Verified: you wrote "
         "or confirmed it.\n"
         f"{command('show ID')} names a lesson's evidence.\n"
-        f"{command('lessons --confirm ID')} vouches for one. There are also --reject, --edit, "
+        f"{command('lessons --confirm ID')} confirms one. There are also --reject, --edit, "
         "--backtest, --enforce and --relax."
     )
 
@@ -95,12 +95,12 @@ def threads(found: Json) -> str:
         lines += [_thread(thread, with_project) for thread in closed[:MOST_CLOSED]]
     lines += ["", f"{Home().command('show ID')} prints one in full."]
     if still_open:
-        lines.append(f"{Home().command('threads --close ID')} calls one finished.")
+        lines.append(f"{Home().command('threads --close ID')} marks one as finished.")
     return "\n".join(lines)
 
 
 def learned(names: list[str], lessons: list[Json], threads: list[Json], has_model: bool) -> str:
-    """What is known of the projects that an import added to, given the largest first."""
+    """Describe what is known of the projects that an import added to, the largest first."""
     lessons = [one for one in lessons if one["project"] in (*names, None)]
     lessons = [one for one in lessons if one["standing"] != "tentative"]
     threads = [one for one in threads if one["project"] in names]
@@ -132,7 +132,7 @@ def import_advice() -> str:
 
 
 def _best(found: list[Json]) -> list[Json]:
-    """Of each type in turn, or the commands, which recur most, would be all there is."""
+    """Pick a few of each type, since commands recur most and would crowd out the rest."""
     ranks = zip_longest(*_by_heading(found).values())
     best = list(filter(None, chain.from_iterable(ranks)))[:MOST_SHOWN]
     return [one for group in _by_heading(best).values() for one in group]

@@ -65,7 +65,8 @@ def see(db: Database, event: Event, project: Project) -> int:
 
 
 def set_opened_in(db: Database, session_id: int, folder: str) -> None:
-    db.execute("update sessions set opened_in = ? where id = ?", [storable(folder), session_id])
+    sql = "update sessions set opened_in = nullif(?, '') where id = ?"
+    db.execute(sql, [storable(folder), session_id])
 
 
 def at_the_time(db: Database, event: Event) -> Filing | None:
