@@ -47,8 +47,8 @@ def read_state(path: Path) -> dict[str, Any]:
         return {}
 
 
-def write_object(path: Path, value: dict[str, Any], mode: int = 0o600) -> None:
-    write_file(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n", mode)
+def write_object(path: Path, value: dict[str, Any]) -> None:
+    write_file(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
 def last_bytes(path: str, most: int) -> bytes:

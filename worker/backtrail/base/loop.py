@@ -3,6 +3,8 @@
 import logging
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 log = logging.getLogger(__name__)
 
@@ -47,3 +49,15 @@ class Loop(ABC):
                 self.problem = f"The {self._name} is stuck: {str(error).removesuffix('.')}."
             self._has_paused = True
             self._woken.wait(REST_AFTER_FAULT_SECONDS if self.problem else REST_SECONDS)
+
+
+@contextmanager
+def deadline(seconds: float, interrupt: Callable[[], object]) -> Iterator[None]:
+    """Call `interrupt` from another thread if the block takes longer than that."""
+    timer = threading.Timer(seconds, interrupt)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()

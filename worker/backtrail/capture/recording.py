@@ -10,8 +10,8 @@ from backtrail.model import Project, Record
 from backtrail.store import (
     batches,
     injections,
+    record_links,
     record_lists,
-    record_sources,
     records,
     rewinds,
     sessions,
@@ -127,7 +127,7 @@ def _settle_verdict(db: Database, plan: Record) -> None:
     )
     for record_id in rejected if approved else ():
         # A model may have read the rejection already, and taken it for a decision.
-        misled = [one.id for one in record_sources.citing(db, record_id) if one.type == "decision"]
+        misled = [one.id for one in record_links.citing(db, record_id) if one.type == "decision"]
         for untrue in (record_id, *misled):
             records.set_superseded(db, untrue, approved[-1], plan.at)
 

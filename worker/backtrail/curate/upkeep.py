@@ -10,7 +10,7 @@ from backtrail.curate.forgetting import Forgetter
 from backtrail.curate.scrubbing import Scrubber
 from backtrail.search.duplicates import are_alike, wording
 from backtrail.settings import SettingsFile
-from backtrail.store import erasing, expiry, record_lists, record_sources, records, reindexing
+from backtrail.store import erasing, expiry, record_links, record_lists, records, reindexing
 from backtrail.store.database import Store
 
 EVERY_SECONDS = 3600
@@ -116,6 +116,6 @@ class Upkeep(Loop):
                 now = records.get(db, [record.id for record in pair])
                 if len(now) == 2 and not any(record.superseded_by for record in now):
                     records.supersede(db, now[0].id, now[1].id, now[1].at)
-                    record_sources.inherit_citations(db, now[1].id, now[0])
+                    record_links.inherit_citations(db, now[1].id, now[0])
             record_lists.mark_merged(db, fresh[-1].id)
         return True

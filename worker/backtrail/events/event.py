@@ -117,7 +117,8 @@ class Event:
     is_disabled: bool = False  # The client runs under BACKTRAIL_DISABLE.
     account: str = ""  # This is the folder of the Claude sign-in, unless it is the usual one.
     goes_on: bool = False  # This reply does not end its turn.
-    # These are for triggers alone, and are never written. The pending call is not redacted.
+    # A field that is not compared is never written either.
+    # These are for triggers alone. The pending call is not redacted.
     can_go_on: bool = field(default=False, compare=False)  # Our answer can continue the turn.
     pending: Call | None = field(default=None, repr=False, compare=False)
     whole_diffs: list[Diff] = field(default_factory=list, repr=False, compare=False)
@@ -129,11 +130,8 @@ class Event:
     tool_aliases: list[str] = field(default_factory=list, compare=False)
 
     def dumps(self) -> str:
-        data = asdict(self)
-        for name in ("private_words", "secrets", "arguments", "tool_aliases"):
-            del data[name]
-        for name in ("can_go_on", "pending", "whole_diffs"):
-            del data[name]
+        written = {one.name for one in fields(self) if one.compare}
+        data = {name: value for name, value in asdict(self).items() if name in written}
         if self.entry:
             data["entry"]["call"] = self.entry.call and self.entry.call.pack()
         return json.dumps(data)

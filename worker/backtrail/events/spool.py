@@ -57,15 +57,12 @@ def missed(home: Home) -> list[str]:
     """Return a sentence for each reason why events were lost since the user was last told."""
     notes = []
     with contextlib.suppress(OSError):
-        notes += [
-            line.partition("\t")[::2]
-            for line in _missed_log(home).read_text(encoding="utf-8").splitlines()
-        ]
+        lines = _missed_log(home).read_text(encoding="utf-8").splitlines()
+        notes += [line.partition("\t")[::2] for line in lines]
     for marker in home.logs.glob(f"{_NO_ROOM}*"):
         with contextlib.suppress(OSError):
-            notes.append(
-                (time.strftime(_MINUTE, time.localtime(marker.stat().st_mtime)), DISK_FULL)
-            )
+            when = time.strftime(_MINUTE, time.localtime(marker.stat().st_mtime))
+            notes.append((when, DISK_FULL))
     last_time = {reason: when for when, reason in sorted(notes)}
     return [
         f"Missed {count(number, 'event')}, last on {last_time[reason]}: {reason}."

@@ -79,9 +79,8 @@ class Gateway:
         with self._store.reading() as db:
             if request.is_asked_for and request.tokens > model_calls.agreed_tokens(db):
                 request = replace(request, is_asked_for=False)
-        if not request.is_asked_for and request.tokens > self._tokens_left(
-            settings, request.catching_up
-        ):
+        tokens_left = self._tokens_left(settings, request.catching_up)
+        if not request.is_asked_for and request.tokens > tokens_left:
             raise OverBudget
         if self.rest_left:
             raise Resting(self._last_error)

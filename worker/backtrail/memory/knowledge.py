@@ -111,7 +111,8 @@ class Knowledge:
                 raise BadInput(
                     f"{lesson.citation} has no trigger; lessons --edit ID --when JSON gives one."
                 )
-            cited = record_lists.prompts_cited_by(db, lessons.versions_of(db, record_id))
+            versions = records.with_earlier_versions(db, [record_id])
+            cited = record_lists.prompts_cited_by(db, versions)
             evidence = records.get(db, [heading.id for heading in cited])
             return lesson, History(db).backtest(lesson.when, lesson.project_id, evidence)
 

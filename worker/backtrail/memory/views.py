@@ -13,8 +13,8 @@ from backtrail.store import (
     erasing,
     injections,
     projects,
+    record_links,
     record_lists,
-    record_sources,
     records,
     sessions,
     statistics,
@@ -84,7 +84,7 @@ class Views:
             related = {
                 "Its turns": sorted(turns, key=lambda turn: (turn.at, turn.id)),
                 "Made from": record_lists.by_ids(db, sources),
-                "Cited by": record_sources.citing(db, record.id),
+                "Cited by": record_links.citing(db, record.id),
                 "Links to": record_lists.by_ids(db, links),
                 "Linked from": record_lists.by_ids(db, linked_from),
                 "Replaces": record_lists.replaced_by(db, record.id),

@@ -25,6 +25,7 @@ MOST_REMEMBERED = 20_000
 MOST_FILES = MOST_VERSIONS = 12
 # A file that is gone could turn up under any name.
 GONE_SECONDS = 30
+_NOT_CHECKED = Freshness("unknown", "there was no time to check", was_skipped=True)
 
 
 @dataclass
@@ -78,9 +79,7 @@ class FreshnessChecker:
         found = _found.get(key)
         if not found or not self._holds(found):
             if self.seconds <= 0:
-                heading.freshness = Freshness(
-                    "unknown", "there was no time to check", was_skipped=True
-                )
+                heading.freshness = _NOT_CHECKED
                 return heading
             if len(_found) > MOST_REMEMBERED:
                 _found.clear()
@@ -146,9 +145,7 @@ class _Examination:
             return self._of_file(use)
         except GitFailed as error:
             self.git_failed = True
-            return Freshness(
-                "unknown", redact(f"{use.path} was not checked, as {error}"), was_skipped=True
-            )
+            return replace(_NOT_CHECKED, why=redact(f"{use.path} was not checked, as {error}"))
 
     def _of_file(self, use: FileUse) -> Freshness:
         path, signature = use.path, use.signature
@@ -175,14 +172,11 @@ class _Examination:
             and not self._came_here(use, signature)
             and not branches.is_deleted(self.place, branch)
         ):
-            return Freshness(
-                "unknown", f"made on branch {branch}, which is not merged here", branch
-            )
-        return (
-            Freshness("current", f"{use.path} is now {path}")
-            if found.state == "current" and path != use.path
-            else found
-        )
+            why = f"made on branch {branch}, which is not merged here"
+            return Freshness("unknown", why, branch)
+        if found.state == "current" and path != use.path:
+            return Freshness("current", f"{use.path} is now {path}")
+        return found
 
     def _compared(self, use: FileUse, path: str, signature: str | None) -> Freshness:
         commit, text = self.record.commit, self.place.read(path)

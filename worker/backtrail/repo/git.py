@@ -76,10 +76,8 @@ def blame(place: Place, path: str, line: int) -> Blame | None:
     """Return None for a line that is not committed. Spaces and moves are no change."""
     options = ("--porcelain", "-w", "-M", "-C", f"-L{line},{line}")
     listing = ask(place.worktree, "-c", "core.quotePath=false", "blame", *options, "--", path)
-    commit, facts = (
-        listing.partition(" ")[0],
-        dict(one.partition(" ")[::2] for one in listing.split("\n")),
-    )
+    commit = listing.partition(" ")[0]
+    facts = dict(one.partition(" ")[::2] for one in listing.split("\n"))
     if not commit.strip("0"):
         return None
     return Blame(commit, facts["summary"], float(facts["committer-time"]), facts["filename"])

@@ -58,10 +58,9 @@ class Scopes:
         return Scope(None, is_fallback=True)
 
     def here(self, caller: Caller) -> tuple[int, Place] | None:
-        place = caller.place
-        return (
-            (project.id, place) if place and (project := self._projects.known_at(place)) else None
-        )
+        if (place := caller.place) and (project := self._projects.known_at(place)):
+            return project.id, place
+        return None
 
     def checkout(self, caller: Caller, project: Project) -> Place | None:
         """The caller's own, if they stand in that project."""

@@ -8,7 +8,6 @@ from backtrail.model import Heading, Record
 from backtrail.search.engine import HISTORY, Answer
 from backtrail.store import digests, record_lists, records
 from backtrail.store.connection import Database
-from backtrail.store.digests import Level
 from backtrail.store.filters import Filters
 
 MOST_MONTHS = 120
@@ -65,7 +64,7 @@ def _moment(heading: Heading) -> tuple[float, int]:
 
 def history(db: Database, project_id: int | None) -> Answer:
     """List the top of the tree of periods: the months, and what is too new to be in one."""
-    months = digests.newest(db, project_id, Level.MONTH, MOST_MONTHS)
+    months = digests.newest_months(db, project_id, MOST_MONTHS)
     since = max((month.at for month in months), default=None)
     recent = record_lists.by_time(db, Filters(project_id, labels=(HISTORY,), since=since), limit=20)
     newest = [*(heading for heading in recent if heading.at != since), *months]

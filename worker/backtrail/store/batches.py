@@ -101,24 +101,23 @@ def hurry(db: Database, failed_too: bool) -> None:
 
 def later_one_is_done(db: Database, batch: Batch) -> bool:
     sql = "select 1 from batches where turn_id = ? and id > ? and +state = 'done' and imported != 1"
-    return db.execute(sql, [batch.turn_id, batch.id]).fetchone() is not None
+    return db.has(sql, [batch.turn_id, batch.id])
 
 
 def pending(db: Database) -> int:
     sql = """select (select count(*) from batches where state in ('queued', 'retrying'))
         + (select count(*) from turns where state != 'batched' and state = 'closed')"""
-    return int(db.execute(sql).fetchone()[0])
+    return db.number(sql)
 
 
 def next_retry(db: Database) -> float | None:
     sql = "select min(due_at) from batches where state = 'retrying'"
-    due: float | None = db.execute(sql).fetchone()[0]
-    return due
+    return db.value(sql)
 
 
 def failed(db: Database) -> int:
     sql = f"select count(*) from batches where state = 'failed' and {_IS_WANTED}"
-    return int(db.execute(sql, [_horizon(db)]).fetchone()[0])
+    return db.number(sql, [_horizon(db)])
 
 
 def trouble(db: Database) -> tuple[int, str | None]:
@@ -136,7 +135,7 @@ def troubled(db: Database, limit: int) -> list[Batch]:
 def ran_out_of_budget_today(db: Database) -> bool:
     midnight = datetime.combine(db.clock.today(), datetime.min.time()).timestamp()
     sql = f"select 1 from batches where state = '{State.CATCHING_UP}' and at >= ? and error = ?"
-    return db.execute(sql, [midnight, OVER_BUDGET]).fetchone() is not None
+    return db.has(sql, [midnight, OVER_BUDGET])
 
 
 def _horizon(db: Database) -> float:
@@ -156,7 +155,7 @@ def never_distill_again(db: Database, turn_ids: Iterable[int]) -> None:
 def for_rules_only(db: Database, sessions: Iterable[str]) -> list[int]:
     sql = f"""select id from batches where imported = 1
         and turn_id in (select id from turns where session_id in ({WITH_KEYS}))"""
-    return [row[0] for row in db.execute(sql, [json.dumps(list(sessions))])]
+    return db.column(sql, [json.dumps(list(sessions))])
 
 
 def ask_model_for(db: Database, batch_ids: list[int]) -> None:

@@ -47,7 +47,10 @@ _IS = "project_id = ? and level = ? and start = ?"
 
 def next_stale(db: Database, today: date) -> Span | None:
     """Return the next span to rebuild, children before parents. Today waits until it is over."""
-    return _first(db, "stale and start < ? order by level, start desc", today)
+    sql = """select project_id, level, start from digests where stale and start < ?
+        order by level, start desc limit 1"""
+    row = db.execute(sql, [str(today)]).fetchone()
+    return Span(row[0], Level(row[1]), date.fromisoformat(row[2])) if row else None
 
 
 def children(db: Database, span: Span) -> list[Record]:
@@ -72,14 +75,11 @@ def summaries_in(db: Database, span: Span) -> list[int]:
     sql = """select id from records where kind = 'summary' and project_id = ?1
         and at between ?2 - 86400 and ?3 + 86400
         and at + utc_offset >= ?2 and at + utc_offset < ?3"""
-    return [row[0] for row in db.execute(sql, [span.project_id, since, before])]
+    return db.column(sql, [span.project_id, since, before])
 
 
 def record_of(db: Database, span: Span) -> int | None:
-    record_id: int | None = db.execute(
-        f"select record_id from digests where {_IS}", span.key
-    ).fetchone()[0]
-    return record_id
+    return db.value(f"select record_id from digests where {_IS}", span.key)
 
 
 def mark_built(db: Database, span: Span, record_id: int | None) -> None:
@@ -93,18 +93,8 @@ def mark_stale(db: Database, span: Span) -> None:
     db.execute(sql, span.key)
 
 
-def newest(
-    db: Database, project_id: int | None, level: Level, limit: int, before: date = date.max
-) -> list[Heading]:
-    """Return the newest digests of one level that start before that day."""
+def newest_months(db: Database, project_id: int | None, limit: int) -> list[Heading]:
     own = "?1 is null" if project_id is None else "project_id = ?1"
     where = f"""r.id in (select record_id from digests where {own}
-        and level = ?2 and start < ?3 and record_id order by start desc limit ?4)
-        order by r.at desc"""
-    return records.headings(db, where, [project_id, int(level), str(before), limit])
-
-
-def _first(db: Database, where: str, day: date) -> Span | None:
-    sql = f"select project_id, level, start from digests where {where} limit 1"
-    row = db.execute(sql, [str(day)]).fetchone()
-    return Span(row[0], Level(row[1]), date.fromisoformat(row[2])) if row else None
+        and level = ?2 and record_id order by start desc limit ?3) order by r.at desc"""
+    return records.headings(db, where, [project_id, int(Level.MONTH), limit])

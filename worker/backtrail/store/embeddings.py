@@ -24,7 +24,7 @@ class Pending:
 
 
 def generation(db: Database) -> int:
-    return int(db.execute(f"select {_NOW}").fetchone()[0])
+    return db.counter("generation")
 
 
 def begin_generation(db: Database) -> int:
@@ -53,16 +53,16 @@ def save(db: Database, rows: list[Pending], model: str) -> None:
 
 def backlog(db: Database, up_to: int = -1) -> int:
     sql = f"select count(*) from (select 1 from embeddings where generation < {_NOW} limit ?)"
-    return int(db.conn.execute(sql, [up_to]).fetchone()[0])
+    return db.number(sql, [up_to])
 
 
 def total_bytes(db: Database) -> int:
-    return int(db.execute("select total(length(vector)) from embeddings").fetchone()[0])
+    return db.number("select total(length(vector)) from embeddings")
 
 
 def failed(db: Database) -> int:
     sql = f"select count(*) from embeddings where vector is null and generation = {_NOW}"
-    return int(db.execute(sql).fetchone()[0])
+    return db.number(sql)
 
 
 def retry_failed(db: Database) -> None:

@@ -65,7 +65,7 @@ def made_from(db: Database, ids: Iterable[int]) -> list[int]:
             union select r.id from derived cross join records r on superseded_by = derived.id
                 where +kind = 'lesson')
         select id from derived where id not {AMONG} order by id"""
-    return [row[0] for row in db.execute(sql, [json.dumps(going), json.dumps(spared)])]
+    return db.column(sql, [json.dumps(going), json.dumps(spared)])
 
 
 def _outlives(db: Database, lesson: Record, going: list[int]) -> bool:
@@ -113,8 +113,7 @@ def prompts_among(db: Database, ids: list[int]) -> list[tuple[str, float, str | 
 
 def keep_from_relearning(db: Database, named: list[int], derived: list[int]) -> None:
     """Ban the lessons that were named. Those that only lost a source are learned again."""
-    wanted_gone = [*named, *earlier_versions(db, named)]
-    wanted_gone = evidence.without_their_sources(db, wanted_gone)
+    wanted_gone = evidence.without_their_sources(db, records.with_earlier_versions(db, named))
     evidence.ban(db, wanted_gone)
     rebuilt = sorted({*named, *derived} - set(wanted_gone))
     evidence.keep_verdicts(db, rebuilt)
@@ -151,9 +150,7 @@ def remove(
         records.delete(db, ids[start : start + REMOVED_AT_ONCE])
         note_share(min((start + REMOVED_AT_ONCE) / len(ids), 1))
     if not have_expired:
-        db.execute(
-            "update counters set value = ? where name = 'removal'", [records.next_change(db)]
-        )
+        db.set_counter("removal", records.next_change(db))
 
 
 def erase_traces(db: Database, ids: list[int]) -> None:
@@ -178,17 +175,15 @@ def current_again(db: Database, going: list[int]) -> list[int]:
 
 
 def earlier_versions(db: Database, ids: list[int]) -> list[int]:
-    sql = f"""with recursive earlier(id) as (select value from json_each(?1)
-            union select r.id from records r join earlier on superseded_by = earlier.id)
-        select id from earlier where id not {AMONG}"""
-    return [row[0] for row in db.execute(sql, [json.dumps(ids)])]
+    given = set(ids)
+    return [one for one in records.with_earlier_versions(db, ids) if one not in given]
 
 
 def drop_if_empty(db: Database, project_id: int | None, session: str | None) -> None:
     """Delete a project or a session that has no records, since its name is content too."""
     sql = """select id from sessions
         where (?1 is null or project_id = ?1) and (?2 is null or key = ?2)"""
-    drop_empty_sessions(db, [row[0] for row in db.execute(sql, [project_id, session])])
+    drop_empty_sessions(db, db.column(sql, [project_id, session]))
     if project_id and not session:
         schema.delete_with_dependants(db, "projects", "id", [project_id])
         db.execute("delete from project_sizes where id = ?", [project_id])
@@ -205,12 +200,12 @@ def drop_empty_sessions(db: Database, ids: list[int]) -> None:
 
 def last_removal(db: Database) -> int:
     """Return the change counter at the last removal. An older live page must load again."""
-    return int(db.conn.execute("select value from counters where name = 'removal'").fetchone()[0])
+    return db.counter("removal")
 
 
 def is_unscrubbed(db: Database) -> bool:
-    return bool(db.execute("select value from counters where name = 'unscrubbed'").fetchone()[0])
+    return bool(db.counter("unscrubbed"))
 
 
 def set_unscrubbed(db: Database, value: bool) -> None:
-    db.execute("update counters set value = ? where name = 'unscrubbed'", [value])
+    db.set_counter("unscrubbed", value)

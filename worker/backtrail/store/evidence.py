@@ -52,7 +52,7 @@ def mark_stale(db: Database, topic: str) -> None:
 def stale(db: Database, limit: int) -> list[str]:
     """Threads first, since a briefing opens with one."""
     sql = "select topic from stale_topics order by topic not like 'thread:%' limit ?"
-    return [row[0] for row in db.conn.execute(sql, [limit])]
+    return db.column(sql, [limit])
 
 
 def mark_built(db: Database, topic: str) -> None:
@@ -71,7 +71,7 @@ def without_their_sources(db: Database, going: list[int]) -> list[int]:
     """The lessons and threads among them that go while all their sources stay."""
     sql = f"""select id from records r where id {AMONG} and topic is not null and not exists (
         select 1 from record_sources where record_id = r.id and +source_id {AMONG})"""
-    return [row[0] for row in db.execute(sql, [json.dumps(going)])]
+    return db.column(sql, [json.dumps(going)])
 
 
 def keep_verdicts(db: Database, ids: list[int]) -> None:
@@ -97,7 +97,7 @@ def was_rejected(db: Database, topic: str, project_id: int | None) -> bool:
 
 def has_order(db: Database, prompt_id: int) -> bool:
     sql = "select 1 from evidence where record_id = ? and topic glob 'order:*'"
-    return db.conn.execute(sql, [prompt_id]).fetchone() is not None
+    return db.has(sql, [prompt_id])
 
 
 def lift_ban(db: Database, ids: Iterable[int]) -> None:

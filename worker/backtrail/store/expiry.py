@@ -16,17 +16,17 @@ def due(db: Database, stored_before: float, limit: int) -> list[int]:
         and not exists (select 1 from turns where id = r.turn_id and state != 'batched')
         and not exists (select 1 from batches where turn_id = r.turn_id
             and +state in ('queued', 'retrying')) limit ?"""
-    return [row[0] for row in db.execute(sql, [stored_before, limit])]
+    return db.column(sql, [stored_before, limit])
 
 
 def expired_after(db: Database, at: float, limit: int) -> list[str]:
     sql = "select uid from tombstones where has_expired and at > ? limit ?"
-    return [row[0] for row in db.execute(sql, [at, limit])]
+    return db.column(sql, [at, limit])
 
 
 def has_expired(db: Database, uid: str) -> bool:
     sql = "select 1 from tombstones where uid = ? and has_expired"
-    return db.conn.execute(sql, [uid]).fetchone() is not None
+    return db.has(sql, [uid])
 
 
 def rows_in(backup: Database, uids: list[str]) -> dict[str, Rows]:

@@ -40,21 +40,21 @@ def uids(db: Database, prefix: str) -> list[str]:
     """Return the uid of every note that a file has ever held, also of forgotten ones."""
     sql = """select uid from records where uid between ?1 and ?1 || 'z'
         union select uid from tombstones where uid between ?1 and ?1 || 'z'"""
-    return [uid for (uid,) in db.execute(sql, [prefix])]
+    return db.column(sql, [prefix])
 
 
 def forgotten(db: Database) -> set[str]:
     """Return the hashed words of the notes that were forgotten or hidden, in any file."""
     sql = f"""select uid from tombstones t where uid {_ANY}
         and not exists (select 1 from records where uid = t.uid)"""
-    return {words_of(uid) for (uid,) in db.execute(sql)}
+    return set(map(words_of, db.column(sql)))
 
 
 def corrected(db: Database) -> set[str]:
     """Return the hashed words of the notes that a record from elsewhere has replaced."""
     sql = f"""select old.uid from records old cross join records r on r.id = old.superseded_by
         where old.uid {_ANY} and not {IS_OF_A_FILE}"""
-    return {words_of(uid) for (uid,) in db.execute(sql)}
+    return set(map(words_of, db.column(sql)))
 
 
 def circumstances(db: Database) -> tuple[int, ...]:

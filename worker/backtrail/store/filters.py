@@ -76,9 +76,7 @@ class Filters:
         if self.agent:
             tests.append(("r.agent = ?", self.agent))
         if self.author:
-            tests.append(
-                ("r.author is null",) if self.author == OWN else ("r.author = ?", self.author)
-            )
+            tests.append(("r.author is ?", None if self.author == OWN else self.author))
         if self.branch:
             tests.append(("+r.branch = ?", self.branch))
         # A note counts for the time that it is about.

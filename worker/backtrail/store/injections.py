@@ -41,19 +41,10 @@ class Injection:
 
 def add(db: Database, told: Injection) -> None:
     is_intact = len(records.uids_of(db, told.record_ids)) == len(told.record_ids)
-    db.conn.execute(
-        """insert into injections (session_id, subagent, at, reason, tokens, record_ids, text)
-        values (?, ?, ?, ?, ?, ?, ?)""",
-        [
-            told.session_id,
-            told.subagent,
-            told.at,
-            told.reason,
-            told.tokens,
-            json.dumps(told.record_ids),
-            told.text if is_intact else None,
-        ],
-    )
+    sql = """insert into injections (session_id, subagent, at, reason, tokens, record_ids, text)
+        values (:session_id, :subagent, :at, :reason, :tokens, :record_ids, :text)"""
+    stored = {"record_ids": json.dumps(told.record_ids), "text": told.text if is_intact else None}
+    db.conn.execute(sql, vars(told) | stored)
 
 
 def of_session(db: Database, session_id: int) -> list[Injection]:
@@ -69,7 +60,7 @@ def of_session(db: Database, session_id: int) -> list[Injection]:
 def causes(db: Database, told: Injection) -> list[int]:
     """The record of the event that it answered, if that made one."""
     sql = "select id from records where session_id = ? and at = ? and +kind in ('prompt', 'tool')"
-    return [row[0] for row in db.execute(sql, [told.session_id, told.at])]
+    return db.column(sql, [told.session_id, told.at])
 
 
 def quote(db: Database, text: str) -> bool:
@@ -82,7 +73,7 @@ def quote(db: Database, text: str) -> bool:
 
 def was_briefed(db: Database, session_id: int) -> bool:
     sql = "select 1 from injections where session_id = ? and reason = 'start'"
-    return db.execute(sql, [session_id]).fetchone() is not None
+    return db.has(sql, [session_id])
 
 
 def drop_texts(db: Database) -> None:

@@ -59,7 +59,7 @@ def count_new(db: Database, project_id: int, session_id: int) -> int:
     sql = f"""select count(*) from records r where kind = 'lesson' and project_id = ?1
         and standing in ('inferred', 'verified', 'tentative') and {CURRENT}
         and +id > (select min(+id) from records where session_id = ({before}))"""
-    return int(db.execute(sql, [project_id, session_id]).fetchone()[0])
+    return db.number(sql, [project_id, session_id])
 
 
 def enforced(db: Database) -> list[Record]:
@@ -71,14 +71,6 @@ def trigger_stamp(db: Database) -> tuple[int, int]:
     sql = f"""select count(*), total(change) from records indexed by records_with_triggers
         where {_HAS_TRIGGER}"""
     return tuple(db.conn.execute(sql).fetchone())
-
-
-def versions_of(db: Database, record_id: int) -> list[int]:
-    """Return its id, and those of the lessons and notes that it has replaced."""
-    sql = """with recursive earlier(id) as (select ?
-        union select r.id from records r join earlier on superseded_by = earlier.id)
-        select id from earlier"""
-    return [row[0] for row in db.conn.execute(sql, [record_id])]
 
 
 def prompts_and_calls(db: Database, session_id: int) -> list[Record]:
@@ -111,7 +103,7 @@ def projects_of(db: Database, lesson_id: int) -> set[int]:
     """In which its evidence lies."""
     sql = """select distinct project_id from record_sources cross join records on id = source_id
         where record_id = ? and project_id"""
-    return {row[0] for row in db.conn.execute(sql, [lesson_id])}
+    return set(db.column(sql, [lesson_id]))
 
 
 def set_standing(db: Database, record_id: int, standing: Standing | None, **columns: Any) -> None:

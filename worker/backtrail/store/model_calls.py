@@ -25,11 +25,11 @@ def reserve(
 
 def agreed_tokens(db: Database) -> int:
     """Return what is left of the price that the user agreed to."""
-    return int(db.execute("select value from counters where name = 'agreed_tokens'").fetchone()[0])
+    return db.counter("agreed_tokens")
 
 
 def set_agreed_tokens(db: Database, tokens: int) -> None:
-    db.execute("update counters set value = ? where name = 'agreed_tokens'", [tokens])
+    db.set_counter("agreed_tokens", tokens)
 
 
 def settle(db: Database, call_id: int, input_tokens: int, output_tokens: int) -> None:

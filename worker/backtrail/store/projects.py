@@ -31,16 +31,16 @@ def named(db: Database, name: str) -> Project | None:
 
 
 def ids(db: Database) -> list[int]:
-    return [row[0] for row in db.execute("select id from projects")]
+    return db.column("select id from projects")
 
 
 def names(db: Database) -> list[str]:
-    return [row[0] for row in db.execute("select name from projects order by name")]
+    return db.column("select name from projects order by name")
 
 
 def add(db: Database, name: str) -> Project:
-    db.execute("insert into projects (key, name) values (?, ?)", [secrets.token_hex(12), name])
-    return Project(db.execute("select last_insert_rowid()").fetchone()[0], name)
+    sql = "insert into projects (key, name) values (?, ?)"
+    return Project(db.execute(sql, [secrets.token_hex(12), name]).lastrowid or 0, name)
 
 
 def checkouts(db: Database) -> list[Checkout]:
@@ -63,7 +63,7 @@ def save_checkout(db: Database, checkout: Checkout) -> None:
 
 def former_names(db: Database, name: str) -> list[str]:
     sql = "select f.name from former_names f join projects p on p.id = project_id where p.name = ?"
-    return [row[0] for row in db.execute(sql, [name])]
+    return db.column(sql, [name])
 
 
 def rename(db: Database, project_id: int, name: str) -> None:
@@ -84,9 +84,7 @@ def merge(db: Database, project_id: int, into: int) -> None:
     for old, new in db.execute(sql, pair).fetchall():
         schema.repoint(db, "sessions", old, new)
         db.execute("delete from sessions where id = ?", [old])
-    for (record_id,) in db.execute(
-        "select id from records where project_id = ?", [project_id]
-    ).fetchall():
+    for record_id in db.column("select id from records where project_id = ?", [project_id]):
         sql = "update records set project_id = ?, change = ? where id = ?"
         db.execute(sql, [into, records.next_change(db), record_id])
     db.execute("insert into former_names select id, name from projects where id = ?", [project_id])
@@ -97,11 +95,9 @@ def merge(db: Database, project_id: int, into: int) -> None:
     db.execute(f"update hidden set rows = {moved} where {is_its}", pair)
     db.execute("delete from digests where project_id = ?", [project_id])
     db.execute("delete from project_sizes where id = ?", [project_id])
-    sql = "replace into project_sizes select ?1, count(*) from records where project_id = ?1"
-    db.execute(sql, [into])
     db.execute("delete from projects where id = ?", [project_id])
 
 
 def size(db: Database, project_id: int | None) -> int:
     sql = "select total(records) from project_sizes where ?1 is null or id in (?1, 0)"
-    return int(db.conn.execute(sql, [project_id]).fetchone()[0])
+    return db.number(sql, [project_id])

@@ -13,7 +13,7 @@ def add(db: Database, record_id: int, target_id: int | None) -> None:
 
 def of_record(db: Database, record_id: int) -> list[int | None]:
     sql = "select target_id from proposals where record_id = ? and standing is null"
-    return [row[0] for row in db.execute(sql, [record_id])]
+    return db.column(sql, [record_id])
 
 
 def add_standing(db: Database, record_id: int, standing: Standing) -> None:
@@ -28,8 +28,7 @@ def drop_standing(db: Database, record_id: int) -> None:
 def standing_of(db: Database, record_id: int) -> Standing | None:
     """The one that it is to get."""
     sql = "select max(standing) from proposals where record_id = ? and standing != 'enforced'"
-    standing: Standing | None = db.execute(sql, [record_id]).fetchone()[0]
-    return standing
+    return db.value(sql, [record_id])
 
 
 def set_enforcing(db: Database, record_id: int, is_asked: bool) -> None:
@@ -40,7 +39,7 @@ def set_enforcing(db: Database, record_id: int, is_asked: bool) -> None:
 
 def asks_enforcing(db: Database, record_id: int) -> bool:
     sql = "select 1 from proposals where record_id = ? and standing = 'enforced'"
-    return db.execute(sql, [record_id]).fetchone() is not None
+    return db.has(sql, [record_id])
 
 
 def withdraw(db: Database, record_id: int, target_id: int) -> None:

@@ -22,7 +22,7 @@ def has_touched(db: Database, call: Record, path: str) -> bool:
         and record_id >= (select min(id) from records where session_id = ?2) and record_id < ?4
         order by record_id desc"""
     values = [path, call.session_id, call.subagent, call.id]
-    return db.conn.execute(sql, values).fetchone() is not None
+    return db.has(sql, values)
 
 
 def about_files(db: Database, project_id: int, paths: list[str], limit: int) -> list[Record]:
@@ -56,7 +56,7 @@ def last_edit(db: Database, session_id: int, path: str, since: float) -> Record 
     where = """r.session_id = ? and r.at > ? and +r.kind = 'tool' and exists (select 1
         from record_files where record_id = r.id and path = ? and changed)
         order by r.at desc limit 1"""
-    return next(iter(records.select(db, where, [session_id, since, path])), None)
+    return records.first(db, where, [session_id, since, path])
 
 
 def edits_of(db: Database, project_id: int, paths: list[str], limit: int) -> list[Record]:
@@ -73,7 +73,7 @@ def changed_files(db: Database, session_id: int) -> list[str]:
     sql = """select path from records r cross join record_files on record_id = r.id
         where r.session_id = ? and +r.kind = 'tool' and changed
         group by path order by max(r.id) desc"""
-    return [row[0] for row in db.execute(sql, [session_id])]
+    return db.column(sql, [session_id])
 
 
 def add_files(db: Database, record: Record, note: Record) -> None:
@@ -86,4 +86,4 @@ def nested_paths(db: Database, project_id: int) -> set[str]:
     """Return the paths that its calls used, without those at the top, which many projects have."""
     sql = """select distinct path from records cross join record_files on record_id = id
         where kind = 'tool' and project_id = ? and path glob '[^/]*/*' limit 2000"""
-    return {row[0] for row in db.execute(sql, [project_id])}
+    return set(db.column(sql, [project_id]))

@@ -1,7 +1,9 @@
-"""Links from one record to another, as `[[m123]]` makes them."""
+"""What ties records together: the links that `[[m123]]` makes, and the sources that one cites."""
 
 from collections.abc import Iterable
 
+from backtrail.model import Heading, Record
+from backtrail.store import records
 from backtrail.store.connection import Database
 
 
@@ -16,3 +18,15 @@ def drop_conflicts(db: Database, lesson_id: int) -> None:
         or target_uid = (select uid from records where id = ?1)
         and (select kind from records where id = record_id) = 'lesson'"""
     db.execute(sql, [lesson_id])
+
+
+def citing(db: Database, record_id: int) -> list[Heading]:
+    where = """r.id in (select record_id from record_sources where source_id = ?)
+        and r.superseded_by is null order by r.id limit 100"""
+    return records.headings(db, where, [record_id])
+
+
+def inherit_citations(db: Database, record_id: int, duplicate: Record) -> None:
+    records.cite(db, record_id, duplicate.sources)
+    sql = "insert or ignore into uses select session_id, ?, how, at from uses where record_id = ?"
+    db.execute(sql, [record_id, duplicate.id])

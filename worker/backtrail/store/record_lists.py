@@ -43,7 +43,7 @@ def by_time(
 def passing(db: Database, ids: list[int], filters: Filters) -> list[int]:
     where, values = filters.sql()
     sql = f"select r.id from json_each(?) j cross join records r on r.id = j.value where {where}"
-    return [row[0] for row in db.conn.execute(sql, [json.dumps(ids), *values])]
+    return db.column(sql, [json.dumps(ids), *values])
 
 
 def by_ids(db: Database, ids: list[int]) -> list[Heading]:
@@ -68,7 +68,7 @@ def next_prompt_of_user(db: Database, record: Record) -> Record | None:
     where = """r.session_id = ? and (r.at, r.id) > (?, ?) and +r.kind = 'prompt'
         and r.origin = 'user' and r.role is not 'rewind' and +r.superseded_by is null
         order by r.at, r.id limit 1"""
-    return next(iter(records.select(db, where, [record.session_id, record.at, record.id])), None)
+    return records.first(db, where, [record.session_id, record.at, record.id])
 
 
 def count_between(db: Database, first: Heading, last: Heading) -> int:
@@ -76,7 +76,7 @@ def count_between(db: Database, first: Heading, last: Heading) -> int:
     sql = f"""select count(*) from records r where {_ON_A_TIMELINE}
         and (r.at, r.id) > (?, ?) and (r.at, r.id) < (?, ?)"""
     values = [first.project_id, first.at, first.id, last.at, last.id]
-    return int(db.execute(sql, values).fetchone()[0])
+    return db.number(sql, values)
 
 
 def newest_of_kind(db: Database, project_id: int | None, kind: str, limit: int) -> list[Heading]:
@@ -113,7 +113,7 @@ def last_words(db: Database, session_id: int) -> Record | None:
     """Return what the session's main agent said last, within a turn or at its end."""
     where = f"""r.session_id = ? and +r.kind = 'reply' and r.subagent is null and r.tool is null
         and not r.failed and {CURRENT} order by r.at desc, r.id desc limit 1"""
-    return next(iter(records.select(db, where, [session_id])), None)
+    return records.first(db, where, [session_id])
 
 
 def of_teammates(db: Database, project_id: int, since: float, limit: int) -> list[Heading]:
@@ -162,7 +162,7 @@ def changed_since(db: Database, change: int, filters: Filters, firsts_only: bool
     first = "coalesce((select min(id) from records where turn_id = r.turn_id), r.id)"
     sql = f"""select distinct {first if firsts_only else "r.id"}
         from records r indexed by records_by_change where r.change > ? and {where}"""
-    return [row[0] for row in db.execute(sql, [change, *values])]
+    return db.column(sql, [change, *values])
 
 
 def findings(db: Database, turn_id: int) -> list[Record]:
@@ -213,7 +213,7 @@ def authors(db: Database) -> list[str]:
             union all select (select min(author) from records where author > name) from found
             where name is not null)
         select name from found where name != ''"""
-    names = [row[0] for row in db.execute(sql)]
+    names = db.column(sql)
     return names and [OWN, *names]
 
 
@@ -277,7 +277,7 @@ def unmerged_observations(db: Database, stored_before: float, limit: int) -> lis
 
 
 def mark_merged(db: Database, through: int) -> None:
-    db.execute("update counters set value = ? where name = 'merged_through'", [through])
+    db.set_counter("merged_through", through)
 
 
 def earlier_namesakes(db: Database, observation: Record) -> list[Record]:
@@ -302,7 +302,7 @@ def written_since(db: Database, session: str, at: float) -> list[Record]:
 def titled_near(db: Database, record: Record, title: str, seconds: float) -> list[int]:
     sql = """select id from records where project_id = ?1 and at between ?2 - ?3 and ?2 + ?3
         and title = ?4 and superseded_by is null"""
-    return [row[0] for row in db.execute(sql, [record.project_id, record.at, seconds, title])]
+    return db.column(sql, [record.project_id, record.at, seconds, title])
 
 
 def twin(db: Database, session: str, record: Record, stored_by_change: int) -> int | None:
@@ -312,14 +312,5 @@ def twin(db: Database, session: str, record: Record, stored_by_change: int) -> i
     sql = """select id from records where session_id in (select id from sessions where key = ?1)
         and at between ?2 - ?3 and ?2 + ?3 and +kind = ?4 and +change <= ?5
         and (text = ?6 or (tool = 'compaction' and tool = ?7))"""
-    values = [
-        session,
-        record.at,
-        SAME_MOMENT,
-        record.kind,
-        stored_by_change,
-        record.text,
-        record.tool,
-    ]
-    row = db.conn.execute(sql, values).fetchone()
-    return row[0] if row else None
+    values = [session, record.at, SAME_MOMENT, record.kind, stored_by_change]
+    return db.value(sql, [*values, record.text, record.tool])

@@ -43,7 +43,7 @@ def put_back(db: Database, removed: list[Rows]) -> None:
 
 def _exists(db: Database, table: str, row_id: int | None) -> bool:
     sql = f"select 1 from {table} where id = ?"
-    return row_id is None or db.conn.execute(sql, [row_id]).fetchone() is not None
+    return row_id is None or db.has(sql, [row_id])
 
 
 def _insert(db: Database, table: str, row: dict[str, Any]) -> None:

@@ -26,6 +26,7 @@ from backtrail.model import (
 from backtrail.privacy.redact import redact
 from backtrail.store.connection import Database
 from backtrail.store.migrations.calls_of_0_1 import call_in
+from backtrail.store.schema import AMONG
 from backtrail.store.terms import extra_terms
 
 LONGEST_TITLE = 300
@@ -93,9 +94,7 @@ def rewrite(db: Database, record_id: int, record: Record) -> None:
 
 
 def delete(db: Database, ids: list[int]) -> None:
-    db.execute(
-        "delete from records where id in (select value from json_each(?))", [json.dumps(ids)]
-    )
+    db.execute(f"delete from records where id {AMONG}", [json.dumps(ids)])
 
 
 def cite(db: Database, record_id: int, sources: list[int]) -> None:
@@ -114,27 +113,38 @@ def supersede(db: Database, record_id: int, successor: int, at: float) -> None:
 def set_superseded(db: Database, record_id: int, successor: int | None, at: float | None) -> None:
     differs = "id = ?3 and (superseded_by is not ?1 or superseded_at is not ?2)"
     values = [successor, at, record_id]
-    if db.conn.execute(f"select 1 from records where {differs}", values).fetchone():
+    if db.has(f"select 1 from records where {differs}", values):
         sql = "update records set superseded_by = ?, superseded_at = ?, change = ?4 where id = ?3"
         db.conn.execute(sql, [*values, next_change(db)])
 
 
 def is_known(db: Database, uid: str) -> bool:
     sql = "select 1 from records where uid = ?1 union all select 1 from tombstones where uid = ?1"
-    return db.conn.execute(sql, [uid]).fetchone() is not None
+    return db.has(sql, [uid])
 
 
 def id_of(db: Database, uid: str) -> int | None:
-    row = db.conn.execute("select id from records where uid = ?", [uid]).fetchone()
-    return row[0] if row else None
+    return db.value("select id from records where uid = ?", [uid])
+
+
+def with_uid(db: Database, uid: str) -> Record | None:
+    return first(db, "r.uid = ?", [uid])
 
 
 def current_id(db: Database, record_id: int) -> int:
     """The end of its line of successors."""
     sql = "select superseded_by from records where id = ?"
-    while successor := db.conn.execute(sql, [record_id]).fetchone()[0]:
+    while successor := db.value(sql, [record_id]):
         record_id = successor
     return record_id
+
+
+def with_earlier_versions(db: Database, ids: list[int]) -> list[int]:
+    """Return these ids, and those of all the records that they have replaced."""
+    sql = """with recursive earlier(id) as (select value from json_each(?)
+        union select r.id from records r join earlier on superseded_by = earlier.id)
+        select id from earlier"""
+    return db.column(sql, [json.dumps(ids)])
 
 
 def get(db: Database, ids: Iterable[int]) -> list[Record]:
@@ -164,11 +174,11 @@ def last_of_turn(db: Database, turn_id: int, kind: str) -> Record | None:
     where = """r.turn_id = ? and +r.kind = ? and r.subagent is null and r.role is null
         and (r.kind = 'summary' or +r.superseded_by is null)
         order by iif(r.kind = 'summary', 0, r.at) desc, r.id desc limit 1"""
-    return next(iter(select(db, where, [turn_id, kind])), None)
+    return first(db, where, [turn_id, kind])
 
 
 def last_change(db: Database) -> int:
-    return int(db.conn.execute("select value from counters where name = 'change'").fetchone()[0])
+    return db.counter("change")
 
 
 def counts(db: Database) -> dict[str, int]:
@@ -183,6 +193,10 @@ def counts(db: Database) -> dict[str, int]:
 def headings(db: Database, where: str, values: Sequence[Any] = ()) -> list[Heading]:
     """For this package, like `select`: `where` is SQL about `records r`."""
     return [Heading(**row) for row in _rows(db, _HEADING_FIELDS, where, values)]
+
+
+def first(db: Database, where: str, values: Sequence[Any] = ()) -> Record | None:
+    return next(iter(select(db, where, values)), None)
 
 
 def select(db: Database, where: str, values: Sequence[Any] = ()) -> list[Record]:

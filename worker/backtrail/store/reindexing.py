@@ -13,7 +13,7 @@ def step(db: Database, limit: int) -> bool:
     counter = f"terms_{terms.VERSION}_wait_below"
     row = db.execute("select value from counters where name = ?", [counter]).fetchone()
     sql = "select id from records where id < ? order by id desc limit ?"
-    ids = [record_id for (record_id,) in db.execute(sql, [row[0] if row else 2**62, limit])]
+    ids = db.column(sql, [row[0] if row else 2**62, limit])
     add_missing_terms(db, ids)
     db.execute("insert or replace into counters values (?, ?)", [counter, min(ids, default=0)])
     return bool(ids)

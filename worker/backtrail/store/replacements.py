@@ -41,4 +41,4 @@ def with_earlier(db: Database, uid: str) -> list[str]:
     sql = """with recursive earlier(uid) as (
             select ? union select old from replacements join earlier on new = uid)
         select uid from earlier"""
-    return [row[0] for row in db.conn.execute(sql, [uid])]
+    return db.column(sql, [uid])

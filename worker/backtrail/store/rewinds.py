@@ -16,7 +16,7 @@ def undone(db: Database, rewind: Event) -> list[int]:
         and +kind in {VERBATIM_KINDS} and superseded_by is null
         and not exists (select 1 from turns where id = r.turn_id and key = ?)"""
     since = _prompts_time(db, rewind.session, rewind.undoes_since or rewind.at)
-    return [row[0] for row in db.execute(sql, [rewind.session, since, rewind.at, rewind.turn])]
+    return db.column(sql, [rewind.session, since, rewind.at, rewind.turn])
 
 
 def take_back(db: Database, ids: list[int], rewind: Record) -> None:

@@ -61,7 +61,7 @@ def see(db: Database, event: Event, project: Project) -> int:
             where key = ?3 and agent = ?4 and ended_at is null and seen_at <= ?1"""
         db.conn.execute(sql, [*ending, event.session, event.agent])
     sql = "select id from sessions where key = ? and agent = ? and project_id = ?"
-    return int(db.conn.execute(sql, identity).fetchone()[0])
+    return db.number(sql, identity)
 
 
 def set_opened_in(db: Database, session_id: int, folder: str) -> None:
@@ -119,12 +119,12 @@ def whole_key(db: Database, start: str) -> str:
 def keys_like(db: Database, start: str) -> list[str]:
     """Return that key, or else those that begin with these eight or more characters."""
     sql = "select distinct key from sessions where key >= ?1 and key < ?1 || char(0x10ffff) limit 5"
-    keys = [row[0] for row in db.execute(sql, [start])]
+    keys = db.column(sql, [start])
     return [start] if start in keys else keys if len(start) >= SHORT_KEY else []
 
 
 def ids_of(db: Database, key: str) -> list[int]:
-    return [row[0] for row in db.execute("select id from sessions where key = ?", [key])]
+    return db.column("select id from sessions where key = ?", [key])
 
 
 def described(db: Database, session_id: int) -> dict[str, Any] | None:
@@ -135,7 +135,7 @@ def described(db: Database, session_id: int) -> dict[str, Any] | None:
 
 def worktree_of_turn(db: Database, turn_id: int) -> str:
     sql = "select worktree from sessions where id = (select session_id from turns where id = ?)"
-    return db.execute(sql, [turn_id]).fetchone()[0] or ""
+    return db.value(sql, [turn_id]) or ""
 
 
 def recent(db: Database, project_id: int, worktree: str | None, limit: int) -> list[Session]:
@@ -151,13 +151,11 @@ def with_work(db: Database, project_id: int | None, limit: int) -> list[int]:
     """Return the ids of those that have a turn, the latest first. Without a project, of all."""
     sql = """select id from sessions s where coalesce(project_id = ?, true)
         and exists (select 1 from turns where session_id = s.id) order by seen_at desc limit ?"""
-    return [row[0] for row in db.execute(sql, [project_id, limit])]
+    return db.column(sql, [project_id, limit])
 
 
 def number_of_turns(db: Database, session_id: int) -> int:
-    return int(
-        db.execute("select count(*) from turns where session_id = ?", [session_id]).fetchone()[0]
-    )
+    return db.number("select count(*) from turns where session_id = ?", [session_id])
 
 
 def unended(db: Database) -> list[Session]:
@@ -175,7 +173,7 @@ def is_over(db: Database, session_id: int, since: float, idle_since: float) -> b
     sql = """select ended_at or seen_at < ?3 or exists (select 1 from sessions where not headless
         and project_id = s.project_id and seen_at > ?2 and started_at > ?2)
         from sessions s where id = ?1"""
-    return bool(db.conn.execute(sql, [session_id, since, idle_since]).fetchone()[0])
+    return bool(db.value(sql, [session_id, since, idle_since]))
 
 
 def behind(db: Database, record: Record) -> set[int]:
@@ -192,29 +190,28 @@ def mark_compacted(db: Database, session_id: int, at: float) -> None:
 
 def started_at(db: Database, session_id: int) -> float:
     sql = "select started_at from sessions where id = ?"
-    return float(db.conn.execute(sql, [session_id]).fetchone()[0])
+    return db.value(sql, [session_id]) or 0.0
 
 
 def compacted_at(db: Database, session_id: int) -> float:
     sql = "select compacted_at from sessions where id = ?"
-    return float(db.conn.execute(sql, [session_id]).fetchone()[0])
+    return db.value(sql, [session_id]) or 0.0
 
 
 def agents(db: Database) -> list[str]:
     sql = "select distinct agent from sessions where agent != '' order by 1"
-    return [row[0] for row in db.execute(sql)]
+    return db.column(sql)
 
 
 def account(db: Database, session_id: int | None = None) -> str:
     """Return the Claude account that the session ran on, or else that of the latest session."""
     sql = "select account from sessions where id = coalesce(?, (select max(id) from sessions))"
-    row = db.conn.execute(sql, [session_id]).fetchone()
-    return row[0] or "" if row else ""
+    return db.value(sql, [session_id]) or ""
 
 
 def is_headless(db: Database, session_id: int | None) -> bool:
     sql = "select 1 from sessions where id = ? and headless"
-    return db.conn.execute(sql, [session_id]).fetchone() is not None
+    return db.has(sql, [session_id])
 
 
 def mark_headless(db: Database, session_id: int) -> None:
@@ -226,5 +223,4 @@ def start_of_last(db: Database, project_id: int, number: int) -> float:
     sql = """select started_at from sessions s where project_id = ? and not headless
         and exists (select 1 from turns where session_id = s.id)
         order by started_at desc limit 1 offset ?"""
-    row = db.conn.execute(sql, [project_id, number - 1]).fetchone()
-    return row[0] if row else 0
+    return db.value(sql, [project_id, number - 1]) or 0

@@ -62,8 +62,7 @@ class OnHub:
 def on_hubs(db: Database) -> list[OnHub]:
     sql = "select uid from copies where share = ? and is_own"
     return [
-        OnHub(one.key, one.hub, [row[0] for row in db.execute(sql, [one.key])], to_erase(db, one))
-        for one in shares(db)
+        OnHub(one.key, one.hub, db.column(sql, [one.key]), to_erase(db, one)) for one in shares(db)
     ]
 
 
@@ -154,7 +153,7 @@ def is_first_request(db: Database, old_uid: str, new_uid: str) -> bool:
 
 def unsent(db: Database, share: Share, limit: int) -> list[Record]:
     sql = f"select r.id {_UNSENT} order by r.change limit {limit}"
-    return records.get(db, [row[0] for row in db.execute(sql, _progress(share))])
+    return records.get(db, db.column(sql, _progress(share)))
 
 
 def changed(db: Database, share: Share, through: int) -> list[str]:
@@ -162,7 +161,7 @@ def changed(db: Database, share: Share, through: int) -> list[str]:
     sql = """select uid from records indexed by records_by_change
         where change > ? and change <= ? and project_id = ?
         and (uid in (select old from replacements) or uid in (select new from replacements))"""
-    return [row[0] for row in db.execute(sql, [share.pushed, through, share.project_id])]
+    return db.column(sql, [share.pushed, through, share.project_id])
 
 
 def any_crosses(db: Database, share: Share, uids: list[str]) -> bool:
@@ -170,11 +169,11 @@ def any_crosses(db: Database, share: Share, uids: list[str]) -> bool:
     sql = f"""select 1 from json_each(?1) cross join copies on uid = value and share = ?2
         union all select 1 from json_each(?1) cross join records r on r.uid = value
         where r.project_id = ?3 and {_CROSSES}"""
-    return bool(db.conn.execute(sql, [json.dumps(uids), share.key, share.project_id]).fetchone())
+    return db.has(sql, [json.dumps(uids), share.key, share.project_id])
 
 
 def to_erase(db: Database, share: Share, limit: int = -1) -> list[str]:
-    return [row[0] for row in db.execute(f"select uid {_TO_ERASE} limit ?", [share.key, limit])]
+    return db.column(f"select uid {_TO_ERASE} limit ?", [share.key, limit])
 
 
 def note_erased(db: Database, share: Share, uids: list[str]) -> None:
@@ -183,11 +182,11 @@ def note_erased(db: Database, share: Share, uids: list[str]) -> None:
 
 
 def number_unsent(db: Database, share: Share) -> int:
-    return int(db.execute(f"select count(*) {_UNSENT}", _progress(share)).fetchone()[0])
+    return db.number(f"select count(*) {_UNSENT}", _progress(share))
 
 
 def number_to_erase(db: Database, share: Share) -> int:
-    return int(db.execute(f"select count(*) {_TO_ERASE}", [share.key]).fetchone()[0])
+    return db.number(f"select count(*) {_TO_ERASE}", [share.key])
 
 
 def would_cross(db: Database, project_id: int, shown: int) -> tuple[dict[str, int], list[Heading]]:

@@ -40,7 +40,7 @@ def unstudied(db: Database, limit: int, live_only: bool = False) -> list[Turn]:
 
 
 def number_unstudied(db: Database) -> int:
-    return int(db.execute(f"select count(*) from turns t where {_UNSTUDIED}").fetchone()[0])
+    return db.number(f"select count(*) from turns t where {_UNSTUDIED}")
 
 
 def mark_studied(db: Database, turn_id: int) -> None:
@@ -49,12 +49,12 @@ def mark_studied(db: Database, turn_id: int) -> None:
 
 def was_captured_live(db: Database, turn_id: int) -> bool:
     sql = "select 1 from batches where turn_id = ? and not imported"
-    return db.conn.execute(sql, [turn_id]).fetchone() is not None
+    return db.has(sql, [turn_id])
 
 
 def was_read(db: Database, turn_id: int) -> bool:
     sql = "select 1 from turns where id = ? and reading = ?"
-    return db.conn.execute(sql, [turn_id, Reading.DONE]).fetchone() is not None
+    return db.has(sql, [turn_id, Reading.DONE])
 
 
 def to_read(db: Database) -> list[Turn]:
@@ -77,7 +77,7 @@ def read_sources_again(db: Database, ids: list[int]) -> None:
     sql = f"""select source.turn_id from records r join record_sources on record_id = r.id
         join records source on source.id = source_id
         where r.id {AMONG} and +r.kind = 'lesson' and r.made_by = 'model'"""
-    set_reading(db, [row[0] for row in db.execute(sql, [json.dumps(ids)])], Reading.URGENT)
+    set_reading(db, db.column(sql, [json.dumps(ids)]), Reading.URGENT)
 
 
 def _turns(db: Database, where: str, *values: object) -> list[Turn]:

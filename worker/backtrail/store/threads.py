@@ -41,7 +41,7 @@ def said_since(db: Database, record: Record, until: float) -> list[str]:
 def on_branch(db: Database, project_id: int, branch: str) -> Record | None:
     where = f"""r.kind = 'thread' and r.project_id = ? and r.branch = ? and {CURRENT}
         order by r.at desc limit 1"""
-    return next(iter(records.select(db, where, [project_id, branch])), None)
+    return records.first(db, where, [project_id, branch])
 
 
 def holding(db: Database, summaries: Iterable[int]) -> list[Record]:
@@ -50,7 +50,7 @@ def holding(db: Database, summaries: Iterable[int]) -> list[Record]:
         where record_id {AMONG} and {_OF_A_THREAD} and {CURRENT}
         and +r.project_id = (select project_id from records where id = record_id)
         group by r.id order by count(*) desc, r.at desc"""
-    return records.get(db, [row[0] for row in db.execute(sql, [json.dumps(list(summaries))])])
+    return records.get(db, db.column(sql, [json.dumps(list(summaries))]))
 
 
 def summaries_between(
@@ -68,8 +68,7 @@ def topic_on_branch(db: Database, summary: Record, seconds: float, but: list[int
         and at between ?4 - ?5 and ?4 + ?5 and {_OF_A_THREAD} and {_IS_ATTENDED}
         order by abs(at - ?4) limit 1"""
     values = [json.dumps(but), summary.project_id, summary.branch, summary.at, seconds]
-    row = db.conn.execute(sql, values).fetchone()
-    return row[0] if row else None
+    return db.value(sql, values)
 
 
 def topics_before(db: Database, summary: Record, seconds: float, limit: int) -> list[str]:
@@ -78,13 +77,12 @@ def topics_before(db: Database, summary: Record, seconds: float, limit: int) -> 
         where kind = 'summary' and project_id = ?1 and at >= ?2 - ?3 and at < ?2
         and {_OF_A_THREAD} and {_IS_ATTENDED} group by 1 order by max(at) desc limit ?4"""
     values = [summary.project_id, summary.at, seconds, limit]
-    return [row[0] for row in db.conn.execute(sql, values)]
+    return db.column(sql, values)
 
 
 def topic_holding(db: Database, summary_id: int) -> str | None:
     sql = f"select topic from evidence where record_id = ? and {_OF_A_THREAD}"
-    row = db.conn.execute(sql, [summary_id]).fetchone()
-    return row[0] if row else None
+    return db.value(sql, [summary_id])
 
 
 def leave_others(db: Database, ids: list[int], topic: str) -> None:
@@ -95,7 +93,7 @@ def leave_others(db: Database, ids: list[int], topic: str) -> None:
 def files_used(db: Database, turn_ids: list[int]) -> set[str]:
     sql = f"""select distinct path from records cross join record_files on record_id = id
         where turn_id {AMONG}"""
-    return {row[0] for row in db.execute(sql, [json.dumps(turn_ids)])}
+    return set(db.column(sql, [json.dumps(turn_ids)]))
 
 
 def milestones(db: Database, turn_ids: list[int]) -> list[Record]:
@@ -121,4 +119,4 @@ def mark_digests_stale(db: Database, thread: Record) -> None:
 def is_under_way(db: Database, thread: Record, idle_since: float) -> bool:
     sql = f"""select 1 from records r cross join sessions s on s.id = session_id
         where r.id {AMONG} and ended_at is null and seen_at > ?2"""
-    return db.execute(sql, [json.dumps(thread.sources), idle_since]).fetchone() is not None
+    return db.has(sql, [json.dumps(thread.sources), idle_since])

@@ -20,14 +20,14 @@ def bury_session(db: Database, key: str) -> None:
 def is_forgotten(db: Database, uid: str) -> bool:
     sql = """select 1 from tombstones where uid = ?1 and not has_expired
         and not exists (select 1 from records where uid = ?1)"""
-    return db.conn.execute(sql, [uid]).fetchone() is not None
+    return db.has(sql, [uid])
 
 
 def times_of(db: Database, uids: list[str]) -> list[float]:
     """Return when each of these records was forgotten, for those that were."""
     sql = """select t.at from json_each(?) cross join tombstones t on t.uid = value
         where not has_expired and not exists (select 1 from records where uid = t.uid)"""
-    return [row[0] for row in db.execute(sql, [json.dumps(uids)])]
+    return db.column(sql, [json.dumps(uids)])
 
 
 def forgotten_at(db: Database, session: str) -> float:
@@ -35,7 +35,6 @@ def forgotten_at(db: Database, session: str) -> float:
 
     Its transcript may hold more than was captured, and none of that is wanted either.
     """
-    row = db.execute(
-        "select at from tombstones where uid = ?", [stable_uid("session", session)]
-    ).fetchone()
-    return row[0] if row else 0
+    return (
+        db.value("select at from tombstones where uid = ?", [stable_uid("session", session)]) or 0
+    )

@@ -76,18 +76,12 @@ def mark_read(
     sql = """insert or ignore into transcripts (session_id, path, folder)
         select id, ?, ? from sessions where id = ?"""
     db.execute(sql, [file.path, file.folder, session.id])
-    update, row = (
-        "update transcripts set {} where session_id = ? and path = ?",
-        [session.id, file.path],
-    )
-    db.execute(
-        update.format("read_for = ?, due_at = nullif(due_at, ?)"),
-        [session.seen_at, file.due_at, *row],
-    )
-    if cursor:
-        db.execute(update.format("cursor = ?, failures = 0"), [json.dumps(cursor), *row])
-    elif error:
-        db.execute(update.format("error = ?, failures = failures + 1"), [error, *row])
+    sql = """update transcripts set read_for = ?, due_at = nullif(due_at, ?),
+        cursor = coalesce(?3, cursor), error = coalesce(?4, error),
+        failures = iif(?3 is null, failures + (?4 is not null), 0)
+        where session_id = ? and path = ?"""
+    outcome = (json.dumps(cursor), None) if cursor else (None, error or None)
+    db.execute(sql, [session.seen_at, file.due_at, *outcome, session.id, file.path])
 
 
 def failing(db: Database, since: float) -> list[tuple[str, str]]:

@@ -21,8 +21,7 @@ def latest(db: Database, session_id: int, key: str | None = None) -> int | None:
     """Return the session's latest turn or, given a key, the latest that has it."""
     sql = """select id from turns where session_id = ?1 and (?2 is null or key = ?2)
         order by id desc limit 1"""
-    row = db.conn.execute(sql, [session_id, key]).fetchone()
-    return row[0] if row else None
+    return db.value(sql, [session_id, key])
 
 
 def going_on(db: Database, session_id: int, at: float) -> int | None:
@@ -36,22 +35,12 @@ def going_on(db: Database, session_id: int, at: float) -> int | None:
 def previous(db: Database, turn_id: int) -> int | None:
     sql = """select max(id) from turns where id < ?1
         and session_id = (select session_id from turns where id = ?1)"""
-    earlier: int | None = db.execute(sql, [turn_id]).fetchone()[0]
-    return earlier
-
-
-def latest_with_tools(db: Database, session_id: int, changing_files: bool) -> int | None:
-    changed = "and exists (select 1 from record_files where record_id = r.id and changed)"
-    sql = f"""select id from turns where session_id = ? and exists (select 1 from records r
-        where turn_id = turns.id and +kind = 'tool' {changed if changing_files else ""})
-        order by id desc limit 1"""
-    row = db.execute(sql, [session_id]).fetchone()
-    return row[0] if row else None
+    return db.value(sql, [turn_id])
 
 
 def has_open(db: Database, session_id: int) -> bool:
     sql = "select 1 from turns where session_id = ? and state = 'open'"
-    return bool(db.conn.execute(sql, [session_id]).fetchone())
+    return db.has(sql, [session_id])
 
 
 def reopen(db: Database, turn_id: int, at: float) -> None:
@@ -76,13 +65,13 @@ def ripe(db: Database, idle_since: float, most_records: int) -> list[int]:
     sql = """select id from turns where state != 'batched' and (
         state = 'closed' or seen_at < ? or ? <= (select count(*) from records
             where turn_id = turns.id and id > batched_through))"""
-    return [row[0] for row in db.execute(sql, [idle_since, most_records])]
+    return db.column(sql, [idle_since, most_records])
 
 
 def ready(db: Database, idle_since: float, most_records: int) -> list[int]:
     """Return the ripe turns whose transcript has been read."""
     sql = f"select id from turns where id {AMONG} and not {IS_UNREAD} order by id"
-    return [row[0] for row in db.execute(sql, [json.dumps(ripe(db, idle_since, most_records))])]
+    return db.column(sql, [json.dumps(ripe(db, idle_since, most_records))])
 
 
 def holding(db: Database, session_id: int, key: str | None, at: float) -> int | None:
@@ -119,13 +108,13 @@ def is_batched(db: Database, turn_id: int) -> bool:
     sql = f"""select 1 from turns t where id = ? and state = 'batched' and not exists (
         select 1 from records where turn_id = t.id and id > batched_through
             and +kind in {VERBATIM_KINDS})"""
-    return db.conn.execute(sql, [turn_id]).fetchone() is not None
+    return db.has(sql, [turn_id])
 
 
 def batched_through(db: Database, turn_id: int) -> int:
     """Return the id of its last record that is in a batch."""
     sql = "select batched_through from turns where id = ?"
-    return int(db.execute(sql, [turn_id]).fetchone()[0])
+    return db.number(sql, [turn_id])
 
 
 def mark_batched(db: Database, turn_id: int, through: int) -> None:
@@ -140,19 +129,17 @@ def under_way(db: Database, project_id: int) -> list[int]:
             where project_id = ? and ended_at is null and seen_at > ?)
         and (state = 'open' or not exists (select 1 from records
             where turn_id = t.id and +kind = 'reply' and subagent is null and role is null))"""
-    return [row[0] for row in db.execute(sql, [project_id, db.clock.now() - 3600])]
+    return db.column(sql, [project_id, db.clock.now() - 3600])
 
 
 def has_background_work(db: Database, turn_id: int | None) -> bool:
-    sql = (
-        "select 1 from records where turn_id = ? and json_extract(call, '$.outcome') = 'background'"
-    )
-    return db.conn.execute(sql, [turn_id]).fetchone() is not None
+    sql = "select 1 from records where turn_id = ? and json_extract(call, '$.outcome') = ?"
+    return db.has(sql, [turn_id, "background"])
 
 
 def has_outside_text(db: Database, turn_id: int) -> bool:
     sql = "select 1 from records where turn_id = ? and origin = 'outside'"
-    return db.execute(sql, [turn_id]).fetchone() is not None
+    return db.has(sql, [turn_id])
 
 
 def adopt(db: Database, record_id: int, key: str | None) -> None:
@@ -186,14 +173,14 @@ def undistilled(db: Database, sessions: Iterable[str]) -> list[int]:
             and +kind in ('prompt', 'reply', 'tool'))
         and not exists (select 1 from records where turn_id = t.id and +kind = 'summary'
             and batch_id is null)"""
-    return [row[0] for row in db.execute(sql, [json.dumps(list(sessions))])]
+    return db.column(sql, [json.dumps(list(sessions))])
 
 
 def was_stored_by_0_1(db: Database, event: Event) -> bool:
     sql = """select 1 from turns t join sessions s on s.id = session_id
         where t.key = ? and s.key = ?
         and t.id <= (select value from counters where name = 'last_turn_of_0_1')"""
-    return db.conn.execute(sql, [event.turn, event.session]).fetchone() is not None
+    return db.has(sql, [event.turn, event.session])
 
 
 def work_in_own_checkout(db: Database, turn_id: int) -> tuple[bool, bool]:

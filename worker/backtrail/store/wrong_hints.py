@@ -12,4 +12,4 @@ def add(db: Database, ids: Iterable[int]) -> None:
 
 def among(db: Database, ids: Iterable[int]) -> set[int]:
     sql = "select record_id from wrong_hints where record_id in (select value from json_each(?))"
-    return {row[0] for row in db.conn.execute(sql, [json.dumps(list(ids))])}
+    return set(db.column(sql, [json.dumps(list(ids))]))

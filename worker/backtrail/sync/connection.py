@@ -1,15 +1,15 @@
 """The line to the hub. Whatever goes wrong on it becomes one sentence, without the password."""
 
 import socket
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from backtrail.base.errors import BacktrailError
+from backtrail.base.loop import deadline
 from backtrail.base.text import headline
 
 ANSWER_SECONDS = 60
@@ -72,7 +72,7 @@ class Connection:
     def ask(self, sql: str, values: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
         """Run one transaction. It is sent whole, so that a client that is cut off holds no lock."""
         try:
-            with self._deadline():
+            with deadline(ANSWER_SECONDS, self._hang_up):
                 cursor = self._connection.execute(sql.encode(), values)
                 return cursor.fetchall() if cursor.description else []
         except psycopg.errors.InsufficientPrivilege as error:
@@ -86,22 +86,10 @@ class Connection:
                 else f"The hub at {name} reported an error ({reason}); tell its administrator."
             ) from None
 
-    @contextmanager
-    def _deadline(self) -> Iterator[None]:
-        """Hang up if the block takes too long.
-
-        A frozen server still acknowledges packets, so libpq would wait for ever.
-        """
-
-        def hang_up() -> None:
-            with suppress(OSError):
-                line.shutdown(socket.SHUT_RDWR)
-
-        with socket.socket(fileno=socket.dup(self._connection.fileno())) as line:
-            timer = threading.Timer(ANSWER_SECONDS, hang_up)
-            timer.daemon = True
-            timer.start()
-            try:
-                yield
-            finally:
-                timer.cancel()
+    def _hang_up(self) -> None:
+        """A frozen server still acknowledges packets, so libpq would wait for it for ever."""
+        with (
+            suppress(OSError, psycopg.Error),
+            socket.socket(fileno=socket.dup(self._connection.fileno())) as line,
+        ):
+            line.shutdown(socket.SHUT_RDWR)

@@ -106,7 +106,7 @@ class Pull:
 
     def _erase(self, db: Database, entry: HubRow) -> None:
         is_own = not self._author(entry)
-        if is_own or self._is_about(db, entry, _stored(db, entry.uid)):
+        if is_own or self._is_about(db, entry, records.with_uid(db, entry.uid)):
             self.tally["erased"] += forgetting.erase_uid(db, entry.uid)
         if is_own:
             tombstones.bury(db, entry.uid)
@@ -125,7 +125,7 @@ class Pull:
             localize_links(db, new)
         if not records.is_known(db, entry.uid):
             new.id, change = records.insert(db, prepared), records.last_change(db)
-        elif not (old := _stored(db, entry.uid)):  # forgotten or hidden here
+        elif not (old := records.with_uid(db, entry.uid)):  # forgotten or hidden here
             copy = known._replace(position=entry.position) if known else copy
         elif self._is_about(db, entry, old):
             new.id = old.id
@@ -135,10 +135,6 @@ class Pull:
             copy = copy._replace(digest=wire.digest(new))
             self.tally["received"] += 1
         shares.note_copy(db, self.share, copy, change)
-
-
-def _stored(db: Database, uid: str) -> Record | None:
-    return next(iter(records.get(db, [records.id_of(db, uid) or 0])), None)
 
 
 def _revise(db: Database, old: Record, new: Record, known: Copy | None) -> None:

@@ -61,9 +61,8 @@ class Syncer(Loop):
         if agreed and caller.is_agent:
             raise BadInput(ONLY_A_PERSON)
         # On a new machine, this may be the first that is heard of the repository.
-        if (place := caller.place) and {os.path.basename(place.root), place.root} & {
-            *settings.sync_projects
-        }:
+        listed = set(settings.sync_projects)
+        if (place := caller.place) and listed & {os.path.basename(place.root), place.root}:
             self._projects.at(place)
         self._notice_changes()
         outcome = self._exchange(settings.sync_projects, agreed, may_offer=not caller.is_agent)

@@ -7,7 +7,7 @@ import os
 import re
 from contextlib import suppress
 
-from backtrail.base.files import last_bytes, read_state, write_object
+from backtrail.base.files import lines_backwards, read_state, write_object
 from backtrail.base.home import Home
 from backtrail.base.json_values import Json, integer, items, mapping, parsed, string
 from backtrail.base.uids import stable_uid
@@ -111,7 +111,7 @@ def _opened_in(home: Home, moment: Moment) -> str:
 def _complete_from_transcript(use: ToolUse, transcript: str) -> None:
     """A hook gets no exit status, and only the last piece of a slow command's output."""
     wanted = json.dumps(use.id).encode()
-    for line in reversed(last_bytes(transcript, TRANSCRIPT_END).split(b"\n")):
+    for line in lines_backwards(transcript, TRANSCRIPT_END):
         row = mapping(parsed(line)) if wanted in line else {}
         item = mapping(mapping(row.get("payload")).get("item"))
         if (item.get("type"), item.get("id")) == ("CommandExecution", use.id):

@@ -1,7 +1,6 @@
 """What the providers have in common."""
 
 import html
-import json
 import re
 import tempfile
 import time
@@ -16,7 +15,7 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 import httpx2
 
-from backtrail.base.json_values import Json, mapping
+from backtrail.base.json_values import Json, mapping, parsed
 from backtrail.base.system.disk import written_so_far
 from backtrail.base.system.processes import start_bound
 from backtrail.base.text import headline
@@ -59,13 +58,12 @@ def refusal(
 
 def message_in(body: str) -> str:
     """Return an error's message, without the JSON or the web page around it."""
-    with suppress(ValueError, RecursionError):
-        found = json.loads(body)
-        while isinstance(found, dict | list) and found:
-            parts = found if isinstance(found, list) else map(found.get, _MESSAGE_KEYS)
-            found = next(filter(None, parts), None)
-        if isinstance(found, str):
-            return found
+    found = parsed(body)
+    while isinstance(found, dict | list) and found:
+        parts = found if isinstance(found, list) else map(found.get, _MESSAGE_KEYS)
+        found = next(filter(None, parts), None)
+    if isinstance(found, str):
+        return found
     if not body.lstrip().startswith("<"):
         return body
     title = re.search(r"(?i)<(?:title|h1)[^<>]*>([^<]+)", body)
@@ -179,11 +177,8 @@ def run(
 
 
 def events_in(output: str) -> list[Json]:
-    events = []
-    for line in output.split("\n"):
-        with suppress(ValueError):  # a warning, or a line that is still being written
-            events.append(mapping(json.loads(line)))
-    return events
+    """Return the object on each line. A warning, or an unfinished line, gives an empty one."""
+    return [mapping(parsed(line)) for line in output.split("\n")]
 
 
 def _written(file: IO[bytes]) -> str:

@@ -79,9 +79,8 @@ def _post(url: str, api_key: str, body: dict[str, object]) -> httpx.Response:
 def _completion(answer: httpx.Response, api_key: str) -> Completion:
     try:
         data = answer.json()
-        if not data.get("choices") and isinstance(
-            code := mapping(data.get("error")).get("code"), int
-        ):
+        code = mapping(data.get("error")).get("code")
+        if not data.get("choices") and isinstance(code, int):
             raise base.refusal(code, answer.headers, answer.text, api_key)  # a router's, under 200
         choice, usage = data["choices"][0], data.get("usage")
         if choice.get("finish_reason") == "error":  # a router's word for a failure midway

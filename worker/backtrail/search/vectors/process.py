@@ -7,14 +7,16 @@ spawn, which adds a tracker process. They have no deadlines, and their children 
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing.connection import Pipe
 from pathlib import Path
 from typing import Any
 
 from backtrail.base.home import Home
+from backtrail.base.loop import deadline
 from backtrail.base.system.channels import Connection
 from backtrail.base.system.processes import ask_to_end, start_apart
 from backtrail.base.text import headline
@@ -120,11 +122,12 @@ class ChildProcess:
         patience: float,
         watch: Callable[[str | None], None] = lambda progress: None,
     ) -> Any:
+        kill = partial(self.kill, "the vector process hung")  # That ends any wait for its answer.
         try:
-            with self._deadline(patience):
+            with deadline(patience, kill):
                 channel.send(request)
             while True:
-                with self._deadline(patience):
+                with deadline(patience, kill):
                     while not channel.poll(0.5):
                         watch(None)
                     kind, value = channel.recv()
@@ -138,25 +141,11 @@ class ChildProcess:
         except (EOFError, OSError):
             raise self.kill(self._last_words()) from None
 
-    @contextmanager
-    def _deadline(self, seconds: float) -> Iterator[None]:
-        """Kill the child if the block takes too long, which ends any wait for its answer."""
-        timer = threading.Timer(seconds, self.kill, ["the vector process hung"])
-        timer.daemon = True
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
-
     def _last_words(self) -> str:
         with suppress(subprocess.TimeoutExpired, OSError):
             if (status := self._process.wait(1)) < 0:
                 return f"the vector process died of signal {-status}"
-            if (
-                said := self._log.read_text(encoding="utf-8", errors="replace")
-                .strip()
-                .rpartition("\n")[2]
-            ):
+            log = self._log.read_text(encoding="utf-8", errors="replace")
+            if said := log.strip().rpartition("\n")[2]:
                 return f"the vector process ended with {said}"
         return "the vector process ended"

@@ -38,7 +38,7 @@ class Changes:
 
 
 def changes(db: Database) -> Changes:
-    keys = [row[0] for row in db.execute("select key from projects")]
+    keys = db.column("select key from projects")
     hidden = [one.row["uid"] for one in hidden_records.every(db) if one.was_named]
     where = (
         "r.id in (select rowid from records_fts('private')) and instr(title || text || terms, ?)"
@@ -50,24 +50,24 @@ def changes(db: Database) -> Changes:
 
 def marks(db: Database) -> tuple[int, int]:
     """Return the last id that was given out, and the change counter."""
-    row = db.conn.execute("select seq from sqlite_sequence where name = 'records'").fetchone()
-    return row[0] if row else 0, records.last_change(db)
+    last_id = db.number("select seq from sqlite_sequence where name = 'records'")
+    return last_id, records.last_change(db)
 
 
 def catch_up(db: Database, now: Changes, note_share: Callable[[float], object]) -> None:
     for on_hub in now.on_hubs:
         shares.recall_hub(db, on_hub)
     for masked in now.masked:
-        for old in records.get(db, [records.id_of(db, masked.uid) or 0]):
+        if old := records.with_uid(db, masked.uid):
             texts = ("title", "text", "call", "facts", "concepts", "files")
             if (new := replace(old, **{name: getattr(masked, name) for name in texts})) != old:
                 records.rewrite(db, old.id, new)
     db.conn.executemany("insert or replace into tombstones values (?, ?, 0)", now.tombstones)
     sql = "select id from tombstones cross join records using (uid) where not has_expired"
-    forgotten = [row[0] for row in db.execute(sql)]
+    forgotten = db.column(sql)
     ids = [*forgotten, *erasing.made_from(db, forgotten)]
     sql = f"select distinct turn_id from records where id {AMONG} and turn_id"
-    turns = [row[0] for row in db.execute(sql, [json.dumps(ids)])]
+    turns = db.column(sql, [json.dumps(ids)])
     erasing.remove(db, ids, note_share=note_share)
     final = {uid for uid, _ in now.tombstones}
     erasing.erase_traces(
@@ -82,10 +82,9 @@ def catch_up(db: Database, now: Changes, note_share: Callable[[float], object]) 
     erasing.drop_empty_sessions(db, [i for i, key in sessions if tombstones.forgotten_at(db, key)])
     sql = """select id from projects where key not in (select value from json_each(?))
         and not exists (select 1 from records where project_id = projects.id)"""
-    for (project_id,) in (
-        db.execute(sql, [json.dumps(now.projects)]).fetchall() if now.projects is not None else ()
-    ):
-        erasing.drop_if_empty(db, project_id, None)
+    if now.projects is not None:
+        for project_id in db.column(sql, [json.dumps(now.projects)]):
+            erasing.drop_if_empty(db, project_id, None)
     last_id, last_change = map(max, marks(db), (now.last_id, now.last_change))
     db.execute("delete from sqlite_sequence where name = 'records'")
     db.execute("insert into sqlite_sequence values ('records', ?)", [last_id])

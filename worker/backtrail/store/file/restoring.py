@@ -14,6 +14,7 @@ from backtrail.base.errors import BacktrailError, BadInput
 from backtrail.base.files import read_state, write_object
 from backtrail.base.home import Home
 from backtrail.clock import Clock
+from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.store.file import backups, catching_up, driver, encrypting, keys
 from backtrail.store.file.driver import Damaged, NotADatabase
@@ -124,9 +125,7 @@ def _sound_copy(home: Home, clock: Clock, backup: Path) -> Path:
     key = keys.key_for(home, draft)
     try:
         with driver.connected(draft, key) as connection:
-            if not connection.execute(
-                "select 1 from sqlite_master where name = 'records'"
-            ).fetchone():
+            if "records" not in Database(connection, clock).table_names():
                 raise Damaged("it holds no records")
         with closing(Store(draft, clock, key)) as store:
             store.check()
