@@ -100,7 +100,7 @@ class Route:
 
 
 @dataclass(frozen=True)
-class Withheld:
+class Objection:
     problem: str
     stops_calls: bool  # otherwise they go on without the key, as a local server needs none
 
@@ -133,11 +133,11 @@ def after_use(known: Owners, route: Route) -> Owners:
     return owners
 
 
-def withheld(owners: Owners, route: Route, home: Home) -> Withheld | None:
+def withheld(owners: Owners, route: Route, home: Home) -> Objection | None:
     if not route.takes_key or route.uses_cloud:
         return None
     if route.runs_claude and route.service != ANTHROPIC and not route.replaces_sign_in:
-        return Withheld(_sign_in_problem(route, home), stops_calls=True)
+        return Objection(_sign_in_problem(route, home), stops_calls=True)
     is_sent = {"api_key": route.sends_api_key, "provider_env": route.replaces_sign_in}
     for name, (secret, _) in route.credentials().items():
         owner = owners[name]["service"]
@@ -146,7 +146,7 @@ def withheld(owners: Owners, route: Route, home: Home) -> Withheld | None:
             stops_calls = route.runs_claude or not route.address or route.service in _KEY_FORMS
             problem = _key_problem(name, owner or _issuer(secret), route, home)
             meanwhile = "no model is called" if stops_calls else "calls go without it"
-            return Withheld(f"{problem} Until then {meanwhile}.", stops_calls)
+            return Objection(f"{problem} Until then {meanwhile}.", stops_calls)
     return None
 
 

@@ -133,7 +133,7 @@ def reftables(top: str) -> list[str]:
 
 
 def spelled_as_on_disk(path: str) -> str:
-    """On a disk that ignores letter case, `realpath` keeps whichever spelling it was given."""
+    """Return the path in its true letter case, which `realpath` does not restore."""
     parent, name = os.path.split(path)
     if not name:
         return path
@@ -171,7 +171,7 @@ def _common(git: str) -> str:
 
 
 def _jujutsu_repository(folder: str) -> str | None:
-    """The first workspace holds the repository. Any other has a file that points to it."""
+    """Return the workspace's repository. All but the first workspace only point to it."""
     own = normal(folder, ".jj", "repo")
     if os.path.isdir(own):
         return own
@@ -184,7 +184,7 @@ def _is_home(folder: str) -> bool:
 
 
 def _is_beside_dotfiles(folder: str, top: str, git: str) -> bool:
-    """A repository at the home folder has only those folders in which it tracks a file."""
+    """Whether the repository is at the home folder, and tracks no file in this folder."""
     if folder == top or not _is_home(top):
         return False
     # In the index, a path stands between the low byte of its length and a NUL.

@@ -13,14 +13,14 @@ _TABLE_NUMBER_OR_LINK = re.compile(r"(?m)^(?:\|.*|[ \t]*\d+\. )|\[([^][\n]+)\]\(
 
 
 def gist(message: str, limit: int = 500) -> str:
-    """Its first sentences, on one line."""
+    """Return the message's first sentences, on one line."""
     said = [s for s in sentences(message[:4000]) if s and not _COURTESY.fullmatch(s)]
     ended = (s if s[-1] in ".!?:…。" else f"{s};" for s in said)
     return headline(" ".join(ended).removesuffix(";") or message, limit)
 
 
 def sentences(text: str) -> list[str]:
-    """Never empty. Code blocks and tables are left out."""
+    """Return the sentences outside code blocks and tables. The list is never empty."""
     prose = _TABLE_NUMBER_OR_LINK.sub(r"\1", _CODE_OR_BOLD.sub("", text))
     unbroken = _INLINE_CODE.sub(lambda code: code[0].replace(" ", "\0"), prose)
     split = re.split(r"(?<=[.!?])\s+|\n", unbroken)

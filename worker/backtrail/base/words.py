@@ -18,7 +18,7 @@ def pairs(run: str) -> list[str]:
 
 
 def words_in(text: str) -> set[str]:
-    """In scripts without spaces, each pair of characters stands in for a word."""
+    """Return the words. In scripts without spaces, each pair of characters counts as one."""
     text = text.casefold()
     return {*WORD.findall(text), *(pair for run in CJK_RUN.findall(text) for pair in pairs(run))}
 

@@ -62,7 +62,7 @@ def record_event(
 def _close_if_over(
     db: Database, event: Event, session_id: int, turn_id: int | None, seen_by: float
 ) -> None:
-    """Each report from the background resumes a turn, and each part would cost a model call."""
+    """Close an ended turn, unless background work will resume it at the cost of a model call."""
     if ends_turn(event) and not (turn_id and turns.has_background_work(db, turn_id)):
         turns.close_in_session(db, session_id, seen_by)
 
@@ -93,7 +93,7 @@ def is_only_in_transcripts(record: Record | EventEntry) -> bool:
 def _add_late(
     db: Database, event: Event, session_id: int, prepared: Prepared, may_distill_again: bool = False
 ) -> None:
-    """A turn that is distilled already takes it without another call of the model."""
+    """Add a record to an earlier turn. If that is distilled, no model is called again for it."""
     record = prepared.record
     if event.action == "rewind":
         if undone := rewinds.undone(db, event):
@@ -119,7 +119,7 @@ def _insert(db: Database, prepared: Prepared) -> None:
 
 
 def _settle_verdict(db: Database, plan: Record) -> None:
-    """To start on a plan with a clear context, a client rejects it and sends it as a prompt."""
+    """Supersede a plan's rejection if the client rejected it only to start on it afresh."""
     heading = plan.title.removeprefix(APPROVED).removeprefix(REJECTED)
     rejected, approved = (
         record_lists.titled_near(db, plan, verdict + heading, HANDOVER_SECONDS)
@@ -133,7 +133,7 @@ def _settle_verdict(db: Database, plan: Record) -> None:
 
 
 def _follow_transcript(db: Database, event: Event, session_id: int) -> None:
-    """Only a turn whose start came through the gate may be read in the transcript."""
+    """Have the transcript read, but only for turns whose start came through the gate."""
     begins = event.action in ("prompt", "notice", "subagent_task")
     if not event.transcript or not (begins or ends_turn(event) or event.action == "reply"):
         return

@@ -169,7 +169,7 @@ class TranscriptFollower:
             record_late(db, event)
 
     def _correct_origin(self, session: Followed, found: TranscriptEvent) -> None:
-        """A transcript may show that no person typed a prompt, where its hook could not tell."""
+        """Mark a prompt as a program's, if the transcript shows what its hook could not tell."""
         entry, uid = found.event.entry, session.admitted.get(found.event.turn or "")
         if uid and found.names_sender:
             with self._store.writing() as db:

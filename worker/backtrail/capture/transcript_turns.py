@@ -129,7 +129,7 @@ class TurnFilter:
         return False
 
     def _is_partly_forgotten(self, db: Database, turn: list[TranscriptEvent]) -> bool:
-        """A turn may also have repeated what was forgotten in an earlier one."""
+        """Whether part of the turn was forgotten, or it may repeat what an earlier one lost."""
         times = tombstones.times_of(db, [uid for one in turn for uid in one.uids])
         self._forgotten_until = max([self._forgotten_until, *times])
         if times or turn[0].event.at <= self._forgotten_until:

@@ -78,7 +78,7 @@ class Pauses:
         return None
 
     def at(self, place: Place, project: str | None) -> str | None:
-        """Outside git, a folder is paused with any folder above it."""
+        """Return the pause that holds there. Outside git, that of a folder above holds too."""
         above = [] if place.in_git else map(Path.as_posix, Path(place.root).parents)
         for folder in (place.root, place.worktree, *above):
             if pause := self.covering(folder, project):
@@ -193,7 +193,7 @@ class Pauses:
 
 
 def _places(event: Event) -> list[Place]:
-    """An agent may also reach into a paused project from another."""
+    """Return the event's place, and each other one that its call reaches into."""
     paths = [event.cwd, *paths_reached(event)]
     others = (locate(path) for path in paths if os.path.isabs(path) and "\0" not in path)
     return list({place.worktree: place for place in (event.place, *others)}.values())

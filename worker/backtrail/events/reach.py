@@ -49,7 +49,7 @@ def _in_command(command: str, cwd: str) -> tuple[list[str], str]:
 
 
 def _resolved(words: list[str], cwd: str) -> Iterator[str]:
-    """A word counts as a path if its first part is on disk."""
+    """Yield the words that are paths, which means that their first part is on disk."""
     for word in map(_expanded, dict.fromkeys(words)):
         if not 0 < len(word) < 1000 or "\n" in word or "\0" in word:
             continue

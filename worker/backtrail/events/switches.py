@@ -27,14 +27,14 @@ class Switches:
     skip_tools: list[str]
 
     def excludes(self, event: Event) -> bool:
-        """An agent may also reach into an excluded folder from another."""
+        """Whether the event is in an excluded folder, or reaches into one."""
         if not self.excluded_projects:
             return False
         own = (event.folder, event.cwd, event.place.worktree, event.place.root)
         return self.excludes_folders(*own, *paths_reached(event))
 
     def excludes_folders(self, *given: str) -> bool:
-        """A glob excludes the folders that it matches, all below them, and their worktrees."""
+        """Whether a glob matches one of the folders, a folder above it, or its repository."""
         if not self.excluded_projects:
             return False
         named = {folder for folder in given if folder}

@@ -121,7 +121,7 @@ def _is_readable(transcript: str) -> bool:
 
 
 def _note_what_to_mask(event: Event, what: Happening) -> None:
-    """The gate hides these words and secrets wherever the session repeats them."""
+    """Collect the private words and secrets, which the gate hides wherever they are repeated."""
     texts = list(strings_in(vars(what)))
     if not isinstance(what, ToolUse):  # A call's secrets are found once it is described.
         event.secrets = {secret for text in texts for secret in secrets_in(text)}

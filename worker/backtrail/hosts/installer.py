@@ -194,7 +194,7 @@ class HookInstaller(Installer):
                 listed[event] = [*kept, ours[event]] if event in ours else kept
 
     def _without_ours(self, entry: Any) -> Any:
-        """The user may have added a hook of their own to our group."""
+        """Remove our hook from an entry, and keep any that the user has added beside it."""
         if not self.is_ours(entry):
             return entry
         theirs = [one for one in items(mapping(entry).get("hooks")) if not self.is_ours(one)]

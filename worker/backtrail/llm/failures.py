@@ -40,7 +40,7 @@ class ProviderError(ModelError):
 
     @property
     def is_free_to_repeat(self) -> bool:
-        """The provider is down or closed to us, and charges nothing for saying so."""
+        """Whether the provider is down or closed to us, and charges nothing for saying so."""
         return self.was_refused and not self.blames_the_request
 
 

@@ -63,14 +63,14 @@ class Gateway:
 
     @property
     def rest_left(self) -> float:
-        """Seconds until the provider may be asked again."""
+        """Return the seconds until the provider may be asked again."""
         return max(0, self._rest_until - self._store.clock.now())
 
     def end_rest(self) -> None:
         self._rest_until = 0
 
     def ask(self, request: Request, model: type[Answer]) -> Answer:
-        """Raises NotAsked or ModelError."""
+        """Return the model's answer, or raise NotAsked or ModelError."""
         settings = self.settings
         if chosen_provider(vars(settings)) == "none":
             raise NotAsked("there is no model")
@@ -91,7 +91,7 @@ class Gateway:
             raise
 
     def probe(self) -> str | None:
-        """What goes wrong with one small request, whatever the budget and the rest say."""
+        """Send one small request, whatever the budget says, and return what went wrong."""
         if not self.has_model:
             return self._settings_file.load().withheld or "there is no model"
         request = Request("probe", 1, (), "This is a test.", 'Answer with exactly: {"ok": "yes"}')
@@ -176,7 +176,7 @@ class Gateway:
 
 
 def _on_account(settings: Settings, account: str) -> Settings:
-    """A folder that the user has named in `provider_env` goes before the session's own."""
+    """Use the session's Claude account, unless the user has named one in `provider_env`."""
     if not account or not settings.route.runs_claude:
         return settings
     env = {ACCOUNT_VARIABLE: account} | settings.provider_env

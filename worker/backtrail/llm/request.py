@@ -28,7 +28,7 @@ class Request:
 
     @property
     def key(self) -> tuple[str, int, tuple[str, ...]]:
-        """The same in every run over the same history."""
+        """Return a key that is the same in every run over the same history."""
         return self.job, self.prompt_version, self.uids
 
     @property

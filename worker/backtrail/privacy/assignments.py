@@ -139,7 +139,7 @@ def _literals(text: str, first: Value, kind: Kind) -> Iterator[Span]:
 
 
 def _is_phrase(first: str, more: str, is_setting: bool) -> bool:
-    """Several words that are one password, and not a description or a command."""
+    """Whether these words are one password, and not a description or a command."""
     if is_placeholder(first) or is_code(first) or more.split()[0] in _PROGRAMS:
         return False
     if is_setting:
@@ -176,7 +176,7 @@ def _is_bare_secret(
 
 
 def _lines_below(text: str, opening: re.Match[str], column: int, kind: Kind) -> Iterator[Span]:
-    """A YAML block, a here-document, or a value or list that begins on the next line."""
+    """Find a value that begins on the next line, such as a YAML block or a here-document."""
     is_marked, position = opening[0] != "\n", opening.end()
     end = min(len(text), position + (8000 if is_marked else 400))
     for _ in range(100):
@@ -198,7 +198,10 @@ def _lines_below(text: str, opening: re.Match[str], column: int, kind: Kind) -> 
 def _kind_of_operand(
     text: str, name: Mention, link: re.Match[str], before: str, value: Value
 ) -> Kind:
-    """In source code: `setPassword("…")`, `getenv("PASSWORD", "…")`, `env.PASSWORD || "…"`."""
+    """Judge a string in code, as in `setPassword("…")` or `env.PASSWORD
+
+    "…"`.
+    """
     if not value.is_quoted:
         is_csv_row = link["comma"] == "," and not before and _LINE_END.match(text, value.after)
         return min(name.kind, Kind.TOKEN) if is_csv_row else Kind.NONE
@@ -214,7 +217,7 @@ def _kind_of_operand(
 
 
 def _kind_of_word(text: str, name: Mention, link: re.Match[str], before: str, value: Value) -> Kind:
-    """After white space: a flag's argument, a directive, or a table's next cell."""
+    """Judge a word after white space: a flag's argument, a directive, or a table's next cell."""
     if name.name == "PASS" and link["cell"]:
         return Kind.NONE  # a test's verdict
     if value.text.startswith("-") or (not value.is_quoted and is_code(value.text)):

@@ -29,7 +29,7 @@ def _flag(names: str) -> str:
 
 
 def _argument(number: int) -> str:
-    """Counted from one, without the flags."""
+    """Return the argument at that position. It counts from one, and skips the flags."""
     flags = r"(?: -\S{1,40}){0,6}"
     return rf"^(?:{flags} {_WORD}){{{number - 1}}}{flags} "
 
@@ -159,7 +159,7 @@ _STATUS = re.compile(
 
 
 def without_printed_secrets(command: str, output: str) -> str:
-    """For a command that names a secret and prints it bare, such as `printenv DB_PASSWORD`."""
+    """Hide the output of a command that prints a secret bare, as `printenv DB_PASSWORD` does."""
     if len(command) > 500 or output.count("\n") > 20:
         return output
     kind = kind_in(_NOT_ASKED_FOR.sub("", command))

@@ -75,7 +75,7 @@ class Fields:
         return None
 
     def _below(self, start: int, label: str | None) -> re.Match[str] | None:
-        """Unless the record ends first, or the label comes again."""
+        """Find the value below a label, unless the record ends or the label comes again first."""
         values = self._values.starting_in(start, start + REACH)
         if not values or self._edges.starting_in(start, values[0].start()):
             return None
@@ -106,7 +106,7 @@ _PLAIN_LINE = re.compile(r"(?m)\w{1,40}(?: \w{1,40}){1,23}$")
 
 
 def without_labelled_secrets(fields: Json, label: str = "") -> Json:
-    """The same for a JSON object, whose `label` may also come from outside: a tool's name."""
+    """Hide the value that a JSON object labels as a secret. `label` may be a tool's name."""
     texts = {key: value for key, value in fields.items() if isinstance(value, str)}
     labels = [value[:200] for key, value in texts.items() if re.search(rf"(?i)({_LABEL})$", key)]
     kind = kind_in(" ".join([label, *labels]))
@@ -125,7 +125,7 @@ _ROW = re.compile(r"\n(.{1,1000})")
 
 
 def in_the_column(text: str, name: Mention) -> Iterator[Span]:
-    """The cells under a heading, in a database client's table or in CSV."""
+    """Find the secrets under a heading, in a database client's table or in CSV."""
     if not _ENDS_CELL.match(text, name.end):
         return
     right = text[name.end : name.end + 200].partition("\n")[0]
@@ -160,7 +160,7 @@ _SQL_VALUE = re.compile(r" ?(?:'(?P<text>(?:[^']|'')*)'|[^,()']*(?:\([^()]*\))?)
 
 
 def in_inserts(text: str) -> Iterator[Span]:
-    """SQL's `(name, password) VALUES ('…', '…')`."""
+    """Find the secrets in SQL's `(name, password) VALUES ('…', '…')`."""
     for insert in _INSERT.finditer(text):
         position = insert.start(2)
         for column in itertools.cycle(insert[1].split(",")):
@@ -180,7 +180,7 @@ _YAML_LINE = re.compile(
 
 
 def in_manifests(text: str) -> Iterator[Span]:
-    """Every entry of a Kubernetes Secret, whatever its name."""
+    """Find every entry of a Kubernetes Secret, whatever its name."""
     position = 0
     for document in re.split(r"(?m)(?=^\W?---$|^- apiVersion:)", text):
         start, position = position, position + len(document)

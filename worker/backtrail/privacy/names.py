@@ -127,5 +127,5 @@ def _name_length(text: str, position: int) -> int:
 
 
 def kind_in(text: str) -> Kind:
-    """The most that any name in the text says."""
+    """Return the surest kind of secret that any name in the text stands for."""
     return max((mention.kind for mention in mentions(text)), default=Kind.NONE)

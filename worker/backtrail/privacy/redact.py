@@ -29,7 +29,7 @@ MOST_PASSES = 4
 
 
 def redact(text: str) -> str:
-    """The text without private spans, secrets, or characters that cannot be stored."""
+    """Return the text without private spans, secrets, or characters that cannot be stored."""
     return _scanned(text)[0]
 
 
@@ -42,7 +42,7 @@ def secrets_in(text: str) -> set[str]:
 
 
 def is_recognisable(secret: str, around: str = "") -> bool:
-    """A value such as `postgres` is not: it stands in the open too, in the text `around` it."""
+    """Whether a secret can be masked everywhere. `postgres` cannot, as it is said openly too."""
     if looks_random(secret):
         return REDACTED not in secret
     is_plain = len(secret) < 6 or secret.casefold() in COMMON_WORDS or kind_in(secret)

@@ -19,7 +19,7 @@ class Span(NamedTuple):
 
 
 def private_spans(text: str) -> Iterator[Span]:
-    """The outermost spans, tags included."""
+    """Return the outermost private spans, with their tags."""
     depth = start = 0
     tags = list(_TAG.finditer(text))
     last_closing = max((tag.start() for tag in tags if tag[1]), default=0)
@@ -51,7 +51,7 @@ def has_private(text: str) -> bool:
 
 
 def open_span(text: str) -> str:
-    """The span that is still open where the text ends, if there is one."""
+    """Return the span that is still open where the text ends, if there is one."""
     return "".join(text[span.start :] for span in private_spans(text) if not span.closed)
 
 

@@ -102,7 +102,7 @@ def is_placeholder(value: str) -> bool:
 
 
 def is_code(word: str) -> bool:
-    """A call, an index or an attribute."""
+    """Whether the value is a call, an index or an attribute."""
     return bool(_CODE.match(word))
 
 
@@ -127,7 +127,7 @@ def fits(kind: Kind, value: str) -> bool:
 
 
 def looks_random(word: str) -> bool:
-    """Unlike a word, a number, a version or a name in code."""
+    """Whether the value is unlike a word, a number, a version or a name in code."""
     if len(word) < 6 or not word.isprintable() or " " in word:
         return False
     if _DIGIT.search(word):

@@ -11,12 +11,12 @@ TRUNKS = ("main", "master", "trunk", "develop", "development", "dev")
 
 
 def is_trunk(branch: str | None) -> bool:
-    """Or there is no branch to go by."""
+    """Whether the branch is a trunk. Work on no branch counts as work on one."""
     return not branch or branch in (*TRUNKS, "HEAD")
 
 
 def is_finished(place: Place, branch: str) -> bool:
-    """It was merged into a trunk, or deleted, as after a squash. False if git does not say."""
+    """Whether git shows that the branch was merged into a trunk, or deleted."""
     if not place.in_git or branch == place.branch:
         return False
     with suppress(GitFailed, OSError):
@@ -32,7 +32,7 @@ def is_deleted(place: Place, branch: str) -> bool:
 
 @functools.lru_cache(32)
 def _under_way(top: str, _stamp: object) -> set[str]:
-    """Those with commits that no trunk has, and those that are checked out somewhere."""
+    """Return the branches that have commits which no trunk has, or that are checked out."""
     listing = ("for-each-ref", "--format=%(refname:lstrip=2) %(worktreepath)", "refs/heads")
     branches = dict(line.partition(" ")[::2] for line in ask(top, *listing).splitlines())
     apart = [f"--no-merged=refs/heads/{trunk}" for trunk in TRUNKS if trunk in branches]
@@ -41,7 +41,7 @@ def _under_way(top: str, _stamp: object) -> set[str]:
 
 
 def _stamp(place: Place) -> object:
-    """Git writes a ref by renaming a file, which changes the time of its folder."""
+    """Return a value that changes with any branch, since writing a ref touches its folder."""
     common = common_folder(place.worktree)
     folders = [folder for folder, _, _ in os.walk(os.path.join(common, "refs", "heads"))]
     folders += [os.path.join(common, name) for name in ("packed-refs", "reftable", "worktrees")]

@@ -212,7 +212,7 @@ class _Examination:
         return path if path and self._exists(path) else None
 
     def _came_here(self, use: FileUse, signature: str | None) -> bool:
-        """By content, since a rebase or a squash leaves no trace of the branch's commits."""
+        """Whether this branch ever had that content. Commits do not tell, after a squash."""
         return any(
             is_fingerprint_of(use.fingerprint, version.data) or _shows(signature, version)
             for version in self.history(self.place, use.path)

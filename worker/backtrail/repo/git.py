@@ -37,7 +37,7 @@ class Arrivals:
 
 
 def with_head(place: Place, at: float = float("inf")) -> Place:
-    """With the branch and the commit of a reftable, unless a ref has changed since `at`."""
+    """Add the branch and the commit from a reftable, unless a ref has changed since `at`."""
     if place.branch or place.commit or not place.in_git:
         return place
     with suppress(GitFailed, OSError):  # they stay unknown
@@ -50,7 +50,7 @@ def with_head(place: Place, at: float = float("inf")) -> Place:
 
 
 def show(place: Place, name: str) -> str | None:
-    """The text of a blob, by its id."""
+    """Return the text of a blob, or None if git does not have it."""
     return next((blob.decode(errors="replace") for blob in _blobs(place, [name])), None)
 
 
@@ -59,13 +59,13 @@ def show_at(place: Place, commit: str, path: str) -> str | None:
 
 
 def versions(place: Place, path: str, limit: int) -> list[bytes]:
-    """What the file has held on this branch, newest first."""
+    """Return what the file has held on this branch, the newest first."""
     lines = _log(place, "--format=", "--raw", "--no-abbrev", f"-{limit}", "--", path).splitlines()
     return _blobs(place, [line.split()[3] for line in lines if line.startswith(":")])
 
 
 def former_paths(place: Place, path: str) -> list[str]:
-    """Of a file that was renamed, committed or not."""
+    """Return the paths that a file had before it was renamed, in a commit or not."""
     renamed = arrivals_since(place, "HEAD", object()).renamed if place.in_git else {}
     committed = next((old for old, new in renamed.items() if new == path), path)
     listing = _log(place, "--follow", "-M", "--format=", "--name-only", "-z", "--", committed)
@@ -84,7 +84,7 @@ def blame(place: Place, path: str, line: int) -> Blame | None:
 
 
 def deletion(place: Place, path: str, since: str | None = None) -> Deletion | None:
-    """The last commit that took the file away, by a rename too."""
+    """Return the last commit that deleted the file or renamed it away."""
     after = [f"^{since}"] if since and since.isalnum() else []
     options = ("-1", "--full-history", "--diff-filter=D", "--format=%H %s")
     commit, _, subject = _log(place, *after, *options, "--", path).partition(" ")
@@ -98,7 +98,7 @@ def arrivals_in(top: str, commit: str) -> Arrivals:
 
 @functools.lru_cache(32)
 def arrivals_since(place: Place, commit: str | None, _moment: object) -> Arrivals:
-    """Up to the index, with untracked files. Without that commit, every file is new."""
+    """Return the files that came since that commit, untracked ones too. Without it, all did."""
     top = place.worktree
     if commit and has_commit(top, commit):
         arrivals = _arrivals(ask(top, "diff-index", "--cached", *_CHANGES, commit, "--"))
@@ -120,7 +120,7 @@ def _log(place: Place, *arguments: str) -> str:
 
 
 def _blobs(place: Place, names: list[str]) -> list[bytes]:
-    """Those that exist. Only in a batch does git tell a missing object from a failure."""
+    """Return the blobs that exist. Only in a batch does git tell a missing one from a failure."""
     asked = os.fsencode("".join(f"{name}\n" for name in names if "\n" not in name))
     if not asked or not place.in_git:
         return []

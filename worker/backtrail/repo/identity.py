@@ -32,7 +32,7 @@ class Projects:
         return self._resolve(place, create=False)
 
     def of_missing(self, name: str, folder: str, remotes: frozenset[str]) -> Project:
-        """For a checkout that is gone. The repository joins it later, by its remote or its name."""
+        """Return a project for a checkout that is gone. Its remote or its name finds it later."""
         with self._lock, self._store.writing() as db:
             known = projects.checkouts(db)
             if same := _relative(known, Lineage(None, remotes)):
@@ -44,7 +44,7 @@ class Projects:
             return project
 
     def reconsider(self) -> None:
-        """After projects were renamed, merged or forgotten."""
+        """Empty the cache, after projects were renamed, merged or forgotten."""
         self._seen.clear()
 
     def _resolve(self, place: Place, create: bool) -> Project | None:
@@ -83,7 +83,7 @@ class Projects:
         project: Project,
         lineage: Lineage,
     ) -> None:
-        """A project that was begun here while git gave no answer joins the true one."""
+        """Merge into the true project any that was begun here while git gave no answer."""
         kept = {project.id, *(c.project.id for c in _confirmed(known))}
         kept |= {share.project_id for share in shares.shares(db) if share.project_id}
         for guess in here:
@@ -93,7 +93,7 @@ class Projects:
 
 
 def _stamp(place: Place) -> object:
-    """Changes when the repository is replaced, or gains a remote or its first commit."""
+    """Return a value that changes when the repository is replaced, or gains a remote or commit."""
     try:
         config = os.stat(os.path.join(common_folder(place.root), "config"))
     except OSError:
@@ -131,7 +131,7 @@ def _match(
 
 
 def _guess(known: list[Checkout], here: list[Checkout], lineage: Lineage) -> Checkout | None:
-    """Without the history, the folder keeps its project, unless the remotes speak against it."""
+    """Choose without the history: the folder keeps its project unless its remotes differ."""
     unopposed = [c for c in here if not c.lineage.contradicts(lineage)]
     proven = (c for c in unopposed if c.first_commit)
     return next(proven, None) or _relative([*here, *known], lineage) or next(iter(unopposed), None)
@@ -148,7 +148,7 @@ def _relative(known: list[Checkout], lineage: Lineage) -> Checkout | None:
 
 
 def _same_folder(here: list[Checkout], lineage: Lineage, place: Place) -> Checkout | None:
-    """The folder alone decides, unless another repository has taken it over."""
+    """Return the checkout last seen in this folder, unless another repository has replaced it."""
 
     def is_taken_over(checkout: Checkout) -> bool:
         if checkout.first_commit == UNKNOWN:
@@ -172,6 +172,6 @@ def _known_by_name_only(db: Database, known: list[Checkout], root: str) -> Proje
 
 
 def _names(root: str) -> list[str]:
-    """The folder's name, then ever longer ones to fall back on."""
+    """Return the folder's name, and then ever longer ones to fall back on."""
     parts = Path(redact(root).removesuffix("/.bare").removesuffix(".git")).parts[1:] or ("root",)
     return ["/".join(parts[-length:]) for length in range(1, len(parts) + 1)]

@@ -39,7 +39,7 @@ class PastPlaces:
         self._store, self._switches, self.projects = store, switches, Projects(store)
 
     def find(self, folder: str, remote: str, commit: str) -> PastPlace:
-        """`remote` and `commit` are what the transcript says, if anything."""
+        """Place a session by its folder, and by the remote and commit that its transcript names."""
         place = place_by_path(folder)
         if not place.in_git:
             lineage = Lineage(None, git.remote_names(remote))
@@ -68,7 +68,7 @@ class PastPlaces:
 
     @functools.cached_property
     def _excluded(self) -> list[Checkout]:
-        """The store knows nothing of a repository that was excluded from the start."""
+        """List the excluded repositories, of which the store may know nothing."""
         checkouts = []
         for root in self._switches.excluded_repositories():
             remotes: frozenset[str] = frozenset()
@@ -94,7 +94,7 @@ def _worktree_with(group: str, folder: str) -> re.Match[str] | None:
 def _recognised(
     checkouts: list[Checkout], lineage: Lineage, commit: str, name: str
 ) -> Checkout | None:
-    """By the remote, or else by a commit or a folder's name that only one project has."""
+    """Find a checkout by its remote, or by a commit or a name that only one project has."""
     if by_remote := [c for c in checkouts if c.lineage.shares_remote(lineage)]:
         return by_remote[0]
     possible = [c for c in checkouts if not c.lineage.contradicts(lineage)]

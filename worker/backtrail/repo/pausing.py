@@ -21,7 +21,7 @@ def update_pauses(pauses: Pauses, store: Store) -> None:
 
 
 def switched_off(db: Database, pauses: Pauses, switches: Switches) -> set[int]:
-    """The projects that are paused or excluded."""
+    """Return the projects that are paused or excluded."""
     named = filter(None, (projects.named(db, name) for name in pauses.names()))
     return {project.id for project in named} | {
         checkout.project.id

@@ -20,7 +20,7 @@ class Profile:
     settings: SettingsFile
 
     def for_project(self, db: Database, project_id: int | None) -> list[Record]:
-        """Less what the user has rejected in that project."""
+        """Return the profile's lessons, except those that the user rejected in that project."""
         found = lessons.of_project(db, None, IN_FORCE, MOST)
         withheld = self.withheld(db, [*found])
         return [
@@ -34,7 +34,7 @@ class Profile:
         return switched_off(db, self.pauses, self.settings.load().switches)
 
     def withheld(self, db: Database, headings: list[Heading]) -> set[int]:
-        """Those that rest on too few projects, once the paused and excluded are left out."""
+        """Return the lessons that rest on too few projects, leaving out the paused and excluded."""
         ids = [
             heading.id for heading in headings if heading.kind == "lesson" and not heading.project
         ]
@@ -48,7 +48,7 @@ class Profile:
 
 
 def are_one_repository(db: Database, first: int, second: int) -> bool:
-    """One that was imported from two folders that are gone has its name or its files in both."""
+    """Whether two projects share a folder's name or many files, as two imported clones do."""
     checkouts = projects.checkouts(db)
     names = [
         {os.path.basename(c.root).casefold() for c in checkouts if c.project.id == project_id}

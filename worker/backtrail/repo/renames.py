@@ -18,14 +18,17 @@ SIMILAR = 0.5
 
 
 def moved_to(place: Place, use: FileUse, since: str | None) -> str | None:
-    """For a hook's path: git is asked again only once the index or the commit has changed."""
+    """Like `current_path`, but git is asked again only when the index or the commit changes."""
     index = index_file(place.worktree)
     moment = os.path.exists(index) and os.path.getmtime(index)
     return _remembered_path(place, since, moment, *astuple(use))
 
 
 def current_path(place: Place, use: FileUse, since: str | None, moment: object) -> str | None:
-    """`since` is the commit of the record. `moment` changes when files may have come or gone."""
+    """Return where a file that was seen at the commit `since` is now, or None.
+
+    `moment` is any value that changes when files may have come or gone.
+    """
     path = use.path
     for _ in range(MOST_RENAMES):
         read: Callable[[str], str | None] = place.read
@@ -65,7 +68,7 @@ def _remembered_path(place: Place, since: str | None, moment: object, *use: Any)
 def _most_similar(
     path: str, last: str | None, added: list[str], read: Callable[[str], str | None]
 ) -> str | None:
-    """By words, because git sees no rename of a file that is untracked or was reformatted."""
+    """Return the added file with most of the same words. Git misses an untracked rename."""
     if not last:
         return None
     before, shares = Content(last).shingles, {}
@@ -77,7 +80,7 @@ def _most_similar(
 
 
 def _candidates(path: str, added: list[str]) -> list[str]:
-    """Those with the same ending, and first those with the same name."""
+    """Return the added files with the same ending, and first those with the same name."""
     name, ending = os.path.basename(path), os.path.splitext(path)[1]
     alike = (other for other in added if other.endswith(ending))
     return sorted(alike, key=lambda other: not other.endswith(name))[:MOST_CANDIDATES]

@@ -63,7 +63,7 @@ class Scopes:
         return None
 
     def checkout(self, caller: Caller, project: Project) -> Place | None:
-        """The caller's own, if they stand in that project."""
+        """Return a checkout of the project: the caller's own, if they stand in one."""
         if (here := self.here(caller)) and here[0] == project.id:
             return here[1]
         if not project.id:  # a repository with no record yet
@@ -71,13 +71,13 @@ class Scopes:
         return next(map(locate, filter(os.path.isdir, self.with_roots(project.name)[1])), None)
 
     def with_roots(self, name: str) -> tuple[str, list[str]]:
-        """Its proper name, and the folders of its checkouts."""
+        """Return the project's proper name, and the folders of its checkouts."""
         project = self.named(name)
         with self._store.reading() as db:
             return project.name, [c.root for c in projects.checkouts(db) if c.project == project]
 
     def named(self, name: str) -> Project:
-        """By its name, or by the whole path of one of its folders."""
+        """Find a project by its name, or by the whole path of one of its folders."""
         with self._store.reading() as db:
             project, names = projects.named(db, name), projects.names(db)
         if not project and is_absolute(name):

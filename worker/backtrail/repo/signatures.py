@@ -86,7 +86,7 @@ class Content:
         self._whole, self._starts = b"".join(lines), {0, *accumulate(map(len, lines))}
 
     def has(self, unit: Unit | None) -> bool:
-        """From the start of a line to the end of one."""
+        """Whether the file has that text, from the start of a line to the end of one."""
         if not unit:
             return False
         checksum, length = unit
@@ -110,7 +110,7 @@ def of_whole(text: str) -> str:
 
 
 def of_edits(path: str, calls: list[Call], later_calls: list[Call]) -> str | None:
-    """Lines that later calls replaced were only attempts."""
+    """Return a signature of the calls' edits, without the lines that later calls replaced."""
     edits = [edit for call in calls for edit in _edits(call, path)]
     every = [*edits, *(edit for call in later_calls for edit in _edits(call, path))]
     lasting = []
@@ -148,7 +148,7 @@ def identifies(signature: str, content: Content) -> bool:
 
 
 def is_well_formed(signature: str) -> bool:
-    """For one from another machine: of a sane size, and in a shape that `judge` can take."""
+    """Whether a signature from another machine has a size and a shape that `judge` can take."""
     try:
         return len(signature) <= LONGEST and bool(_SHAPE.validate_json(signature, strict=True))
     except ValidationError:
@@ -168,7 +168,7 @@ def _judge_edit(edit: dict[str, Any], content: Content) -> Verdict:
 
 
 def _old_lines_are_back(edit: dict[str, Any], match: Match, new_lines_kept: int) -> bool:
-    """At their old place, and not merely somewhere in the file."""
+    """Whether the old lines stand at their old place, and not merely somewhere in the file."""
     if match == Match.BETWEEN_NEIGHBOURS:
         return True
     if new_lines_kept:
@@ -188,7 +188,7 @@ def _hashed(edit: Edit) -> dict[str, Any]:
 
 
 def _forms(lines: list[str], edit: Edit) -> list[Unit | None]:
-    """With both neighbours, with the one before, with the one after, and alone."""
+    """Hash the lines with both neighbours, with the one before, with the one after, and alone."""
     before, text, after = edit.before, "".join(lines), edit.after
     if not text:  # all that shows of no lines is that their neighbours meet
         return [_unit(before + after) if before and after else None, None, None, None]
@@ -214,7 +214,7 @@ def _edits(call: Call, path: str) -> Iterator[Edit]:
 
 
 def _edits_in_diff(diff: list[str]) -> Iterator[Edit]:
-    """One for each run of added and removed lines. Blank lines part no runs."""
+    """Yield an edit for each run of added and removed lines. A blank line does not end a run."""
     lines = [line for line in diff if line.startswith("@") or _squashed([line[1:]])]
     start = 0
     for is_change, group in groupby(lines, lambda line: line.startswith(("+", "-"))):
@@ -228,7 +228,7 @@ def _edits_in_diff(diff: list[str]) -> Iterator[Edit]:
 
 
 def _context(diff: list[str], position: int) -> str:
-    """The unchanged line there, if there is one."""
+    """Return the unchanged line at that position, if there is one."""
     is_context = 0 <= position < len(diff) and diff[position].startswith(" ")
     return "".join(_squashed([diff[position]])) if is_context else ""
 
@@ -238,5 +238,5 @@ def _squashed(lines: list[str]) -> list[str]:
 
 
 def _code(line: str) -> str:
-    """Without a comment at its end, and with a call's empty brackets made to count."""
+    """Drop a comment at the line's end, and make a call's empty brackets count."""
     return re.sub(r"(?<=\S) {1,8}(?:#|//) .*", "", line).replace("()", "°")

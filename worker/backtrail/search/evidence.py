@@ -6,7 +6,7 @@ from typing import Literal
 
 from backtrail.base.words import COMMON_WORDS
 from backtrail.search.candidates import Word
-from backtrail.search.keywords import words_in
+from backtrail.search.keywords import count_words
 
 JUDGED, FIRST = 10, 5
 # A record's support is its share of the query's words plus its similarity: about 2 at best.
@@ -39,7 +39,7 @@ class Strength:
 def strength(record_id: int, words: list[Word], similarity: float | None = None) -> Strength:
     asked = [word for word in words if word.term.role != "joined"]
     held = [word for word in asked if record_id in word.prominence]
-    return Strength(words_in([word.term for word in held]), _share(held, asked), similarity)
+    return Strength(count_words([word.term for word in held]), _share(held, asked), similarity)
 
 
 def judge(ids: list[int], words: list[Word], similarities: dict[int, float], size: int) -> Evidence:

@@ -70,7 +70,7 @@ def terms_of(query: str, or_any: bool = True) -> list[Term]:
     return [replace(one, word=as_written(one.word)) for one in list(unique.values())[:MOST_TERMS]]
 
 
-def words_in(terms: list[Term]) -> int:
+def count_words(terms: list[Term]) -> int:
     """Count the words. In unspaced text, about two pairs of characters make one."""
     pairs = sum(bool(UNSPACED_RUN.match(term.word)) for term in terms)
     return len(terms) - pairs // 2

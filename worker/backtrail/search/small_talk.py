@@ -2,7 +2,7 @@
 
 import re
 
-from backtrail.search.keywords import terms_of, words_in
+from backtrail.search.keywords import count_words, terms_of
 
 _SMALL_TALK = re.compile(
     r"hi|hey|hello|good|morning|afternoon|evening|thanks?|please|ok|okay|yes|yeah|sure|fine|great"
@@ -15,7 +15,7 @@ _SMALL_TALK = re.compile(
 
 def telling_words(prompt: str) -> int:
     terms = [term for term in terms_of(prompt[:500], or_any=False) if term.role != "joined"]
-    return words_in([term for term in terms if not _SMALL_TALK.fullmatch(term.word)])
+    return count_words([term for term in terms if not _SMALL_TALK.fullmatch(term.word)])
 
 
 def is_real(prompt: str) -> bool:

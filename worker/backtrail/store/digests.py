@@ -25,7 +25,7 @@ class Span:
 
     @property
     def end(self) -> date:
-        """The day after the span's last."""
+        """Return the day after the span's last."""
         next_month = (self.start.replace(day=28) + timedelta(4)).replace(day=1)
         next_week = self.start + timedelta(7 - self.start.weekday())
         return (self.start + timedelta(1), min(next_week, next_month), next_month)[self.level]

@@ -69,7 +69,7 @@ def made_from(db: Database, ids: Iterable[int]) -> list[int]:
 
 
 def _outlives(db: Database, lesson: Record, going: list[int]) -> bool:
-    """A model's lesson stays if it has other evidence, and no word that only these records had."""
+    """Whether a model's lesson has other evidence, and no word that only these records had."""
     lost = set(lesson.sources).intersection(going)
     if lesson.made_by != "model" or len(lost) == len(lesson.sources):
         return False
@@ -83,7 +83,7 @@ def _outlives(db: Database, lesson: Record, going: list[int]) -> bool:
 
 
 def _drop_evidence(db: Database, lesson: Record, going: set[int]) -> None:
-    """Its quote goes too, unless the user typed the same in a message that stays."""
+    """Take these sources from the lesson, and its quote unless a source that stays has it."""
     kept = [source for source in records.get(db, lesson.sources) if source.id not in going]
     if kept and lesson.lesson and not any(has_words(one.text, lesson.lesson.quote) for one in kept):
         latest = max(kept, key=lambda source: source.at)

@@ -38,7 +38,7 @@ def add(db: Database, topic: str, ids: Iterable[int]) -> None:
 
 
 def pieces(db: Database, topic: str) -> list[Piece]:
-    """The newest first, without what the user has rewound."""
+    """Return the topic's evidence, the newest first, without what the user has rewound."""
     sql = """select id, project_id, session_id, turn_id, at, failed from evidence
         cross join records on id = record_id where evidence.topic = ? and superseded_by is null
         and approved and project_id and turn_id order by at desc, id desc"""
@@ -50,7 +50,7 @@ def mark_stale(db: Database, topic: str) -> None:
 
 
 def stale(db: Database, limit: int) -> list[str]:
-    """Threads first, since a briefing opens with one."""
+    """Return the topics to rebuild. Threads come first, since a briefing opens with one."""
     sql = "select topic from stale_topics order by topic not like 'thread:%' limit ?"
     return db.column(sql, [limit])
 
@@ -60,7 +60,7 @@ def mark_built(db: Database, topic: str) -> None:
 
 
 def ban(db: Database, ids: Iterable[int]) -> None:
-    """The topics of these records. As a tombstone, a ban outlasts the restoring of a backup."""
+    """Ban the topics of these records. A ban is a tombstone, so it outlasts a restore."""
     for mark in _marks(db, ids):
         db.conn.execute(
             "insert or replace into tombstones values (?, ?, 0)", [mark, db.clock.now()]
@@ -68,14 +68,14 @@ def ban(db: Database, ids: Iterable[int]) -> None:
 
 
 def without_their_sources(db: Database, going: list[int]) -> list[int]:
-    """The lessons and threads among them that go while all their sources stay."""
+    """Return the lessons and threads among them that go while all their sources stay."""
     sql = f"""select id from records r where id {AMONG} and topic is not null and not exists (
         select 1 from record_sources where record_id = r.id and +source_id {AMONG})"""
     return db.column(sql, [json.dumps(going)])
 
 
 def keep_verdicts(db: Database, ids: list[int]) -> None:
-    """Of records that are about to go, for those that are built in their place."""
+    """Save the user's verdicts on records that are about to go, for those that replace them."""
     sql = f"""select topic, project_id, pinned, standing = 'closed', standing = 'rejected',
         standing = 'verified' and origin = 'user' from records
         where id {AMONG} and topic is not null and superseded_by is null"""
@@ -105,12 +105,12 @@ def lift_ban(db: Database, ids: Iterable[int]) -> None:
 
 
 def banned_at(db: Database, topic: str, project_id: int | None) -> float:
-    """0 if it is wanted."""
+    """Return when the topic was banned, or 0 if it was not."""
     return max(tombstones.times_of(db, [_mark(db, topic, project_id)]), default=0)
 
 
 def banned_in_force(db: Database) -> list[int]:
-    """Lessons of a restored backup that were rejected after it was made."""
+    """Return the lessons of a restored backup that were rejected after it was made."""
     sql = """select id, topic, project_id from records where topic is not null and +kind = 'lesson'
         and standing != 'rejected' and superseded_by is null"""
     return [i for i, *topic in db.execute(sql).fetchall() if banned_at(db, *topic)]

@@ -58,7 +58,7 @@ def of_session(db: Database, session_id: int) -> list[Injection]:
 
 
 def causes(db: Database, told: Injection) -> list[int]:
-    """The record of the event that it answered, if that made one."""
+    """Return the record of the event that it answered, if that made one."""
     sql = "select id from records where session_id = ? and at = ? and +kind in ('prompt', 'tool')"
     return db.column(sql, [told.session_id, told.at])
 
@@ -88,13 +88,13 @@ def add_uses(db: Database, session_id: int, ids: Iterable[int], how: str, at: fl
 
 
 def uses(db: Database, session_id: int) -> list[tuple[int, str, float]]:
-    """Which record, how, and when last."""
+    """Return each record that the session fetched or cited, with how and when it last did."""
     sql = f"select record_id, how, at from uses where session_id = ? and {_IS_A_USE}"
     return db.conn.execute(sql, [session_id]).fetchall()
 
 
 def totals(db: Database) -> dict[str, dict[str, int]]:
-    """By reason."""
+    """Return how much was told, and how much of it was used, for each reason."""
     sql = f"""select reason, count(*), sum(tokens), sum(json_array_length(record_ids)),
         sum(case when session_id in (select session_id from uses) then ({_USED}) else 0 end)
         from injections i group by reason"""
@@ -125,7 +125,7 @@ class Outcome(NamedTuple):
 
 
 def set_followed(db: Database, session_id: int, record_id: int, was_followed: bool) -> None:
-    """This is stored, since the calls that show it may expire."""
+    """Store whether the agent followed a lesson, since the calls that show it may expire."""
     sql = (
         "delete from uses where session_id = ? and record_id = ? and how in ('followed', 'ignored')"
     )

@@ -14,14 +14,14 @@ _HAS_TRIGGER = "json_extract(details, '$.lesson.when') is not null"
 
 
 def of_topic(db: Database, topic: str) -> list[Record]:
-    """Every version in every project, the latest first."""
+    """Return every version in every project, the latest first."""
     return records.select(db, "r.topic = ? order by r.id desc", [topic])
 
 
 def of_project(
     db: Database, project_id: int | None, standings: tuple[Standing, ...], limit: int
 ) -> list[Record]:
-    """The user's own first, and then the newest. Without a project, those that hold everywhere."""
+    """Return its lessons, or without a project the profile's. The user's own come first."""
     where = f"""r.project_id is ? and r.standing in (select value from json_each(?))
         and r.standing is not null and +r.kind != 'thread' and {CURRENT}
         order by r.origin != 'user', r.type = 'decision', r.made_by = 'rules', +r.at desc
@@ -67,7 +67,7 @@ def enforced(db: Database) -> list[Record]:
 
 
 def trigger_stamp(db: Database) -> tuple[int, int]:
-    """It changes with any record that has a trigger."""
+    """Return a value that changes with any record that has a trigger."""
     sql = f"""select count(*), total(change) from records indexed by records_with_triggers
         where {_HAS_TRIGGER}"""
     return tuple(db.conn.execute(sql).fetchone())
@@ -100,7 +100,7 @@ def citing(db: Database, source_ids: list[int]) -> list[Record]:
 
 
 def projects_of(db: Database, lesson_id: int) -> set[int]:
-    """In which its evidence lies."""
+    """Return the projects in which the lesson's evidence lies."""
     sql = """select distinct project_id from record_sources cross join records on id = source_id
         where record_id = ? and project_id"""
     return set(db.column(sql, [lesson_id]))

@@ -6,7 +6,7 @@ from backtrail.store.connection import Database
 
 
 def add(db: Database, record_id: int, target_id: int | None) -> None:
-    """To supersede the target or, without one, to be pinned."""
+    """Propose that the record supersedes the target or, without one, that it is pinned."""
     if target_id not in of_record(db, record_id):
         db.execute("insert into proposals values (?, ?, null)", [record_id, target_id])
 
@@ -26,7 +26,7 @@ def drop_standing(db: Database, record_id: int) -> None:
 
 
 def standing_of(db: Database, record_id: int) -> Standing | None:
-    """The one that it is to get."""
+    """Return the standing that the record will get once it is approved."""
     sql = "select max(standing) from proposals where record_id = ? and standing != 'enforced'"
     return db.value(sql, [record_id])
 
@@ -49,7 +49,7 @@ def withdraw(db: Database, record_id: int, target_id: int) -> None:
 
 
 def withdraw_all(db: Database, target_id: int) -> None:
-    """What approved records ask of it; the others still wait to be trusted."""
+    """Drop what approved records propose for the target. Other proposals still await review."""
     sql = """delete from proposals where target_id = ?
         and exists (select 1 from records where id = record_id and approved)"""
     db.execute(sql, [target_id])

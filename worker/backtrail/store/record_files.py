@@ -40,7 +40,7 @@ def about_files(db: Database, project_id: int, paths: list[str], limit: int) -> 
 def named_by_knowledge(
     db: Database, project_id: int, ending: str
 ) -> list[tuple[FileUse, str | None]]:
-    """The files with that ending in the newest notes and decisions, with the commit."""
+    """Return each file with that ending in the newest notes and decisions, with its commit."""
     sql = f"""select path, fingerprint, sighting, "commit" from (
             select id, "commit" from records r indexed by notes_and_decisions
             where project_id = ? and (kind = 'note' or type = 'decision') and {CURRENT}
@@ -69,7 +69,7 @@ def edits_of(db: Database, project_id: int, paths: list[str], limit: int) -> lis
 
 
 def changed_files(db: Database, session_id: int) -> list[str]:
-    """The most recently changed first."""
+    """Return the files that the session changed, the most recent first."""
     sql = """select path from records r cross join record_files on record_id = r.id
         where r.session_id = ? and +r.kind = 'tool' and changed
         group by path order by max(r.id) desc"""

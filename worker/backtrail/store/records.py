@@ -103,7 +103,7 @@ def cite(db: Database, record_id: int, sources: list[int]) -> None:
 
 
 def supersede(db: Database, record_id: int, successor: int, at: float) -> None:
-    """On this user's word, which sync passes on."""
+    """Replace a record on this user's word, which sync passes on."""
     set_superseded(db, record_id, successor, at)
     sql = """insert or ignore into replacements select old.uid, new.uid, '', ?, ?
         from records old, records new where old.id = ? and new.id = ?"""
@@ -132,7 +132,7 @@ def with_uid(db: Database, uid: str) -> Record | None:
 
 
 def current_id(db: Database, record_id: int) -> int:
-    """The end of its line of successors."""
+    """Return the id of the record's latest successor, or its own if it has none."""
     sql = "select superseded_by from records where id = ?"
     while successor := db.value(sql, [record_id]):
         record_id = successor
@@ -148,7 +148,7 @@ def with_earlier_versions(db: Database, ids: list[int]) -> list[int]:
 
 
 def get(db: Database, ids: Iterable[int]) -> list[Record]:
-    """Those that exist, in the order asked for."""
+    """Return those of the records that exist, in the order asked for."""
     wanted = list(dict.fromkeys(ids))
     rows = select(db, "r.id in (select value from json_each(?))", [json.dumps(wanted)])
     found = {record.id: record for record in rows}
@@ -163,14 +163,14 @@ def get_all(db: Database, ids: Collection[int]) -> list[Record]:
 
 
 def verbatim_of_turn(db: Database, turn_id: int, after_id: int = 0) -> list[Record]:
-    """Without what the user has rewound."""
+    """Return the turn's prompts, calls and replies, without what the user has rewound."""
     where = f"""r.turn_id = ? and r.id > ? and +r.kind in {VERBATIM_KINDS}
         and +r.superseded_by is null order by r.at, r.id"""
     return select(db, where, [turn_id, after_id])
 
 
 def last_of_turn(db: Database, turn_id: int, kind: str) -> Record | None:
-    """Its prompt, its summary or the main agent's latest reply: none that has a role."""
+    """Return the turn's prompt, its summary or the main agent's latest reply."""
     where = """r.turn_id = ? and +r.kind = ? and r.subagent is null and r.role is null
         and (r.kind = 'summary' or +r.superseded_by is null)
         order by iif(r.kind = 'summary', 0, r.at) desc, r.id desc limit 1"""
@@ -182,7 +182,7 @@ def last_change(db: Database) -> int:
 
 
 def counts(db: Database) -> dict[str, int]:
-    """Current records, by kind."""
+    """Count the current records of each kind."""
     stored = dict(db.execute("select kind, count(*) from records group by kind").fetchall())
     replaced = "select kind, count(*) from records where superseded_by is not null group by +kind"
     for kind, number in db.execute(replaced):
@@ -191,7 +191,7 @@ def counts(db: Database) -> dict[str, int]:
 
 
 def headings(db: Database, where: str, values: Sequence[Any] = ()) -> list[Heading]:
-    """For this package, like `select`: `where` is SQL about `records r`."""
+    """Return the headings that pass `where`, which is SQL about `records r`."""
     return [Heading(**row) for row in _rows(db, _HEADING_FIELDS, where, values)]
 
 
@@ -306,7 +306,7 @@ def set_flag(db: Database, record_id: int, flag: str, value: bool) -> None:
 
 
 def take_from_user(db: Database, uid: str, origin: str) -> None:
-    """For a prompt that turns out to be a program's."""
+    """Correct the origin of a prompt that turns out to be a program's."""
     sql = "update records set origin = ?, change = ? where uid = ? and origin = 'user'"
     db.execute(sql, [origin, next_change(db), uid])
 

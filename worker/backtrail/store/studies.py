@@ -34,7 +34,7 @@ _UNSTUDIED = """not is_studied and state = 'batched' and not exists (
 
 
 def unstudied(db: Database, limit: int, live_only: bool = False) -> list[Turn]:
-    """The oldest first, since a thread grows from its start."""
+    """Return the turns to study, the oldest first, since a thread grows from its start."""
     live = "and exists (select 1 from batches where turn_id = t.id and not +imported)"
     return _turns(db, f"{_UNSTUDIED} {live * live_only} order by t.seen_at limit ?", limit)
 
@@ -73,7 +73,7 @@ def set_reading(db: Database, turn_ids: Iterable[int], reading: Reading) -> None
 
 
 def read_sources_again(db: Database, ids: list[int]) -> None:
-    """Of the model's lessons among these records, which are about to go."""
+    """Have a model read again the turns behind those of its lessons that are about to go."""
     sql = f"""select source.turn_id from records r join record_sources on record_id = r.id
         join records source on source.id = source_id
         where r.id {AMONG} and +r.kind = 'lesson' and r.made_by = 'model'"""

@@ -14,7 +14,7 @@ _IS_ATTENDED = "not (select headless from sessions where id = r.session_id)"
 
 
 def newest(db: Database, project_id: int | None, limit: int) -> list[Record]:
-    """Without a project, of all."""
+    """Return the newest threads of the project or, without one, of all."""
     own = "?1 is null" if project_id is None else "r.project_id = ?1"
     where = f"r.kind = 'thread' and {own} and {CURRENT} order by r.at desc limit ?2"
     return records.select(db, where, [project_id, limit])
@@ -45,7 +45,7 @@ def on_branch(db: Database, project_id: int, branch: str) -> Record | None:
 
 
 def holding(db: Database, summaries: Iterable[int]) -> list[Record]:
-    """Those with the most of these summaries first."""
+    """Return the threads that hold these summaries, those with the most first."""
     sql = f"""select r.id from evidence cross join records r on r.topic = evidence.topic
         where record_id {AMONG} and {_OF_A_THREAD} and {CURRENT}
         and +r.project_id = (select project_id from records where id = record_id)
@@ -62,7 +62,7 @@ def summaries_between(
 
 
 def topic_on_branch(db: Database, summary: Record, seconds: float, but: list[int]) -> str | None:
-    """Of the work on its branch that is nearest in time."""
+    """Return the topic of the work on the summary's branch that is nearest to it in time."""
     sql = f"""select evidence.topic from records r cross join evidence on record_id = r.id
         where r.id not {AMONG} and kind = 'summary' and project_id = ?2 and branch = ?3
         and at between ?4 - ?5 and ?4 + ?5 and {_OF_A_THREAD} and {_IS_ATTENDED}
@@ -72,7 +72,7 @@ def topic_on_branch(db: Database, summary: Record, seconds: float, but: list[int
 
 
 def topics_before(db: Database, summary: Record, seconds: float, limit: int) -> list[str]:
-    """The latest first."""
+    """Return the topics of the work shortly before the summary, the latest first."""
     sql = f"""select evidence.topic from records r cross join evidence on record_id = r.id
         where kind = 'summary' and project_id = ?1 and at >= ?2 - ?3 and at < ?2
         and {_OF_A_THREAD} and {_IS_ATTENDED} group by 1 order by max(at) desc limit ?4"""
@@ -97,7 +97,7 @@ def files_used(db: Database, turn_ids: list[int]) -> set[str]:
 
 
 def milestones(db: Database, turn_ids: list[int]) -> list[Record]:
-    """Plans, the user's reasons for declining, and what may be commits or pull requests."""
+    """Return the turns' plans, the user's refusals, and what may be commits or pull requests."""
     where = f"""r.turn_id {AMONG} and +r.superseded_by is null and (r.role in ('plan', 'refusal')
         or +r.kind = 'prompt' and r.title like 'Plan (%'
         or +r.kind = 'tool' and (r.text like '%git%commit%]%' or r.text like '%r create%'))

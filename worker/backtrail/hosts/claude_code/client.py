@@ -53,7 +53,7 @@ def settings_file(env: Mapping[str, str]) -> Path:
 
 
 def project_settings_files(root: str) -> list[Path]:
-    """The first file overrides the second, and both override the user's."""
+    """Return the project's settings files. The first overrides the second, and both the user's."""
     return [Path(root, ".claude", name) for name in ("settings.local.json", "settings.json")]
 
 

@@ -127,7 +127,7 @@ class Row:
 
     @property
     def prompt(self) -> str:
-        """The text as the prompt's hook got it, with a slash command as it was typed."""
+        """Return the text as the prompt's hook got it, with a slash command as it was typed."""
         if not self.text.startswith(("<command-message>", "<command-name>")):
             return self.text
         parts = dict(_COMMAND_PART.findall(self.text))

@@ -170,7 +170,7 @@ class ClaudeCode(Host):
 
 
 def _add_end_of_output(use: ToolUse) -> None:
-    """Of a long output, a hook gets only the start, and the path of the whole."""
+    """Read the end of a long output, of which a hook gets only the start and a file's path."""
     if path := string(use.result.get("persistedOutputPath")):
         stdout = calls.with_end_of_output(string(use.result.get("stdout")), path)
         use.output = use.result | {"stdout": stdout}

@@ -204,7 +204,7 @@ class CodexReader(Reader):
 
 
 def _use_of_item(item: Json, call: Json) -> ToolUse | None:
-    """`call` is what the model asked for. It is empty if a script made the call."""
+    """Read a finished call. `call` is what the model asked for, and is empty if a script did."""
     kind, call_id = item.get("type"), string(item.get("id"))
     if kind == "CommandExecution":
         given = {"command": _command(item.get("command"))}

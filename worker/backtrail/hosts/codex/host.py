@@ -32,7 +32,7 @@ _PATCH_FAILED = re.compile(r"Exit code: [1-9]|apply_patch verification failed")
 
 
 def is_a_failed_patch(use: ToolUse) -> bool:
-    """Codex reports such a call as a success."""
+    """Whether the call is a patch that did not apply, which Codex reports as a success."""
     return use.tool == "apply_patch" and bool(_PATCH_FAILED.match(string(use.output)))
 
 
@@ -90,7 +90,7 @@ class Codex(Host):
         return moment
 
     def without_preamble(self, prompt: str) -> str:
-        """Its editor plugin puts the open files first."""
+        """Drop the list of open files that Codex's editor plugin puts first."""
         return prompt.rpartition("## My request for Codex:")[2].strip()
 
 
@@ -109,7 +109,7 @@ def _opened_in(home: Home, moment: Moment) -> str:
 
 
 def _complete_from_transcript(use: ToolUse, transcript: str) -> None:
-    """A hook gets no exit status, and only the last piece of a slow command's output."""
+    """Add a command's exit status and its whole output, neither of which a hook gets."""
     wanted = json.dumps(use.id).encode()
     for line in lines_backwards(transcript, TRANSCRIPT_END):
         row = mapping(parsed(line)) if wanted in line else {}

@@ -101,7 +101,7 @@ def _delete(use: ToolUse, files: FileTracker) -> Call:
 
 
 def _grep(use: ToolUse, files: FileTracker) -> Call:
-    """Its result only repeats the pattern."""
+    """Describe a search without its result, which only repeats the pattern."""
     return calls.search_call(use, files, use.input.get("path", use.input.get("file_path")), "")
 
 

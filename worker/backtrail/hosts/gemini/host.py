@@ -33,7 +33,7 @@ def is_an_answer(row: Json) -> bool:
 
 
 def is_a_hooks_objection(row: Json) -> bool:
-    """In a terminal, this row comes just before the prompt by which a hook continues the turn."""
+    """Whether the row is the warning that precedes a prompt by which a hook continues the turn."""
     is_a_warning = row.get("type") == "warning"
     return is_a_warning and text_of(row.get("content")).startswith("Agent execution blocked:")
 

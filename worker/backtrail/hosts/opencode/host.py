@@ -52,7 +52,7 @@ _TASK_RESULT = re.compile(r"(?s)<task_result>(.*)</task_result>")
 
 
 def is_unattended(permission: object) -> bool:
-    """`opencode run` forbids its session to ask questions."""
+    """Whether the session may ask no questions, as under `opencode run`."""
     return {"permission": "question", "pattern": "*", "action": "deny"} in items(permission)
 
 
@@ -144,7 +144,7 @@ def _ask(use: ToolUse, files: FileTracker) -> Call:
 
 
 def _skill(use: ToolUse, files: FileTracker) -> Call:
-    """Its result is the skill's whole text, which may be one of ours."""
+    """Describe a skill's use without its result, which may be the whole text of one of ours."""
     return Call("other", f"Skill {clean(use.input.get('name'))}")
 
 

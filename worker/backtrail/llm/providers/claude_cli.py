@@ -146,7 +146,7 @@ def _wrong_model(used: str, settings: Settings) -> str | None:
 
 
 def _reason_to_stop(events: list[Json], settings: Settings) -> ProviderError | None:
-    """It has taken a wrong model, or is waiting out a limit, which is the queue's job."""
+    """Return an error if it took a wrong model, or is waiting out a limit as our queue would."""
     start = next((event for event in events if event.get("subtype") == "init"), {})
     if problem := _wrong_model(string(start.get("model")), settings):
         # The request may have left already, and so would each later one: rest as long as can be.

@@ -27,7 +27,7 @@ class Meaning:
 
     @property
     def understanding(self) -> float:
-        """How well the model reads the query, from 0 to 1.
+        """Return how well the model reads the query, from 0 to 1.
 
         To an English model, all Korean sentences look alike.
         """

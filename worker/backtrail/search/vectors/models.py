@@ -23,7 +23,7 @@ _CHECKSUMS = "checksums.json"  # of the files as they were downloaded
 
 
 def locate(name: str, report: Callable[[str], None]) -> tuple[Path, str]:
-    """The model's folder, and its ONNX file in there. A model that is here needs no network."""
+    """Return the model's folder and its ONNX file. A model that is here needs no network."""
     if is_absolute(name) or name.startswith(("~", ".")):
         folder = Path(name).expanduser()
         if not folder.is_dir():
