@@ -9,7 +9,7 @@ from backtrail.base.errors import BacktrailError
 from backtrail.events import spool
 from backtrail.hosts.installer import Dialogue
 from backtrail.hosts.registry import HOSTS
-from tests.support.payloads import SAMPLES
+from tests.support.payloads import SAMPLES, repository
 from tests.support.sandbox import files_holding
 
 CURSOR = HOSTS["cursor"]
@@ -143,6 +143,18 @@ def test_an_edit_of_a_file_with_private_text_keeps_no_lines(memory):
     (memory.repo / "cart.py").write_text("<private>\nquince\n</private>\n")
     edits = [{"old_string": "pear", "new_string": "quince"}]
     assert send(memory, "file-edit", edits=edits).outcome.record.text == "Edit cart.py"
+
+
+def test_a_turn_is_filed_in_the_workspace_root_that_it_edits(memory, tmp_path):
+    web = repository(tmp_path / "web")
+    (web / "cart.py").write_text("<private>\nquince\n</private>\n")
+    window = {"workspace_roots": [str(memory.repo), str(web)]}
+    edits = [{"old_string": "pear", "new_string": "quince"}]
+    send(memory, "prompt", **window)
+    send(memory, "file-edit", file_path=str(web / "cart.py"), edits=edits, **window)
+    send(memory, "response", **window)
+    assert [record.project for record in memory.records()] == ["web"] * 3
+    assert memory.texts("tool") == ["Edit cart.py"]
 
 
 def test_only_an_event_that_can_carry_a_hint_gets_one(memory):

@@ -73,7 +73,8 @@ class FileTracker:
 
     def text_of(self, given: Any) -> str:
         """Return the file as it is now, or "" if it cannot be read or the call is an old one."""
-        return self.place.read(self.in_project(string(given))) or ""
+        folder, name = os.path.split(normal(self.cwd or self.place.worktree, string(given)))
+        return replace(self.place, worktree=folder).read(name) or ""  # It may lie in any project.
 
 
 Describer = Callable[[ToolUse, FileTracker], Call]
@@ -175,7 +176,7 @@ def edit_call(
     """Without the client's own `diff`, one is made from each old text and its replacement."""
     path = files.touch(given, changed=True)
     if not diff:
-        file = files.place.read(path) or ""
+        file = files.text_of(given)
         sides = (_in_context(file, string(old), string(new)) for old, new in replacements)
         diff = "\n".join(diff_between(*pair) for pair in sides)
     files.diffs.append(Diff(path, diff))

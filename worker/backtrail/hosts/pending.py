@@ -28,8 +28,8 @@ def call_of(use: ToolUse, files: FileTracker) -> Call:
         )
     if use.tool not in ("Edit", "MultiEdit", "Write", "NotebookEdit"):
         return Call("other", "")
-    path = files.in_project(string(given.get("file_path") or given.get("notebook_path")))
-    file = files.place.read(path) or ""
+    named = string(given.get("file_path") or given.get("notebook_path"))
+    path, file = files.in_project(named), files.text_of(named)
     if use.tool == "Write":
         sides = [(file, string(given.get("content")))]
     elif use.tool == "NotebookEdit":
