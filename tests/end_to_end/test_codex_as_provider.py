@@ -7,7 +7,7 @@ import pytest
 
 from backtrail.base.files import write_file, write_object
 from tests.conftest import program
-from tests.end_to_end.test_first_run import in_a_terminal
+from tests.end_to_end.test_setup import in_a_terminal
 from tests.support.drive_codex import command, message, patch, scripted_model
 from tests.support.stub_model import GOOD_ANSWER
 

@@ -40,7 +40,7 @@ def test_only_modules_behind_a_call_of_complete_need_later_libraries():
     assert {name for name in failed if not name.startswith("sync.")} == {
         *(
             f"llm.providers.{name}"
-            for name in ("base", "anthropic_api", "openai_api", "claude_cli")
+            for name in ("base", "anthropic_api", "openai_api", "claude_cli", "codex_cli")
         ),
         *(f"search.vectors.{name}" for name in ("child", "chroma", "embedder")),
         "server.mcp.server",

@@ -41,6 +41,8 @@ class Score:
 
 def scores(db: Database, found: list[Record]) -> dict[int, Score]:
     """A lesson's score includes those of the versions that it replaced."""
+    if not found:  # The whole ledger would be read for nothing.
+        return {}
     versions = {lesson.id: records.with_earlier_versions(db, [lesson.id]) for lesson in found}
     every = [record_id for ids in versions.values() for record_id in ids]
     tellings, outcomes = injections.of_records(db, every), injections.outcomes(db, every)
