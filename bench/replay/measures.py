@@ -118,6 +118,7 @@ class Run:
         with self.memory.parts.store.reading() as db:
             every = batches.get(db, [row[0] for row in db.execute("select id from batches")])
             works = [work for batch in every if (work := load_work(db, batch)).is_worth_a_model]
+            works = [work for work in works if work.turn]  # Its calls may have expired since.
             works = [replace(work, related=related_records(db, work)) for work in works]
         yield "Turns", len({batch.turn_id for batch in every})
         yield (

@@ -266,8 +266,9 @@ class Record(Heading):
 
     @property
     def quotable(self) -> str:
-        """Return the typed words, with a mark if a private part may have changed their sense."""
-        return f"{self.typed} [a private part was cut]" if self.is_partial else self.typed
+        """Return the typed words, with a mark for whatever was left out of them."""
+        said = self.typed and typed_part(self.text, gap=" … ")
+        return f"{said} [a private part was cut]" if self.is_partial else said
 
     @property
     def repeats_title(self) -> bool:

@@ -27,12 +27,12 @@ _MARKED = re.compile(
 _ELEMENTS = re.compile(r"(?ms)^(?:[ \t]*<(?!user|pasted_)([a-z]+[-_][a-z_-]+)[ >].*?</\1>)+")
 
 
-def typed_part(text: str) -> str:
-    """Return the typed passages as paragraphs, or "" if nothing was typed."""
+def typed_part(text: str, gap: str = "\n\n") -> str:
+    """Return the typed passages with `gap` between them, or "" if nothing was typed."""
     if text.startswith(PLAN_OPENING):
         text = text.partition(_PLAN_FEEDBACK)[2]
     passages = (passage.strip() for passage in _MARKED.split(without_elements(text)))
-    return "\n\n".join(filter(None, passages))
+    return gap.join(filter(None, passages))
 
 
 def without_elements(text: str) -> str:

@@ -73,29 +73,7 @@ def plan_of(
     if request.session and not session_ids and not in_backups:
         raise NotFound(f"There is no session {request.session[:60]!r}.")
 
-    def is_meant(one: Hidden) -> bool:
-        if request.ids:
-            return one.id in request.ids
-        is_there = project_id in (None, one.row["project_id"])
-        is_then = not request.session or one.row["session_id"] in session_ids
-        return is_there and is_then and one.holds(request.matching or "")
-
-    hidden = hidden_records.every(db)
-    requests = {one.request for one in hidden if is_meant(one)}
-    by_id = {one.id: one for one in hidden}
-
-    def is_anothers_version(one: Hidden) -> bool:
-        later = by_id.get(one.row["superseded_by"])
-        return bool(
-            later and (not is_meant(later) if later.was_named else is_anothers_version(later))
-        )
-
-    hidden = [
-        one
-        for one in hidden
-        if is_meant(one)
-        or (one.request in requests and not one.was_named and not is_anothers_version(one))
-    ]
+    hidden = _hidden_ones(db, request, project_id, session_ids)
     live = {heading.uid: records.id_of(db, heading.uid) for heading in in_backups}
     hidden_uids = {one.row["uid"] for one in hidden}
     only_there = [h for h in in_backups if not live[h.uid] and h.uid not in hidden_uids]
@@ -114,6 +92,36 @@ def plan_of(
     named, made, alike = (record_lists.by_ids(db, some) for some in (ids, derived, offered))
     revived = record_lists.by_ids(db, erasing.current_again(db, [*ids, *derived]))
     return Forgotten(named, made, alike, hidden, only_there, revived)
+
+
+def _hidden_ones(
+    db: Database, request: ForgetRequest, project_id: int | None, session_ids: list[int]
+) -> list[Hidden]:
+    """Return the hidden records that the request names, and those that were hidden with them."""
+
+    def is_meant(one: Hidden) -> bool:
+        if request.ids:
+            return one.id in request.ids
+        is_there = project_id in (None, one.row["project_id"])
+        is_then = not request.session or one.row["session_id"] in session_ids
+        return is_there and is_then and one.holds(request.matching or "")
+
+    hidden = hidden_records.every(db)
+    requests = {one.request for one in hidden if is_meant(one)}
+    by_id = {one.id: one for one in hidden}
+
+    def is_anothers_version(one: Hidden) -> bool:
+        later = by_id.get(one.row["superseded_by"])
+        return bool(
+            later and (not is_meant(later) if later.was_named else is_anothers_version(later))
+        )
+
+    return [
+        one
+        for one in hidden
+        if is_meant(one)
+        or (one.request in requests and not one.was_named and not is_anothers_version(one))
+    ]
 
 
 def _holding_the_same(db: Database, ids: list[int]) -> list[int]:

@@ -30,7 +30,7 @@ def is_absolute(path: str) -> bool:
 
 def is_outside(path: str) -> bool:
     """Whether a path that is given from the top of a checkout lies elsewhere."""
-    return is_absolute(path) or path.startswith("..")
+    return is_absolute(path) or f"{path}/".startswith(("../", "..\\"))
 
 
 def normal(*parts: str) -> str:
