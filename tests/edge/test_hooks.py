@@ -113,7 +113,7 @@ def test_the_first_start_line_says_who_pays_and_how_to_stop_it(fronts, model):
     first = fronts.session().start()
     assert first.context == ""
     assert "\n" not in first.line
-    for part in ("127.0.0.1 key", "1,234,567", "config provider none", "backtrail install"):
+    for part in ("key for 127.0.0.1", "1,234,567", "config provider none", "backtrail install"):
         assert part in first.line
     assert "charged" not in fronts.session().start().line
 

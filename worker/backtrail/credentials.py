@@ -49,6 +49,10 @@ class Route:
         return self.provider in ("auto", "claude-cli")
 
     @property
+    def takes_key(self) -> bool:
+        return self.provider not in ("none", "codex-cli")
+
+    @property
     def uses_cloud(self) -> bool:
         """Claude Code then signs in to that cloud, and reads neither key nor address."""
         values = (self.provider_env.get(name, "").lower() for name in _CLOUDS)
@@ -65,7 +69,9 @@ class Route:
     def service(self) -> str:
         if self.address:
             return service_of(self.address)
-        return {"openai": OPENAI, "none": ""}.get(self.provider, ANTHROPIC)
+        if not self.takes_key:
+            return ""
+        return OPENAI if self.provider == "openai" else ANTHROPIC
 
     @property
     def token(self) -> str:
@@ -94,7 +100,7 @@ class Route:
 
 
 @dataclass(frozen=True)
-class Withheld:
+class Objection:
     problem: str
     stops_calls: bool  # otherwise they go on without the key, as a local server needs none
 
@@ -127,11 +133,11 @@ def after_use(known: Owners, route: Route) -> Owners:
     return owners
 
 
-def withheld(owners: Owners, route: Route, home: Home) -> Withheld | None:
-    if route.provider == "none" or route.uses_cloud:
+def withheld(owners: Owners, route: Route, home: Home) -> Objection | None:
+    if not route.takes_key or route.uses_cloud:
         return None
     if route.runs_claude and route.service != ANTHROPIC and not route.replaces_sign_in:
-        return Withheld(_sign_in_problem(route, home), stops_calls=True)
+        return Objection(_sign_in_problem(route, home), stops_calls=True)
     is_sent = {"api_key": route.sends_api_key, "provider_env": route.replaces_sign_in}
     for name, (secret, _) in route.credentials().items():
         owner = owners[name]["service"]
@@ -140,7 +146,7 @@ def withheld(owners: Owners, route: Route, home: Home) -> Withheld | None:
             stops_calls = route.runs_claude or not route.address or route.service in _KEY_FORMS
             problem = _key_problem(name, owner or _issuer(secret), route, home)
             meanwhile = "no model is called" if stops_calls else "calls go without it"
-            return Withheld(f"{problem} Until then {meanwhile}.", stops_calls)
+            return Objection(f"{problem} Until then {meanwhile}.", stops_calls)
     return None
 
 
@@ -154,7 +160,7 @@ def _stated_owner(secret: str, route: Route) -> str:
 
 def _late_owner(secret: str, route: Route) -> str:
     """It was saved before its address. An issuer's key also waits for the provider's name."""
-    is_chosen = route.provider not in ("auto", "none") or not _issuer(secret)
+    is_chosen = (route.takes_key and route.provider != "auto") or not _issuer(secret)
     return route.service if route.address and is_chosen and _suits(secret, route) else ""
 
 
@@ -176,6 +182,11 @@ def _fingerprint(secret: str) -> str:
 
 def _sign_in_problem(route: Route, home: Home) -> str:
     setting = "provider_env" if "ANTHROPIC_BASE_URL" in route.provider_env else "base_url"
+    if route.provider == "auto" and setting == "base_url":  # A setup is halfway through.
+        return (
+            f"To use the model at {route.service}, name its API, as in "
+            f"{home.command('config provider openai')}. Until then no model is called."
+        )
     return (
         f"Your Claude sign-in is not sent to {route.service}, the address in {setting}, so no "
         f"model is called; name that server's API, as in {home.command('config provider openai')}, "

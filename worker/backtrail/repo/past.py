@@ -36,16 +36,16 @@ class PastPlace:
 
 class PastPlaces:
     def __init__(self, store: Store, switches: Switches) -> None:
-        self._store, self._switches, self._projects = store, switches, Projects(store)
+        self._store, self._switches, self.projects = store, switches, Projects(store)
 
     def find(self, folder: str, remote: str, commit: str) -> PastPlace:
-        """`remote` and `commit` are what the transcript says, if anything."""
+        """Place a session by its folder, and by the remote and commit that its transcript names."""
         place = place_by_path(folder)
         if not place.in_git:
             lineage = Lineage(None, git.remote_names(remote))
             if found := self._by_clues(place, lineage, commit):
                 return found
-        return PastPlace(place, functools.cache(lambda: self._projects.at(place)))
+        return PastPlace(place, functools.cache(lambda: self.projects.at(place)))
 
     def _by_clues(self, place: Place, lineage: Lineage, commit: str) -> PastPlace | None:
         named = _worktree_with("name", place.worktree)
@@ -63,12 +63,12 @@ class PastPlaces:
         is_known_folder = any(checkout.root == place.root for checkout in known)
         if is_known_folder or not (lineage.remotes or name):
             return None
-        project = functools.cache(lambda: self._projects.of_missing(name, top, lineage.remotes))
+        project = functools.cache(lambda: self.projects.of_missing(name, top, lineage.remotes))
         return PastPlace(Place(place.root, top, True), project)
 
     @functools.cached_property
     def _excluded(self) -> list[Checkout]:
-        """The store knows nothing of a repository that was excluded from the start."""
+        """List the excluded repositories, of which the store may know nothing."""
         checkouts = []
         for root in self._switches.excluded_repositories():
             remotes: frozenset[str] = frozenset()
@@ -94,7 +94,7 @@ def _worktree_with(group: str, folder: str) -> re.Match[str] | None:
 def _recognised(
     checkouts: list[Checkout], lineage: Lineage, commit: str, name: str
 ) -> Checkout | None:
-    """By the remote, or else by a commit or a folder's name that only one project has."""
+    """Find a checkout by its remote, or by a commit or a name that only one project has."""
     if by_remote := [c for c in checkouts if c.lineage.shares_remote(lineage)]:
         return by_remote[0]
     possible = [c for c in checkouts if not c.lineage.contradicts(lineage)]

@@ -26,6 +26,7 @@ from backtrail.model import (
 from backtrail.privacy.redact import redact
 from backtrail.store.connection import Database
 from backtrail.store.migrations.calls_of_0_1 import call_in
+from backtrail.store.schema import AMONG
 from backtrail.store.terms import extra_terms
 
 LONGEST_TITLE = 300
@@ -93,9 +94,7 @@ def rewrite(db: Database, record_id: int, record: Record) -> None:
 
 
 def delete(db: Database, ids: list[int]) -> None:
-    db.execute(
-        "delete from records where id in (select value from json_each(?))", [json.dumps(ids)]
-    )
+    db.execute(f"delete from records where id {AMONG}", [json.dumps(ids)])
 
 
 def cite(db: Database, record_id: int, sources: list[int]) -> None:
@@ -104,7 +103,7 @@ def cite(db: Database, record_id: int, sources: list[int]) -> None:
 
 
 def supersede(db: Database, record_id: int, successor: int, at: float) -> None:
-    """On this user's word, which sync passes on."""
+    """Replace a record on this user's word, which sync passes on."""
     set_superseded(db, record_id, successor, at)
     sql = """insert or ignore into replacements select old.uid, new.uid, '', ?, ?
         from records old, records new where old.id = ? and new.id = ?"""
@@ -114,31 +113,42 @@ def supersede(db: Database, record_id: int, successor: int, at: float) -> None:
 def set_superseded(db: Database, record_id: int, successor: int | None, at: float | None) -> None:
     differs = "id = ?3 and (superseded_by is not ?1 or superseded_at is not ?2)"
     values = [successor, at, record_id]
-    if db.conn.execute(f"select 1 from records where {differs}", values).fetchone():
+    if db.has(f"select 1 from records where {differs}", values):
         sql = "update records set superseded_by = ?, superseded_at = ?, change = ?4 where id = ?3"
         db.conn.execute(sql, [*values, next_change(db)])
 
 
 def is_known(db: Database, uid: str) -> bool:
     sql = "select 1 from records where uid = ?1 union all select 1 from tombstones where uid = ?1"
-    return db.conn.execute(sql, [uid]).fetchone() is not None
+    return db.has(sql, [uid])
 
 
 def id_of(db: Database, uid: str) -> int | None:
-    row = db.conn.execute("select id from records where uid = ?", [uid]).fetchone()
-    return row[0] if row else None
+    return db.value("select id from records where uid = ?", [uid])
+
+
+def with_uid(db: Database, uid: str) -> Record | None:
+    return first(db, "r.uid = ?", [uid])
 
 
 def current_id(db: Database, record_id: int) -> int:
-    """The end of its line of successors."""
+    """Return the id of the record's latest successor, or its own if it has none."""
     sql = "select superseded_by from records where id = ?"
-    while successor := db.conn.execute(sql, [record_id]).fetchone()[0]:
+    while successor := db.value(sql, [record_id]):
         record_id = successor
     return record_id
 
 
+def with_earlier_versions(db: Database, ids: list[int]) -> list[int]:
+    """Return these ids, and those of all the records that they have replaced."""
+    sql = """with recursive earlier(id) as (select value from json_each(?)
+        union select r.id from records r join earlier on superseded_by = earlier.id)
+        select id from earlier"""
+    return db.column(sql, [json.dumps(ids)])
+
+
 def get(db: Database, ids: Iterable[int]) -> list[Record]:
-    """Those that exist, in the order asked for."""
+    """Return those of the records that exist, in the order asked for."""
     wanted = list(dict.fromkeys(ids))
     rows = select(db, "r.id in (select value from json_each(?))", [json.dumps(wanted)])
     found = {record.id: record for record in rows}
@@ -153,26 +163,26 @@ def get_all(db: Database, ids: Collection[int]) -> list[Record]:
 
 
 def verbatim_of_turn(db: Database, turn_id: int, after_id: int = 0) -> list[Record]:
-    """Without what the user has rewound."""
+    """Return the turn's prompts, calls and replies, without what the user has rewound."""
     where = f"""r.turn_id = ? and r.id > ? and +r.kind in {VERBATIM_KINDS}
         and +r.superseded_by is null order by r.at, r.id"""
     return select(db, where, [turn_id, after_id])
 
 
 def last_of_turn(db: Database, turn_id: int, kind: str) -> Record | None:
-    """Its prompt, its summary or the main agent's latest reply: none that has a role."""
+    """Return the turn's prompt, its summary or the main agent's latest reply."""
     where = """r.turn_id = ? and +r.kind = ? and r.subagent is null and r.role is null
         and (r.kind = 'summary' or +r.superseded_by is null)
         order by iif(r.kind = 'summary', 0, r.at) desc, r.id desc limit 1"""
-    return next(iter(select(db, where, [turn_id, kind])), None)
+    return first(db, where, [turn_id, kind])
 
 
 def last_change(db: Database) -> int:
-    return int(db.conn.execute("select value from counters where name = 'change'").fetchone()[0])
+    return db.counter("change")
 
 
 def counts(db: Database) -> dict[str, int]:
-    """Current records, by kind."""
+    """Count the current records of each kind."""
     stored = dict(db.execute("select kind, count(*) from records group by kind").fetchall())
     replaced = "select kind, count(*) from records where superseded_by is not null group by +kind"
     for kind, number in db.execute(replaced):
@@ -181,8 +191,12 @@ def counts(db: Database) -> dict[str, int]:
 
 
 def headings(db: Database, where: str, values: Sequence[Any] = ()) -> list[Heading]:
-    """For this package, like `select`: `where` is SQL about `records r`."""
+    """Return the headings that pass `where`, which is SQL about `records r`."""
     return [Heading(**row) for row in _rows(db, _HEADING_FIELDS, where, values)]
+
+
+def first(db: Database, where: str, values: Sequence[Any] = ()) -> Record | None:
+    return next(iter(select(db, where, values)), None)
 
 
 def select(db: Database, where: str, values: Sequence[Any] = ()) -> list[Record]:
@@ -292,7 +306,7 @@ def set_flag(db: Database, record_id: int, flag: str, value: bool) -> None:
 
 
 def take_from_user(db: Database, uid: str, origin: str) -> None:
-    """For a prompt that turns out to be a program's."""
+    """Correct the origin of a prompt that turns out to be a program's."""
     sql = "update records set origin = ?, change = ? where uid = ? and origin = 'user'"
     db.execute(sql, [origin, next_change(db), uid])
 

@@ -34,13 +34,13 @@ _UNSTUDIED = """not is_studied and state = 'batched' and not exists (
 
 
 def unstudied(db: Database, limit: int, live_only: bool = False) -> list[Turn]:
-    """The oldest first, since a thread grows from its start."""
+    """Return the turns to study, the oldest first, since a thread grows from its start."""
     live = "and exists (select 1 from batches where turn_id = t.id and not +imported)"
     return _turns(db, f"{_UNSTUDIED} {live * live_only} order by t.seen_at limit ?", limit)
 
 
 def number_unstudied(db: Database) -> int:
-    return int(db.execute(f"select count(*) from turns t where {_UNSTUDIED}").fetchone()[0])
+    return db.number(f"select count(*) from turns t where {_UNSTUDIED}")
 
 
 def mark_studied(db: Database, turn_id: int) -> None:
@@ -49,12 +49,12 @@ def mark_studied(db: Database, turn_id: int) -> None:
 
 def was_captured_live(db: Database, turn_id: int) -> bool:
     sql = "select 1 from batches where turn_id = ? and not imported"
-    return db.conn.execute(sql, [turn_id]).fetchone() is not None
+    return db.has(sql, [turn_id])
 
 
 def was_read(db: Database, turn_id: int) -> bool:
     sql = "select 1 from turns where id = ? and reading = ?"
-    return db.conn.execute(sql, [turn_id, Reading.DONE]).fetchone() is not None
+    return db.has(sql, [turn_id, Reading.DONE])
 
 
 def to_read(db: Database) -> list[Turn]:
@@ -73,11 +73,11 @@ def set_reading(db: Database, turn_ids: Iterable[int], reading: Reading) -> None
 
 
 def read_sources_again(db: Database, ids: list[int]) -> None:
-    """Of the model's lessons among these records, which are about to go."""
+    """Have a model read again the turns behind those of its lessons that are about to go."""
     sql = f"""select source.turn_id from records r join record_sources on record_id = r.id
         join records source on source.id = source_id
         where r.id {AMONG} and +r.kind = 'lesson' and r.made_by = 'model'"""
-    set_reading(db, [row[0] for row in db.execute(sql, [json.dumps(ids)])], Reading.URGENT)
+    set_reading(db, db.column(sql, [json.dumps(ids)]), Reading.URGENT)
 
 
 def _turns(db: Database, where: str, *values: object) -> list[Turn]:

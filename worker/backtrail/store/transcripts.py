@@ -50,6 +50,13 @@ def admit_turn(db: Database, session_id: int, key: str, prompt_uid: str | None) 
     db.conn.execute(sql, [session_id, key, prompt_uid])
 
 
+def hand_over(db: Database, session_id: int, to: int) -> None:
+    """Follow the transcripts under the row of the project that the session has moved to."""
+    for table in ("transcripts", "admitted_turns"):
+        sql = f"update or replace {table} set session_id = ? where session_id = ?"
+        db.execute(sql, [to, session_id])
+
+
 def to_read(db: Database, ripe_turns: Iterable[int]) -> list[Followed]:
     sql = f"""select id, key, agent, project_id, seen_at, headless from sessions where id in (
         select session_id from transcripts where due_at is not null
@@ -69,18 +76,12 @@ def mark_read(
     sql = """insert or ignore into transcripts (session_id, path, folder)
         select id, ?, ? from sessions where id = ?"""
     db.execute(sql, [file.path, file.folder, session.id])
-    update, row = (
-        "update transcripts set {} where session_id = ? and path = ?",
-        [session.id, file.path],
-    )
-    db.execute(
-        update.format("read_for = ?, due_at = nullif(due_at, ?)"),
-        [session.seen_at, file.due_at, *row],
-    )
-    if cursor:
-        db.execute(update.format("cursor = ?, failures = 0"), [json.dumps(cursor), *row])
-    elif error:
-        db.execute(update.format("error = ?, failures = failures + 1"), [error, *row])
+    sql = """update transcripts set read_for = ?, due_at = nullif(due_at, ?),
+        cursor = coalesce(?3, cursor), error = coalesce(?4, error),
+        failures = iif(?3 is null, failures + (?4 is not null), 0)
+        where session_id = ? and path = ?"""
+    outcome = (json.dumps(cursor), None) if cursor else (None, error or None)
+    db.execute(sql, [session.seen_at, file.due_at, *outcome, session.id, file.path])
 
 
 def failing(db: Database, since: float) -> list[tuple[str, str]]:
