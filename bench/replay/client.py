@@ -163,13 +163,13 @@ def typed_in(session: Session) -> Iterator[str]:
             text = (
                 queued if isinstance(queued, str) else " ".join(b.get("text", "") for b in queued)
             )
-            yield "" if text.lstrip().startswith(("{", *_FROM_A_PROGRAM)) else text
+            yield "" if text.lstrip().startswith(('{"', *_FROM_A_PROGRAM)) else text
         for result in (b for b in _blocks(row) if b.get("type") == "tool_result"):
             said = result.get("content")
-            if isinstance(said, str) and (
-                _NEVER_RAN.match(said) or "answered your questions" in said
-            ):
+            if isinstance(said, str) and (_NEVER_RAN.match(said) or "answered" in said[:60]):
                 yield said
+        if isinstance(outcome := row.get("toolUseResult"), dict):
+            yield from map(str, (outcome.get("answers") or {}).values())
 
 
 def _blocks(row: Row) -> list[Row]:
