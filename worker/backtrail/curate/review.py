@@ -80,11 +80,12 @@ class Review:
             if lost := set(ids) & {one.id for one in hidden_records.every(db)}:
                 raise BadInput(f"m{min(lost)} was made from another hidden record; restore both.")
 
-    def mark_wrong(self, caller: Caller, ids: list[int]) -> None:
-        """No hint cites these again."""
+    def mark_wrong(self, caller: Caller, ids: list[int], is_wrong: bool = True) -> None:
+        """No hint or reminder cites a record while it is marked."""
         trust.only_a_person(caller, "mark a hint as wrong")
         with self._store.writing() as db:
-            wrong_hints.add(db, [record.id for record in records.get_all(db, ids)])
+            found = [record.id for record in records.get_all(db, ids)]
+            (wrong_hints.add if is_wrong else wrong_hints.remove)(db, found)
 
     def judge(self, caller: Caller, ids: list[int], standing: Standing) -> list[Record]:
         """Confirm or reject lessons, or close threads. An agent can only propose that."""
@@ -231,11 +232,9 @@ def _asks(db: Database, record: Record) -> list[str]:
     if proposals.asks_enforcing(db, record.id):
         asks.append("to be enforced")
     if not record.approved and record.kind == "lesson" and record.made_by == "model":
-        asks.append(
-            "to be trusted, though it has a command, an address or words that you did not type"
-        )
+        asks.append("to be told to agents, though it has a command or words that you did not type")
     if not record.approved and not record.project:
-        asks.append("to hold in all projects")
+        asks.append("to apply in all projects")
     if not record.approved and record.origin == "outside":
-        asks.append("to be trusted, though it was written beside text from outside")
-    return asks or ["to be trusted"]
+        asks.append("to be told to agents, though text from a web page or a tool may have shaped it")
+    return asks or ["to be told to agents"]

@@ -145,11 +145,12 @@ class Scrubber:
         if any(record.uid.startswith(file_notes.MARK) for record in forgotten):
             found.append("Its file in notes_folders still holds it. Backtrail never edits those.")
         if sessions := sorted({record.session for record in forgotten if record.session}):
-            more = ", …" if sessions[MOST_SESSIONS_NAMED:] else ""
+            more = "\n…" if sessions[MOST_SESSIONS_NAMED:] else ""
+            keys = "\n".join(sessions[:MOST_SESSIONS_NAMED])
             found.append(
                 "Backtrail cannot reach the agent's own transcripts. Those of at least "
-                f"{count(len(sessions), 'session')} hold it, under {_transcript_folders()} "
-                f"(look for {', '.join(sessions[:MOST_SESSIONS_NAMED])}{more})."
+                f"{count(len(sessions), 'session')} hold it, under {_transcript_folders()}:\n"
+                f"{keys}{more}"
             )
         return [
             *found,

@@ -20,6 +20,7 @@ from backtrail.llm import providers
 from backtrail.llm.request import Transport
 from backtrail.memory import projects, status
 from backtrail.memory.background import Background
+from backtrail.memory.conversations import Conversations
 from backtrail.memory.feed import Feed
 from backtrail.memory.hooks import Answer, Hooks
 from backtrail.memory.knowledge import Knowledge
@@ -44,9 +45,9 @@ log = logging.getLogger(__name__)
 class Memory:
     """One data folder, open. Any thread may call any method.
 
-    Larger groups of methods have an attribute each: `knowledge` for lessons and threads, `feed` and
-    `views` for the viewer's pages, `background` for the work between requests, and `transfers` for
-    import and export. `parts` is for tests and benchmarks, and no front may use it.
+    Larger groups of methods have an attribute each: `knowledge` for lessons and threads; `feed`,
+    `views`, `conversations` and `undo` for the viewer; `background` for the work between requests;
+    and `transfers` for import and export. `parts` is for tests and benchmarks, and for no front.
     """
 
     def __init__(
@@ -64,6 +65,8 @@ class Memory:
         self.knowledge = Knowledge(self.parts)
         self.feed = Feed(self.parts.store, self.parts.scopes)
         self.views = Views(self.parts.store)
+        self.conversations = Conversations(self.parts.store)
+        self.undo = self.parts.undo
         self.background = Background(self.parts)
         self._hooks = Hooks(self.parts, self._start_notices)
         # A server sets these two once it listens.
@@ -142,8 +145,8 @@ class Memory:
                     self.forget(caller, ForgetRequest(ids=never_approved))
             case "restore":
                 review.restore(caller, ids)
-            case "wrong":
-                review.mark_wrong(caller, ids)
+            case "wrong" | "right":
+                review.mark_wrong(caller, ids, action == "wrong")
             case _:
                 raise BadInput(f"Unknown decision {action[:40]!r}.")
 

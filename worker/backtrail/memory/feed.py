@@ -4,7 +4,6 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import date
 
 from backtrail.base.errors import BadInput
 from backtrail.base.git import GitFailed
@@ -22,7 +21,7 @@ from backtrail.store.filters import Filters
 from backtrail.store.record_lists import Calls
 
 PAGE_SIZE = 20
-CALLS_SHOWN, ALL_CALLS = 12, 10_000
+CALLS_SHOWN = 12
 # Past these, as after an import, a page is better loaded again than patched.
 MOST_CHANGES, MOST_CHANGED_CARDS = 2_000, 200
 
@@ -38,13 +37,11 @@ class FeedRequest(Arguments):
     day: str | None = None  # The list begins with that day's last card.
     cursor: str = ""
     after: int | None = None  # The last change that a live page has seen.
-    key: str = ""  # Somebody who is let in anyway may open a used sign-in link.
 
 
 @dataclass
 class Card:
     first: Record  # A card keeps the place of its first record, however long its turn goes on.
-    today: date
     is_turn: bool = False
     prompt: Record | None = None
     reply: Record | None = None
@@ -64,7 +61,6 @@ class Cards:
     next_cursor: str | None
     change: int  # The store's change counter when the page was read.
     former_paths: tuple[str, ...] = ()  # In a file's list, the paths that it was renamed from.
-    has_earlier: bool = False  # A session's list may begin in the middle.
 
 
 @dataclass(frozen=True)
@@ -89,23 +85,6 @@ class Feed:
                 former = _former_paths(db, filters.project_id, request.path)
                 filters = replace(filters, former_files=former)
             return _load_page(db, filters, cursor)
-
-    def session_page(self, session_id: int, cursor: str, from_record: int | None) -> Cards:
-        """Return a session's cards, oldest first, from a cursor or from a record's turn."""
-        filters = Filters(session_id=session_id)
-        with self._store.reading() as db:
-            firsts = record_lists.first_of_its_turn(db, from_record) if from_record else []
-            if cursor or not firsts:
-                return _load_page(db, filters, cursor, oldest_first=True)
-            first = firsts[0]
-            page = _load_page(db, filters, _cursor_at(first.at, first.id - 1), oldest_first=True)
-            earlier = record_lists.page(db, filters, (first.at, first.id), 1, firsts_only=True)
-            return replace(page, has_earlier=bool(earlier))
-
-    def whole_turn(self, first: Record) -> Card:
-        """Return the card of that record's turn, with all of its calls."""
-        with self._store.reading() as db:
-            return _load_card(FreshnessChecker(db), first, by_turn=True, calls=ALL_CALLS)
 
     def last_change(self) -> int:
         """Return the store's change counter, which rises with every write to a record."""
@@ -155,10 +134,10 @@ def _parse_cursor(cursor: str) -> tuple[float, int]:
     return float(match[1]), int(match[2])
 
 
-def _load_page(db: Database, filters: Filters, cursor: str, oldest_first: bool = False) -> Cards:
+def _load_page(db: Database, filters: Filters, cursor: str) -> Cards:
     beyond = _parse_cursor(cursor) if cursor else None
     by_turn = _is_by_turn(filters)
-    firsts = record_lists.page(db, filters, beyond, PAGE_SIZE + 1, by_turn, oldest_first)
+    firsts = record_lists.page(db, filters, beyond, PAGE_SIZE + 1, by_turn)
     paths = (filters.file, *filters.former_files) if filters.file else ()
     checker = FreshnessChecker(db, paths=paths)
     cards = [_load_card(checker, first, by_turn) for first in firsts[:PAGE_SIZE]]
@@ -166,20 +145,17 @@ def _load_page(db: Database, filters: Filters, cursor: str, oldest_first: bool =
     return Cards(cards, next_cursor, records.last_change(db), filters.former_files)
 
 
-def _load_card(
-    checker: FreshnessChecker, first: Record, by_turn: bool, calls: int = CALLS_SHOWN
-) -> Card:
+def _load_card(checker: FreshnessChecker, first: Record, by_turn: bool) -> Card:
     db = checker.db
     if not by_turn or not first.turn_id:
-        return Card(checker.check(first), db.clock.today())
+        return Card(checker.check(first))
     return Card(
         first,
-        db.clock.today(),
         is_turn=True,
         prompt=records.last_of_turn(db, first.turn_id, "prompt"),
         reply=records.last_of_turn(db, first.turn_id, "reply"),
         findings=checker.check_all(record_lists.findings(db, first.turn_id)),
-        calls=record_lists.calls(db, first.turn_id, calls),
+        calls=record_lists.calls(db, first.turn_id, CALLS_SHOWN),
     )
 
 

@@ -1,6 +1,6 @@
 """Lessons, threads and the briefing, as the user sees and steers them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,7 @@ class Price:
 class Listed:
     lesson: Record
     left_out: str = ""  # This says why it does not open a session, if it does not.
+    is_outdated: bool = False  # Then it is not told at all.
 
     def to_json(self) -> dict[str, Any]:
         when = self.lesson.when
@@ -81,28 +82,49 @@ class Knowledge:
         """Return those in force, the best founded first, and then those that are not yet."""
         briefed = self._briefing(caller, project, None).ids if project else []
         with self._reading() as db:
-            known = self._known(db, caller, project)
-            tentative = lessons.of_project(db, known.project_id, ("tentative",), MOST_LISTED)
-            found = [*known.lessons, *tentative, *lessons.unapproved(db, known.project_id)]
-            no_room = "it has no room there; confirming it gives it a place"
-            return [
-                Listed(
-                    one,
-                    known.why_left_out(one) or no_room * bool(project and one.id not in briefed),
-                )
-                for one in scores.add_to(db, found)
-            ]
+            found = self._listed(db, caller, project)
+            scores.add_to(db, [one.lesson for one in found])
+        no_room = "the briefing is full, and confirming it gives it a place"
+        return [
+            one
+            if one.left_out or not project or one.lesson.id in briefed
+            else replace(one, left_out=no_room)
+            for one in found
+        ]
+
+    def listed_everywhere(self, caller: Caller) -> list[Listed]:
+        """Do as `listed` for the profile and all projects, without working out each briefing."""
+        with self._reading() as db:
+            owners = [None, *(projects.named(db, name) for name in projects.names(db))]
+            found = {one.lesson.id: one for o in owners for one in self._listed(db, caller, o)}
+            scores.add_to(db, [one.lesson for one in found.values()])
+            return list(found.values())
+
+    def _listed(self, db: Database, caller: Caller, project: Project | None) -> list[Listed]:
+        known = self._known(db, caller, project)
+        tentative = lessons.of_project(db, known.project_id, ("tentative",), MOST_LISTED)
+        found = [*known.lessons, *tentative, *lessons.unapproved(db, known.project_id)]
+        return [Listed(one, known.why_left_out(one), bool(known.why_outdated(one))) for one in found]
 
     def backtest(self, record_id: int) -> tuple[Record, Backtest]:
         with self._reading() as db:
             (lesson,) = records.get_all(db, [record_id])
-            if not lesson.when:
-                raise BadInput(
-                    f"{lesson.citation} has no trigger; lessons --edit ID --when JSON gives one."
-                )
-            cited = record_lists.prompts_cited_by(db, lessons.versions_of(db, record_id))
-            evidence = records.get(db, [heading.id for heading in cited])
-            return lesson, History(db).backtest(lesson.when, lesson.project_id, evidence)
+        if not lesson.when:
+            raise BadInput(
+                f"{lesson.citation} has no trigger; lessons --edit ID --when JSON gives one."
+            )
+        return lesson, self.backtests([lesson])[lesson.id]
+
+    def backtests(self, found: list[Record]) -> dict[int, Backtest]:
+        """Try the triggers of these lessons, which may be drafts, reading each session once."""
+        with self._reading() as db:
+            history, results = History(db), {}
+            for lesson in found:
+                cited = record_lists.prompts_cited_by(db, lessons.versions_of(db, lesson.id))
+                evidence = records.get(db, [heading.id for heading in cited])
+                if lesson.when:
+                    results[lesson.id] = history.backtest(lesson.when, lesson.project_id, evidence)
+            return results
 
     def enforce(self, caller: Caller, ids: list[int], is_on: bool = True) -> list[Record]:
         return self._parts.review.enforce(caller, ids, is_on)
@@ -116,11 +138,6 @@ class Knowledge:
     def lessons_as_markdown(self, caller: Caller, project: Project | None) -> str:
         with self._reading() as db:
             return as_markdown(self._known(db, caller, project))
-
-    def evidence(self, lesson: Record, limit: int) -> list[Record]:
-        """The newest first."""
-        with self._reading() as db:
-            return sorted(records.get(db, lesson.sources), key=lambda source: -source.at)[:limit]
 
     def threads(self, caller: Caller, project: Project | None, limit: int) -> list[Record]:
         """The latest first, each open or closed as git and the time have it."""

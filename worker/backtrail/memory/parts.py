@@ -8,6 +8,7 @@ from backtrail.curate.forgetting import Forgetter
 from backtrail.curate.notes import Notes
 from backtrail.curate.review import Review
 from backtrail.curate.scrubbing import Scrubber
+from backtrail.curate.undo import Undo
 from backtrail.curate.upkeep import Upkeep
 from backtrail.distill.distiller import Distiller
 from backtrail.events.pauses import Pauses
@@ -46,6 +47,7 @@ class Parts:
         self.notes = Notes(store, self.projects, self.scopes, self.intake)
         self.notes_folders = NotesFolders(home, store, settings, self.projects, self.intake)
         self.review = Review(store)
+        self.undo = Undo(store)
         self.scrubber = scrubber = Scrubber(home, store, self.vectors)
         self.listener = TranscriptFollower(home, store, settings, self.intake, scrubber.scrub)
         self.distiller = Distiller(home, store, settings, self.gateway, self.listener)

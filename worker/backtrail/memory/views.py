@@ -1,24 +1,24 @@
-"""What the viewer reads, apart from its feed. Each method reads one snapshot of the store."""
+"""What the viewer reads, apart from its feed and its conversations."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from itertools import chain
 
-from backtrail.base.errors import NotFound
 from backtrail.model import LEARNED_KINDS, Heading, Project, Record
 from backtrail.repo.freshness import FreshnessChecker
 from backtrail.search import timeline
 from backtrail.store import (
     batches,
-    erasing,
     injections,
+    lessons,
     projects,
     record_lists,
     record_sources,
     records,
     sessions,
     statistics,
-    wrong_hints,
+    studies,
 )
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
@@ -39,13 +39,22 @@ class Choices:
 
 
 @dataclass(frozen=True)
-class LedgerEntry:
-    """Something that a session was told unasked, and what prompted it."""
+class Evidence:
+    """What a lesson rests on. One that the user has edited rests on what its original did."""
 
-    told: injections.Injection
-    causes: list[Heading]
-    cited: list[tuple[Heading, list[str]]]  # Each comes with the ways that the agent then used it.
-    is_marked_wrong: bool
+    original: Record
+    sources: list[Record]  # The newest comes first.
+    conflicts: list[Record]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The turns that the user began, counted by day, and how far the model is with them."""
+
+    read: Counter[date]
+    queued: Counter[date]  # The user has asked for these to be read.
+    unread: Counter[date]  # These will not be read unless the user asks.
+    every: Counter[date]
 
 
 @dataclass(frozen=True)
@@ -63,15 +72,45 @@ class Views:
         with self._store.reading() as db:
             return Choices(projects.names(db), sessions.agents(db), record_lists.authors(db))
 
-    def headings(self, ids: list[int]) -> list[Heading]:
-        """Return the headings of the records that exist, in the order given."""
+    def stored(self, ids: list[int]) -> list[Record]:
+        """Return those that exist, in the order given and as they are stored."""
         with self._store.reading() as db:
-            return record_lists.by_ids(db, ids)
+            return records.get(db, ids)
 
-    def earlier_versions(self, record_id: int) -> list[Record]:
-        """Return what the record replaced, at any remove, newest first."""
+    def evidence(self, lesson: Record) -> Evidence:
         with self._store.reading() as db:
-            return records.get(db, sorted(erasing.earlier_versions(db, [record_id]), reverse=True))
+            versions = records.get(db, lessons.versions_of(db, lesson.id))
+            original = next((one for one in versions if one.kind == "lesson"), lesson)
+            sources = sorted(records.get(db, original.sources), key=lambda source: -source.at)
+            conflicts = records.get(db, lesson.conflicts_with)
+            return Evidence(original, sources, [one for one in conflicts if not one.superseded_by])
+
+    def reading(self, project: Project | None) -> Reading:
+        found = Reading(Counter(), Counter(), Counter(), Counter())
+        counters = {
+            studies.Reading.DONE: found.read,
+            studies.Reading.URGENT: found.queued,
+            studies.Reading.UNWANTED: found.unread,
+        }
+        with self._store.reading() as db:
+            for day, state, number in statistics.turns_by_day(db, project.id if project else None):
+                counted = {date.fromisoformat(day): number}
+                counters.get(studies.Reading(state), Counter()).update(counted)
+                found.every.update(counted)
+        return found
+
+    def repeats(self, found: list[Record]) -> Counter[date]:
+        """Count, by day, the messages that say one of these lessons again after its first session."""
+        said_again: set[tuple[float, int | None]] = set()
+        with self._store.reading() as db:
+            for lesson in found:
+                versions = lessons.versions_of(db, lesson.id)
+                prompts = sorted(record_lists.prompts_cited_by(db, versions), key=lambda h: h.at)
+                said_again |= {(h.at, h.id) for h in prompts if h.session != prompts[0].session}
+                # A note cites no prompts, so its repeats are in the ledger.
+                outcomes = chain(*injections.outcomes(db, versions).values())
+                said_again |= {(one.at, None) for one in outcomes if one.how == "repeated"}
+        return Counter(date.fromtimestamp(at) for at, _ in said_again)
 
     def related(self, record: Record) -> dict[str, list[Heading]]:
         """Return the records that lead to this one or from it, under a title for each relation."""
@@ -80,9 +119,7 @@ class Views:
         links = [one for one in record.links if one not in record.conflicts_with]
         linked_from = [one for one in record.linked_from if one not in record.conflicts_with]
         with self._store.reading() as db:
-            turns = record_lists.by_ids(db, record.sources) if record.kind == "thread" else []
             related = {
-                "Its turns": sorted(turns, key=lambda turn: (turn.at, turn.id)),
                 "Made from": record_lists.by_ids(db, sources),
                 "Cited by": record_sources.citing(db, record.id),
                 "Links to": record_lists.by_ids(db, links),
@@ -93,20 +130,14 @@ class Views:
             checker = FreshnessChecker(db)
             return {title: checker.check_all(found) for title, found in related.items()}
 
-    def notes(self) -> tuple[list[Record], list[Heading]]:
-        """Return the pinned records of all projects, and the newest notes."""
-        only_notes = Filters(labels=(frozenset({"note"}),))
+    def notes(self, project: Project | None) -> tuple[list[Record], list[Heading]]:
+        """Return the pinned records and the newest notes, of one project or of all."""
+        project_id = project.id if project else None
+        only_notes = Filters(project_id, labels=(frozenset({"note"}),))
         with self._store.reading() as db:
             checker = FreshnessChecker(db)
-            pinned = checker.check_all(record_lists.pinned(db, None))
+            pinned = checker.check_all(record_lists.pinned(db, project_id))
             return pinned, checker.check_all(record_lists.by_time(db, only_notes, MOST_NOTES))
-
-    def session(self, session_id: int) -> tuple[dict[str, Any], list[LedgerEntry]]:
-        """Return a session's row, with its project's name, and all that it was told."""
-        with self._store.reading() as db:
-            if not (session := sessions.described(db, session_id)):
-                raise NotFound(f"There is no session {session_id}.")
-            return session, _ledger(db, session_id)
 
     def activity(self, project: Project) -> ProjectActivity:
         with self._store.reading() as db:
@@ -126,17 +157,3 @@ def _neighbours(db: Database, record: Record) -> list[Heading]:
     if record.kind in ("digest", *LEARNED_KINDS):  # These span sessions.
         return []
     return timeline.around(db, record.id, NEIGHBOURS, NEIGHBOURS).results
-
-
-def _ledger(db: Database, session_id: int) -> list[LedgerEntry]:
-    uses = injections.uses(db, session_id)
-    entries = []
-    for told in injections.of_session(db, session_id):
-        cited = [
-            (heading, [how for used, how, at in uses if used == heading.id and at >= told.at])
-            for heading in record_lists.by_ids(db, told.record_ids)
-        ]
-        causes = record_lists.by_ids(db, injections.causes(db, told))
-        is_marked_wrong = bool(wrong_hints.among(db, told.record_ids))
-        entries.append(LedgerEntry(told, causes, cited, is_marked_wrong))
-    return entries

@@ -66,12 +66,6 @@ def of_session(db: Database, session_id: int) -> list[Injection]:
     ]
 
 
-def causes(db: Database, told: Injection) -> list[int]:
-    """The record of the event that it answered, if that made one."""
-    sql = "select id from records where session_id = ? and at = ? and +kind in ('prompt', 'tool')"
-    return [row[0] for row in db.execute(sql, [told.session_id, told.at])]
-
-
 def quote(db: Database, text: str) -> bool:
     """Whether any entry does. A backup may be from before their words were kept."""
     if "text" not in db["injections"].columns_dict:

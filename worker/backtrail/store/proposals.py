@@ -4,6 +4,8 @@ from backtrail.model import Heading, Standing
 from backtrail.store import records
 from backtrail.store.connection import Database
 
+Row = tuple[int | None, str | None]  # This is its target and its standing.
+
 
 def add(db: Database, record_id: int, target_id: int | None) -> None:
     """To supersede the target or, without one, to be pinned."""
@@ -58,6 +60,17 @@ def withdraw_all(db: Database, target_id: int) -> None:
 
 def drop(db: Database, record_id: int) -> None:
     db.execute("delete from proposals where record_id = ?", [record_id])
+
+
+def rows(db: Database, record_id: int) -> list[Row]:
+    sql = "select target_id, standing from proposals where record_id = ?"
+    return db.conn.execute(sql, [record_id]).fetchall()
+
+
+def put_back(db: Database, record_id: int, earlier: list[Row]) -> None:
+    drop(db, record_id)
+    sql = "insert into proposals values (?, ?, ?)"
+    db.conn.executemany(sql, [(record_id, *row) for row in earlier])
 
 
 def awaiting_review(db: Database) -> list[Heading]:

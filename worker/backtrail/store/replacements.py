@@ -23,6 +23,10 @@ def add(db: Database, claim: Claim) -> None:
     db.conn.execute(sql, claim)
 
 
+def withdraw(db: Database, old: str, new: str) -> None:
+    db.execute("delete from replacements where old = ? and new = ? and author = ?", [old, new, ME])
+
+
 def around(db: Database, uids: Iterable[str]) -> set[Claim]:
     """Return every claim about these records, and about all their other versions."""
     sql = """with recursive version(uid) as (select value from json_each(?)

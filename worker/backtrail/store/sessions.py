@@ -116,6 +116,14 @@ def with_work(db: Database, project_id: int | None, limit: int) -> list[int]:
     return [row[0] for row in db.execute(sql, [project_id, limit])]
 
 
+def with_records(db: Database, project_id: int | None, limit: int, offset: int) -> list[int]:
+    """Do as `with_work`, but include imported sessions, whose records may belong to no turn."""
+    sql = """select id from sessions s where coalesce(project_id = ?1, ?1 is null)
+        and exists (select 1 from records where session_id = s.id)
+        order by seen_at desc limit ?2 offset ?3"""
+    return [row[0] for row in db.execute(sql, [project_id, limit, offset])]
+
+
 def number_of_turns(db: Database, session_id: int) -> int:
     return int(
         db.execute("select count(*) from turns where session_id = ?", [session_id]).fetchone()[0]

@@ -41,6 +41,14 @@ def busiest_files(db: Database, project_id: int, limit: int) -> list[tuple[str, 
     return db.execute(sql, [project_id, limit]).fetchall()
 
 
+def turns_by_day(db: Database, project_id: int | None) -> list[tuple[str, int, int]]:
+    """Count the turns that a person began, by their day and by whether a model has read them."""
+    sql = """select date(t.seen_at, 'unixepoch', 'localtime'), reading, count(*)
+        from sessions s cross join turns t on session_id = s.id
+        where not headless and coalesce(project_id = ?, true) group by 1, 2"""
+    return db.execute(sql, [project_id]).fetchall()
+
+
 def tokens_by_day(db: Database, since: str) -> dict[str, int]:
     sql = "select day, sum(input_tokens + output_tokens) from model_calls where day >= ? group by 1"
     return dict(db.execute(sql, [since]).fetchall())

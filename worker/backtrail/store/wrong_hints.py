@@ -10,6 +10,10 @@ def add(db: Database, ids: Iterable[int]) -> None:
     db.conn.executemany("insert or ignore into wrong_hints values (?)", [(i,) for i in ids])
 
 
+def remove(db: Database, ids: Iterable[int]) -> None:
+    db.conn.executemany("delete from wrong_hints where record_id = ?", [(i,) for i in ids])
+
+
 def among(db: Database, ids: Iterable[int]) -> set[int]:
     sql = "select record_id from wrong_hints where record_id in (select value from json_each(?))"
     return {row[0] for row in db.conn.execute(sql, [json.dumps(list(ids))])}

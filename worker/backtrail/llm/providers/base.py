@@ -47,14 +47,14 @@ def refusal(
     if moved_to := headers.get("location"):  # not followed, since the key would go along
         body, remedy = f"it has moved to {moved_to}", "correct base_url"
     wait = _seconds_to_wait(headers.get("retry-after", ""))
-    said = quote(_message_in(body), api_key).removesuffix(".")
+    said = quote(message_in(body), api_key).removesuffix(".")
     reason = f"the server answered {status}{said and ': '}{said}{remedy and '; '}{remedy}"
     return ProviderError(
         reason, retry_after=wait, status=status, is_limit=status == 429 and wait > 0
     )
 
 
-def _message_in(body: str) -> str:
+def message_in(body: str) -> str:
     """Return an error's message, without the JSON or the web page around it."""
     with suppress(ValueError, RecursionError):
         found = json.loads(body)

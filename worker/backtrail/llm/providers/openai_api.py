@@ -89,7 +89,7 @@ def _completion(answer: httpx.Response, api_key: str) -> Completion:
             raise ProviderError(f"the model failed while it answered: {said}", was_refused=False)
         content, refusal = choice["message"].get("content"), choice["message"].get("refusal")
     except (ValueError, LookupError, TypeError, AttributeError):
-        said = base.quote(answer.text, api_key)
+        said = base.quote(base.message_in(answer.text), api_key)
         raise ProviderError(f"the server's answer was not a chat completion: {said}") from None
     # Some reasoning models answer in chunks, of which only the answer's have a `text`.
     chunks = (string(mapping(chunk).get("text")) for chunk in items(content))
