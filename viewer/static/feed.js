@@ -1,10 +1,14 @@
 // The live feed. htmx puts each message's cards in a hidden inbox, and they are filed from there.
 
+import { NO_ANSWER, hush, say } from "./actions.js";
+
+const RETRY_MILLISECONDS = 3000;
 const [cards, inbox, live, news] = ["cards", "inbox", "live", "news"].map((id) => document.getElementById(id));
 const loaded = () => [...cards.querySelectorAll(":scope > [data-at]")];
 const isAtTop = () => scrollY < 40;
 let unseen = 0;
 let reloading;
+let isDown = false;
 
 function isOlder(card, other) {
   const serial = (element) => Number(element.id.slice("card-".length));
@@ -69,7 +73,10 @@ function reloadWhenQuiet() {
 }
 
 function showState(state) {
-  live.textContent = live.className = state;
+  if (live) live.textContent = live.className = state;
+  if (state === "reconnecting" && !isDown) say(`${NO_ANSWER} This page keeps trying.`, "problem");
+  if (state === "live" && isDown) hush();
+  isDown = state === "reconnecting";
 }
 
 // A browser allows six connections to one host, so a tab connects only once it is looked at.
@@ -78,7 +85,14 @@ function connectWhenShown() {
   else htmx.trigger(inbox, "shown");
 }
 
-if (cards) document.addEventListener("htmx:after:swap", regroup);
+if (cards) {
+  document.addEventListener("htmx:after:swap", regroup);
+  cards.addEventListener("htmx:before:swap", () => isDown && showState("live"));
+  cards.addEventListener("htmx:error", ({ target }) => {
+    showState("reconnecting");
+    setTimeout(() => htmx.trigger(target, "again"), RETRY_MILLISECONDS);
+  });
+}
 if (inbox) {
   inbox.addEventListener("htmx:sse:after:message", () => {
     const arrived = [...inbox.children];
@@ -88,7 +102,10 @@ if (inbox) {
   });
   inbox.addEventListener("htmx:sse:after:connection", () => showState("live"));
   inbox.addEventListener("htmx:sse:error", () => showState("reconnecting"));
-  inbox.addEventListener("htmx:error", () => setTimeout(connectWhenShown, 3000));
+  inbox.addEventListener("htmx:error", () => {
+    showState("reconnecting");
+    setTimeout(connectWhenShown, RETRY_MILLISECONDS);
+  });
   news.addEventListener("click", () => scrollTo(0, 0));
   addEventListener("scroll", () => {
     if (!isAtTop()) return;

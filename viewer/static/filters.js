@@ -1,5 +1,7 @@
 // A filter applies when it is picked with a pointer. Keys pass through other choices, so they need Enter.
 
+import { NO_ANSWER } from "./actions.js";
+
 const FOCUS = "focused filter";
 const formOf = ({ target }) => target.closest("[data-submits-itself]");
 let isKeyDown = false;
@@ -29,6 +31,5 @@ addEventListener("pageshow", () => {
 document.addEventListener("htmx:error", ({ target, detail }) => {
   const shown = document.querySelector(target.closest?.("[data-shows]")?.dataset.shows);
   if (!shown || detail.error?.name === "AbortError") return;
-  const textContent = "Backtrail did not answer. If it has stopped, run: backtrail start";
-  shown.replaceChildren(Object.assign(document.createElement("p"), { textContent, className: "notice problem", role: "alert" }));
+  shown.replaceChildren(Object.assign(document.createElement("p"), { textContent: NO_ANSWER, className: "notice problem", role: "alert" }));
 });

@@ -100,6 +100,10 @@ class Memory:
         """Find records. `kinds` narrows the search further, as a second `type` would."""
         return self.parts.reader.search(caller, request, kinds)
 
+    def count_results(self, caller: Caller, request: SearchRequest, most: int) -> int:
+        """Count the results of a search, up to `most`."""
+        return self.parts.reader.count(caller, request, most)
+
     def timeline(self, caller: Caller, request: TimelineRequest) -> Listing:
         """List what happened around a record or a query's best match, or else the history."""
         return self.parts.reader.timeline(caller, request)

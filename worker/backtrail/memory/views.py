@@ -43,18 +43,8 @@ class Evidence:
     """What a lesson rests on. One that the user has edited rests on what its original did."""
 
     original: Record
-    sources: list[Record]  # The newest comes first.
+    sources: list[Record]  # The one that it quotes comes first, and then the newest.
     conflicts: list[Record]
-
-
-@dataclass(frozen=True)
-class Reading:
-    """The turns that the user began, counted by day, and how far the model is with them."""
-
-    read: Counter[date]
-    queued: Counter[date]  # The user has asked for these to be read.
-    unread: Counter[date]  # These will not be read unless the user asks.
-    every: Counter[date]
 
 
 @dataclass(frozen=True)
@@ -81,23 +71,26 @@ class Views:
         with self._store.reading() as db:
             versions = records.get(db, lessons.versions_of(db, lesson.id))
             original = next((one for one in versions if one.kind == "lesson"), lesson)
-            sources = sorted(records.get(db, original.sources), key=lambda source: -source.at)
+            quoted_at = original.lesson and original.lesson.quoted_at
+            sources = records.get(db, original.sources)
+            sources.sort(key=lambda source: (source.at != quoted_at, -source.at))
             conflicts = records.get(db, lesson.conflicts_with)
             return Evidence(original, sources, [one for one in conflicts if not one.superseded_by])
 
-    def reading(self, project: Project | None) -> Reading:
-        found = Reading(Counter(), Counter(), Counter(), Counter())
-        counters = {
-            studies.Reading.DONE: found.read,
-            studies.Reading.URGENT: found.queued,
-            studies.Reading.UNWANTED: found.unread,
-        }
+    def record_counts(self) -> dict[str, int]:
+        with self._store.reading() as db:
+            return records.counts(db)
+
+    def reading(self, project: Project | None) -> tuple[Counter[date], int]:
+        """Count the turns that a model has read, by day, and those that it will not read unasked."""
+        read, unread = Counter[date](), 0
         with self._store.reading() as db:
             for day, state, number in statistics.turns_by_day(db, project.id if project else None):
-                counted = {date.fromisoformat(day): number}
-                counters.get(studies.Reading(state), Counter()).update(counted)
-                found.every.update(counted)
-        return found
+                if state == studies.Reading.DONE:
+                    read[date.fromisoformat(day)] += number
+                elif state == studies.Reading.UNWANTED:
+                    unread += number
+        return read, unread
 
     def repeats(self, found: list[Record]) -> Counter[date]:
         """Count, by day, the messages that say one of these lessons again after its first session."""

@@ -125,11 +125,8 @@ class Reader:
 
     def search(self, caller: Caller, request: SearchRequest, kinds: str | None = None) -> Listing:
         scope = self._scopes.of(caller, request.project)
-        filters = request.filters(scope.project_id, kinds, caller.place, self._store.clock.now())
+        filters = self._filters(caller, request, scope, kinds)
         with self._store.reading() as db:
-            if request.session:
-                session = named.session_called(db, request.session)
-                filters = replace(filters, session=session, project_id=None)
             listed = named.records_in(db, request, filters)
         if listed:
             return self._listing(self._checked(caller, listed), scope)
@@ -141,6 +138,22 @@ class Reader:
         ranking = self._ranking(caller, request, filters)
         page = replace(ranking, results=ranking.results[request.offset :][: request.limit])
         return self._with_passages(self._listing(page, scope), ranking, request, filters)
+
+    def count(self, caller: Caller, request: SearchRequest, most: int) -> int:
+        """Count a search's results up to `most`, without loading or checking them."""
+        filters = self._filters(caller, request, self._scopes.of(caller, request.project), None)
+        from_the_top = request.model_copy(update={"offset": 0, "limit": most})
+        return len(self._engine.search(from_the_top, filters).results)
+
+    def _filters(
+        self, caller: Caller, request: SearchRequest, scope: Scope, kinds: str | None
+    ) -> Filters:
+        filters = request.filters(scope.project_id, kinds, caller.place, self._store.clock.now())
+        if not request.session:
+            return filters
+        with self._store.reading() as db:
+            session = named.session_called(db, request.session)
+        return replace(filters, session=session, project_id=None)
 
     def _known(self, caller: Caller, request: SearchRequest, scope: Scope) -> Listing | None:
         """Answer a question about the work as a whole from lessons and threads, if it is one."""

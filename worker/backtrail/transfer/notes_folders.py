@@ -172,11 +172,16 @@ class NotesFolders(Loop):
         return around, (around or place).root
 
 
-def _files_in(listed: str, had_files: bool) -> list[Path]:
+def top_folder(listed: str) -> str:
+    """Return the folder that an entry of `notes_folders` names, up to its first wildcard."""
     pattern = os.path.expanduser(listed)
     if not os.path.isabs(pattern):
         raise BadInput(f"{listed} must be a whole path, or begin with ~.")
-    top = os.path.dirname(pattern.partition("*")[0]) if "*" in pattern else pattern
+    return os.path.dirname(pattern.partition("*")[0]) if "*" in pattern else pattern
+
+
+def _files_in(listed: str, had_files: bool) -> list[Path]:
+    pattern, top = os.path.expanduser(listed), top_folder(listed)
     if not os.path.isdir(top) and (had_files or top == pattern):
         raise BadInput(f"there is no folder {top}. Its notes stay as they were.")
     folders = [pattern] if top == pattern else filter(os.path.isdir, glob.glob(pattern))

@@ -3,15 +3,22 @@
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
-from backtrail.server.viewer import curating, feed, projects, search, settings, status
+from backtrail.server.viewer import (
+    curating,
+    feed,
+    lessons,
+    overview,
+    projects,
+    search,
+    settings,
+    status,
+    work,
+)
 from backtrail.server.viewer.pages import VIEWER, error_page
 
+_PLACES = (overview, lessons, work, feed, search, curating, projects, status, settings)
 ROUTES = [
-    *(
-        route
-        for page in (feed, search, curating, projects, status, settings)
-        for route in page.ROUTES
-    ),
+    *(route for place in _PLACES for route in place.ROUTES),
     Mount("/static", StaticFiles(directory=VIEWER / "static")),
 ]
 

@@ -1,100 +1,77 @@
-"""Notes, verdicts, review and forgetting. Whoever is in the viewer is a person."""
+"""Notes, pins, the review and forgetting."""
 
 from starlette.responses import Response
 
-from backtrail.base.errors import BadInput
+from backtrail.base.errors import BadInput, NotFound
+from backtrail.base.text import count
 from backtrail.curate.forget_plan import ForgetRequest
 from backtrail.curate.forgetting import HIDDEN_SECONDS
 from backtrail.curate.notes import NoteRequest
-from backtrail.model import Record, parse_id
-from backtrail.repo.scope import EVERY_PROJECT, Caller
+from backtrail.repo.scope import EVERY_PROJECT
 from backtrail.server.viewer.formats import in_plain_words
-from backtrail.server.viewer.lessons import load_lesson
-from backtrail.server.viewer.pages import Visit, back_to, route
+from backtrail.server.viewer.lessons import Lesson
+from backtrail.server.viewer.pages import PERSON, Visit, route
 
-PERSON = Caller(is_agent=False)
+STALE = "Nothing was changed, because this was already decided elsewhere. Reload the page."
 
 
-def notes(visit: Visit, error: str = "") -> Response:
-    pinned, newest = visit.memory.views.notes()
-    return visit.page(
-        "notes.html",
-        400 if error else 200,
-        lists={"Pinned": pinned, "Newest": newest},
-        projects=visit.memory.views.choices().projects,
-        error=error,
-    )
+def notes(visit: Visit) -> Response:
+    pinned, newest = visit.memory.views.notes(visit.project)
+    return visit.page("notes.html", pinned=pinned, newest=newest)
 
 
 def remember(visit: Visit) -> Response:
     given = {**visit.given, "project": visit.given.get("project") or EVERY_PROJECT}
     given["text"] = given.get("text", "").replace("\r\n", "\n") or " "
-    given.pop("page", None)
-    try:
-        note = visit.memory.remember(PERSON, NoteRequest.parse(given))
-    except BadInput as error:
-        return notes(visit, in_plain_words(str(error)))  # with what was typed
-    return _back(visit, note)
+    note = visit.memory.remember(PERSON, NoteRequest.parse(given))
+    return visit.answer("Your note is saved.", f"/m/{note.id}")
 
 
 def pin(visit: Visit) -> Response:
-    pinned = bool(visit.given.get("pinned"))
-    record = visit.memory.pin(PERSON, parse_id(visit.given["id"]), pinned)
-    return _back(visit, record)
-
-
-def confirm(visit: Visit) -> Response:
-    return _back(visit, *visit.memory.knowledge.confirm(PERSON, [parse_id(visit.given["id"])]))
-
-
-def reject(visit: Visit) -> Response:
-    return _back(visit, *visit.memory.knowledge.reject(PERSON, [parse_id(visit.given["id"])]))
-
-
-def close(visit: Visit) -> Response:
-    return _back(visit, *visit.memory.knowledge.close(PERSON, [parse_id(visit.given["id"])]))
-
-
-def _back(visit: Visit, record: Record) -> Response:
-    """Go back to the form's page.
-
-    A form names it by its project, and not by an address that could lead anywhere.
-    """
-    if not (page := visit.given.get("page")):
-        return back_to(f"/m/{record.id}")
-    return back_to("/profile") if page == EVERY_PROJECT else back_to("/project", name=page)
+    record = visit.memory.pin(PERSON, visit.id, bool(visit.given.get("pinned")))
+    message = "It is pinned, and opens every briefing." if record.pinned else "It is unpinned."
+    return visit.answer(message, f"/m/{record.id}")
 
 
 def review(visit: Visit) -> Response:
-    waiting, hidden = visit.memory.waiting(), visit.memory.hidden()
-    found = [one.record for one in waiting if one.record.kind == "lesson"]
-    lessons = {record.id: load_lesson(visit.memory, record) for record in found}
+    memory, waiting = visit.memory, visit.memory.waiting()
+    taught = [one.record for one in waiting if one.record.lesson or one.record.kind == "lesson"]
     return visit.page(
         "review.html",
         waiting=waiting,
-        lessons=lessons,
-        hidden=hidden,
+        lessons={record.id: Lesson(record, memory.views.evidence(record)) for record in taught},
+        hidden=memory.hidden(),
         grace=HIDDEN_SECONDS,
-        with_them=[
-            one for one in visit.memory.hidden(were_named=False) if one.row["kind"] != "digest"
-        ],
+        with_them=[one for one in memory.hidden(were_named=False) if one.row["kind"] != "digest"],
     )
 
 
 def decide(visit: Visit) -> Response:
-    ids = [parse_id(given) for given in visit.given.get("id", "").split(" ")]
-    visit.memory.decide(PERSON, visit.given["action"], ids)
-    return back_to("/review")
+    """Act only on what is still under review, since the page may be an old one."""
+    memory, action, ids = visit.memory, visit.given["action"], visit.ids("id")
+    waiting = {one.record.id: one.record for one in memory.waiting()}
+    hidden = {one.id for one in memory.hidden()}
+    if action not in ("approve", "reject", "restore", "erase"):
+        raise NotFound("There is no such page.")
+    if not ids or not set(ids) <= (hidden if action in ("restore", "erase") else waiting.keys()):
+        raise BadInput(STALE)
+    if action == "erase":
+        erased = memory.forget(PERSON, ForgetRequest(ids=ids))
+        return visit.answer(f"You erased {count(erased.size, 'record')} for good.", "/review")
+    if action == "restore":
+        memory.decide(PERSON, action, ids)
+        return visit.answer(f"You restored {count(len(ids), 'record')}.", "/review")
+    fate = "stays as it was" if waiting[ids[0]].approved else "is erased"
+    message = "You approved it." if action == "approve" else f"You rejected it. The record {fate}."
+    return visit.decide(ids, lambda: memory.decide(PERSON, action, ids), message, "/review")
 
 
-def mark_wrong(visit: Visit) -> Response:
-    ids = [parse_id(given) for given in visit.given.get("ids", "").split()]
-    visit.memory.decide(PERSON, "wrong", ids)
-    return back_to(f"/session/{parse_id(visit.given['id'])}")
+def undo(visit: Visit) -> Response:
+    visit.memory.undo.take_back(visit.given.get("key", ""))
+    return visit.answer("That is undone.", "/")
 
 
 def forget(visit: Visit, dry_run: bool = True) -> Response:
-    names = visit.memory.views.choices().projects
     plan, error = None, ""
     try:
         if any(visit.given.values()):
@@ -102,19 +79,16 @@ def forget(visit: Visit, dry_run: bool = True) -> Response:
             plan = visit.memory.forget(PERSON, request)
     except BadInput as fault:
         error = in_plain_words(str(fault))
-    return visit.page("forget.html", 400 if error else 200, plan=plan, projects=names, error=error)
+    return visit.page("forget.html", 400 if error else 200, scope=None, plan=plan, error=error)
 
 
 ROUTES = [
     route("/notes", notes),
     route("/notes", remember, "POST"),
     route("/m/{id}/pin", pin, "POST"),
-    route("/m/{id}/confirm", confirm, "POST"),
-    route("/m/{id}/reject", reject, "POST"),
-    route("/m/{id}/close", close, "POST"),
     route("/review", review),
-    route("/session/{id}/wrong", mark_wrong, "POST"),
     route("/review/{action}", decide, "POST"),
+    route("/undo", undo, "POST"),
     route("/forget", forget),
     # The preview is posted too, so that text which someone regrets enters no browser's history.
     route("/forget/preview", forget, "POST"),

@@ -1,7 +1,8 @@
-"""The pages of the feed with its live stream, and of a file, a session, a turn and a record."""
+"""The Live place with its stream, and the pages of a file and of a record."""
 
 import asyncio
 import functools
+import sys
 import threading
 from collections.abc import AsyncIterator
 
@@ -11,71 +12,48 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from backtrail.base.errors import BadInput, NotFound
+from backtrail.base.errors import BadInput
 from backtrail.memory.facade import Memory
 from backtrail.memory.feed import FeedRequest, Watch
-from backtrail.model import parse_id
-from backtrail.server.viewer.lessons import is_lesson, load_lesson
-from backtrail.server.viewer.pages import HEADERS, Visit, render, route, visit_of
-from backtrail.server.viewer.threads import load_thread
+from backtrail.server.viewer.lessons import load_lesson
+from backtrail.server.viewer.pages import HEADERS, PERSON, Visit, render, route, visit_of
 
 POLL_SECONDS = 0.5
-MOST_EVIDENCE = 200
 
 _rendering = threading.Lock()
 
 
-def feed(visit: Visit) -> Response:
-    request = FeedRequest.parse(visit.given)
-    listed = visit.memory.feed.page(request)
-    choices = visit.memory.views.choices()
-    return visit.page(
-        "feed.html",
-        request=request,
-        listed=listed,
-        is_live=not (request.cursor or request.day),
-        change=listed.change,
-        projects=choices.projects,
-        agents=choices.agents,
-        authors=choices.authors,
-    )
+def live(visit: Visit) -> Response:
+    return _cards(visit, "live.html", FeedRequest.parse(visit.given))
 
 
 def file(visit: Visit) -> Response:
     request = FeedRequest.parse(visit.given)
     if not request.path:
         raise BadInput("Name a file, as in /file?path=src/app.py.")
-    listed = visit.memory.feed.page(request)
-    return visit.page("file.html", request=request, listed=listed, former=listed.former_paths)
+    return _cards(visit, "file.html", request)
 
 
-def session(visit: Visit) -> Response:
-    given, turn = visit.given["id"], visit.given.get("turn")
-    if not given.isdecimal():
-        raise NotFound(f"There is no session {given[:40]!r}.")
-    found, ledger = visit.memory.views.session(int(given[:18]))
-    listed = visit.memory.feed.session_page(
-        found["id"], visit.given.get("cursor", ""), parse_id(turn) if turn else None
-    )
-    return visit.page(
-        "session.html", session=found, listed=listed, ledger=ledger, has_earlier=listed.has_earlier
-    )
-
-
-def turn(visit: Visit) -> Response:
-    first = visit.memory.record(parse_id(visit.given["id"]))
-    return visit.page("turn.html", card=visit.memory.feed.whole_turn(first))
+def _cards(visit: Visit, template: str, request: FeedRequest) -> Response:
+    listed, today = visit.memory.feed.page(request), visit.memory.clock.today()
+    return visit.page(template, request=request, listed=listed, today=today)
 
 
 def record(visit: Visit) -> Response:
     memory = visit.memory
-    found = memory.record(parse_id(visit.given["id"]))
+    found = memory.record(visit.id)
+    if found.kind == "thread" and found.standing == "open" and found.project:
+        # A merge closes a thread without changing its record.
+        settled = memory.knowledge.threads(PERSON, memory.project_named(found.project), sys.maxsize)
+        found.standing = next((one.standing for one in settled if one.id == found.id), "closed")
+    is_lesson = found.kind == "lesson" or (found.kind == "note" and found.standing)
     return visit.page(
         "record.html",
+        scope=found.project,
         record=found,
         related=memory.views.related(found),
-        lesson=load_lesson(memory, found, MOST_EVIDENCE) if is_lesson(found) else None,
-        thread=load_thread(memory, found) if found.kind == "thread" else None,
+        lesson=load_lesson(memory, found) if is_lesson else None,
+        parts=memory.conversations.of_thread(found) if found.kind == "thread" else [],
     )
 
 
@@ -113,14 +91,12 @@ async def stream(request: Request) -> Response:
 def _changes(memory: Memory, watch: Watch, seen: int, latest: int) -> str:
     """Render the cards that changed. `latest` is only a part of the cache's key."""
     cards = memory.feed.changed_cards(watch, seen)
-    return "" if cards == [] else render("changes.html", cards=cards)
+    return "" if cards == [] else render("changes.html", cards=cards, today=memory.clock.today())
 
 
 ROUTES = [
-    route("/", feed),
+    route("/live", live),
     route("/file", file),
-    route("/session/{id}", session),
-    route("/turn/{id}", turn),
     route("/m/{id}", record),
     Route("/stream", stream),
 ]

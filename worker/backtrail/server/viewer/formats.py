@@ -38,7 +38,7 @@ def _markdown() -> "MarkdownIt":
 
 
 def markdown(text: str) -> Markup:
-    """No HTML, no images, and links only to the web and to records."""
+    """Render it with no HTML, no images, and links only to the web and to records."""
     parser = _markdown()
     tokens = parser.parse(LINK.sub(r"[m\1](/m/\1)", text))
     for token in tokens:
@@ -53,32 +53,34 @@ def markdown(text: str) -> Markup:
 
 
 def as_typed(text: str) -> Markup:
-    """With nothing changed, but that [[m12]] is a link."""
+    """Change nothing, except that [[m12]] becomes a link."""
     return Markup(LINK.sub(r'<a href="/m/\1">\g<0></a>', str(escape(text))))
 
 
 def in_plain_words(error: str) -> str:
-    """An error names arguments as an agent gives them, and a form has labels."""
+    """Replace the names of arguments with the labels that a form gives them."""
     return re.sub(
         rf"(?:The argument )?\b({'|'.join(_LABELS)})\b", lambda name: _LABELS[name[1]], error
     )
 
 
 def inline(text: str) -> Markup:
-    """One line, with only its `code` set apart."""
+    """Render one line, with only its `code` set apart."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def marks(text: str, record: Record) -> Markup:
-    is_markdown = not is_typed(record) and record.kind != "tool"
-    plain = (
-        re.sub(r"(?<!\w)\*\*(?=\S)|(?<=\S)\*\*(?!\w)|```|##+ ", "", text) if is_markdown else text
-    )
-    return Markup(str(escape(plain)).replace(MARK_START, "<mark>").replace(MARK_END, "</mark>"))
+    """Render a passage of a search result. Its links are left out, since the result is one."""
+    if is_typed(record) or record.kind == "tool":
+        html = str(escape(text))
+    else:
+        html = _markdown().renderInline(re.sub(r"```\w*|##+ ", "", text))
+        html = re.sub(r"</?a\b[^>]*>", "", html)
+    return Markup(html.replace(MARK_START, "<mark>").replace(MARK_END, "</mark>"))
 
 
 def is_typed(record: Record) -> bool:
-    """A person's own words, which are not Markdown. A plan in a prompt is the agent's."""
+    """Whether a person typed it, so that it is not Markdown. A plan in a prompt is the agent's."""
     is_a_plan = record.text.startswith(PLAN_OPENING)
     return record.kind in ("prompt", "note") and record.origin == "user" and not is_a_plan
 
@@ -90,7 +92,7 @@ def title(record: Record) -> Markup:
 
 
 def diff_lines(text: str) -> list[tuple[str, str]]:
-    """Each line with its class."""
+    """Return each line with its CSS class."""
     classes = {"+": "added", "-": "removed", "@": "hunk"}
     return [(classes.get(line[:1], ""), line) for line in text.split("\n")]
 
@@ -101,12 +103,13 @@ def summary_parts(record: Record) -> dict[str, str]:
 
 def progress(thread: Record) -> dict[str, str]:
     parts = (thread.thread or Thread()).labelled()
-    labels = {"Open": "Left undone"} if thread.standing == "closed" else {}
+    labels = {"Open": "Left undone" if thread.standing == "closed" else "Left to do"}
+    labels |= {"Left earlier": "Left to do earlier", "The user then said": "You then said"}
     return {labels.get(label, label): text for label, text in parts.items()}
 
 
 def passage(typed: str, claim: str, limit: int) -> str:
-    """Of a long message, the part that has the most in common with what was learned from it."""
+    """Return the part of a long message that is closest to what was learned from it."""
     if len(typed) <= limit:
         return typed
     wanted = telling_words_in(claim)
@@ -118,6 +121,14 @@ def passage(typed: str, claim: str, limit: int) -> str:
     if not best or best.end() <= limit or not best.start():
         return head(typed, limit)
     return "…" + head(typed[best.start() :], limit)
+
+
+def compact(number: int) -> str:
+    """Shorten a round number, so that 20,000 becomes 20k."""
+    for size, suffix in ((10**9, "G"), (10**6, "M"), (10**3, "k")):
+        if number >= size:
+            return f"{number / size:g}{suffix}"
+    return str(number)
 
 
 def dated(at: float) -> str:
@@ -133,12 +144,11 @@ def day(at: float, today: date) -> str:
 
 FILTERS: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (markdown, inline, marks, diff_lines, summary_parts, day)},
-    **{f.__name__: f for f in (progress, passage, dated, as_typed, is_typed)},
+    **{f.__name__: f for f in (progress, passage, dated, compact, as_typed, is_typed)},
     "its_title": title,
     "gist": gist,
     "head": head,
     "count": count,
     "clock": lambda at: f"{datetime.fromtimestamp(at):%H:%M}",
-    "moment": lambda at: f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M}",
     "number": "{:,}".format,
 }

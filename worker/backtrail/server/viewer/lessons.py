@@ -1,56 +1,214 @@
-"""Lessons with their evidence, in the order in which a page shows them."""
+"""The Lessons place: the list, the profile, the next briefing, the editor and the verdicts."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
+from starlette.responses import Response
+
+from backtrail import model, triggers
+from backtrail.base.errors import BadInput
+from backtrail.curate.notes import NoteRequest
 from backtrail.memory.facade import Memory
-from backtrail.model import Heading, Project, Record
-from backtrail.recall.known import HEADINGS
-from backtrail.repo.scope import Caller
+from backtrail.memory.knowledge import Listed
+from backtrail.memory.views import Evidence
+from backtrail.model import IN_FORCE, Record, Trigger, estimate_tokens
+from backtrail.recall.page import MOST_UTF16_UNITS
+from backtrail.server.viewer.pages import PERSON, Visit, fragment, route
 
-EVIDENCE_SHOWN = 5
-# The reader is the user, of whom the briefing speaks in the third person.
-GROUPS = HEADINGS | {"preference": "What you have asked for"}
+PAGE_SIZE = 20
+TREND_BARS = 12
+# These are the labels of a trigger's fields in the editor.
+LABELS = {
+    "words": "Phrases in your prompt",
+    "shows": "Text of the error",
+    "adds": "Pattern of the added line",
+    "paths": "Files",
+    "runs": "Start of the command",
+    "unless": "Unless the command contains",
+    "changed": "Changed files",
+    "unless_changed": "Unless these files changed too",
+    "unless_ran": "Unless this command ran afterwards",
+}
 
 
 @dataclass(frozen=True)
 class Lesson:
     record: Record
-    learned: Record  # which has the evidence: itself, or the lesson that the user put in new words
-    evidence: list[Record]
-    conflicts: list[Heading]
+    evidence: Evidence
+    left_out: str = ""  # This says why it is not in the briefing, if it is not.
+    is_outdated: bool = False
+
+    @property
+    def is_new(self) -> bool:
+        return self.record.standing in ("tentative", "inferred") and not self.is_outdated
+
+    @property
+    def can_be_enforced(self) -> bool:
+        when, is_told = self.record.when, self.record.standing in (*IN_FORCE, "tentative")
+        return bool(when and when.on in triggers.ENFORCEABLE and is_told)
+
+    @property
+    def needs_enforcing(self) -> bool:
+        """Whether the user has had to say it again, although the agent was told."""
+        was_said_again = bool(self.record.score and self.record.score["said_again"])
+        return was_said_again and self.can_be_enforced and not self.record.is_enforced
+
+    def trend(self, start: float, end: float) -> list[int]:
+        """Count its evidence in each of some equal stretches of that time."""
+        length = (end - start + 1) / TREND_BARS
+        counts = Counter((source.at - start) // length for source in self.evidence.sources)
+        return [counts[bar] for bar in range(TREND_BARS)]
 
 
-@dataclass(frozen=True)
-class Lessons:
-    groups: dict[str, list[Lesson]]
-    rejected: list[Record]
-    profile_topics: set[str]
+TABS: dict[str, Callable[[Lesson], bool]] = {
+    "all": lambda one: one.record.standing != "rejected",
+    "new": lambda one: one.is_new,
+    "kept": lambda one: one.record.standing == "verified",
+    "enforced": lambda one: one.record.is_enforced,
+    "repeated": lambda one: one.needs_enforcing,
+    "conflicts": lambda one: bool(one.evidence.conflicts),
+    "dropped": lambda one: one.record.standing == "rejected",
+}
 
 
-def is_lesson(record: Record) -> bool:
-    return record.kind == "lesson" or (record.kind == "note" and record.standing is not None)
+def load_lesson(memory: Memory, record: Record) -> Lesson:
+    project = memory.project_named(record.project) if record.project else None
+    listed = (one for one in memory.knowledge.listed(PERSON, project) if one.lesson.id == record.id)
+    return _with_evidence(memory, next(listed, Listed(record)))
 
 
-def load_lesson(memory: Memory, record: Record, most_evidence: int = EVIDENCE_SHOWN) -> Lesson:
-    versions = memory.views.earlier_versions(record.id) if record.kind == "note" else []
-    conflicts = memory.views.headings(record.conflicts_with)
-    learned = next((version for version in versions if version.kind == "lesson"), record)
-    conflicts = [other for other in conflicts if not other.superseded_by]
-    return Lesson(record, learned, memory.knowledge.evidence(learned, most_evidence), conflicts)
+def load_tabs(visit: Visit) -> dict[str, list[Lesson]]:
+    """Return the lessons of the chosen project, of the profile or of everything, under each tab."""
+    memory, knowledge, project = visit.memory, visit.memory.knowledge, visit.project
+    if visit.path == "/profile":
+        listed, owners = knowledge.listed(PERSON, None), []
+    elif project:
+        listed, owners = knowledge.listed(PERSON, project), [project]
+    else:
+        listed = knowledge.listed_everywhere(PERSON)
+        owners = list(map(memory.project_named, memory.views.choices().projects))
+    listed += [Listed(one) for o in (*owners, None) for one in knowledge.rejected_lessons(o)]
+    found = sorted((_with_evidence(memory, one) for one in listed), key=_rank)
+    return {name: list(filter(belongs, found)) for name, belongs in TABS.items()}
 
 
-def load_lessons(memory: Memory, project: Project | None) -> Lessons:
-    """A project's, with those of the profile; without one, the profile's alone."""
-    knowledge = memory.knowledge
-    in_force = [load_lesson(memory, record) for record in knowledge.lessons(Caller(), project)]
-    # By the evidence alone, so that confirming or editing one does not move it.
-    in_force.sort(key=lambda one: (-(one.learned.sessions or 1), -one.learned.at, one.learned.id))
-    groups: dict[str, list[Lesson]] = {heading: [] for heading in GROUPS.values()}
-    for lesson in in_force:
-        groups[GROUPS.get(lesson.record.label, GROUPS["fact"])].append(lesson)
-    rejected = knowledge.rejected_lessons(project) if project else []
-    return Lessons(
-        {heading: found for heading, found in groups.items() if found},
-        [*rejected, *knowledge.rejected_lessons(None)],
-        {lesson.topic for lesson in knowledge.lessons(Caller(), None) if lesson.topic},
+def _with_evidence(memory: Memory, one: Listed) -> Lesson:
+    return Lesson(one.lesson, memory.views.evidence(one.lesson), one.left_out, one.is_outdated)
+
+
+def _rank(one: Lesson) -> tuple[bool, int, float, int]:
+    """Rank by the evidence alone, so that keeping or editing a lesson does not move it."""
+    original = one.evidence.original
+    is_only_counted = bool(original.lesson and original.lesson.purpose)
+    return is_only_counted, -(original.sessions or 1), -original.at, original.id
+
+
+def lessons(visit: Visit) -> Response:
+    tabs, tab = load_tabs(visit), visit.given.get("show") or "all"
+    if tab not in tabs:
+        raise BadInput(f"There is no list of lessons named {tab[:40]!r}.")
+    times = [source.at for one in tabs["all"] for source in one.evidence.sources] or [0]
+    span, offset = (min(times), max(times)), visit.number("offset")
+    return visit.page("lessons.html", tabs=tabs, tab=tab, span=span, offset=offset, size=PAGE_SIZE)
+
+
+def backtests(visit: Visit) -> Response:
+    """A page asks for these once it is shown, since they can take seconds."""
+    found = visit.memory.knowledge.backtests(visit.memory.views.stored(visit.ids("ids")))
+    return fragment("backtests.html", backtests=found)
+
+
+def briefing(visit: Visit) -> Response:
+    memory, project = visit.memory, visit.project
+    if not project and (active := memory.projects()):
+        project = memory.project_named(active[0]["name"])
+    text = memory.knowledge.briefing(PERSON, project) if project else ""
+    return visit.page(
+        "briefing.html",
+        scope=project and project.name,
+        text=text,
+        tokens=estimate_tokens(text),
+        budget=memory.settings.current.context_tokens,
+        cap=MOST_UTF16_UNITS // 4,
+        is_off=bool(project and memory.knowledge.is_switched_off(project)),
     )
+
+
+def editor(visit: Visit) -> Response:
+    record = visit.memory.record(visit.id)
+    return fragment("editor.html", record=record, text=_editable_text(record), labels=LABELS)
+
+
+def try_trigger(visit: Visit) -> Response:
+    record = visit.memory.record(visit.id)
+    try:
+        draft = replace(record, lesson=model.Lesson(when=_trigger_in(visit.given)))
+    except BadInput as error:
+        return fragment("trial.html", error=error)
+    found = visit.memory.knowledge.backtests([draft]).get(draft.id)
+    return fragment("trial.html", error=None, when=draft.when, backtest=found)
+
+
+def save(visit: Visit) -> Response:
+    old, given = visit.memory.record(visit.id), visit.given
+    text, title = given.get("text", "").replace("\r\n", "\n").strip(), given.get("title", "")
+    when = _trigger_in(given) if "on" in given else old.when
+    if text == _editable_text(old) and when == old.when and title in ("", old.title):
+        return visit.answer("Nothing was changed.", f"/m/{old.id}")
+    request = {"text": text or " ", "title": title, "supersedes": [old.id]}
+    request |= {"when": when.to_json() if when else {}}
+    new = visit.memory.remember(PERSON, NoteRequest.parse(request))
+    again = " It has changed, so it is not enforced until you enforce it again." * old.is_enforced
+    return visit.answer(f"Saved in your words.{again}", f"/m/{new.id}")
+
+
+def _editable_text(record: Record) -> str:
+    parts = [record.text or record.title, record.lesson and record.lesson.reason, *record.facts]
+    return "\n".join(filter(None, parts)).strip()
+
+
+def _trigger_in(form: dict[str, str]) -> Trigger | None:
+    if not (moment := form.get("on")):
+        return None
+    fields: dict[str, object] = {"on": moment}
+    for name in triggers.FIELDS.get(moment, ()):
+        text, is_list = form.get(name, ""), Trigger.model_fields[name].default == []
+        fields[name] = [*filter(None, map(str.strip, text.split("\n")))] if is_list else text
+    try:
+        return triggers.parse(fields)
+    except BadInput as error:
+        message = str(error)
+        for name, label in LABELS.items():
+            if message.endswith(f"it needs {name}."):
+                message = f"Fill in “{label}”."
+            message = message.replace(f"wrong: {name} ", f"wrong: “{label}” ")
+        raise BadInput(message) from None
+
+
+def judge(visit: Visit, verdict: str) -> Response:
+    knowledge, ids = visit.memory.knowledge, [visit.id]
+    act, message = {
+        "confirm": (knowledge.confirm, "You kept the lesson."),
+        "reject": (knowledge.reject, "You dropped the lesson. It will not be learned again."),
+        "enforce": (knowledge.enforce, "The lesson is enforced. It stops the agent once a turn."),
+        "relax": (partial(knowledge.enforce, is_on=False), "The lesson is only a reminder now."),
+        "close": (knowledge.close, "You closed the thread. More work on it opens it again."),
+    }[verdict]
+    return visit.decide(ids, lambda: act(PERSON, ids), message, f"/m/{visit.id}")
+
+
+ROUTES = [
+    route("/lessons", lessons),
+    route("/profile", lessons),
+    route("/lessons/backtests", backtests),
+    route("/briefing", briefing),
+    route("/m/{id}/edit", editor),
+    route("/m/{id}/edit", save, "POST"),
+    route("/m/{id}/try", try_trigger, "POST"),
+    *(
+        route(f"/m/{{id}}/{verdict}", partial(judge, verdict=verdict), "POST")
+        for verdict in ("confirm", "reject", "enforce", "relax", "close")
+    ),
+]

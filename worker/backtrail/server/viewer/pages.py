@@ -10,15 +10,17 @@ from urllib.parse import parse_qsl, urlencode
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
+from backtrail import triggers
+from backtrail.base.errors import BadInput
 from backtrail.base.rendezvous import ROOT
 from backtrail.events.pauses import Pauses
 from backtrail.memory.facade import Memory
-from backtrail.model import IN_FORCE, KINDS, LEARNED_KINDS, TYPES
-from backtrail.repo.scope import EVERY_PROJECT
-from backtrail.server.viewer import formats
+from backtrail.model import IN_FORCE, KINDS, TYPES, Project, parse_id
+from backtrail.repo.scope import Caller
+from backtrail.server.viewer import charts, formats
 
 if TYPE_CHECKING:
     import jinja2
@@ -35,19 +37,7 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-# Why a session was told something, as its page says it.
-REASONS = {
-    "start": "The briefing at a session's start",
-    "handover": "The handover after a compaction",
-    "subagent": "A subagent's briefing",
-    "prompt": "A hint on a prompt",
-    "file": "A hint on a file",
-    "parallel": "A warning of another session",
-    "reminder": "A lesson's reminder",
-    "new": "A lesson that was just learned",
-    "hold": "An enforced lesson",
-    "error": "A hint on an error",
-}
+PERSON = Caller(is_agent=False)  # Whoever is in the viewer is a person.
 
 
 @functools.cache
@@ -63,9 +53,8 @@ def _templates() -> "jinja2.Environment":
         auto_reload=False,
     )
     templates.filters.update(formats.FILTERS)
-    templates.globals.update(KINDS=KINDS, LEARNED_KINDS=LEARNED_KINDS, TYPES=TYPES)
-    templates.globals.update(IN_FORCE=IN_FORCE, EVERY_PROJECT=EVERY_PROJECT, address=address)
-    templates.globals.update(REASONS=REASONS)
+    templates.globals.update(KINDS=KINDS, TYPES=TYPES, IN_FORCE=IN_FORCE, triggers=triggers)
+    templates.globals.update(address=address, top_of_scale=charts.top_of_scale)
     return templates
 
 
@@ -73,19 +62,50 @@ def _templates() -> "jinja2.Environment":
 class Visit:
     memory: Memory
     path: str
-    given: dict[str, str]  # from the query string, the form and the path
+    given: dict[str, str]  # These come from the query string, the form and the path.
+    host: str
+    is_from_script: bool
+
+    @property
+    def project(self) -> Project | None:
+        """The one that the sidebar's switcher has chosen, or None for all."""
+        return self.memory.scope(PERSON, self.given.get("project")).project
+
+    @property
+    def id(self) -> int:
+        return parse_id(self.given.get("id", ""))
+
+    def ids(self, name: str) -> list[int]:
+        return [parse_id(one) for one in self.given.get(name, "").split()]
+
+    def number(self, name: str, default: int = 0) -> int:
+        if not (text := self.given.get(name)):
+            return default
+        if not text.isdecimal() or len(text) > 9:
+            raise BadInput(f"In this address, {name} must be a whole number, not {text[:40]!r}.")
+        return int(text)
 
     def page(self, template: str, status: int = 200, **values: Any) -> Response:
-        frame: dict[str, Any] = {
-            "problems": self.memory.problems(),
-            "paused": Pauses(self.memory.home).names(),
+        """Render a page beside the sidebar. `scope` names the project that it is about."""
+        memory = self.memory
+        sidebar = {
+            "scope": self.given.get("project"),
+            "choices": memory.views.choices(),
+            "problems": memory.problems(),
+            "paused": Pauses(memory.home).names(),
+            "to_review": len(memory.waiting()) + len(memory.hidden()),
         }
-        frame["to_review"] = [*self.memory.waiting(), *self.memory.hidden()]
-        return HTMLResponse(
-            render(template, visit=self, **frame | values),
-            status,
-            HEADERS,
-        )
+        return fragment(template, status, visit=self, **sidebar | values)
+
+    def answer(self, message: str, then: str, undo: str = "") -> Response:
+        """Tell actions.js what a form has done. Anybody else is sent on to the page `then`."""
+        if self.is_from_script:
+            return JSONResponse({"message": message, "then": then, "undo": undo})
+        return RedirectResponse(then, 303)
+
+    def decide(self, ids: list[int], act: Callable[[], object], message: str, then: str) -> Response:
+        """Make a change to these records, and offer to take it back."""
+        return self.answer(message, then, self.memory.undo.record(ids, act))
 
     def but(self, **changes: object) -> str:
         """Return this page's address, with some arguments changed."""
@@ -101,8 +121,11 @@ def render(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(values)
 
 
-def back_to(path: str, **arguments: object) -> Response:
-    """Redirect after a change, so that reloading the page does not repeat it."""
+def fragment(template: str, status: int = 200, **values: Any) -> Response:
+    return HTMLResponse(render(template, **values), status, HEADERS)
+
+
+def go_to(path: str, **arguments: object) -> Response:
     return RedirectResponse(address(path, **arguments), 303)
 
 
@@ -113,14 +136,15 @@ def route(path: str, respond: Callable[[Visit], Response], method: str = "GET") 
 def visit_of(request: Request, form: bytes = b"") -> Visit:
     fields = dict(parse_qsl(form.decode(errors="replace"), keep_blank_values=True))
     given = {**request.query_params, **fields, **request.path_params}
-    return Visit(request.app.state.memory, request.scope["path"], given)
+    host, is_from_script = request.url.hostname or "", "backtrail-script" in request.headers
+    return Visit(request.app.state.memory, request.scope["path"], given, host, is_from_script)
 
 
 def error_page(request: Request, status: int, message: str) -> Response:
     """Render an error without asking anything of the store, which may be what failed."""
-    frame = {"visit": visit_of(request), "problems": [], "paused": [], "to_review": []}
-    html = render("error.html", heading=HTTPStatus(status).phrase, message=message, **frame)
-    return HTMLResponse(html, status, HEADERS)
+    sidebar = {"scope": None, "choices": None, "problems": [], "paused": [], "to_review": 0}
+    heading, visit = HTTPStatus(status).phrase, visit_of(request)
+    return fragment("error.html", status, visit=visit, heading=heading, message=message, **sidebar)
 
 
 def _endpoint(respond: Callable[[Visit], Response]) -> Callable[[Request], Awaitable[Response]]:

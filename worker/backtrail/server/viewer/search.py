@@ -6,31 +6,32 @@ from starlette.responses import Response
 
 from backtrail.base.errors import BadInput, NotFound
 from backtrail.model import Record
-from backtrail.repo.scope import Caller
 from backtrail.search.excerpts import Clues, pattern_of
 from backtrail.search.keywords import Term, terms_of
 from backtrail.search.requests import AuthorSearchRequest
 from backtrail.server.viewer.formats import MARK_END, MARK_START, in_plain_words
-from backtrail.server.viewer.pages import Visit, route
+from backtrail.server.viewer.pages import PERSON, Visit, route
 
 EXCERPT_LENGTH = 260
+MOST_COUNTED = 100
 
 
 def search(visit: Visit) -> Response:
     memory, given = visit.memory, dict(visit.given)
     given["query"] = given.pop("q", given.get("query", ""))
-    choices = memory.views.choices()
-    form = {"given": given, "projects": choices.projects, "authors": choices.authors}
     try:
         request = AuthorSearchRequest.parse(given)
-        listing = memory.search(Caller(), request)
+        listing = memory.search(PERSON, request)
     except (BadInput, NotFound) as error:
-        return visit.page("search.html", 400, error=in_plain_words(str(error)), **form)
+        return visit.page("search.html", 400, given=given, error=in_plain_words(str(error)))
     answer, terms = listing.answer, terms_of(request.query)
     results = [(record, *_excerpts(record, answer.clues, terms)) for record in listing.records]
-    return visit.page(
-        "search.html", 200, error=None, request=request, answer=answer, results=results, **form
-    )
+    total = request.offset + len(results)
+    most = max(MOST_COUNTED, total)
+    if len(results) == request.limit:
+        total = max(total, memory.count_results(PERSON, request, most + 1))
+    found = {"request": request, "answer": answer, "results": results, "total": total, "most": most}
+    return visit.page("search.html", 200, given=given, error=None, **found)
 
 
 def _excerpts(record: Record, clues: Clues | None, terms: list[Term]) -> tuple[str, str]:

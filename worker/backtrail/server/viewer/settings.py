@@ -4,32 +4,32 @@
 enough for that.
 """
 
+import os
+import re
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
 from starlette.responses import Response
 
 from backtrail.base.errors import BadInput
-from backtrail.server.viewer.pages import Visit, back_to, route
+from backtrail.server import daemon
+from backtrail.server.viewer.pages import Visit, go_to, route
 from backtrail.settings import SECRET_KEYS, Settings, checked
+from backtrail.transfer.notes_folders import top_folder
 
 
 @dataclass(frozen=True)
 class Field:
+    """One setting. Its label and its help are in settings.html."""
+
     key: str
-    label: str
-    help: str
 
     @property
     def choices(self) -> tuple[str, ...]:
         kind = Settings.model_fields[self.key].annotation
-        return (
-            ("true", "false")
-            if kind is bool
-            else get_args(kind)
-            if get_origin(kind) is Literal
-            else ()
-        )
+        if kind is bool:
+            return "true", "false"
+        return get_args(kind) if get_origin(kind) is Literal else ()
 
     @property
     def is_list(self) -> bool:
@@ -40,37 +40,12 @@ class Field:
         return self.key in SECRET_KEYS
 
 
-SECTIONS = {
-    "Model": [
-        Field(
-            "provider", "Provider", "auto is claude-cli where installed. With none, rules write."
-        ),
-        Field("model", "Model", "Empty for the provider's small model."),
-        Field("base_url", "Server address", "Such as http://localhost:11434 for Ollama."),
-        Field("api_key", "API key", "Leave it empty to keep the saved one."),
-        Field(
-            "daily_token_budget", "Daily token budget", "Past it, rules stand in until tomorrow."
-        ),
-        Field("language", "Language", "Of what a model writes. Empty for that of your prompts."),
-    ],
-    "Recall": [
-        Field("context_tokens", "Briefing, in tokens", "0 captures without injecting."),
-        Field("hints", "Hints", "On known errors, files with a history and the first prompt."),
-        Field(
-            "channel", "Channel", "beta turns on Endless Mode: a handover after each compaction."
-        ),
-        Field("vectors", "Search by meaning", "Takes about 200 MB of memory while you work."),
-        Field("embedding_model", "Embedding model", "Its name on Hugging Face, or a folder."),
-    ],
-    "Capture": [
-        Field("excluded_projects", "Excluded folders", "One glob a line."),
-        Field("notes_folders", "Folders of notes", "Their Markdown is followed. One path a line."),
-        Field("raw_retention_days", "Days to keep tool calls", "Those that nothing cites."),
-        Field("skip_tools", "Skipped tools", "One name or glob a line."),
-    ],
-    "Worker": [Field("port", "Port", "The viewer moves there at once.")],
-}
-_FIELDS = [field for fields in SECTIONS.values() for field in fields]
+_KEYS = (
+    *("provider", "model", "base_url", "api_key", "daily_token_budget", "language"),
+    *("context_tokens", "hints", "channel", "vectors", "embedding_model"),
+    *("excluded_projects", "notes_folders", "raw_retention_days", "skip_tools", "port"),
+)
+_FIELDS = [Field(key) for key in _KEYS]
 
 
 def form(visit: Visit) -> Response:
@@ -89,8 +64,9 @@ def save(visit: Visit) -> Response:
             try:
                 value = _merged(field, text, shown[field.key], current) if field.is_list else text
                 changes[field.key] = checked(field.key, value)
+                _check_on_this_machine(visit, field.key, changes[field.key])
             except BadInput as error:
-                errors[field.key] = str(error).replace(field.key, "This", 1)
+                errors[field.key] = re.sub(f"^{field.key}", "This", str(error))
         elif field.is_secret and visit.given.get(f"remove_{field.key}"):
             changes[field.key] = None
     if "base_url" in changes and current.api_key and "api_key" not in changes:
@@ -102,13 +78,24 @@ def save(visit: Visit) -> Response:
         command = visit.memory.home.command("config base_url ADDRESS")
         errors["base_url"] = f"The key in provider_env is not sent to a new server: use {command}."
     if errors:
-        again = "It was not saved, and a page never holds it. Type it again."
+        again = "The key was not saved, and this page does not keep it. Type it again."
         retyped = {key: again for key in SECRET_KEYS if typed.get(key)}
         return _page(visit, typed, errors | retyped, shown)
     visit.memory.settings.change(changes)
-    if changes.get("port"):
-        return visit.page("moved.html", port=changes["port"])
-    return back_to("/settings", saved=1)
+    if "port" in changes:  # Until the worker has moved, it would report the new port as taken.
+        return visit.page("moved.html", port=changes["port"], problems=[])
+    return go_to("/settings", saved=1)
+
+
+def _check_on_this_machine(visit: Visit, key: str, value: Any) -> None:
+    if key == "port" and value not in (0, visit.memory.port):
+        with daemon.listen(value) as listener:
+            if listener.getsockname()[1] != value:
+                raise BadInput(f"Port {value} is taken or not allowed. Choose another.")
+    if key == "notes_folders":
+        for listed in set(value) - set(visit.memory.settings.current.notes_folders):
+            if not os.path.isdir(folder := top_folder(listed)):
+                raise BadInput(f"There is no folder {folder}.")
 
 
 def _merged(field: Field, typed: str, shown: str, current: Settings) -> list[str]:
@@ -125,7 +112,8 @@ def _page(
     form: dict[str, Any] = {"values": values, "errors": errors, "saved_secrets": saved_secrets}
     form["shown"], form["was_typed"] = shown, [key for key in SECRET_KEYS if typed.get(key)]
     form["withheld"] = visit.memory.settings.load().withheld
-    return visit.page("settings.html", 400 if errors else 200, sections=SECTIONS, **form)
+    fields = {field.key: field for field in _FIELDS}
+    return visit.page("settings.html", 400 if errors else 200, fields=fields, **form)
 
 
 def _shown(settings: Settings) -> dict[str, str]:
@@ -139,7 +127,7 @@ def _shown(settings: Settings) -> dict[str, str]:
 
 def switch_endless_mode(visit: Visit) -> Response:
     visit.memory.settings.change({"channel": visit.given.get("channel")})
-    return back_to("/status")
+    return visit.answer("The setting is saved.", "/status")
 
 
 ROUTES = [

@@ -6,7 +6,7 @@ from starlette.responses import Response
 
 from backtrail.events.pauses import Pauses
 from backtrail.server.viewer import charts
-from backtrail.server.viewer.pages import Visit, back_to, route
+from backtrail.server.viewer.pages import Visit, route
 
 DAYS = 30
 
@@ -22,33 +22,32 @@ def status(visit: Visit) -> Response:
         spending=charts.columns(first, today, tokens_by_day),
         troubled=troubled,
         is_endless=visit.memory.settings.current.channel == "beta",
-        projects=visit.memory.views.choices().projects,
     )
 
 
 def retry(visit: Visit) -> Response:
     visit.memory.background.retry_failed()
-    return back_to("/status")
+    return visit.answer("The model will be asked again.", "/status")
 
 
 def reindex(visit: Visit) -> Response:
     visit.memory.background.reindex()
-    return back_to("/status")
+    return visit.answer("The index is being rebuilt.", "/status")
 
 
 def sync(visit: Visit) -> Response:
     visit.memory.background.sync_soon()
-    return back_to("/status")
+    return visit.answer("Syncing has begun.", "/status")
 
 
 def pause(visit: Visit) -> Response:
     visit.memory.pause(visit.given.get("project") or Pauses.EVERYTHING)
-    return back_to("/status")
+    return visit.answer("Recording is paused.", "/status")
 
 
 def resume(visit: Visit) -> Response:
     visit.memory.resume(visit.given.get("project") or Pauses.EVERYTHING)
-    return back_to("/status")
+    return visit.answer("Recording has resumed.", "/status")
 
 
 ROUTES = [

@@ -1,6 +1,10 @@
-// The keyboard, and the few controls that need a script.
+// The keyboard, the menus, and the buttons that copy.
+
+import { say } from "./actions.js";
 
 const isField = (element) => element.matches("input, textarea, select");
+const query = () => document.getElementById("query");
+const openMenu = () => document.querySelector(".menu[open]");
 
 function move(step) {
   const items = [...document.querySelectorAll("[data-item]")].filter((item) => item.checkVisibility());
@@ -12,15 +16,17 @@ function move(step) {
 }
 
 const KEYS = {
-  "/": () => document.getElementById("query").select(),
+  "/": () => (query().checkVisibility() ? query().select() : location.assign("/search")),
   "?": () => document.getElementById("keys").showModal(),
   j: () => move(1),
   k: () => move(-1),
+  u: () => document.getElementById("undo")?.click(),
 };
 
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  let action = isField(event.target) ? null : KEYS[event.key];
+  let action = isField(event.target) || event.target.closest("dialog") ? null : KEYS[event.key];
+  if (event.key === "Escape" && openMenu()) action = () => openMenu().removeAttribute("open");
   if (event.key === "Escape" && isField(event.target)) action = () => event.target.blur();
   if (event.key === "ArrowDown" && event.target.id === "query") action = KEYS.j;
   if (action) {
@@ -30,14 +36,10 @@ document.addEventListener("keydown", (event) => {
 });
 
 document.addEventListener("click", async ({ target }) => {
+  if (!target.closest(".menu > summary")) openMenu()?.removeAttribute("open");
   if (target.dataset.opens) document.getElementById(target.dataset.opens).showModal();
   if (target.dataset.copies) {
     await navigator.clipboard.writeText(target.dataset.copies);
-    target.textContent = `Copied ${target.dataset.copies}`;
+    say(`Copied ${target.dataset.copies}`);
   }
-});
-
-document.addEventListener("submit", (event) => {
-  const question = event.target.dataset.confirms;
-  if (question && !confirm(question)) event.preventDefault();
 });
