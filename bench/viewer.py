@@ -20,7 +20,7 @@ def opened(box: Sandbox, path: str) -> http.client.HTTPConnection:
 
 def first_page(box: Sandbox) -> Callable[[], object]:
     def load() -> None:
-        assert opened(box, "/").getresponse().read().count(b'class="card"') == 20
+        assert opened(box, "/live").getresponse().read().count(b'class="card"') == 20
 
     box.start()
     return load

@@ -143,12 +143,10 @@ def test_only_what_starts_a_process_makes_a_clock():
 
 def test_no_client_is_named_outside_hosts():
     naming = {m for m, node in nodes(ast.Constant) if node.value in HOSTS}
-    # claude-mem's database has its own name for one, which this translates. The feed has a
-    # cursor of another kind.
+    # claude-mem's database has its own name for one, which this translates.
     assert {m for m in naming if package_of(m) != "hosts"} == {
         "transfer.claude_mem",
         "store.migrations.calls_of_0_1",
-        "server.viewer.feed",
     }
 
 

@@ -31,19 +31,19 @@ def firefox(playwright, tmp_path_factory):
 
 @pytest.fixture
 def page(box, browser):
-    with _feed(box, browser, permissions=["clipboard-read", "clipboard-write"]) as tab:
+    with _tab(box, browser, permissions=["clipboard-read", "clipboard-write"]) as tab:
         yield tab
 
 
 @pytest.fixture(params=["browser", "firefox"])
 def any_page(box, request):
     """For the main paths."""
-    with _feed(box, request.getfixturevalue(request.param)) as tab:
+    with _tab(box, request.getfixturevalue(request.param)) as tab:
         yield tab
 
 
 @contextmanager
-def _feed(box, browser, **options):
+def _tab(box, browser, **options):
     """Any error on the console fails the test."""
     link = box.cli("open").strip()
     with browser.new_context(base_url=box.url, **options) as context:
@@ -53,7 +53,6 @@ def _feed(box, browser, **options):
         tab.on("pageerror", lambda error: tab.errors.append(error))
         tab.on("request", lambda r: r.url.startswith(link[:21]) or tab.errors.append(r.url))
         tab.goto(link)
-        expect(tab.locator("#live")).to_have_text("live")
         yield tab
     # Firefox reports the live stream's end whenever a page is left.
     assert [error for error in tab.errors if "Error {elt: ol," not in str(error)] == []

@@ -92,7 +92,7 @@ def test_no_connection_goes_anywhere_but_to_the_chosen_model(box, embedding_mode
             state = box.cli("flush", "--timeout", 200, "--json")["vectors"]["state"]
             search = {"name": "search", "arguments": {"query": "cart"}}
             call = json.dumps({"id": 1, "method": "tools/call", "params": search})
-            found, page = box.run("mcp", input=call).stdout, box.request("GET", "/").text
+            found, page = box.run("mcp", input=call).stdout, box.request("GET", "/live").text
         finally:
             box.cli("stop")
     assert state == "ready"

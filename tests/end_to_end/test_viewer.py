@@ -1,15 +1,34 @@
 """The viewer in a browser. Any error on the console fails a test."""
 
 import json
-import re
+import socket
+import uuid
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browsing import HOSTILE, check_page
+from tests.support.browsing import (
+    HOSTILE,
+    allow_errors,
+    button,
+    check_page,
+    choose_from_menu,
+    expect_answer,
+    go_live,
+)
 from tests.support.payloads import git
 from tests.support.sandbox import add_lines, files_holding, wait_for
+from tests.support.taught import ADD_TESTS, ASKED, script_lesson
 from tests.support.team import REMOTE
+
+
+def write_transcript(box, prompt):
+    session = str(uuid.uuid4())
+    line = {"type": "user", "sessionId": session, "uuid": session, "cwd": str(box.repo)}
+    line |= {"timestamp": "2026-03-14T09:00:00Z", "message": {"role": "user", "content": prompt}}
+    path = box.user_home / ".claude" / "projects" / "shop" / f"{session}.jsonl"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(line | {"entrypoint": "cli"}) + "\n")
 
 
 def titles(page):
@@ -18,6 +37,7 @@ def titles(page):
 
 def test_a_turn_grows_live_in_one_card(box, any_page):
     page = any_page
+    go_live(page)
     expect(page.get_by_text("Nothing is recorded yet")).to_be_visible()
     session = box.session()
     session.prompt("Fix the cart total")
@@ -26,9 +46,8 @@ def test_a_turn_grows_live_in_one_card(box, any_page):
     session.edit("cart.py")
     session.bash("pytest", "1 passed")
     session.reply("Done.")
-    expect(titles(page)).to_have_text(
-        ["Fix the cart total", "Fixed in cart.py: AssertionError: 3 != 6"]
-    )
+    expect(page.locator(".card")).to_contain_text("Done.")
+    expect(titles(page)).to_have_text(["Fix the cart total"])
     expect(page.get_by_role("link", name="Edit cart.py")).to_be_visible()  # the fold stayed open
     expect(page.locator(".card")).to_have_count(1)
 
@@ -39,6 +58,7 @@ def test_it_catches_up_after_a_restart_and_a_hidden_spell(box, page):
         page.evaluate(f"""Object.defineProperty(document, "hidden", {value});
             document.dispatchEvent(new Event("visibilitychange"))""")
 
+    go_live(page)
     session = box.session()
     session.prompt("one")
     expect(titles(page)).to_have_text(["one"])
@@ -48,9 +68,11 @@ def test_it_catches_up_after_a_restart_and_a_hidden_spell(box, page):
         box.configure(port=port)
         session.prompt("two")
         expect(page.locator("#live")).to_have_text("reconnecting")
+        expect_answer(page, "This page keeps trying")
     box.start()
     expect(titles(page)).to_have_text(["two", "one"])
-    page.errors[:] = [error for error in page.errors if not re.search("net::ERR_|sse:error", error)]
+    expect(page.locator("#outcome")).to_be_empty()
+    allow_errors(page, "net::ERR_|sse:error")
     set_hidden("true")
     session.prompt("three")
     set_hidden("false")
@@ -60,10 +82,14 @@ def test_it_catches_up_after_a_restart_and_a_hidden_spell(box, page):
 
 def test_endless_scroll_and_news_that_moves_nothing(box, page):
     add_lines(box, [{"text": f"note {n}", "created_at": "2026-03-14T09:00"} for n in range(50)])
-    page.reload()
+    go_live(page)
+    page.route("**/live?cursor=*", lambda route: route.abort(), times=1)
+    page.evaluate("scrollTo(0, document.body.scrollHeight)")
+    expect_answer(page, "This page keeps trying")
     for count in (40, 50):
         page.evaluate("scrollTo(0, document.body.scrollHeight)")
         expect(titles(page)).to_have_count(count)
+    allow_errors(page, "net::ERR_|htmx:error")
     assert titles(page).all_inner_texts() == [f"note {n}" for n in reversed(range(50))]
     read = page.get_by_text("note 20")
     read.scroll_into_view_if_needed()
@@ -76,6 +102,7 @@ def test_endless_scroll_and_news_that_moves_nothing(box, page):
 
 def test_filters_have_addresses_and_hold_for_the_stream(box, page):
     box.session().turn()
+    go_live(page)
     page.get_by_label("Type").select_option("procedure")
     expect(page.get_by_text("Nothing matches these filters")).to_be_visible()
     box.cli("remember", "a fact")
@@ -96,11 +123,11 @@ def test_search_and_copy_by_keyboard_alone(box, page):
     expect(page.locator("mark")).to_have_text(["缓存"])
     page.get_by_label("Search memory").fill("retrying webhooks zanzibar")
     expect(page.locator("mark")).to_have_text(["webhook", "retries"])
-    expect(page.get_by_role("status")).to_contain_text("partial The best results lack: zanzibar")
+    expect(page.get_by_role("status")).to_contain_text("do not mention: zanzibar")
     for key in ("Escape", "j", "k", "Enter"):
         page.keyboard.press(key)
     page.get_by_role("button", name="Copy m1").press("Enter")
-    expect(page.get_by_role("button", name="Copied m1")).to_be_visible()
+    expect_answer(page, "Copied m1")
     assert page.evaluate("navigator.clipboard.readText()") == "m1"
     page.go_back()
     expect(page.get_by_label("Search memory")).to_have_value("retrying webhooks zanzibar")
@@ -118,7 +145,7 @@ def test_settings_are_checked_and_a_key_is_never_shown(box, page):
     expect(page.get_by_role("alert")).to_contain_text("Nothing was saved")
     assert "made-up-key" not in page.content() + box.home.settings.read_text()
     save(api_key="made-up-key", context_tokens="900", skip_tools="Read\nGlob")
-    expect(page.get_by_role("status")).to_contain_text("Saved")
+    expect(page.get_by_role("status")).to_contain_text("are saved")
     assert "made-up-key" not in page.content()
     save(base_url="http://127.0.0.1:9")
     expect(page.get_by_text("not sent to a new server")).to_be_visible()
@@ -126,7 +153,7 @@ def test_settings_are_checked_and_a_key_is_never_shown(box, page):
     assert (saved["api_key"], saved["skip_tools"]) == ("made-up-key", ["Read", "Glob"])
     assert saved["context_tokens"] == 900
     assert "base_url" not in saved
-    page.errors[:] = [error for error in page.errors if "status of 400" not in error]
+    allow_errors(page, "status of 400")
 
 
 def test_retry_pause_and_resume(box, page, model):
@@ -136,8 +163,9 @@ def test_retry_pause_and_resume(box, page, model):
     box.session().turn()
     wait_for(lambda: box.get("/internal/status")["problems"])
     page.goto("/status")
-    expect(page.get_by_role("cell", name="answered 500")).to_be_visible()
+    expect(page.locator("#troubled")).to_contain_text("answered 500")
     page.get_by_role("button", name="Retry all").click()
+    expect_answer(page, "asked again")
     page.get_by_role("button", name="Pause").click()
     expect(page.get_by_text("Recording is paused for everything")).to_be_visible()
     box.session().prompt("unheard")
@@ -153,10 +181,9 @@ def test_every_page_keeps_text_as_text_and_is_accessible(box, page):
     add_lines(box, [{"text": text, "facts": [HOSTILE], "kind": "reply", **fields}])
     box.session().turn(HOSTILE + "x" * 300, text)
     box.cli("flush")
-    paths = ["/", "/m/1", "/m/3", "/m/4", "/m/6", "/m/7", "/m/8", "/session/1", "/turn/2"]
+    paths = ["/", "/live", "/m/1", "/m/4", "/session/1", "/turn/2", "/sessions", "/setup"]
     paths += ["/search?query=img", f"/file?path={HOSTILE}", f"/project?name={HOSTILE}"]
-    paths += ["/project?name=shop", "/projects", "/status", "/settings"]
-    paths += ["/notes", "/review", "/forget?ids=2"]
+    paths += ["/projects", "/status", "/settings", "/notes", "/forget?ids=2"]
     for number, path in enumerate(paths):
         check_page(page, path, (1100, 375)[number % 2], ("light", "dark")[number // 2 % 2])
 
@@ -165,36 +192,43 @@ def test_a_note_is_written_edited_pinned_and_forgotten(box, any_page):
     page = any_page
     page.goto("/notes")
     page.get_by_label("A new note").fill("Deploys go out on Mondays")
-    page.get_by_role("button", name="Remember").click()
-    page.get_by_text("Edit", exact=True).click()
-    page.get_by_label("The new version").fill("Deploys go out on walnut-9083, unlike [[m1]]")
-    page.get_by_role("button", name="Save as a new version").click()
-    page.get_by_role("button", name="Pin").click()
+    button(page, "Save the note").click()
+    button(page, "Edit").click()
+    page.get_by_label("Text").fill("Deploys go out on walnut-9083, unlike [[m1]]")
+    button(page, "Save").click()
     expect(page.get_by_role("heading", name="Replaces")).to_be_visible()
+    choose_from_menu(page, "Pin to the briefing")
+    expect_answer(page, "It is pinned")
     assert "Pinned by the user:\nm2" in box.session().start().context
-    page.get_by_role("button", name="Forget…").click()
-    expect(page.get_by_role("heading", name="which will be current again")).to_be_visible()
-    page.get_by_role("button", name="Erase 1 record for good").click()
+    choose_from_menu(page, "Forget…")
+    expect(page.get_by_role("heading", name="will be current again")).to_be_visible()
+    button(page, "Erase 1 record for good").click()
     expect(page.get_by_role("status")).to_have_text("Erased 1 record.")
     assert files_holding(box.home.path, "walnut-9083") == []
     assert "Pinned" not in box.session().start().context
 
 
-def test_review(box, page):
+def test_review_answers_each_decision_and_can_undo_it(box, page):
     as_agent = {"env": {"CLAUDECODE": "1"}}
     box.cli("remember", "Always use tabs", "--pin", **as_agent)
     box.cli("remember", "Keep me")
     box.cli("forget", "m2", **as_agent)
-    assert "2 records to review" in box.session().start().line
     page.goto("/")
-    page.get_by_role("link", name="2 records to review").click()
-    page.get_by_role("button", name="Approve").click()
-    page.get_by_role("button", name="Restore").click()
-    expect(page.get_by_role("button", name="Restore")).to_have_count(0)
-    assert [note["pinned"] for note in box.cli("show", 1, 2, "--json")] == [True, False]
+    page.get_by_role("link", name="Review 2").click()
+    for decision, answer in (("Approve", "You approved"), ("Reject and erase", "is erased")):
+        button(page, decision).click()
+        expect_answer(page, answer)
+        expect(page.get_by_role("link", name="Review 1")).to_be_visible()
+        button(page, "Undo").click()
+        expect(page.locator(".ask")).to_contain_text("An agent wants this note to be pinned")
+    button(page, "Approve").click()
+    expect_answer(page, "You approved")
+    button(page, "Restore").click()
+    expect_answer(page, "You restored 1 record")
+    assert [note["pinned"] for note in box.cli("show", 2, 3, "--json")] == [False, True]
 
 
-def test_a_hint_can_be_marked_wrong_in_the_ledger_or_by_a_command(box, page):
+def test_a_hint_is_marked_wrong_where_it_was_told_or_by_a_command(box, page):
     def hint(path):
         return box.session().tool("Read", {"file_path": str(box.repo / path)}).context
 
@@ -202,14 +236,51 @@ def test_a_hint_can_be_marked_wrong_in_the_ledger_or_by_a_command(box, page):
     box.cli("remember", "Rates are in percent", "--file", "tax.py")
     assert "cents" in hint("cart.py") and "percent" in hint("tax.py")
     page.goto("/session/1")
-    page.get_by_text("Backtrail told it").click()
-    page.get_by_role("button", name="Mark as wrong").click()
-    expect(page.locator(".ledger")).to_contain_text("marked wrong")
+    page.get_by_text("Hint about a file").click()
+    button(page, "Mark as wrong").click()
+    expect(page.locator(".told")).to_contain_text("marked as wrong")
+    button(page, "Undo").click()
+    expect_answer(page, "undone")
+    assert "cents" in hint("cart.py")
+    button(page, "Mark as wrong").click()
+    expect_answer(page, "No hint or reminder will cite this again")
     assert "No hint will cite m2 again." in box.cli("review", "--wrong", "m2")
     assert hint("cart.py") == hint("tax.py") == ""
 
 
+def test_the_first_run_imports_learns_and_leads_to_the_lessons(box, page, model):
+    for prompt in ASKED:
+        write_transcript(box, prompt)
+    page.reload()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Get started")
+    button(page, "Import from Claude Code").click()
+    expect_answer(page, "Imported")
+    script_lesson(box, model)
+    page.goto("/")
+    page.get_by_role("link", name="Learn from them").click()
+    expect(page.get_by_text("will read 2 messages")).to_be_visible()
+    assert model.requests == []
+    button(page, "Learn now").click()
+    page.get_by_role("link", name="See 1 new lesson").click()
+    expect(page.locator(".lesson")).to_contain_text(ADD_TESTS)
+
+
+def test_the_viewer_moves_only_to_a_free_port(box, page):
+    page.goto("/settings")
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        port = other.getsockname()[1]
+        page.get_by_label("Port").fill(str(port))
+        button(page, "Save").click()
+        expect(page.locator("#port-help")).to_contain_text(f"Port {port} is taken")
+    button(page, "Save").click()
+    expect(page.get_by_role("status")).to_contain_text(f"moving to port {port}")
+    expect(page.get_by_role("link", name="Status", exact=True)).to_be_visible()
+    wait_for(lambda: (worker := box.home.worker()) and worker.port == port)
+    allow_errors(page, "status of 400")
+
+
 def test_a_teams_records_show_their_authors_and_filter_by_them(box, page, team):
+    go_live(page)
     ben = team.machine("ben")
     ben.remember("Ben knows the port"), ben.sync()
     git(box.repo, "remote", "add", "origin", REMOTE)
@@ -217,7 +288,7 @@ def test_a_teams_records_show_their_authors_and_filter_by_them(box, page, team):
     box.cli("remember", "Ana knows the port")
     box.cli("sync", "--yes")
     expect(page.get_by_text("by ben")).to_be_visible()
-    for path in ("/", "/search?query=port"):
+    for path in ("/live", "/search?query=port"):
         page.goto(path)
         for author, shown, hidden in (("ben", "Ben", "Ana"), ("(you)", "Ana", "Ben")):
             page.get_by_label("Author").select_option(author)

@@ -3,9 +3,16 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
+from tests.support.browsing import allow_errors, button, choose_from_menu, expect_answer
 from tests.support.sandbox import add_lines
+
+
+@pytest.fixture
+def box(fronts):
+    return fronts
 
 
 def save(page, **fields):
@@ -19,10 +26,6 @@ def saved(box):
     return json.loads(box.home.settings.read_text())
 
 
-def allow_refusals(page):
-    page.errors[:] = [error for error in page.errors if "status of 400" not in error]
-
-
 def test_a_key_that_was_refused_with_the_rest_is_asked_for_again(box, page):
     page.goto("/settings")
     save(page, api_key="made-up-key", daily_token_budget="lots")
@@ -33,44 +36,69 @@ def test_a_key_that_was_refused_with_the_rest_is_asked_for_again(box, page):
     expect(page.get_by_text("Type it again")).to_be_visible()
     expect(page.locator("#api_key")).to_be_focused()
     save(page, api_key="made-up-key")
-    expect(page.get_by_role("status")).to_contain_text("Saved")
+    expect(page.get_by_role("status")).to_contain_text("are saved")
     assert (saved(box)["api_key"], saved(box)["daily_token_budget"]) == ("made-up-key", 5000)
-    allow_refusals(page)
+    allow_errors(page, "status of 400")
 
 
 def test_saving_keeps_what_was_set_elsewhere_meanwhile(box, page):
     page.goto("/settings")
     box.configure(excluded_projects=["/secret"], notes_folders=[str(box.repo)], hints=False)
     save(page, language="Dutch", notes_folders=str(box.user_home))
-    expect(page.get_by_role("status")).to_contain_text("Saved")
+    expect(page.get_by_role("status")).to_contain_text("are saved")
     assert saved(box)["excluded_projects"] == ["/secret"]
     assert saved(box)["notes_folders"] == [str(box.user_home), str(box.repo)]
     assert (saved(box)["hints"], saved(box)["language"]) == (False, "Dutch")
 
 
-def edit(page, record_id, text):
-    page.goto(f"/m/{record_id}")
-    page.get_by_text("Edit", exact=True).click()
-    page.get_by_label("The new version").fill(text)
-    page.get_by_role("button", name="Save as a new version").click()
+def test_an_edit_may_change_nothing_or_only_a_capital(box, page):
+    box.cli("remember", "deploy on Mondays", "--pin")
+    page.goto("/m/1")
+    for text, answer in (("deploy on Mondays", "Nothing was"), ("Deploy on Mondays", "Saved")):
+        button(page, "Edit").click()
+        page.get_by_label("Text").fill(text)
+        button(page, "Save").click()
+        expect_answer(page, answer)
+        expect(page.get_by_role("heading", level=1)).to_have_text(text)
+    expect(page.locator(".record")).to_contain_text("pinned")
+    page.goto("/m/1")
+    expect(page.locator(".record")).not_to_contain_text("pinned")
 
 
-def test_an_edit_may_change_only_a_capital_or_a_full_stop(box, page):
-    box.cli("remember", "deploy on Mondays")
-    edit(page, 1, "Deploy on Mondays.")
-    expect(page.get_by_role("heading", level=1)).to_have_text("Deploy on Mondays.")
+def test_a_refused_note_keeps_what_was_typed(page):
+    page.goto("/notes")
+    page.get_by_label("A new note").fill("As in [[m9999]]")
+    button(page, "Save the note").click()
+    expect_answer(page, "m9999")
+    expect(page.get_by_label("A new note")).to_have_value("As in [[m9999]]")
+    allow_errors(page, "status of 404")
 
 
-def test_after_a_refused_edit_the_next_note_replaces_nothing(box, page):
-    box.cli("remember", "Deploy on Mondays", "--pin")
-    edit(page, 1, "Deploy on Mondays")
-    expect(page.get_by_role("alert")).to_contain_text("says just that already")
-    page.get_by_label("A new note").fill("Use tabs")
-    page.get_by_role("button", name="Remember").click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("Use tabs")
-    notes = box.cli("show", 1, 2, "--json")
-    assert [(n["pinned"], n["superseded_by"]) for n in notes] == [(True, None), (False, None)]
-    allow_refusals(page)
+def test_an_old_tab_cannot_erase_a_record_that_was_restored(box, page):
+    box.cli("remember", "Keep me")
+    box.cli("forget", "m1", env={"CLAUDECODE": "1"})
+    page.goto("/review")
+    box.request("POST", "/review/restore", data={"id": 1})
+    page.on("dialog", lambda question: question.accept())
+    choose_from_menu(page, "Erase now")
+    expect_answer(page, "already decided elsewhere")
+    assert box.titles() == ["Keep me"]
+    allow_errors(page, "status of 400")
+
+
+def test_a_project_is_renamed_and_merged(box, page):
+    for project in ("blog", "shop"):
+        box.cli("remember", f"A note of {project}", "--project", project)
+    page.goto("/project?name=blog")
+    page.get_by_label("New name").fill("journal")
+    button(page, "Rename").click()
+    expect_answer(page, "blog is now journal.")
+    page.get_by_role("link", name="journal").click()
+    page.get_by_label("Merge it into").select_option("shop")
+    page.on("dialog", lambda question: question.accept())
+    button(page, "Merge").click()
+    expect_answer(page, "journal is now part of shop.")
+    assert len(box.titles(project="shop")) == 2
 
 
 def test_restoring_one_hidden_record_leaves_the_others_hidden(box, page):
@@ -80,13 +108,13 @@ def test_restoring_one_hidden_record_leaves_the_others_hidden(box, page):
     box.cli("forget", "m1", "m2", env={"CLAUDECODE": "1"})
     page.goto("/review")
     page.get_by_text(re.compile("made from these")).click()
-    expect(page.get_by_text("Fixed in cart.py")).to_be_visible()
+    expect(page.locator(".lines li").first).to_be_visible()
     page.get_by_role("button", name="Restore").first.click()
     expect(page.get_by_role("button", name="Restore")).to_have_count(1)
-    assert box.titles(type="note,prompt,bugfix") == ["Keep me"]
+    assert box.titles(type="note,prompt,summary") == ["Keep me"]
     page.get_by_role("button", name="Restore").click()
     expect(page.get_by_role("button", name="Restore")).to_have_count(0)
-    assert len(box.titles(type="note,prompt,bugfix")) == 3
+    assert len(box.titles(type="note,prompt,summary")) == 3
 
 
 def test_forgetting_lists_every_match_and_every_session(box, page):
@@ -94,13 +122,16 @@ def test_forgetting_lists_every_match_and_every_session(box, page):
     add_lines(
         box, [said | {"text": f"{n}: walnut-9083", "session": f"s{n % 21}"} for n in range(60)]
     )
+    box.cli("forget", "m1", env={"CLAUDECODE": "1"})
     page.goto("/forget")
     page.get_by_label("Text").fill("walnut-9083 ")
-    page.get_by_role("button", name="Show what would go").click()
-    page.get_by_text("The other 10").click()
+    page.get_by_role("button", name="Show what would be erased").click()
+    page.get_by_text("the other 9").click()
     expect(page.locator(".lines li:visible")).to_have_count(60)
     page.get_by_role("button", name="Erase 60 records").click()
-    expect(page.get_by_text("at least 21 sessions")).to_contain_text("s20")
+    expect(page.get_by_text("at least 21 sessions")).not_to_contain_text("s20")
+    page.get_by_text("Show the ids").click()
+    expect(page.locator("pre")).to_contain_text("s20")
 
 
 def test_a_paused_project_that_is_forgotten_stays_paused_without_its_name(box, page):
@@ -112,4 +143,5 @@ def test_a_paused_project_that_is_forgotten_stays_paused_without_its_name(box, p
     expect(page.get_by_text("Recording is paused for a forgotten project")).to_be_visible()
     assert box.titles(project="*") == []
     page.get_by_role("button", name="Resume").click()
+    expect_answer(page, "resumed")
     expect(page.get_by_text("Recording is paused")).to_have_count(0)

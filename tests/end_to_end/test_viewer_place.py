@@ -12,6 +12,11 @@ FIRST_DAY = date(2026, 1, 1)
 
 
 @pytest.fixture
+def box(fronts):
+    return fronts
+
+
+@pytest.fixture
 def history(box):
     """One session, with a turn on each of seventy days."""
     days = [f"{FIRST_DAY + timedelta(n)}T12:00" for n in range(70)]
@@ -21,7 +26,7 @@ def history(box):
     )
 
 
-@pytest.mark.parametrize("path", ["/", "/search?query=webhook&limit=70"])
+@pytest.mark.parametrize("path", ["/live", "/search?query=webhook&limit=70"])
 def test_back_returns_to_the_item_that_was_opened(history, any_page, path):
     page = any_page
     page.goto(path)
@@ -33,7 +38,7 @@ def test_back_returns_to_the_item_that_was_opened(history, any_page, path):
     item.focus()
     top = item.bounding_box()["y"]
     page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", level=1)).to_have_text("webhook 12.")
+    expect(page.locator(".turn[aria-current], .record")).to_contain_text("webhook 12.")
     page.evaluate("history.back()")
     expect(item).to_be_focused()
     assert item.bounding_box()["y"] == pytest.approx(top, abs=2)
@@ -41,14 +46,30 @@ def test_back_returns_to_the_item_that_was_opened(history, any_page, path):
     expect(page.locator("a[data-item]:focus")).not_to_contain_text("webhook 12.")
 
 
+def test_search_counts_pages_both_ways_and_keeps_the_place(history, page):
+    page.goto("/search")
+    page.get_by_label("Search memory").fill("webhook")
+    expect(page.get_by_role("status")).to_contain_text("70 results, showing 1 to 20.")
+    page.get_by_role("link", name="Next 20").click()
+    expect(page.get_by_role("status")).to_contain_text("showing 21 to 40")
+    page.go_back()
+    expect(page.get_by_role("link", name="Next 20")).to_be_in_viewport()
+    page.goto("/search?query=webhook&offset=60")
+    expect(page.get_by_role("link", name="Next 20")).to_have_count(0)
+    page.get_by_role("link", name="Previous 20").click()
+    expect(page.get_by_role("status")).to_contain_text("70 results, showing 41 to 60.")
+
+
 def test_the_feed_jumps_to_a_day(history, any_page):
+    any_page.goto("/live")
     any_page.get_by_label("Until").fill("2026-01-11")
     expect(any_page.locator(".prompt").first).to_have_text("webhook 10.")
-    any_page.get_by_role("link", name="To the newest").click()
+    any_page.get_by_role("link", name="Go to the newest").click()
     expect(any_page.locator(".prompt").first).to_have_text("webhook 69.")
 
 
 def test_a_filter_waits_for_enter_and_keeps_the_focus(page):
+    page.goto("/live")
     page.get_by_label("Type").focus()
     for key in ("ArrowDown", "ArrowDown", "Enter"):
         page.keyboard.press(key)
@@ -58,21 +79,24 @@ def test_a_filter_waits_for_enter_and_keeps_the_focus(page):
 
 def test_a_record_leads_to_its_own_turn_of_the_session(history, page):
     page.goto("/m/51")
-    page.get_by_role("link", name="session long").click()
-    expect(page.locator(".prompt").first).to_have_text("webhook 50.")
-    page.get_by_role("link", name="Earlier turns").click()
-    expect(page.locator(".prompt").first).to_have_text("webhook 0.")
+    page.get_by_role("link", name="See it in the session").click()
+    linked = page.locator(".turn[aria-current]")
+    expect(linked).to_contain_text("webhook 50.")
+    page.get_by_role("link", name="Show earlier turns").click()
+    expect(page.locator(".turn").first).to_contain_text("webhook 35.")
+    expect(linked).to_contain_text("webhook 50.")
+    expect(linked).to_be_in_viewport()
 
 
 def test_the_chart_keeps_old_history_and_leads_to_it(box, history, page):
     box.cli("remember", "A new note", "--project", "shop")
     page.goto("/project?name=shop")
-    assert page.locator(".columns svg").get_attribute("aria-label").startswith("71 records")
-    page.locator(".columns a").first.click()
+    expect(page.locator(".chart .scale")).to_have_text(["10", "5", "0"])
+    page.locator(".chart a").first.click()
     expect(page.locator(".prompt").last).to_have_text("webhook 0.")
     page.goto("/project?name=shop")
     page.get_by_role("link", name="30 days").click()
-    expect(page.locator(".columns a")).to_have_count(1)
+    expect(page.locator(".chart a")).to_have_count(1)
 
 
 @pytest.mark.parametrize("is_committed", [True, False])

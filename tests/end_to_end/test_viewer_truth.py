@@ -8,19 +8,26 @@ from playwright.sync_api import expect
 
 from backtrail.memory import feed
 from backtrail.repo.freshness import FreshnessChecker
+from tests.support.browsing import button, go_live
 
 TYPED = (
     "Why does __init__ match `\\d+\\.\\d+` and **this**?\n\n- old line\n+ new line\n    indented"
 )
 
 
+@pytest.fixture
+def box(fronts):
+    return fronts
+
+
 def test_a_prompt_is_shown_as_it_was_typed(box, any_page):
     box.session().prompt(TYPED)
+    go_live(any_page)
     assert any_page.locator(".prompt").inner_text() == TYPED
     any_page.locator(".prompt").click()
     assert any_page.locator(".prose").inner_text() == TYPED
     any_page.goto("/search?query=indented")
-    expect(any_page.locator(".results .title")).to_contain_text("`\\d+\\.\\d+` and **this**")
+    expect(any_page.locator(".results .claim")).to_contain_text("`\\d+\\.\\d+` and **this**")
 
 
 def test_a_record_that_was_not_checked_says_so(fronts, monkeypatch):
@@ -28,7 +35,7 @@ def test_a_record_that_was_not_checked_says_so(fronts, monkeypatch):
     fronts.cli("remember", "Prices are in cents", "--file", "cart.py")
     (fronts.repo / "cart.py").write_text("total = 100\n")
     monkeypatch.setattr(feed, "FreshnessChecker", partial(FreshnessChecker, seconds=0))
-    assert "not checked" in fronts.request("GET", "/").text
+    assert "not checked" in fronts.request("GET", "/live").text
 
 
 def test_a_files_page_warns_only_of_that_file_and_says_why(box, page):
@@ -40,7 +47,7 @@ def test_a_files_page_warns_only_of_that_file_and_says_why(box, page):
     expect(page.get_by_text("Prices are in cents")).to_be_visible()
     expect(page.locator(".stale")).to_have_count(0)
     page.goto("/file?path=tax.py")
-    expect(page.get_by_text(re.compile("Gone: .*tax.py"))).to_be_visible()
+    expect(page.get_by_text("no longer matches the code: tax.py no longer exists")).to_be_visible()
 
 
 def test_with_the_worker_down_search_shows_no_old_results(box, page):
@@ -53,31 +60,31 @@ def test_with_the_worker_down_search_shows_no_old_results(box, page):
     page.errors.clear()
 
 
-def test_the_ledger_has_the_words_and_their_cause_until_something_is_forgotten(box, page):
+def test_a_hint_stands_after_its_call_in_its_own_words_until_something_is_forgotten(box, page):
     box.cli("remember", "Prices are in cents", "--file", "cart.py")
     box.cli("remember", "Something else")
     told = box.session().tool("Read", {"file_path": str(box.repo / "cart.py")}).context
     page.goto("/session/1")
-    page.get_by_text("Backtrail told it").click()
-    assert page.locator(".ledger pre").inner_text() == told
-    expect(page.get_by_text("After Read cart.py")).to_be_visible()
+    expect(page.locator(".calls + .told")).to_be_visible()
+    page.get_by_text("Hint about a file").click()
+    assert page.locator(".told pre").inner_text() == told
     box.cli("forget", "m2", "--yes")
     page.reload()
-    expect(page.locator(".ledger")).to_contain_text("no longer kept")
+    expect(page.locator(".told")).to_contain_text("no longer kept")
 
 
 @pytest.mark.parametrize(
     ("command", "said"),
     [
-        (("pause",), "Nothing, while this project is paused"),
-        (("config", "context_tokens", "0"), "budget is 0"),
+        (("pause",), "nothing while this project is paused"),
+        (("config", "context_tokens", "0"), "size is set to 0"),
         (("config", "context_tokens", "9000"), "of 2,350 tokens, which is all"),
     ],
 )
 def test_the_preview_is_what_a_session_would_get(fronts, command, said):
     fronts.cli("remember", "Prices are in cents")
     fronts.cli(*command)
-    assert said in fronts.request("GET", "/project?name=shop").text
+    assert said in fronts.request("GET", "/briefing?project=shop").text
 
 
 def test_forms_speak_of_their_labels(box, page):
@@ -105,5 +112,5 @@ def test_on_macos_and_wsl_a_link_signs_a_browser_in_once(fronts, browser, monkey
         assert (owner.goto(link).status, other.goto(link).status) == (200, 401)
         owner.goto(f"{fronts.url}/notes")
         owner.get_by_label("A new note").fill("Use tabs")
-        owner.get_by_role("button", name="Remember").click()
+        button(owner, "Save the note").click()
         expect(owner.get_by_role("heading", level=1)).to_have_text("Use tabs")

@@ -35,6 +35,6 @@ def test_the_wheel_works_outside_the_checkout(box, claude):
     where = {"claude": claude, "home": box.user_home, "cwd": box.repo, "env": box.env}
     run = run_claude("Hello from a wheel", [Turn("Hi.")], **where)
     assert "mem-search" in run.requests[0].text()
-    assert "Hello from a wheel" in box.request("GET", "/").text
+    assert "Hello from a wheel" in box.request("GET", "/live").text
     assert "search" in box.cli("--help")
     assert box.request("GET", "/static/feed.js").status_code == 200

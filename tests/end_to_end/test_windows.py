@@ -176,7 +176,8 @@ def the_viewer_shows_the_feed(windows):
     address = link.partition("/?")[0]
     with httpx.Client(base_url=address, trust_env=False, follow_redirects=True) as browser:
         assert browser.get("/").status_code == 401
-        page = browser.get(link).text
+        browser.get(link)
+        page = browser.get("/live").text
         assert "東京" in page
         script = browser.get(re.search(r'<script[^>]* src="([^"]+)"', page)[1])
         assert script.headers["content-type"].startswith("text/javascript")

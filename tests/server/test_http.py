@@ -117,13 +117,13 @@ def test_a_link_lets_a_browser_in_once(fronts):
     assert cookie != fronts.home.worker().token
     assert anonymous(fronts, path, headers=stranger).status_code == 401
     known = {**stranger, "Cookie": welcome.headers["set-cookie"].partition(";")[0]}
-    assert FIX in anonymous(fronts, "/", headers=known).text
+    assert FIX in anonymous(fronts, "/live", headers=known).text
     assert anonymous(fronts, "/api/search", headers=known).status_code == 401
 
 
 @pytest.mark.skipif(not os.path.exists("/proc/net/tcp"), reason="the system shows no owners")
 def test_the_owner_gets_in_at_the_bare_address(fronts):
-    assert FIX in anonymous(fronts, "/").text
+    assert FIX in anonymous(fronts, "/live").text
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another account")

@@ -2,18 +2,20 @@
 
 import html
 import re
+from datetime import date
 
 import pytest
 
 from backtrail.repo.scope import Caller
-from backtrail.server.viewer import threads
+from backtrail.server.viewer import charts
 from backtrail.server.viewer.formats import passage
 from backtrail.store import record_links
 from tests.support.payloads import git, repository
-from tests.support.taught import ADD_TESTS, ASKED, id_of, leave_unfinished, say, teach
+from tests.support.taught import ADD_TESTS, ASKED, REASON, id_of, leave_unfinished, say, teach
 
-PROJECT = "/project?name=shop"
-EVERYWHERE = "In all my projects, always sort the imports."
+LESSONS = "/lessons?project=shop"
+FORM = {"text": f"{ADD_TESTS}\r\n{REASON}", "on": "done", "changed": "cart.py"}
+FORM |= {"unless_changed": "test_*.py\r\n", "words": "left over from another moment"}
 
 
 def source_of(fronts, path):
@@ -28,22 +30,17 @@ def read(fronts, path, start="<main", end="</main>"):
     return " ".join(html.unescape(re.sub(r"<[^>]*>?", " ", part)).split())
 
 
-def lessons_on(fronts, path=PROJECT):
-    return read(fronts, path, end='id="threads"')
-
-
-def threads_on(fronts):
-    return read(fronts, PROJECT, 'id="threads"', 'id="briefing"')
+def in_order(*parts):
+    return re.compile(".*".join(map(re.escape, parts)))
 
 
 def post(fronts, path, **fields):
-    return fronts.request("POST", path, data=fields)
+    return fronts.request("POST", path, {"Backtrail-Script": "1"}, data=fields)
 
 
 @pytest.fixture
-def lesson(fronts):
-    teach(fronts)
-    return id_of(fronts, "lesson", ADD_TESTS)
+def lesson(fronts, model):
+    return teach(fronts, model)
 
 
 @pytest.fixture
@@ -52,28 +49,26 @@ def thread(fronts):
     return id_of(fronts, "thread", "coupons")
 
 
-def test_a_project_opens_with_its_lessons_by_type_and_their_evidence(fronts, lesson):
-    expected = [
-        *("What you have asked for", ADD_TESTS, "inferred in 2 sessions", *ASKED[::-1]),
-        *("Commands", "Run the tests with pytest", "in 3 sessions", "$ pytest"),
-        *("Threads", "What the next session will be told", "Activity"),
-    ]
-    assert re.search(".*".join(map(re.escape, expected)), read(fronts, PROJECT))
-
-
-def test_evidence_leads_to_its_record(fronts, lesson):
-    prompt = id_of(fronts, "prompt", ASKED[0])
-    assert re.search(
-        rf'{ASKED[0]}</blockquote>\s*<a href="/m/{prompt}"', source_of(fronts, PROJECT)
+def test_a_lesson_has_the_users_words_its_trigger_and_its_score(fronts, lesson):
+    session = fronts.session()
+    session.start()
+    session.turn()
+    expected = in_order(
+        *(ADD_TESTS, "new Preference Seen in 2 sessions", REASON, *ASKED[::-1]),
+        "It fires when the agent ends a turn with changes to cart.py, without changing test_*.py.",
+        "The agent was told in 1 session",
+        *("Run the tests with pytest", "$ pytest"),
     )
+    assert expected.search(read(fronts, LESSONS))
+    assert expected.search(read(fronts, "/lessons"))
+    assert "Lessons were told 2 times." in read(fronts, "/status")
 
 
-def test_what_was_pasted_is_not_quoted_as_the_users_words(fronts):
-    say(fronts, "From now on, keep the changelog current.\n```\nquince-5512\n```")
-    fronts.cli("flush")
-    page = read(fronts, f"/m/{id_of(fronts, 'lesson', 'changelog')}")
-    assert "Evidence From now on, keep the changelog current." in page
-    assert "quince-5512" not in page
+def test_evidence_leads_to_its_turn(fronts, lesson):
+    prompt = fronts.facade.record(id_of(fronts, "prompt", ASKED[0]))
+    path = f"/session/{prompt.session_id}?turn={prompt.id}"
+    assert f'<a href="{path}">You,' in source_of(fronts, LESSONS)
+    assert in_order(ASKED[0], f"Backtrail learned: {ADD_TESTS}").search(read(fronts, path))
 
 
 @pytest.mark.parametrize(
@@ -89,36 +84,30 @@ def test_a_long_message_is_quoted_where_it_bears_on_the_lesson(typed, shown):
     assert passage(typed, ADD_TESTS, 40) == shown
 
 
+def test_repeats_are_counted_for_each_week_that_had_messages():
+    messages = {date(2026, 3, 2): 30, date(2026, 3, 8): 10, date(2026, 3, 16): 5}
+    weeks = charts.weekly_rates({date(2026, 3, 8): 10}, messages)
+    assert [(week.first.day, week.value) for week in weeks] == [(2, 25), (16, 0)]
+
+
 def test_a_project_that_has_taught_nothing_says_how_to(fronts):
     fronts.cli("remember", "Prices are in cents")
-    assert "No lessons yet" in lessons_on(fronts)
-    assert "No threads yet" in threads_on(fronts)
-    assert "Nothing holds in every project yet" in read(fronts, "/profile")
+    assert "There are no lessons yet" in read(fronts, LESSONS)
+    assert "There are no threads yet" in read(fronts, "/work")
+    assert "No lesson applies in every project yet" in read(fronts, "/profile")
 
 
-def test_a_lesson_of_the_profile_is_marked_and_has_a_page(fronts, lesson):
-    say(fronts, EVERYWHERE, repository(fronts.folder / "blog"))
+def test_the_profile_has_the_lessons_that_apply_everywhere(fronts, lesson):
+    fronts.cli("remember", "Be brief.", "--project", "*", "--when", '{"on": "commit"}')
+    say(fronts, "Always sort the imports.", repository(fronts.folder / "blog"))
     fronts.cli("flush")
-    assert re.search(f"{EVERYWHERE} verified [^.]* holds in every project", lessons_on(fronts))
-    assert f"{EVERYWHERE} blog," in read(fronts, "/profile")
-    assert ADD_TESTS not in read(fronts, "/profile")
+    assert in_order("Be brief.", "Applies in every project").search(read(fronts, LESSONS))
+    assert "All 1 " in read(fronts, "/profile")
+    assert "sort the imports" not in read(fronts, LESSONS)
+    assert "sort the imports" in read(fronts, "/lessons")
 
 
-def test_a_projects_lesson_says_that_the_profile_has_it_too(fronts, lesson):
-    assert "also in your profile" not in lessons_on(fronts)
-    say(fronts, ASKED[0], repository(fronts.folder / "blog"))
-    fronts.cli("flush")
-    assert "also in your profile" in lessons_on(fronts)
-
-
-def test_a_lesson_of_the_profile_can_be_restored_where_it_was_rejected(fronts):
-    say(fronts, EVERYWHERE)
-    fronts.cli("flush")
-    post(fronts, f"/m/{id_of(fronts, 'lesson', 'imports')}/reject")
-    assert f"{EVERYWHERE} in every project Undo the rejection" in lessons_on(fronts)
-
-
-def test_a_conflict_is_shown_until_one_side_is_rejected(fronts):
+def test_a_conflict_is_shown_until_one_side_is_dropped(fronts):
     for order in ("Always squash a branch.", "Never rewrite history."):
         say(fronts, order)
     fronts.cli("flush")
@@ -126,48 +115,78 @@ def test_a_conflict_is_shown_until_one_side_is_rejected(fronts):
     with fronts.facade.parts.store.writing() as db:
         record_links.add(db, one.id, [other.uid])
         record_links.add(db, other.id, [one.uid])
-    assert "It conflicts with Never rewrite history." in lessons_on(fronts)
-    assert read(fronts, f"/m/{one.id}").count("Never rewrite history.") == 1
-    post(fronts, f"/m/{other.id}/reject")
-    assert "conflicts" not in lessons_on(fronts)
+    assert "2 lessons conflict with another." in read(fronts, "/")
+    key = post(fronts, f"/m/{other.id}/reject").json()["undo"]
+    assert "conflict" not in read(fronts, LESSONS) + read(fronts, "/")
+    post(fronts, "/undo", key=key)
+    assert "conflicts with another lesson: Never rewrite history." in read(fronts, LESSONS)
+
+
+def test_an_undo_is_refused_once_the_lesson_has_changed_again(fronts, lesson):
+    key = post(fronts, f"/m/{lesson}/confirm").json()["undo"]
+    fronts.cli("lessons", "--enforce", lesson)
+    assert "no longer be undone" in post(fronts, "/undo", key=key).text
+    assert fronts.facade.record(lesson).is_enforced
+
+
+def test_undoing_an_approval_brings_back_what_was_replaced(fronts):
+    fronts.cli("remember", "Deploy on Mondays", "--pin")
+    fronts.cli("remember", "Deploy on Fridays", "--supersedes", 1, env={"CLAUDECODE": "1"})
+    expected = in_order("wants this note to replace m1", "Fridays", "which says: Deploy on Mondays")
+    assert expected.search(read(fronts, "/review"))
+    post(fronts, "/undo", key=post(fronts, "/review/approve", id=2).json()["undo"])
+    assert expected.search(read(fronts, "/review"))
+    assert "Deploy on Mondays" in fronts.session().start().context
+
+
+def test_saving_an_unchanged_lesson_leaves_it_a_lesson(fronts, lesson):
+    assert post(fronts, f"/m/{lesson}/edit", **FORM).json()["message"] == "Nothing was changed."
+    assert fronts.facade.record(lesson).superseded_by is None
 
 
 def test_an_edited_lesson_keeps_its_evidence_through_every_version(fronts, lesson):
+    path = f"/m/{lesson}"
     for text in ("Test every fix.", "Test every fix and feature."):
-        saved = post(fronts, "/notes", text=text, supersedes=lesson, project="shop")
-        lesson = saved.headers["location"].removeprefix("/m/")
-    expected = r"Test every fix and feature\. verified in 2 sessions, .* reworded by you .*"
-    assert re.search(expected + ASKED[0], lessons_on(fronts))
-    assert ASKED[0] in read(fronts, f"/m/{lesson}")
+        path = post(fronts, f"{path}/edit", **FORM | {"text": text}).json()["then"]
+    expected = in_order("fix and feature. kept", "2 sessions", "Edited by you", ASKED[0], "cart.py")
+    assert expected.search(read(fronts, LESSONS))
+    assert expected.search(read(fronts, path))
 
 
-def test_a_rejected_lessons_page_offers_only_the_undo(fronts, lesson):
-    post(fronts, f"/m/{lesson}/reject")
-    page = read(fronts, f"/m/{lesson}")
-    assert "You rejected this" in page
-    assert "again. Undo the rejection Forget… Evidence" in page
-
-
-def test_a_replaced_lesson_cannot_be_judged(fronts, lesson):
-    post(fronts, "/notes", text="Test every fix.", supersedes=lesson, project="shop")
-    assert "Confirm" not in read(fronts, f"/m/{lesson}")
-    refused = post(fronts, f"/m/{lesson}/confirm")
-    assert refused.status_code == 400
-    assert "was replaced already" in refused.text
+def test_an_enforced_lesson_that_is_edited_must_be_enforced_again(fronts, lesson):
+    post(fronts, f"/m/{lesson}/enforce")
+    saved = post(fronts, f"/m/{lesson}/edit", **FORM | {"changed": "*.py"}).json()
+    assert "not enforced until" in saved["message"]
+    assert "Should this lesson be enforced?" in read(fronts, "/review")
+    post(fronts, f"{saved['then']}/enforce")
+    assert "Nothing waits" in read(fronts, "/review")
 
 
 @pytest.mark.parametrize(
-    ("page", "address"),
+    ("fields", "said"),
     [
-        ("", "/m/{}"),
-        ("shop", PROJECT),
-        ("*", "/profile"),
-        ("//example.com", "/project?name=%2F%2Fexample.com"),
+        ({"on": "edit", "adds": "("}, "“Pattern of the added line” is not a regular expression"),
+        ({"on": "file", "paths": "/etc/*"}, "must be a path from the project"),
+        ({"on": "command", "runs": " "}, "Fill in “Start of the command”."),
+        ({"on": ""}, "Without a trigger"),
     ],
 )
-def test_a_verdict_leads_back_to_a_page_of_the_viewer(fronts, lesson, page, address):
-    sent = post(fronts, f"/m/{lesson}/confirm", page=page)
-    assert sent.headers["location"] == address.format(lesson)
+def test_a_trigger_that_cannot_be_tried_is_explained(fronts, fields, said):
+    fronts.cli("remember", "Be brief.")
+    assert said in post(fronts, "/m/1/try", **fields).text
+
+
+def test_a_dropped_lesson_can_only_be_brought_back_or_forgotten(fronts, lesson):
+    post(fronts, f"/m/{lesson}/reject")
+    assert in_order("Bring back ⋯ Forget…", "You dropped").search(read(fronts, f"/m/{lesson}"))
+    assert ADD_TESTS in read(fronts, f"{LESSONS}&show=dropped")
+
+
+def test_a_replaced_lesson_cannot_be_judged(fronts, lesson):
+    post(fronts, f"/m/{lesson}/edit", text="Test every fix.")
+    assert "Keep" not in read(fronts, f"/m/{lesson}")
+    refused = post(fronts, f"/m/{lesson}/confirm")
+    assert (refused.status_code, "was replaced already" in refused.text) == (400, True)
 
 
 @pytest.mark.parametrize("verdict", ["confirm", "reject", "close"])
@@ -183,77 +202,30 @@ def test_a_verdict_needs_a_request_from_the_same_origin(fronts, lesson):
     assert fronts.facade.record(lesson).standing == "inferred"
 
 
-def test_a_thread_shows_its_branch_its_span_and_what_is_open(fronts, thread):
-    expected = r"Let a coupon lower the cart total open .* 2 turns in 2 sessions coupons .*"
-    assert re.search(
-        expected + r"Open: pytest tests/coupons still fails.* Close", threads_on(fronts)
-    )
-
-
-def test_a_thread_lies_on_the_timeline_from_its_first_turn_to_its_last(fronts):
-    for days, branch in ((0, "coupons"), (1, "tax"), (2, "coupons"), (4, "tax")):
-        fronts.clock.ahead = days * 86_400
-        git(fronts.repo, "checkout", "-q", "-B", branch)
-        session = fronts.session()
-        session.turn(f"Work out the {branch} of an order")
-        session.end()
-        fronts.cli("flush")
-    spans = re.findall(r'"lasted" x1="(\S+)" x2="(\S+)"', source_of(fronts, PROJECT))
-    assert spans == [("25.0%", "100.0%"), ("0.0%", "50.0%")]
-
-
-def test_earlier_threads_are_folded_away(fronts, thread, monkeypatch):
-    monkeypatch.setattr(threads, "LATEST", 1)
-    leave_unfinished(fronts, "vouchers")
-    assert re.search("vouchers .* 1 earlier thread, .* coupons", threads_on(fronts))
-
-
 def test_a_merge_closes_a_thread_on_its_own_page_too(fronts, thread):
-    assert re.search("Goal .* Open .* Close .* Its turns", read(fronts, f"/m/{thread}"))
+    expected = in_order("open shop coupons 2 turns in 2 sessions", "Close", "Left to do", "pytest")
+    assert expected.search(read(fronts, f"/m/{thread}"))
     git(fronts.repo, "checkout", "-q", "main")
     git(fronts.repo, "branch", "-q", "-d", "coupons")
     page = read(fronts, f"/m/{thread}")
     assert re.search("closed .* Left undone", page)
-    assert "Close" not in page + threads_on(fronts)
+    assert "Close" not in page + read(fronts, "/work")
 
 
-@pytest.mark.parametrize("path", ["/", "/?project=shop", "/?type=preference"])
-def test_the_feed_shows_no_lesson_or_thread_as_an_event(fronts, lesson, thread, path):
-    assert not re.search(f'"/m/({lesson}|{thread})"', source_of(fronts, path))
-
-
-def test_the_feed_lists_them_when_asked_for_their_kind(fronts, lesson, thread):
-    assert f"lesson: preference {ADD_TESTS} m{lesson} inferred" in read(fronts, "/?type=lesson")
-    assert f'"/m/{thread}"' in source_of(fronts, "/?type=thread")
-
-
-def test_they_are_no_neighbours_of_an_event(fronts, lesson):
+def test_lessons_and_threads_are_events_only_when_asked_for(fronts, lesson, thread):
+    for path in ("/live", "/live?project=shop", "/live?type=preference"):
+        assert not re.search(f'"/m/({lesson}|{thread})"', source_of(fronts, path))
     neighbours = read(fronts, f"/m/{id_of(fronts, 'prompt', ASKED[1])}", "<h2>Before and after")
-    assert "pytest" in neighbours
-    assert ADD_TESTS not in neighbours
-
-
-def test_a_files_page_has_its_threads(fronts, thread):
-    page = read(fronts, "/file?path=coupons.py")
-    assert re.search(f"m{thread} State [^.]*Expiry is checked now", page)
-
-
-def test_a_search_result_says_how_well_founded_a_lesson_is(fronts, lesson):
-    found = read(fronts, "/search?query=behaviour", 'id="results"')
-    assert re.search(f"lesson: preference .* m{lesson} shop inferred in 2 sessions", found)
-
-
-def test_the_ledger_names_the_lessons_that_were_told(fronts, lesson):
-    session = fronts.session()
-    session.start()
-    session.prompt("Round the tax")
-    path = f"/session/{fronts.facade.record(id_of(fronts, 'prompt', 'tax')).session_id}"
-    assert f"m{lesson} lesson: preference {ADD_TESTS}" in read(fronts, path)
+    assert ("pytest" in neighbours, ADD_TESTS in neighbours) == (True, False)
+    assert f"lesson new {ADD_TESTS}" in read(fronts, "/live?type=lesson")
+    assert f'"/m/{thread}"' in source_of(fronts, "/live?type=thread")
+    assert f'"/m/{thread}"' in source_of(fronts, "/file?path=coupons.py")
 
 
 def test_an_agents_verdict_is_reviewed_beside_the_evidence(fronts, lesson):
     fronts.facade.knowledge.reject(Caller(is_agent=True), [lesson])
-    expected = f"An agent wants it to be rejected. {ADD_TESTS} .*{ASKED[0]}.* Approve Leave it"
-    assert re.search(expected, read(fronts, "/review"))
+    asked = f"An agent wants this lesson to be dropped. {ADD_TESTS}"
+    assert in_order(asked, ASKED[0], "It fires", "Approve Leave it").search(read(fronts, "/review"))
     post(fronts, "/review/reject", id=lesson)
-    assert f"{ADD_TESTS} inferred" in lessons_on(fronts)
+    assert f"{ADD_TESTS} new" in read(fronts, LESSONS)
+    assert "already decided" in post(fronts, "/review/approve", id=lesson).text

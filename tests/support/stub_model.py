@@ -98,7 +98,7 @@ class _Handler(BaseHTTPRequestHandler):
         )
 
     def _send(self, status, body, headers=()):
-        data = json.dumps(body).encode()
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
         for name, value in {"Content-Type": "application/json", **dict(headers)}.items():
             self.send_header(name, value)

@@ -236,5 +236,7 @@ def _asks(db: Database, record: Record) -> list[str]:
     if not record.approved and not record.project:
         asks.append("to apply in all projects")
     if not record.approved and record.origin == "outside":
-        asks.append("to be told to agents, though text from a web page or a tool may have shaped it")
+        asks.append(
+            "to be told to agents, though text from a web page or a tool may have shaped it"
+        )
     return asks or ["to be told to agents"]

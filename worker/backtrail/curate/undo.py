@@ -45,7 +45,7 @@ class Undo:
             before = [_snapshot(db, one) for one in records.get(db, [*ids, *targets])]
         decide()
         with self._store.reading() as db:
-            if shares.ownership(db, records.uids_of(db, targets).values()):
+            if shares.ownership(db, [*records.uids_of(db, targets).values()]):
                 return ""  # A hub that has heard of a replacement keeps it.
             key = secrets.token_urlsafe(9)
             self._latest = {key: (before, _stamp(db, before))}

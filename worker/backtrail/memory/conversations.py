@@ -11,7 +11,15 @@ from backtrail.base.errors import NotFound
 from backtrail.model import Heading, Project, Record
 from backtrail.recall import past_sessions
 from backtrail.recall.past_sessions import PastSession
-from backtrail.store import injections, lessons, record_lists, records, sessions, threads, wrong_hints
+from backtrail.store import (
+    injections,
+    lessons,
+    record_lists,
+    records,
+    sessions,
+    threads,
+    wrong_hints,
+)
 from backtrail.store.connection import Database
 from backtrail.store.database import Store
 from backtrail.store.filters import Filters

@@ -115,7 +115,9 @@ class Knowledge:
         known = self._known(db, caller, project)
         tentative = lessons.of_project(db, known.project_id, ("tentative",), MOST_LISTED)
         found = [*known.lessons, *tentative, *lessons.unapproved(db, known.project_id)]
-        return [Listed(one, known.why_left_out(one), bool(known.why_outdated(one))) for one in found]
+        return [
+            Listed(one, known.why_left_out(one), bool(known.why_outdated(one))) for one in found
+        ]
 
     def backtest(self, record_id: int) -> tuple[Record, Backtest]:
         with self._reading() as db:

@@ -82,7 +82,7 @@ class Views:
             return records.counts(db)
 
     def reading(self, project: Project | None) -> tuple[Counter[date], int]:
-        """Count the turns that a model has read, by day, and those that it will not read unasked."""
+        """Count the turns that a model has read, by day, and those that it has not been given."""
         read, unread = Counter[date](), 0
         with self._store.reading() as db:
             for day, state, number in statistics.turns_by_day(db, project.id if project else None):
@@ -93,7 +93,7 @@ class Views:
         return read, unread
 
     def repeats(self, found: list[Record]) -> Counter[date]:
-        """Count, by day, the messages that say one of these lessons again after its first session."""
+        """Count, by day, the messages that repeat one of these lessons after its first session."""
         said_again: set[tuple[float, int | None]] = set()
         with self._store.reading() as db:
             for lesson in found:

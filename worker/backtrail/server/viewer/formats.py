@@ -74,8 +74,8 @@ def marks(text: str, record: Record) -> Markup:
     if is_typed(record) or record.kind == "tool":
         html = str(escape(text))
     else:
-        html = _markdown().renderInline(re.sub(r"```\w*|##+ ", "", text))
-        html = re.sub(r"</?a\b[^>]*>", "", html)
+        unlinked = re.sub(r"\[([^][]*)\]\([^()\s]*\)|```\w*|##+ ", r"\1", text)
+        html = re.sub(r"</?a\b[^>]*>", "", _markdown().renderInline(unlinked))
     return Markup(html.replace(MARK_START, "<mark>").replace(MARK_END, "</mark>"))
 
 

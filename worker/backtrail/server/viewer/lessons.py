@@ -101,7 +101,9 @@ def _with_evidence(memory: Memory, one: Listed) -> Lesson:
 def _rank(one: Lesson) -> tuple[bool, int, float, int]:
     """Rank by the evidence alone, so that keeping or editing a lesson does not move it."""
     original = one.evidence.original
-    is_only_counted = bool(original.lesson and original.lesson.purpose)
+    is_only_counted = bool(
+        original.lesson and original.lesson.command and not original.lesson.quote
+    )
     return is_only_counted, -(original.sessions or 1), -original.at, original.id
 
 
@@ -174,7 +176,7 @@ def _trigger_in(form: dict[str, str]) -> Trigger | None:
         return None
     fields: dict[str, object] = {"on": moment}
     for name in triggers.FIELDS.get(moment, ()):
-        text, is_list = form.get(name, ""), Trigger.model_fields[name].default == []
+        text, is_list = form.get(name, "").strip(), Trigger.model_fields[name].default == []
         fields[name] = [*filter(None, map(str.strip, text.split("\n")))] if is_list else text
     try:
         return triggers.parse(fields)

@@ -103,7 +103,9 @@ class Visit:
             return JSONResponse({"message": message, "then": then, "undo": undo})
         return RedirectResponse(then, 303)
 
-    def decide(self, ids: list[int], act: Callable[[], object], message: str, then: str) -> Response:
+    def decide(
+        self, ids: list[int], act: Callable[[], object], message: str, then: str
+    ) -> Response:
         """Make a change to these records, and offer to take it back."""
         return self.answer(message, then, self.memory.undo.record(ids, act))
 
