@@ -12,7 +12,7 @@ from tests.support.browsing import (
     expect_answer,
     go_live,
 )
-from tests.support.taught import ADD_TESTS, ASKED, id_of, learn, leave_unfinished, say, teach
+from tests.support.taught import ADD_TESTS, ASKED, id_of, leave_unfinished, say, teach
 
 LESSONS = "/lessons?project=shop"
 
@@ -48,7 +48,7 @@ def test_the_overview_shows_what_is_new_and_whether_it_helps(box, page, lesson):
     page.get_by_title("Switch project").click()
     page.get_by_role("link", name="shop", exact=True).click()
     expect(page.locator(".chart rect")).to_contain_text("33 repeats in 100 messages (1 of 3)")
-    expect(page.locator("#open-work")).to_contain_text("still fails")
+    expect(page.locator("#open-work")).to_contain_text("Left to do: Test expiry")
     button(page.locator(f"#lesson-{lesson}"), "Keep").click()
     expect(page.locator("#needs")).not_to_contain_text(ADD_TESTS)
     page.get_by_role("link", name="Lessons", exact=True).click()
@@ -75,7 +75,7 @@ def test_keeping_pinning_and_enforcing_leave_the_page_as_it_was(box, page, row):
 def test_a_lesson_is_dropped_and_brought_back_by_keyboard_alone(box, page, row):
     page.keyboard.press("j")
     expect(row.get_by_role("link", name=ADD_TESTS)).to_be_focused()
-    for key in [*["Tab"] * 6, "Enter"]:
+    for key in [*["Tab"] * 5, "Enter"]:
         page.keyboard.press(key)
     expect_answer(page, "You dropped the lesson")
     assert ADD_TESTS not in briefing(box)
@@ -95,7 +95,7 @@ def test_a_trigger_is_tried_while_it_is_edited(box, page, row):
     expect(page.get_by_label("Changed files")).to_be_hidden()
     page.get_by_label("Phrases in your prompt").fill("forgot")
     expect(trial.get_by_role("link")).to_contain_text([ASKED[0]])
-    page.get_by_label("Text", exact=True).fill("Test every fix.")
+    page.get_by_role("textbox", name="Text").fill("Test every fix.")
     button(page, "Save").click()
     expect(row).to_contain_text('It fires when a prompt says "forgot".')
     expect(row).to_contain_text("fired in 1 of 3 turns")
@@ -105,10 +105,10 @@ def test_a_trigger_is_tried_while_it_is_edited(box, page, row):
 
 def test_a_refused_edit_says_why_and_can_be_cancelled(page, row):
     button(row, "Edit").click()
-    page.get_by_label("Text", exact=True).fill("As in [[m9999]]")
+    page.get_by_role("textbox", name="Text").fill("As in [[m9999]]")
     button(page, "Save").click()
     expect(page.get_by_role("alert")).to_contain_text("m9999")
-    expect(page.get_by_label("Text", exact=True)).to_have_value("As in [[m9999]]")
+    expect(page.get_by_role("textbox", name="Text")).to_have_value("As in [[m9999]]")
     button(page, "Cancel").click()
     expect(button(row, "Edit")).to_be_focused()
     allow_errors(page, "status of 404")
@@ -176,11 +176,11 @@ def test_a_dropped_lesson_leaves_a_live_list_of_lessons(box, page, lesson):
     expect(page.get_by_text(ADD_TESTS)).to_have_count(0)
 
 
-def test_every_page_of_them_keeps_text_as_text_and_is_accessible(box, page, model, lesson):
+def test_every_page_of_them_keeps_text_as_text_and_is_accessible(box, page, lesson):
     leave_unfinished(box, "<img/src=x>")
-    say(box, f"That {HOSTILE} is wrong")
-    learn(box, model, f"Write {HOSTILE} as {'x' * 150}", cites=HOSTILE)
-    hostile = id_of(box, "lesson", "Write")
+    say(box, f"Always write {HOSTILE} as {'x' * 150}")
+    box.cli("flush")
+    hostile = id_of(box, "lesson", "Always write")
     box.cli("lessons", "--reject", hostile, env={"CLAUDECODE": "1"})
     for path in (LESSONS, "/review", "/work", f"/m/{id_of(box, 'thread', 'img')}"):
         check_page(page, path, 390, "dark")

@@ -58,6 +58,9 @@ def test_search_counts_pages_both_ways_and_keeps_the_place(history, page):
     expect(page.get_by_role("link", name="Next 20")).to_have_count(0)
     page.get_by_role("link", name="Previous 20").click()
     expect(page.get_by_role("status")).to_contain_text("70 results, showing 41 to 60.")
+    page.get_by_title("Switch project").click()
+    page.get_by_role("link", name="shop", exact=True).click()
+    page.wait_for_url("**/search?project=shop&query=webhook")
 
 
 def test_the_feed_jumps_to_a_day(history, any_page):

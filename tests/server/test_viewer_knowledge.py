@@ -203,7 +203,9 @@ def test_a_verdict_needs_a_request_from_the_same_origin(fronts, lesson):
 
 
 def test_a_merge_closes_a_thread_on_its_own_page_too(fronts, thread):
-    expected = in_order("open shop coupons 2 turns in 2 sessions", "Close", "Left to do", "pytest")
+    expected = in_order(
+        "open shop coupons 2 turns in 2 sessions", "Close", "Left to do", "Test expiry"
+    )
     assert expected.search(read(fronts, f"/m/{thread}"))
     git(fronts.repo, "checkout", "-q", "main")
     git(fronts.repo, "branch", "-q", "-d", "coupons")

@@ -18,29 +18,19 @@ def say(box, text, folder=None):
     session.end()
 
 
-def script_lesson(box, model, text=ADD_TESTS, cites="regression test", **fields):
-    """The model will answer with one lesson, which cites the messages that have those words."""
+def script_lesson(box, model, **fields):
+    """The model will answer with one lesson, which cites the messages about regression tests."""
 
     def answer(asked):
         log = asked.text.rpartition("<log>")[2]
-        messages = dict(re.findall(rf"(?m)^(m\d+) (.*{re.escape(cites)}.*)$", log))
+        messages = dict(re.findall(r"(?m)^(m\d+) (.*regression test.*)$", log))
         if "<lessons>\n" not in asked.text or not messages:
             return {"goal": "", "observations": [], "changes": []}
-        change = {"action": "add", "type": "preference", "text": text, "sources": [*messages]}
+        change = {"action": "add", "type": "preference", "text": ADD_TESTS, "sources": [*messages]}
         return {"changes": [change | {"quote": [*messages.values()][-1]} | fields]}
 
     model.answers = [answer]
     box.configure(**model.settings())
-
-
-def learn(box, model, *arguments, **fields):
-    box.cli("flush")
-    with box.facade.parts.store.writing() as db:
-        db.execute("update batches set state = 'done'")  # The turns need no catching up.
-    script_lesson(box, model, *arguments, **fields)
-    box.facade.knowledge.learn(Caller(is_agent=False), None)
-    box.cli("flush")
-    box.configure(provider="none")
 
 
 def teach(box, model):
@@ -49,18 +39,22 @@ def teach(box, model):
         session = box.session()
         session.turn(prompt)
         session.end()
-    learn(box, model, reason=REASON, when=WHEN)
+    box.cli("flush")
+    script_lesson(box, model, reason=REASON, when=WHEN)
+    box.facade.knowledge.learn(Caller(is_agent=False), None)
+    box.cli("flush")
+    box.configure(provider="none")
     return id_of(box, "lesson", ADD_TESTS)
 
 
 def leave_unfinished(box, branch="coupons"):
-    """A thread of two sessions, whose last check failed."""
+    """Leave a thread of two sessions, with a task still to do."""
     git(box.repo, "checkout", "-q", "-b", branch)
     for prompt in ("Let a coupon lower the cart total", "Make expired coupons count for nothing"):
         session = box.session()
         session.prompt(prompt)
         session.edit("coupons.py")
-        session.bash("pytest tests/coupons", "E  AssertionError: 5 != 0", fails=True)
+        session.tool("TodoWrite", {"todos": [{"content": "Test expiry", "status": "pending"}]})
         session.reply("Expiry is checked now.")
         session.end()
     box.cli("flush")

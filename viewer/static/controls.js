@@ -37,6 +37,11 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("click", async ({ target }) => {
   if (!target.closest(".menu > summary")) openMenu()?.removeAttribute("open");
+  if (target.matches(".switcher a") && target.pathname === "/search") {
+    const address = new URL(target.href); // The query has changed since the page was loaded.
+    address.searchParams.set("query", query().value);
+    target.href = address;
+  }
   if (target.dataset.opens) document.getElementById(target.dataset.opens).showModal();
   if (target.dataset.copies) {
     await navigator.clipboard.writeText(target.dataset.copies);

@@ -77,10 +77,6 @@ class Views:
             conflicts = records.get(db, lesson.conflicts_with)
             return Evidence(original, sources, [one for one in conflicts if not one.superseded_by])
 
-    def record_counts(self) -> dict[str, int]:
-        with self._store.reading() as db:
-            return records.counts(db)
-
     def reading(self, project: Project | None) -> tuple[Counter[date], int]:
         """Count the turns that a model has read, by day, and those that it has not been given."""
         read, unread = Counter[date](), 0

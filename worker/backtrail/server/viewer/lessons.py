@@ -176,8 +176,10 @@ def _trigger_in(form: dict[str, str]) -> Trigger | None:
         return None
     fields: dict[str, object] = {"on": moment}
     for name in triggers.FIELDS.get(moment, ()):
-        text, is_list = form.get(name, "").strip(), Trigger.model_fields[name].default == []
-        fields[name] = [*filter(None, map(str.strip, text.split("\n")))] if is_list else text
+        lines = [line for line in form.get(name, "").splitlines() if line.strip()]
+        is_list = Trigger.model_fields[name].default == []
+        # A space at the end of a pattern or a command may be meant.
+        fields[name] = [line.strip() for line in lines] if is_list else "\n".join(lines)
     try:
         return triggers.parse(fields)
     except BadInput as error:

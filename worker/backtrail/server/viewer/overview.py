@@ -25,7 +25,7 @@ def overview(visit: Visit) -> Response:
     memory, project = visit.memory, visit.project
     if visit.given.keys() - {"project", "key"}:  # The feed, with its filters, used to be here.
         return go_to("/live", **visit.given)
-    if not any(memory.views.record_counts().values()):
+    if not any(size["records"] for size in memory.projects()):
         return first_run(visit)
     tabs = load_tabs(visit)
     told = [one.record for one in tabs["all"]]
