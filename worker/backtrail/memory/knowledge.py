@@ -69,7 +69,7 @@ class Knowledge:
         self._parts, self._reading = parts, parts.store.reading
 
     def briefing(self, caller: Caller, project: Project, agent: str | None = DEFAULT.name) -> str:
-        """What its next session there would be told. Without an `agent`, nothing is left out."""
+        """Return what the next session would be told. Without an `agent`, nothing is left out."""
         return self._briefing(caller, project, agent).text
 
     def _briefing(self, caller: Caller, project: Project, agent: str | None) -> Page:
@@ -95,7 +95,7 @@ class Knowledge:
         with self._reading() as db:
             found = self._listed(db, caller, project)
             scores.add_to(db, [one.lesson for one in found])
-        no_room = "the briefing is full, and confirming it gives it a place"
+        no_room = "the briefing is full, and confirming this lesson would put it first"
         return [
             one
             if one.left_out or not project or one.lesson.id in briefed
@@ -153,7 +153,7 @@ class Knowledge:
             return as_markdown(self._known(db, caller, project))
 
     def threads(self, caller: Caller, project: Project | None, limit: int) -> list[Record]:
-        """The latest first, each open or closed as git and the time have it."""
+        """Return the threads, the latest first, with the standing that git and time give."""
         with self._reading() as db:
             known = self._known(db, caller, project)
             return list(map(known.settled, threads.newest(db, known.project_id, limit)))
@@ -187,7 +187,7 @@ class Knowledge:
         return self._parts.review.judge(caller, ids, "closed")
 
     def price_of_learning(self, caller: Caller, project: Project | None) -> Price:
-        """Of having the model read what the user typed, and it has not read yet."""
+        """Return what it would cost to have the model read all that it has not read yet."""
         with self._reading() as db:
             unread = self._unread(db, project)
             messages, requests, tokens = by_model.price(db, unread)
