@@ -31,6 +31,13 @@ LABELS = {
     "unless_changed": "Unless these files changed too",
     "unless_ran": "Unless this command ran afterwards",
 }
+ANSWERS = {
+    "confirm": "You kept the lesson.",
+    "reject": "You dropped the lesson. It will not be learned again.",
+    "enforce": "The lesson is enforced. It stops the agent at most once in a turn.",
+    "relax": "The lesson is only a reminder now.",
+    "close": "You closed the thread. More work on it opens it again.",
+}
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,12 @@ class Lesson:
     @property
     def is_new(self) -> bool:
         return self.record.standing in ("tentative", "inferred") and not self.is_outdated
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether it was counted from commands, so that the user never said it."""
+        original = self.evidence.original
+        return original.made_by == "rules" and not (original.lesson and original.lesson.quote)
 
     @property
     def can_be_enforced(self) -> bool:
@@ -101,10 +114,7 @@ def _with_evidence(memory: Memory, one: Listed) -> Lesson:
 def _rank(one: Lesson) -> tuple[bool, int, float, int]:
     """Rank by the evidence alone, so that keeping or editing a lesson does not move it."""
     original = one.evidence.original
-    is_only_counted = bool(
-        original.lesson and original.lesson.command and not original.lesson.quote
-    )
-    return is_only_counted, -(original.sessions or 1), -original.at, original.id
+    return one.is_counted, -(original.sessions or 1), -original.at, original.id
 
 
 def lessons(visit: Visit) -> Response:
@@ -159,15 +169,15 @@ def save(visit: Visit) -> Response:
     when = _trigger_in(given) if "on" in given else old.when
     if text == _editable_text(old) and when == old.when and title in ("", old.title):
         return visit.answer("Nothing was changed.", f"/m/{old.id}")
-    request = {"text": text or " ", "title": title, "supersedes": [old.id]}
-    request |= {"when": when.to_json() if when else {}}
-    new = visit.memory.remember(PERSON, NoteRequest.parse(request))
+    fields = {"text": text or " ", "title": title, "when": when.to_json() if when else {}}
+    new = visit.memory.remember(PERSON, NoteRequest.parse({**fields, "supersedes": [old.id]}))
     again = " It has changed, so it is not enforced until you enforce it again." * old.is_enforced
     return visit.answer(f"Saved in your words.{again}", f"/m/{new.id}")
 
 
 def _editable_text(record: Record) -> str:
-    parts = [record.text or record.title, record.lesson and record.lesson.reason, *record.facts]
+    reason = record.lesson.reason if record.lesson else ""
+    parts = [record.text or record.title, reason, *record.facts]
     return "\n".join(filter(None, parts)).strip()
 
 
@@ -193,14 +203,14 @@ def _trigger_in(form: dict[str, str]) -> Trigger | None:
 
 def judge(visit: Visit, verdict: str) -> Response:
     knowledge, ids = visit.memory.knowledge, [visit.id]
-    act, message = {
-        "confirm": (knowledge.confirm, "You kept the lesson."),
-        "reject": (knowledge.reject, "You dropped the lesson. It will not be learned again."),
-        "enforce": (knowledge.enforce, "The lesson is enforced. It stops the agent once a turn."),
-        "relax": (partial(knowledge.enforce, is_on=False), "The lesson is only a reminder now."),
-        "close": (knowledge.close, "You closed the thread. More work on it opens it again."),
-    }[verdict]
-    return visit.decide(ids, lambda: act(PERSON, ids), message, f"/m/{visit.id}")
+    acts: dict[str, Callable[[], object]] = {
+        "confirm": lambda: knowledge.confirm(PERSON, ids),
+        "reject": lambda: knowledge.reject(PERSON, ids),
+        "enforce": lambda: knowledge.enforce(PERSON, ids),
+        "relax": lambda: knowledge.enforce(PERSON, ids, is_on=False),
+        "close": lambda: knowledge.close(PERSON, ids),
+    }
+    return visit.decide(ids, acts[verdict], ANSWERS[verdict], f"/m/{visit.id}")
 
 
 ROUTES = [
@@ -211,8 +221,5 @@ ROUTES = [
     route("/m/{id}/edit", editor),
     route("/m/{id}/edit", save, "POST"),
     route("/m/{id}/try", try_trigger, "POST"),
-    *(
-        route(f"/m/{{id}}/{verdict}", partial(judge, verdict=verdict), "POST")
-        for verdict in ("confirm", "reject", "enforce", "relax", "close")
-    ),
+    *(route(f"/m/{{id}}/{name}", partial(judge, verdict=name), "POST") for name in ANSWERS),
 ]

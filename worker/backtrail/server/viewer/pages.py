@@ -144,7 +144,7 @@ def visit_of(request: Request, form: bytes = b"") -> Visit:
 
 def error_page(request: Request, status: int, message: str) -> Response:
     """Render an error without asking anything of the store, which may be what failed."""
-    sidebar = {"scope": None, "choices": None, "problems": [], "paused": [], "to_review": 0}
+    sidebar = dict[str, Any](scope=None, choices=None, problems=[], paused=[], to_review=0)
     heading, visit = HTTPStatus(status).phrase, visit_of(request)
     return fragment("error.html", status, visit=visit, heading=heading, message=message, **sidebar)
 
