@@ -6,8 +6,13 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browsing import allow_errors, button, choose_from_menu, expect_answer
-from tests.support.sandbox import add_lines
+from tests.support.browsing import (
+    allow_errors,
+    button,
+    choose_from_menu,
+    expect_answer,
+)
+from tests.support.sandbox import add_lines, files_holding
 
 
 @pytest.fixture
@@ -145,3 +150,80 @@ def test_a_paused_project_that_is_forgotten_stays_paused_without_its_name(box, p
     page.get_by_role("button", name="Resume").click()
     expect_answer(page, "resumed")
     expect(page.get_by_text("Recording is paused")).to_have_count(0)
+
+
+def test_settings_are_checked_and_a_key_is_never_shown(box, page):
+    page.goto("/settings")
+    save(page, api_key="made-up-key", context_tokens="many")
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was saved")
+    assert "made-up-key" not in page.content() + box.home.settings.read_text()
+    save(page, api_key="made-up-key", context_tokens="900", skip_tools="Read\nGlob")
+    expect(page.get_by_role("status")).to_contain_text("are saved")
+    assert "made-up-key" not in page.content()
+    save(page, base_url="http://127.0.0.1:9")
+    expect(page.get_by_text("not sent to a new server")).to_be_visible()
+    kept = saved(box)
+    assert (kept["api_key"], kept["skip_tools"]) == ("made-up-key", ["Read", "Glob"])
+    assert kept["context_tokens"] == 900
+    assert "base_url" not in kept
+    allow_errors(page, "status of 400")
+
+
+def test_a_note_is_written_edited_pinned_and_forgotten(box, any_page):
+    page = any_page
+    page.goto("/notes")
+    page.get_by_label("A new note").fill("Deploys go out on Mondays")
+    button(page, "Save the note").click()
+    button(page, "Edit").click()
+    page.get_by_label("Text").fill("Deploys go out on walnut-9083, unlike [[m1]]")
+    button(page, "Save").click()
+    expect(page.get_by_role("heading", name="Replaces")).to_be_visible()
+    choose_from_menu(page, "Pin to the briefing")
+    expect_answer(page, "It is pinned")
+    assert "Pinned by the user:\nm2" in box.session().start().context
+    choose_from_menu(page, "Forget…")
+    expect(page.get_by_role("heading", name="will be current again")).to_be_visible()
+    button(page, "Erase 1 record for good").click()
+    expect(page.get_by_role("status")).to_have_text("Erased 1 record.")
+    assert files_holding(box.home.path, "walnut-9083") == []
+    assert "Pinned" not in box.session().start().context
+
+
+def test_review_answers_each_decision_and_can_undo_it(box, page):
+    as_agent = {"env": {"CLAUDECODE": "1"}}
+    box.cli("remember", "Always use tabs", "--pin", **as_agent)
+    box.cli("remember", "Keep me")
+    box.cli("forget", "m2", **as_agent)
+    page.goto("/")
+    page.get_by_role("link", name="Review 2").click()
+    for decision, answer in (("Approve", "You approved"), ("Reject and erase", "is erased")):
+        button(page, decision).click()
+        expect_answer(page, answer)
+        expect(page.get_by_role("link", name="Review 1")).to_be_visible()
+        button(page, "Undo").click()
+        expect(page.locator(".ask")).to_contain_text("An agent wants this note to be pinned")
+    button(page, "Approve").click()
+    expect_answer(page, "You approved")
+    button(page, "Restore").click()
+    expect_answer(page, "You restored 1 record")
+    assert [note["pinned"] for note in box.cli("show", 2, 3, "--json")] == [False, True]
+
+
+def test_a_hint_is_marked_wrong_where_it_was_told_or_by_a_command(box, page):
+    def hint(path):
+        return box.session().tool("Read", {"file_path": str(box.repo / path)}).context
+
+    box.cli("remember", "Prices are in cents", "--file", "cart.py")
+    box.cli("remember", "Rates are in percent", "--file", "tax.py")
+    assert "cents" in hint("cart.py") and "percent" in hint("tax.py")
+    page.goto("/session/1")
+    page.get_by_text("Hint about a file").click()
+    button(page, "Mark as wrong").click()
+    expect(page.locator(".told")).to_contain_text("marked as wrong")
+    button(page, "Undo").click()
+    expect_answer(page, "undone")
+    assert "cents" in hint("cart.py")
+    button(page, "Mark as wrong").click()
+    expect_answer(page, "No hint or reminder will cite this again")
+    assert "No hint will cite m2 again." in box.cli("review", "--wrong", "m2")
+    assert hint("cart.py") == hint("tax.py") == ""

@@ -5,6 +5,12 @@ from datetime import date, timedelta
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browsing import (
+    allow_errors,
+    expect_answer,
+    go_live,
+    titles,
+)
 from tests.support.payloads import git
 from tests.support.sandbox import add_lines
 
@@ -114,3 +120,56 @@ def test_a_renamed_file_has_its_history(box, page, is_committed):
     page.goto("/file?path=basket.py")
     expect(page.get_by_text("Prices are in cents")).to_be_visible()
     expect(page.get_by_text("Formerly cart.py")).to_be_visible()
+
+
+def test_endless_scroll_and_news_that_moves_nothing(box, page):
+    add_lines(box, [{"text": f"note {n}", "created_at": "2026-03-14T09:00"} for n in range(50)])
+    go_live(page)
+    page.route("**/live?cursor=*", lambda route: route.abort(), times=1)
+    page.evaluate("scrollTo(0, document.body.scrollHeight)")
+    expect_answer(page, "This page keeps trying")
+    for count in (40, 50):
+        page.evaluate("scrollTo(0, document.body.scrollHeight)")
+        expect(titles(page)).to_have_count(count)
+    allow_errors(page, "net::ERR_|htmx:error")
+    assert titles(page).all_inner_texts() == [f"note {n}" for n in reversed(range(50))]
+    read = page.get_by_text("note 20")
+    read.scroll_into_view_if_needed()
+    page.wait_for_timeout(300)
+    before = read.bounding_box()["y"]
+    box.session().prompt("fresh")
+    expect(page.get_by_role("button", name="1 new")).to_be_visible()
+    assert read.bounding_box()["y"] == pytest.approx(before, abs=1)
+
+
+def test_filters_have_addresses_and_hold_for_the_stream(box, page):
+    box.session().turn()
+    go_live(page)
+    page.get_by_label("Type").select_option("procedure")
+    expect(page.get_by_text("Nothing matches these filters")).to_be_visible()
+    box.cli("remember", "a fact")
+    box.cli("remember", "a procedure", "--type", "procedure")
+    expect(titles(page)).to_have_text(["a procedure"])
+    page.go_back()
+    expect(page.get_by_label("Type")).to_have_value("")
+    expect(page.get_by_text("a fact")).to_be_visible()
+
+
+def test_search_and_copy_by_keyboard_alone(box, page):
+    add_lines(box, [{"text": "The webhook now retries"}, {"text": "修复了缓存失效"}])
+    page.keyboard.press("?")
+    expect(page.get_by_role("dialog")).to_be_visible()
+    page.keyboard.press("Escape")
+    page.keyboard.press("/")
+    page.keyboard.type("缓存\n")
+    expect(page.locator("mark")).to_have_text(["缓存"])
+    page.get_by_label("Search memory").fill("retrying webhooks zanzibar")
+    expect(page.locator("mark")).to_have_text(["webhook", "retries"])
+    expect(page.get_by_role("status")).to_contain_text("do not mention: zanzibar")
+    for key in ("Escape", "j", "k", "Enter"):
+        page.keyboard.press(key)
+    page.get_by_role("button", name="Copy m1").press("Enter")
+    expect_answer(page, "Copied m1")
+    assert page.evaluate("navigator.clipboard.readText()") == "m1"
+    page.go_back()
+    expect(page.get_by_label("Search memory")).to_have_value("retrying webhooks zanzibar")

@@ -8,7 +8,13 @@ from playwright.sync_api import expect
 
 from backtrail.memory import feed
 from backtrail.repo.freshness import FreshnessChecker
-from tests.support.browsing import button, go_live
+from tests.support.browsing import (
+    HOSTILE,
+    button,
+    check_page,
+    go_live,
+)
+from tests.support.sandbox import add_lines
 
 TYPED = (
     "Why does __init__ match `\\d+\\.\\d+` and **this**?\n\n- old line\n+ new line\n    indented"
@@ -114,3 +120,16 @@ def test_on_macos_and_wsl_a_link_signs_a_browser_in_once(fronts, browser, monkey
         owner.get_by_label("A new note").fill("Use tabs")
         button(owner, "Save the note").click()
         expect(owner.get_by_role("heading", level=1)).to_have_text("Use tabs")
+
+
+def test_every_page_keeps_text_as_text_and_is_accessible(box, page):
+    text = f"{HOSTILE}\n\n![x](http://127.0.0.1:9/x.png) [y](javascript:alert(1))\n\n|a|\n|-:|\n|b|"
+    fields = dict.fromkeys(("title", "project", "session", "agent", "files", "concepts"), HOSTILE)
+    add_lines(box, [{"text": text, "facts": [HOSTILE], "kind": "reply", **fields}])
+    box.session().turn(HOSTILE + "x" * 300, text)
+    box.cli("flush")
+    paths = ["/", "/live", "/m/1", "/m/4", "/session/1", "/turn/2", "/sessions", "/setup"]
+    paths += ["/search?query=img", f"/file?path={HOSTILE}", f"/project?name={HOSTILE}"]
+    paths += ["/projects", "/status", "/settings", "/notes", "/forget?ids=2"]
+    for number, path in enumerate(paths):
+        check_page(page, path, (1100, 375)[number % 2], ("light", "dark")[number // 2 % 2])

@@ -24,6 +24,10 @@ def go_live(page, query=""):
     expect(page.locator("#live")).to_have_text("live")
 
 
+def titles(page):
+    return page.locator("#cards :is(.prompt, .finding .title)")
+
+
 def button(within, name):
     return within.get_by_role("button", name=name, exact=True)
 
