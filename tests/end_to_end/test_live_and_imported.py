@@ -7,6 +7,7 @@ from tests.conftest import program
 from tests.support import drive_codex
 from tests.support.drive_claude import ToolCall, Turn, run_claude
 from tests.support.drive_terminal import ENTER, ESCAPE, TAB, UP, terminal
+from tests.support.payloads import repository
 from tests.support.sandbox import files_holding
 
 FINDING = "The lid is too small, because the jar's neck grew."
@@ -135,6 +136,19 @@ def test_claude_code_from_a_script_with_a_subagent(box, memory, claude):
     box.cli("flush")
     assert "The spoon has gone missing as well." in box.titles(type="reply")
     assert files_holding(box.home.path, "walnut9083") == []
+
+
+def test_work_in_an_added_folder_is_filed_there(box, memory, claude):
+    web = repository(box.folder / "web")
+    box.start()
+    write = ToolCall("Write", {"file_path": str(web / "app.js"), "content": "menu()"})
+    where = {"claude": claude, "home": box.user_home, "cwd": box.repo, "plugin_dirs": [box.root]}
+    options = {"env": box.env, "args": ["--add-dir", str(web)], "allowed_tools": ["Write"]}
+    run_claude("Add a menu", [Turn(FINDING, [write]), Turn("Added.")], **options, **where)
+    assert ("tool", "Write app.js") in agreed(box, memory, box.user_home / ".claude" / "projects")
+    assert {record.project for record in memory.records()} == {"web"}
+    assert {"Add a menu", FINDING, "Added."} <= set(box.titles(project="web"))
+    assert box.titles(project="shop") == []
 
 
 def test_codex(box, memory):

@@ -54,7 +54,7 @@ def test_projects_are_listed_renamed_and_merged(fronts):
     (elsewhere := fronts.folder / "old-shop").mkdir()
     session = fronts.session()
     session.turn()
-    session.env["CLAUDE_PROJECT_DIR"] = str(elsewhere)
+    session.folder, session.env["CLAUDE_PROJECT_DIR"] = elsewhere, str(elsewhere)
     session.turn("Older work")
     fronts.cli("flush")
     assert "already" in fronts.run("projects", "rename", "shop", "old-shop").stderr

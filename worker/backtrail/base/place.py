@@ -11,7 +11,7 @@ import sys
 from dataclasses import dataclass
 
 from backtrail.base.system import slashed
-from backtrail.base.system.paths import is_absolute, normal, real
+from backtrail.base.system.paths import comparable, is_absolute, is_foreign, normal, real
 
 FINGERPRINT_LIMIT = 1 << 20
 # Like `os.fsdecode`, which on Windows refuses bytes that are not text.
@@ -36,11 +36,16 @@ class Place:
         """Return the path from the top of the checkout, or the whole path if it lies outside."""
         path = normal(cwd or self.worktree, path)
         top = self.worktree.rstrip("/") + "/"
-        if not path.startswith(top):
-            folder, name = os.path.split(path)
-            on_disk = normal(_canonical(folder), name)
-            path = on_disk if on_disk.startswith(top) else path
-        return path.removeprefix(top)
+        if comparable(path).startswith(comparable(top)):
+            return path[len(top) :]
+        folder, name = os.path.split(path)
+        on_disk = normal(_canonical(folder), name)
+        return on_disk.removeprefix(top) if on_disk.startswith(top) else path
+
+    def relative_folder(self, folder: str, cwd: str = "") -> str:
+        """Like `relative`, but the top of the checkout itself is an empty path."""
+        inside = self.relative(normal(cwd or self.worktree, folder, "_"))
+        return inside.removesuffix("_").rstrip("/")
 
     def fingerprint(self, path: str) -> str | None:
         """Return git's blob id for a file of the project as it is now, with LF line endings."""
@@ -96,7 +101,7 @@ def locate(folder: str) -> Place:
             if _is_home(top) and folder != top:
                 return Place(folder, folder)
             return Place(_canonical(repository.removesuffix("/.jj/repo")), top, True)
-        if top == os.path.dirname(top):
+        if top == os.path.dirname(top) or is_foreign(top):
             return Place(folder, folder)
         top = os.path.dirname(top)
 
@@ -128,7 +133,7 @@ def reftables(top: str) -> list[str]:
 
 
 def spelled_as_on_disk(path: str) -> str:
-    """On a disk that ignores letter case, `realpath` keeps whichever spelling it was given."""
+    """Return the path in its true letter case, which `realpath` does not restore."""
     parent, name = os.path.split(path)
     if not name:
         return path
@@ -166,7 +171,7 @@ def _common(git: str) -> str:
 
 
 def _jujutsu_repository(folder: str) -> str | None:
-    """The first workspace holds the repository. Any other has a file that points to it."""
+    """Return the workspace's repository. All but the first workspace only point to it."""
     own = normal(folder, ".jj", "repo")
     if os.path.isdir(own):
         return own
@@ -179,7 +184,7 @@ def _is_home(folder: str) -> bool:
 
 
 def _is_beside_dotfiles(folder: str, top: str, git: str) -> bool:
-    """A repository at the home folder has only those folders in which it tracks a file."""
+    """Whether the repository is at the home folder, and tracks no file in this folder."""
     if folder == top or not _is_home(top):
         return False
     # In the index, a path stands between the low byte of its length and a NUL.

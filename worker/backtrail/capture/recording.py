@@ -2,6 +2,7 @@
 
 import re
 
+from backtrail.capture.filing import filed_in
 from backtrail.events.event import Event, EventEntry
 from backtrail.hosts.registry import HOSTS
 from backtrail.hosts.talk import APPROVED, REJECTED
@@ -9,8 +10,8 @@ from backtrail.model import Project, Record
 from backtrail.store import (
     batches,
     injections,
+    record_links,
     record_lists,
-    record_sources,
     records,
     rewinds,
     sessions,
@@ -19,7 +20,6 @@ from backtrail.store import (
 )
 from backtrail.store.connection import Database
 from backtrail.store.records import Prepared
-from backtrail.store.transcripts import Followed
 
 HANDOVER_SECONDS = 30
 
@@ -62,25 +62,28 @@ def record_event(
 def _close_if_over(
     db: Database, event: Event, session_id: int, turn_id: int | None, seen_by: float
 ) -> None:
-    """Each report from the background resumes a turn, and each part would cost a model call."""
+    """Close an ended turn, unless background work will resume it at the cost of a model call."""
     if ends_turn(event) and not (turn_id and turns.has_background_work(db, turn_id)):
         turns.close_in_session(db, session_id, seen_by)
 
 
-def record_late(db: Database, event: Event, session: Followed, prepared: Prepared) -> None:
+def record_late(db: Database, event: Event) -> None:
     """Store what a live session's transcript adds to the records of its hooks."""
+    if not (found := sessions.at_the_time(db, event)):  # It has been forgotten meanwhile.
+        return
+    session_id, prepared = found.id, prepared_record(filed_in(found, event).event)
+    if not prepared or records.is_known(db, prepared.record.uid):
+        return
     record = prepared.record
-    if records.is_known(db, record.uid) or not sessions.described(db, session.id):
+    may_be_stored = record.kind != "reply" or HOSTS[event.agent].tells_replies
+    if may_be_stored and record_lists.twin(db, event.session, record, records.last_change(db)):
         return
-    may_be_stored = record.kind != "reply" or HOSTS[session.agent].tells_replies
-    if may_be_stored and record_lists.twin(db, session.key, record, records.last_change(db)):
-        return
-    record.project_id, record.session_id = session.project_id, session.id
-    if event.action == "prompt" and (joined := turns.holding(db, session.id, event.turn, event.at)):
+    record.project_id, record.session_id = found.project.id, session_id
+    if event.action == "prompt" and (joined := turns.holding(db, session_id, event.turn, event.at)):
         record.turn_id = turns.split(db, joined, event.at)
         _insert(db, prepared)
     else:
-        _add_late(db, event, session.id, prepared, may_distill_again=record.origin == "user")
+        _add_late(db, event, session_id, prepared, may_distill_again=record.origin == "user")
 
 
 def is_only_in_transcripts(record: Record | EventEntry) -> bool:
@@ -90,10 +93,10 @@ def is_only_in_transcripts(record: Record | EventEntry) -> bool:
 def _add_late(
     db: Database, event: Event, session_id: int, prepared: Prepared, may_distill_again: bool = False
 ) -> None:
-    """A turn that is distilled already takes it without another call of the model."""
+    """Add a record to an earlier turn. If that is distilled, no model is called again for it."""
     record = prepared.record
     if event.action == "rewind":
-        if undone := rewinds.undone(db, session_id, event):
+        if undone := rewinds.undone(db, event):
             _insert(db, prepared)
             rewinds.take_back(db, undone, record)
         return
@@ -116,7 +119,7 @@ def _insert(db: Database, prepared: Prepared) -> None:
 
 
 def _settle_verdict(db: Database, plan: Record) -> None:
-    """To start on a plan with a clear context, a client rejects it and sends it as a prompt."""
+    """Supersede a plan's rejection if the client rejected it only to start on it afresh."""
     heading = plan.title.removeprefix(APPROVED).removeprefix(REJECTED)
     rejected, approved = (
         record_lists.titled_near(db, plan, verdict + heading, HANDOVER_SECONDS)
@@ -124,13 +127,13 @@ def _settle_verdict(db: Database, plan: Record) -> None:
     )
     for record_id in rejected if approved else ():
         # A model may have read the rejection already, and taken it for a decision.
-        misled = [one.id for one in record_sources.citing(db, record_id) if one.type == "decision"]
+        misled = [one.id for one in record_links.citing(db, record_id) if one.type == "decision"]
         for untrue in (record_id, *misled):
             records.set_superseded(db, untrue, approved[-1], plan.at)
 
 
 def _follow_transcript(db: Database, event: Event, session_id: int) -> None:
-    """Only a turn whose start came through the gate may be read in the transcript."""
+    """Have the transcript read, but only for turns whose start came through the gate."""
     begins = event.action in ("prompt", "notice", "subagent_task")
     if not event.transcript or not (begins or ends_turn(event) or event.action == "reply"):
         return

@@ -13,7 +13,7 @@ from backtrail.base.files import read_object, read_state, write_object
 from backtrail.base.home import Home
 from backtrail.base.place import locate
 from backtrail.base.system import slashed
-from backtrail.base.system.paths import comparable, is_absolute, real
+from backtrail.base.system.paths import comparable, is_absolute, normal, real
 from backtrail.events.event import Event
 from backtrail.events.reach import paths_reached
 
@@ -27,14 +27,14 @@ class Switches:
     skip_tools: list[str]
 
     def excludes(self, event: Event) -> bool:
-        """An agent may also reach into an excluded folder from another."""
+        """Whether the event is in an excluded folder, or reaches into one."""
         if not self.excluded_projects:
             return False
         own = (event.folder, event.cwd, event.place.worktree, event.place.root)
         return self.excludes_folders(*own, *paths_reached(event))
 
     def excludes_folders(self, *given: str) -> bool:
-        """A glob excludes the folders that it matches, all below them, and their worktrees."""
+        """Whether a glob matches one of the folders, a folder above it, or its repository."""
         if not self.excluded_projects:
             return False
         named = {folder for folder in given if folder}
@@ -42,7 +42,7 @@ class Switches:
             locate(folder) for folder in named if os.path.isabs(folder) and "\0" not in folder
         ]
         tops = {top for place in places for top in (place.root, place.worktree)}
-        paths = [Path(folder) for folder in named | tops]
+        paths = [Path(folder) for folder in (*tops, *map(normal, named))]
         folders = {comparable(str(folder)) for path in paths for folder in (path, *path.parents)}
         globs = [
             comparable(spelling) for glob in self.excluded_projects for spelling in _spellings(glob)
@@ -108,4 +108,4 @@ def _spellings(glob: str) -> list[str]:
     glob = slashed(os.path.expanduser(glob)).rstrip("/") or "/"
     glob = glob.removesuffix("/**").removesuffix("/*") or "/"
     # Places are real paths, and the glob may lead through a symlink. A bare name matches anywhere.
-    return [glob, real(glob)] if is_absolute(glob) else [glob, f"*/{glob}"]
+    return [normal(glob), real(glob)] if is_absolute(glob) else [glob, f"*/{glob}"]

@@ -31,7 +31,7 @@ SCHEMA_REST = 3600  # seconds for which a server that refused a schema is sent n
 _SCHEMA_REFUSALS = (400, 404, 422, 500, 501)
 _ENDINGS = {
     **dict.fromkeys(
-        ("max_tokens", "length", "model_context_window_exceeded"),
+        ("max_tokens", "max_output_tokens", "length", "model_context_window_exceeded"),
         "the model ran out of tokens before it finished",
     ),
     **dict.fromkeys(("refusal", "content_filter"), "the model declined this batch"),
@@ -63,14 +63,14 @@ class Gateway:
 
     @property
     def rest_left(self) -> float:
-        """Seconds until the provider may be asked again."""
+        """Return the seconds until the provider may be asked again."""
         return max(0, self._rest_until - self._store.clock.now())
 
     def end_rest(self) -> None:
         self._rest_until = 0
 
     def ask(self, request: Request, model: type[Answer]) -> Answer:
-        """Raises NotAsked or ModelError."""
+        """Return the model's answer, or raise NotAsked or ModelError."""
         settings = self.settings
         if chosen_provider(vars(settings)) == "none":
             raise NotAsked("there is no model")
@@ -79,9 +79,8 @@ class Gateway:
         with self._store.reading() as db:
             if request.is_asked_for and request.tokens > model_calls.agreed_tokens(db):
                 request = replace(request, is_asked_for=False)
-        if not request.is_asked_for and request.tokens > self._tokens_left(
-            settings, request.catching_up
-        ):
+        tokens_left = self._tokens_left(settings, request.catching_up)
+        if not request.is_asked_for and request.tokens > tokens_left:
             raise OverBudget
         if self.rest_left:
             raise Resting(self._last_error)
@@ -92,7 +91,7 @@ class Gateway:
             raise
 
     def probe(self) -> str | None:
-        """What goes wrong with one small request, whatever the budget and the rest say."""
+        """Send one small request, whatever the budget says, and return what went wrong."""
         if not self.has_model:
             return self._settings_file.load().withheld or "there is no model"
         request = Request("probe", 1, (), "This is a test.", 'Answer with exactly: {"ok": "yes"}')
@@ -177,7 +176,7 @@ class Gateway:
 
 
 def _on_account(settings: Settings, account: str) -> Settings:
-    """A folder that the user has named in `provider_env` goes before the session's own."""
+    """Use the session's Claude account, unless the user has named one in `provider_env`."""
     if not account or not settings.route.runs_claude:
         return settings
     env = {ACCOUNT_VARIABLE: account} | settings.provider_env

@@ -133,7 +133,9 @@ class Knowledge:
         with self._reading() as db:
             history, results = History(db), {}
             for lesson in found:
-                cited = record_lists.prompts_cited_by(db, lessons.versions_of(db, lesson.id))
+                cited = record_lists.prompts_cited_by(
+                    db, records.with_earlier_versions(db, [lesson.id])
+                )
                 evidence = records.get(db, [heading.id for heading in cited])
                 if lesson.when:
                     results[lesson.id] = history.backtest(lesson.when, lesson.project_id, evidence)

@@ -11,10 +11,9 @@ from backtrail.search import timeline
 from backtrail.store import (
     batches,
     injections,
-    lessons,
     projects,
+    record_links,
     record_lists,
-    record_sources,
     records,
     sessions,
     statistics,
@@ -69,7 +68,7 @@ class Views:
 
     def evidence(self, lesson: Record) -> Evidence:
         with self._store.reading() as db:
-            versions = records.get(db, lessons.versions_of(db, lesson.id))
+            versions = records.get(db, records.with_earlier_versions(db, [lesson.id]))
             original = next((one for one in versions if one.kind == "lesson"), lesson)
             quoted_at = original.lesson and original.lesson.quoted_at
             sources = records.get(db, original.sources)
@@ -93,7 +92,7 @@ class Views:
         said_again: set[tuple[float, int | None]] = set()
         with self._store.reading() as db:
             for lesson in found:
-                versions = lessons.versions_of(db, lesson.id)
+                versions = records.with_earlier_versions(db, [lesson.id])
                 prompts = sorted(record_lists.prompts_cited_by(db, versions), key=lambda h: h.at)
                 said_again |= {(h.at, h.id) for h in prompts if h.session != prompts[0].session}
                 # A note cites no prompts, so its repeats are in the ledger.
@@ -110,7 +109,7 @@ class Views:
         with self._store.reading() as db:
             related = {
                 "Made from": record_lists.by_ids(db, sources),
-                "Cited by": record_sources.citing(db, record.id),
+                "Cited by": record_links.citing(db, record.id),
                 "Links to": record_lists.by_ids(db, links),
                 "Linked from": record_lists.by_ids(db, linked_from),
                 "Replaces": record_lists.replaced_by(db, record.id),

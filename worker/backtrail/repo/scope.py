@@ -10,7 +10,7 @@ from backtrail.base.system.paths import is_absolute
 from backtrail.model import Project
 from backtrail.repo.git import with_head
 from backtrail.repo.identity import Projects
-from backtrail.store import projects
+from backtrail.store import projects, sessions
 from backtrail.store.database import Store
 
 EVERY_PROJECT = "*"
@@ -49,20 +49,21 @@ class Scopes:
             return Scope(self.named(name))
         if not (place := caller.place):
             return Scope(None, is_fallback=True)
-        if project := self._projects.known_at(place):
+        with self._store.reading() as db:
+            holds_repositories = not place.in_git and sessions.last_reached_from(db, place.worktree)
+        if not holds_repositories and (project := self._projects.known_at(place)):
             return Scope(project)
         if place.in_git:
             return Scope(Project(_UNSEEN, os.path.basename(place.root)))
         return Scope(None, is_fallback=True)
 
     def here(self, caller: Caller) -> tuple[int, Place] | None:
-        place = caller.place
-        return (
-            (project.id, place) if place and (project := self._projects.known_at(place)) else None
-        )
+        if (place := caller.place) and (project := self._projects.known_at(place)):
+            return project.id, place
+        return None
 
     def checkout(self, caller: Caller, project: Project) -> Place | None:
-        """The caller's own, if they stand in that project."""
+        """Return a checkout of the project: the caller's own, if they stand in one."""
         if (here := self.here(caller)) and here[0] == project.id:
             return here[1]
         if not project.id:  # a repository with no record yet
@@ -70,13 +71,13 @@ class Scopes:
         return next(map(locate, filter(os.path.isdir, self.with_roots(project.name)[1])), None)
 
     def with_roots(self, name: str) -> tuple[str, list[str]]:
-        """Its proper name, and the folders of its checkouts."""
+        """Return the project's proper name, and the folders of its checkouts."""
         project = self.named(name)
         with self._store.reading() as db:
             return project.name, [c.root for c in projects.checkouts(db) if c.project == project]
 
     def named(self, name: str) -> Project:
-        """By its name, or by the whole path of one of its folders."""
+        """Find a project by its name, or by the whole path of one of its folders."""
         with self._store.reading() as db:
             project, names = projects.named(db, name), projects.names(db)
         if not project and is_absolute(name):

@@ -41,19 +41,10 @@ class Injection:
 
 def add(db: Database, told: Injection) -> None:
     is_intact = len(records.uids_of(db, told.record_ids)) == len(told.record_ids)
-    db.conn.execute(
-        """insert into injections (session_id, subagent, at, reason, tokens, record_ids, text)
-        values (?, ?, ?, ?, ?, ?, ?)""",
-        [
-            told.session_id,
-            told.subagent,
-            told.at,
-            told.reason,
-            told.tokens,
-            json.dumps(told.record_ids),
-            told.text if is_intact else None,
-        ],
-    )
+    sql = """insert into injections (session_id, subagent, at, reason, tokens, record_ids, text)
+        values (:session_id, :subagent, :at, :reason, :tokens, :record_ids, :text)"""
+    stored = {"record_ids": json.dumps(told.record_ids), "text": told.text if is_intact else None}
+    db.conn.execute(sql, vars(told) | stored)
 
 
 def of_session(db: Database, session_id: int) -> list[Injection]:
@@ -76,7 +67,7 @@ def quote(db: Database, text: str) -> bool:
 
 def was_briefed(db: Database, session_id: int) -> bool:
     sql = "select 1 from injections where session_id = ? and reason = 'start'"
-    return db.execute(sql, [session_id]).fetchone() is not None
+    return db.has(sql, [session_id])
 
 
 def drop_texts(db: Database) -> None:
@@ -91,13 +82,13 @@ def add_uses(db: Database, session_id: int, ids: Iterable[int], how: str, at: fl
 
 
 def uses(db: Database, session_id: int) -> list[tuple[int, str, float]]:
-    """Which record, how, and when last."""
+    """Return each record that the session fetched or cited, with how and when it last did."""
     sql = f"select record_id, how, at from uses where session_id = ? and {_IS_A_USE}"
     return db.conn.execute(sql, [session_id]).fetchall()
 
 
 def totals(db: Database) -> dict[str, dict[str, int]]:
-    """By reason."""
+    """Return how much was told, and how much of it was used, for each reason."""
     sql = f"""select reason, count(*), sum(tokens), sum(json_array_length(record_ids)),
         sum(case when session_id in (select session_id from uses) then ({_USED}) else 0 end)
         from injections i group by reason"""
@@ -128,7 +119,7 @@ class Outcome(NamedTuple):
 
 
 def set_followed(db: Database, session_id: int, record_id: int, was_followed: bool) -> None:
-    """This is stored, since the calls that show it may expire."""
+    """Store whether the agent followed a lesson, since the calls that show it may expire."""
     sql = (
         "delete from uses where session_id = ? and record_id = ? and how in ('followed', 'ignored')"
     )

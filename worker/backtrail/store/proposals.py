@@ -8,14 +8,14 @@ Row = tuple[int | None, str | None]  # This is its target and its standing.
 
 
 def add(db: Database, record_id: int, target_id: int | None) -> None:
-    """To supersede the target or, without one, to be pinned."""
+    """Propose that the record supersedes the target or, without one, that it is pinned."""
     if target_id not in of_record(db, record_id):
         db.execute("insert into proposals values (?, ?, null)", [record_id, target_id])
 
 
 def of_record(db: Database, record_id: int) -> list[int | None]:
     sql = "select target_id from proposals where record_id = ? and standing is null"
-    return [row[0] for row in db.execute(sql, [record_id])]
+    return db.column(sql, [record_id])
 
 
 def add_standing(db: Database, record_id: int, standing: Standing) -> None:
@@ -28,10 +28,9 @@ def drop_standing(db: Database, record_id: int) -> None:
 
 
 def standing_of(db: Database, record_id: int) -> Standing | None:
-    """The one that it is to get."""
+    """Return the standing that the record will get once it is approved."""
     sql = "select max(standing) from proposals where record_id = ? and standing != 'enforced'"
-    standing: Standing | None = db.execute(sql, [record_id]).fetchone()[0]
-    return standing
+    return db.value(sql, [record_id])
 
 
 def set_enforcing(db: Database, record_id: int, is_asked: bool) -> None:
@@ -42,7 +41,7 @@ def set_enforcing(db: Database, record_id: int, is_asked: bool) -> None:
 
 def asks_enforcing(db: Database, record_id: int) -> bool:
     sql = "select 1 from proposals where record_id = ? and standing = 'enforced'"
-    return db.execute(sql, [record_id]).fetchone() is not None
+    return db.has(sql, [record_id])
 
 
 def withdraw(db: Database, record_id: int, target_id: int) -> None:
@@ -52,7 +51,7 @@ def withdraw(db: Database, record_id: int, target_id: int) -> None:
 
 
 def withdraw_all(db: Database, target_id: int) -> None:
-    """What approved records ask of it; the others still wait to be trusted."""
+    """Drop what approved records propose for the target. Other proposals still await review."""
     sql = """delete from proposals where target_id = ?
         and exists (select 1 from records where id = record_id and approved)"""
     db.execute(sql, [target_id])

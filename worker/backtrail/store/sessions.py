@@ -22,6 +22,15 @@ class Session:
     worktree: str | None
 
 
+@dataclass(frozen=True)
+class Filing:
+    """A session's row in one project. See capture/filing.py."""
+
+    id: int
+    project: Project
+    moved_to: str | None  # its worktree, unless the session was opened there
+
+
 _SELECT = "select id, client_pid, seen_at, ended_at, end_reason, worktree from sessions"
 
 
@@ -47,8 +56,37 @@ def see(db: Database, event: Event, project: Project) -> int:
             event.account,
         ],
     )
+    if event.action == "end":  # It also ends in the projects that it has left.
+        sql = """update sessions set ended_at = ?1, end_reason = ?2
+            where key = ?3 and agent = ?4 and ended_at is null and seen_at <= ?1"""
+        db.conn.execute(sql, [*ending, event.session, event.agent])
     sql = "select id from sessions where key = ? and agent = ? and project_id = ?"
-    return int(db.conn.execute(sql, identity).fetchone()[0])
+    return db.number(sql, identity)
+
+
+def set_opened_in(db: Database, session_id: int, folder: str) -> None:
+    sql = "update sessions set opened_in = nullif(?, '') where id = ?"
+    db.execute(sql, [storable(folder), session_id])
+
+
+def at_the_time(db: Database, event: Event) -> Filing | None:
+    """Return the row under which the event's session was working at the event's time."""
+    sql = """select s.id, p.id, p.name, iif(opened_in = ?3, worktree, null) from sessions s
+        join projects p on p.id = project_id where s.key = ?1 and agent = ?2
+        order by coalesce(opened_in, worktree) = ?3 desc, (select at from records
+            where session_id = s.id and at <= ?4 and +turn_id and +made_by is null
+            order by at desc limit 1) desc, s.id"""
+    values = [event.session, event.agent, storable(event.place.worktree), event.at]
+    row = db.conn.execute(sql, values).fetchone()
+    return Filing(row[0], Project(*row[1:3]), row[3]) if row else None
+
+
+def last_reached_from(db: Database, folder: str) -> Filing | None:
+    """Return the latest row of a session that was opened in that folder, and moved on."""
+    sql = """select s.id, p.id, p.name, worktree from sessions s
+        join projects p on p.id = project_id where opened_in = ? order by seen_at desc limit 1"""
+    row = db.conn.execute(sql, [storable(folder)]).fetchone()
+    return Filing(row[0], Project(*row[1:3]), row[3]) if row else None
 
 
 def of_import(db: Database, record: Record) -> int:
@@ -81,12 +119,12 @@ def whole_key(db: Database, start: str) -> str:
 def keys_like(db: Database, start: str) -> list[str]:
     """Return that key, or else those that begin with these eight or more characters."""
     sql = "select distinct key from sessions where key >= ?1 and key < ?1 || char(0x10ffff) limit 5"
-    keys = [row[0] for row in db.execute(sql, [start])]
+    keys = db.column(sql, [start])
     return [start] if start in keys else keys if len(start) >= SHORT_KEY else []
 
 
 def ids_of(db: Database, key: str) -> list[int]:
-    return [row[0] for row in db.execute("select id from sessions where key = ?", [key])]
+    return db.column("select id from sessions where key = ?", [key])
 
 
 def described(db: Database, session_id: int) -> dict[str, Any] | None:
@@ -97,7 +135,7 @@ def described(db: Database, session_id: int) -> dict[str, Any] | None:
 
 def worktree_of_turn(db: Database, turn_id: int) -> str:
     sql = "select worktree from sessions where id = (select session_id from turns where id = ?)"
-    return db.execute(sql, [turn_id]).fetchone()[0] or ""
+    return db.value(sql, [turn_id]) or ""
 
 
 def recent(db: Database, project_id: int, worktree: str | None, limit: int) -> list[Session]:
@@ -113,7 +151,7 @@ def with_work(db: Database, project_id: int | None, limit: int) -> list[int]:
     """Return the ids of those that have a turn, the latest first. Without a project, of all."""
     sql = """select id from sessions s where coalesce(project_id = ?, true)
         and exists (select 1 from turns where session_id = s.id) order by seen_at desc limit ?"""
-    return [row[0] for row in db.execute(sql, [project_id, limit])]
+    return db.column(sql, [project_id, limit])
 
 
 def with_records(db: Database, project_id: int | None, limit: int, offset: int) -> list[int]:
@@ -125,9 +163,7 @@ def with_records(db: Database, project_id: int | None, limit: int, offset: int) 
 
 
 def number_of_turns(db: Database, session_id: int) -> int:
-    return int(
-        db.execute("select count(*) from turns where session_id = ?", [session_id]).fetchone()[0]
-    )
+    return db.number("select count(*) from turns where session_id = ?", [session_id])
 
 
 def unended(db: Database) -> list[Session]:
@@ -145,7 +181,7 @@ def is_over(db: Database, session_id: int, since: float, idle_since: float) -> b
     sql = """select ended_at or seen_at < ?3 or exists (select 1 from sessions where not headless
         and project_id = s.project_id and seen_at > ?2 and started_at > ?2)
         from sessions s where id = ?1"""
-    return bool(db.conn.execute(sql, [session_id, since, idle_since]).fetchone()[0])
+    return bool(db.value(sql, [session_id, since, idle_since]))
 
 
 def behind(db: Database, record: Record) -> set[int]:
@@ -162,29 +198,28 @@ def mark_compacted(db: Database, session_id: int, at: float) -> None:
 
 def started_at(db: Database, session_id: int) -> float:
     sql = "select started_at from sessions where id = ?"
-    return float(db.conn.execute(sql, [session_id]).fetchone()[0])
+    return db.value(sql, [session_id]) or 0.0
 
 
 def compacted_at(db: Database, session_id: int) -> float:
     sql = "select compacted_at from sessions where id = ?"
-    return float(db.conn.execute(sql, [session_id]).fetchone()[0])
+    return db.value(sql, [session_id]) or 0.0
 
 
 def agents(db: Database) -> list[str]:
     sql = "select distinct agent from sessions where agent != '' order by 1"
-    return [row[0] for row in db.execute(sql)]
+    return db.column(sql)
 
 
 def account(db: Database, session_id: int | None = None) -> str:
     """Return the Claude account that the session ran on, or else that of the latest session."""
     sql = "select account from sessions where id = coalesce(?, (select max(id) from sessions))"
-    row = db.conn.execute(sql, [session_id]).fetchone()
-    return row[0] or "" if row else ""
+    return db.value(sql, [session_id]) or ""
 
 
 def is_headless(db: Database, session_id: int | None) -> bool:
     sql = "select 1 from sessions where id = ? and headless"
-    return db.conn.execute(sql, [session_id]).fetchone() is not None
+    return db.has(sql, [session_id])
 
 
 def mark_headless(db: Database, session_id: int) -> None:
@@ -196,5 +231,4 @@ def start_of_last(db: Database, project_id: int, number: int) -> float:
     sql = """select started_at from sessions s where project_id = ? and not headless
         and exists (select 1 from turns where session_id = s.id)
         order by started_at desc limit 1 offset ?"""
-    row = db.conn.execute(sql, [project_id, number - 1]).fetchone()
-    return row[0] if row else 0
+    return db.value(sql, [project_id, number - 1]) or 0

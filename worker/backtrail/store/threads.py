@@ -14,7 +14,7 @@ _IS_ATTENDED = "not (select headless from sessions where id = r.session_id)"
 
 
 def newest(db: Database, project_id: int | None, limit: int) -> list[Record]:
-    """Without a project, of all."""
+    """Return the newest threads of the project or, without one, of all."""
     own = "?1 is null" if project_id is None else "r.project_id = ?1"
     where = f"r.kind = 'thread' and {own} and {CURRENT} order by r.at desc limit ?2"
     return records.select(db, where, [project_id, limit])
@@ -41,16 +41,16 @@ def said_since(db: Database, record: Record, until: float) -> list[Record]:
 def on_branch(db: Database, project_id: int, branch: str) -> Record | None:
     where = f"""r.kind = 'thread' and r.project_id = ? and r.branch = ? and {CURRENT}
         order by r.at desc limit 1"""
-    return next(iter(records.select(db, where, [project_id, branch])), None)
+    return records.first(db, where, [project_id, branch])
 
 
 def holding(db: Database, summaries: Iterable[int]) -> list[Record]:
-    """Those with the most of these summaries first."""
+    """Return the threads that hold these summaries, those with the most first."""
     sql = f"""select r.id from evidence cross join records r on r.topic = evidence.topic
         where record_id {AMONG} and {_OF_A_THREAD} and {CURRENT}
         and +r.project_id = (select project_id from records where id = record_id)
         group by r.id order by count(*) desc, r.at desc"""
-    return records.get(db, [row[0] for row in db.execute(sql, [json.dumps(list(summaries))])])
+    return records.get(db, db.column(sql, [json.dumps(list(summaries))]))
 
 
 def summaries_between(
@@ -62,29 +62,27 @@ def summaries_between(
 
 
 def topic_on_branch(db: Database, summary: Record, seconds: float, but: list[int]) -> str | None:
-    """Of the work on its branch that is nearest in time."""
+    """Return the topic of the work on the summary's branch that is nearest to it in time."""
     sql = f"""select evidence.topic from records r cross join evidence on record_id = r.id
         where r.id not {AMONG} and kind = 'summary' and project_id = ?2 and branch = ?3
         and at between ?4 - ?5 and ?4 + ?5 and {_OF_A_THREAD} and {_IS_ATTENDED}
         order by abs(at - ?4) limit 1"""
     values = [json.dumps(but), summary.project_id, summary.branch, summary.at, seconds]
-    row = db.conn.execute(sql, values).fetchone()
-    return row[0] if row else None
+    return db.value(sql, values)
 
 
 def topics_before(db: Database, summary: Record, seconds: float, limit: int) -> list[str]:
-    """The latest first."""
+    """Return the topics of the work shortly before the summary, the latest first."""
     sql = f"""select evidence.topic from records r cross join evidence on record_id = r.id
         where kind = 'summary' and project_id = ?1 and at >= ?2 - ?3 and at < ?2
         and {_OF_A_THREAD} and {_IS_ATTENDED} group by 1 order by max(at) desc limit ?4"""
     values = [summary.project_id, summary.at, seconds, limit]
-    return [row[0] for row in db.conn.execute(sql, values)]
+    return db.column(sql, values)
 
 
 def topic_holding(db: Database, summary_id: int) -> str | None:
     sql = f"select topic from evidence where record_id = ? and {_OF_A_THREAD}"
-    row = db.conn.execute(sql, [summary_id]).fetchone()
-    return row[0] if row else None
+    return db.value(sql, [summary_id])
 
 
 def leave_others(db: Database, ids: list[int], topic: str) -> None:
@@ -95,11 +93,11 @@ def leave_others(db: Database, ids: list[int], topic: str) -> None:
 def files_used(db: Database, turn_ids: list[int]) -> set[str]:
     sql = f"""select distinct path from records cross join record_files on record_id = id
         where turn_id {AMONG}"""
-    return {row[0] for row in db.execute(sql, [json.dumps(turn_ids)])}
+    return set(db.column(sql, [json.dumps(turn_ids)]))
 
 
 def milestones(db: Database, turn_ids: list[int]) -> list[Record]:
-    """Plans, the user's reasons for declining, and what may be commits or pull requests."""
+    """Return the turns' plans, the user's refusals, and what may be commits or pull requests."""
     where = f"""r.turn_id {AMONG} and +r.superseded_by is null and (r.role in ('plan', 'refusal')
         or +r.kind = 'prompt' and r.title like 'Plan (%'
         or +r.kind = 'tool' and (r.text like '%git%commit%]%' or r.text like '%r create%'))
@@ -121,4 +119,4 @@ def mark_digests_stale(db: Database, thread: Record) -> None:
 def is_under_way(db: Database, thread: Record, idle_since: float) -> bool:
     sql = f"""select 1 from records r cross join sessions s on s.id = session_id
         where r.id {AMONG} and ended_at is null and seen_at > ?2"""
-    return db.execute(sql, [json.dumps(thread.sources), idle_since]).fetchone() is not None
+    return db.has(sql, [json.dumps(thread.sources), idle_since])

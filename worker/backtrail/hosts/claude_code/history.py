@@ -58,7 +58,7 @@ def _owner_by_place(folder: Path, roots: list[str], rows: Rows) -> str | None:
         for row in islice(rows(transcript), 50):
             if cwd := string(row.get("cwd")):
                 return cwd
-    if not (spelling := folder.parent.name).startswith("-"):
+    if not re.match("-|[A-Za-z]--", spelling := folder.parent.name):
         return None
     return {client.dashed(root): root for root in roots}.get(spelling, spelling.strip("-"))
 
@@ -127,7 +127,7 @@ class Row:
 
     @property
     def prompt(self) -> str:
-        """The text as the prompt's hook got it, with a slash command as it was typed."""
+        """Return the text as the prompt's hook got it, with a slash command as it was typed."""
         if not self.text.startswith(("<command-message>", "<command-name>")):
             return self.text
         parts = dict(_COMMAND_PART.findall(self.text))

@@ -7,7 +7,7 @@ import os
 import re
 from contextlib import suppress
 
-from backtrail.base.files import last_bytes, read_state, write_object
+from backtrail.base.files import lines_backwards, read_state, write_object
 from backtrail.base.home import Home
 from backtrail.base.json_values import Json, integer, items, mapping, parsed, string
 from backtrail.base.uids import stable_uid
@@ -32,7 +32,7 @@ _PATCH_FAILED = re.compile(r"Exit code: [1-9]|apply_patch verification failed")
 
 
 def is_a_failed_patch(use: ToolUse) -> bool:
-    """Codex reports such a call as a success."""
+    """Whether the call is a patch that did not apply, which Codex reports as a success."""
     return use.tool == "apply_patch" and bool(_PATCH_FAILED.match(string(use.output)))
 
 
@@ -90,7 +90,7 @@ class Codex(Host):
         return moment
 
     def without_preamble(self, prompt: str) -> str:
-        """Its editor plugin puts the open files first."""
+        """Drop the list of open files that Codex's editor plugin puts first."""
         return prompt.rpartition("## My request for Codex:")[2].strip()
 
 
@@ -109,9 +109,9 @@ def _opened_in(home: Home, moment: Moment) -> str:
 
 
 def _complete_from_transcript(use: ToolUse, transcript: str) -> None:
-    """A hook gets no exit status, and only the last piece of a slow command's output."""
+    """Add a command's exit status and its whole output, neither of which a hook gets."""
     wanted = json.dumps(use.id).encode()
-    for line in reversed(last_bytes(transcript, TRANSCRIPT_END).split(b"\n")):
+    for line in lines_backwards(transcript, TRANSCRIPT_END):
         row = mapping(parsed(line)) if wanted in line else {}
         item = mapping(mapping(row.get("payload")).get("item"))
         if (item.get("type"), item.get("id")) == ("CommandExecution", use.id):

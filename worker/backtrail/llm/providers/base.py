@@ -1,21 +1,23 @@
 """What the providers have in common."""
 
 import html
-import json
 import re
+import tempfile
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from email.utils import parsedate_to_datetime
 from ipaddress import ip_address, ip_network
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
 import httpx2
 
-from backtrail.base.json_values import mapping
+from backtrail.base.json_values import Json, mapping, parsed
+from backtrail.base.system.disk import written_so_far
+from backtrail.base.system.processes import start_bound
 from backtrail.base.text import headline
 from backtrail.credentials import service_of
 from backtrail.launch.inherited import standard_proxy_url
@@ -56,13 +58,12 @@ def refusal(
 
 def message_in(body: str) -> str:
     """Return an error's message, without the JSON or the web page around it."""
-    with suppress(ValueError, RecursionError):
-        found = json.loads(body)
-        while isinstance(found, dict | list) and found:
-            parts = found if isinstance(found, list) else map(found.get, _MESSAGE_KEYS)
-            found = next(filter(None, parts), None)
-        if isinstance(found, str):
-            return found
+    found = parsed(body)
+    while isinstance(found, dict | list) and found:
+        parts = found if isinstance(found, list) else map(found.get, _MESSAGE_KEYS)
+        found = next(filter(None, parts), None)
+    if isinstance(found, str):
+        return found
     if not body.lstrip().startswith("<"):
         return body
     title = re.search(r"(?i)<(?:title|h1)[^<>]*>([^<]+)", body)
@@ -143,3 +144,42 @@ def _is_in(host: str, network: str) -> bool:
     with suppress(ValueError):  # one of them is a name
         return ip_address(host) in ip_network(network.strip(" []"), strict=False)
     return False
+
+
+def run(
+    command: list[str],
+    prompt: str,
+    env: dict[str, str],
+    folder: str,
+    must_stop: Callable[[list[Json]], object] = lambda events: False,
+) -> tuple[str, str]:
+    """Run a client until it ends or `must_stop`, and return its output and its errors."""
+    # Files, because a pipe would stay open for as long as any grandchild lives.
+    with (
+        tempfile.TemporaryFile() as stdin,
+        tempfile.TemporaryFile() as stdout,
+        tempfile.TemporaryFile() as stderr,
+        ExitStack() as running,
+    ):
+        stdin.write(prompt.encode())
+        stdin.seek(0)
+        streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
+        try:
+            process = running.enter_context(start_bound(command, cwd=folder, env=env, **streams))
+        except OSError as error:
+            raise ProviderError(f"{command[0]} could not be run: {error.strerror}") from None
+        deadline = time.monotonic() + TIMEOUT
+        while process.poll() is None and not must_stop(events_in(_written(stdout))):
+            if time.monotonic() > deadline:
+                raise timed_out()
+            time.sleep(0.05)
+        return _written(stdout), _written(stderr)
+
+
+def events_in(output: str) -> list[Json]:
+    """Return the object on each line. A warning, or an unfinished line, gives an empty one."""
+    return [mapping(parsed(line)) for line in output.split("\n")]
+
+
+def _written(file: IO[bytes]) -> str:
+    return written_so_far(file).decode(errors="replace")
