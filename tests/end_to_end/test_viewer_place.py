@@ -5,10 +5,21 @@ from datetime import date, timedelta
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browsing import (
+    allow_errors,
+    expect_answer,
+    go_live,
+    titles,
+)
 from tests.support.payloads import git
 from tests.support.sandbox import add_lines
 
 FIRST_DAY = date(2026, 1, 1)
+
+
+@pytest.fixture
+def box(fronts):
+    return fronts
 
 
 @pytest.fixture
@@ -21,7 +32,7 @@ def history(box):
     )
 
 
-@pytest.mark.parametrize("path", ["/", "/search?query=webhook&limit=70"])
+@pytest.mark.parametrize("path", ["/live", "/search?query=webhook&limit=70"])
 def test_back_returns_to_the_item_that_was_opened(history, any_page, path):
     page = any_page
     page.goto(path)
@@ -33,7 +44,7 @@ def test_back_returns_to_the_item_that_was_opened(history, any_page, path):
     item.focus()
     top = item.bounding_box()["y"]
     page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", level=1)).to_have_text("webhook 12.")
+    expect(page.locator(".turn[aria-current], .record")).to_contain_text("webhook 12.")
     page.evaluate("history.back()")
     expect(item).to_be_focused()
     assert item.bounding_box()["y"] == pytest.approx(top, abs=2)
@@ -41,14 +52,33 @@ def test_back_returns_to_the_item_that_was_opened(history, any_page, path):
     expect(page.locator("a[data-item]:focus")).not_to_contain_text("webhook 12.")
 
 
+def test_search_counts_pages_both_ways_and_keeps_the_place(history, page):
+    page.goto("/search")
+    page.get_by_label("Search memory").fill("webhook")
+    expect(page.get_by_role("status")).to_contain_text("70 results, showing 1 to 20.")
+    page.get_by_role("link", name="Next 20").click()
+    expect(page.get_by_role("status")).to_contain_text("showing 21 to 40")
+    page.go_back()
+    expect(page.get_by_role("link", name="Next 20")).to_be_in_viewport()
+    page.goto("/search?query=webhook&offset=60")
+    expect(page.get_by_role("link", name="Next 20")).to_have_count(0)
+    page.get_by_role("link", name="Previous 20").click()
+    expect(page.get_by_role("status")).to_contain_text("70 results, showing 41 to 60.")
+    page.get_by_title("Switch project").click()
+    page.get_by_role("link", name="shop", exact=True).click()
+    page.wait_for_url("**/search?project=shop&query=webhook")
+
+
 def test_the_feed_jumps_to_a_day(history, any_page):
+    any_page.goto("/live")
     any_page.get_by_label("Until").fill("2026-01-11")
     expect(any_page.locator(".prompt").first).to_have_text("webhook 10.")
-    any_page.get_by_role("link", name="To the newest").click()
+    any_page.get_by_role("link", name="Go to the newest").click()
     expect(any_page.locator(".prompt").first).to_have_text("webhook 69.")
 
 
 def test_a_filter_waits_for_enter_and_keeps_the_focus(page):
+    page.goto("/live")
     page.get_by_label("Type").focus()
     for key in ("ArrowDown", "ArrowDown", "Enter"):
         page.keyboard.press(key)
@@ -58,21 +88,24 @@ def test_a_filter_waits_for_enter_and_keeps_the_focus(page):
 
 def test_a_record_leads_to_its_own_turn_of_the_session(history, page):
     page.goto("/m/51")
-    page.get_by_role("link", name="session long").click()
-    expect(page.locator(".prompt").first).to_have_text("webhook 50.")
-    page.get_by_role("link", name="Earlier turns").click()
-    expect(page.locator(".prompt").first).to_have_text("webhook 0.")
+    page.get_by_role("link", name="See it in the session").click()
+    linked = page.locator(".turn[aria-current]")
+    expect(linked).to_contain_text("webhook 50.")
+    page.get_by_role("link", name="Show earlier turns").click()
+    expect(page.locator(".turn").first).to_contain_text("webhook 35.")
+    expect(linked).to_contain_text("webhook 50.")
+    expect(linked).to_be_in_viewport()
 
 
 def test_the_chart_keeps_old_history_and_leads_to_it(box, history, page):
     box.cli("remember", "A new note", "--project", "shop")
     page.goto("/project?name=shop")
-    assert page.locator(".columns svg").get_attribute("aria-label").startswith("71 records")
-    page.locator(".columns a").first.click()
+    expect(page.locator(".chart .scale")).to_have_text(["10", "5", "0"])
+    page.locator(".chart a").first.click()
     expect(page.locator(".prompt").last).to_have_text("webhook 0.")
     page.goto("/project?name=shop")
     page.get_by_role("link", name="30 days").click()
-    expect(page.locator(".columns a")).to_have_count(1)
+    expect(page.locator(".chart a")).to_have_count(1)
 
 
 @pytest.mark.parametrize("is_committed", [True, False])
@@ -87,3 +120,56 @@ def test_a_renamed_file_has_its_history(box, page, is_committed):
     page.goto("/file?path=basket.py")
     expect(page.get_by_text("Prices are in cents")).to_be_visible()
     expect(page.get_by_text("Formerly cart.py")).to_be_visible()
+
+
+def test_endless_scroll_and_news_that_moves_nothing(box, page):
+    add_lines(box, [{"text": f"note {n}", "created_at": "2026-03-14T09:00"} for n in range(50)])
+    go_live(page)
+    page.route("**/live?cursor=*", lambda route: route.abort(), times=1)
+    page.evaluate("scrollTo(0, document.body.scrollHeight)")
+    expect_answer(page, "This page keeps trying")
+    for count in (40, 50):
+        page.evaluate("scrollTo(0, document.body.scrollHeight)")
+        expect(titles(page)).to_have_count(count)
+    allow_errors(page, "net::ERR_|htmx:error")
+    assert titles(page).all_inner_texts() == [f"note {n}" for n in reversed(range(50))]
+    read = page.get_by_text("note 20")
+    read.scroll_into_view_if_needed()
+    page.wait_for_timeout(300)
+    before = read.bounding_box()["y"]
+    box.session().prompt("fresh")
+    expect(page.get_by_role("button", name="1 new")).to_be_visible()
+    assert read.bounding_box()["y"] == pytest.approx(before, abs=1)
+
+
+def test_filters_have_addresses_and_hold_for_the_stream(box, page):
+    box.session().turn()
+    go_live(page)
+    page.get_by_label("Type").select_option("procedure")
+    expect(page.get_by_text("Nothing matches these filters")).to_be_visible()
+    box.cli("remember", "a fact")
+    box.cli("remember", "a procedure", "--type", "procedure")
+    expect(titles(page)).to_have_text(["a procedure"])
+    page.go_back()
+    expect(page.get_by_label("Type")).to_have_value("")
+    expect(page.get_by_text("a fact")).to_be_visible()
+
+
+def test_search_and_copy_by_keyboard_alone(box, page):
+    add_lines(box, [{"text": "The webhook now retries"}, {"text": "修复了缓存失效"}])
+    page.keyboard.press("?")
+    expect(page.get_by_role("dialog")).to_be_visible()
+    page.keyboard.press("Escape")
+    page.keyboard.press("/")
+    page.keyboard.type("缓存\n")
+    expect(page.locator("mark")).to_have_text(["缓存"])
+    page.get_by_label("Search memory").fill("retrying webhooks zanzibar")
+    expect(page.locator("mark")).to_have_text(["webhook", "retries"])
+    expect(page.get_by_role("status")).to_contain_text("do not mention: zanzibar")
+    for key in ("Escape", "j", "k", "Enter"):
+        page.keyboard.press(key)
+    page.get_by_role("button", name="Copy m1").press("Enter")
+    expect_answer(page, "Copied m1")
+    assert page.evaluate("navigator.clipboard.readText()") == "m1"
+    page.go_back()
+    expect(page.get_by_label("Search memory")).to_have_value("retrying webhooks zanzibar")

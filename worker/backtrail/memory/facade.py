@@ -20,6 +20,7 @@ from backtrail.llm import providers
 from backtrail.llm.request import Transport
 from backtrail.memory import projects, status
 from backtrail.memory.background import Background
+from backtrail.memory.conversations import Conversations
 from backtrail.memory.feed import Feed
 from backtrail.memory.hooks import Answer, Hooks
 from backtrail.memory.knowledge import Knowledge
@@ -44,9 +45,9 @@ log = logging.getLogger(__name__)
 class Memory:
     """One data folder, open. Any thread may call any method.
 
-    Larger groups of methods have an attribute each: `knowledge` for lessons and threads, `feed` and
-    `views` for the viewer's pages, `background` for the work between requests, and `transfers` for
-    import and export. `parts` is for tests and benchmarks, and no front may use it.
+    Larger groups of methods have an attribute each: `knowledge` for lessons and threads; `feed`,
+    `views`, `conversations` and `undo` for the viewer; `background` for the work between requests;
+    and `transfers` for import and export. `parts` is for tests and benchmarks, and for no front.
     """
 
     def __init__(
@@ -64,6 +65,8 @@ class Memory:
         self.knowledge = Knowledge(self.parts)
         self.feed = Feed(self.parts.store, self.parts.scopes)
         self.views = Views(self.parts.store)
+        self.conversations = Conversations(self.parts.store)
+        self.undo = self.parts.undo
         self.background = Background(self.parts)
         self._hooks = Hooks(self.parts, self._start_notices)
         # A server sets these two once it listens.
@@ -96,6 +99,10 @@ class Memory:
     def search(self, caller: Caller, request: SearchRequest, kinds: str | None = None) -> Listing:
         """Find records. `kinds` narrows the search further, as a second `type` would."""
         return self.parts.reader.search(caller, request, kinds)
+
+    def count_results(self, caller: Caller, request: SearchRequest, most: int) -> int:
+        """Count the results of a search, up to `most`."""
+        return self.parts.reader.count(caller, request, most)
 
     def timeline(self, caller: Caller, request: TimelineRequest) -> Listing:
         """List what happened around a record or a query's best match, or else the history."""
@@ -142,8 +149,8 @@ class Memory:
                     self.forget(caller, ForgetRequest(ids=never_approved))
             case "restore":
                 review.restore(caller, ids)
-            case "wrong":
-                review.mark_wrong(caller, ids)
+            case "wrong" | "right":
+                review.mark_wrong(caller, ids, action == "wrong")
             case _:
                 raise BadInput(f"Unknown decision {action[:40]!r}.")
 
