@@ -128,3 +128,12 @@ def test_only_a_true_retry_makes_a_pitfall(memory, failing, error, later, is_tol
     for _ in range(2):
         ran(memory, (failing, error), *later)
     assert ("The retry" in memory.context()) == is_told
+
+
+def test_a_lesson_in_the_users_own_words_can_be_rejected_and_brought_back(memory):
+    note = memory.remember(NEVER, type="preference", standing="verified", files=["client.ts"])
+    knowledge = memory.facade.knowledge
+    knowledge.reject(memory.caller, [note.id])
+    assert NEVER not in memory.context() + memory.session().edit("client.ts").context
+    knowledge.confirm(memory.caller, [note.id])
+    assert NEVER in memory.context()

@@ -10,6 +10,7 @@ from backtrail.base.system import slashed
 from backtrail.model import LEARNED_KINDS
 
 CURRENT = "r.superseded_by is null and r.approved"
+NOT_DROPPED = "coalesce(r.standing, '') not in ('retired', 'rejected')"
 
 OWN = "(you)"
 

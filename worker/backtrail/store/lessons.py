@@ -6,7 +6,7 @@ from typing import Any
 from backtrail.model import Record, Standing
 from backtrail.store import records
 from backtrail.store.connection import Database
-from backtrail.store.filters import CURRENT
+from backtrail.store.filters import CURRENT, NOT_DROPPED
 from backtrail.store.schema import AMONG
 
 # This is word for word the condition of the index `records_with_triggers`.
@@ -40,7 +40,7 @@ def with_triggers(db: Database, project_id: int | None) -> list[Record]:
     """Return the project's and the profile's that may be told. Without a project, those of all."""
     where = f"""r.id in (select id from records where {_HAS_TRIGGER}
             and (?1 is null or project_id is null or project_id = ?1))
-        and coalesce(r.standing, '') not in ('rejected', 'retired') and {CURRENT}"""
+        and {NOT_DROPPED} and {CURRENT}"""
     return records.select(db, where, [project_id])
 
 

@@ -7,7 +7,7 @@ from backtrail.events.event import FileUse
 from backtrail.model import Record
 from backtrail.store import records
 from backtrail.store.connection import Database
-from backtrail.store.filters import CURRENT
+from backtrail.store.filters import CURRENT, NOT_DROPPED
 
 # Word for word the condition of the index `knowledge`, or SQLite would refuse to use that.
 _IS_KNOWLEDGE = """(kind in ('note', 'lesson')
@@ -32,7 +32,7 @@ def about_files(db: Database, project_id: int, paths: list[str], limit: int) -> 
             cross join records indexed by knowledge on id = record_id
             where path in (select value from json_each(?)) and {_IS_KNOWLEDGE})
         and (+r.kind = 'note' or +r.kind = 'lesson' and r.standing in ('inferred', 'verified'))
-        and r.standing is not 'retired' and +r.project_id = ? and {CURRENT}
+        and {NOT_DROPPED} and +r.project_id = ? and {CURRENT}
         order by r.kind = 'note' desc, r.at desc limit ?"""
     return records.select(db, where, [json.dumps(paths), project_id, limit])
 

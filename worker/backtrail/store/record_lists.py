@@ -8,7 +8,7 @@ from backtrail.model import LEARNED_KINDS, Heading, Record
 from backtrail.store import full_text, records
 from backtrail.store.connection import Database
 from backtrail.store.file_notes import IS_OF_A_FILE
-from backtrail.store.filters import CURRENT, OWN, Filters
+from backtrail.store.filters import CURRENT, NOT_DROPPED, OWN, Filters
 from backtrail.store.records import headings
 
 # A hook's clock and the client's differ by less.
@@ -86,8 +86,8 @@ def count_between(db: Database, first: Heading, last: Heading) -> int:
 
 
 def newest_of_kind(db: Database, project_id: int | None, kind: str, limit: int) -> list[Heading]:
-    where = """r.kind = ? and r.project_id is ? and r.superseded_by is null and r.approved
-        and r.standing is not 'retired' order by r.at desc, r.id desc limit ?"""
+    where = f"""r.kind = ? and r.project_id is ? and {CURRENT}
+        and {NOT_DROPPED} order by r.at desc, r.id desc limit ?"""
     return headings(db, where, [kind, project_id, limit])
 
 
@@ -226,7 +226,7 @@ def authors(db: Database) -> list[str]:
 def pinned(db: Database, project_id: int | None) -> list[Record]:
     """Return the pinned records that hold in the project or, without one, in any."""
     where = f"""r.pinned and {CURRENT} and coalesce(r.project_id = ?, true)
-        and r.standing is not 'retired' order by r.at desc"""
+        and {NOT_DROPPED} order by r.at desc"""
     return records.select(db, where, [project_id])
 
 
@@ -269,7 +269,7 @@ def same_note(db: Database, note: Record) -> Record | None:
 
     sql = f"""select id, text from records r where kind = 'note' and project_id is ?
         and superseded_by is null and +author is null
-        and standing is not 'retired' and not {IS_OF_A_FILE}
+        and coalesce(standing, '') not in ('retired', 'rejected') and not {IS_OF_A_FILE}
         and length(text) between ?2 / 2 - 2 and ?2 * 2 + 2"""
     rows, wanted = db.execute(sql, [note.project_id, len(note.text)]), plain(note.text)
     return next(iter(records.get(db, [i for i, text in rows if plain(text) == wanted])), None)

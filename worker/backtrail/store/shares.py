@@ -11,7 +11,7 @@ from backtrail.store.file_notes import IS_OF_A_FILE
 
 # What may leave the machine.
 _CROSSES = f"""r.author is null and r.approved and r.type is not 'preference'
-    and not {IS_OF_A_FILE} and r.standing is not 'retired'
+    and not {IS_OF_A_FILE} and coalesce(r.standing, '') not in ('retired', 'rejected')
     and (+r.kind = 'note' or +r.kind in ('observation', 'summary') and r.made_by = 'model')"""
 _UNSENT = f"""from records r indexed by records_by_change
     where r.change > :after and r.project_id = :project and {_CROSSES} and not exists (
