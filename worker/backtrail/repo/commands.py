@@ -34,7 +34,8 @@ def is_outdated(record: Record, place: Place) -> bool:
 
 def rule_in(markdown: str, quote: str) -> str:
     """Return the whole sentences of a file of instructions in which the quote stands."""
-    unwrapped = re.sub(r"\n *(?=[a-z`])(?!```)", " ", re.sub(r"(?s)<!--.*?-->", "", markdown))
+    visible = "\n".join(re.sub(r"(?s)<!--.*?-->", "", markdown).splitlines())
+    unwrapped = re.sub(r"\n *(?=[a-z`])(?!```)", " ", visible)
     return re.sub(r"^(?:[-*+>] |#+ )+|\*\*(?![/*])", "", sentences_with(unwrapped, quote))
 
 

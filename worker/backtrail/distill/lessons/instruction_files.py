@@ -27,7 +27,7 @@ PROMPT_VERSION = 1  # Raise it with any change that would change the answers.
 LONGEST_FILE, MOST_SHOWN = 60_000, 60
 
 _FORBIDS = re.compile(r"(?i)\b(?:not|never|no|avoid|forbidden|prohibited)\b|n.ts?\b")
-_LIST_ITEM = re.compile(r"\s|[-*+] |\d+\. ")
+_LIST_ITEM = re.compile(r"\s|[-*+]\s|\d+\.\s")
 _INSTRUCTIONS = Path(__file__).with_name("instruction_files.md").read_text(encoding="utf-8")
 
 
@@ -142,7 +142,7 @@ def _add(db: Database, file: InstructionFile, fields: Lesson) -> None:
 
 def _lead_in(markdown: str, rule: str) -> str:
     """Return the line above the rule's list, such as "Never:", if the rule needs it."""
-    lines = [line for line in markdown.split("\n") if line.strip()]
+    lines = [line for line in markdown.splitlines() if line.strip()]
     position = next((n for n, line in enumerate(lines) if has_words(line, rule[:30])), 0)
     above = (line for line in reversed(lines[: position + 1]) if not _LIST_ITEM.match(line))
     lead = next(above, "").strip("#*: \r")
