@@ -23,7 +23,7 @@ def signed_in(box, claude):
     login = {"accessToken": "made-up-login", "scopes": ["user:inference"]}
     login["expiresAt"] = int(time.time() + 86_400) * 1000
     write_object(box.user_home / ".claude" / ".credentials.json", {"claudeAiOauth": login})
-    with MockModel([Turn(json.dumps(GOOD_ANSWER))] * 2) as own:
+    with MockModel([Turn(json.dumps(GOOD_ANSWER))] * 4) as own:
         env = {"ANTHROPIC_BASE_URL": own.url, "ANTHROPIC_CUSTOM_HEADERS": "X-Team: made-up-header"}
         write_object(box.user_home / ".claude" / "settings.json", {"env": env})
         yield own
@@ -124,6 +124,7 @@ def test_claude_is_thrifty_and_an_error_that_was_paid_for_is_counted(box, claude
     box.env["PATH"] += f":{Path(claude).parent}"
     with MockModel([Turn('{"obs', input_tokens=9000, stop_reason=ending)] * 8) as model:
         box.configure(provider="claude-cli", api_key="made-up-key", base_url=model.url)
+        box.start()
         box.session().turn()
         box.run("flush")
     report, asked = box.cli("status", "--json"), model.requests[0].body

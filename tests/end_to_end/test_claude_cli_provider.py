@@ -32,6 +32,7 @@ def test_it_gets_the_chosen_sign_in_and_no_other_and_its_hooks_store_nothing(box
     payload = json.dumps(box.session().payload("UserPromptSubmit", prompt="nested"))
     command(f"env >> seen; echo '{payload}' | CLAUDE_PLUGIN_ROOT='{ROOT}' sh hook; cat answer")
     (box.repo / ".env").write_text("ANTHROPIC_API_KEY=unchosen")
+    box.cli("start", env={"ANTHROPIC_API_KEY": "unchosen"})
     box.session(ANTHROPIC_API_KEY="unchosen").turn()
     box.cli("flush")
     seen = (box.folder / "seen").read_text()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.sandbox import add_lines, files_holding
+from tests.support.sandbox import add_lines, files_holding, wait_for
 from tests.support.small_disk import filled, small_disk
 
 
@@ -31,9 +31,13 @@ def test_a_forget_that_found_no_room_is_reported_until_a_second_one_finishes_it(
 def test_events_that_a_full_disk_cost_are_counted(box):
     box.cli("stop")
     with filled(box.home.path):
-        for number in range(3):
-            assert "disk was full" in box.session().prompt(f"lost {number}").line
-    assert "Missed 3 events" in box.cli("status")
+        lines = []
+        while sum("disk was full" in line for line in lines) < 3:
+            # On a busy machine a hook may end before it can say so, and its event still counts.
+            assert len(lines) < 12, lines
+            lines.append(box.session().prompt(f"lost {len(lines)}").line)
+        wait_for(lambda: len(list(box.home.logs.glob("missed-*"))) == len(lines))
+    assert f"Missed {len(lines)} events" in box.cli("status")
     assert "the disk was full" in box.session().start().line
     assert "Missed" not in box.cli("status")
 

@@ -188,7 +188,7 @@ def late_input_is_not_lost(windows):
     payload = windows.session(windows.folder).payload("UserPromptSubmit", prompt="A tardy prompt")
     command = windows.hook_command("UserPromptSubmit")
     windows.python(STALLING_CLIENT, *command, input=json.dumps(payload).encode())
-    wait_for(lambda: found(windows, "tardy", "--project", windows.folder.name))
+    wait_for(lambda: found(windows, "tardy", "--project", "*", "--type", "prompt"))
 
 
 def the_off_switches_hold(windows):

@@ -121,6 +121,8 @@ def test_a_search(full, executed, arguments):
 @pytest.mark.parametrize("arguments", [{}, {"type": "note"}], ids=str)
 def test_a_listing_walks_back_in_time_only_until_its_page_is_full(full, executed, arguments):
     full.search(**arguments)
+    assert whole_scans(full, executed) == []  # A project has an index of its own.
+    full.search(project="*", **arguments)
     (scan,) = whole_scans(full, executed)
     assert re.fullmatch(r".* USING INDEX records_by_time: .* order by r.at desc.* limit .*", scan)
 

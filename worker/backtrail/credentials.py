@@ -185,7 +185,8 @@ def _sign_in_problem(route: Route, home: Home) -> str:
     if route.provider == "auto" and setting == "base_url":  # A setup is halfway through.
         return (
             f"To use the model at {route.service}, name its API, as in "
-            f"{home.command('config provider openai')}. Until then no model is called."
+            f"{home.command('config provider openai')}. No model is called until then, or until "
+            f"you run {home.command('config base_url --unset')}."
         )
     return (
         f"Your Claude sign-in is not sent to {route.service}, the address in {setting}, so no "
