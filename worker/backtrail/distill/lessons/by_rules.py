@@ -214,9 +214,8 @@ def _pitfall(failure: Run, later: list[Record]) -> Occurrence | None:
         return None
     for retry in islice(runs, NEXT_TRIES):
         pair = _retried(failure, retry)
-        if (
-            not pair and retry.passed and retry.working
-        ):  # That, such as an install, may be the cure.
+        # Another command, such as an install, may be what made the next try work.
+        if not pair and retry.passed and retry.working:
             break
         if pair and retry.passed and shows not in retry.call.output:
             before, after = (headline(step.text, LONGEST_EXAMPLE) for step in pair)
