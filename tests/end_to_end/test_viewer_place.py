@@ -55,6 +55,7 @@ def test_back_returns_to_the_item_that_was_opened(history, any_page, path):
 def test_search_counts_pages_both_ways_and_keeps_the_place(history, page):
     page.goto("/search")
     page.get_by_label("Search memory").fill("webhook")
+    expect(page.locator('a[rel=next][href*="webhook"]')).to_be_visible()
     expect(page.get_by_role("status")).to_contain_text("70 results, showing 1 to 20.")
     page.get_by_role("link", name="Next 20").click()
     expect(page.get_by_role("status")).to_contain_text("showing 21 to 40")
