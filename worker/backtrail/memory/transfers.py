@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from backtrail.base.home import Home
+from backtrail.base.system.resources import collect_garbage_seldom
 from backtrail.clock import Clock
 from backtrail.events.switches import read_switches
 from backtrail.store import batches, projects, sessions
@@ -16,9 +17,6 @@ from backtrail.store.file.opening import open_store
 from backtrail.transfer import distilling, exporting, markdown_tree
 from backtrail.transfer.importer import Importer
 from backtrail.transfer.incoming import Stages, Tally, unseen
-
-# The worker may hold the database for long, as when it rewrites the file.
-PATIENCE_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,8 @@ class Transfers:
     @contextmanager
     def opened(cls, home: Home, clock: Clock) -> Iterator["Transfers"]:
         with closing(open_store(home, clock)) as store:
-            store.wait_for_others(PATIENCE_SECONDS)
+            store.tune_for_import()
+            collect_garbage_seldom()
             yield cls(home, store)
 
     def importer(

@@ -87,10 +87,9 @@ _HERE_STRING = re.compile(r"(?<!<)<<<(?!<) ?")
 _PIPE = re.compile(r" ?\|(?:\s?\\?\n)?([^\n|;&]{1,200})")
 
 
-def in_commands(text: str, lowered: str) -> Iterator[Span]:
-    present = {hint for hint in _HINTS if hint in lowered}
-    for hints, command, lead in _ROWS if present else ():
-        if not present.isdisjoint(hints):
+def in_commands(text: str, hints: set[str]) -> Iterator[Span]:
+    for own_hints, command, lead in _ROWS if hints & COMMAND_HINTS else ():
+        if not hints.isdisjoint(own_hints):
             for call in re.finditer(command, text):
                 yield from _after(lead, call["arguments"], call.start("arguments"))
     if "|" in text and ("echo " in text or "printf " in text):
@@ -137,7 +136,7 @@ _ROWS = [
     )
     for hints, command, lead in _TAKES_A_SECRET
 ]
-_HINTS = {hint for hints, _, _ in _ROWS for hint in hints}
+COMMAND_HINTS = {hint for hints, _, _ in _ROWS for hint in hints}
 
 _PRINTS = re.compile(
     r"(?i)(?<![a-z])(?:echo|printf?|printenv|cat|get|read|show|view|reveal|access|output|find|jq|yq"

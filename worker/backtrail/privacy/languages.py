@@ -47,7 +47,7 @@ _NAMES = [
     for english, stems in _STEMS.items()
     for stem in stems.split(",")
 ]
-_ASCII_NAMES = [row for row in _NAMES if row[0].isascii()]
+FOREIGN_HINTS = {hint for hint, _, _ in _NAMES if hint.isascii()}
 _FOREIGN_LETTER = "[^\x00-\xbf\u2000-\u2bff]"  # and not a dash, an arrow or a box
 SHORTEST_IN_A_COMPOUND = 7  # a shorter stem must begin its word: `senha`, but not `desenhar`
 REACH = 60  # how far from its name a value is looked for
@@ -73,15 +73,17 @@ _SIGNS = r"[:=\u2013\u2014→]|\s-\s"
 _REFERENCE = r"[0-9a-f]{7,12}|[0-9a-f]{40}|[A-Z]+-\d+|#\d+|/.*|[\w.-]+/[a-z_]+[/.].*|.+@.+\.[a-z]+"
 
 
-def foreign_mentions(text: str, lowered: str) -> Iterator[Mention]:
+def foreign_mentions(text: str, lowered: str, hints: set[str]) -> Iterator[Mention]:
     """Give the telling names that are not English, in their order."""
-    names = _ASCII_NAMES
     if not text.isascii() and re.search(_FOREIGN_LETTER, text):
-        names, lowered = _NAMES, text.replace("İ", "i").lower()  # the one letter that would grow
+        lowered = text.replace("İ", "i").lower()  # the one letter that would grow
+        hints = {hint for hint, _, _ in _NAMES if hint in lowered}
+    elif hints.isdisjoint(FOREIGN_HINTS):
+        return
     stems = [
         (stem, english)
-        for hint, pattern, english in names
-        if hint in lowered
+        for hint, pattern, english in _NAMES
+        if hint in hints
         for stem in re.finditer(pattern, lowered)
     ]
     end = 0

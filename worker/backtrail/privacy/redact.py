@@ -8,21 +8,28 @@ from collections.abc import Iterator
 
 from backtrail.base.words import COMMON_WORDS
 from backtrail.privacy.assignments import assigned
-from backtrail.privacy.commands import in_commands
+from backtrail.privacy.commands import COMMAND_HINTS, in_commands
 from backtrail.privacy.fields import Fields, in_inserts, in_manifests, in_the_column
-from backtrail.privacy.languages import assigned_to_foreign, foreign_mentions, in_a_foreign_sentence
+from backtrail.privacy.hints import Hints
+from backtrail.privacy.languages import (
+    FOREIGN_HINTS,
+    assigned_to_foreign,
+    foreign_mentions,
+    in_a_foreign_sentence,
+)
 from backtrail.privacy.links import in_links
 from backtrail.privacy.names import kind_in, lower_ascii, mentions
 from backtrail.privacy.private_keys import in_literals, in_named_literals
 from backtrail.privacy.sentences import in_a_sentence
 from backtrail.privacy.spans import without_private
-from backtrail.privacy.tokens import PATTERNS, with_a_prefix
+from backtrail.privacy.tokens import TOKEN_HINTS, by_shape
 from backtrail.privacy.values import REDACTED, Span, is_placeholder, looks_random
 
 # Colour codes go first, since one in front of a token would hide where the token starts.
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_HINTS = Hints(TOKEN_HINTS | COMMAND_HINTS | FOREIGN_HINTS)
 # Ids and paths come again with every event, and a text passes more than one gate.
 SHORT = 10_000
 MOST_PASSES = 4
@@ -70,20 +77,17 @@ _scan_short, _scan_long = functools.lru_cache(128)(_scan), functools.lru_cache(2
 
 
 def storable(text: str) -> str:
+    if text.isprintable():
+        return text
     text = _CONTROL.sub("", _COLOUR.sub("", text.replace("\r\n", "\n")))
     return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
 
 
 def _secrets(text: str) -> Iterator[Span]:
     lowered = lower_ascii(text)
-    for hints, pattern in PATTERNS:
-        for hint in hints:
-            if hint in lowered:
-                for match in re.finditer(pattern, text, re.ASCII):
-                    yield match.span(match.re.groupindex.get("secret", 0))
-                break
-    yield from with_a_prefix(text, lowered)
-    yield from in_commands(text, lowered)
+    hints = _HINTS.found_in(lowered)
+    yield from by_shape(text, hints)
+    yield from in_commands(text, hints)
     if "Secret" in text or "Opaque" in text or "kubernetes.io/" in text:
         yield from in_manifests(text)
     if "values" in lowered:
@@ -105,7 +109,7 @@ def _secrets(text: str) -> Iterator[Span]:
                 hidden_to = span[1]
                 yield span
     hidden_to = 0
-    for name in foreign_mentions(text, lowered):
+    for name in foreign_mentions(text, lowered, hints):
         if name.start >= hidden_to:
             for span in assigned_to_foreign(text, name):
                 hidden_to = span[1]

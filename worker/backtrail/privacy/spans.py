@@ -21,7 +21,8 @@ class Span(NamedTuple):
 def private_spans(text: str) -> Iterator[Span]:
     """Return the outermost private spans, with their tags."""
     depth = start = 0
-    tags = list(_TAG.finditer(text))
+    if not (tags := list(_TAG.finditer(text))):
+        return
     last_closing = max((tag.start() for tag in tags if tag[1]), default=0)
     last_quoted_closing = max((t.start() for t in tags if t[1] and _is_quoted(t)), default=0)
     for tag in tags:

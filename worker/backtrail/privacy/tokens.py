@@ -1,7 +1,7 @@
 """The table of secrets that can be told by their shape.
 
-Each row has the lower-case texts without which its pattern cannot match, so that most rows cost
-one substring search. If a pattern has a group named `secret`, only that group goes. A repetition
+Each row has hints: the lower-case texts without which its pattern cannot match. So most rows cost
+nothing. If a pattern has a group named `secret`, only that group goes. A repetition
 that can fail is bounded, which keeps the time linear.
 """
 
@@ -23,31 +23,31 @@ _LITERAL = r"""["'](?P<secret>[^
 _PREFIXED = [
     ("sk-", r"sk-(?:ant|proj|svcacct|admin|or|live|test)-[\w-]{16,}"),  # Anthropic, OpenAI
     ("sk-", r"sk-[A-Za-z0-9]{20,}[\w-]*"),
-    ("k_live_ k_test_", r"[sr]k_(?:live|test)_[A-Za-z0-9]{10,}"),  # Stripe
+    ("k_live_,k_test_", r"[sr]k_(?:live|test)_[A-Za-z0-9]{10,}"),  # Stripe
     ("whsec_", r"whsec_[A-Za-z0-9+/=]{20,}"),
-    ("ghp_ gho_ ghu_ ghs_ ghr_", r"gh[pousr]_[A-Za-z0-9]{20,}"),  # GitHub
+    ("ghp_,gho_,ghu_,ghs_,ghr_", r"gh[pousr]_[A-Za-z0-9]{20,}"),  # GitHub
     ("github_pat_", r"github_pat_\w{20,}"),
-    ("glpat- glrt- gldt-", r"gl(?:pat|rt|dt)-[\w-]{16,}(?:\.\w+)*"),  # GitLab
-    ("xox xapp-", r"(?:xox[abeoprs]|xapp)-[A-Za-z0-9-]{10,}"),  # Slack
-    ("akia asia", r"(?:AKIA|ASIA)[A-Z0-9]{16}\b"),  # AWS
-    ("aiza ya29. gocspx-", r"(?:AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,})"),  # Google
-    ("npm_ hf_ gsk_ r8_", r"(?:npm|hf|gsk|r8)_[A-Za-z0-9]{30,}"),  # npm, Hugging Face, Groq
-    ("ntn_ sbp_ lin_api_", r"(?:ntn|sbp|lin_api)_[A-Za-z0-9]{30,}"),  # Notion, Supabase, Linear
-    ("xai- pplx-", r"(?:xai|pplx)-[A-Za-z0-9]{30,}"),
+    ("glpat-,glrt-,gldt-", r"gl(?:pat|rt|dt)-[\w-]{16,}(?:\.\w+)*"),  # GitLab
+    ("xox,xapp-", r"(?:xox[abeoprs]|xapp)-[A-Za-z0-9-]{10,}"),  # Slack
+    ("akia,asia", r"(?:AKIA|ASIA)[A-Z0-9]{16}\b"),  # AWS
+    ("aiza,ya29.,gocspx-", r"(?:AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,})"),  # Google
+    ("npm_,hf_,gsk_,r8_", r"(?:npm|hf|gsk|r8)_[A-Za-z0-9]{30,}"),  # npm, Hugging Face, Groq
+    ("ntn_,sbp_,lin_api_", r"(?:ntn|sbp|lin_api)_[A-Za-z0-9]{30,}"),  # Notion, Supabase, Linear
+    ("xai-,pplx-", r"(?:xai|pplx)-[A-Za-z0-9]{30,}"),
     ("sb_secret_", r"sb_secret_[\w-]{20,}"),
     ("pypi-", r"pypi-Ag[\w-]{20,}"),
     ("sg.", r"SG\.[\w-]{16,40}\.[\w-]{20,}"),  # SendGrid
     ("_v1_", r"do[opr]_v1_[a-f0-9]{40,}"),  # DigitalOcean
-    ("shpat_ shpss_ shpca_", r"shp(?:at|ss|ca)_[a-fA-F0-9]{30,}"),  # Shopify
+    ("shpat_,shpss_,shpca_", r"shp(?:at|ss|ca)_[a-fA-F0-9]{30,}"),  # Shopify
     ("dckr_pat_", r"dckr_pat_[\w-]{20,}"),
-    ("hvs. hvb.", r"hv[sb]\.[\w-]{24,}"),  # Vault
+    ("hvs.,hvb.", r"hv[sb]\.[\w-]{24,}"),  # Vault
     ("dapi", r"dapi[a-f0-9]{32}"),  # Databricks
     ("atatt", r"ATATT[\w=-]{40,}"),  # Atlassian
-    ("dp.st. dp.pt. dp.ct. dp.sa.", r"dp\.(?:st|pt|ct|sa)\.[\w.-]{30,}"),  # Doppler
+    ("dp.st.,dp.pt.,dp.ct.,dp.sa.", r"dp\.(?:st|pt|ct|sa)\.[\w.-]{30,}"),  # Doppler
     ("ops_eyj", r"ops_eyJ[\w+/=-]{30,}"),  # 1Password
-    ("fm2_ fo1_", r"(?:fm2|fo1)_[\w+/=-]{30,}"),  # Fly.io
-    ("hrku- tskey-", r"(?:HRKU|tskey)-[\w-]{24,}"),  # Heroku, Tailscale
-    ("glsa_ sntry pscale_ nfp_", r"(?:glsa|sntry[su]|pscale_(?:pw|tkn)|nfp)_[\w+/=-]{30,}"),
+    ("fm2_,fo1_", r"(?:fm2|fo1)_[\w+/=-]{30,}"),  # Fly.io
+    ("hrku-,tskey-", r"(?:HRKU|tskey)-[\w-]{24,}"),  # Heroku, Tailscale
+    ("glsa_,sntry,pscale_,nfp_", r"(?:glsa|sntry[su]|pscale_(?:pw|tkn)|nfp)_[\w+/=-]{30,}"),
     ("pul-", r"pul-[a-f0-9]{40}"),  # Pulumi
     ("atlasv1.", r"atlasv1\.[\w-]{40,}"),  # Terraform Cloud
     (
@@ -83,7 +83,7 @@ _IN_CONTEXT = [
         r"(?: FOR \S{1,100} =)? (?=')" + _LITERAL,
     ),
     (  # a user and a password, side by side in a call
-        "auth credential login",
+        "auth(,auth[,auth=,auth:,auth.,auth ,authentication,credential,login",
         r"(?:[Aa]uth(?:entication)?(?: ?[=:] ?|\.basic)?|Credentials?|\.login|AuthenticationToken)"
         r"[(\[](?:\"\", )?(?:[\"'][^\n\"']{0,100}[\"']|[\w.]{1,40}), ?" + _LITERAL,
     ),
@@ -96,7 +96,7 @@ _IN_CONTEXT = [
         r"(?m):(?:543\d|6432|\*):[\w*-]{1,63}:[\w*.@-]{1,63}:(?P<secret>[^\s$<]\S{0,200})$",
     ),
     (  # "log in as admin / hunter2"
-        "login creds credentials password",
+        "login,creds,credentials,password",
         r"(?:[Ll]ogin|[Cc]reds|[Cc]redentials|/ ?password)(?: (?:is|are|with|as)|:) `?[\w.@-]{1,60}"
         r"`?(?: / |[:/])`?(?=[^\s/]{0,40}\d)(?=\d{0,40}[A-Za-z])"
         r"(?P<secret>[^\s`]{5,200}[^\s`.,])",
@@ -105,7 +105,7 @@ _IN_CONTEXT = [
         "$",
         r"\$(?:2[aby]|apr1|6|y)\$(?P<secret>[\w./$=]{25,200})",
     ),  # crypt
-    ("sig= signature=", r"(?i)[?&](?:sig|[\w-]{0,10}signature)=(?P<secret>[\w%+/=-]{16,})"),
+    ("sig=,signature=", r"(?i)[?&](?:sig|[\w-]{0,10}signature)=(?P<secret>[\w%+/=-]{16,})"),
     ("bearer", r"(?i)\bbearer[ \t]{1,4}(?=[\w.~+/-]{0,200}\d)(?P<secret>[\w.~+/=-]{12,})"),
     (  # any scheme: a word, then something that is not one
         "authorization",
@@ -120,16 +120,13 @@ _IN_CONTEXT = [
     ),
 ]
 
-PATTERNS = [(hints.split(), pattern) for hints, pattern in _IN_CONTEXT]
-_PREFIXES = [(hint, _START + pattern) for hints, pattern in _PREFIXED for hint in hints.split()]
-SHORTEST_TOKEN = 15
+_ROWS = [(hints.split(","), _START + pattern) for hints, pattern in _PREFIXED]
+_ROWS += [(hints.split(","), pattern) for hints, pattern in _IN_CONTEXT]
+TOKEN_HINTS = {hint for hints, _ in _ROWS for hint in hints}
 
 
-def with_a_prefix(text: str, lowered: str) -> Iterator[Span]:
-    # Looking for the hints takes most of the time, and only a long word can be a token.
-    long_words = " ".join([word for word in lowered.split() if len(word) >= SHORTEST_TOKEN])
-    if not long_words:
-        return
-    for pattern in {pattern for hint, pattern in _PREFIXES if hint in long_words}:
-        for match in re.finditer(pattern, text, re.ASCII):
-            yield match.span()
+def by_shape(text: str, hints: set[str]) -> Iterator[Span]:
+    for own_hints, pattern in _ROWS if hints else ():
+        if not hints.isdisjoint(own_hints):
+            for match in re.finditer(pattern, text, re.ASCII):
+                yield match.span(match.re.groupindex.get("secret", 0))

@@ -1,5 +1,6 @@
 """Turns whatever somebody typed into FTS5 phrases. No input is a syntax error."""
 
+import functools
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -99,6 +100,7 @@ def any_term(terms: list[Term]) -> str:
     return " AND ".join(quotations) or " OR ".join(term.match for term in terms)
 
 
+@functools.lru_cache(4096)
 def _word(word: str) -> Term:
     parts = identifier_parts(word)
     if len(parts) > 1:

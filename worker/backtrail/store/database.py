@@ -19,6 +19,8 @@ from backtrail.store.migrations import migrations
 
 OLDEST_SQLITE = (3, 35)
 READER_PATIENCE = 30
+# The worker may hold the database for long, as when it rewrites the file.
+IMPORT_PATIENCE = 300
 # The turnstile is only a courtesy, and its holder may be frozen.
 TURNSTILE_PATIENCE = 0.1
 IDLE_READERS = 4
@@ -98,9 +100,11 @@ class Store:
             else:
                 db.close()
 
-    def wait_for_others(self, seconds: int) -> None:
-        """Set how long a transaction waits for another process's to end."""
-        self._writer.execute(f"pragma busy_timeout = {seconds * 1000}")
+    def tune_for_import(self) -> None:
+        """Set up the writer for a process that stores many records beside the worker."""
+        self._writer.execute(f"pragma busy_timeout = {IMPORT_PATIENCE * 1000}")
+        self._writer.execute("pragma temp_store = memory")  # Each insert has a journal of its own.
+        self._writer.execute(f"pragma wal_autocheckpoint = {WAL_SIZE_LIMIT // driver.PAGE}")
 
     def check(self) -> None:
         """Raise `Damaged` unless the file is sound."""

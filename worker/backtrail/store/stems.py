@@ -45,7 +45,8 @@ def fold(word: str) -> str:
 def latin_language(text: str) -> str | None:
     """Return the text's language, if it is one in Latin letters that we stem. English is not."""
     words = text.lower().split()
-    common = _ANY_COMMON_WORD.intersection(words)
+    if len(common := _ANY_COMMON_WORD.intersection(words)) < 2:
+        return None
     language = max(_LATIN, key=lambda name: len(_LATIN[name] & common))
     if len(_LATIN[language] & common) < 2:
         return None

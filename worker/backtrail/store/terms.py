@@ -3,6 +3,7 @@
 import functools
 import re
 import unicodedata
+from itertools import chain, filterfalse
 
 from backtrail.base.words import CJK, pairs
 from backtrail.store import stems
@@ -18,6 +19,7 @@ _MARKS = [
     for code in range(0x590, 0x1D00)
     if unicodedata.category(chr(code))[0] in ("LM" if 0x900 <= code < 0xE00 else "M")
 ]
+_MARKED_SCRIPT = re.compile("[\u0590-\u1cff]")
 _RARE = 0x20000
 _TO_LETTERS = {code: _RARE + code if code >= 0x900 else None for code in _MARKS}
 _TO_MARKS = {_RARE + code: code for code in _MARKS}
@@ -51,22 +53,22 @@ def extra_terms(text: str) -> list[str]:
         terms += dict.fromkeys("".join(runs))
         text = " ".join(WORD.findall(text))
         terms.append(text)  # words that touch such text, and would be one token with it
-    terms += filter(None, map(_other_spelling, dict.fromkeys(re.findall(r"\w+", text))))
-    return terms
+    compounds = dict(chain.from_iterable(map(_compounds, dict.fromkeys(text.split()))))
+    return terms + list(filter(None, compounds.values()))
 
 
-@functools.lru_cache(4096)
-def _other_spelling(word: str) -> str | None:
-    """Return `getUser` as two words and `get_user` as one, so that each finds the other."""
-    if not _COMPOUND.fullmatch(word):
-        return None
-    return ("" if "_" in word else " ").join(identifier_parts(word))
+@functools.lru_cache(1 << 14)
+def _compounds(chunk: str) -> list[tuple[str, str]]:
+    """Spell `getUser` as two words and `get_user` as one, so that each finds the other."""
+    return [
+        (word, ("" if "_" in word else " ").join(identifier_parts(word)))
+        for word in _COMPOUND.findall(chunk)
+    ]
 
 
 def _stems_and_folded_words(text: str) -> list[str]:
-    latin = stems.latin_language(text)
-    if text.isascii() and not latin:
-        return []
+    if not (latin := stems.latin_language(text)):
+        text = " ".join(filterfalse(str.isascii, [] if text.isascii() else text.split()))
     found = []
     words = (word for word in dict.fromkeys(WORD.findall(text)) if latin or not word.isascii())
     for word in map(as_written, words):
@@ -79,7 +81,10 @@ def _stems_and_folded_words(text: str) -> list[str]:
 
 def normalised(text: str) -> str:
     """Return the text without combining marks, full-width letters or a Mac's decomposed Hangul."""
-    return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_TO_LETTERS)
+    if text.isascii():
+        return text
+    text = unicodedata.normalize("NFKC", text)
+    return text.translate(_TO_LETTERS) if _MARKED_SCRIPT.search(text) else text
 
 
 def as_written(word: str) -> str:

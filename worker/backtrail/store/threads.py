@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from backtrail.model import Heading, Record
 from backtrail.store import records
@@ -11,6 +12,44 @@ from backtrail.store.schema import AMONG
 
 _OF_A_THREAD = "evidence.topic glob 'thread:*'"
 _IS_ATTENDED = "not (select headless from sessions where id = r.session_id)"
+
+
+class TurnSummary(NamedTuple):
+    """What grouping needs of a turn's summary. It reads many, and whole records are slow."""
+
+    id: int
+    uid: str
+    project_id: int
+    session_id: int
+    turn_id: int
+    at: float
+    branch: str | None
+
+
+def summaries_of_session(db: Database, session_id: int, limit: int) -> list[TurnSummary]:
+    """Return its latest ones in the order of time. An order by itself is a lesson, not work."""
+    is_an_order = """not exists (select 1 from record_files where record_id = r.id) and exists (
+        select 1 from evidence where evidence.topic glob 'order:*'
+        and record_id = (select min(source_id) from record_sources where record_id = r.id))"""
+    where = f"session_id = ? and +kind = 'summary' and +author is null and not ({is_an_order})"
+    return _summaries(db, where, session_id, limit)[::-1]
+
+
+def summaries_of_topic(db: Database, topic: str, limit: int) -> list[TurnSummary]:
+    """Return the thread's summaries, the latest first."""
+    where = "id in (select record_id from evidence where topic = ?) and +project_id and +turn_id"
+    return _summaries(db, where, topic, limit)
+
+
+def _summaries(db: Database, where: str, value: object, limit: int) -> list[TurnSummary]:
+    sql = f"""select {", ".join(TurnSummary._fields)} from records r where {where} and {CURRENT}
+        order by at desc, id desc limit ?"""
+    return list(map(TurnSummary._make, db.conn.execute(sql, [value, limit])))
+
+
+def files_changed(db: Database, summaries: list[TurnSummary]) -> set[str]:
+    sql = f"select distinct path from record_files where record_id {AMONG}"
+    return set(db.column(sql, [json.dumps([one.id for one in summaries])]))
 
 
 def newest(db: Database, project_id: int | None, limit: int) -> list[Record]:
@@ -61,7 +100,9 @@ def summaries_between(
     return records.headings(db, where, [project_id, since, before])
 
 
-def topic_on_branch(db: Database, summary: Record, seconds: float, but: list[int]) -> str | None:
+def topic_on_branch(
+    db: Database, summary: TurnSummary, seconds: float, but: list[int]
+) -> str | None:
     """Return the topic of the work on the summary's branch that is nearest to it in time."""
     sql = f"""select evidence.topic from records r cross join evidence on record_id = r.id
         where r.id not {AMONG} and kind = 'summary' and project_id = ?2 and branch = ?3
@@ -71,7 +112,7 @@ def topic_on_branch(db: Database, summary: Record, seconds: float, but: list[int
     return db.value(sql, values)
 
 
-def topics_before(db: Database, summary: Record, seconds: float, limit: int) -> list[str]:
+def topics_before(db: Database, summary: TurnSummary, seconds: float, limit: int) -> list[str]:
     """Return the topics of the work shortly before the summary, the latest first."""
     sql = f"""select evidence.topic from records r cross join evidence on record_id = r.id
         where kind = 'summary' and project_id = ?1 and at >= ?2 - ?3 and at < ?2

@@ -21,7 +21,7 @@ from backtrail.base.errors import BadInput
 from backtrail.base.json_values import Json
 from backtrail.base.place import Place
 from backtrail.base.system.paths import normal
-from backtrail.base.system.resources import lower_priority
+from backtrail.base.system.resources import collect_garbage_seldom, lower_priority
 from backtrail.capture.recording import prepared_record
 from backtrail.capture.transcript_turns import TranscriptEvent
 from backtrail.hosts.history import DatabaseHistory, rows_in
@@ -173,4 +173,5 @@ def _set_up_child() -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     lower_priority(10)  # Hooks come first.
+    collect_garbage_seldom()
     threading.Thread(target=end_with_the_parent, daemon=True).start()

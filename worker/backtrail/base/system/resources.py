@@ -1,6 +1,7 @@
 """Adjusts this process's priority, its limit on open files and its memory."""
 
 import ctypes
+import gc
 import sys
 
 if sys.platform == "win32":
@@ -32,3 +33,8 @@ def release_free_memory() -> None:
     """Return freed memory to the system. Only glibc needs to be told to."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
+
+
+def collect_garbage_seldom() -> None:
+    """Bulk work makes millions of objects and few cycles, so most collections find nothing."""
+    gc.set_threshold(50_000)

@@ -3,11 +3,11 @@
 from itertools import groupby
 
 from backtrail.base.system.paths import is_absolute
-from backtrail.model import Record
 from backtrail.repo.branches import is_trunk
-from backtrail.store import evidence, record_lists, records, threads
+from backtrail.store import evidence, threads
 from backtrail.store.connection import Database
 from backtrail.store.studies import Turn
+from backtrail.store.threads import TurnSummary
 
 BRANCH_SECONDS = 14 * 86_400
 TRUNK_SECONDS = 3 * 86_400
@@ -16,12 +16,7 @@ MOST_TURNS, MOST_CANDIDATES = 500, 5
 
 def assign(db: Database, turn: Turn) -> None:
     """Put the turn in a thread, with its stretch: the turns around it on the same branch."""
-    summaries = record_lists.of_session(db, turn.session_id, "summary", MOST_TURNS)
-    # An order by itself is a lesson, and no piece of work.
-    orders = [
-        s for s in summaries if not s.files and s.sources and evidence.has_order(db, min(s.sources))
-    ]
-    work = (summary for summary in summaries if not summary.author and summary not in orders)
+    work = threads.summaries_of_session(db, turn.session_id, MOST_TURNS)
     for _, group in groupby(work, lambda summary: summary.branch):
         stretch = list(group)
         if turn.id in {summary.turn_id for summary in stretch}:
@@ -31,7 +26,7 @@ def assign(db: Database, turn: Turn) -> None:
             evidence.mark_stale(db, topic)  # a summary may have been rewritten
 
 
-def _topic(db: Database, stretch: list[Record], is_headless: bool) -> str:
+def _topic(db: Database, stretch: list[TurnSummary], is_headless: bool) -> str:
     first, ids = stretch[0], [summary.id for summary in stretch]
     own, held = evidence.topic_of("thread", first.uid), threads.topic_holding(db, first.id)
     others = [piece for piece in evidence.pieces(db, held or "") if piece.id not in ids]
@@ -42,36 +37,35 @@ def _topic(db: Database, stretch: list[Record], is_headless: bool) -> str:
     return _on_its_branch(db, stretch) or _continued(db, stretch) or (not others and held) or own
 
 
-def _on_its_branch(db: Database, stretch: list[Record]) -> str | None:
+def _on_its_branch(db: Database, stretch: list[TurnSummary]) -> str | None:
     """After a long rest, a branch of the same name is other work, unless it has the same files."""
     first, ids = stretch[0], [summary.id for summary in stretch]
     if is_trunk(first.branch):
         return None
     if topic := threads.topic_on_branch(db, first, BRANCH_SECONDS, ids):
         return topic
-    topic, changed = threads.topic_on_branch(db, first, 26 * BRANCH_SECONDS, ids), _changed(stretch)
-    return topic if topic and (not changed or changed & _changed(_summaries(db, topic))) else None
+    if not (topic := threads.topic_on_branch(db, first, 26 * BRANCH_SECONDS, ids)):
+        return None
+    changed, earlier = _changed(db, stretch), threads.summaries_of_topic(db, topic, MOST_TURNS)
+    return topic if not changed or changed & _changed(db, earlier) else None
 
 
-def _summaries(db: Database, topic: str) -> list[Record]:
-    """Return the thread's summaries, the latest first."""
-    return records.get(db, [piece.id for piece in evidence.pieces(db, topic)[:MOST_TURNS]])
-
-
-def _continued(db: Database, stretch: list[Record]) -> str | None:
+def _continued(db: Database, stretch: list[TurnSummary]) -> str | None:
     """Return the recent thread on a trunk that this stretch goes on with."""
     used = threads.files_used(db, [summary.turn_id or 0 for summary in stretch])
     for topic in threads.topics_before(db, stretch[0], TRUNK_SECONDS, MOST_CANDIDATES):
-        earlier = _summaries(db, topic)
+        earlier = threads.summaries_of_topic(db, topic, MOST_TURNS)
         is_on_a_trunk = earlier and all(is_trunk(summary.branch) for summary in earlier)
-        if is_on_a_trunk and _is_the_same_work(earlier, stretch, used):
+        if is_on_a_trunk and _is_the_same_work(db, earlier, stretch, used):
             return topic
     return None
 
 
-def _is_the_same_work(earlier: list[Record], stretch: list[Record], used: set[str]) -> bool:
+def _is_the_same_work(
+    db: Database, earlier: list[TurnSummary], stretch: list[TurnSummary], used: set[str]
+) -> bool:
     """`used` are the files that the stretch read or changed."""
-    changed_before, changed_now = _changed(earlier), _changed(stretch)
+    changed_before, changed_now = _changed(db, earlier), _changed(db, stretch)
     if earlier[0].session_id == stretch[0].session_id:
         # The session has only moved to a branch, unless it now changes wholly other files.
         return not changed_before or not changed_now or bool(changed_before & used)
@@ -82,5 +76,5 @@ def _is_the_same_work(earlier: list[Record], stretch: list[Record], used: set[st
     return bool(shared) and len(shared) >= len(all_files) / 2
 
 
-def _changed(summaries: list[Record]) -> set[str]:
-    return {path for summary in summaries for path in summary.paths if not is_absolute(path)}
+def _changed(db: Database, summaries: list[TurnSummary]) -> set[str]:
+    return {path for path in threads.files_changed(db, summaries) if not is_absolute(path)}
