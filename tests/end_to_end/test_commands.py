@@ -1,6 +1,7 @@
 """The commands that start and stop processes."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -81,12 +82,13 @@ IN_THE_WORKER = [
     ("start",),
     ("pause", "-p", "shop"),
     ("resume",),
+    ("flush",),
 ]
 FAILING_OR_HELPING = [("show", "m1", "m77"), ("pin", "--colour"), ("import", "-h"), ()]
 
 
 def test_the_worker_runs_a_command_as_the_command_line_does(box):
-    assert {command[0] for command in IN_THE_WORKER} == set(quick_command.COMMANDS)
+    assert {command[0] for command in IN_THE_WORKER} | {"open"} == set(quick_command.COMMANDS)
     box.cli("remember", "The café opens at nine")
     (box.repo / "README.md").touch()
     for command in IN_THE_WORKER + FAILING_OR_HELPING:
@@ -99,6 +101,27 @@ def test_the_worker_runs_a_command_as_the_command_line_does(box):
         assert quick.returncode == 0 or command in FAILING_OR_HELPING
         assert quick.stdout or quick.stderr
         assert not (box.folder / "none").exists()
+
+
+@pytest.mark.skipif(not psutil.POSIX, reason="needs a pseudo-terminal")
+@pytest.mark.parametrize("has_worker", [True, False])
+def test_open_hands_a_link_that_signs_in_to_the_users_browser(box, has_worker):
+    browser, opened = box.folder / "browser", box.folder / "opened"
+    browser.write_text(f'#!/bin/sh\necho "$1" >> {opened}\n')
+    browser.chmod(0o755)
+    if has_worker:
+        box.start()
+    with open((ends := os.openpty())[0], "rb", 0) as screen, open(ends[1], "wb") as terminal:
+        command, env = [box.root / "bin" / "backtrail", "open"], box.env | {"BROWSER": str(browser)}
+        subprocess.run(command, env=env, stdout=terminal, check=True)
+        assert screen.readline().decode().split() == opened.read_text().split()
+    assert "/?key=" in opened.read_text()
+
+
+def test_stop_needs_no_environment(box):
+    box.start()
+    assert box.cli("stop", env={"BACKTRAIL_CACHE": str(box.folder / "none")}) == "Stopped.\n"
+    assert not (box.folder / "none").exists()
 
 
 def test_an_agent_stays_an_agent_when_the_worker_runs_its_command(box):

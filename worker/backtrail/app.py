@@ -69,6 +69,7 @@ class Worker(uvicorn.Server):
         self._access, self._address_file = Access(memory.home), daemon.AddressFile(memory.home)
         self._traffic, self.starts_again = Traffic(), False
         memory.viewer_address = lambda: self._access.viewer_address(memory.port)
+        memory.viewer_link = lambda: self._access.one_time_link(memory.port)
         config = uvicorn.Config(
             create_app(memory, self._access, self._traffic),
             http=LongQueryProtocol,

@@ -243,6 +243,10 @@ class Record(Heading):
         return Details.model_construct(**{name: getattr(self, name) for name in DETAILS})
 
     @property
+    def has_details(self) -> bool:
+        return any(getattr(self, name) for name in DETAILS)
+
+    @property
     def when(self) -> Trigger | None:
         return self.lesson.when if self.lesson else None
 

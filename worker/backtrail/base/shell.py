@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import functools
-import io
 import os
 import re
-import shlex
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from backtrail.base.system.paths import is_absolute, is_of_windows, normal
@@ -18,8 +15,11 @@ LONGEST_COMMAND = 16_000
 _HERE_DOCUMENT = re.compile(r"""(?sm)<<-? ?["']?(\w+)["']?([^\n]*)\n.*?(?:^\s*\1$|\Z)""")
 # Quoted text is matched first, so that a # in it is not taken for a comment.
 _COMMENT_OR_CONTINUATION = re.compile(r"""("(?:\\.|[^"\\])*"|'[^']*'|\\.)|(?<!\S)#.*|\\\n""")
-_PUNCTUATION = "();<>|&\n"
-_OPERATOR = re.compile(r"&>>?|>&|>>?|<+|&&|\|\||\|&?|[();&\n]")
+_QUOTED = re.compile(r""""(?:\\[\s\S]|[^"\\])*"|'[^']*'|\\[\s\S]""")
+_TOKEN = re.compile(
+    r"(?P<operator>&>>?|>&|>>?|<+|&&|\|\||\|&?|[();&\n])"
+    rf"""|(?P<word>(?:[^ \t\r\n();<>|&"'\\]|{_QUOTED.pattern})+)|[^ \t\r]"""
+)
 _ASSIGNMENT = re.compile(r"\w+=")
 _PREPARING = ("", "export", "set", "source", "mkdir", "rm")
 
@@ -101,16 +101,17 @@ def folder_of(command: str, cwd: str, cwd_has_followed: bool = False) -> str:
 
 
 def _tokens(source: str) -> Iterator[tuple[str, int]]:
-    """Yield each operator with its position, and each word with -1."""
-    stream = io.StringIO(source)
-    lexer = shlex.shlex(stream, posix=True, punctuation_chars=_PUNCTUATION)
-    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
-    with suppress(ValueError):  # a quote is never closed, as in a command that was cut
-        for token in lexer:
-            start = source.rfind(token, 0, stream.tell())
-            before, after = source[start - 1 : start], source[start + len(token) :][:1]
-            is_quoted = before == "\\" or (before in ("'", '"') and after == before)
-            if token and not token.strip(_PUNCTUATION) and not is_quoted:
-                yield from ((m[0], start + m.start()) for m in _OPERATOR.finditer(token))
-            else:
-                yield token, -1
+    """Yield each operator with its position, and each word with -1. `shlex` tells no positions."""
+    for token in _TOKEN.finditer(source):
+        if token["operator"]:
+            yield token[0], token.start()
+        elif token["word"]:
+            yield _QUOTED.sub(_unquoted, token[0]), -1
+        else:  # A quote is never closed, as in a command that was cut.
+            return
+
+
+def _unquoted(part: re.Match[str]) -> str:
+    if part[0][0] == '"':
+        return re.sub(r'\\(["\\])', r"\1", part[0][1:-1])
+    return part[0][1:-1] if part[0][0] == "'" else part[0][1]

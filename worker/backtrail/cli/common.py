@@ -16,7 +16,7 @@ import typer
 from backtrail.base.errors import BacktrailError
 from backtrail.base.home import Home
 from backtrail.base.rendezvous import Address
-from backtrail.edge.quick_command import set_variables, terminal_columns
+from backtrail.edge.quick_command import open_in_browser, set_variables, terminal_columns
 from backtrail.hosts.registry import is_an_agents_shell
 from backtrail.launch import client, starter
 
@@ -41,6 +41,7 @@ class RemoteTerminal:
     columns: int
     output: StringIO = field(default_factory=StringIO)
     remarks: StringIO = field(default_factory=StringIO)
+    link: StringIO = field(default_factory=StringIO)  # This is for the user's browser.
 
 
 remote_terminal = ContextVar[RemoteTerminal | None]("remote_terminal", default=None)
@@ -51,7 +52,7 @@ class NeedsOwnProcess(Exception):
 
 
 def require_own_process() -> None:
-    """Call this before a command changes anything, if it will read stdin or take long."""
+    """Call this if a command will read stdin or take long, before it does what cannot repeat."""
     if remote_terminal.get():
         raise NeedsOwnProcess
 
@@ -75,7 +76,7 @@ def post_with_progress(
     path: str, body: dict[str, Any], timeout: float, progress: Callable[[dict[str, Any]], str]
 ) -> Any:
     """Make a long request. On a terminal, show the line that `progress` makes of the status."""
-    if not sys.stderr.isatty():
+    if remote_terminal.get() or not sys.stderr.isatty():
         return post(path, body, timeout=timeout)
     from multiprocessing.pool import ThreadPool  # these are slow to import
 
@@ -97,6 +98,13 @@ def emit(result: Any) -> None:
 
 def remark(text: str) -> None:
     print(text, file=remote.remarks if (remote := remote_terminal.get()) else sys.stderr)
+
+
+def browse(url: str) -> None:
+    if remote := remote_terminal.get():
+        remote.link.write(url)
+    else:
+        open_in_browser(url)
 
 
 def columns() -> int:

@@ -1,9 +1,9 @@
 """Starting, stopping and watching the worker."""
 
 import sys
-import webbrowser
 from collections import Counter
 from pathlib import Path
+from time import monotonic
 from typing import Annotated, Any
 
 import typer
@@ -13,12 +13,24 @@ from backtrail.base.home import Home
 from backtrail.base.pace import with_time_left
 from backtrail.base.system.processes import become
 from backtrail.base.text import count
-from backtrail.cli.common import AsJson, emit, get, post, post_with_progress
+from backtrail.cli.common import (
+    AsJson,
+    browse,
+    columns,
+    emit,
+    get,
+    post,
+    post_with_progress,
+    remote_terminal,
+    require_own_process,
+)
 from backtrail.cli.syncing import describe_sync
 from backtrail.edge import relay
 from backtrail.launch import client, release
 
 commands = typer.Typer()
+
+QUICK_SECONDS = 0.5
 
 
 @commands.command()
@@ -33,8 +45,8 @@ def open_viewer(as_json: AsJson = False) -> None:
     """Open the viewer in a browser."""
     link = post("/internal/viewer-link", {})
     emit(link if as_json else link["url"])
-    if sys.stdout.isatty() and not as_json:
-        webbrowser.open(link["url"])
+    if columns() and not as_json:
+        browse(link["url"])
 
 
 @commands.command()
@@ -46,7 +58,14 @@ def flush(
     as_json: AsJson = False,
 ) -> None:
     """Summarise and index everything that is waiting. It exits with 1 if work remains."""
-    _conclude(_finish_work(timeout, retry), as_json)
+    if retry:
+        require_own_process()
+    # The worker runs a flush that is over at once. A longer one needs a terminal for its progress.
+    patience, began = min(timeout, QUICK_SECONDS) if remote_terminal.get() else timeout, monotonic()
+    report = _finish_work(patience, retry)
+    if patience < timeout and monotonic() >= began + patience:
+        require_own_process()
+    _conclude(report, as_json)
 
 
 @commands.command()
@@ -91,7 +110,7 @@ def start(as_json: AsJson = False) -> None:
 @commands.command()
 def stop() -> None:
     """Stop the worker until the next hook or command. To stop recording, use pause."""
-    emit("Stopped." if client.stop_worker(Home()) else "The worker was not running.")
+    emit(client.stop_and_tell(Home()))
 
 
 @commands.command()

@@ -32,6 +32,11 @@ def _become_the_cli(arguments: list[str]) -> None:
     from backtrail.launch import environment, release
 
     try:
+        if arguments == ["stop"]:  # It needs no environment.
+            from backtrail.launch.client import stop_and_tell
+
+            print(stop_and_tell(Home()))
+            return
         if not environment.is_built():
             print("Setting up Backtrail's environment, once…", file=sys.stderr)
             if sys.stderr.isatty():

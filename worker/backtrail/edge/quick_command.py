@@ -12,7 +12,7 @@ from backtrail.base.rendezvous import data_folder, find_worker, version_at
 COMMANDS = (
     *("search", "timeline", "show", "lessons", "threads", "context", "status", "start"),
     *("sessions", "why", "remember", "pin", "unpin", "review", "projects", "config"),
-    *("pause", "resume"),
+    *("pause", "resume", "open", "flush"),
 )
 PATIENCE = 60
 GREETING_PATIENCE = 1
@@ -42,14 +42,22 @@ def answer(arguments: list[str]) -> None:
         sys.exit(f"The worker (pid {worker.pid}) did not answer. It may have run the command.")
     if not printed:
         return
-    output, remarks, status = printed.rsplit(b"\0", 2)
+    output, remarks, link, status = printed.rsplit(b"\0", 3)
     try:
         for stream, text in ((sys.stdout, output), (sys.stderr, remarks)):
             stream.buffer.write(text)
             stream.flush()
     except BrokenPipeError:
         os._exit(0)
+    if link:
+        open_in_browser(link.decode())
     sys.exit(int(status))
+
+
+def open_in_browser(url: str) -> None:
+    import webbrowser  # It is slow to import.
+
+    webbrowser.open(url)
 
 
 def set_variables() -> list[str]:

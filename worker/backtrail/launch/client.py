@@ -62,6 +62,10 @@ def request(
     return answer
 
 
+def stop_and_tell(home: Home) -> str:
+    return "Stopped." if stop_worker(home) else "The worker was not running."
+
+
 def stop_worker(home: Home) -> bool:
     """End the worker and wait for it. False if there was none.
 

@@ -72,6 +72,7 @@ class Memory:
         # A server sets these two once it listens.
         self.port = 0
         self.viewer_address: Callable[[], str] | None = None
+        self.viewer_link: Callable[[], str] | None = None  # It signs a browser in, once.
 
     @property
     def transfers(self) -> "Transfers":

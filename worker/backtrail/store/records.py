@@ -202,7 +202,8 @@ def first(db: Database, where: str, values: Sequence[Any] = ()) -> Record | None
 def select(db: Database, where: str, values: Sequence[Any] = ()) -> list[Record]:
     found = {}
     for row in _rows(db, [*_RECORD_FIELDS, "details"], where, values):
-        row.update({name: json.loads(row[name]) for name in ("facts", "concepts")})
+        for name in ("facts", "concepts"):
+            row[name] = [] if row[name] == "[]" else json.loads(row[name])
         row["failed"] = bool(row["failed"])
         row["call"] = row["call"] and Call.unpack(json.loads(row["call"]), row["text"])
         if details := row.pop("details"):
@@ -228,8 +229,7 @@ def packed_json(call: Call) -> str:
 
 
 def _details_json(record: Record) -> str | None:
-    has_any = any(getattr(record, name) for name in DETAILS)
-    return record.details.model_dump_json(exclude_defaults=True) if has_any else None
+    return record.details.model_dump_json(exclude_defaults=True) if record.has_details else None
 
 
 def _further_texts(record: Record) -> list[str]:

@@ -32,7 +32,8 @@ def lines(db: Database, project_id: int | None) -> Iterator[str]:
 
 def portable(db: Database, record: Record) -> dict[str, Any]:
     first, superseded_at = dumping.turn_and_replacement(db, record.id)
-    uids = records.uids_of(db, [*record.sources, *record.links, record.superseded_by or 0])
+    named = [*record.sources, *record.links, *filter(None, [record.superseded_by])]
+    uids = records.uids_of(db, named) if named else {}
 
     def by_uid(text: str) -> str:
         return LINK.sub(
@@ -55,6 +56,6 @@ def portable(db: Database, record: Record) -> dict[str, Any]:
         "topic": record.topic,
         "headless": sessions.is_headless(db, record.session_id) or None,
         "call": record.call and record.call.pack(),
-        "details": record.details.model_dump(exclude_defaults=True) or None,
+        "details": record.details.model_dump(exclude_defaults=True) if record.has_details else None,
     }
     return {name: value for name, value in fields.items() if value not in (None, [])}

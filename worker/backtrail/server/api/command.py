@@ -26,9 +26,9 @@ async def command(request: Request) -> Response:
 
 
 def _run(memory: Memory, fields: list[str]) -> str:
-    """Run a command, and return its output, its remarks and its exit status, with NULs between.
+    """Run a command, and return its output, remarks, link and exit status, with NULs between.
 
-    Return nothing for a command that is left to its own process. It has changed nothing.
+    Return nothing for a command that is left to its own process. It can run again.
     """
     match fields:
         case [folder, variables, columns, *arguments] if (
@@ -46,7 +46,8 @@ def _run(memory: Memory, fields: list[str]) -> str:
         status = cli.run(arguments)
     except NeedsOwnProcess:
         return ""
-    return f"{terminal.output.getvalue()}\0{terminal.remarks.getvalue()}\0{status}"
+    texts = [one.getvalue() for one in (terminal.output, terminal.remarks, terminal.link)]
+    return "\0".join([*texts, str(status)])
 
 
 def _ask(memory: Memory, caller: Caller, address: str, body: dict[str, Any], as_json: bool) -> Any:

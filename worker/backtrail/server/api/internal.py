@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
 from backtrail.curate.forget_plan import ForgetRequest, Forgotten
@@ -69,9 +69,9 @@ def take_probe(query: Query) -> dict[str, Any]:
     return {"found": query.memory.take_probe(query.arguments["word"])}
 
 
-async def viewer_link(request: Request) -> Response:
-    state = request.app.state
-    return JSONResponse({"url": state.access.one_time_link(state.memory.port)})
+def viewer_link(query: Query) -> dict[str, Any]:
+    assert query.memory.viewer_link
+    return {"url": query.memory.viewer_link()}
 
 
 def remember(query: Query) -> Record:
@@ -120,6 +120,7 @@ def merge(query: Query) -> str:
 
 
 _POSTED: dict[str, Callable[[Query], Any]] = {
+    "/internal/viewer-link": viewer_link,
     "/internal/flush": flush,
     "/internal/reindex": reindex,
     "/internal/try-provider": try_provider,
@@ -139,7 +140,6 @@ _POSTED: dict[str, Callable[[Query], Any]] = {
 ROUTES = [
     Route("/hook", hook, methods=["POST"]),
     Endpoint("/internal/status", status),
-    Route("/internal/viewer-link", viewer_link, methods=["POST"]),
     *(Endpoint(path, function, "POST") for path, function in _POSTED.items()),
     *knowledge.ROUTES,
 ]
