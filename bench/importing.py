@@ -95,16 +95,20 @@ def hooks_meanwhile(box: Sandbox, folder: Path) -> None:
 
 @app.command()
 def embedding(source: Path) -> None:
-    """The CPU time of the worker and its child, from an import until all is embedded."""
+    """The time from an import until all is embedded."""
     with machine(vectors=True) as box:
         box.cli("reindex")  # This downloads the model.
         box.cli("config", "vectors", "false")
         box.cli("import", transcripts(source, box.folder))
         box.cli("flush", "--timeout", 3600)
         box.cli("config", "vectors", "true")
+        began = time.perf_counter()
         cpu = cpu_seconds(box, lambda: box.cli("flush", "--timeout", 7200))
+        report("Embedding after the import", f"{time.perf_counter() - began:.1f} s")
         (child,) = psutil.Process(box.home.worker().pid).children()
-        report("Embedding after the import", f"{cpu + sum(child.cpu_times()[:2]):.1f} s of CPU")
+        report(
+            "  CPU time of the worker and its child", f"{cpu + sum(child.cpu_times()[:2]):.1f} s"
+        )
 
 
 @app.command()

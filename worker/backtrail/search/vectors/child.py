@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import NoReturn
 
@@ -17,6 +18,8 @@ from backtrail.search.vectors import chroma, models
 from backtrail.search.vectors.embedder import Embedder, pack
 from backtrail.search.vectors.process import Key, Model, UnusableModel
 
+THREADS = 2
+
 
 class Child:
     """The embedder and the index. Its public methods are what the worker may call."""
@@ -27,6 +30,8 @@ class Child:
     def __init__(self, home: Home, queries: Connection) -> None:
         self._home, self._queries, self._locks = home, queries, ExitStack()
         self._leaving = threading.Lock()
+        # A new thread inherits the low priority of the one that starts it, except on Windows.
+        self._embedding = ThreadPoolExecutor(THREADS, initializer=lower_priority, initargs=(0,))
 
     def load(self, name: str) -> Model:
         folder, weights = models.locate(name, lambda text: self._queries.send(("progress", text)))
@@ -53,7 +58,11 @@ class Child:
         found = self._chroma.nearest(self._embedder.unpack([vectors])[0], project_id, None, 1)
         return any(0.99 < cosine < 1.01 for cosine in found.values())
 
-    def embed(self, passages: list[str]) -> bytes | None:
+    def embed(self, records: list[list[str]]) -> list[bytes | None]:
+        """Return the vectors of each record's passages."""
+        return list(self._embedding.map(self._embed, records))
+
+    def _embed(self, passages: list[str]) -> bytes | None:
         try:
             return b"".join(pack(self._embedder.passage(text)) for text in passages)
         except Exception as error:  # one text must not hold up the rest

@@ -28,7 +28,7 @@ HOOK_PATIENCE = 0.15
 # Each new attempt waits so many seconds. After the last, the first must be an hour old.
 BACKOFF = (0, 1, 5, 30)
 FAILURE_MEMORY = 3600
-BATCH, BATCH_SECONDS = 200, 0.5
+BATCH, BATCH_SECONDS, EMBEDDED_AT_ONCE = 200, 0.5, 25
 # So few are indexed in less time than it takes to read that they are missing.
 SMALL_BACKLOG = 20
 # A search counts no further.
@@ -233,18 +233,17 @@ class VectorIndex(Loop):
         child.check()
         if not self._home.chroma.exists():
             raise child.kill("the vector index was deleted")
-        began = time.monotonic()
         with self._store.reading() as db:
             pending = embeddings.pending(db, model.identity, BATCH)
-        done, deadline = [], time.monotonic() + BATCH_SECONDS
+        began = time.monotonic()
+        done: list[embeddings.Pending] = []
+        while len(done) < len(pending) and time.monotonic() < began + BATCH_SECONDS:
+            done += (rows := pending[len(done) : len(done) + EMBEDDED_AT_ONCE])
+            self._embed(child, [row for row in rows if not row.vector])
         by_project: defaultdict[int, dict[int, bytes]] = defaultdict(dict)
-        for row in pending:
-            row.vector = row.vector or child.work("embed", self._passages_of(row.id))
+        for row in done:
             if row.vector:
                 by_project[row.project_id][row.id] = row.vector
-            done.append(row)
-            if time.monotonic() > deadline:
-                break
         for project_id, vectors in by_project.items():
             child.work("add", project_id, vectors)
         if done:
@@ -253,10 +252,13 @@ class VectorIndex(Loop):
             self.pace.note(len(done), time.monotonic() - began)
         return bool(done)
 
-    def _passages_of(self, record_id: int) -> list[str]:
+    def _embed(self, child: ChildProcess, rows: list[embeddings.Pending]) -> None:
         with self._store.reading() as db:
-            found = records.get(db, [record_id])
-        return [passage.text for record in found for passage in passages_of(record)]
+            found = records.get(db, [row.id for row in rows])
+        texts = {one.id: [passage.text for passage in passages_of(one)] for one in found}
+        vectors = child.work("embed", [texts.get(row.id, []) for row in rows])
+        for row, vector in zip(rows, vectors, strict=True):
+            row.vector = vector
 
 
 def keywords_only(reason: str) -> str:
