@@ -257,11 +257,14 @@ def test_a_changed_model_embeds_everything_again(memory, embedding_model, tmp_pa
 def test_rows_that_fail_are_reported_and_not_skipped(memory, monkeypatch):
     notes = [memory.remember(f"note number {number}") for number in range(1, 22)]
     work, failing = ChildProcess.work, [[note.text] for note in notes[10:20]]
+
+    def work_with_faults(child, method, texts, *others):
+        if method == "embed":  # The tokenizer raises on anything but a string.
+            texts = [[None] if passages in failing else passages for passages in texts]
+        return work(child, method, texts, *others)
+
     with monkeypatch.context() as patch:
-        # The tokenizer raises on anything but a string.
-        patch.setattr(
-            ChildProcess, "work", lambda c, m, a, *r: work(c, m, [None] if a in failing else a, *r)
-        )
+        patch.setattr(ChildProcess, "work", work_with_faults)
         catch_up(memory)
     with memory.parts.store.reading() as db:
         assert embeddings.failed(db) == 10

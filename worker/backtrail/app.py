@@ -60,6 +60,7 @@ def create_app(memory: Memory, access: Access, traffic: Traffic) -> Guard:
         exception_handlers=dict.fromkeys((HTTPException, BacktrailError, Exception), failure),
     )
     app.state.memory, app.state.access = memory, access
+    memory.viewer_link = lambda: access.one_time_link(memory.port)
     return Guard(app, traffic, access)
 
 
@@ -69,7 +70,6 @@ class Worker(uvicorn.Server):
         self._access, self._address_file = Access(memory.home), daemon.AddressFile(memory.home)
         self._traffic, self.starts_again = Traffic(), False
         memory.viewer_address = lambda: self._access.viewer_address(memory.port)
-        memory.viewer_link = lambda: self._access.one_time_link(memory.port)
         config = uvicorn.Config(
             create_app(memory, self._access, self._traffic),
             http=LongQueryProtocol,
