@@ -2,10 +2,13 @@
 
 import json
 import socket
+import time
 import uuid
 
 from playwright.sync_api import expect
 
+from backtrail.base.system.locks import locked
+from backtrail.transfer.progress import NotedStage
 from tests.support.browsing import (
     allow_errors,
     button,
@@ -107,6 +110,18 @@ def test_the_first_run_imports_learns_and_leads_to_the_lessons(box, page, model)
     button(page, "Learn now").click()
     page.get_by_role("link", name="See 1 new lesson").click()
     expect(page.locator(".lesson")).to_contain_text(ADD_TESTS)
+
+
+def test_an_import_shows_its_progress_and_the_time_left(box, page):
+    page.goto("/setup")
+    with locked(box.home.importing, shared=True):
+        stage = NotedStage(box.home, "Importing", 100, lambda amount: None)
+        time.sleep(1)
+        stage.advance(25)
+        expect(page.locator("#importing")).to_contain_text("Importing, 25% done, about")
+        assert "Import   Importing, 25% done, about" in box.cli("status")
+    expect(page.locator("#importing")).to_be_empty()
+    assert "Importing" not in box.cli("status")
 
 
 def test_the_viewer_moves_only_to_a_free_port(box, page):

@@ -35,6 +35,7 @@ class Home:
         self.election = self.state / "worker.lock"
         self.starting = self.state / "start.lock"
         self.importing = self.state / "import.lock"
+        self.import_progress = self.state / "import-progress"
         self.relays = self.state / "relays.lock"
 
     def create(self) -> Home:

@@ -142,6 +142,7 @@ def _describe(report: dict[str, Any]) -> str:
         ("Folder", report["home"]),
         ("Records", ", ".join(stored) or "none yet"),
         ("Waiting", report["pending"]),
+        *([("Import", report["importing"])] if report.get("importing") else []),
         *([("Learning", unread)] if unread else []),
         ("Model", cost),
         ("Told", _injected(list(report["injected"].values()))),

@@ -17,6 +17,7 @@ from backtrail.memory.parts import Parts
 from backtrail.model import KINDS
 from backtrail.store import batches, embeddings, injections, model_calls, records, studies
 from backtrail.store.file import restoring
+from backtrail.transfer import progress
 
 VERSION = version_at()
 
@@ -62,6 +63,7 @@ def status(parts: Parts, port: int) -> dict[str, Any]:
             "seconds_left": parts.vectors.pace.seconds_for(unindexed if vectors == "ready" else 0),
         },
         "erasing": erasing.to_json() if (erasing := parts.forgetter.progress) else None,
+        "importing": progress.of_import(home),
         "sync": parts.syncer.status(),
         "problems": [*problems(parts, port), *spool.missed(home)],
     }

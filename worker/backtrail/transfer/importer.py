@@ -30,8 +30,9 @@ from backtrail.transfer import (
     sources,
     toon_memory,
 )
-from backtrail.transfer.incoming import HERE, Stages, Tally, unseen
+from backtrail.transfer.incoming import HERE, Advance, Stages, Tally, unseen
 from backtrail.transfer.loading import Loader
+from backtrail.transfer.progress import NotedStage
 from backtrail.transfer.textfile import lines_of, read_text
 from backtrail.transfer.transcript_parsing import Family, ParallelParser
 from backtrail.transfer.transcript_replay import Replayer
@@ -55,10 +56,14 @@ class Importer:
         with locked(self.home.importing, shared=True):
             self._read_all(paths)
             if not self.tally.dry_run:
-                distilling.study_all(self.store, self.tally, self.stages)
+                distilling.study_all(self.store, self.tally, self._begin_stage)
+
+    def _begin_stage(self, title: str, total: int) -> Advance:
+        advance = self.stages(title, total)
+        return NotedStage(self.home, title, total, advance).advance
 
     def _read_all(self, paths: list[Path]) -> None:
-        self._advance = self.stages("Importing", sum(path.stat().st_size for path in paths))
+        self._advance = self._begin_stage("Importing", sum(path.stat().st_size for path in paths))
         found = dict(self._unread(paths))
         transcripts = [one for one in found.values() if isinstance(one, StampedFamily)]
         with (

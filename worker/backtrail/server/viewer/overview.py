@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from starlette.responses import Response
+from starlette.responses import PlainTextResponse, Response
 
 from backtrail.base.errors import BadInput
 from backtrail.base.text import count
@@ -15,7 +15,8 @@ from backtrail.hosts.registry import HOSTS
 from backtrail.launch import release
 from backtrail.server.viewer import charts
 from backtrail.server.viewer.lessons import load_tabs
-from backtrail.server.viewer.pages import PERSON, Visit, go_to, route
+from backtrail.server.viewer.pages import HEADERS, PERSON, Visit, go_to, route
+from backtrail.transfer import progress
 from backtrail.transfer.sources import usual_places
 
 SESSIONS_SHOWN, THREADS_TRIED = 5, 30
@@ -75,6 +76,10 @@ def import_history(visit: Visit) -> Response:
     return visit.answer(message, "/setup")
 
 
+def import_progress(visit: Visit) -> Response:
+    return PlainTextResponse(progress.of_import(visit.memory.home) or "", headers=HEADERS)
+
+
 def learn(visit: Visit) -> Response:
     visit.memory.knowledge.learn(PERSON, visit.project, visit.number("tokens"))
     return visit.answer("The model has begun to read. You can leave this page.", "/setup")
@@ -84,5 +89,6 @@ ROUTES = [
     route("/", overview),
     route("/setup", first_run),
     route("/setup/import", import_history, "POST"),
+    route("/setup/progress", import_progress),
     route("/setup/learn", learn, "POST"),
 ]
