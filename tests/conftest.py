@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from backtrail.base.errors import BacktrailError
+from backtrail.base.system.resources import collect_garbage_seldom
 from backtrail.search.vectors import models
 from backtrail.settings import Settings
 from tests.support.fronts import Fronts
@@ -17,6 +18,8 @@ from tests.support.stub_model import StubModel
 from tests.support.teacher import Teacher
 from tests.support.team import Team
 from tests.support.transcribing import Client
+
+collect_garbage_seldom()
 
 
 def pytest_report_header():

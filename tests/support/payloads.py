@@ -69,7 +69,8 @@ class Session:
 def git(folder, *arguments):
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
     env = {"PATH": "/usr/local/bin:/usr/bin:/bin", "GIT_CONFIG_NOSYSTEM": "1"}
-    command = ["git", *identity, "-c", "protocol.file.allow=always", *map(str, arguments)]
+    settings = ["-c", "protocol.file.allow=always", "-c", "maintenance.auto=false"]
+    command = ["git", *identity, *settings, *map(str, arguments)]
     done = subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True, text=True)
     return done.stdout.strip()
 
