@@ -104,7 +104,6 @@ class Store:
         """Set up the writer for a process that stores many records beside the worker."""
         self._writer.execute(f"pragma busy_timeout = {IMPORT_PATIENCE * 1000}")
         self._writer.execute("pragma temp_store = memory")  # Each insert has a journal of its own.
-        self._writer.execute(f"pragma wal_autocheckpoint = {WAL_SIZE_LIMIT // driver.PAGE}")
 
     def check(self) -> None:
         """Raise `Damaged` unless the file is sound."""

@@ -57,7 +57,7 @@ def extra_terms(text: str) -> list[str]:
     return terms + list(filter(None, compounds.values()))
 
 
-@functools.lru_cache(1 << 14)
+@functools.lru_cache(4096)
 def _compounds(chunk: str) -> list[tuple[str, str]]:
     """Spell `getUser` as two words and `get_user` as one, so that each finds the other."""
     return [
