@@ -112,6 +112,16 @@ def test_the_first_run_imports_learns_and_leads_to_the_lessons(box, page, model)
     expect(page.locator(".lesson")).to_contain_text(ADD_TESTS)
 
 
+def test_the_first_run_offers_the_history_of_another_claude_account(box, page):
+    write_transcript(box, "Mend the cart")
+    work = (box.user_home / ".claude").rename(box.user_home / ".claude-work")
+    box.session(CLAUDE_CONFIG_DIR=str(work)).start()
+    page.goto("/setup")
+    button(page, f"Import from Claude Code in {work}").click()
+    expect_answer(page, "Imported")
+    assert box.titles(type="prompt") == ["Mend the cart"]
+
+
 def test_an_import_shows_its_progress_and_the_time_left(box, page):
     page.goto("/setup")
     with locked(box.home.importing, shared=True):

@@ -61,6 +61,10 @@ class Views:
         with self._store.reading() as db:
             return Choices(projects.names(db), sessions.agents(db), record_lists.authors(db))
 
+    def other_accounts(self) -> list[str]:
+        with self._store.reading() as db:
+            return sessions.other_accounts(db)
+
     def stored(self, ids: list[int]) -> list[Record]:
         """Return those that exist, in the order given and as they are stored."""
         with self._store.reading() as db:

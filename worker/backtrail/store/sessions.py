@@ -217,6 +217,11 @@ def account(db: Database, session_id: int | None = None) -> str:
     return db.value(sql, [session_id]) or ""
 
 
+def other_accounts(db: Database) -> list[str]:
+    """Return the Claude accounts that sessions ran on, apart from the usual one."""
+    return db.column("select distinct account from sessions where account != '' order by 1")
+
+
 def is_headless(db: Database, session_id: int | None) -> bool:
     sql = "select 1 from sessions where id = ? and headless"
     return db.has(sql, [session_id])

@@ -50,21 +50,26 @@ def first_run(visit: Visit) -> Response:
     return visit.page(
         "setup.html",
         report=status,
-        sources=_sources(),
+        sources=_sources(visit),
         price=memory.knowledge.price_of_learning(PERSON, visit.project) if is_priced else None,
         new=load_tabs(visit)["new"],
     )
 
 
-def _sources() -> dict[str, str]:
-    """Return the name and title of each program that has left a history on this machine."""
+def _sources(visit: Visit) -> dict[str, str]:
+    """Return the title of each history on this machine, by the source that `import` takes."""
     present = (name for name, path in usual_places().items() if path.exists())
-    return {name: HOSTS[name].title if name in HOSTS else name for name in present}
+    sources = {name: HOSTS[name].title if name in HOSTS else name for name in present}
+    # The worker has no CLAUDE_CONFIG_DIR, but it knows those of the sessions that it has seen.
+    for account in visit.memory.views.other_accounts():
+        if (transcripts := Path(account, "projects")).is_dir():
+            sources[str(transcripts)] = f"Claude Code in {account}"
+    return sources
 
 
 def import_history(visit: Visit) -> Response:
     """The command does it in a process of its own, so that hooks need not wait for the worker."""
-    if (source := visit.given.get("source", "")) not in _sources():
+    if (source := visit.given.get("source", "")) not in _sources(visit):
         raise BadInput(f"No history of {source[:40]!r} was found on this machine.")
     command = [*release.command("cli", Path(sys.executable)), "import", source, "--json"]
     env = os.environ | {"BACKTRAIL_HOME": str(visit.memory.home.path)}
