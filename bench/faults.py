@@ -53,7 +53,8 @@ def soak(step: int) -> None:
                 session = Session(deliver, box.repo)
                 for _ in range(5):
                     writer.turn(session)
-                sent += 40
+                session.end()
+                sent += 41
             size = sum(path.stat().st_size for path in box.home.path.glob("backtrail.db*"))
             used = f"{process.memory_info().rss / 1e6:.0f} MB, {process.num_fds()} files"
             report(f"After {sent:,} events", f"{used}, {size / sent:,.0f} bytes an event")
