@@ -62,7 +62,7 @@ class FileUse:
     signature: str | None = None  # see repo/signatures.py
 
     def to_json(self) -> Json:
-        return asdict(self)
+        return dict(vars(self))
 
     @staticmethod
     def from_json(data: Json) -> FileUse:

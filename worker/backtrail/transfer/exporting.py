@@ -20,9 +20,10 @@ LEFT_OUT_TABLES = (
     *("transcripts", "imported_files", "admitted_turns", "wrong_hints"),
 )
 
-_LOCAL = ("id", "tokens", "freshness", "freshness_reason", "linked_from", "conflicts_with")
+_LOCAL = {"id", "tokens", "freshness", "freshness_reason", "linked_from", "conflicts_with"}
 # An import takes these from `details`.
-_REPEATED = ("when", "enforced", "quote", "reason")
+_REPEATED = {"when", "enforced", "quote", "reason"}
+_LEFT_OUT = _LOCAL | _REPEATED
 
 
 def lines(db: Database, project_id: int | None) -> Iterator[str]:
@@ -40,9 +41,7 @@ def portable(db: Database, record: Record) -> dict[str, Any]:
             lambda m: f"[[uid:{uids[int(m[1])]}]]" if int(m[1]) in record.links else m[0], text
         )
 
-    fields = {
-        name: value for name, value in record.to_json().items() if name not in (*_LOCAL, *_REPEATED)
-    } | {
+    fields = {name: value for name, value in record.to_json().items() if name not in _LEFT_OUT} | {
         "title": by_uid(record.title),
         "text": by_uid(record.text),
         "files": [
