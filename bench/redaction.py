@@ -10,6 +10,7 @@ import contextlib
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,12 +38,16 @@ HOSTILE = [
 ]
 
 
+def time_to_redact(text: str) -> float:
+    """Each try has a text of its own, since `redact` remembers its latest answers."""
+    return min(seconds(partial(redact, text + " " * number)) for number in range(2))
+
+
 def hostile() -> None:
     growth = {}
     for piece in HOSTILE:
-        small, large = (piece * (size // len(piece)) for size in (20_000, 200_000))
-        took = [min(seconds(lambda t=text: redact(t)) for _ in range(2)) for text in (small, large)]
-        growth[piece] = took[1] / took[0], took[1]
+        small, large = (time_to_redact(piece * (size // len(piece))) for size in (20_000, 200_000))
+        growth[piece] = large / small, large
     steepest = max(growth, key=lambda piece: growth[piece][0])
     slowest = max(growth, key=lambda piece: growth[piece][1])
     report(f"Ten times the input, of {len(HOSTILE)} kinds", f"at most {growth[steepest][0]:.0f}x")
