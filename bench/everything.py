@@ -198,6 +198,7 @@ def build(database: Path, folders: list[Path]) -> Path:
                 box.cli("import", folder)
             box.cli("flush", "--timeout", 3600)
             box.cli("stop")
+            database.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(box.home.database, database)
     return database
 
@@ -242,7 +243,7 @@ def main(sources: list[Path], keep: Path | None = None, only: str = "") -> None:
                 store.box.home.worker() or store.box.start()
     print("\n| What | Small store, ms | Large store, ms | Large over small |\n|---|---|---|---|")
     for name, (few_s, many_s) in sorted(times.items(), key=lambda row: -row[1][1]):
-        print(f"| {name} | {few_s * 1000:,.0f} | {many_s * 1000:,.0f} | {many_s / few_s:.1f} |")
+        print(f"| {name} | {few_s * 1000:,.0f} | {many_s * 1000:,.0f} | {many_s / few_s:.1f}× |")
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ def play(
     answers: Answers = None,
     job: Annotated[list[str] | None, Option(help="Use the model for only these jobs.")] = None,
     compare_import: Annotated[bool, Option(help="Import the same, and count differences.")] = False,
+    signals: Annotated[bool, Option(help="Ask again with each signal of search off.")] = False,
 ) -> None:
     """Replay a corpus into the new folder OUT. It prints counts, and no text of the corpus."""
     sessions, began = corpus.sessions(clone.resolve(), folders), time.perf_counter()
@@ -46,6 +47,8 @@ def play(
         asked = questions.ask_all(memory, run.labels)
         measures |= run.measures() | dict(questions.question_measures(asked))
         questions.write_for_a_judge(asked, out)
+        if signals:
+            measures |= dict(questions.without_each_signal(memory, run.labels))
     finally:
         memory.shut_down()
     if compare_import:

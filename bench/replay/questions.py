@@ -1,19 +1,21 @@
 """Labelled questions, asked of a replayed memory, and their results as a judge gets them."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from statistics import mean
 
 from backtrail.memory.facade import Memory
 from backtrail.model import estimate_tokens
 from backtrail.repo.scope import Caller
+from backtrail.search import ranking
 from backtrail.search.requests import FetchRequest, SearchRequest
 from bench.replay.corpus import Row
 from bench.replay.judging import read_lines
 from bench.replay.labels import Labels, collapsed, holds
 from bench.replay.measures import Measures, share
 
+IN_FIRST_FIVE = "Questions whose labelled words are in the first five"
 INSTRUCTIONS = """\
 Each line of results.jsonl has a question, its true answer, and the first five `lines` that a search
 gave. records/ID.txt has those five records whole.
@@ -63,7 +65,7 @@ def question_measures(every: list[Asked]) -> Measures:
         asked = [one for one in every if int(one.question["id"][1:]) % 2 in remainders]
         answerable = [one for one in asked if one.has_an_answer]
         found = {
-            "Questions whose labelled words are in the first five": (a.is_hit for a in answerable),
+            IN_FIRST_FIVE: (one.is_hit for one in answerable),
             "Evidence none, with no answer": (
                 one.verdict == "none" for one in asked if not one.has_an_answer
             ),
@@ -76,6 +78,16 @@ def question_measures(every: list[Asked]) -> Measures:
         yield from (measure for measure in shares if measure[1][1])
     if lines := [line for one in every if one.verdict != "none" for line in one.lines]:
         yield "Tokens in a line of results", round(mean(map(estimate_tokens, lines)))
+
+
+def without_each_signal(memory: Memory, labels: Labels) -> Measures:
+    all_on = ranking.WEIGHTS
+    for signal in fields(all_on):
+        ranking.WEIGHTS = replace(all_on, **{signal.name: 0})
+        for name, value in question_measures(ask_all(memory, labels)):
+            if name.startswith(IN_FIRST_FIVE):
+                yield f"{name}, without {signal.name}", value
+    ranking.WEIGHTS = all_on
 
 
 def write_for_a_judge(every: list[Asked], run: Path) -> None:
