@@ -94,8 +94,10 @@ def measure_repeats(
 def report(runs: list[Path]) -> None:
     """Print the measures of runs side by side, with a judge's counts where there are some."""
     columns = list(map(_measures_of, runs))
-    for name in dict.fromkeys(name for column in columns for name in column):
-        print(f"{name:<62}" + "".join(f"{_shown(column.get(name)):<20}" for column in columns))
+    names = dict.fromkeys(name for column in columns for name in column)
+    width = max(map(len, names))
+    for name in names:
+        print(name.ljust(width), *(f"{_shown(column.get(name)):<19}" for column in columns))
 
 
 def _player(clone: Path, out: Path, vectors: bool, model: RecordedAnswers | None) -> Player:
