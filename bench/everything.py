@@ -243,7 +243,8 @@ def main(sources: list[Path], keep: Path | None = None, only: str = "") -> None:
                 store.box.home.worker() or store.box.start()
     print("\n| What | Small store, ms | Large store, ms | Large over small |\n|---|---|---|---|")
     for name, (few_s, many_s) in sorted(times.items(), key=lambda row: -row[1][1]):
-        print(f"| {name} | {few_s * 1000:,.0f} | {many_s * 1000:,.0f} | {many_s / few_s:.1f}× |")
+        growth = f"{many_s / few_s:.1f}\N{MULTIPLICATION SIGN}"
+        print(f"| {name} | {few_s * 1000:,.0f} | {many_s * 1000:,.0f} | {growth} |")
 
 
 if __name__ == "__main__":
