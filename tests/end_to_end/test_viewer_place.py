@@ -156,6 +156,17 @@ def test_filters_have_addresses_and_hold_for_the_stream(box, page):
     expect(page.get_by_text("a fact")).to_be_visible()
 
 
+def test_a_key_works_at_once_after_a_dialog_closes(page):
+    page.keyboard.press("?")
+    expect(page.get_by_role("dialog")).to_be_visible()
+    page.evaluate("""() => {
+        document.getElementById("keys").close();
+        const slash = new KeyboardEvent("keydown", { key: "/", bubbles: true });
+        document.activeElement.dispatchEvent(slash);
+    }""")
+    expect(page.get_by_label("Search memory")).to_be_focused()
+
+
 def test_search_and_copy_by_keyboard_alone(box, page):
     add_lines(box, [{"text": "The webhook now retries"}, {"text": "修复了缓存失效"}])
     page.keyboard.press("?")

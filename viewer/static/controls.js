@@ -25,7 +25,9 @@ const KEYS = {
 
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  let action = isField(event.target) || event.target.closest("dialog") ? null : KEYS[event.key];
+  // A dialog that has just closed keeps the focus until the next frame.
+  const isTaken = event.target.closest("dialog")?.open ?? isField(event.target);
+  let action = isTaken ? null : KEYS[event.key];
   if (event.key === "Escape" && openMenu()) action = () => openMenu().removeAttribute("open");
   if (event.key === "Escape" && isField(event.target)) action = () => event.target.blur();
   if (event.key === "ArrowDown" && event.target.id === "query") action = KEYS.j;
