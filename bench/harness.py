@@ -8,11 +8,13 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import psutil
 
+from backtrail.search import ranking
 from tests.support.sandbox import Sandbox, download_settings, ready_cache
 
 
@@ -105,3 +107,12 @@ def relay(box: Sandbox) -> Iterator[tuple[int, Callable[..., Any]]]:
             return json.loads(process.stdout.readline())["result"]
 
         yield process.pid, ask
+
+
+def each_signal_off() -> Iterator[str]:
+    """Yield the name of each signal of search, while it is switched off in this process."""
+    all_on = ranking.WEIGHTS
+    for signal in fields(all_on):
+        ranking.WEIGHTS = replace(all_on, **{signal.name: 0})
+        yield signal.name
+    ranking.WEIGHTS = all_on

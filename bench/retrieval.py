@@ -5,7 +5,6 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import fields, replace
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -15,11 +14,10 @@ from tokenizers import Tokenizer
 from backtrail.clock import Clock
 from backtrail.memory.facade import Memory
 from backtrail.repo.scope import Caller
-from backtrail.search import ranking
 from backtrail.search.requests import SearchRequest
 from backtrail.settings import SettingsFile
 from bench.datasets import LOADERS, Dataset
-from bench.harness import load, machine, relay, report
+from bench.harness import each_signal_off, load, machine, relay, report
 from tests.support.sandbox import Sandbox
 
 Search = Callable[[dict[str, str]], dict[str, Any]]
@@ -83,16 +81,14 @@ def signals(name: str, data: Dataset, box: Sandbox) -> None:
     """In this process, since no setting switches a signal off."""
     box.cli("stop")
     os.environ["BACKTRAIL_CACHE"] = box.env["BACKTRAIL_CACHE"]
-    memory, all_on = Memory(box.home, SettingsFile(box.home), Clock()), ranking.WEIGHTS
+    memory = Memory(box.home, SettingsFile(box.home), Clock())
     memory.background.start()
 
     def search(arguments: dict[str, str]) -> dict[str, Any]:
         return memory.search(Caller(), SearchRequest.parse(arguments)).to_json()
 
-    for signal in fields(all_on):
-        ranking.WEIGHTS = replace(all_on, **{signal.name: 0})
-        report(f"  without {signal.name}", score(name, data, search))
-    ranking.WEIGHTS = all_on
+    for signal in each_signal_off():
+        report(f"  without {signal}", score(name, data, search))
     memory.shut_down()
 
 

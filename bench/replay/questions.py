@@ -1,15 +1,15 @@
 """Labelled questions, asked of a replayed memory, and their results as a judge gets them."""
 
 import json
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
 
 from backtrail.memory.facade import Memory
 from backtrail.model import estimate_tokens
 from backtrail.repo.scope import Caller
-from backtrail.search import ranking
 from backtrail.search.requests import FetchRequest, SearchRequest
+from bench.harness import each_signal_off
 from bench.replay.corpus import Row
 from bench.replay.judging import read_lines
 from bench.replay.labels import Labels, collapsed, holds
@@ -81,13 +81,10 @@ def question_measures(every: list[Asked]) -> Measures:
 
 
 def without_each_signal(memory: Memory, labels: Labels) -> Measures:
-    all_on = ranking.WEIGHTS
-    for signal in fields(all_on):
-        ranking.WEIGHTS = replace(all_on, **{signal.name: 0})
+    for signal in each_signal_off():
         for name, value in question_measures(ask_all(memory, labels)):
             if name.startswith(IN_FIRST_FIVE):
-                yield f"{name}, without {signal.name}", value
-    ranking.WEIGHTS = all_on
+                yield f"{name}, without {signal}", value
 
 
 def write_for_a_judge(every: list[Asked], run: Path) -> None:
